@@ -1,0 +1,27 @@
+/* A SET as users write it: a comma list of sets, counters, globs and bare event
+ * names, in any letter case. The VM and the collector share this code. */
+#ifndef VMTALLY_SELECTION_H
+#define VMTALLY_SELECTION_H
+
+#include <stddef.h>
+
+#include "counters.h"
+
+#define VMT_SELECTION_LIMIT 4096 /* bytes of a SET */
+
+struct vmt_selection;
+
+/* Returns 0, -ENOMEM, or -EINVAL with the reason and the nearest known name in
+ * `error`. Without a schema, any well-formed term is accepted and no wants are
+ * worked out: that is for counters saved by another version. */
+int vmt_selection_parse(const struct vmt_schema *schema, const char *text,
+                        struct vmt_selection **selection, char *error, size_t error_size);
+void vmt_selection_free(struct vmt_selection *selection);
+
+bool vmt_selection_has(const struct vmt_selection *selection, const char *counter);
+__u32 vmt_selection_wants(const struct vmt_selection *selection);
+
+/* The terms without blanks or repeats, sets and bare names in lower case; NULL past the last. */
+const char *vmt_selection_term(const struct vmt_selection *selection, size_t index);
+
+#endif

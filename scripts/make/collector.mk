@@ -1,0 +1,53 @@
+# The collector, with its BPF programs and the code that it shares with the VM.
+
+PACKAGES := libbpf libelf jansson smartcols ncursesw
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+COLLECTOR_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Icollector -Ibpf -isystem $(BUILD)/gen \
+	$(shell $(PKG_CONFIG) --cflags $(PACKAGES))
+COLLECTOR_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(COLLECTOR_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
+COLLECTOR_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+
+COLLECTOR_SOURCES := $(sort $(shell find collector probes/common -name '*.c'))
+COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/schema.o
+BPF_SOURCES := $(wildcard bpf/*.bpf.c)
+SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/gen/%.skel.h)
+
+BPF_ARCH ?= $(shell uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
+BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch) $(shell $(PKG_CONFIG) --cflags libbpf)
+
+$(BUILD)/vmtally: $(BUILD)/obj/collector/main.o $(BUILD)/libvmtally.a
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COLLECTOR_LIBS)
+
+# Everything but main(), so that unit tests and fuzzers link what they need.
+$(BUILD)/libvmtally.a: $(filter-out %/collector/main.o,$(COLLECTOR_OBJECTS))
+	$(call say,AR,$@)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/obj/%.o: %.c | $(SKELETONS)
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(COLLECTOR_CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/obj/schema.o: $(BUILD)/gen/schema.c $(wildcard include/vmtally/*.h)
+	$(call say,CC,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(COLLECTOR_CFLAGS) -c -o $@ $<
+
+$(BUILD)/gen/schema.c: probes/tools/generate_schema.py scripts/build/builtin-schema.sh
+	$(call say,GEN,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)HOST_PYTHON=$(HOST_PYTHON) scripts/build/builtin-schema.sh >$@
+
+$(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c
+	$(call say,BPF,$<)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/gen/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
+	$(call say,SKEL,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+
+-include $(COLLECTOR_OBJECTS:.o=.d) $(BPF_SOURCES:%.c=$(BUILD)/obj/%.d)

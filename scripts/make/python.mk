@@ -1,0 +1,34 @@
+# The interpreters. scripts/build/build-python.sh keeps their build trees in the cache.
+
+PGO_SUFFIX := $(if $(filter 1,$(PGO)),-pgo)
+PYTHON := $(BUILD)/python/bin/python3
+SHARED_PYTHON := $(BUILD)/python-shared/bin/python3
+DEBUG_PYTHON := $(BUILD)/python-debug/bin/python3
+STOCK_PYTHON := $(BUILD)/reference/stock/bin/python3
+PYSTATS_PYTHON := $(BUILD)/reference/pystats/bin/python3
+
+PROBE_INPUTS := $(shell find probes include -type f) scripts/build/patch-cpython.sh
+build_python = $(Q)V=$(V) HOST_PYTHON=$(HOST_PYTHON) scripts/build/build-python.sh $1 $(@D)/..
+
+# Changes when PGO does, so that switching it replaces the interpreters.
+FLAVOUR := $(BUILD)/flavour$(PGO_SUFFIX).stamp
+$(FLAVOUR):
+	$(Q)mkdir -p $(@D) && rm -f $(BUILD)/flavour*.stamp && touch $@
+
+$(PYTHON): $(PROBE_INPUTS) $(FLAVOUR)
+	$(call build_python,probed$(PGO_SUFFIX))
+
+$(SHARED_PYTHON): $(PROBE_INPUTS)
+	$(call build_python,probed-shared)
+
+$(DEBUG_PYTHON): $(PROBE_INPUTS)
+	$(call build_python,probed-debug)
+
+$(STOCK_PYTHON): $(FLAVOUR)
+	$(call build_python,stock$(PGO_SUFFIX))
+
+$(PYSTATS_PYTHON):
+	$(call build_python,pystats)
+
+.PHONY: reference
+reference: $(STOCK_PYTHON) $(PYSTATS_PYTHON) ## the unpatched interpreters that tests compare with
