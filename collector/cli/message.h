@@ -1,0 +1,14 @@
+/* One line on stderr, starting "vmtally: ". Control characters are spelled out,
+ * so arguments may be untrusted. An error says what failed, on what, and what to try. */
+#ifndef CLI_MESSAGE_H
+#define CLI_MESSAGE_H
+
+#define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
+
+void message_note(const char *format, ...) PRINTF_LIKE(1, 2);
+void message_warning(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Returns `error`, so that one statement reports and fails. */
+int message_error(int error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

@@ -1,0 +1,31 @@
+/* What every command's option parser shares. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include <argp.h>
+#include <stdint.h>
+
+#include "cli/message.h"
+
+enum exit_status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_WORSE = 3,             /* diff --fail-over */
+    STATUS_FAILED_WRAPPING = 125, /* instead of 1, where a COMMAND's own status is passed on */
+};
+
+/* argp_parse() for a command: argv[0] is the command's name, such as "stat".
+ * Wrong usage exits with STATUS_USAGE. */
+void options_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input);
+
+/* Reports wrong usage, and exits with STATUS_USAGE. */
+_Noreturn void options_refuse(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* The value of `option`, which must be a whole number from `least` to `most`. */
+uint64_t options_count(const char *option, const char *text, uint64_t least, uint64_t most);
+
+/* The value of `option`, which must be a finite number, 0 or more. */
+double options_number(const char *option, const char *text);
+
+#endif

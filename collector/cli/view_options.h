@@ -1,0 +1,37 @@
+/* The VIEW options, -e --by --file --top -f -o, as an argp child. Its input is a
+ * zeroed struct view_options, which the parent sets in state->child_inputs. */
+#ifndef CLI_VIEW_OPTIONS_H
+#define CLI_VIEW_OPTIONS_H
+
+#include <argp.h>
+
+#include "format/format.h"
+
+struct view_options {
+    /* Set by the command before parsing, if it reads saved results: they may hold
+     * counters of another version, so view_options_check_saved() judges -e. */
+    bool saved;
+
+    struct view view;   /* its selection is NULL without -e */
+    enum format format; /* from -f, else from the extension of -o, else text */
+    const char *path;   /* -o, or NULL */
+
+    /* Private. */
+    bool format_given;
+    char set[VMT_SELECTION_LIMIT + 1];
+    char doubt[256];
+    struct vmt_selection *selection;
+};
+
+extern const struct argp view_options_argp;
+
+/* Selects `set` unless -e was given. */
+void view_options_default(struct view_options *options, const char *set);
+
+/* Refuses, as wrong usage, an -e that neither this version nor the results know. */
+void view_options_check_saved(const struct view_options *options, const struct result *one,
+                              const struct result *other);
+
+void view_options_release(struct view_options *options);
+
+#endif

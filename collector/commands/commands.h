@@ -1,0 +1,13 @@
+/* The commands. argv[0] is the command's name; the result is the exit status. */
+#ifndef COMMANDS_COMMANDS_H
+#define COMMANDS_COMMANDS_H
+
+int stat_main(int argc, char **argv);
+int trace_main(int argc, char **argv);
+int top_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
+int list_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+
+#endif

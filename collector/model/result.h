@@ -1,0 +1,110 @@
+/* The one result model: what was counted, totals by name, and rows by key.
+ *
+ * Functions that return int give 0, -ENOMEM, -EOVERFLOW if a count would pass 64
+ * bits, or -E2BIG past a limit. They print nothing: see result_strerror(). All
+ * text is copied, and made valid UTF-8. */
+#ifndef MODEL_RESULT_H
+#define MODEL_RESULT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#include <vmtally/selection.h>
+
+#include "model/key.h"
+#include "util/strings.h"
+
+#define RESULT_VERSION 1
+#define RESULT_COUNTERS_LIMIT (1U << 20)
+#define RESULT_ROWS_LIMIT (1U << 22)
+
+struct interpreter {
+    char *path;
+    char *version;
+    char *build_id;
+};
+
+struct result {
+    struct interpreter *interpreters; /* sorted */
+    size_t interpreter_count;
+    struct strings hosts;    /* a set */
+    struct strings labels;   /* a set of "name=value" */
+    struct strings selected; /* the terms of the SET */
+    struct strings command;
+    time_t started; /* 0 if unknown */
+    uint64_t nanoseconds;
+    uint64_t processes;
+    unsigned by;                /* enum by; adding a row adds its keys */
+    struct strings unavailable; /* a set of counter names */
+    struct strings warnings;    /* a set */
+    bool exact;
+
+    struct store *store; /* the totals and the rows */
+};
+
+/* An empty, exact result; NULL without memory. */
+struct result *result_new(void);
+void result_free(struct result *result);
+const char *result_strerror(int error);
+
+/* Describing the run. Repeats are ignored, and a label replaces one of its name. */
+int result_add_interpreter(struct result *result, const char *path, const char *version,
+                           const char *build_id);
+int result_add_label(struct result *result, const char *name_equals_value);
+int result_select(struct result *result, const struct vmt_selection *selection);
+int result_warn(struct result *result, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Replaces everything but the totals and rows of `into` with copies from `from`. */
+int result_describe_as(struct result *into, const struct result *from);
+
+/* Adds to a total. Adding 0 makes the counter present. */
+int result_add(struct result *result, const char *counter, uint64_t value);
+
+/* Says where a part of a total came from; the total itself is left alone. Adding
+ * 0, or to a key with no `by`, does nothing. */
+int result_add_row(struct result *result, const struct key *key, const char *counter,
+                   uint64_t value);
+
+/* Adds the totals and rows of `from`, and nothing else. */
+int result_add_counts(struct result *into, const struct result *from);
+
+/* Takes away the totals and rows of `baseline`, stopping at 0. */
+void result_subtract(struct result *result, const struct result *baseline);
+
+/* Adds up two whole results, descriptions included, and warns where they do not
+ * fit together. The order of a series of merges does not matter. Start the series
+ * from one of its results, not from an empty one. */
+int result_merge(struct result *into, const struct result *from);
+
+/* Counters are numbered from 0 in the order of their arrival. */
+struct counter {
+    const char *name; /* lives as long as the result */
+    uint64_t total;
+    uint64_t unattributed; /* the total less all rows, or 0 if they exceed it */
+};
+size_t result_counter_count(const struct result *result);
+struct counter result_counter(const struct result *result, size_t number);
+bool result_find(const struct result *result, const char *counter, size_t *number);
+uint64_t result_total(const struct result *result, const char *counter); /* 0 if absent */
+
+struct cell {
+    uint32_t counter; /* its number */
+    uint64_t value;   /* may be 0 after a subtraction */
+};
+
+/* Valid until the result changes. The texts of its key are never NULL. */
+struct row {
+    struct key key;
+    struct cell *cells; /* by rising counter number */
+    uint32_t cell_count;
+    uint32_t capacity;
+};
+size_t result_row_count(const struct result *result);
+const struct row *result_row(const struct result *result, size_t index);
+const struct row *result_find_row(const struct result *result, const struct key *key);
+uint64_t row_value(const struct row *row, size_t counter_number);
+
+#endif

@@ -1,0 +1,24 @@
+/* Filtering and regrouping a result. */
+#ifndef MODEL_VIEW_H
+#define MODEL_VIEW_H
+
+#include "model/result.h"
+
+/* All zeros keeps everything. */
+struct view {
+    const struct vmt_selection *selection; /* the counters to keep; NULL for all */
+    unsigned by;                           /* the keys to keep; 0 for all */
+    const char *file; /* keep rows whose file, or its end after a slash, matches this glob */
+    size_t top;       /* keep this many rows, the largest; 0 for all */
+};
+
+/* The keys by which a collector must count in order to serve the view. */
+unsigned view_keys(const struct view *view);
+
+/* Makes a new result in one canonical order: counters by name, and rows from the
+ * largest down. Totals never change: what a dropped row held becomes unattributed.
+ * Zeros are dropped, except for event and rare counters. Rows that exceed their
+ * total, as those of a snapshot of a running process can, are trimmed to it. */
+int view_apply(const struct view *view, const struct result *result, struct result **viewed);
+
+#endif
