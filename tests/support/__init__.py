@@ -1,0 +1,1 @@
+"""What the tests share. Watched programs import support.guest, so this file stays empty."""

@@ -1,0 +1,55 @@
+"""Running bpftrace. Its stderr is not checked: without tracefs it prints harmless errors."""
+
+import json
+import signal
+
+from support.process import Child, run
+
+COMMAND = ("bpftrace", "-f", "json", "-B", "line")
+ENVIRONMENT = {"BPFTRACE_STRLEN": 128, "BPFTRACE_MAX_STRLEN": 128}
+
+# bpftrace announces its probes before it attaches them; a timer ticks only afterwards.
+READY = 'interval:ms:20 { if (!@ready) { @ready = 1; printf("ready\\n"); } }'
+
+
+class Output:
+    """`maps` has each map under its name, such as "@"; `lines` has what printf printed."""
+
+    def __init__(self, text):
+        self.maps = {}
+        self.lines = []
+        for line in text.split("\n"):
+            if not line.startswith('{"type"'):
+                continue
+            message = json.loads(line, strict=False)
+            if message["type"] == "printf":
+                self.lines.append(message["data"].removesuffix("\n"))
+            elif message["type"] in ("map", "hist", "stats"):
+                self.maps.update(message["data"])
+        self.maps.pop("@ready", None)
+
+
+def trace_command(program, *command, env=None):
+    """Runs `bpftrace -c COMMAND`. bpftrace splits COMMAND at blanks, so name a script file."""
+    words = " ".join(map(str, command))
+    return Output(run(*COMMAND, "-e", program, "-c", words, env=ENVIRONMENT | (env or {})).stdout)
+
+
+class Tracer(Child):
+    """`bpftrace -p PID`, attached by the time that this returns."""
+
+    def __init__(self, program, pid):
+        super().__init__(*COMMAND, "-p", pid, "-e", f"{program}\n{READY}", env=ENVIRONMENT)
+        try:
+            found = any('"ready\\n"' in line for line in iter(self.stdout.read, None))
+            assert found, f"bpftrace did not attach:\n{self.stderr.rest()}"
+        except BaseException:
+            self.close()
+            raise
+
+    def stop(self):
+        self.signal(signal.SIGINT)
+        self.finish()
+        output = Output("\n".join(self.stdout.seen))
+        output.lines.remove("ready")
+        return output

@@ -1,0 +1,18 @@
+"""Where the things under test are."""
+
+import os
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TESTS = ROOT / "tests"
+BUILD = ROOT / os.environ.get("VMTALLY_BUILD", "build")
+
+# A sanitizer run points this at its own build of the collector.
+COLLECTOR = ROOT / os.environ.get("VMTALLY_COLLECTOR", BUILD / "vmtally")
+
+# Never attach to these two: other tests are running them. Use the fixtures' copies.
+PROBED_INSTALL = BUILD / "python"
+SHARED_INSTALL = BUILD / "python-shared"
+
+STOCK_PYTHON = BUILD / "reference/stock/bin/python3"
+PYSTATS_PYTHON = BUILD / "reference/pystats/bin/python3"

@@ -1,0 +1,17 @@
+"""Whether this process may load and attach BPF programs."""
+
+import re
+from pathlib import Path
+
+CAP_SYS_ADMIN = 21
+
+
+def why_no_bpf():
+    """The reason that BPF tests cannot run here, or None."""
+    status = Path("/proc/self/status").read_text()
+    capabilities = int(re.search(r"CapEff:\s*(\w+)", status)[1], 16)
+    if not capabilities >> CAP_SYS_ADMIN & 1:
+        return "loading BPF programs needs CAP_SYS_ADMIN; run the tests as root"
+    if Path("/proc/self/uid_map").read_text().split() != ["0", "0", "4294967295"]:
+        return "BPF programs cannot be loaded from a user namespace; run the tests as real root"
+    return None
