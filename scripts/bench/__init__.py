@@ -1,0 +1,1 @@
+"""What counting costs, against stock CPython and against the other ways to count."""

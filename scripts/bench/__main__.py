@@ -1,0 +1,84 @@
+"""Measures what counting costs. Run it as `make bench BENCH_OPTIONS=...`."""
+
+import argparse
+import os
+import runpy
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from . import collector, instructions, tables, wall
+from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
+
+
+def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
+    def parse(text: str) -> list[str]:
+        if unknown := set(text.split(",")) - set(known):
+            raise argparse.ArgumentTypeError(f"{min(unknown)!r} is not one of {', '.join(known)}")
+        return text.split(",")
+    parser.add_argument(f"-{name[0]}", f"--{name}", type=parse, default=known, metavar="A,B",
+                        help=f"some of: {' '.join(known)}")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts.bench", description=__doc__)
+    add_list(parser, "modes", [mode.name for mode in MODES])
+    add_list(parser, "workloads", runpy.run_path(str(WORKLOADS / "__init__.py"))["REPEATABLE"])
+    parser.add_argument("--no-wall", action="store_true",
+                        help="count instructions only, which needs no privileges")
+    parser.add_argument("--profile", action="store_true",
+                        help="show the C functions in which each mode differs from stock")
+    parser.add_argument("--scale", type=positive, default=5, help="the size of each workload")
+    parser.add_argument("--rounds", type=positive, default=5, help="timed processes a mode")
+    return parser.parse_args()
+
+
+def progress(text: str) -> None:
+    print(f"  BENCH    {text}", file=sys.stderr)
+
+
+def count_instructions(modes: Sequence[Mode], options: argparse.Namespace) -> tables.Costs:
+    profiles = {}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for mode in (BASE, *modes):
+            progress(f"instructions: {mode.title}")
+            profiles[mode.name] = list(pool.map(
+                lambda name: instructions.cached(mode, name, options.scale), options.workloads))
+    for mode in modes:
+        pairs = list(zip(profiles[BASE.name], profiles[mode.name]))
+        if any(base.answer != profile.answer for base, profile in pairs):
+            raise BenchError(f"a workload gave another answer than on stock: {mode.title}")
+        if options.profile:
+            tables.print_profile(mode.name, pairs)
+    return {mode: {name: profile.total for name, profile in zip(options.workloads, row)}
+            for mode, row in profiles.items()}
+
+
+def main() -> None:
+    options = parse_options()
+    modes = [mode for mode in MODES if mode.name in options.modes]
+    if not options.no_wall:
+        collector.require_privileges()
+    measures = {"instructions": tables.ratios_to_stock(count_instructions(modes, options))}
+    tables.print_workloads("Machine instructions against stock", measures["instructions"])
+    if not options.no_wall:
+        progress(f"wall time: {options.rounds} rounds")
+        measures["wall time"] = tables.ratios_to_stock(
+            wall.best_times([BASE, *modes], options.workloads, options.scale, options.rounds))
+        tables.print_workloads("Wall time against stock", measures["wall time"])
+    tables.print_means(modes, measures)
+    tables.print_targets(measures["instructions"])
+    if not options.no_wall:
+        tables.print_figures(collector.figures())
+
+
+try:
+    main()
+except (BenchError, OSError) as error:
+    sys.exit(f"bench: {error}")

@@ -1,0 +1,86 @@
+"""usage: driver.py marks|times PEER SCALE WORKLOAD...
+
+Runs inside the interpreter that is being measured, and prints one JSON object.
+"""
+
+import gc
+import importlib
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+Run = Callable[[int], object]
+REPEATS = 5
+
+
+def count_with_callbacks(wanted: Callable[[str], bool]) -> None:
+    """The cheapest tool that Python allows: one closure and one increment an event."""
+    def counter() -> Callable[..., None]:
+        count = 0
+
+        def callback(code: object, offset: int, first: object = 0, second: object = 0) -> None:
+            nonlocal count
+            count += 1
+        return callback
+
+    monitoring: Any = getattr(sys, "monitoring")
+    monitoring.use_tool_id(monitoring.PROFILER_ID, "bench")
+    events = [bit for name, bit in vars(monitoring.events).items() if bit and wanted(name)]
+    for event in events:
+        monitoring.register_callback(monitoring.PROFILER_ID, event, counter())
+    monitoring.set_events(monitoring.PROFILER_ID, sum(events))
+
+
+PEERS: dict[str, Callable[[], object]] = {
+    "none": lambda: None,
+    "pystats": lambda: getattr(sys, "_stats_on")(),
+    "cprofile": lambda: importlib.import_module("cProfile").Profile().enable(),
+    "py_start": lambda: count_with_callbacks(lambda name: name == "PY_START"),
+    "events": lambda: count_with_callbacks(lambda name: name != "INSTRUCTION"),
+}
+
+
+def mark() -> int:
+    """Makes valgrind write the counts so far, under the PID that this returns.
+
+    A forked child inherits them. It dies by a signal, so that no exit code of ours runs.
+    """
+    pid = os.fork()
+    if pid == 0:
+        os.kill(os.getpid(), signal.SIGTERM)
+    os.waitpid(pid, 0)
+    return pid
+
+
+def marks(run: Run, scale: int) -> dict[str, object]:
+    before = mark()
+    answer = run(scale)
+    return {"before": before, "after": mark(), "answer": answer}
+
+
+def times(run: Run, scale: int) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        run(scale)
+        return time.perf_counter() - start
+    return min(once() for _ in range(REPEATS))
+
+
+def main(method: str, peer: str, scale: str, *names: str) -> None:
+    measure = marks if method == "marks" else times
+    runs: dict[str, Run] = {name: importlib.import_module("workloads").load(name) for name in names}
+    PEERS[peer]()
+    results = {}
+    for name, run in runs.items():
+        run(1)
+        gc.collect()
+        results[name] = measure(run, int(scale))
+    print(json.dumps(results))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,90 @@
+"""The ways to run a workload, and the targets that they are held to."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("VMTALLY_BUILD", "build")
+COLLECTOR = BUILD / "vmtally"
+PROBED = BUILD / "python/bin/python3"
+STOCK = BUILD / "reference/stock/bin/python3"
+PYSTATS = BUILD / "reference/pystats/bin/python3"
+DRIVER = Path(__file__).with_name("driver.py")
+WORKLOADS = ROOT / "tests/workloads"
+ENVIRONMENT = {
+    "PATH": os.environ.get("PATH", os.defpath),
+    "PYTHONHASHSEED": "0",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONPATH": str(WORKLOADS.parent),
+}
+
+Command = Sequence[str | Path]
+
+
+class BenchError(Exception):
+    """A measurement could not be made."""
+
+
+def run(command: Command, **variables: str) -> str:
+    done = subprocess.run(command, env=ENVIRONMENT | variables, stdin=subprocess.DEVNULL,
+                          capture_output=True, text=True)
+    if done.returncode:
+        words = " ".join(map(str, command))
+        raise BenchError(f"{words} exited with {done.returncode}:\n{done.stderr[-2000:]}")
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    title: str
+    python: Path = PROBED
+    select: str = ""  # the SET that vmtally counts
+    by: str = ""
+    peer: str = "none"  # another counter, which the driver switches on
+
+    def driver_arguments(self, method: str, scale: int, workloads: Sequence[str]) -> Command:
+        return [DRIVER, method, self.peer, str(scale), *workloads]
+
+
+BASE = Mode("stock", "stock CPython", STOCK)
+MODES = (
+    Mode("detached", "probed, nothing attached"),
+    Mode("pystats-off", "pystats build, switched off", PYSTATS),
+    Mode("rare", "-e rare,exceptions", select="rare,exceptions"),
+    Mode("vm", "-e vm", select="vm"),
+    Mode("pystats-on", "pystats build, switched on", PYSTATS, peer="pystats"),
+    Mode("py_start", "-e py_start", select="py_start"),
+    Mode("callback", "a Python callback for PY_START", STOCK, peer="py_start"),
+    Mode("events", "-e events", select="events"),
+    Mode("callbacks", "Python callbacks for the same events", STOCK, peer="events"),
+    Mode("by-function", "-e py_start --by function", select="py_start", by="function"),
+    Mode("by-line", "-e line --by line", select="line", by="line"),
+    Mode("cprofile", "cProfile", STOCK, peer="cprofile"),
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    """A limit on a mode's machine instructions, as a ratio to stock."""
+
+    mode: str
+    limit: float | str  # or the mode to stay below
+    worst: bool = False  # it holds for each workload, not only for their geometric mean
+    without: str = ""  # a workload that it does not apply to
+
+
+# Where a mode has two limits, the first is the requirement and the second the goal.
+TARGETS = (
+    Target("detached", 1.005), Target("detached", 1.01, worst=True),
+    Target("detached", 1.003), Target("detached", 1.006, worst=True),
+    Target("rare", 1.01, without="exceptions"),
+    Target("vm", 1.20), Target("vm", "pystats-on"),
+    Target("py_start", 1.10), Target("py_start", 1.05),
+    Target("events", 2.5), Target("events", 1.8),
+    Target("by-function", 1.2),
+    Target("by-line", 2.0),
+)
