@@ -12,6 +12,11 @@ pytest.register_assert_rewrite("support")
 from support import bpftrace, collector, interpreter, paths, privileges, process  # noqa: E402
 
 
+def pytest_configure():
+    # Debian keeps some tools out of a user's PATH, and set-up unpacks others.
+    os.environ["PATH"] += f":/usr/sbin:{paths.BUILD}/tools/usr/bin"
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("bpf") and (reason := privileges.why_no_bpf()):
         pytest.skip(reason)

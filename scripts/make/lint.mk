@@ -1,0 +1,42 @@
+# Formatting, static analysis and types.
+
+CLANG_FORMAT ?= clang-format
+CLANG_TIDY ?= clang-tidy
+
+CODE_FOLDERS := $(wildcard .ci bpf collector docs include probes scripts tests)
+code_named = $(sort $(shell find $(CODE_FOLDERS) -type f -name '$1'))
+
+C_FILES := $(call code_named,*.[ch])
+SHELL_FILES := .ci/run $(call code_named,*.sh) $(call code_named,*.bash)
+PYTHON_FILES := $(call code_named,*.py) $(call code_named,*.pyi)
+
+# One target a file, so that -j spreads the slowest check over the processors.
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+TIDY_FLAGS = $(COLLECTOR_CFLAGS)
+tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-python format $(TIDY_TARGETS)
+lint: lint-format lint-shell lint-python lint-tidy ## the formatter, linters and type checker
+
+lint-format:
+	$(call say,FORMAT,$(words $(C_FILES)) C files)
+	$(Q)$(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	$(call say,SHELL,$(words $(SHELL_FILES)) scripts)
+	$(Q)shellcheck -x $(SHELL_FILES)
+
+lint-python:
+	$(call say,PYTHON,$(words $(PYTHON_FILES)) files)
+	$(Q)$(HOST_PYTHON) -m flake8 $(PYTHON_FILES)
+	$(Q)$(HOST_PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy \
+		$(filter-out tests/%,$(PYTHON_FILES))
+
+lint-tidy: $(TIDY_TARGETS)
+
+$(TIDY_TARGETS): tidy/%: $(SKELETONS)
+	$(call say,TIDY,$*)
+	$(Q)$(CLANG_TIDY) --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+
+format: ## format the C files in place
+	$(Q)$(CLANG_FORMAT) -i $(C_FILES)
