@@ -78,13 +78,13 @@ struct vmt_family_counts {
  * A slot is an index into this structure, seen as an array. */
 struct vmt_counts {
     __u64 probes[VMT_COUNTED_PROBES];
-    struct {
+    struct vmt_frame_counts {
         VMT_FRAME_COUNTERS(VMT_AS_FIELD)
     } frame;
-    struct {
+    struct vmt_object_counts {
         VMT_OBJECT_COUNTERS(VMT_AS_FIELD)
     } object;
-    struct {
+    struct vmt_gc_counts {
         VMT_GC_COUNTERS(VMT_AS_FIELD)
         VMT_GC_BUCKETS(VMT_AS_FIELD)
     } gc[VMT_GENERATIONS];

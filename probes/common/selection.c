@@ -1,0 +1,285 @@
+/* Parses a SET into patterns that counter names are matched against. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* FNM_CASEFOLD */
+#endif
+#include "vmtally/selection.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define BLANKS " \t\r\n"
+#define WILDCARDS "*?["
+#define LIST_LIMIT 256
+
+struct list {
+    size_t length;
+    char *items[LIST_LIMIT];
+};
+
+struct vmt_selection {
+    struct list terms;
+    struct list patterns; /* what the terms stand for: counter names and globs */
+    __u32 wants;
+};
+
+/* A word that stands for a comma list of other terms. */
+struct alias {
+    const char *name;
+    const char *members;
+};
+
+#define AS_SET(name, members, cost) {name, members},
+#define AS_EVENT(ID, name, text) {#name, "event." #name},
+#define AS_ORIGIN(ID, name, text) {#name, "exception.origin"},
+#define AS_RARE(ID, name, text) {#name, "rare." #name},
+
+static const struct alias aliases[] = {VMT_SETS(AS_SET) VMT_EVENTS(AS_EVENT) VMT_ORIGIN(AS_ORIGIN)
+                                           VMT_RARE_EVENTS(AS_RARE)};
+
+static const struct alias *find_alias(const char *term)
+{
+    for (size_t i = 0; i < LENGTH(aliases); i++) {
+        if (strcasecmp(aliases[i].name, term) == 0)
+            return &aliases[i];
+    }
+    return NULL;
+}
+
+static int list_add(struct list *list, const char *item)
+{
+    for (size_t i = 0; i < list->length; i++) {
+        if (strcasecmp(list->items[i], item) == 0)
+            return 0;
+    }
+    if (list->length == LIST_LIMIT)
+        return -E2BIG;
+    list->items[list->length] = strdup(item);
+    if (!list->items[list->length])
+        return -ENOMEM;
+    list->length++;
+    return 0;
+}
+
+static void list_clear(struct list *list)
+{
+    while (list->length)
+        free(list->items[--list->length]);
+}
+
+/* Copies the next term of a comma list without its blanks, cut to fit. Returns
+ * the rest of the list, or NULL after the last term. */
+static const char *next_term(const char *text, char term[VMT_NAME_LIMIT])
+{
+    size_t length, end;
+
+    text += strspn(text, BLANKS);
+    length = end = strcspn(text, ",");
+    while (length && strchr(BLANKS, text[length - 1]))
+        length--;
+    snprintf(term, VMT_NAME_LIMIT, "%.*s", (int)length, text);
+    return text[end] ? text + end + 1 : NULL;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the catalogue nests its sets */
+static int add_patterns(struct list *patterns, const char *text)
+{
+    char term[VMT_NAME_LIMIT];
+    int err = 0;
+
+    while (text && !err) {
+        const struct alias *alias;
+
+        text = next_term(text, term);
+        alias = find_alias(term);
+        err = alias ? add_patterns(patterns, alias->members) : list_add(patterns, term);
+    }
+    return err;
+}
+
+static bool matches(const char *pattern, const char *name)
+{
+    size_t literal = strcspn(pattern, WILDCARDS);
+
+    if (strncasecmp(pattern, name, literal) != 0)
+        return false;
+    if (!pattern[literal])
+        return !name[literal];
+    return strcmp(pattern + literal, "*") == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
+/* Listing the pairs takes milliseconds, so it is done only where it can matter. */
+static bool may_name_pairs(const char *pattern)
+{
+    size_t literal = strcspn(pattern, WILDCARDS);
+
+    return strncasecmp(pattern, "pair.", literal < 5 ? literal : 5) == 0;
+}
+
+struct search {
+    const char *pattern;
+    __u32 wants;
+    unsigned distance;
+    char nearest[VMT_NAME_LIMIT];
+};
+
+static int add_wants(const struct vmt_counter *counter, void *context)
+{
+    struct search *search = context;
+
+    if (!matches(search->pattern, counter->name))
+        return 0;
+    search->wants |= counter->wants;
+    /* The pairs come last and all want the same. */
+    return strncmp(counter->name, "pair.", 5) == 0;
+}
+
+/* Levenshtein's, ignoring ASCII case. Both are shorter than VMT_NAME_LIMIT. */
+static unsigned edit_distance(const char *a, const char *b)
+{
+    unsigned row[VMT_NAME_LIMIT];
+    size_t length = strlen(b);
+
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        unsigned diagonal = row[0]++;
+
+        for (size_t j = 1; j <= length; j++) {
+            unsigned replace = diagonal + ((*a | 0x20) != (b[j - 1] | 0x20));
+            unsigned shift = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
+
+            diagonal = row[j];
+            row[j] = replace < shift ? replace : shift;
+        }
+    }
+    return row[length];
+}
+
+/* Suggests `name` if the search is for something like `likeness`. */
+static void consider(struct search *search, const char *name, const char *likeness)
+{
+    unsigned distance = edit_distance(search->pattern, likeness);
+
+    if (distance < search->distance) {
+        search->distance = distance;
+        snprintf(search->nearest, sizeof(search->nearest), "%s", name);
+    }
+}
+
+static int consider_counter(const struct vmt_counter *counter, void *context)
+{
+    consider(context, counter->name, counter->name);
+    consider(context, counter->name, strchr(counter->name, '.') + 1);
+    return 0;
+}
+
+static int find_wants(struct vmt_selection *selection, const struct vmt_schema *schema, char *error,
+                      size_t error_size)
+{
+    for (size_t i = 0; i < selection->patterns.length; i++) {
+        struct search search = {.pattern = selection->patterns.items[i], .distance = UINT_MAX};
+        bool with_pairs = may_name_pairs(search.pattern);
+
+        vmt_counters_list(schema, with_pairs, add_wants, &search);
+        selection->wants |= search.wants;
+        if (search.wants)
+            continue;
+        for (size_t j = 0; j < LENGTH(aliases); j++)
+            consider(&search, aliases[j].name, aliases[j].name);
+        vmt_counters_list(schema, with_pairs, consider_counter, &search);
+        snprintf(error, error_size, "unknown set or counter '%s'; did you mean '%s'?",
+                 search.pattern, search.nearest);
+        return -EINVAL;
+    }
+    return 0;
+}
+
+static const char *fault_in(const char *term)
+{
+    if (strlen(term) == VMT_NAME_LIMIT - 1)
+        return "a counter's name is never that long";
+    for (; *term; term++) {
+        if (*term < ' ' || *term > '~' || *term == '"' || *term == '\\')
+            return "a set or counter name has a character that cannot be in one";
+    }
+    return NULL;
+}
+
+static int add_terms(struct vmt_selection *selection, const char *text, const char **fault)
+{
+    char term[VMT_NAME_LIMIT];
+    int err = 0;
+
+    if (strnlen(text, VMT_SELECTION_LIMIT + 1) > VMT_SELECTION_LIMIT)
+        *fault = "the list of counters is longer than 4096 bytes; use sets or globs";
+    while (text && !err && !*fault) {
+        const struct alias *alias;
+
+        text = next_term(text, term);
+        *fault = fault_in(term);
+        if (*fault || !term[0])
+            continue;
+        alias = find_alias(term);
+        err = list_add(&selection->terms, alias ? alias->name : term);
+        if (!err)
+            err = add_patterns(&selection->patterns, term);
+    }
+    if (err == -E2BIG)
+        *fault = "more than 256 counters are named; use sets or globs";
+    else if (!err && !*fault && !selection->terms.length)
+        *fault = "no counter is named; try 'events,rare' or 'vm'";
+    return *fault ? -EINVAL : err;
+}
+
+int vmt_selection_parse(const struct vmt_schema *schema, const char *text,
+                        struct vmt_selection **selection, char *error, size_t error_size)
+{
+    struct vmt_selection *parsed = calloc(1, sizeof(*parsed));
+    const char *fault = NULL;
+    int err = parsed ? add_terms(parsed, text, &fault) : -ENOMEM;
+
+    if (err)
+        snprintf(error, error_size, "%s", fault ? fault : "out of memory");
+    else if (schema)
+        err = find_wants(parsed, schema, error, error_size);
+    if (err) {
+        vmt_selection_free(parsed);
+        parsed = NULL;
+    }
+    *selection = parsed;
+    return err;
+}
+
+void vmt_selection_free(struct vmt_selection *selection)
+{
+    if (!selection)
+        return;
+    list_clear(&selection->terms);
+    list_clear(&selection->patterns);
+    free(selection);
+}
+
+bool vmt_selection_has(const struct vmt_selection *selection, const char *counter)
+{
+    for (size_t i = 0; i < selection->patterns.length; i++) {
+        if (matches(selection->patterns.items[i], counter))
+            return true;
+    }
+    return false;
+}
+
+__u32 vmt_selection_wants(const struct vmt_selection *selection)
+{
+    return selection->wants;
+}
+
+const char *vmt_selection_term(const struct vmt_selection *selection, size_t index)
+{
+    return index < selection->terms.length ? selection->terms.items[index] : NULL;
+}

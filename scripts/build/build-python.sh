@@ -1,0 +1,117 @@
+#!/bin/bash
+# usage: build-python.sh VARIANT DESTINATION
+#
+# Builds one variant of CPython and copies the install to DESTINATION. The
+# build tree stays in the cache, keyed by compiler and flags, and sources are
+# brought up to date by content, so a rebuild compiles only what has changed.
+set -euo pipefail
+# shellcheck source=scripts/build/common.sh
+. "$(dirname "$0")/common.sh"
+
+(($# == 2)) || die "usage: build-python.sh VARIANT DESTINATION"
+variant=$1
+destination=$(realpath -m "$2")
+
+# The install is relocatable; this prefix is only where the package puts it.
+prefix=/usr/lib/vmtally/python
+optimize='-DNDEBUG -O3 -Wall'
+pgo=(--enable-optimizations --with-lto)
+case $variant in
+stock) flags=() ;;
+pystats) flags=(--enable-pystats) ;;
+stock-pgo) flags=("${pgo[@]}") ;;
+probed) flags=(--enable-vmtally) ;;
+probed-pgo) flags=(--enable-vmtally "${pgo[@]}") ;;
+probed-debug) flags=(--enable-vmtally --with-pydebug) optimize='-g -Og -Wall' ;;
+# Only tests use this one, so it is built for a short wait, not for speed.
+probed-shared)
+    flags=(--enable-vmtally --enable-shared --disable-test-modules --without-ensurepip
+        "LDFLAGS=-Wl,-rpath,'\$\$ORIGIN/../lib'")
+    optimize='-DNDEBUG -O1 -Wall'
+    ;;
+*) die "unknown variant $variant" ;;
+esac
+
+compiler=${PYTHON_CC:-gcc}
+key=$({ "$compiler" --version; echo "$PYTHON_SHA256 $optimize ${flags[*]}"; } | sha256sum)
+tree=$CACHE/$variant-${key:0:12}
+log=$tree/build.log
+
+# Nothing of the caller's make or Python may leak into CPython's build.
+unset MAKEFLAGS MFLAGS MAKELEVEL CC CFLAGS CPPFLAGS LDFLAGS DESTDIR PREFIX VMTALLY
+unset PYTHONHOME PYTHONPATH PYTHONDONTWRITEBYTECODE
+if [[ -d /usr/lib/ccache && $variant != *-pgo ]]; then
+    export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=$CACHE/ccache
+fi
+
+# A digest of everything that we put into the tree.
+inputs() {
+    echo "$key"
+    if [[ $variant == probed* ]]; then
+        (cd "$ROOT" && find probes include -type f -print0 | sort -z | xargs -0 sha256sum)
+    fi
+}
+
+# Unpacks and patches afresh, then copies over only the files that differ.
+update_source() {
+    local fresh=$tree/fresh
+    rm -rf "$fresh"
+    mkdir "$fresh"
+    tar -xf "$tarball" -C "$fresh" --strip-components=1
+    if [[ $variant == probed* ]]; then
+        "$ROOT/scripts/build/patch-cpython.sh" "$fresh"
+    fi
+    if [[ -d $tree/src ]]; then
+        rsync -rlp --checksum --delete --exclude=__pycache__ "$fresh/" "$tree/src/"
+        rm -rf "$fresh"
+    else
+        mv "$fresh" "$tree/src"
+    fi
+}
+
+compile() {
+    mkdir -p "$tree/obj"
+    cd "$tree/obj"
+    if [[ ! Makefile -nt ../src/configure ]]; then
+        ../src/configure --prefix="$prefix" CC="$compiler" OPT="$optimize" "${flags[@]}"
+    fi && make -j"$(nproc)"
+}
+
+# The library is installed and byte-compiled once; later runs renew the binaries.
+stage() {
+    cd "$tree/obj"
+    if [[ -e $tree/staged ]]; then
+        make altbininstall sharedinstall inclinstall DESTDIR="$tree/stage"
+    else
+        make install DESTDIR="$tree/stage" && touch "$tree/staged"
+    fi
+}
+
+# Makes pip and the other scripts find the interpreter beside them, wherever that is.
+relocate_scripts() {
+    local script
+    for script in "$destination"/bin/*; do
+        if [[ ! -L $script && $(head -c 64 "$script" | tr -d '\0') == '#!'*python3* ]]; then
+            # shellcheck disable=SC2016  # the script expands these when it runs
+            sed -i '1c #!/bin/sh\n"exec" "$(dirname "$(realpath "$0")")/python3" "$0" "$@"' "$script"
+        fi
+    done
+}
+
+mkdir -p "$tree"
+exec 9>"$tree/lock"
+flock 9
+wanted=$(inputs | sha256sum)
+if [[ $(cat "$tree/built" 2>/dev/null) != "$wanted" ]]; then
+    tarball=$("$ROOT/scripts/build/fetch-cpython.sh")
+    rm -f "$tree/built" "$log"
+    say CPYTHON "$variant (the first build takes some minutes)"
+    logged "$log" "preparing $variant" update_source
+    logged "$log" "compiling $variant" compile
+    logged "$log" "installing $variant" stage
+    echo "$wanted" >"$tree/built"
+fi
+mkdir -p "$destination"
+rsync -a --delete "$tree/stage$prefix/" "$destination/"
+relocate_scripts
+touch "$destination/bin/python3"

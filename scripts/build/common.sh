@@ -1,0 +1,41 @@
+# shellcheck shell=bash
+# Settings and helpers shared by the build scripts. Source it; do not run it.
+# shellcheck disable=SC2034  # the variables are for the scripts that source this
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+CACHE=${VMTALLY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/vmtally}
+PYTHON_VERSION=3.13.5
+PYTHON_SHA256=93e583f243454e6e9e4588ca2c2662206ad961659863277afcdb96801647d640
+
+say() {
+    printf '  %-8s %s\n' "$1" "$2" >&2
+}
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$1" >&2
+    exit 1
+}
+
+# Runs a long command with its output in LOG, and says every 30 seconds that it
+# is still going. On failure, shows the end of the log.
+logged() {
+    local log=$1 title=$2 ticker status=0
+    shift 2
+    if [[ ${V:-0} == 1 ]]; then
+        "$@"
+        return
+    fi
+    (
+        start=$SECONDS ticks=0
+        while sleep 1 && kill -0 $$ 2>/dev/null; do
+            ((++ticks % 30)) || say '...' "$title, $((SECONDS - start)) s"
+        done
+    ) >/dev/null 9>&- &
+    ticker=$!
+    "$@" >>"$log" 2>&1 || status=$?
+    kill "$ticker"
+    if ((status)); then
+        tail -n 40 "$log" >&2
+        die "$title failed; the whole log is $log"
+    fi
+}
