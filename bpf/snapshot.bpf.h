@@ -1,0 +1,144 @@
+/* Copies the current process's block into a map, page by page, without looking
+ * inside: the collector decodes it. A later snapshot overwrites the earlier one. */
+#ifndef SNAPSHOT_BPF_H
+#define SNAPSHOT_BPF_H
+
+#include "count.h"
+#include "kernel.bpf.h"
+
+#define PIECE_WORDS 16
+#define SNAPSHOT_ROUNDS 8
+
+struct page_bytes {
+    char bytes[SNAPSHOT_PAGE];
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __uint(max_entries, 1); /* the collector sizes it */
+    __type(key, struct page_key);
+    __type(value, struct page_bytes);
+} pages SEC(".maps");
+
+struct drops drops;
+struct page_bytes blank_page;
+
+/* A probe may wait for a page that is swapped out or being moved; a tracepoint
+ * may not. The verifier drops the branch that a program does not take. */
+static __always_inline bool read_user(void *into, __u32 size, __u64 address, bool may_sleep)
+{
+    if (may_sleep)
+        return bpf_copy_from_user(into, size, (const void *)address) == 0;
+    return bpf_probe_read_user(into, size, (const void *)address) == 0;
+}
+
+/* The start of struct vmt_block; the stack has no room for all of it. */
+struct block_start {
+    __u64 magic;
+    __u32 version;
+    __u32 size;
+    __u64 nonce;
+    __u64 born_ns;
+};
+_Static_assert(sizeof(struct block_start) == offsetof(struct vmt_block, flags), "block start");
+
+static __always_inline bool read_start(struct block_start *start, __u64 address, bool may_sleep)
+{
+    return read_user(start, sizeof(*start), address, may_sleep) &&
+           start->magic == VMT_BLOCK_MAGIC && start->size <= VMT_BLOCK_LIMIT;
+}
+
+struct copy {
+    struct page_key key;
+    __u64 address;
+    bool whole;
+};
+
+/* Most of a pair table is never used. A page that cannot be read is not blank. */
+static __always_inline bool is_blank(__u64 address, bool may_sleep)
+{
+    __u64 piece[PIECE_WORDS], bits = 0;
+
+    for (__u32 at = 0; at < SNAPSHOT_PAGE && !bits; at += sizeof(piece)) {
+        if (!read_user(piece, sizeof(piece), address + at, may_sleep))
+            return false;
+        for (int i = 0; i < PIECE_WORDS; i++)
+            bits |= piece[i];
+    }
+    return !bits;
+}
+
+static __always_inline bool copy_page(struct copy *copy, __u32 number, bool may_sleep)
+{
+    __u64 address = copy->address + (__u64)number * SNAPSHOT_PAGE, word;
+    struct page_bytes *page;
+
+    /* A failed read wipes its destination, which holds the last good copy. */
+    if (!read_user(&word, sizeof(word), address, may_sleep))
+        return false;
+    copy->key.number = number;
+    page = bpf_map_lookup_elem(&pages, &copy->key);
+    if (!page) {
+        if (is_blank(address, may_sleep))
+            return true;
+        bpf_map_update_elem(&pages, &copy->key, &blank_page, BPF_NOEXIST);
+        page = bpf_map_lookup_elem(&pages, &copy->key);
+    }
+    if (!page) {
+        __sync_fetch_and_add(&drops.pages, 1);
+        return false;
+    }
+    return read_user(page, sizeof(*page), address, may_sleep);
+}
+
+static long copy_page_in_probe(__u32 number, struct copy *copy)
+{
+    if (!copy_page(copy, number, true))
+        copy->whole = false;
+    return 0;
+}
+
+static long copy_page_in_tracepoint(__u32 number, struct copy *copy)
+{
+    if (!copy_page(copy, number, false))
+        copy->whole = false;
+    return 0;
+}
+
+static __always_inline bool copy_block(struct watch *watch, __u32 pid, bool may_sleep)
+{
+    struct copy copy = {{.nonce = watch->nonce, .pid = pid}, watch->address, true};
+    struct block_start start;
+    __u32 count;
+
+    if (!read_start(&start, copy.address, may_sleep) || start.nonce != copy.key.nonce)
+        return false;
+    count = (start.size + SNAPSHOT_PAGE - 1) / SNAPSHOT_PAGE;
+    if (count > watch->pages)
+        watch->pages = count;
+    if (may_sleep)
+        bpf_loop(count, copy_page_in_probe, &copy, 0);
+    else
+        bpf_loop(count, copy_page_in_tracepoint, &copy, 0);
+    return copy.whole;
+}
+
+/* A fatal signal reaches every thread at once, and a slow copier would put old
+ * counts over new ones. So one thread copies, and again if another has asked. */
+static __always_inline void take_snapshot(struct watch *watch, __u32 pid, bool may_sleep)
+{
+    if (__sync_fetch_and_add(&watch->requests, 1))
+        return;
+    for (int round = 0; round < SNAPSHOT_ROUNDS; round++) {
+        __u32 answered = *(volatile __u32 *)&watch->requests;
+
+        watch->whole = copy_block(watch, pid, may_sleep);
+        if (__sync_val_compare_and_swap(&watch->requests, answered, 0) == answered)
+            return;
+    }
+    /* Not settled. Whoever asks next, if anyone does, puts that right. */
+    watch->whole = 0;
+    __sync_lock_test_and_set(&watch->requests, 0);
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* Links from probes to BPF programs. Arguments sit in fixed registers, so these are
+ * plain uprobes with a semaphore, and need neither kprobes nor tracefs. */
+#ifndef ATTACH_UPROBES_H
+#define ATTACH_UPROBES_H
+
+#include <bpf/libbpf.h>
+#include <stdbool.h>
+
+#include "target/binary.h"
+
+#define SITES_LIMIT 64
+
+/* Probes of one file, which are placed in this order. Start from {binary}. */
+struct sites {
+    const struct binary *binary;
+    unsigned count;
+    const struct probe *probes[SITES_LIMIT];
+    uint64_t cookies[SITES_LIMIT];
+};
+
+/* These report a probe that the file lacks. */
+int sites_add(struct sites *sites, const char *provider, const char *name, uint64_t cookie);
+int sites_add_probe(struct sites *sites, enum vmt_probe probe, uint64_t cookie);
+int sites_add_selectors(struct sites *sites, uint32_t wants, uint64_t cookie); /* as few as do */
+int sites_add_follow(struct sites *sites, int follow, uint64_t cookie);
+
+struct uprobes;
+
+/* Tries the kernel to choose a kind of link; `per_process` if links will name a PID.
+ * NULL without memory. */
+struct uprobes *uprobes_new(bool per_process);
+
+/* Whether the kernel has multi-uprobe links that we can use, with our privileges. */
+bool uprobes_kernel_has_multi(void);
+
+/* Call it for each SEC("uprobe") program before its object is loaded. */
+void uprobes_prepare(const struct uprobes *uprobes, struct bpf_program *program);
+
+/* In one process, or in all if `pid` is 0. Reports its own failure, but for -ESRCH. */
+int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
+                   const struct sites *sites, pid_t pid);
+
+/* Closes the links, all at once. That can take a second: write results first. */
+void uprobes_free(struct uprobes *uprobes);
+
+#endif

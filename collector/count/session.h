@@ -1,0 +1,48 @@
+/* One run of counting: targets, probes and maps in, results out.
+ * Functions that return int report their own failure and give a negative errno. */
+#ifndef COUNT_SESSION_H
+#define COUNT_SESSION_H
+
+#include "model/result.h"
+#include "target/targets.h"
+
+/* It must outlive the session, as must all that it points to. */
+struct session_options {
+    const struct target_options *target;
+    const struct vmt_selection *selection;
+    unsigned by;  /* enum by */
+    bool regions; /* count only inside regions; BY_REGION needs it */
+    bool per_event;
+    unsigned buffer_mb; /* for snapshots; 0 to size it from the selection */
+};
+
+struct session;
+
+/* The SET to count when the user names none. */
+const char *session_default_set(const struct target_options *target);
+
+/* On success the targets are being counted, and the user has been told so. Call
+ * session_stop() even after a failure. */
+int session_start(const struct session_options *options, struct session **session);
+
+/* Does the session's work until the time is up (-1 for never), a signal handler runs,
+ * `input_fd` (or -1) is readable or the run is over. Call it often. */
+enum wait_result session_wait(struct session *session, int input_fd, int timeout_ms);
+
+/* Takes what has been counted since the previous call, or since the start, as a new
+ * result; its `nanoseconds` say over how long. The session then forgets it, so for
+ * running totals add results up with result_add_counts(). */
+int session_take(struct session *session, struct result **result);
+
+/* How many processes have been counted so far, and how many of them are still running. */
+uint64_t session_processes(const struct session *session);
+uint64_t session_running(const struct session *session);
+
+/* Fails, with the remedy, if no probed interpreter has run. */
+int session_check_not_empty(const struct session *session);
+
+/* Detaches, waits for a COMMAND, frees the session (NULL is fine) and returns the exit
+ * status for a run in which vmtally met `error`, or 0. Write results first. */
+int session_stop(struct session *session, const struct target_options *target, int error);
+
+#endif

@@ -1,0 +1,35 @@
+/* The TARGET options, with -d and --verbose, as an argp child. Its input is a zeroed
+ * struct target_options. Parse with ARGP_IN_ORDER, so that COMMAND keeps its options. */
+#ifndef TARGET_OPTIONS_H
+#define TARGET_OPTIONS_H
+
+#include <argp.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define TARGET_PIDS_LIMIT 1024
+#define TARGET_PYTHONS_LIMIT 64
+
+struct target_options {
+    char **command; /* NULL-terminated; NULL unless the target is a COMMAND */
+    pid_t pids[TARGET_PIDS_LIMIT];
+    size_t pid_count;
+    bool children;
+    bool all;
+    const char *cgroup;
+    const char *pythons[TARGET_PYTHONS_LIMIT];
+    size_t python_count;
+    uint64_t duration_ns; /* 0 for no limit */
+    bool verbose;
+};
+
+extern const struct argp target_options_argp;
+
+/* Whether probes are placed in the named processes alone, and not in whole files. */
+bool target_is_pids_alone(const struct target_options *options);
+
+/* The exit status for a failure of vmtally's own. */
+int target_failure_status(const struct target_options *options);
+
+#endif

@@ -1,0 +1,70 @@
+/* The processes that a TARGET names, from start to stop: it launches COMMAND, keeps
+ * the filter, finds interpreters now and later, and knows when the run is over. What
+ * to attach is left to its user.
+ *
+ *   targets_open, load BPF, targets_start, targets_release, targets_wait...,
+ *   write the results, close the links, targets_finish
+ *
+ * Functions report their own failures. */
+#ifndef TARGET_TARGETS_H
+#define TARGET_TARGETS_H
+
+#include "filter.h"
+#include "target/binaries.h"
+#include "target/options.h"
+
+struct targets_plan {
+    const struct target_options *options; /* must outlive the targets */
+    uint32_t mark_wants; /* for COMMAND's mark; 0 for no mark */
+    bool costly;         /* the probes slow bystanders: spare those of a COMMAND where we can */
+};
+
+/* A hook reports its own failure. Once the targets are released, one is only a gap. */
+struct target_hooks {
+    /* Once for each file, with `pid` 0; for -p alone, once for each process's file. */
+    int (*attach)(void *context, const struct binary *binary, pid_t pid);
+    /* A target that was running before its file was attached. May be NULL; may repeat. */
+    int (*found)(void *context, const struct binary *binary, pid_t pid, uint64_t anchor);
+    /* Something has been missed. `why` is a warning for the user. */
+    void (*gap)(void *context, const char *why);
+    void *context;
+};
+
+struct targets;
+
+/* Checks the TARGET, forks COMMAND and holds it, and blocks the signals that end a run.
+ * Call it before there are threads or BPF objects. */
+int targets_open(const struct targets_plan *plan, struct targets **targets);
+
+/* Call it with filter_fork attached. Calls the hooks for all that is known now. */
+int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks);
+
+/* Lets COMMAND run, or says "vmtally: <doing> ...", as in "counting". -d starts here. */
+int targets_release(struct targets *targets, const char *doing);
+
+enum wait_result {
+    WAIT_AGAIN,   /* the time is up, a signal came, or there was other work: look, and wait again */
+    WAIT_INPUT,   /* `input_fd` is readable */
+    WAIT_STOPPED, /* the run is over: -d, a signal or the targets' end */
+};
+
+/* Also wakes for `data_fd`, a ring buffer's, but at most every 10 ms. Either descriptor
+ * may be -1, and so may the timeout. */
+enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms);
+
+const struct binaries *targets_binaries(const struct targets *targets);
+
+/* The follow probe that COMMAND's mark answers to, or -1 if there is no mark. */
+int targets_follow(const struct targets *targets);
+
+/* Gives the mark back to a process that has lost it, for its descendants' sake. */
+void targets_mark_again(const struct targets *targets, pid_t pid);
+
+/* Reports that no probed interpreter ran, with the remedy. Returns -ESRCH. */
+int targets_explain_none(const struct targets *targets);
+
+/* Waits for a released COMMAND, frees everything (NULL is fine), and returns the exit
+ * status for a run in which vmtally met `error`, or 0. */
+int targets_finish(struct targets *targets, const struct target_options *options, int error);
+
+#endif
