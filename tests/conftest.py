@@ -94,4 +94,4 @@ def attach(cleanup):
 @pytest.fixture
 def attach_bpftrace(cleanup):
     """attach_bpftrace(program, pid) returns a support.bpftrace.Tracer that is already tracing."""
-    return lambda program, pid: cleanup.enter_context(bpftrace.Tracer(program, pid))
+    return lambda *words, **options: cleanup.enter_context(bpftrace.Tracer(*words, **options))

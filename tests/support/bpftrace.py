@@ -6,10 +6,14 @@ import signal
 from support.process import Child, run
 
 COMMAND = ("bpftrace", "-f", "json", "-B", "line")
-ENVIRONMENT = {"BPFTRACE_STRLEN": 128, "BPFTRACE_MAX_STRLEN": 128}
 
 # bpftrace announces its probes before it attaches them; a timer ticks only afterwards.
 READY = 'interval:ms:20 { if (!@ready) { @ready = 1; printf("ready\\n"); } }'
+
+
+def settings(strlen):
+    """Strings live on the 512-byte BPF stack, so a probe that reads several needs them short."""
+    return {"BPFTRACE_STRLEN": strlen, "BPFTRACE_MAX_STRLEN": strlen}
 
 
 class Output:
@@ -29,17 +33,18 @@ class Output:
         self.maps.pop("@ready", None)
 
 
-def trace_command(program, *command, env=None):
+def trace_command(program, *command, env=None, strlen=128):
     """Runs `bpftrace -c COMMAND`. bpftrace splits COMMAND at blanks, so name a script file."""
     words = " ".join(map(str, command))
-    return Output(run(*COMMAND, "-e", program, "-c", words, env=ENVIRONMENT | (env or {})).stdout)
+    done = run(*COMMAND, "-e", program, "-c", words, env=settings(strlen) | (env or {}))
+    return Output(done.stdout)
 
 
 class Tracer(Child):
     """`bpftrace -p PID`, attached by the time that this returns."""
 
-    def __init__(self, program, pid):
-        super().__init__(*COMMAND, "-p", pid, "-e", f"{program}\n{READY}", env=ENVIRONMENT)
+    def __init__(self, program, pid, strlen=128):
+        super().__init__(*COMMAND, "-p", pid, "-e", f"{program}\n{READY}", env=settings(strlen))
         try:
             found = any('"ready\\n"' in line for line in iter(self.stdout.read, None))
             assert found, f"bpftrace did not attach:\n{self.stderr.rest()}"

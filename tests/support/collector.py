@@ -26,6 +26,13 @@ class Result(dict):
     def counts(self):
         return self["counts"]
 
+    def formatted(self, form, *view):
+        """This result as `vmtally report -f FORM` prints it."""
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as saved:
+            json.dump(self, saved)
+            saved.flush()
+            return vmtally("report", saved.name, "-f", form, *view).stdout
+
     def rows(self, counter, *keys):
         """Sums one counter's rows by some of their keys: {key, or tuple of keys: count}."""
         sums = {}

@@ -1,0 +1,62 @@
+"""Debuggers, profilers and coverage tools see the same with us attached as on stock."""
+
+import functools
+
+import pytest
+
+from support.paths import STOCK_PYTHON
+from support.process import Child
+from vm.references import GUESTS
+
+TOOLS = ("settrace", "settrace-opcodes", "setprofile", "every-event", "disable-lines",
+         "disable-all", "local", "local-disable")
+TURNS = 5
+
+
+@functools.cache
+def turns_on_stock(tool):
+    with Child(STOCK_PYTHON, GUESTS / "tools.py", tool) as child:
+        turns = [child.paused(), *(child.step() for _ in range(TURNS - 1))]
+    assert turns[1]["seen"] and turns[3]["seen"]
+    assert bool(turns[2]["seen"]) != ("disable" in tool)
+    return turns
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("selection", ["events", "all"])
+@pytest.mark.parametrize("first_turn", [1, 2], ids=["before-the-tool", "after-the-tool"])
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_tool_sees_the_same(python, spawn, attach, tool, first_turn, selection):
+    expected = turns_on_stock(tool)
+    child = spawn(python, GUESTS / "tools.py", tool)
+    assert child.paused() == expected[0]
+    for turn in range(1, TURNS):
+        if turn == first_turn:
+            collector = attach("-p", child.pid, "-e", selection, "--by", "function")
+        if turn == TURNS - 1:
+            result = collector.stop()
+        assert child.step() == expected[turn], f"turn {turn}"
+    # Nor does what the tool disables, or its own code, change our counts.
+    starts = result.rows("event.py_start", "function")
+    assert starts["Gauge.read"] == 40 * (TURNS - 1 - first_turn)
+    assert result.rows("event.line", "function")["Gauge.read"] == 3 * starts["Gauge.read"]
+    assert "note" not in starts
+
+
+@pytest.mark.bpf
+def test_every_tool_id_stays_free(python, script, spawn, attach):
+    child = spawn(python, script("""
+        import os, signal, sys
+        from support.guest import pause
+        pause()
+        for tool in range(6):
+            sys.monitoring.use_tool_id(tool, "mine")
+        with open("/proc/self/status") as status:
+            pause([line for line in status if line.startswith(("Threads", "SigCgt"))])
+    """))
+    child.paused()
+    with open(f"/proc/{child.pid}/status") as status:
+        before = [line for line in status if line.startswith(("Threads", "SigCgt"))]
+    collector = attach("-p", child.pid, "-e", "all")
+    assert child.step() == before
+    assert collector.stop().counts["event.c_return"] >= 6

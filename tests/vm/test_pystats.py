@@ -1,0 +1,129 @@
+"""Every key of a pystats dump against the pystats build."""
+
+import re
+import tarfile
+
+import pytest
+
+import workloads
+from support.collector import vmtally
+from support.paths import ROOT, STOCK_PYTHON
+from support.process import run
+from vm.references import WINDOW, count_window, on_pystats, parse_dump
+
+OUT_OF_SCOPE = re.compile(r"Object (interpreter )?(increfs|decrefs)")
+# The pystats build reads the wrong counter for this; test_specialization.py checks ours.
+DEOPT = re.compile(r"opcode\[\w+\]\.specialization\.deopt")
+PAIR = re.compile(r"opcode\[\w+\]\.pair_count\[(\w+)\]")
+# Which lookups hit depends on addresses, so only their total is compared.
+TYPE_CACHE = re.compile(r"Object method cache .*")
+TYPE_CACHE_LOOKUPS = re.compile(r"Object method cache (dunder )?(hits|misses)")
+WITHIN_ONE_PERCENT = re.compile(r"Object .*|GC\[\d\] object visits")
+
+
+def without_the_first_pair(differences):
+    """pystats knows the opcode before the window's first, which is a POP_TOP, and we do not."""
+    moved = {key: ours - theirs for key, (ours, theirs) in differences.items()
+             if (pair := PAIR.fullmatch(key)) and pair[1] == "POP_TOP"}
+    if sorted(moved.values()) != [-1, 1]:
+        return differences
+    return {key: values for key, values in differences.items() if key not in moved}
+
+
+def comparable(dump):
+    kept = {key: value for key, value in dump.items()
+            if not any(kind.fullmatch(key) for kind in (OUT_OF_SCOPE, DEOPT, TYPE_CACHE))}
+    lookups = sum(value for key, value in dump.items() if TYPE_CACHE_LOOKUPS.fullmatch(key))
+    return kept | {"Object type-cache lookups": lookups}
+
+
+def assert_same(our_dump, their_dump):
+    ours, theirs = comparable(our_dump), comparable(their_dump)
+    differences = {}
+    for key in sorted(ours.keys() | theirs.keys()):
+        our, their = ours.get(key, 0), theirs.get(key, 0)
+        if abs(our - their) > (their / 100 if WITHIN_ONE_PERCENT.fullmatch(key) else 0):
+            differences[key] = our, their
+    report = [f"{key}: {our}, pystats {their}"
+              for key, (our, their) in without_the_first_pair(differences).items()]
+    assert not report, "\n".join(report)
+
+
+def dump_from_python(python, modules, folder):
+    folder.mkdir()
+    run(python, WINDOW, "stats", "cold", modules, env={"VMTALLY_DIR": folder})
+    dump, = folder.iterdir()
+    return parse_dump(dump.read_text())
+
+
+def dump_from_collector(python, modules, folder):
+    folder.mkdir()
+    vmtally("stat", "-e", "vm", "--regions", "-f", "pystats", "-o", folder / "dump.txt",
+            "--", python, WINDOW, "stats", "cold", modules)
+    return parse_dump((folder / "dump.txt").read_text())
+
+
+JOBS = [*(f"workloads.{name}" for name in workloads.REPEATABLE),
+        "vm.guests.polymorphic", "vm.guests.rare", "vm.guests.misses"]
+EVERY_JOB = ",".join(JOBS)
+both_routes = pytest.mark.parametrize(
+    "dump_from", [dump_from_python, pytest.param(dump_from_collector, marks=pytest.mark.bpf)])
+
+
+@both_routes
+@pytest.mark.parametrize("job", JOBS)
+def test_a_region_equals_pystats(python, tmp_path, job, dump_from):
+    assert_same(dump_from(python, job, tmp_path / "dumps"), on_pystats(job, "cold"))
+
+
+@pytest.mark.bpf
+def test_attaching_to_hot_code_equals_pystats(python):
+    result, _ = count_window(python, EVERY_JOB, "-e", "vm")
+    assert result["unavailable"] == []
+    assert_same(parse_dump(result.formatted("pystats")), on_pystats(EVERY_JOB))
+
+
+@both_routes
+def test_every_key_is_produced_or_out_of_scope(python, tmp_path, dump_from):
+    theirs = on_pystats(EVERY_JOB, "cold")
+    ours = dump_from(python, EVERY_JOB, tmp_path / "dumps")
+    missing = [key for key in theirs.keys() - ours.keys()
+               if not OUT_OF_SCOPE.fullmatch(key) and not DEOPT.fullmatch(key)]
+    assert missing == []
+    families = {key for key in theirs if key.endswith(".specialization.success")}
+    assert len(families) == 14, "the jobs should exercise every family"
+
+
+@pytest.mark.bpf
+def test_a_miss_is_in_a_total_once(python):
+    dump = on_pystats("vm.guests.polymorphic")
+    misses = dump["opcode[LOAD_ATTR].specialization.miss"]
+    result, _ = count_window(python, "vm.guests.polymorphic", "-e", "spec")
+
+    def total(pattern):
+        return sum(count for name, count in result.counts.items() if re.fullmatch(pattern, name))
+    assert misses > 900
+    assert total(r"spec\.LOAD_ATTR\.miss") == misses
+    assert total(r"miss\.LOAD_ATTR_\w+") == misses
+    assert total(r"spec\.LOAD_ATTR\.miss_reason\.\w+") == misses
+
+
+def unpack_summarize_stats(folder):
+    """CPython's script, with the sources in which it looks up names."""
+    wanted = ("Tools/scripts/summarize_stats.py", "Include/cpython/pystats.h",
+              "Python/specialize.c", "Include/internal/pycore_uop_metadata.h")
+    with tarfile.open(run(ROOT / "scripts/build/fetch-cpython.sh").stdout.strip(), "r|xz") as tar:
+        for member in tar:
+            if (name := member.name.partition("/")[2]) in wanted:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_bytes(tar.extractfile(member).read())
+    return folder / wanted[0]
+
+
+@pytest.mark.bpf
+def test_summarize_stats_reads_our_dump(python, tmp_path):
+    dump_from_collector(python, "workloads.shapes", tmp_path / "dumps")
+    summary = run(STOCK_PYTHON, unpack_summarize_stats(tmp_path), tmp_path / "dumps")
+    loads = on_pystats("workloads.shapes", "cold")["opcode[LOAD_ATTR_SLOT].execution_count"]
+    assert re.search(rf">LOAD_ATTR_SLOT</td>\s*<td[^>]*>{loads:,}<", summary.stdout)
+    assert summary.stderr == ""
