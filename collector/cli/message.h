@@ -3,6 +3,8 @@
 #ifndef CLI_MESSAGE_H
 #define CLI_MESSAGE_H
 
+#include <stdarg.h>
+
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
 void message_note(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -10,5 +12,7 @@ void message_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Returns `error`, so that one statement reports and fails. */
 int message_error(int error, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void message_say(const char *kind, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 #endif

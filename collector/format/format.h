@@ -28,6 +28,7 @@ struct writer_options {
     const char *path; /* or NULL for `standard` */
     int standard;     /* STDOUT_FILENO or STDERR_FILENO */
     bool intervals;
+    bool thorough; /* text lists each opcode's predecessors and successors too */
 };
 
 struct writer;

@@ -89,6 +89,7 @@ size_t result_counter_count(const struct result *result);
 struct counter result_counter(const struct result *result, size_t number);
 bool result_find(const struct result *result, const char *counter, size_t *number);
 uint64_t result_total(const struct result *result, const char *counter); /* 0 if absent */
+uint64_t result_attributed(const struct result *result, size_t number);  /* all rows' sum */
 
 struct cell {
     uint32_t counter; /* its number */
@@ -100,11 +101,14 @@ struct row {
     struct key key;
     struct cell *cells; /* by rising counter number */
     uint32_t cell_count;
-    uint32_t capacity;
 };
 size_t result_row_count(const struct result *result);
 const struct row *result_row(const struct result *result, size_t index);
 const struct row *result_find_row(const struct result *result, const struct key *key);
 uint64_t row_value(const struct row *row, size_t counter_number);
+
+/* Adds all that a row of `from` holds to the row `key` of `into`. */
+int result_add_cells(struct result *into, const struct key *key, const struct result *from,
+                     const struct row *source);
 
 #endif

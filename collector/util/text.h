@@ -17,8 +17,9 @@ char *text_valid_copy(const char *text);
 char *text_printable_copy(const char *text);
 void text_put_printable(FILE *out, const char *text);
 
-/* A JSON string, with its quotes. */
+/* A JSON string, with its quotes; and the start of a string, without them. */
 void text_put_json(FILE *out, const char *text);
+void text_put_json_part(FILE *out, const char *text, size_t length);
 
 /* Printable text with each character of `special` passed to `escape`. */
 void text_put_escaped(FILE *out, const char *text, const char *special,

@@ -1,0 +1,150 @@
+#include "cli/view_options.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/options.h"
+#include "model/coverage.h"
+
+enum { OPTION_BY = 0x1000, OPTION_FILE, OPTION_TOP };
+
+static const struct argp_option option_table[] = {
+    {"events", 'e', "SET", 0, "Sets, counters, globs or event names, with commas", 0},
+    {"by", OPTION_BY, "KEYS", 0,
+     "Rows by process, cgroup, script, region, function, line or detail, with commas", 0},
+    {"file", OPTION_FILE, "GLOB", 0, "Only rows from source files that match", 0},
+    {"top", OPTION_TOP, "N", 0, "Only the N largest rows of each table", 0},
+    {"format", 'f', "FORMAT", 0, "text, json, csv, markdown, html, pystats or prometheus", 0},
+    {"output", 'o', "FILE", 0, "Write to FILE; without -f, its extension picks the format", 0},
+    {0},
+};
+
+static void add_set(struct view_options *options, const char *set)
+{
+    size_t used = strlen(options->set);
+    size_t room = sizeof(options->set) - used;
+
+    if (!set[0])
+        options_refuse("-e needs a set, such as 'events' or 'vm'; see 'vmtally list'");
+    if ((size_t)snprintf(options->set + used, room, "%s%s", used ? "," : "", set) >= room)
+        options_refuse("-e takes at most %d bytes; use a set or a glob", VMT_SELECTION_LIMIT);
+}
+
+static void select_set(struct view_options *options)
+{
+    int err = vmt_selection_parse(&vmt_builtin_schema, options->set, &options->selection,
+                                  options->doubt, sizeof(options->doubt));
+
+    if (!err) {
+        options->doubt[0] = '\0';
+    } else if (err == -EINVAL && options->saved) {
+        char ignored[sizeof(options->doubt)];
+
+        err =
+            vmt_selection_parse(NULL, options->set, &options->selection, ignored, sizeof(ignored));
+    }
+    if (err == -EINVAL)
+        options_refuse("%s", options->doubt);
+    if (err)
+        exit(message_error(STATUS_FAILED, "out of memory"));
+    options->view.selection = options->selection;
+}
+
+static unsigned parse_keys(const char *text)
+{
+    unsigned by = 0;
+
+    do {
+        char name[32] = "";
+        char known[BY_NAMES_SIZE];
+
+        text += strspn(text, " ");
+        size_t length = strcspn(text, ",");
+        size_t trimmed = length;
+        while (trimmed > 0 && text[trimmed - 1] == ' ')
+            trimmed--;
+        snprintf(name, sizeof(name), "%.*s", (int)trimmed, text);
+        if (!by_from_name(name))
+            options_refuse("--by does not know '%s'; choose from %s", name, by_names(known, ~0U));
+        by |= by_from_name(name);
+        text += length;
+    } while (*text++);
+    return by;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct view_options *options = state->input;
+
+    switch (key) {
+    case 'e':
+        add_set(options, argument);
+        return 0;
+    case OPTION_BY:
+        options->view.by |= parse_keys(argument);
+        return 0;
+    case OPTION_FILE:
+        options->view.file = argument;
+        return 0;
+    case OPTION_TOP:
+        options->view.top = options_count("--top", argument, 1, UINT64_MAX);
+        return 0;
+    case 'f':
+        if (!format_from_name(argument, &options->format))
+            options_refuse("-f does not know '%s'; choose from text, json, csv, markdown, html, "
+                           "pystats, prometheus",
+                           argument);
+        options->format_given = true;
+        return 0;
+    case 'o':
+        if (!argument[0])
+            options_refuse("-o needs a file name");
+        options->path = argument;
+        return 0;
+    case ARGP_KEY_END:
+        if (options->set[0])
+            select_set(options);
+        if (options->path && !options->format_given)
+            format_from_extension(options->path, &options->format);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+const struct argp view_options_argp = {.options = option_table, .parser = parse_option};
+
+void view_options_default(struct view_options *options, const char *set)
+{
+    if (options->selection)
+        return;
+    add_set(options, set);
+    select_set(options);
+}
+
+void view_options_check_saved(const struct view_options *options, const struct result *one,
+                              const struct result *other)
+{
+    const char *term;
+
+    if (!options->doubt[0])
+        return;
+    for (size_t i = 0; (term = vmt_selection_term(options->selection, i)); i++) {
+        struct vmt_selection *known = NULL;
+        char reason[sizeof(options->doubt)];
+        int err = vmt_selection_parse(&vmt_builtin_schema, term, &known, reason, sizeof(reason));
+
+        if (!err)
+            vmt_selection_free(known);
+        if (err == -EINVAL && !coverage_holds(one, term) && !(other && coverage_holds(other, term)))
+            options_refuse("%s", reason);
+    }
+}
+
+void view_options_release(struct view_options *options)
+{
+    vmt_selection_free(options->selection);
+    options->selection = NULL;
+    options->view.selection = NULL;
+}

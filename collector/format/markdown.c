@@ -1,0 +1,86 @@
+/* A document for a pull request, in GitHub's Markdown. */
+#include "format/document.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/text.h"
+
+static bool is_markup(const char *start, const char *at)
+{
+    switch (*at) {
+    case '_': /* inside a word it is no emphasis, and opcode names stay readable */
+        return at == start || !isalnum((unsigned char)at[-1]) || !isalnum((unsigned char)at[1]);
+    case ':': /* a link or an emoji, but not file:line */
+        return at[1] && at[1] != ' ' && !isdigit((unsigned char)at[1]);
+    case '.':
+        return at - start >= 3 && strncasecmp(at - 3, "www", 3) == 0;
+    default:
+        return strchr("\\`*[]<>|&~!$@#", *at) != NULL;
+    }
+}
+
+/* Entities, since backslashes do not work inside HTML. */
+static void put_text(FILE *out, const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        if (is_markup(text, at))
+            fprintf(out, "&#%d;", *at);
+        else
+            putc(*at, out);
+        /* Mentions, references and addresses are found after entities are decoded. */
+        if (*at == '@' || *at == '#')
+            fputs("<!-- -->", out);
+    }
+}
+
+static void put_line(FILE *out, const char *before, const char *text, const char *after)
+{
+    fputs(before, out);
+    put_text(out, text);
+    fputs(after, out);
+}
+
+static void print_grid(FILE *out, const struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        put_line(out, "| ", table->columns[i].name, " ");
+    fputs("|\n", out);
+    for (size_t i = 0; i < table->column_count; i++)
+        fputs(column_is_text(&table->columns[i]) ? "| --- " : "| ---: ", out);
+    fputs("|\n", out);
+    for (size_t i = 0; i < table->entry_count; i++)
+        put_line(out, "| ", table->entries[i].text, (i + 1) % table->column_count ? " " : " |\n");
+    putc('\n', out);
+}
+
+static void print_table(FILE *out, const struct table *table)
+{
+    fputs(table->folded ? "\n<details>\n" : "\n<details open>\n", out);
+    put_line(out, "<summary>", table->title, "</summary>\n\n");
+    if (table->entry_count)
+        print_grid(out, table);
+    for (size_t i = 0; i < table->notes.count; i++)
+        put_line(out, "", table->notes.items[i], "\n\n");
+    fputs("</details>\n", out);
+}
+
+int document_print_markdown(FILE *out, const struct document *document)
+{
+    put_line(out, "## ", document->title, "\n\n");
+    for (size_t i = 0; i < document->facts.count; i++)
+        put_line(out, "- ", document->facts.items[i], "\n");
+    for (size_t i = 0; i < document->warnings.count; i++) {
+        char *warning = text_printable_copy(document->warnings.items[i]);
+
+        if (!warning)
+            return -ENOMEM;
+        put_line(out, "\n> **Warning:** ", warning, "\n");
+        free(warning);
+    }
+    for (size_t i = 0; i < document->table_count; i++)
+        print_table(out, &document->tables[i]);
+    return 0;
+}

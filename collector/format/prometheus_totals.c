@@ -1,0 +1,74 @@
+/* Keeping the running totals, and their label sets within bounds. */
+#include "format/prometheus.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "model/kind.h"
+#include "util/text.h"
+
+/* To Prometheus an empty label is no label, so keys that differ only in that way,
+ * or only before they are made printable, must be one row. */
+static int make_labels(const struct key *key, unsigned by, struct key *labels,
+                       char *texts[KEY_FIELDS])
+{
+    *labels = (struct key){0};
+    for (size_t i = 0; i < KEY_FIELDS; i++) {
+        const struct key_field *field = &key_fields[i];
+
+        if (!(key->by & field->by))
+            continue;
+        if (field->type == KEY_NUMBER) {
+            key_set_number(labels, field, key_number(key, field));
+        } else {
+            texts[i] = text_printable_copy(key_text(key, field));
+            if (!texts[i])
+                return -ENOMEM;
+            key_set_text(labels, field, texts[i]);
+        }
+        if (texts[i] ? texts[i][0] : key_number(key, field))
+            labels->by = by;
+    }
+    return 0;
+}
+
+static int add_row(struct result *totals, const struct result *result, const struct row *row,
+                   size_t row_limit)
+{
+    char *texts[KEY_FIELDS] = {0};
+    struct key labels;
+    int err = make_labels(&row->key, totals->by, &labels, texts);
+    bool admitted = !err && labels.by &&
+                    (result_row_count(totals) < row_limit || result_find_row(totals, &labels));
+
+    for (uint32_t i = 0; admitted && !err && i < row->cell_count; i++) {
+        const char *name = result_counter(result, row->cells[i].counter).name;
+
+        if (kind_of(name) != KIND_PAIR)
+            err = result_add_row(totals, &labels, name, row->cells[i].value);
+    }
+    for (size_t i = 0; i < KEY_FIELDS; i++)
+        free(texts[i]);
+    return err;
+}
+
+int prometheus_add(struct result *totals, const struct result *result, size_t row_limit)
+{
+    uint64_t nanoseconds = totals->nanoseconds;
+    unsigned by = totals->by ? totals->by : result->by;
+    bool exact = totals->exact;
+    int err = result_describe_as(totals, result);
+
+    totals->nanoseconds += nanoseconds;
+    totals->by = by;
+    totals->exact &= exact;
+    for (size_t i = 0; !err && i < result_counter_count(result); i++) {
+        struct counter counter = result_counter(result, i);
+
+        if (kind_of(counter.name) != KIND_PAIR)
+            err = result_add(totals, counter.name, counter.total);
+    }
+    for (size_t i = 0; !err && i < result_row_count(result); i++)
+        err = add_row(totals, result, result_row(result, i), row_limit);
+    return err;
+}

@@ -1,0 +1,90 @@
+/* A document for the terminal. */
+#include "format/document.h"
+
+#include <errno.h>
+#include <libsmartcols.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/text.h"
+
+static int fill(struct libscols_table *grid, const struct table *table)
+{
+    struct libscols_line *line = NULL;
+
+    scols_table_enable_noencoding(grid, 1);
+    scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
+    if (scols_table_set_column_separator(grid, "  "))
+        return -ENOMEM;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+
+        if (!scols_table_new_column(grid, column->name, 0,
+                                    column_is_text(column) ? 0 : SCOLS_FL_RIGHT))
+            return -ENOMEM;
+    }
+    for (size_t i = 0; i < table->entry_count; i++) {
+        if (i % table->column_count == 0)
+            line = scols_table_new_line(grid, NULL);
+        if (!line || scols_line_set_data(line, i % table->column_count, table->entries[i].text))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static void put_indented(FILE *out, const char *lines)
+{
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        size_t trimmed = length;
+
+        while (trimmed > 0 && lines[trimmed - 1] == ' ')
+            trimmed--;
+        fprintf(out, "  %.*s\n", (int)trimmed, lines);
+        lines += length + (lines[length] != '\0');
+    }
+}
+
+static int print_table(FILE *out, const struct table *table)
+{
+    struct libscols_table *grid = scols_new_table();
+    char *lines = NULL;
+    int err = grid ? fill(grid, table) : -ENOMEM;
+
+    fprintf(out, "\n%s\n", table->title);
+    if (!err && table->entry_count && scols_print_table_to_string(grid, &lines))
+        err = -ENOMEM;
+    if (!err && lines)
+        put_indented(out, lines);
+    for (size_t i = 0; i < table->notes.count; i++)
+        put_indented(out, table->notes.items[i]);
+    free(lines);
+    scols_unref_table(grid);
+    return err;
+}
+
+int document_print_text(FILE *out, const struct document *document)
+{
+    /* Names are UTF-8 whatever the user's locale, and must be measured as such. */
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t before = uselocale(utf8);
+    int err = 0;
+
+    for (size_t i = 0; i < document->facts.count; i++)
+        fprintf(out, "%s\n", document->facts.items[i]);
+    for (size_t i = 0; !err && i < document->table_count; i++)
+        err = print_table(out, &document->tables[i]);
+
+    /* Last, where the eye is when a long result has scrolled by. */
+    for (size_t i = 0; i < document->warnings.count; i++) {
+        fputs(i ? "warning: " : "\nwarning: ", out);
+        text_put_printable(out, document->warnings.items[i]);
+        putc('\n', out);
+    }
+
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+    return err;
+}

@@ -1,0 +1,53 @@
+#include "model/opcodes.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "util/text.h"
+
+bool opcode_is_well_formed(const char *name)
+{
+    size_t length = 0;
+
+    while (isalnum((unsigned char)name[length]) || name[length] == '_')
+        length++;
+    return length > 0 && length < OPCODE_NAME_LIMIT && !name[length];
+}
+
+bool opcode_is_known(const char *name)
+{
+    for (size_t i = 0; i < VMT_OPCODES; i++) {
+        const char *known = vmt_builtin_schema.opcodes[i].name;
+
+        if (known[0] && known[0] == name[0] && strcmp(known, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+const struct vmt_schema_family *opcode_family(const char *name)
+{
+    for (size_t i = 0; i < VMT_FAMILIES; i++) {
+        const struct vmt_schema_family *family = &vmt_builtin_schema.families[i];
+
+        if (family->opcode && strcmp(vmt_builtin_schema.opcodes[family->opcode].name, name) == 0)
+            return family;
+    }
+    return NULL;
+}
+
+int opcode_failure_number(const char *family, const char *kind)
+{
+    const struct vmt_schema_family *known = opcode_family(family);
+    uint64_t number;
+
+    for (int i = 0; known && i < VMT_FAILURE_KINDS; i++) {
+        if (strcmp(known->failure_kinds[i], kind) == 0)
+            return i;
+    }
+    if (!text_starts_with(kind, OPCODE_UNNAMED_FAILURE))
+        return -1;
+
+    const char *end = text_parse_count(kind + strlen(OPCODE_UNNAMED_FAILURE), &number);
+    return end && !*end && number <= UINT8_MAX ? (int)number : -1;
+}

@@ -1,0 +1,344 @@
+/* The totals and rows of a result. */
+#include "model/store.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "util/array.h"
+#include "util/text.h"
+
+/* A key with its texts replaced by their numbers, to be compared as bytes. */
+struct identity {
+    uint32_t by;
+    uint32_t fields[KEY_FIELDS];
+};
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    for (size_t i = 0; i < store->identities.count; i++)
+        free(store->rows[i].cells);
+    interner_clear(&store->counters);
+    interner_clear(&store->texts);
+    interner_clear(&store->identities);
+    free(store->sums);
+    free(store->rows);
+    free(store);
+}
+
+static int intern_text(struct interner *interner, const char *text, uint32_t *number)
+{
+    if (interner_find_next(interner, text, strlen(text), number))
+        return 0;
+    if (text_is_valid(text))
+        return interner_add(interner, text, strlen(text), number);
+
+    char *valid = text_valid_copy(text);
+    int err = valid ? interner_add(interner, valid, strlen(valid), number) : -ENOMEM;
+    free(valid);
+    return err;
+}
+
+static int intern_counter(struct store *store, const char *name, uint32_t *number)
+{
+    uint32_t count = store->counters.count;
+
+    if (interner_find_next(&store->counters, name, strlen(name), number))
+        return 0;
+    if (count == RESULT_COUNTERS_LIMIT)
+        return -E2BIG;
+
+    struct sums *sums = array_grow(store->sums, count, sizeof(*sums));
+    if (!sums)
+        return -ENOMEM;
+    store->sums = sums;
+    sums[count] = (struct sums){0};
+    return intern_text(&store->counters, name, number);
+}
+
+static int add_checked(uint64_t *sum, uint64_t value)
+{
+    if (value > UINT64_MAX - *sum)
+        return -EOVERFLOW;
+    *sum += value;
+    return 0;
+}
+
+int result_add(struct result *result, const char *counter, uint64_t value)
+{
+    uint32_t number;
+    int err = intern_counter(result->store, counter, &number);
+
+    return err ? err : add_checked(&result->store->sums[number].total, value);
+}
+
+/* Fills in the identity, and the key as it is kept: with our own texts. */
+static int identify(struct store *store, const struct key *key, struct identity *identity,
+                    struct key *kept)
+{
+    *identity = (struct identity){.by = key->by};
+    *kept = (struct key){.by = key->by};
+    for (size_t i = 0; i < KEY_FIELDS; i++) {
+        const struct key_field *field = &key_fields[i];
+
+        if (!(key->by & field->by)) {
+            if (field->type == KEY_TEXT)
+                key_set_text(kept, field, "");
+        } else if (field->type == KEY_NUMBER) {
+            identity->fields[i] = key_number(key, field);
+            key_set_number(kept, field, key_number(key, field));
+        } else {
+            int err = intern_text(&store->texts, key_text(key, field), &identity->fields[i]);
+
+            if (err)
+                return err;
+            key_set_text(kept, field, store->texts.entries[identity->fields[i]].bytes);
+        }
+    }
+    return 0;
+}
+
+static int intern_row(struct result *result, const struct key *key, struct row **row)
+{
+    struct store *store = result->store;
+    uint32_t index = store->identities.count;
+    struct identity identity;
+    struct key kept;
+    int err = identify(store, key, &identity, &kept);
+
+    if (err)
+        return err;
+    if (!interner_find(&store->identities, &identity, sizeof(identity), &index)) {
+        if (index == RESULT_ROWS_LIMIT)
+            return -E2BIG;
+
+        struct row *rows = array_grow(store->rows, index, sizeof(*rows));
+        if (!rows)
+            return -ENOMEM;
+        store->rows = rows;
+        rows[index] = (struct row){.key = kept};
+        err = interner_add(&store->identities, &identity, sizeof(identity), &index);
+        if (err)
+            return err;
+    }
+    *row = &store->rows[index];
+    result->by |= key->by;
+
+    /* A line's row remembers where its function starts, outside its identity. The
+     * least known value wins, so that the order of additions does not matter. */
+    int32_t *first_line = &(*row)->key.first_line;
+    if ((key->by & BY_LINE) && key->first_line && (!*first_line || key->first_line < *first_line))
+        *first_line = key->first_line;
+    return 0;
+}
+
+/* The index of the counter's cell, or the index where it belongs. */
+static uint32_t cell_index(const struct row *row, size_t counter)
+{
+    uint32_t low = 0;
+    uint32_t high = row->cell_count;
+
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+
+        if (row->cells[middle].counter < counter)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct cell *find_cell(const struct row *row, size_t counter)
+{
+    uint32_t index = cell_index(row, counter);
+
+    return index < row->cell_count && row->cells[index].counter == counter ? &row->cells[index]
+                                                                           : NULL;
+}
+
+static struct cell *insert_cell(struct row *row, uint32_t counter)
+{
+    uint32_t index = cell_index(row, counter);
+    struct cell *cells = array_grow(row->cells, row->cell_count, sizeof(*cells));
+
+    if (!cells)
+        return NULL;
+    memmove(cells + index + 1, cells + index, (row->cell_count - index) * sizeof(*cells));
+    cells[index] = (struct cell){.counter = counter};
+    row->cells = cells;
+    row->cell_count++;
+    return &cells[index];
+}
+
+static int add_to_row(struct store *store, struct row *row, const char *counter, uint64_t value)
+{
+    uint32_t number;
+    int err = intern_counter(store, counter, &number);
+
+    if (err)
+        return err;
+
+    struct cell *cell = find_cell(row, number);
+    if (!cell && !(cell = insert_cell(row, number)))
+        return -ENOMEM;
+    err = add_checked(&store->sums[number].attributed, value);
+    if (!err)
+        cell->value += value;
+    return err;
+}
+
+int result_add_row(struct result *result, const struct key *key, const char *counter,
+                   uint64_t value)
+{
+    struct row *row;
+
+    if (!value || !key->by)
+        return 0;
+
+    int err = intern_row(result, key, &row);
+    return err ? err : add_to_row(result->store, row, counter, value);
+}
+
+static const char *counter_name(const struct result *result, size_t number)
+{
+    return result->store->counters.entries[number].bytes;
+}
+
+int result_add_cells(struct result *into, const struct key *key, const struct result *from,
+                     const struct row *source)
+{
+    struct row *row = NULL;
+    int err = 0;
+
+    for (uint32_t i = 0; !err && key->by && i < source->cell_count; i++) {
+        const struct cell *cell = &source->cells[i];
+
+        if (!cell->value)
+            continue;
+        if (!row)
+            err = intern_row(into, key, &row);
+        if (!err)
+            err = add_to_row(into->store, row, counter_name(from, cell->counter), cell->value);
+    }
+    return err;
+}
+
+int result_add_counts(struct result *into, const struct result *from)
+{
+    int err = 0;
+
+    for (size_t i = 0; !err && i < result_counter_count(from); i++)
+        err = result_add(into, counter_name(from, i), from->store->sums[i].total);
+    for (size_t i = 0; !err && i < result_row_count(from); i++)
+        err = result_add_cells(into, &result_row(from, i)->key, from, result_row(from, i));
+    return err;
+}
+
+static void subtract_row(struct result *result, const struct result *baseline,
+                         const struct row *before)
+{
+    const struct row *row = result_find_row(result, &before->key);
+    size_t number;
+
+    for (uint32_t i = 0; row && i < before->cell_count; i++) {
+        if (!result_find(result, counter_name(baseline, before->cells[i].counter), &number))
+            continue;
+
+        struct cell *cell = find_cell(row, number);
+        if (cell) {
+            uint64_t taken = MIN(cell->value, before->cells[i].value);
+
+            cell->value -= taken;
+            result->store->sums[number].attributed -= taken;
+        }
+    }
+}
+
+void result_subtract(struct result *result, const struct result *baseline)
+{
+    for (size_t i = 0; i < result_counter_count(result); i++) {
+        uint64_t before = result_total(baseline, counter_name(result, i));
+        uint64_t *total = &result->store->sums[i].total;
+
+        *total -= MIN(*total, before);
+    }
+    for (size_t i = 0; i < result_row_count(baseline); i++)
+        subtract_row(result, baseline, result_row(baseline, i));
+}
+
+size_t result_counter_count(const struct result *result)
+{
+    return result->store->counters.count;
+}
+
+struct counter result_counter(const struct result *result, size_t number)
+{
+    const struct sums *sums = &result->store->sums[number];
+
+    return (struct counter){counter_name(result, number), sums->total,
+                            sums->total - MIN(sums->total, sums->attributed)};
+}
+
+bool result_find(const struct result *result, const char *counter, size_t *number)
+{
+    uint32_t found = 0;
+    bool present = interner_find(&result->store->counters, counter, strlen(counter), &found);
+
+    *number = found;
+    return present;
+}
+
+uint64_t result_total(const struct result *result, const char *counter)
+{
+    size_t number;
+
+    return result_find(result, counter, &number) ? result->store->sums[number].total : 0;
+}
+
+uint64_t result_attributed(const struct result *result, size_t number)
+{
+    return result->store->sums[number].attributed;
+}
+
+size_t result_row_count(const struct result *result)
+{
+    return result->store->identities.count;
+}
+
+const struct row *result_row(const struct result *result, size_t index)
+{
+    return &result->store->rows[index];
+}
+
+const struct row *result_find_row(const struct result *result, const struct key *key)
+{
+    const struct store *store = result->store;
+    struct identity identity = {.by = key->by};
+    uint32_t index;
+
+    for (size_t i = 0; i < KEY_FIELDS; i++) {
+        const struct key_field *field = &key_fields[i];
+
+        if (!(key->by & field->by))
+            continue;
+        if (field->type == KEY_NUMBER)
+            identity.fields[i] = key_number(key, field);
+        else if (!interner_find(&store->texts, key_text(key, field), strlen(key_text(key, field)),
+                                &identity.fields[i]))
+            return NULL;
+    }
+    if (!interner_find(&store->identities, &identity, sizeof(identity), &index))
+        return NULL;
+    return &store->rows[index];
+}
+
+uint64_t row_value(const struct row *row, size_t counter_number)
+{
+    const struct cell *cell = find_cell(row, counter_number);
+
+    return cell ? cell->value : 0;
+}

@@ -1,0 +1,23 @@
+/* The inside of a result's totals and rows. Only model/ includes this. */
+#ifndef MODEL_STORE_H
+#define MODEL_STORE_H
+
+#include "model/result.h"
+#include "util/interner.h"
+
+struct sums {
+    uint64_t total;
+    uint64_t attributed;
+};
+
+struct store {
+    struct interner counters;
+    struct sums *sums; /* by counter number */
+    struct interner texts;
+    struct interner identities; /* of keys; their numbers are the rows' indexes */
+    struct row *rows;
+};
+
+void store_free(struct store *store);
+
+#endif
