@@ -1,8 +1,9 @@
 # For example: make pytest PYTEST_OPTIONS='tests/vm -k rare'
 
 PYTEST_OPTIONS ?= -n 2
+PYTEST = $(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 
-.PHONY: test pytest
+.PHONY: test pytest test-conda test-cpython
 test: ## install what is missing, build, and run every check and test
 	$(call install_packages,build lint test unpacked)
 	$(Q)$(MAKE) $(AGAIN) all
@@ -11,4 +12,21 @@ test: ## install what is missing, build, and run every check and test
 	$(Q)$(MAKE) $(AGAIN) pytest
 
 pytest: all $(SHARED_PYTHON) reference ## the tests in tests/; PYTEST_OPTIONS picks some
-	$(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest $(PYTEST_OPTIONS)
+	$(PYTEST) $(PYTEST_OPTIONS)
+
+test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (hours)
+	$(PYTEST) -v tests/long
+
+test-conda: all reference $(BUILD)/conda/installed ## pyperf, numpy and py-spy (needs micromamba)
+	$(PYTEST) tests/conda
+
+CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
+
+# pyperf is pure Python, so a build of it for any version will do.
+$(BUILD)/conda/installed:
+	$(if $(shell command -v micromamba),,$(error these tests need micromamba; install it first))
+	$(call say,CONDA,numpy greenlet psutil py-spy pyperf)
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/extensions python=3.13 'python_abi=3.13=*_cp313' \
+		numpy greenlet psutil py-spy
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/pyperf --no-deps 'pyperf>=2.8'
+	$(Q)touch $@

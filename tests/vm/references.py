@@ -7,6 +7,7 @@ from pathlib import Path
 from support.collector import Attached
 from support.paths import PYSTATS_PYTHON, STOCK_PYTHON
 from support.process import Child, run, run_json
+from vm.dumps import parse_dump
 
 GUESTS = Path(__file__).with_name("guests")
 WINDOW = GUESTS / "window.py"
@@ -29,11 +30,6 @@ def on_stock(method, modules, events, warmth="hot"):
     if wanted & {"c_return", "c_raise"}:
         wanted |= {"call", "c_return", "c_raise"}  # sys.monitoring refuses them apart
     return run_json(STOCK_PYTHON, WINDOW, method, warmth, modules, *sorted(wanted))
-
-
-def parse_dump(text):
-    pairs = (line.rpartition(":") for line in text.splitlines())
-    return {key.strip(): int(value) for key, _, value in pairs}
 
 
 @functools.cache

@@ -46,7 +46,7 @@ def test_line_rows_equal_what_a_tool_sees(python, lane):
     expected = collections.defaultdict(collections.Counter)
     for (event, file, function, line, *_), count in on_stock("record", modules, EVENTS)["hits"]:
         if file.startswith(str(TESTS)):
-            expected[event][file, function, line or 0] += count
+            expected[event][file, function, line] += count
     result, _ = count_window(python, modules, "-e", "events", "--by", "line", *LANES[lane])
     for event in EVENTS:
         rows = result.rows(f"event.{event}", "file", "function", "line")

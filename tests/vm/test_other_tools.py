@@ -17,8 +17,8 @@ TURNS = 5
 def turns_on_stock(tool):
     with Child(STOCK_PYTHON, GUESTS / "tools.py", tool) as child:
         turns = [child.paused(), *(child.step() for _ in range(TURNS - 1))]
-    assert turns[1]["seen"] and turns[3]["seen"]
-    assert bool(turns[2]["seen"]) != ("disable" in tool)
+    _, first, second, restarted, _ = (len(turn["seen"]) for turn in turns)
+    assert first and restarted and (second < first / 2) == ("disable" in tool)
     return turns
 
 

@@ -9,44 +9,8 @@ import workloads
 from support.collector import vmtally
 from support.paths import ROOT, STOCK_PYTHON
 from support.process import run
-from vm.references import WINDOW, count_window, on_pystats, parse_dump
-
-OUT_OF_SCOPE = re.compile(r"Object (interpreter )?(increfs|decrefs)")
-# The pystats build reads the wrong counter for this; test_specialization.py checks ours.
-DEOPT = re.compile(r"opcode\[\w+\]\.specialization\.deopt")
-PAIR = re.compile(r"opcode\[\w+\]\.pair_count\[(\w+)\]")
-# Which lookups hit depends on addresses, so only their total is compared.
-TYPE_CACHE = re.compile(r"Object method cache .*")
-TYPE_CACHE_LOOKUPS = re.compile(r"Object method cache (dunder )?(hits|misses)")
-WITHIN_ONE_PERCENT = re.compile(r"Object .*|GC\[\d\] object visits")
-
-
-def without_the_first_pair(differences):
-    """pystats knows the opcode before the window's first, which is a POP_TOP, and we do not."""
-    moved = {key: ours - theirs for key, (ours, theirs) in differences.items()
-             if (pair := PAIR.fullmatch(key)) and pair[1] == "POP_TOP"}
-    if sorted(moved.values()) != [-1, 1]:
-        return differences
-    return {key: values for key, values in differences.items() if key not in moved}
-
-
-def comparable(dump):
-    kept = {key: value for key, value in dump.items()
-            if not any(kind.fullmatch(key) for kind in (OUT_OF_SCOPE, DEOPT, TYPE_CACHE))}
-    lookups = sum(value for key, value in dump.items() if TYPE_CACHE_LOOKUPS.fullmatch(key))
-    return kept | {"Object type-cache lookups": lookups}
-
-
-def assert_same(our_dump, their_dump):
-    ours, theirs = comparable(our_dump), comparable(their_dump)
-    differences = {}
-    for key in sorted(ours.keys() | theirs.keys()):
-        our, their = ours.get(key, 0), theirs.get(key, 0)
-        if abs(our - their) > (their / 100 if WITHIN_ONE_PERCENT.fullmatch(key) else 0):
-            differences[key] = our, their
-    report = [f"{key}: {our}, pystats {their}"
-              for key, (our, their) in without_the_first_pair(differences).items()]
-    assert not report, "\n".join(report)
+from vm.dumps import DEOPT, OUT_OF_SCOPE, assert_same, parse_dump
+from vm.references import WINDOW, count_window, on_pystats
 
 
 def dump_from_python(python, modules, folder):

@@ -5,9 +5,9 @@ import os
 import pytest
 
 from support.collector import stat
-from support.paths import PYSTATS_PYTHON, STOCK_PYTHON
+from support.paths import PYSTATS_PYTHON, ROOT, STOCK_PYTHON
 from support.process import run, run_json
-from vm.references import parse_dump
+from vm.dumps import parse_dump
 
 TICKS = "opcode[MATCH_MAPPING].execution_count"
 PRELUDE = """
@@ -137,3 +137,18 @@ print(json.dumps([first, second, sys.getdxp(), vmtally.opname]))
         assert pairs[constant][match] == singles[match] == ticks
         assert singles == [sum(column) for column in zip(*pairs)]
     assert third[-1][names.index("FOR_ITER_RANGE")] == 101
+
+
+def test_the_getdxp_example_names_specialized_forms(python, script):
+    program = script("""
+        def halve(value):
+            for _ in range(1_000_000):
+                value * 0.5
+        halve(1.0)
+    """)
+    rows = [line.split() for line in
+            run(python, ROOT / "docs/examples/common_pairs.py", program).stdout.splitlines()]
+    counts = {" ".join(row[2:]): int(row[0].replace(",", "")) for row in rows if row}
+    # The first of the million runs before the instruction is specialized.
+    assert counts["BINARY_OP_MULTIPLY_FLOAT"] == 999_999
+    assert counts["BINARY_OP_MULTIPLY_FLOAT POP_TOP"] == 999_999

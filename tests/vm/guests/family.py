@@ -67,7 +67,7 @@ ENDINGS = {
     "exit": sys.exit,
     "_exit": lambda: os._exit(0),
     "exec": lambda: os.execv("/bin/true", ["true"]),
-    "exec-python": lambda: os.execv(sys.executable, ["python3", "-S", "-c", "pass"]),
+    "exec-python": lambda: os.execv(sys.executable, [sys.executable, "-S", "-c", "pass"]),
     "failed-exec": fail_to_exec,
     "crash": crash,
     "sigkill": lambda: os.kill(os.getpid(), _signal.SIGKILL),

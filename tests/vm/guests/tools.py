@@ -78,7 +78,8 @@ def what_python_can_see():
 
 def turn():
     seen.clear()
-    answers = sampler.run(1), inheritance.run(1)
+    endpoint = inheritance.Endpoint.named("/")
+    answers = sampler.run(1), [endpoint.handle({"length": size}) for size in range(0, 1000, 50)]
     pause({"answers": answers, "seen": seen, **what_python_can_see()})
 
 

@@ -67,13 +67,18 @@ def detail(event, code, offset, argument):
     return (type(argument).__name__ if isinstance(argument, BaseException) else ""), 0
 
 
+def line_at(code, offset):
+    return next((line for start, end, line in code.co_lines() if start <= offset < end), None)
+
+
 def record(jobs, *events):
     hits = collections.Counter()
 
     def note(event, code, offset, argument=None, _=None):
         if event == "line":
             offset = sys._getframe(1).f_lasti
-        line = next(line for start, end, line in code.co_lines() if start <= offset < end)
+        # A handler's first instruction has no line, and takes that of the next.
+        line = line_at(code, offset) or line_at(code, offset + 2) or 0
         place = code.co_filename, code.co_qualname, line, offset
         hits[event, *place, *detail(event, code, offset, argument)] += 1
     return {"answers": with_tool(jobs, events, note), "hits": list(hits.items())}
