@@ -93,18 +93,23 @@ static __always_inline void end_watch(struct watch *watch, __u32 pid)
 
 struct ancestry {
     struct task_struct *task;
+    __u64 nonce;
     __u32 found;
 };
 
 static long try_parent(__u32 generation, struct ancestry *ancestry)
 {
     struct task_struct *child = ancestry->task;
+    const struct watch *watch;
     __u32 pid;
 
     ancestry->task = BPF_CORE_READ(child, real_parent);
     pid = process_id(ancestry->task);
-    if (bpf_map_lookup_elem(&watches, &pid))
+    watch = bpf_map_lookup_elem(&watches, &pid);
+    if (watch) {
         ancestry->found = pid;
+        ancestry->nonce = watch->nonce;
+    }
     return !pid || ancestry->found;
 }
 
@@ -124,7 +129,8 @@ static __always_inline void announce(struct watch *watch, __u32 pid, bool old)
         return;
     notice->ancestor = ancestry.found;
     notice->counting = counting;
-    notice->old = old;
+    /* A bare clone() leaves the child its parent's block, counts and all. */
+    notice->old = watch->nonce && (old || watch->nonce == ancestry.nonce);
     bpf_ringbuf_submit(notice, 0);
 }
 
@@ -160,8 +166,9 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
     watch->ending = why == VMT_FLUSH_FINAL ? ENDING_FLUSHED : ENDING_NONE;
     if (start.nonce)
         take_snapshot(watch, pid, true);
+    /* A block that did not announce itself may have been moved into our cgroup. */
     if (why == VMT_FLUSH_CHANGE || is_new)
-        announce(watch, pid, why != VMT_FLUSH_CHANGE || predates_us(&start));
+        announce(watch, pid, predates_us(&start) || (filter.cgroup && why != VMT_FLUSH_CHANGE));
     return 0;
 }
 

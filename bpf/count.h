@@ -50,6 +50,10 @@ struct page_key {
     __u32 number;
 };
 
+struct page_bytes {
+    char bytes[SNAPSHOT_PAGE];
+};
+
 enum notice_kind {
     NOTICE_ANNOUNCED, /* the process has told us of its block, or that it has none */
     NOTICE_RETIRED,   /* the block's pages will not change again, and are the collector's */

@@ -9,10 +9,6 @@
 #define PIECE_WORDS 16
 #define SNAPSHOT_ROUNDS 8
 
-struct page_bytes {
-    char bytes[SNAPSHOT_PAGE];
-};
-
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, 1); /* the collector sizes it */

@@ -25,8 +25,8 @@ const char *session_default_set(const struct target_options *target);
  * session_stop() even after a failure. */
 int session_start(const struct session_options *options, struct session **session);
 
-/* Does the session's work until the time is up (-1 for never), a signal handler runs,
- * `input_fd` (or -1) is readable or the run is over. Call it often. */
+/* Waits, does the session's work and returns, at the latest when the time is up (-1 for
+ * never), a signal handler runs, `input_fd` (or -1) is readable or the run is over. */
 enum wait_result session_wait(struct session *session, int input_fd, int timeout_ms);
 
 /* Takes what has been counted since the previous call, or since the start, as a new
@@ -38,7 +38,7 @@ int session_take(struct session *session, struct result **result);
 uint64_t session_processes(const struct session *session);
 uint64_t session_running(const struct session *session);
 
-/* Fails, with the remedy, if no probed interpreter has run. */
+/* Fails, with the remedy, if no probed interpreter has run. Ask before the last take. */
 int session_check_not_empty(const struct session *session);
 
 /* Detaches, waits for a COMMAND, frees the session (NULL is fine) and returns the exit

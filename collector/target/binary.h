@@ -22,7 +22,7 @@ struct binary {
     unsigned number; /* from 1, in the order of finding; see binaries.h */
     char *path;      /* for messages; it may mean nothing in our mount namespace */
     char build_id[129];
-    uint64_t anchor; /* its address, less a code mapping's start, plus that mapping's offset */
+    uint64_t anchor;      /* its address, less a code mapping's start, plus that mapping's offset */
     struct probe *probes; /* every site of every provider */
     size_t probe_count;
     const struct probe *flush;

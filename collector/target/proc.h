@@ -27,7 +27,8 @@ struct mapping {
 int proc_visit_mappings(pid_t pid, int (*visit)(const struct mapping *mapping, void *context),
                         void *context);
 
-/* An O_PATH descriptor of the very file that is mapped, or a negative errno. */
+/* An O_PATH descriptor of the very file that is mapped, or a negative errno: -ESTALE
+ * if the file has lost its name and we lack the capability to reach it without one. */
 int proc_open_mapped(pid_t pid, const struct mapping *mapping);
 
 /* All of the bytes, or an error. The process is neither stopped nor woken. */

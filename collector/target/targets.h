@@ -15,8 +15,8 @@
 
 struct targets_plan {
     const struct target_options *options; /* must outlive the targets */
-    uint32_t mark_wants; /* for COMMAND's mark; 0 for no mark */
-    bool costly;         /* the probes slow bystanders: spare those of a COMMAND where we can */
+    uint32_t mark_wants;                  /* for COMMAND's mark; 0 for no mark */
+    bool costly; /* the probes slow bystanders: spare those of a COMMAND where we can */
 };
 
 /* A hook reports its own failure. Once the targets are released, one is only a gap. */
@@ -33,7 +33,7 @@ struct target_hooks {
 struct targets;
 
 /* Checks the TARGET, forks COMMAND and holds it, and blocks the signals that end a run.
- * Call it before there are threads or BPF objects. */
+ * Call it before there are threads or BPF objects, and targets_finish() even if it fails. */
 int targets_open(const struct targets_plan *plan, struct targets **targets);
 
 /* Call it with filter_fork attached. Calls the hooks for all that is known now. */

@@ -1,0 +1,16 @@
+/* The two kinds of uprobe link, straight from the system calls: libbpf 1.1 has no
+ * multi-uprobes. Silent; each returns a descriptor or a negative errno. */
+#ifndef ATTACH_LINKS_H
+#define ATTACH_LINKS_H
+
+#include "attach/uprobes.h"
+
+#define LINK_UPROBE_MULTI 48 /* BPF_TRACE_UPROBE_MULTI, from Linux 6.6 */
+
+int link_multi(int program, const struct sites *sites, pid_t pid);
+int link_perf(int program, const struct sites *sites, unsigned index, pid_t pid);
+
+bool link_multi_works(void);
+bool link_perf_works(void);
+
+#endif

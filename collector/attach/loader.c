@@ -1,0 +1,41 @@
+#include "attach/loader.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/message.h"
+
+#define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+
+static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
+    PRINTF_LIKE(2, 0);
+
+static int print_log(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+void loader_set_log(bool verbose)
+{
+    libbpf_set_print(verbose ? print_log : NULL);
+}
+
+int loader_explain(int error)
+{
+    if (error == -EPERM || (error == -EACCES && geteuid() != 0))
+        return message_error(error, "no permission to load BPF programs; run vmtally with sudo, or "
+                                    "see `vmtally doctor` for the capabilities that it needs");
+    if (error == -ENOMEM || error == -E2BIG)
+        return message_error(error, "the kernel has no memory for the BPF maps; try a smaller "
+                                    "--buffer, or raise the memory limit of our cgroup");
+    if (access(KERNEL_BTF, R_OK))
+        return message_error(error, "cannot read " KERNEL_BTF "; mount /sys, or use a kernel with "
+                                    "CONFIG_DEBUG_INFO_BTF");
+    return message_error(error,
+                         "the kernel refused our BPF programs: %s; vmtally needs Linux 6.1 or "
+                         "later. Run `vmtally doctor`, or add --verbose",
+                         strerror(-error));
+}

@@ -1,0 +1,104 @@
+#include "attach/uprobes.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "attach/links.h"
+#include "cli/message.h"
+
+#define CLOSERS 32
+
+struct uprobes {
+    bool multi;
+    int *links;
+    size_t count;
+    atomic_size_t closed;
+};
+
+struct uprobes *uprobes_new(bool per_process)
+{
+    struct uprobes *uprobes = calloc(1, sizeof(*uprobes));
+
+    /* A fork inherits breakpoints and semaphores. Only a perf event for one process
+     * withdraws them from the child, so it is worth its slower close. */
+    if (uprobes && !(per_process && link_perf_works()))
+        uprobes->multi = link_multi_works();
+    return uprobes;
+}
+
+bool uprobes_kernel_has_multi(void)
+{
+    return link_multi_works();
+}
+
+void uprobes_prepare(const struct uprobes *uprobes, struct bpf_program *program)
+{
+    if (uprobes->multi)
+        bpf_program__set_expected_attach_type(program, LINK_UPROBE_MULTI);
+}
+
+static int explain(const struct binary *binary, int error)
+{
+    if (error == -ESRCH)
+        return error;
+    if (error == -EACCES || error == -EPERM)
+        return message_error(error,
+                             "no permission to place probes in %s; run vmtally with sudo, or see "
+                             "`vmtally doctor` for the capabilities that it needs",
+                             binary->path);
+    return message_error(error, "cannot place probes in %s: %s; run `vmtally doctor`", binary->path,
+                         strerror(-error));
+}
+
+int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
+                   const struct sites *sites, pid_t pid)
+{
+    unsigned needed = uprobes->multi ? 1 : sites->count;
+    int fd = bpf_program__fd(program), *links;
+
+    if (!sites->count)
+        return 0;
+    links = reallocarray(uprobes->links, uprobes->count + needed, sizeof(*links));
+    if (!links)
+        return explain(sites->binary, -ENOMEM);
+    uprobes->links = links;
+    for (unsigned i = 0; i < needed; i++) {
+        int link = uprobes->multi ? link_multi(fd, sites, pid) : link_perf(fd, sites, i, pid);
+
+        if (link < 0)
+            return explain(sites->binary, link);
+        links[uprobes->count++] = link;
+    }
+    return 0;
+}
+
+static void *close_links(void *context)
+{
+    struct uprobes *uprobes = context;
+
+    for (size_t i; (i = uprobes->closed++) < uprobes->count;)
+        close(uprobes->links[i]);
+    return NULL;
+}
+
+/* Each close waits out RCU grace periods, which closes from several threads share. */
+void uprobes_free(struct uprobes *uprobes)
+{
+    pthread_t threads[CLOSERS];
+    size_t started = 0;
+
+    if (!uprobes)
+        return;
+    while (started < CLOSERS && started + 1 < uprobes->count &&
+           !pthread_create(&threads[started], NULL, close_links, uprobes))
+        started++;
+    close_links(uprobes);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    free(uprobes->links);
+    free(uprobes);
+}

@@ -1,0 +1,145 @@
+#include "count/gaps.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define OTHERS_LIMIT 16
+#define EVENT_NAMES_SIZE 256
+
+#define AS_NAME(ID, name, text) #name,
+static const char *const event_names[] = {VMT_EVENTS(AS_NAME)};
+
+/* Each follows "process 12" or "3 processes". */
+static const char *const gap_texts[GAP_COUNT] = {
+    [GAP_UNFINISHED] = "left no complete last snapshot, so counts may be short",
+    [GAP_LOST_TOTALS] = "had counts that could not be read or added up, so totals are short",
+    [GAP_OUT_OF_MEMORY] = "lacked the memory to count everything, so totals are short",
+    [GAP_NO_BASELINE] = "came into view while already running, so the start was missed",
+    [GAP_UNREADABLE] = "could not be read while running, so counts may be short; run vmtally "
+                       "with sudo, or give it CAP_SYS_PTRACE",
+    [GAP_LOST_MARK] = "lost the mark (the soft limit on file locks, which su and sudo reset), so "
+                      "the start was missed; count with -a or --cgroup instead",
+    [GAP_NOT_COUNTING] = "did not switch on all that was asked for, so totals are short",
+    [GAP_CLEARED_EARLIER] = "cleared or dumped statistics that began before we did, so totals may "
+                            "be short",
+    [GAP_LOST_ROWS] = "had more rows than fit; totals are exact, and the rest is unattributed",
+};
+
+void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid)
+{
+    if (gaps->kinds[gap].last == pid)
+        return;
+    if (!gaps->kinds[gap].processes++)
+        gaps->kinds[gap].first = pid;
+    gaps->kinds[gap].last = pid;
+}
+
+void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t pid)
+{
+    if (findings->lost_totals)
+        gaps_add(gaps, GAP_LOST_TOTALS, pid);
+    if (findings->lost_rows)
+        gaps_add(gaps, GAP_LOST_ROWS, pid);
+    if (findings->out_of_memory)
+        gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
+    if (findings->cleared_earlier)
+        gaps_add(gaps, GAP_CLEARED_EARLIER, pid);
+    gaps->events |= findings->events;
+}
+
+void gaps_add_other(struct gaps *gaps, const char *why)
+{
+    strings_insert(&gaps->others,
+                   gaps->others.count < OTHERS_LIMIT ? why : "more was missed than is listed here");
+}
+
+void gaps_clear(struct gaps *gaps)
+{
+    strings_clear(&gaps->others);
+    memset(gaps, 0, sizeof(*gaps));
+}
+
+static int report_kinds(const struct gaps *gaps, struct result *result)
+{
+    int err = 0;
+
+    for (enum gap gap = 0; !err && gap < GAP_COUNT; gap++) {
+        uint64_t processes = gaps->kinds[gap].processes;
+
+        if (processes == 1)
+            err = result_warn(result, "process %d %s", gaps->kinds[gap].first, gap_texts[gap]);
+        else if (processes)
+            err = result_warn(result, "%" PRIu64 " processes (the first was %d) %s", processes,
+                              gaps->kinds[gap].first, gap_texts[gap]);
+        if (processes && gap != GAP_LOST_ROWS)
+            result->exact = false;
+    }
+    return err;
+}
+
+/* A dropped page matters only if a last snapshot needed it, which is a gap of its own. */
+static int report_drops(const struct gaps *gaps, struct result *result)
+{
+    const struct drops *drops = &gaps->drops;
+    int err = 0;
+
+    if (drops->pages && gaps->kinds[GAP_UNFINISHED].processes)
+        err = result_warn(result, "the snapshot buffer was full for %llu pages; raise --buffer",
+                          drops->pages);
+    if (!err && drops->watches)
+        err = result_warn(result,
+                          "more than %d processes were alive at once, and the rest were left out; "
+                          "narrow the target",
+                          WATCHES_LIMIT);
+    if (!err && drops->notices)
+        err = result_warn(result,
+                          "the collector fell behind and lost %llu notices of processes starting "
+                          "or ending, so totals may be short",
+                          drops->notices);
+    if (drops->watches || drops->notices)
+        result->exact = false;
+    return err;
+}
+
+static const char *name_events(char names[EVENT_NAMES_SIZE], uint32_t events)
+{
+    size_t length = 0;
+
+    for (size_t i = 0; i < sizeof(event_names) / sizeof(event_names[0]); i++) {
+        if (events & 1U << i)
+            length += (size_t)snprintf(names + length, EVENT_NAMES_SIZE - length, "%s%s",
+                                       length ? ", " : "", event_names[i]);
+    }
+    return names;
+}
+
+static int report_events(const struct gaps *gaps, uint32_t wants, struct result *result)
+{
+    uint32_t foreign = gaps->events & VMT_WANTS_INSTRUMENTED & ~wants;
+    char names[EVENT_NAMES_SIZE];
+    int err = 0;
+
+    if (foreign)
+        err = result_warn(result,
+                          "events that this run did not ask for were on (%s); they change "
+                          "specialization and stop_iteration",
+                          name_events(names, foreign));
+    if (!err && wants & VMT_WANTS_INSTRUMENTED && wants & (VMT_WANT(SPEC) | VMT_WANT(OPCODES)))
+        err = result_warn(result, "the selected events undo specialization, so opcode, pair and "
+                                  "spec counts differ from a plain run's; count -e vm by itself");
+    return err;
+}
+
+int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result)
+{
+    int err = strings_insert_all(&result->warnings, &gaps->others);
+
+    if (gaps->others.count)
+        result->exact = false;
+    if (!err)
+        err = report_kinds(gaps, result);
+    if (!err)
+        err = report_drops(gaps, result);
+    return err ? err : report_events(gaps, wants, result);
+}

@@ -1,0 +1,43 @@
+/* What can go missing from a result, and the warning that says so. */
+#ifndef COUNT_GAPS_H
+#define COUNT_GAPS_H
+
+#include <sys/types.h>
+
+#include "count.h"
+#include "count/decode.h"
+
+enum gap {
+    GAP_UNFINISHED,
+    GAP_LOST_TOTALS,
+    GAP_OUT_OF_MEMORY,
+    GAP_NO_BASELINE,
+    GAP_UNREADABLE,
+    GAP_LOST_MARK,
+    GAP_NOT_COUNTING,
+    GAP_CLEARED_EARLIER,
+    GAP_LOST_ROWS, /* the only one that leaves the totals exact */
+    GAP_COUNT,
+};
+
+/* All zeros is none. However many processes have a gap, it makes one warning. */
+struct gaps {
+    struct {
+        uint64_t processes;
+        pid_t first;
+        pid_t last;
+    } kinds[GAP_COUNT];
+    uint32_t events; /* that were on, for anyone */
+    struct drops drops;
+    struct strings others; /* whole warnings */
+};
+
+void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid);
+void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t pid);
+void gaps_add_other(struct gaps *gaps, const char *why);
+void gaps_clear(struct gaps *gaps);
+
+/* Puts the warnings into a result that was counted with these wants. Returns as result_warn(). */
+int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result);
+
+#endif

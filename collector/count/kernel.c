@@ -1,0 +1,157 @@
+#include "count/kernel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "attach/loader.h"
+#include "target/clock.h"
+
+#include "count.skel.h"
+
+struct kernel {
+    struct kernel_plan plan;
+    struct count_bpf *bpf;
+    struct uprobes *uprobes;
+    struct ring_buffer *notices;
+};
+
+static int on_notice(void *context, void *data, size_t size)
+{
+    const struct kernel *kernel = context;
+
+    if (size == sizeof(struct notice))
+        kernel->plan.notice(kernel->plan.context, data);
+    return 0;
+}
+
+static int load(struct kernel *kernel)
+{
+    struct count_bpf *bpf = kernel->bpf;
+    int err;
+
+    uprobes_prepare(kernel->uprobes, bpf->progs.on_batch);
+    uprobes_prepare(kernel->uprobes, bpf->progs.on_hit);
+    bpf_program__set_autoload(bpf->progs.on_hit, kernel->plan.per_event);
+    bpf_program__set_autoattach(bpf->progs.before_exec, false);
+    bpf_map__set_max_entries(bpf->maps.pages, (__u32)(kernel->plan.buffer_bytes / SNAPSHOT_PAGE));
+    err = count_bpf__load(bpf);
+    if (!err)
+        err = count_bpf__attach(bpf);
+    if (err)
+        return err;
+    /* Older kernels lack this tracepoint, and we do without it. */
+    bpf->links.before_exec = bpf_program__attach(bpf->progs.before_exec);
+    bpf->bss->started_ns = clock_now();
+    kernel->notices = ring_buffer__new(bpf_map__fd(bpf->maps.notices), on_notice, kernel, NULL);
+    return kernel->notices ? 0 : -errno;
+}
+
+int kernel_open(const struct kernel_plan *plan, struct kernel **opened)
+{
+    struct kernel *kernel = calloc(1, sizeof(*kernel));
+    int err;
+
+    *opened = kernel;
+    if (!kernel)
+        return loader_explain(-ENOMEM);
+    kernel->plan = *plan;
+    kernel->uprobes = uprobes_new(plan->per_process);
+    kernel->bpf = count_bpf__open();
+    err = kernel->uprobes && kernel->bpf ? load(kernel) : -ENOMEM;
+    return err ? loader_explain(err) : 0;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+    if (!kernel)
+        return;
+    uprobes_free(kernel->uprobes);
+    ring_buffer__free(kernel->notices);
+    count_bpf__destroy(kernel->bpf);
+    free(kernel);
+}
+
+int kernel_attach_batch(struct kernel *kernel, const struct sites *sites, pid_t pid)
+{
+    return uprobes_attach(kernel->uprobes, kernel->bpf->progs.on_batch, sites, pid);
+}
+
+int kernel_attach_hits(struct kernel *kernel, const struct sites *sites, pid_t pid)
+{
+    return uprobes_attach(kernel->uprobes, kernel->bpf->progs.on_hit, sites, pid);
+}
+
+struct filter *kernel_filter(struct kernel *kernel)
+{
+    return &kernel->bpf->bss->filter;
+}
+
+uint64_t kernel_started(const struct kernel *kernel)
+{
+    return kernel->bpf->bss->started_ns;
+}
+
+void kernel_count_hits(struct kernel *kernel, bool enabled)
+{
+    kernel->bpf->bss->hits_enabled = enabled;
+}
+
+int kernel_notices_fd(const struct kernel *kernel)
+{
+    return ring_buffer__epoll_fd(kernel->notices);
+}
+
+void kernel_deliver_notices(struct kernel *kernel)
+{
+    ring_buffer__consume(kernel->notices);
+}
+
+int kernel_add_watch(struct kernel *kernel, const struct watch *watch)
+{
+    int err = bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.watches), &watch->pid, watch,
+                                  BPF_NOEXIST);
+
+    return err == -EEXIST ? 0 : err;
+}
+
+bool kernel_get_watch(const struct kernel *kernel, pid_t pid, struct watch *watch)
+{
+    return bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.watches), &pid, watch) == 0;
+}
+
+int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce,
+                         struct snapshot *snapshot)
+{
+    int map = bpf_map__fd(kernel->bpf->maps.pages), err;
+    struct page_key key = {nonce, (__u32)pid, 0};
+    union {
+        struct vmt_block header;
+        char bytes[SNAPSHOT_PAGE];
+    } page;
+
+    *snapshot = (struct snapshot){0};
+    err = bpf_map_lookup_elem(map, &key, &page);
+    if (!err)
+        err = snapshot_start(snapshot, &page.header);
+    for (size_t at = 0; !err && at < snapshot->size; at += SNAPSHOT_PAGE, key.number++) {
+        size_t left = snapshot->size - at;
+
+        /* A page that is not stored is blank. */
+        if (!at || !bpf_map_lookup_elem(map, &key, &page))
+            memcpy((char *)snapshot->block + at, &page, left < sizeof(page) ? left : sizeof(page));
+    }
+    return err;
+}
+
+void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t pages)
+{
+    for (struct page_key key = {nonce, (__u32)pid, 0}; key.number < pages; key.number++)
+        bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.pages), &key);
+}
+
+struct drops kernel_drops(const struct kernel *kernel)
+{
+    return kernel->bpf->bss->drops;
+}

@@ -1,0 +1,43 @@
+/* The BPF side of counting: its programs, links and maps. Only this module sees them. */
+#ifndef COUNT_KERNEL_H
+#define COUNT_KERNEL_H
+
+#include "attach/uprobes.h"
+#include "count.h"
+#include "count/snapshot.h"
+#include "filter.h"
+
+struct kernel_plan {
+    size_t buffer_bytes; /* for snapshots */
+    bool per_process;
+    bool per_event;
+    void (*notice)(void *context, const struct notice *notice);
+    void *context;
+};
+
+struct kernel;
+
+/* These three report their own failures, as uprobes_attach() does. */
+int kernel_open(const struct kernel_plan *plan, struct kernel **kernel);
+int kernel_attach_batch(struct kernel *kernel, const struct sites *sites, pid_t pid);
+int kernel_attach_hits(struct kernel *kernel, const struct sites *sites, pid_t pid);
+void kernel_close(struct kernel *kernel);
+
+struct filter *kernel_filter(struct kernel *kernel);
+uint64_t kernel_started(const struct kernel *kernel); /* before any probe was placed */
+void kernel_count_hits(struct kernel *kernel, bool enabled);
+
+int kernel_notices_fd(const struct kernel *kernel);
+void kernel_deliver_notices(struct kernel *kernel);
+
+/* Adding a watch that BPF has made already leaves it alone, and is no error. */
+int kernel_add_watch(struct kernel *kernel, const struct watch *watch);
+bool kernel_get_watch(const struct kernel *kernel, pid_t pid, struct watch *watch);
+
+int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce,
+                         struct snapshot *snapshot);
+void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t pages);
+
+struct drops kernel_drops(const struct kernel *kernel);
+
+#endif

@@ -1,0 +1,41 @@
+/* The accounts of a run. Each block's counts go into the result exactly once: when the
+ * block is retired, or when a result is taken, which moves the block's baseline up. */
+#ifndef COUNT_LEDGER_H
+#define COUNT_LEDGER_H
+
+#include "count/gaps.h"
+#include "count/kernel.h"
+#include "count/roster.h"
+#include "target/binaries.h"
+
+struct ledger {
+    /* Set by the owner before anything else. */
+    struct lens lens;
+    uint32_t wants; /* of the blocks; 0 if every selected counter comes from the per-event lane */
+    struct kernel *kernel;
+    const struct binaries *binaries;
+    struct result *result; /* what has been counted and not yet taken */
+    struct roster roster;
+
+    struct gaps gaps;
+    bool counting;
+    bool used[BINARIES_LIMIT + 1]; /* by binary: a target has run it */
+    uint64_t ended;                /* processes, since a result was last taken */
+    uint64_t round;
+    struct drops drops; /* those already reported */
+};
+
+/* Enters a process that BPF may never hear from, and takes its baseline. Silent. */
+int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor);
+
+void ledger_notice(struct ledger *ledger, const struct notice *notice);
+
+/* Counting starts now: what came while the probes were being placed is left out. */
+void ledger_begin(struct ledger *ledger);
+
+/* Brings `result` and `gaps` up to date. The `last` reading settles for less. */
+void ledger_read(struct ledger *ledger, bool last);
+
+void ledger_release(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,267 @@
+#include "count/session.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <vmtally/lanes.h>
+
+#include "attach/loader.h"
+#include "cli/message.h"
+#include "count/ledger.h"
+#include "count/plan.h"
+#include "target/clock.h"
+
+#define REPAIRS_LIMIT 64
+
+struct session {
+    const struct session_options *options;
+    struct plan plan;
+    struct targets *targets;
+    struct kernel *kernel;
+    struct ledger ledger;
+    unsigned repairs;
+    bool stopped;
+    uint64_t taken_ns; /* when the next result's time began */
+    time_t taken_at;
+};
+
+const char *session_default_set(const struct target_options *target)
+{
+    return target->command ? "events,rare" : "rare,exceptions,gc";
+}
+
+/* Flush comes last, so that any process that announces itself has seen all our wants. */
+static int attach_batch(struct session *session, const struct binary *binary, pid_t pid)
+{
+    uint64_t selector = COOKIE(binary->number, ROLE_SELECTOR);
+    int follow = targets_follow(session->targets);
+    struct sites sites = {.binary = binary};
+    int err = follow < 0 ? sites_add_selectors(&sites, session->plan.wants, selector)
+                         : sites_add_follow(&sites, follow, selector);
+
+    if (!err)
+        err = sites_add(&sites, VMT_BATCH_PROVIDER, "flush", COOKIE(binary->number, ROLE_FLUSH));
+    return err ? err : kernel_attach_batch(session->kernel, &sites, pid);
+}
+
+static int on_attach(void *context, const struct binary *binary, pid_t pid)
+{
+    struct session *session = context;
+    struct sites sites = {.binary = binary};
+    int err = attach_batch(session, binary, pid);
+
+    for (enum vmt_probe probe = 0; !err && probe < VMT_COUNTED_PROBES; probe++) {
+        if (session->plan.probes & 1U << probe)
+            err = sites_add_probe(&sites, probe, COOKIE(binary->number, probe));
+    }
+    return err || !sites.count ? err : kernel_attach_hits(session->kernel, &sites, pid);
+}
+
+static int on_found(void *context, const struct binary *binary, pid_t pid, uint64_t anchor)
+{
+    struct session *session = context;
+    int err = ledger_register(&session->ledger, binary, pid, anchor);
+
+    if (err == -EPERM && !session->ledger.counting && !session->options->target->all)
+        return binaries_explain(pid, err);
+    if (err == -E2BIG)
+        session->ledger.gaps.drops.watches++;
+    else if (err)
+        gaps_add(&session->ledger.gaps, err == -EPERM ? GAP_UNREADABLE : GAP_LOST_TOTALS, pid);
+    return 0;
+}
+
+static void on_gap(void *context, const char *why)
+{
+    struct session *session = context;
+
+    gaps_add_other(&session->ledger.gaps, why);
+}
+
+/* The VM reads its mark again only when a semaphore changes, so selectors do the work
+ * here. The mark is for the programs that this process goes on to start. */
+static void repair_mark(struct session *session, const struct notice *notice)
+{
+    struct sites sites = {.binary = binaries_get(session->ledger.binaries, notice->watch.binary)};
+    pid_t pid = (pid_t)notice->pid;
+
+    gaps_add(&session->ledger.gaps, GAP_LOST_MARK, pid);
+    targets_mark_again(session->targets, pid);
+    if (!sites.binary || session->stopped || session->repairs == REPAIRS_LIMIT ||
+        sites_add_selectors(&sites, session->plan.wants, COOKIE(0, ROLE_SELECTOR)))
+        return;
+    if (!kernel_attach_batch(session->kernel, &sites, pid))
+        session->repairs++;
+}
+
+static void on_notice(void *context, const struct notice *notice)
+{
+    struct session *session = context;
+    struct ledger *ledger = &session->ledger;
+
+    ledger_notice(ledger, notice);
+    if (notice->kind == NOTICE_ANNOUNCED && ledger->wants & ~notice->counting &&
+        targets_follow(session->targets) >= 0)
+        repair_mark(session, notice);
+}
+
+static int open_parts(struct session *session)
+{
+    const struct session_options *options = session->options;
+    const struct targets_plan targets = {options->target, session->plan.wants, options->per_event};
+    const struct kernel_plan kernel = {
+        .buffer_bytes = session->plan.buffer_bytes,
+        .per_process = target_is_pids_alone(options->target),
+        .per_event = session->plan.probes != 0,
+        .notice = on_notice,
+        .context = session,
+    };
+    int err = targets_open(&targets, &session->targets);
+
+    loader_set_log(options->target->verbose);
+    if (!err)
+        err = kernel_open(&kernel, &session->kernel);
+    if (err)
+        return err;
+    session->ledger = (struct ledger){
+        .lens = {options->selection, options->by, options->regions, options->per_event},
+        .wants = session->plan.needs_blocks ? session->plan.wants : 0,
+        .kernel = session->kernel,
+        .binaries = targets_binaries(session->targets),
+        .result = result_new(),
+        .roster = {.by = options->by},
+    };
+    return session->ledger.result ? 0 : message_error(-ENOMEM, "out of memory");
+}
+
+int session_start(const struct session_options *options, struct session **started)
+{
+    struct session *session = calloc(1, sizeof(*session));
+    const struct target_hooks hooks = {on_attach, on_found, on_gap, session};
+    int err;
+
+    *started = session;
+    if (!session)
+        return message_error(-ENOMEM, "out of memory");
+    session->options = options;
+    session->plan = plan_make(options);
+    err = open_parts(session);
+    if (!err)
+        err = targets_start(session->targets, kernel_filter(session->kernel), &hooks);
+    if (err)
+        return err;
+    ledger_begin(&session->ledger);
+    session->taken_ns = clock_now();
+    session->taken_at = time(NULL);
+    return targets_release(session->targets, "counting");
+}
+
+enum wait_result session_wait(struct session *session, int input_fd, int timeout_ms)
+{
+    enum wait_result outcome =
+        targets_wait(session->targets, kernel_notices_fd(session->kernel), input_fd, timeout_ms);
+
+    session->stopped = outcome == WAIT_STOPPED;
+    if (session->stopped)
+        kernel_count_hits(session->kernel, false);
+    kernel_deliver_notices(session->kernel);
+    return outcome;
+}
+
+static int show_zero(const struct vmt_counter *counter, void *context)
+{
+    const struct ledger *ledger = context;
+
+    if (!vmt_selection_has(ledger->lens.selection, counter->name))
+        return 0;
+    return result_add(ledger->result, counter->name, 0);
+}
+
+static int describe(struct session *session, struct result *result)
+{
+    static const struct vmt_counts nothing;
+    const struct session_options *options = session->options;
+    struct ledger *ledger = &session->ledger;
+    char host[HOST_NAME_MAX + 1] = "";
+    int err = vmt_counters_visit(&vmt_builtin_schema, &nothing, NULL, show_zero, ledger);
+
+    result->by |= options->by;
+    result->processes = ledger->ended + session_running(session);
+    gethostname(host, sizeof(host) - 1);
+    if (!err)
+        err = strings_insert(&result->hosts, host);
+    if (!err)
+        err = result_select(result, options->selection);
+    for (char **word = options->target->command; !err && word && *word; word++)
+        err = result->command.count < STRINGS_LIMIT ? strings_append(&result->command, *word) : 0;
+    for (unsigned number = 1; !err && number <= binaries_count(ledger->binaries); number++) {
+        const struct binary *binary = binaries_get(ledger->binaries, number);
+
+        if (ledger->used[number])
+            err = result_add_interpreter(result, binary->path, binary->schema.python,
+                                         binary->build_id);
+    }
+    return err ? err : gaps_report(&ledger->gaps, vmt_selection_wants(options->selection), result);
+}
+
+int session_take(struct session *session, struct result **result)
+{
+    struct ledger *ledger = &session->ledger;
+    struct result *next = result_new();
+    uint64_t now = clock_now();
+    int err = next ? 0 : -ENOMEM;
+
+    *result = NULL;
+    if (!err) {
+        ledger_read(ledger, session->stopped);
+        err = describe(session, ledger->result);
+    }
+    if (err) {
+        result_free(next);
+        return message_error(err, "cannot make the result: %s", result_strerror(err));
+    }
+    *result = ledger->result;
+    (*result)->nanoseconds = now - session->taken_ns;
+    (*result)->started = session->taken_at;
+    session->taken_ns = now;
+    session->taken_at = time(NULL);
+    ledger->result = next;
+    ledger->ended = 0;
+    gaps_clear(&ledger->gaps);
+    return 0;
+}
+
+uint64_t session_processes(const struct session *session)
+{
+    return session->ledger.roster.admitted;
+}
+
+uint64_t session_running(const struct session *session)
+{
+    return HASH_COUNT(session->ledger.roster.processes);
+}
+
+int session_check_not_empty(const struct session *session)
+{
+    const struct strings *missed = &session->ledger.gaps.others;
+
+    if (session_processes(session))
+        return 0;
+    if (missed->count)
+        return message_error(-ESRCH, "nothing was counted: %s", missed->items[0]);
+    return targets_explain_none(session->targets);
+}
+
+int session_stop(struct session *session, const struct target_options *target, int error)
+{
+    struct targets *targets = session ? session->targets : NULL;
+
+    if (session) {
+        kernel_close(session->kernel);
+        ledger_release(&session->ledger);
+        free(session);
+    }
+    return targets_finish(targets, target, error);
+}

@@ -1,0 +1,44 @@
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/options.h"
+#include "commands/commands.h"
+
+#define VERSION "0.1.0"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"stat", stat_main, "count what a command or running processes do"},
+    {0},
+};
+
+static int show_help(FILE *out, int status)
+{
+    fputs("Usage: vmtally COMMAND [OPTION...]\nCounts what CPython does, from outside.\n\n", out);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(out, "  %-8s %s\n", command->name, command->summary);
+    fputs("\n`vmtally COMMAND --help` gives a command's options and examples.\n", out);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    /* The character set only: numbers are read and written the same everywhere. */
+    setlocale(LC_CTYPE, "");
+    if (argc < 2)
+        return show_help(stderr, STATUS_USAGE);
+    for (const struct command *command = commands; command->name; command++) {
+        if (strcmp(argv[1], command->name) == 0)
+            return command->run(argc - 1, argv + 1);
+    }
+    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 ||
+        strcmp(argv[1], "help") == 0)
+        return show_help(stdout, STATUS_OK);
+    if (strcmp(argv[1], "--version") == 0)
+        return puts("vmtally " VERSION) < 0 ? STATUS_FAILED : STATUS_OK;
+    options_refuse("unknown command '%s'; `vmtally --help` lists them", argv[1]);
+}

@@ -1,0 +1,98 @@
+#include "target/loads.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PAGES_PER_CPU 16
+
+struct loads {
+    struct perf_buffer *buffer;
+    int map;
+    load_visitor *visit;
+    void *context;
+    bool lost;
+};
+
+/* PERF_RECORD_MMAP2, which linux/perf_event.h describes but does not declare. */
+struct mmap_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t start, size, offset;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+    char path[];
+};
+
+static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_event_header *header)
+{
+    const struct mmap_record *record = (const struct mmap_record *)header;
+    struct loads *loads = context;
+
+    (void)cpu;
+    if (header->type == PERF_RECORD_LOST)
+        loads->lost = true;
+    /* A process outside our PID namespace has the PID 0. */
+    if (header->type == PERF_RECORD_MMAP2 && record->pid && record->inode) {
+        const struct mapping mapping = {record->start, record->start + record->size, record->offset,
+                                        record->inode, record->path};
+
+        loads->visit((pid_t)record->pid, &mapping, loads->context);
+    }
+    return LIBBPF_PERF_EVENT_CONT;
+}
+
+struct loads *loads_open(load_visitor *visit, void *context)
+{
+    struct perf_event_attr event = {
+        .size = sizeof(event),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .mmap = 1,
+        .mmap2 = 1,
+        .watermark = 1,
+        .wakeup_watermark = 1,
+    };
+    struct loads *loads = calloc(1, sizeof(*loads));
+
+    if (!loads)
+        return NULL;
+    loads->visit = visit;
+    loads->context = context;
+    /* No program writes to it, but libbpf keeps its ring of each CPU in one. */
+    loads->map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "loads", sizeof(int), sizeof(int),
+                                (uint32_t)libbpf_num_possible_cpus(), NULL);
+    if (loads->map >= 0)
+        loads->buffer =
+            perf_buffer__new_raw(loads->map, PAGES_PER_CPU, &event, on_record, loads, NULL);
+    if (loads->buffer)
+        return loads;
+    loads_close(loads);
+    return NULL;
+}
+
+void loads_close(struct loads *loads)
+{
+    if (!loads)
+        return;
+    perf_buffer__free(loads->buffer);
+    if (loads->map >= 0)
+        close(loads->map);
+    free(loads);
+}
+
+int loads_fd(const struct loads *loads)
+{
+    return perf_buffer__epoll_fd(loads->buffer);
+}
+
+bool loads_read(struct loads *loads)
+{
+    loads->lost = false;
+    perf_buffer__consume(loads->buffer);
+    return !loads->lost;
+}

@@ -1,0 +1,195 @@
+#include "target/scope.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cli/message.h"
+#include "target/binaries.h"
+#include "target/cgroup.h"
+#include "target/clock.h"
+#include "target/proc.h"
+
+#define MACHINE_PID_NAMESPACE 0xEFFFFFFCU
+#define DESCENDANTS_PERIOD (100 * MILLISECOND)
+
+/* A named process or COMMAND. The descriptor stays true if the PID is reused. */
+struct root {
+    pid_t pid;
+    int fd; /* -1 once it has ended */
+};
+
+struct scope {
+    const struct target_options *options;
+    struct filter *filter;
+    uint64_t cgroup;
+    uint32_t pid_namespace;
+    int ends; /* an epoll of the roots */
+    struct root roots[TARGET_PIDS_LIMIT];
+    size_t root_count;
+    size_t running;
+    pid_t survivor; /* the descendant that was last seen running */
+};
+
+static int find_pid_namespace(uint32_t *inode)
+{
+    char self[16] = "";
+    struct stat status;
+
+    if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid() ||
+        stat("/proc/self/ns/pid", &status))
+        return message_error(-ENOENT, "/proc does not show our own PID namespace; mount it, as "
+                                      "unshare --mount-proc does");
+    *inode = status.st_ino == MACHINE_PID_NAMESPACE ? 0 : (uint32_t)status.st_ino;
+    return 0;
+}
+
+static int explain_root(pid_t pid, int error)
+{
+    char process[16];
+
+    if (!proc_field(pid, "status", "Tgid:", process, sizeof(process)) &&
+        strtol(process, NULL, 10) != pid)
+        return message_error(error, "%d is a thread; give its process, %s", pid, process);
+    if (error == -ESRCH)
+        return binaries_explain(pid, error);
+    return message_error(error, "cannot watch process %d: %s", pid, strerror(-error));
+}
+
+static int add_root(struct scope *scope, pid_t pid)
+{
+    struct root *root = &scope->roots[scope->root_count];
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = root};
+
+    *root = (struct root){pid, (int)syscall(SYS_pidfd_open, pid, 0)};
+    if (root->fd < 0)
+        return explain_root(pid, -errno);
+    scope->root_count++;
+    scope->running++;
+    if (epoll_ctl(scope->ends, EPOLL_CTL_ADD, root->fd, &event))
+        return explain_root(pid, -errno);
+    return proc_is_running(pid) ? 0 : explain_root(pid, -ESRCH);
+}
+
+int scope_open(const struct target_options *options, pid_t command, struct scope **opened)
+{
+    struct scope *scope = calloc(1, sizeof(*scope));
+    int err;
+
+    *opened = scope;
+    if (!scope)
+        return message_error(-ENOMEM, "out of memory");
+    scope->options = options;
+    scope->ends = epoll_create1(EPOLL_CLOEXEC);
+    if (scope->ends < 0)
+        return message_error(-errno, "cannot watch processes: %s", strerror(errno));
+    err = find_pid_namespace(&scope->pid_namespace);
+    if (!err && options->cgroup)
+        err = cgroup_find(options->cgroup, &scope->cgroup);
+    if (!err && command)
+        err = add_root(scope, command);
+    for (size_t i = 0; !err && i < options->pid_count; i++)
+        err = add_root(scope, options->pids[i]);
+    return err;
+}
+
+void scope_close(struct scope *scope)
+{
+    if (!scope)
+        return;
+    for (size_t i = 0; i < scope->root_count; i++) {
+        if (scope->roots[i].fd >= 0)
+            close(scope->roots[i].fd);
+    }
+    if (scope->ends >= 0)
+        close(scope->ends);
+    free(scope);
+}
+
+static void note_ends(struct scope *scope)
+{
+    struct epoll_event event;
+
+    while (epoll_wait(scope->ends, &event, 1, 0) == 1) {
+        struct root *root = event.data.ptr;
+
+        epoll_ctl(scope->ends, EPOLL_CTL_DEL, root->fd, NULL);
+        close(root->fd);
+        root->fd = -1;
+        scope->running--;
+    }
+}
+
+struct adoption {
+    struct filter *filter;
+    bool grew;
+};
+
+static int adopt(pid_t pid, void *context)
+{
+    struct adoption *adoption = context;
+    pid_t parent = filter_has(adoption->filter, (__u32)pid) ? 0 : proc_parent(pid);
+
+    if (parent && filter_has(adoption->filter, (__u32)parent)) {
+        filter_add(adoption->filter, (__u32)pid);
+        adoption->grew = true;
+    }
+    return 0;
+}
+
+void scope_start(struct scope *scope, struct filter *filter)
+{
+    const struct target_options *options = scope->options;
+    struct adoption adoption = {filter, options->children};
+
+    scope->filter = filter;
+    filter->pid_namespace = scope->pid_namespace;
+    filter->cgroup = scope->cgroup;
+    if (options->all)
+        filter->mode = FILTER_ALL;
+    else
+        filter->mode = target_is_pids_alone(options) ? FILTER_PIDS : FILTER_TREE;
+    note_ends(scope);
+    for (size_t i = 0; i < scope->root_count; i++) {
+        if (scope->roots[i].fd >= 0)
+            filter_add(filter, (__u32)scope->roots[i].pid);
+    }
+    /* BPF adds what a member forks from now on, so a pass that adds nothing is the last. */
+    while (adoption.grew) {
+        adoption.grew = false;
+        proc_visit(adopt, &adoption);
+    }
+}
+
+bool scope_has(const struct scope *scope, pid_t pid)
+{
+    return filter_has(scope->filter, (__u32)pid) && pid != getpid() &&
+           (!scope->cgroup || cgroup_may_hold(scope->cgroup, pid));
+}
+
+int scope_fd(const struct scope *scope)
+{
+    return scope->ends;
+}
+
+static int find_survivor(pid_t pid, void *context)
+{
+    return scope_has(context, pid) && proc_is_running(pid) ? pid : 0;
+}
+
+bool scope_has_ended(struct scope *scope, uint64_t *look_again)
+{
+    note_ends(scope);
+    if (scope->options->all || scope->running)
+        return false;
+    if (!scope->options->children)
+        return true;
+    if (!scope->survivor || !find_survivor(scope->survivor, scope))
+        scope->survivor = proc_visit(find_survivor, scope);
+    *look_again = clock_now() + DESCENDANTS_PERIOD;
+    return scope->survivor <= 0;
+}

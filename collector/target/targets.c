@@ -1,0 +1,242 @@
+#include "target/targets.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+#include "target/clock.h"
+#include "target/command.h"
+#include "target/discovery.h"
+#include "target/mark.h"
+#include "target/scope.h"
+
+#define REST (10 * MILLISECOND)
+
+struct targets {
+    struct targets_plan plan;
+    struct command command;
+    struct scope *scope;
+    struct discovery *discovery;
+    int follow;
+    int signals;
+    bool stopped;
+    uint64_t deadline;   /* -d */
+    uint64_t look_again; /* at the scope */
+    uint64_t resting;    /* until then, news waits and so comes in batches */
+};
+
+/* A signal that we were told to ignore, as by nohup, stays ignored. A shell's habit of
+ * ignoring SIGINT in background jobs is another matter: kill -INT must still stop us. */
+static int catch_signals(struct targets *targets)
+{
+    struct sigaction hangup;
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+        sigaddset(&set, SIGHUP);
+    if (targets->command.pid)
+        sigaddset(&set, SIGQUIT);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    targets->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (targets->signals < 0)
+        return message_error(-errno, "cannot wait for signals: %s", strerror(errno));
+    return 0;
+}
+
+/* Each named process takes several. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+
+    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int hold_command(struct targets *targets)
+{
+    int err = command_hold(&targets->command, targets->plan.options->command), follow;
+
+    if (err || !targets->plan.mark_wants)
+        return err;
+    follow = mark_choose_follow();
+    if (!mark_add(targets->command.pid, follow, targets->plan.mark_wants))
+        targets->follow = follow;
+    else
+        message_warning("other processes on the same interpreter will be slowed too: the hard "
+                        "limit on file locks (ulimit -Hx) leaves no room to mark the command");
+    return 0;
+}
+
+int targets_open(const struct targets_plan *plan, struct targets **opened)
+{
+    struct targets *targets = malloc(sizeof(*targets));
+    int err;
+
+    *opened = targets;
+    if (!targets)
+        return message_error(-ENOMEM, "out of memory");
+    *targets = (struct targets){
+        .plan = *plan, .follow = -1, .signals = -1, .deadline = NEVER, .look_again = NEVER};
+    err = plan->options->command ? hold_command(targets) : 0;
+    allow_many_descriptors();
+    if (!err)
+        err = catch_signals(targets);
+    if (!err)
+        err = scope_open(plan->options, targets->command.pid, &targets->scope);
+    return err ? err : discovery_open(plan, &targets->discovery);
+}
+
+int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks)
+{
+    scope_start(targets->scope, filter);
+    return discovery_start(targets->discovery, targets->scope, hooks);
+}
+
+static void announce(const struct target_options *options, const char *doing)
+{
+    char whom[64] = "every probed interpreter", until[64] = "Ctrl-C stops";
+
+    if (options->pid_count == 1)
+        snprintf(whom, sizeof(whom), "process %d", options->pids[0]);
+    else if (options->pid_count)
+        snprintf(whom, sizeof(whom), "%zu processes", options->pid_count);
+    if (options->duration_ns)
+        snprintf(until, sizeof(until), "stopping after %g s",
+                 (double)options->duration_ns / (double)SECOND);
+    message_note("%s %s%s%s%s; %s", doing, whom, options->children ? " with descendants" : "",
+                 options->cgroup ? " in " : "", options->cgroup ? options->cgroup : "", until);
+}
+
+int targets_release(struct targets *targets, const char *doing)
+{
+    const struct target_options *options = targets->plan.options;
+
+    if (options->duration_ns)
+        targets->deadline = clock_now() + options->duration_ns;
+    if (options->command)
+        return command_release(&targets->command);
+    announce(options, doing);
+    return 0;
+}
+
+/* With a COMMAND it is for the command to decide what a signal means. It has had those
+ * from the terminal already. */
+static void take_signals(struct targets *targets)
+{
+    struct signalfd_siginfo signal;
+
+    while (read(targets->signals, &signal, sizeof(signal)) == sizeof(signal)) {
+        if (!targets->command.pid)
+            targets->stopped = true;
+        else if (signal.ssi_code != SI_KERNEL && (pid_t)signal.ssi_pid != targets->command.pid)
+            kill(targets->command.pid, (int)signal.ssi_signo);
+    }
+}
+
+enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms)
+{
+    enum { SIGNALS, ENDS, INPUT, DATA, LOADS, SOURCES };
+    struct pollfd sources[SOURCES] = {
+        [SIGNALS] = {targets->signals, POLLIN, 0},
+        [ENDS] = {scope_fd(targets->scope), POLLIN, 0},
+        [INPUT] = {input_fd, POLLIN, 0},
+        [DATA] = {data_fd, POLLIN, 0},
+        [LOADS] = {discovery_fd(targets->discovery), POLLIN, 0},
+    };
+    uint64_t wake = clock_earlier(clock_deadline(timeout_ms), targets->deadline);
+    bool resting = clock_now() < targets->resting;
+
+    wake = clock_earlier(wake, targets->look_again);
+    if (resting)
+        wake = clock_earlier(wake, targets->resting);
+    else if (sources[LOADS].fd < 0)
+        wake = clock_earlier(wake, clock_now() + SECOND);
+    if (!targets->stopped)
+        poll(sources, resting ? DATA : SOURCES, clock_timeout(wake));
+    if (sources[DATA].revents || sources[LOADS].revents)
+        targets->resting = clock_now() + REST;
+    if (sources[SIGNALS].revents)
+        take_signals(targets);
+    if (scope_has_ended(targets->scope, &targets->look_again) || clock_now() >= targets->deadline)
+        targets->stopped = true;
+    discovery_update(targets->discovery);
+    if (targets->stopped)
+        return WAIT_STOPPED;
+    return sources[INPUT].revents ? WAIT_INPUT : WAIT_AGAIN;
+}
+
+const struct binaries *targets_binaries(const struct targets *targets)
+{
+    return discovery_binaries(targets->discovery);
+}
+
+int targets_follow(const struct targets *targets)
+{
+    return targets->follow;
+}
+
+void targets_mark_again(const struct targets *targets, pid_t pid)
+{
+    mark_add(pid, targets->follow, targets->plan.mark_wants);
+}
+
+int targets_explain_none(const struct targets *targets)
+{
+    const struct target_options *options = targets->plan.options;
+
+    if (options->command)
+        return message_error(-ESRCH,
+                             "nothing was counted: %s ran no interpreter with vmtally's probes; "
+                             "use the one that comes with vmtally, or name yours with --python",
+                             options->command[0]);
+    return message_error(-ESRCH,
+                         "nothing was counted: no interpreter with vmtally's probes ran %s; start "
+                         "the program on the one that comes with vmtally",
+                         options->all ? "meanwhile" : "in those processes");
+}
+
+/* After -d, or a failure of ours, the command is left to run to its end. */
+static void outlast_command(struct targets *targets)
+{
+    struct pollfd sources[] = {{targets->signals, POLLIN, 0},
+                               {scope_fd(targets->scope), POLLIN, 0}};
+
+    while (!scope_has_ended(targets->scope, &targets->look_again)) {
+        poll(sources, 2, -1);
+        take_signals(targets);
+    }
+}
+
+int targets_finish(struct targets *targets, const struct target_options *options, int error)
+{
+    int status = error ? target_failure_status(options) : STATUS_OK;
+
+    if (!targets)
+        return status;
+    discovery_close(targets->discovery);
+    if (targets->command.released)
+        outlast_command(targets);
+    if (targets->command.pid) {
+        int its_status = command_wait(&targets->command);
+
+        if (!error || targets->command.refused)
+            status = its_status;
+    }
+    scope_close(targets->scope);
+    if (targets->signals >= 0)
+        close(targets->signals);
+    free(targets);
+    return status;
+}
