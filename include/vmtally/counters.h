@@ -29,6 +29,10 @@ bool vmt_schema_valid(const struct vmt_schema *schema);
 int vmt_counters_visit(const struct vmt_schema *schema, const struct vmt_counts *counts,
                        const struct vmt_pair_counts *pairs, vmt_visitor *visit, void *context);
 
+/* The same, but of the counters at 0 it leaves out only the pairs. */
+int vmt_counters_visit_all(const struct vmt_schema *schema, const struct vmt_counts *counts,
+                           const struct vmt_pair_counts *pairs, vmt_visitor *visit, void *context);
+
 /* Visits every counter that can exist, with the value 0. There are about 1,500,
  * and about 45,000 more `with_pairs`. */
 int vmt_counters_list(const struct vmt_schema *schema, bool with_pairs, vmt_visitor *visit,

@@ -273,20 +273,36 @@ static void walk_counts(struct walk *walk, const struct vmt_counts *counts, cons
     walk_gc(walk, counts);
 }
 
-int vmt_counters_visit(const struct vmt_schema *schema, const struct vmt_counts *counts,
-                       const struct vmt_pair_counts *pairs, vmt_visitor *visit, void *context)
+static int walk_reading(struct walk *walk, const struct vmt_counts *counts,
+                        const struct vmt_pair_counts *pairs)
 {
-    struct walk walk = {.schema = schema, .visit = visit, .context = context};
     __u64 executions[VMT_OPCODES] = {0};
 
     for (unsigned a = 0; pairs && a < VMT_OPCODES; a++) {
         for (unsigned b = 0; b < VMT_OPCODES; b++)
             executions[b] += pairs->counts[a][b];
     }
-    walk_counts(&walk, counts, executions);
+    walk_counts(walk, counts, executions);
+    walk->with_zeros = false;
     if (pairs)
-        walk_pairs(&walk, pairs);
-    return walk.status;
+        walk_pairs(walk, pairs);
+    return walk->status;
+}
+
+int vmt_counters_visit(const struct vmt_schema *schema, const struct vmt_counts *counts,
+                       const struct vmt_pair_counts *pairs, vmt_visitor *visit, void *context)
+{
+    struct walk walk = {.schema = schema, .visit = visit, .context = context};
+
+    return walk_reading(&walk, counts, pairs);
+}
+
+int vmt_counters_visit_all(const struct vmt_schema *schema, const struct vmt_counts *counts,
+                           const struct vmt_pair_counts *pairs, vmt_visitor *visit, void *context)
+{
+    struct walk walk = {.schema = schema, .with_zeros = true, .visit = visit, .context = context};
+
+    return walk_reading(&walk, counts, pairs);
 }
 
 int vmt_counters_list(const struct vmt_schema *schema, bool with_pairs, vmt_visitor *visit,

@@ -1,0 +1,15 @@
+// The files that the VM itself writes.
+#ifndef VMTALLY_VM_DUMP_H
+#define VMTALLY_VM_DUMP_H
+
+typedef void _PyVmtally_Printer(FILE *out, void *context);
+
+// $VMTALLY_DIR, or NULL.
+extern const char *_PyVmtally_DumpFolder(void);
+
+// Prints into a new file with a random name. On failure it sets errno and
+// leaves no file behind.
+extern int _PyVmtally_Dump(const char *folder, const char *suffix,
+                           _PyVmtally_Printer *print, void *context);
+
+#endif

@@ -1,0 +1,187 @@
+#include "Python.h"
+#include "pycore_opcode_metadata.h"
+#include "pycore_pystate.h"
+
+#include "events.h"
+#include "hits.h"
+#include "probes.h"
+
+static inline void
+report(const Hit *hit, int event)
+{
+    const struct _vmtally_interp *state = &hit->tstate->interp->vmtally;
+    if (state->counting & 1U << event) {
+        _PyVmtally_Count(hit, VMT_SLOT(probes) + event);
+    }
+    if (state->probed & 1U << event) {
+        _PyVmtally_Fire(hit, event);
+        _PyVmtally_FireLegacy(hit, event);
+    }
+}
+
+// Code that runs inside a tool's callback gives no events.
+static inline bool
+is_watched(PyThreadState *tstate, int event)
+{
+    return VMTALLY_THREAD(tstate)->watched & 1U << event && !tstate->tracing;
+}
+
+// A tool must not notice an instruction that only we have instrumented. In
+// particular, it hears of a C call's end only if the call was instrumented for
+// it when it began, which the frame remembers.
+static bool
+tools_listen(int event, _PyInterpreterFrame *frame, _Py_CODEUNIT *instr)
+{
+    switch (event) {
+        case PY_MONITORING_EVENT_C_RETURN:
+        case PY_MONITORING_EVENT_C_RAISE:
+            return frame->vmtally_heard;
+        case PY_MONITORING_EVENT_LINE:
+        case PY_MONITORING_EVENT_INSTRUCTION:
+            return true;
+        default: {
+            PyCodeObject *code = _PyFrame_GetCode(frame);
+            const _PyCoMonitoringData *data = code->_co_monitoring;
+            frame->vmtally_heard =
+                (data->tools ? data->tools[instr - _PyCode_CODE(code)]
+                             : data->active_monitors.tools[event]) != 0;
+            return frame->vmtally_heard;
+        }
+    }
+}
+
+bool
+_PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
+                 _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
+{
+    if (is_watched(tstate, event)) {
+        Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
+        hit.subject = subject;
+        if (target != NULL) {
+            hit.number = hit.offset + (target - instr) * (long)sizeof(*instr);
+        }
+        else if (event == PY_MONITORING_EVENT_INSTRUCTION) {
+            hit.number = _Py_GetBaseOpcode(_PyFrame_GetCode(frame),
+                                           hit.offset / (int)sizeof(*instr));
+            hit.label = _PyOpcode_OpName[hit.number];
+        }
+        report(&hit, event);
+    }
+    if (!tstate->interp->vmtally.has_tools) {
+        frame->vmtally_heard = false;
+        return false;
+    }
+    return tools_listen(event, frame, instr);
+}
+
+// RAISE fires in every frame that an exception crosses. It starts in the one
+// where its traceback starts, or at a `raise` of anything but the exception
+// that is being handled.
+static bool
+starts_here(PyThreadState *tstate, _PyInterpreterFrame *frame,
+            PyObject *exception)
+{
+    int opcode = _Py_GetBaseOpcode(_PyFrame_GetCode(frame),
+                                   _PyInterpreterFrame_LASTI(frame));
+    if (opcode == RAISE_VARARGS) {
+        return exception != _PyErr_GetTopmostException(tstate)->exc_value;
+    }
+    // importlib erases its own frames from the traceback.
+    if (exception == VMTALLY_THREAD(tstate)->unwinding &&
+        (opcode == IMPORT_NAME ||
+         PyErr_GivenExceptionMatches(exception, PyExc_ImportError))) {
+        return false;
+    }
+    PyTracebackObject *traceback =
+        (PyTracebackObject *)((PyBaseExceptionObject *)exception)->traceback;
+    if (traceback == NULL || !PyTraceBack_Check(traceback)) {
+        return true;
+    }
+    // A StopIteration that ends a loop has no entry for the loop's frame.
+    return traceback->tb_frame == frame->frame_obj &&
+           traceback->tb_next == NULL;
+}
+
+void
+_PyVmtally_Exception(PyThreadState *tstate, int event,
+                     _PyInterpreterFrame *frame, _Py_CODEUNIT *instr,
+                     PyObject *exception)
+{
+    if (_PyFrame_GetCode(frame)->co_flags & CO_NO_MONITORING_EVENTS) {
+        return;
+    }
+    Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
+    hit.subject =
+        exception ? (PyObject *)Py_TYPE(exception) : PyExc_StopIteration;
+    if (event == PY_MONITORING_EVENT_RAISE ||
+        event == PY_MONITORING_EVENT_PY_UNWIND) {
+        // `instr` may be a cache entry, or part of the instruction before.
+        hit.where = frame->instr_ptr;
+    }
+    if (is_watched(tstate, event)) {
+        report(&hit, event);
+    }
+    if (event == PY_MONITORING_EVENT_PY_UNWIND) {
+        VMTALLY_THREAD(tstate)->unwinding = exception;
+    }
+    else if (event == PY_MONITORING_EVENT_RAISE &&
+             is_watched(tstate, VMT_PROBE_EXCEPTION_ORIGIN)) {
+        if (exception != NULL && PyExceptionInstance_Check(exception) &&
+            starts_here(tstate, frame, exception)) {
+            report(&hit, VMT_PROBE_EXCEPTION_ORIGIN);
+        }
+        VMTALLY_THREAD(tstate)->unwinding = NULL;
+    }
+}
+
+static long
+small_int(PyObject *object)
+{
+    bool small = object != NULL && PyLong_Check(object) &&
+                 PyUnstable_Long_IsCompact((PyLongObject *)object);
+    return small ? PyUnstable_Long_CompactValue((PyLongObject *)object) : 0;
+}
+
+void
+_PyVmtally_ExtensionEvent(PyThreadState *tstate, int event, PyObject *codelike,
+                          int offset, PyObject *argument)
+{
+    if (!is_watched(tstate, event) || codelike == NULL) {
+        return;
+    }
+    // The offset is the extension's own, so it says nothing about the line.
+    Hit hit = {.tstate = tstate, .code = codelike, .offset = offset};
+    if (PyCode_Check(codelike)) {
+        hit.line = ((PyCodeObject *)codelike)->co_firstlineno;
+    }
+    if (event == PY_MONITORING_EVENT_LINE) {
+        hit.line = (int)small_int(argument);
+    }
+    else if (event == PY_MONITORING_EVENT_JUMP ||
+             event == PY_MONITORING_EVENT_BRANCH) {
+        hit.number = small_int(argument);
+    }
+    else if (event == PY_MONITORING_EVENT_CALL ||
+             (event >= PY_MONITORING_EVENT_STOP_ITERATION &&
+              event != PY_MONITORING_EVENT_C_RETURN)) {
+        hit.subject = argument;
+    }
+    report(&hit, event);
+}
+
+void
+_PyVmtally_Rare(enum vmt_probe probe, PyObject *changed)
+{
+    PyThreadState *tstate = _PyThreadState_GET();
+    bool counted = tstate->interp->vmtally.counting & VMT_WANT(RARE);
+    if (!counted && !_PyVmtally_Raised(probe)) {
+        return;
+    }
+    Hit hit = _PyVmtally_HitHere(tstate);
+    hit.subject = changed;
+    hit.subject_is_key = true;
+    if (counted) {
+        _PyVmtally_Count(&hit, VMT_SLOT(probes) + probe);
+    }
+    _PyVmtally_Fire(&hit, probe);
+}

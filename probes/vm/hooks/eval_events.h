@@ -1,0 +1,123 @@
+// Included by Python/ceval.c: puts our events before sys.monitoring's.
+//
+// Each macro wraps the function of the same name, so an event that is only
+// counted costs an increment, and nothing is boxed unless a tool listens.
+#include "../events.h"
+
+// Whether the tools are to be called. Exception events also come through
+// these functions, but only for tools: VMTALLY_EXCEPTION() has counted them.
+static inline Py_ALWAYS_INLINE bool
+vmtally_event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
+              _Py_CODEUNIT *instr, PyObject *callee, _Py_CODEUNIT *target)
+{
+    if (event >= PY_MONITORING_EVENT_STOP_ITERATION &&
+        event < PY_MONITORING_EVENT_C_RETURN) {
+        return true;
+    }
+    if (_PyVmtally_CountPlain(tstate, event)) {
+        if (event == PY_MONITORING_EVENT_CALL) {
+            frame->vmtally_heard = false;
+        }
+        return false;
+    }
+    return _PyVmtally_Event(tstate, event, frame, instr, callee, target);
+}
+
+#define _Py_call_instrumentation(tstate, event, frame, instr)    \
+    (vmtally_event(tstate, event, frame, instr, NULL, NULL)      \
+         ? _Py_call_instrumentation(tstate, event, frame, instr) \
+         : 0)
+
+#define _Py_call_instrumentation_arg(tstate, event, frame, instr, arg)    \
+    (vmtally_event(tstate, event, frame, instr, NULL, NULL)               \
+         ? _Py_call_instrumentation_arg(tstate, event, frame, instr, arg) \
+         : 0)
+
+#define _Py_call_instrumentation_2args(tstate, event, frame, instr, f, arg) \
+    (vmtally_event(tstate, event, frame, instr, f, NULL)                    \
+         ? _Py_call_instrumentation_2args(tstate, event, frame, instr, f,   \
+                                          arg)                              \
+         : 0)
+
+#define _Py_call_instrumentation_exc2(tstate, event, frame, instr, f, arg)    \
+    (vmtally_event(tstate, event, frame, instr, f, NULL)                      \
+         ? _Py_call_instrumentation_exc2(tstate, event, frame, instr, f, arg) \
+         : (void)0)
+
+#define _Py_call_instrumentation_jump(tstate, event, frame, instr, target)    \
+    (vmtally_event(tstate, event, frame, instr, NULL, target)                 \
+         ? _Py_call_instrumentation_jump(tstate, event, frame, instr, target) \
+         : (target))
+
+// CPython's own test forgets RESUME_CHECK, so its LINE events depend on
+// whether PY_START is on. Ours do not.
+static inline bool
+vmtally_starts_line(PyCodeObject *code, const uint8_t *entry,
+                    const _Py_CODEUNIT *prev)
+{
+    const _PyCoLineInstrumentationData *lines = code->_co_monitoring->lines;
+    const uint8_t *before =
+        &lines->data[(prev - _PyCode_CODE(code)) * lines->bytes_per_entry];
+    // An entry is an opcode and a line number of one to four bytes.
+    if (__builtin_expect(entry[1] != before[1], 1)) {
+        return true;
+    }
+    for (int i = 2; i < lines->bytes_per_entry; i++) {
+        if (entry[i] != before[i]) {
+            return true;
+        }
+    }
+    return prev->op.code == RESUME || prev->op.code == RESUME_CHECK ||
+           prev->op.code == INSTRUMENTED_RESUME;
+}
+
+static Py_NO_INLINE int
+vmtally_line(PyThreadState *tstate, _PyInterpreterFrame *frame,
+             _Py_CODEUNIT *instr, _Py_CODEUNIT *prev)
+{
+    PyCodeObject *code = _PyFrame_GetCode(frame);
+    const _PyCoLineInstrumentationData *lines = code->_co_monitoring->lines;
+    const uint8_t *entry =
+        &lines->data[(instr - _PyCode_CODE(code)) * lines->bytes_per_entry];
+    bool for_tools = vmtally_starts_line(code, entry, prev)
+                         ? vmtally_event(tstate, PY_MONITORING_EVENT_LINE,
+                                         frame, instr, NULL, NULL)
+                         : false;
+    return for_tools
+               ? _Py_call_instrumentation_line(tstate, frame, instr, prev)
+               : entry[0];
+}
+#define _Py_call_instrumentation_line vmtally_line
+
+static Py_NO_INLINE int
+vmtally_instruction(PyThreadState *tstate, _PyInterpreterFrame *frame,
+                    _Py_CODEUNIT *instr)
+{
+    if (vmtally_event(tstate, PY_MONITORING_EVENT_INSTRUCTION, frame, instr,
+                      NULL, NULL)) {
+        return _Py_call_instrumentation_instruction(tstate, frame, instr);
+    }
+    PyCodeObject *code = _PyFrame_GetCode(frame);
+    return code->_co_monitoring
+        ->per_instruction_opcodes[instr - _PyCode_CODE(code)];
+}
+#define _Py_call_instrumentation_instruction vmtally_instruction
+
+static inline Py_ALWAYS_INLINE void
+vmtally_exception(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
+                  _Py_CODEUNIT *instr, PyObject *exception)
+{
+    // exception.origin is decided at RAISE, and needs to see each PY_UNWIND.
+    uint32_t needs = 1U << event;
+    if (needs & (VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND))) {
+        needs |= VMT_WANT(EXCEPTION_ORIGIN);
+    }
+    if (VMTALLY_UNLIKELY(VMTALLY_THREAD(tstate)->watched & needs)) {
+        _PyVmtally_Exception(tstate, event, frame, instr, exception);
+    }
+}
+
+// For the monitor_*() functions, whose parameters it uses.
+#define VMTALLY_EXCEPTION(ID, exception)                              \
+    vmtally_exception(tstate, PY_MONITORING_EVENT_##ID, frame, instr, \
+                      exception)

@@ -1,0 +1,188 @@
+// Included by Python/ceval.c: the poll, and the eval loop's statistics.
+//
+// It gives new meanings to macros that the generated handlers already use, so
+// bytecodes.c needs no patch.
+#include "../opcodes.h"
+#include "../specialization.h"
+#include "../sync.h"
+
+#if !USE_COMPUTED_GOTOS
+#error "vmtally needs computed gotos"
+#endif
+
+// Every loop and every recursion passes one of these.
+#define VMTALLY_TICKS(op)                                                     \
+    ((op) == RESUME || (op) == RESUME_CHECK || (op) == INSTRUMENTED_RESUME || \
+     (op) == JUMP_BACKWARD || (op) == INSTRUMENTED_JUMP_BACKWARD)
+
+// Also names the handler's opcode, so that the macros below can leave out at
+// compile time what follows from the execution counts.
+#undef INSTRUCTION_STATS
+#define INSTRUCTION_STATS(op)                                         \
+    enum { vmtally_opcode = op };                                     \
+    if (VMTALLY_TICKS(op) &&                                          \
+        VMTALLY_UNLIKELY(--VMTALLY_THREAD(tstate)->countdown == 0)) { \
+        _PyVmtally_Poll(tstate);                                      \
+    }
+
+#undef STAT_INC
+#define STAT_INC(family, name) VMTALLY_HANDLER_##name(family)
+#define VMTALLY_HANDLER_deferred(family) ((void)0)
+#define VMTALLY_HANDLER_hit(family)                                 \
+    VMTALLY_INC_IF(spec, !VMT_HITS_IMPLIED(vmtally_opcode), tstate, \
+                   VMTALLY_FAMILY(family).hit)
+
+#define VMTALLY_CALL_inlined_py_calls                                     \
+    VMTALLY_INC_IF(frames, !VMT_INLINING_IMPLIED(vmtally_opcode), tstate, \
+                   frame.inlined_py_calls)
+
+// The specialized forms push their frames elsewhere.
+#undef VMTALLY_CALL_frames_pushed
+#define VMTALLY_CALL_frames_pushed \
+    VMTALLY_INC(frames, tstate, frame.frames_pushed)
+
+// One guard covers all the ways into the eval function.
+#define VMTALLY_CALL_pyeval_calls                                 \
+    do {                                                          \
+        if (VMTALLY_UNLIKELY(_PyVmtally_on.frames)) {             \
+            VMTALLY_THREAD(tstate)->counts->frame.pyeval_calls++; \
+            if (tstate->interp->eval_frame == NULL) {             \
+                vmtally_count_evaluation(tstate, frame);          \
+            }                                                     \
+        }                                                         \
+    } while (0)
+
+static inline Py_ALWAYS_INLINE void
+vmtally_count_evaluation(PyThreadState *tstate, _PyInterpreterFrame *frame)
+{
+    struct vmt_frame_counts *counts = &VMTALLY_THREAD(tstate)->counts->frame;
+    if (frame->owner == FRAME_OWNED_BY_GENERATOR) {
+        counts->eval_calls_generator++;
+    }
+    else {
+        counts->eval_calls_vector++;
+    }
+}
+
+void
+_PyVmtally_CountEvaluator(PyThreadState *tstate, _PyInterpreterFrame *frame)
+{
+    if (_PyVmtally_on.frames) {
+        vmtally_count_evaluation(tstate, frame);
+    }
+}
+
+// A miss reaches its generic handler through one shared guard.
+#define VMTALLY_MISS_LABEL(op) vmtally_miss_##op
+
+#undef PREDICTED
+#define PREDICTED(op)                                                      \
+    if (0) {                                                               \
+        VMTALLY_MISS_LABEL(op) : if (VMTALLY_UNLIKELY(_PyVmtally_on.spec)) \
+        {                                                                  \
+            _PyVmtally_Miss(tstate, frame, stack_pointer);                 \
+        }                                                                  \
+    }                                                                      \
+    PREDICT_ID(op) :
+
+#undef DEOPT_IF
+#define DEOPT_IF(condition, family)                  \
+    if (condition) {                                 \
+        assert(_PyOpcode_Deopt[opcode] == (family)); \
+        goto VMTALLY_MISS_LABEL(family);             \
+    }
+
+// What still jumps to a generic handler is its instrumented form.
+#undef GO_TO_INSTRUCTION
+#define GO_TO_INSTRUCTION(op)                                                 \
+    do {                                                                      \
+        VMTALLY_INC_IF(spec, (op) == CALL || (op) == LOAD_SUPER_ATTR, tstate, \
+                       VMTALLY_FAMILY(op).entered);                           \
+        goto PREDICT_ID(op);                                                  \
+    } while (0)
+
+// Opcodes are counted by pointing the dispatch table at a stub for each, which
+// counts the pair and jumps to the handler. Running frames switch at once, and
+// no bytecode changes.
+//
+// As in pystats, each entry to the eval function has its own previous opcode.
+// It lives, as the offset of its row, in a field that entry frames do not use.
+#define VMTALLY_ROW(opcode) \
+    ((PyObject *)((opcode) * sizeof(__u64[VMT_OPCODES])))
+#define VMTALLY_PREVIOUS(entry_frame) ((entry_frame).f_locals)
+
+#define VMTALLY_STUB(op)                                               \
+    vmtally_count_##op                                                 \
+        : ((__u64 *)((char *)VMTALLY_THREAD(tstate)->pairs +           \
+                     (uintptr_t)VMTALLY_PREVIOUS(entry_frame)))[op]++; \
+    VMTALLY_PREVIOUS(entry_frame) = VMTALLY_ROW(op);                   \
+    goto TARGET_##op;
+#define VMTALLY_STUB_ADDRESS(op) [op] = &&vmtally_count_##op,
+
+// Labels are visible only in their function; a section gets the tables out.
+struct vmtally_tables {
+    void **live;
+    void *const *counting;
+};
+extern struct vmtally_tables __start_vmtally_tables[]
+    __attribute__((visibility("hidden")));
+
+#define VMTALLY_STUBS()                                                     \
+    static void *const vmtally_stubs[VMT_OPCODES] = {                       \
+        VMT_EACH_OPCODE(VMTALLY_STUB_ADDRESS)};                             \
+    __attribute__((used,                                                    \
+                   section("vmtally_tables"))) static struct vmtally_tables \
+        vmtally_tables = {opcode_targets, vmtally_stubs};                   \
+    VMT_EACH_OPCODE(VMTALLY_STUB)
+
+void
+_PyVmtally_SwitchOpcodes(bool on)
+{
+    static void *handlers[VMT_OPCODES];
+    static bool is_on;
+    const struct vmtally_tables *tables = __start_vmtally_tables;
+    if (on == is_on) {
+        return;
+    }
+    if (on) {
+        memcpy(handlers, tables->live, sizeof(handlers));
+    }
+    for (int op = 0; op < VMT_OPCODES; op++) {
+        void *stub = on ? tables->counting[op] : NULL;
+        __atomic_store_n(&tables->live[op], stub ? stub : handlers[op],
+                         __ATOMIC_RELAXED);
+    }
+    is_on = on;
+}
+
+static void
+vmtally_recall_opcodes(_PyInterpreterFrame *frame)
+{
+    int opcode = CACHE;
+    for (; frame != NULL; frame = frame->previous) {
+        if (frame->owner == FRAME_OWNED_BY_CSTACK) {
+            VMTALLY_PREVIOUS(*frame) = VMTALLY_ROW(opcode);
+            opcode = CACHE;
+        }
+        else if (opcode == CACHE) {
+            opcode = frame->instr_ptr->op.code;
+            if (opcode == INSTRUMENTED_LINE ||
+                opcode == INSTRUMENTED_INSTRUCTION) {
+                opcode = _Py_GetBaseOpcode(_PyFrame_GetCode(frame),
+                                           _PyInterpreterFrame_LASTI(frame));
+            }
+        }
+    }
+}
+
+// When counting starts, the previous opcode of each running eval function is
+// the one that its innermost frame is at.
+void
+_PyVmtally_RecallOpcodes(PyInterpreterState *interp)
+{
+    HEAD_LOCK(&_PyRuntime);
+    for (PyThreadState *t = interp->threads.head; t != NULL; t = t->next) {
+        vmtally_recall_opcodes(t->current_frame);
+    }
+    HEAD_UNLOCK(&_PyRuntime);
+}

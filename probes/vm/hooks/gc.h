@@ -1,0 +1,69 @@
+// Included by Python/gc.c: counts and times collections.
+#include "pycore_time.h"
+
+#include "../hits.h"
+#include "../probes.h"
+
+#undef OBJECT_STAT_INC
+#undef GC_STAT_ADD
+#define OBJECT_STAT_INC(name) ((void)0)
+#define GC_STAT_ADD(generation, name, n) VMTALLY_GC_##name(generation, n)
+#define VMTALLY_GC_collections(generation, n) \
+    vmtally_gc_begin(tstate, generation)
+#define VMTALLY_GC_objects_collected(generation, n) \
+    vmtally_gc_end(tstate, generation, n)
+
+// Visits are counted by passing tp_traverse another visitor, not by a guard.
+#define VMTALLY_VISITORS(X) X(visit_decref) X(visit_reachable) X(visit_move)
+
+#define VMTALLY_DEFINE_VISITOR(visit)                            \
+    static int visit(PyObject *op, void *arg);                   \
+    static visitproc vmtally_##visit = visit;                    \
+    static int vmtally_counting_##visit(PyObject *op, void *arg) \
+    {                                                            \
+        _PyInterpreterState_GET()->vmtally.gc_visits++;          \
+        return visit(op, arg);                                   \
+    }
+VMTALLY_VISITORS(VMTALLY_DEFINE_VISITOR)
+
+#define VMTALLY_CHOOSE_VISITOR(visit) \
+    vmtally_##visit = _PyVmtally_on.gc ? vmtally_counting_##visit : visit;
+
+static void
+vmtally_gc_begin(PyThreadState *tstate, int generation)
+{
+    struct _vmtally_interp *state = &tstate->interp->vmtally;
+    VMTALLY_VISITORS(VMTALLY_CHOOSE_VISITOR)
+    VMTALLY_INC(gc, tstate, gc[generation].collections);
+    state->gc_visits = 0;
+    state->gc_started = 0;
+    if (_PyVmtally_on.gc || _PyVmtally_Raised(VMT_PROBE_GC_PAUSE)) {
+        (void)PyTime_MonotonicRaw(&state->gc_started);
+    }
+}
+
+static void
+vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
+{
+    static const char *const labels[VMT_GENERATIONS] = {
+        "generation 0", "generation 1", "generation 2"};
+    const struct _vmtally_interp *state = &tstate->interp->vmtally;
+    PyTime_t now;
+    if (state->gc_started == 0 || PyTime_MonotonicRaw(&now) < 0) {
+        return;
+    }
+    uint64_t pause = now - state->gc_started;
+    if (_PyVmtally_on.gc) {
+        struct vmt_gc_counts *counts =
+            &VMTALLY_THREAD(tstate)->counts->gc[generation];
+        counts->visits += state->gc_visits;
+        counts->collected += collected;
+        counts->pause_ns += pause;
+#define VMTALLY_TRY_BUCKET(field, bound) pause < (bound) ? &counts->field:
+        ++*(VMT_GC_BUCKETS(VMTALLY_TRY_BUCKET) & counts->pauses_over_1s);
+    }
+    Hit hit = _PyVmtally_HitHere(tstate);
+    hit.label = labels[generation];
+    hit.number = (long)pause;
+    _PyVmtally_Fire(&hit, VMT_PROBE_GC_PAUSE);
+}

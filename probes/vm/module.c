@@ -1,0 +1,273 @@
+// The built-in module `vmtally`. Its type stub is probes/vmtally.pyi.
+#include "Python.h"
+#include "pycore_pystate.h"
+
+#include "consumer.h"
+#include "regions.h"
+#include "startup.h"
+#include "text.h"
+
+typedef struct {
+    Consumer consumer;
+    struct vmt_selection *selection; // NULL until start()
+    PyObject *earlier; // dict: what was counted under other selections
+} State;
+
+typedef struct {
+    const struct vmt_selection *selection;
+    PyObject *counts;
+} Adding;
+
+static int
+add_counter(const struct vmt_counter *counter, void *context)
+{
+    const Adding *adding = context;
+    if (!vmt_selection_has(adding->selection, counter->name)) {
+        return 0;
+    }
+    PyObject *before;
+    if (PyDict_GetItemStringRef(adding->counts, counter->name, &before) < 0) {
+        return -1;
+    }
+    PyObject *sum = PyLong_FromUnsignedLongLong(
+        counter->value + (before ? PyLong_AsUnsignedLongLong(before) : 0));
+    int result =
+        sum ? PyDict_SetItemString(adding->counts, counter->name, sum) : -1;
+    Py_XDECREF(before);
+    Py_XDECREF(sum);
+    return result;
+}
+
+static int
+add_counts(PyObject *counts, Consumer *consumer,
+           const struct vmt_selection *selection, bool take)
+{
+    Totals *totals = _PyVmtally_Read(consumer, take);
+    if (totals == NULL) {
+        PyErr_NoMemory();
+        return -1;
+    }
+    Adding adding = {selection, counts};
+    bool pairs = consumer->wants & VMT_WANT(OPCODES);
+    int result = vmt_counters_visit(&vmt_builtin_schema, &totals->counts,
+                                    pairs ? &totals->pairs : NULL, add_counter,
+                                    &adding);
+    free(totals);
+    return result;
+}
+
+static PyObject *
+vmtally_start(PyObject *module, PyObject *args)
+{
+    State *state = PyModule_GetState(module);
+    const char *set = DEFAULT_SET;
+    char error[512];
+    struct vmt_selection *selection;
+    if (!PyArg_ParseTuple(args, "|s:start", &set)) {
+        return NULL;
+    }
+    int err = vmt_selection_parse(&vmt_builtin_schema, set, &selection, error,
+                                  sizeof(error));
+    if (err < 0) {
+        PyErr_SetString(err == -ENOMEM ? PyExc_MemoryError : PyExc_ValueError,
+                        error);
+        return NULL;
+    }
+    _PyVmtally_Stop(&state->consumer);
+    if (state->selection != NULL &&
+        add_counts(state->earlier, &state->consumer, state->selection, true) <
+            0) {
+        vmt_selection_free(selection);
+        return NULL;
+    }
+    vmt_selection_free(state->selection);
+    state->selection = selection;
+    if (_PyVmtally_Start(&state->consumer, vmt_selection_wants(selection)) <
+        0) {
+        return PyErr_NoMemory();
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *
+vmtally_stop(PyObject *module, PyObject *unused)
+{
+    State *state = PyModule_GetState(module);
+    _PyVmtally_Stop(&state->consumer);
+    Py_RETURN_NONE;
+}
+
+static PyObject *
+vmtally_clear(PyObject *module, PyObject *unused)
+{
+    State *state = PyModule_GetState(module);
+    PyDict_Clear(state->earlier);
+    _PyVmtally_Clear(&state->consumer);
+    Py_RETURN_NONE;
+}
+
+static PyObject *
+vmtally_counts(PyObject *module, PyObject *unused)
+{
+    State *state = PyModule_GetState(module);
+    const struct vmt_selection *selection = state->selection;
+    Consumer *consumer = selection != NULL
+                             ? &state->consumer
+                             : _PyVmtally_OptionsConsumer(&selection);
+    PyObject *counts = PyDict_Copy(state->earlier);
+    if (counts != NULL && consumer != NULL &&
+        add_counts(counts, consumer, selection, false) < 0) {
+        Py_CLEAR(counts);
+    }
+    return counts;
+}
+
+typedef struct {
+    PyObject_HEAD PyObject *name;
+} RegionObject;
+
+static PyObject *
+region_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
+{
+    static char *keywords[] = {"name", NULL};
+    PyObject *name;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "U:region", keywords,
+                                     &name)) {
+        return NULL;
+    }
+    // An exact str cannot be part of a cycle.
+    if ((name = PyUnicode_FromObject(name)) == NULL) {
+        return NULL;
+    }
+    RegionObject *region = PyObject_New(RegionObject, type);
+    if (region == NULL) {
+        Py_DECREF(name);
+        return NULL;
+    }
+    region->name = name;
+    return (PyObject *)region;
+}
+
+static void
+region_dealloc(PyObject *self)
+{
+    PyTypeObject *type = Py_TYPE(self);
+    Py_DECREF(((RegionObject *)self)->name);
+    PyObject_Free(self);
+    Py_DECREF(type);
+}
+
+static PyObject *
+region_enter(PyObject *self, PyObject *unused)
+{
+    char buffer[512];
+    Text name = TEXT(buffer);
+    _PyVmtally_AddStr(&name, ((RegionObject *)self)->name);
+    if (_PyVmtally_EnterRegion(_PyThreadState_GET(), self,
+                               _PyVmtally_EndText(&name)) < 0) {
+        return PyErr_NoMemory();
+    }
+    return Py_NewRef(self);
+}
+
+static PyObject *
+region_exit(PyObject *self, PyObject *const *args, Py_ssize_t nargs)
+{
+    _PyVmtally_ExitRegion(_PyThreadState_GET(), self);
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef region_methods[] = {
+    {"__enter__", region_enter, METH_NOARGS},
+    {"__exit__", _PyCFunction_CAST(region_exit), METH_FASTCALL},
+    {NULL},
+};
+
+static PyType_Slot region_slots[] = {
+    {Py_tp_doc, "region(name)\n--\n\n"
+                "Mark a `with` block for --regions and --by region."},
+    {Py_tp_new, region_new},
+    {Py_tp_dealloc, region_dealloc},
+    {Py_tp_methods, region_methods},
+    {0},
+};
+
+static PyType_Spec region_spec = {
+    .name = "vmtally.region",
+    .basicsize = sizeof(RegionObject),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE,
+    .slots = region_slots,
+};
+
+static PyObject *
+opcode_names(void)
+{
+    PyObject *names = PyTuple_New(VMT_OPCODES);
+    for (int op = 0; names != NULL && op < VMT_OPCODES; op++) {
+        const char *known = vmt_builtin_schema.opcodes[op].name;
+        PyObject *name = known[0] ? PyUnicode_FromString(known)
+                                  : PyUnicode_FromFormat("<%d>", op);
+        if (name == NULL) {
+            Py_CLEAR(names);
+            break;
+        }
+        PyTuple_SET_ITEM(names, op, name);
+    }
+    return names;
+}
+
+static int
+module_exec(PyObject *module)
+{
+    State *state = PyModule_GetState(module);
+    if ((state->earlier = PyDict_New()) == NULL ||
+        PyModule_Add(module, "opname", opcode_names()) < 0) {
+        return -1;
+    }
+    return PyModule_Add(module, "region", PyType_FromSpec(&region_spec));
+}
+
+static void
+module_free(void *module)
+{
+    State *state = PyModule_GetState(module);
+    _PyVmtally_FreeConsumer(&state->consumer);
+    vmt_selection_free(state->selection);
+    Py_CLEAR(state->earlier);
+}
+
+static PyMethodDef module_methods[] = {
+    {"start", vmtally_start, METH_VARARGS,
+     PyDoc_STR("start($module, set='" DEFAULT_SET "', /)\n--\n\n"
+               "Count this set from now on, adding to the counts so far.")},
+    {"stop", vmtally_stop, METH_NOARGS,
+     PyDoc_STR("stop($module, /)\n--\n\nStop counting. The counts stay.")},
+    {"clear", vmtally_clear, METH_NOARGS,
+     PyDoc_STR("clear($module, /)\n--\n\nSet the counts to zero.")},
+    {"counts", vmtally_counts, METH_NOARGS,
+     PyDoc_STR("counts($module, /)\n--\n\n"
+               "Return the counts so far as a dict by counter name.")},
+    {NULL},
+};
+
+static PyModuleDef_Slot module_slots[] = {
+    {Py_mod_exec, module_exec},
+    {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
+    {0},
+};
+
+static PyModuleDef module_def = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "vmtally",
+    .m_doc = PyDoc_STR("Count what this process's interpreters do."),
+    .m_size = sizeof(State),
+    .m_methods = module_methods,
+    .m_slots = module_slots,
+    .m_free = module_free,
+};
+
+PyMODINIT_FUNC
+PyInit_vmtally(void)
+{
+    return PyModuleDef_Init(&module_def);
+}

@@ -1,0 +1,155 @@
+// vmtally's state, and the hooks that the patches call.
+//
+// Most of CPython includes this, so a change here rebuilds everything. Hooks
+// for a single file are in hooks/. Without --enable-vmtally it is inert.
+#ifndef Py_INTERNAL_VMTALLY_H
+#define Py_INTERNAL_VMTALLY_H
+
+#ifndef WITH_VMTALLY
+
+#define VMTALLY_HOOK(...)
+#define VMTALLY_OR(ours, stock) stock
+
+#else
+
+#include <stdbool.h>
+
+#include "vmtally/block.h"
+
+// Code that exists only with vmtally, and a choice between two expressions.
+#define VMTALLY_HOOK(...) __VA_ARGS__
+#define VMTALLY_OR(ours, stock) ours
+
+#define VMTALLY_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+// Asks _Py_HandlePending() to call _PyVmtally_Sync().
+#define _PY_VMTALLY_SYNC_BIT (1U << 7)
+
+#define VMTALLY_SEMAPHORES 88
+
+struct _PyInterpreterFrame;
+
+// What the hot paths need. A thread renews it from its interpreter's state
+// when it takes the GIL. The pointers are never NULL: while nothing is
+// counted they point at tables that nobody reads.
+struct _vmtally_thread {
+    struct vmt_counts *counts;
+    struct vmt_pair_counts *pairs;
+    uint32_t watched;    // events that are counted or probed
+    uint32_t plain;      // of those, the ones that need an increment only
+    uint32_t generation; // the interpreter's, when these were renewed
+    uint32_t tally;      // offset in the block of the tally with `counts`
+    uint8_t countdown;   // ticks until the next poll
+    uint8_t failure_kind;
+    uint64_t creator; // id of the thread that started this one
+    void *unwinding;  // the exception that last left a frame; compared only
+};
+
+struct _vmtally_interp {
+    uint32_t generation;  // changes whenever threads must renew their state
+    uint32_t counting;    // wants
+    uint32_t watched;     // events
+    uint32_t probed;      // events
+    uint32_t scope_epoch; // changes with `watched`, for PyMonitoring scopes
+    uint16_t hidden;      // the local events to instrument for
+    bool raised;          // `seen` is not all zero
+    bool has_tools;       // a sys.monitoring tool has instrumented some code
+    bool in_stats_region; // between sys._stats_on() and sys._stats_off()
+    struct _vmtally_region *regions; // those that are open, newest first
+    struct _vmtally_site_cache *sites;
+    uint64_t gc_visits;
+    PyTime_t gc_started;
+    uint16_t seen[VMTALLY_SEMAPHORES];
+};
+
+#define VMTALLY_THREAD(tstate) (&((_PyThreadStateImpl *)(tstate))->vmtally)
+
+// The guards of the statistics that are counted where they happen.
+struct _vmtally_switches {
+    bool spec;
+    bool frames;
+    bool objects;
+    bool gc;
+};
+
+// Exported for shared modules such as _asyncio.
+PyAPI_DATA(struct _vmtally_switches) _PyVmtally_on;
+
+#define VMTALLY_INC_IF(guard, condition, tstate, member)            \
+    do {                                                            \
+        if (VMTALLY_UNLIKELY(_PyVmtally_on.guard) && (condition)) { \
+            VMTALLY_THREAD(tstate)->counts->member++;               \
+        }                                                           \
+    } while (0)
+
+#define VMTALLY_INC(guard, tstate, member) \
+    VMTALLY_INC_IF(guard, true, tstate, member)
+
+// The life of the process, its interpreters and their threads.
+extern PyStatus _PyVmtally_InitInterp(PyThreadState *tstate);
+extern void _PyVmtally_FiniInterp(PyInterpreterState *interp);
+extern void _PyVmtally_InitThread(PyThreadState *tstate);
+extern void _PyVmtally_AfterFork(PyThreadState *tstate);
+extern void _PyVmtally_BeforeExit(void);
+PyAPI_FUNC(void) _PyVmtally_BeforeExec(void);
+extern void _PyVmtally_ExecFailed(void);
+
+// Noticing an attach or a detach.
+extern void _PyVmtally_Poll(PyThreadState *tstate);
+extern void _PyVmtally_TookGIL(PyThreadState *tstate);
+extern void _PyVmtally_Sync(PyThreadState *tstate);
+
+// `changed` is the class, function or key that the event is about, or NULL.
+extern void _PyVmtally_Rare(enum vmt_probe probe, PyObject *changed);
+#define VMTALLY_RARE(ID, changed) \
+    _PyVmtally_Rare(VMT_PROBE_##ID, _PyObject_CAST(changed))
+
+extern void _PyVmtally_TypeModified(PyTypeObject *type);
+extern void _PyVmtally_CountEvaluator(PyThreadState *tstate,
+                                      struct _PyInterpreterFrame *frame);
+extern void _PyVmtally_AllocatorsChanged(void);
+
+// The Python API.
+extern int _PyVmtally_AddConfigKeys(PyObject *config);
+PyAPI_FUNC(PyObject *) _PyVmtally_SpecializationStats(void);
+PyAPI_FUNC(bool) _PyVmtally_HasTools(PyCodeObject *code);
+
+// CPython's own statistics macros mark the sites. Some of them stay empty,
+// because probes/common/counters.c derives their figures or a hook in hooks/
+// counts them at less cost.
+#undef OBJECT_STAT_INC
+#undef OBJECT_STAT_INC_COND
+#undef CALL_STAT_INC
+#undef EVAL_CALL_STAT_INC
+#undef EVAL_CALL_STAT_INC_IF_FUNCTION
+
+#define OBJECT_STAT_INC_COND(name, condition) \
+    VMTALLY_INC_IF(objects, condition, _PyThreadState_GET(), object.name)
+#define OBJECT_STAT_INC(name) OBJECT_STAT_INC_COND(name, true)
+
+#define VMTALLY_FRAME_INC(name, condition) \
+    VMTALLY_INC_IF(frames, condition, _PyThreadState_GET(), frame.name)
+
+#define CALL_STAT_INC(name) VMTALLY_CALL_##name
+#define VMTALLY_CALL_frames_pushed ((void)0)
+#define VMTALLY_CALL_frame_objects_created \
+    VMTALLY_FRAME_INC(frame_objects_created, true)
+
+#define EVAL_CALL_STAT_INC(kind) VMTALLY_##kind(true)
+#define EVAL_CALL_STAT_INC_IF_FUNCTION(kind, callable) \
+    VMTALLY_##kind(PyFunction_Check(callable))
+#define VMTALLY_EVAL_CALL_TOTAL(c) ((void)0)
+#define VMTALLY_EVAL_CALL_VECTOR(c) ((void)0)
+#define VMTALLY_EVAL_CALL_GENERATOR(c) ((void)0)
+#define VMTALLY_EVAL_CALL_FUNCTION_VECTORCALL(c) ((void)0)
+#define VMTALLY_EVAL_CALL_LEGACY(c) VMTALLY_FRAME_INC(eval_calls_legacy, c)
+#define VMTALLY_EVAL_CALL_SLOT(c) VMTALLY_FRAME_INC(eval_calls_slot, c)
+#define VMTALLY_EVAL_CALL_API(c) VMTALLY_FRAME_INC(eval_calls_api, c)
+#define VMTALLY_EVAL_CALL_METHOD(c) VMTALLY_FRAME_INC(eval_calls_method, c)
+#define VMTALLY_EVAL_CALL_BUILD_CLASS(c) \
+    VMTALLY_FRAME_INC(eval_calls_build_class, c)
+#define VMTALLY_EVAL_CALL_FUNCTION_EX(c) \
+    VMTALLY_FRAME_INC(eval_calls_function_ex, c)
+
+#endif // WITH_VMTALLY
+#endif // !Py_INTERNAL_VMTALLY_H

@@ -1,0 +1,190 @@
+#include "Python.h"
+#include "opcode.h"
+#include "pycore_ceval.h"
+#include "pycore_dict.h"
+#include "pycore_object.h"
+#include "pycore_opcode_metadata.h"
+
+#include "hits.h"
+#include "probes.h"
+#include "specialization.h"
+
+#define FAMILY_SLOT(opcode, member)              \
+    (VMT_SLOT(families[0].member) +              \
+     vmt_builtin_schema.opcodes[opcode].family * \
+         (sizeof(struct vmt_family_counts) / sizeof(__u64)))
+
+// Which class each recent version tag belonged to. A site remembers only the
+// tag, and this tells a class that has changed from another class. It is kept
+// while detached too, since the change may come before the attach.
+static uint32_t retired[4096];
+
+static uint32_t
+fingerprint(PyTypeObject *type, uint32_t version)
+{
+    return (uint32_t)((uintptr_t)type >> 4) * 2654435761U ^ version;
+}
+
+void
+_PyVmtally_TypeModified(PyTypeObject *type)
+{
+    uint32_t version = type->tp_version_tag;
+    retired[version % Py_ARRAY_LENGTH(retired)] = fingerprint(type, version);
+}
+
+// Goes through the guards of an attribute instruction again, in their order.
+static enum vmt_miss_reason
+attribute_miss_reason(const _Py_CODEUNIT *instr, PyObject *owner)
+{
+    int form = instr->op.code;
+    if (form == LOAD_ATTR_MODULE) {
+        return PyModule_CheckExact(owner) ? VMT_MISS_MODULE_CHANGED
+                                          : VMT_MISS_ANOTHER_TYPE;
+    }
+    if (form == LOAD_ATTR_CLASS && !PyType_Check(owner)) {
+        return VMT_MISS_ANOTHER_TYPE;
+    }
+    PyTypeObject *type =
+        form == LOAD_ATTR_CLASS ? (PyTypeObject *)owner : Py_TYPE(owner);
+    uint32_t expected = read_u32((uint16_t *)&instr[2].cache);
+    if (type->tp_version_tag != expected) {
+        return retired[expected % Py_ARRAY_LENGTH(retired)] ==
+                       fingerprint(type, expected)
+                   ? VMT_MISS_CLASS_CHANGED
+                   : VMT_MISS_ANOTHER_TYPE;
+    }
+
+    bool lost_values = type->tp_flags & Py_TPFLAGS_INLINE_VALUES &&
+                       form != LOAD_ATTR_CLASS &&
+                       !_PyObject_InlineValues(owner)->valid;
+    switch (form) {
+        case LOAD_ATTR_INSTANCE_VALUE:
+            return lost_values ? VMT_MISS_LOST_INLINE_VALUES
+                               : VMT_MISS_ATTRIBUTE_UNSET;
+        case STORE_ATTR_INSTANCE_VALUE:
+            return lost_values ? VMT_MISS_LOST_INLINE_VALUES
+                               : VMT_MISS_DICT_MATERIALIZED;
+        case LOAD_ATTR_METHOD_WITH_VALUES:
+        case LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES:
+            return lost_values ? VMT_MISS_LOST_INLINE_VALUES
+                               : VMT_MISS_KEYS_CHANGED;
+        case LOAD_ATTR_METHOD_LAZY_DICT:
+            return VMT_MISS_DICT_MATERIALIZED;
+        case LOAD_ATTR_SLOT:
+            return VMT_MISS_ATTRIBUTE_UNSET;
+        case LOAD_ATTR_WITH_HINT:
+        case STORE_ATTR_WITH_HINT:
+            return VMT_MISS_DICT_LAYOUT;
+        default:
+            return VMT_MISS_OTHER;
+    }
+}
+
+// The object whose type a family specializes on, if there is just one.
+static PyObject *
+receiver_of(int family, PyObject **stack_pointer)
+{
+    switch (family) {
+        case LOAD_ATTR:
+        case STORE_ATTR:
+        case FOR_ITER:
+        case TO_BOOL:
+        case UNPACK_SEQUENCE:
+        case CONTAINS_OP:
+            return stack_pointer[-1];
+        case BINARY_SUBSCR:
+        case STORE_SUBSCR:
+        case SEND:
+            return stack_pointer[-2];
+        default:
+            return NULL;
+    }
+}
+
+static inline bool
+is_counting(PyThreadState *tstate)
+{
+    return tstate->interp->vmtally.counting & VMT_WANT(SPEC);
+}
+
+void
+_PyVmtally_Miss(PyThreadState *tstate, _PyInterpreterFrame *frame,
+                PyObject **stack_pointer)
+{
+    const _Py_CODEUNIT *instr = frame->instr_ptr;
+    int form = instr->op.code;
+    int family = _PyOpcode_Deopt[form];
+    // A RESUME_CHECK that misses only because we asked to sync is our doing.
+    if (family == RESUME &&
+        (_Py_atomic_load_uintptr_relaxed(&tstate->eval_breaker) ^
+         _PyFrame_GetCode(frame)->_co_instrumentation_version) ==
+            _PY_VMTALLY_SYNC_BIT) {
+        return;
+    }
+    // The generic form runs next, and specializes again if its counter is up.
+    bool deopts =
+        family != RESUME && backoff_counter_triggers(instr[1].counter);
+    PyObject *receiver = receiver_of(family, stack_pointer);
+
+    Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
+    hit.label = vmt_builtin_schema.opcodes[form].name;
+    hit.number = form;
+    if (receiver != NULL) {
+        hit.subject = form == LOAD_ATTR_CLASS && PyType_Check(receiver)
+                          ? receiver
+                          : (PyObject *)Py_TYPE(receiver);
+    }
+    if (is_counting(tstate)) {
+        _PyVmtally_Count(&hit, VMT_SLOT(misses) + form);
+        if (family == LOAD_ATTR || family == STORE_ATTR) {
+            _PyVmtally_Count(&hit, FAMILY_SLOT(family, miss_reasons) +
+                                       attribute_miss_reason(instr, receiver));
+        }
+        if (deopts) {
+            _PyVmtally_Count(&hit, FAMILY_SLOT(family, deopt));
+        }
+    }
+    _PyVmtally_Fire(&hit, VMT_PROBE_MISS);
+    if (deopts) {
+        _PyVmtally_Fire(&hit, VMT_PROBE_DEOPT);
+    }
+}
+
+static Hit
+failure_hit(PyThreadState *tstate, int opcode)
+{
+    const struct vmt_schema_opcode *form = &vmt_builtin_schema.opcodes[opcode];
+    Hit hit = _PyVmtally_HitHere(tstate);
+    hit.label = form->name;
+    hit.suffix = vmt_builtin_schema.families[form->family]
+                     .failure_kinds[VMTALLY_THREAD(tstate)->failure_kind];
+    hit.number = opcode;
+    return hit;
+}
+
+void
+_PyVmtally_FailureKind(int opcode, int kind)
+{
+    PyThreadState *tstate = _PyThreadState_GET();
+    if ((unsigned)kind >= VMT_FAILURE_KINDS ||
+        vmt_builtin_schema.opcodes[opcode].family == VMT_NO_FAMILY) {
+        return;
+    }
+    VMTALLY_THREAD(tstate)->failure_kind = kind;
+    if (is_counting(tstate)) {
+        Hit hit = failure_hit(tstate, opcode);
+        _PyVmtally_Count(&hit, FAMILY_SLOT(opcode, failure_kinds) + kind);
+    }
+}
+
+void
+_PyVmtally_Failure(int opcode)
+{
+    PyThreadState *tstate = _PyThreadState_GET();
+    Hit hit = failure_hit(tstate, opcode);
+    VMTALLY_THREAD(tstate)->failure_kind = 0;
+    if (is_counting(tstate)) {
+        _PyVmtally_Count(&hit, FAMILY_SLOT(opcode, failure));
+    }
+    _PyVmtally_Fire(&hit, VMT_PROBE_SPECIALIZE_FAILURE);
+}

@@ -1,0 +1,23 @@
+"""Count what this process's interpreters do."""
+
+from types import TracebackType
+from typing import Final, final
+
+opname: Final[tuple[str, ...]]
+
+def start(set: str = "events,rare", /) -> None: ...
+def stop() -> None: ...
+def clear() -> None: ...
+def counts() -> dict[str, int]: ...
+
+@final
+class region:
+    def __new__(cls, name: str) -> region: ...
+    def __enter__(self) -> region: ...
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        exception: BaseException | None,
+        traceback: TracebackType | None,
+        /,
+    ) -> None: ...
