@@ -13,6 +13,8 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"stat", stat_main, "count what a command or running processes do"},
+    {"report", report_main, "add up, filter and print saved results"},
+    {"diff", diff_main, "show what changed between two results"},
     {0},
 };
 

@@ -13,11 +13,6 @@ static const struct {
                      {.rows = 500, .columns = 64, .neighbours = true, .pictures = true}},
 };
 
-bool print_is_document(enum format format)
-{
-    return documents[format].print != NULL;
-}
-
 struct summary_room print_room(enum format format, size_t top)
 {
     struct summary_room room = documents[format].room;

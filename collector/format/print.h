@@ -6,10 +6,7 @@
 #include "format/summary/summary.h"
 #include "util/output.h"
 
-/* Text, Markdown and HTML: the formats for people. */
-bool print_is_document(enum format format);
-
-/* How much such a format shows; `top` is --top, or 0. */
+/* How much text, Markdown or HTML shows; `top` is --top, or 0. */
 struct summary_room print_room(enum format format, size_t top);
 
 /* Prints the document, or returns its error, and releases it. */

@@ -1,0 +1,239 @@
+/* vmtally diff: what changed between two results, and a gate for CI. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+#include "cli/view_options.h"
+#include "commands/commands.h"
+#include "format/changes.h"
+#include "format/print.h"
+#include "input/input.h"
+#include "util/text.h"
+
+enum { BASE, HEAD, SIDES };
+
+struct diff_options {
+    struct view_options view;
+    struct comparison_options comparing;
+    struct vmt_selection *unit; /* the counters of --per; NULL for seconds */
+    char *inputs[SIDES];
+};
+
+enum { OPTION_PER = 0x2000, OPTION_MIN_COUNT, OPTION_STRIP_PREFIX, OPTION_FAIL_OVER };
+
+static const struct argp_option option_table[] = {
+    {"per", OPTION_PER, "second|COUNTER", 0, "Compare rates: divide each side by this", 0},
+    {"min-count", OPTION_MIN_COUNT, "N", 0, "Ignore what is under N on both sides", 0},
+    {"strip-prefix", OPTION_STRIP_PREFIX, "DIR", 0, "Remove DIR from paths; may be repeated", 0},
+    {"fail-over", OPTION_FAIL_OVER, "PERCENT", 0, "Exit with 3 if a count is that much worse", 0},
+    {0},
+};
+
+static const char help[] =
+    "Show what changed from BASE to HEAD, the largest changes first.\v"
+    "BASE and HEAD are each a JSON result, a pystats dump or a folder of them. "
+    "FORMAT is text, json, csv, markdown or html.\n\n"
+    "Examples:\n"
+    "  vmtally diff main.json branch.json --by function -o diff.md\n"
+    "  vmtally diff monday.json friday.json --per event.py_start\n"
+    "  vmtally diff main.json branch.json --fail-over 5 --min-count 1000";
+
+static void parse_per(struct diff_options *options, const char *text)
+{
+    char reason[256];
+
+    vmt_selection_free(options->unit);
+    options->unit = NULL;
+    options->comparing.per = "second";
+    if (strcasecmp(text, "second") == 0 || strcasecmp(text, "seconds") == 0)
+        return;
+    options->comparing.per = text;
+    if (vmt_selection_parse(&vmt_builtin_schema, text, &options->unit, reason, sizeof(reason)))
+        options_refuse("--per takes 'second' or a counter: %s", reason);
+}
+
+static void parse_percent(struct comparison_options *comparing, char *text)
+{
+    if (text_ends_with(text, "%"))
+        text[strlen(text) - 1] = '\0';
+    comparing->fail_over = options_number("--fail-over", text);
+    comparing->gates = true;
+}
+
+static void check_options(const struct diff_options *options)
+{
+    enum format format = options->view.format;
+
+    if (!options->inputs[HEAD])
+        options_refuse("diff needs two inputs, BASE and HEAD");
+    if (format == FORMAT_PYSTATS || format == FORMAT_PROMETHEUS)
+        options_refuse("diff has no %s format; choose from text, json, csv, markdown, html",
+                       format_name(format));
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+    struct diff_options *options = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->view;
+        return 0;
+    case OPTION_PER:
+        parse_per(options, argument);
+        return 0;
+    case OPTION_MIN_COUNT:
+        options->comparing.min_count = options_count("--min-count", argument, 0, UINT64_MAX);
+        return 0;
+    case OPTION_STRIP_PREFIX:
+        return -strings_append(&options->comparing.prefixes, argument);
+    case OPTION_FAIL_OVER:
+        parse_percent(&options->comparing, argument);
+        return 0;
+    case ARGP_KEY_ARG:
+        if (state->arg_num >= SIDES)
+            options_refuse("diff takes two inputs; put the results of one side in a folder");
+        options->inputs[state->arg_num] = argument;
+        return 0;
+    case ARGP_KEY_SUCCESS:
+        check_options(options);
+        options->comparing.view = options->view.view;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* The unit may be a set or a glob, whose counters add up, each thing once. */
+static long double units_in(const struct vmt_selection *unit, const struct result *result)
+{
+    long double wholes = 0;
+    long double breakdowns = 0;
+
+    if (!unit)
+        return result->nanoseconds / 1e9L;
+    for (size_t i = 0; i < result_counter_count(result); i++) {
+        struct counter counter = result_counter(result, i);
+
+        if (vmt_selection_has(unit, counter.name))
+            *(kind_is_breakdown(kind_of(counter.name)) ? &breakdowns : &wholes) += counter.total;
+    }
+    return wholes > 0 ? wholes : breakdowns;
+}
+
+static int load_side(const struct diff_options *options, int side, struct result **result,
+                     long double *divisor)
+{
+    const char *path = options->inputs[side];
+    const char *per = options->comparing.per;
+    int err = input_load(&options->inputs[side], 1, result);
+
+    if (err)
+        return err;
+    *divisor = units_in(options->unit, *result);
+    if (per && *divisor == 0)
+        return message_error(-EDOM, "%s: cannot compare per %s: %s; choose another --per", path,
+                             per, options->unit ? "it is 0 or was not counted" : "it has no time");
+
+    /* A gate that looked at nothing must not pass. */
+    unsigned missing = view_keys(&options->view.view) & ~by_reachable((*result)->by);
+    char names[BY_NAMES_SIZE];
+    if (options->comparing.gates && missing)
+        return message_error(-ENODATA, "%s: no rows by %s to gate on; count with --by", path,
+                             by_names(names, missing));
+    return 0;
+}
+
+struct printing {
+    const struct comparison *comparison;
+    enum format format;
+};
+
+static int print_comparison(FILE *out, const void *context)
+{
+    const struct printing *printing = context;
+    const struct comparison *comparison = printing->comparison;
+    struct document document = {0};
+
+    if (printing->format == FORMAT_JSON) {
+        changes_print_json(out, comparison);
+        return 0;
+    }
+    if (printing->format == FORMAT_CSV) {
+        changes_print_csv(out, comparison);
+        return 0;
+    }
+    changes_summarize(&document, comparison,
+                      print_room(printing->format, comparison->options->view.top).rows);
+    return print_document(out, printing->format, &document);
+}
+
+static int present(const struct view_options *view, const struct comparison *comparison,
+                   struct output *output)
+{
+    struct strings told = {0};
+
+    print_warnings(&comparison->warnings, view->format, view->path, &told);
+    strings_clear(&told);
+
+    int err =
+        print_to_output(output, print_comparison, &(struct printing){comparison, view->format});
+    if (err && err != -EPIPE)
+        return STATUS_FAILED;
+    if (comparison->options->gates && comparison->disjoint)
+        return message_error(STATUS_FAILED, "base and head have no counter in common to gate on; "
+                                            "count both with the same -e");
+    if (comparison->failures)
+        return message_error(STATUS_WORSE, "%zu count%s worse by more than %g%%",
+                             comparison->failures, comparison->failures == 1 ? " is" : "s are",
+                             comparison->options->fail_over);
+    return STATUS_OK;
+}
+
+static int diff(const struct diff_options *options)
+{
+    struct comparison_options comparing = options->comparing;
+    struct comparison comparison = {0};
+    struct result *sides[SIDES] = {0};
+    struct output *output;
+    int status = STATUS_FAILED;
+
+    if (output_open(options->view.path, STDOUT_FILENO, OUTPUT_WHOLE, &output) ||
+        load_side(options, BASE, &sides[BASE], &comparing.base_divisor) ||
+        load_side(options, HEAD, &sides[HEAD], &comparing.head_divisor))
+        goto release;
+    view_options_check_saved(&options->view, sides[BASE], sides[HEAD]);
+
+    int err = comparison_make(&comparing, sides[BASE], sides[HEAD], &comparison);
+    if (err)
+        message_error(err, "cannot compare the results: %s", result_strerror(err));
+    else
+        status = present(&options->view, &comparison, output);
+
+release:
+    comparison_release(&comparison);
+    result_free(sides[BASE]);
+    result_free(sides[HEAD]);
+    output_close(output);
+    return status;
+}
+
+int diff_main(int argc, char **argv)
+{
+    static const struct argp_child children[] = {{.argp = &view_options_argp}, {0}};
+    static const struct argp argp = {.options = option_table,
+                                     .parser = parse_option,
+                                     .args_doc = "BASE HEAD",
+                                     .doc = help,
+                                     .children = children};
+    struct diff_options options = {.view.saved = true};
+
+    options_parse(&argp, argc, argv, 0, &options);
+    int status = diff(&options);
+    strings_clear(&options.comparing.prefixes);
+    vmt_selection_free(options.unit);
+    view_options_release(&options.view);
+    return status;
+}

@@ -1,0 +1,156 @@
+#include "input/content.h"
+
+#include <errno.h>
+#include <iconv.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "input/pystats.h"
+#include "input/saved_result.h"
+#include "util/text.h"
+
+#define UTF8_MARK "\xef\xbb\xbf"
+#define FOREIGN "not a vmtally result or a pystats dump"
+
+/* Takes over `one`. */
+static void add_result(struct result *one, struct result **sum, struct fault *fault)
+{
+    if (!fault->error && !*sum) {
+        *sum = one;
+        return;
+    }
+    if (!fault->error)
+        fault_check(fault, result_merge(*sum, one));
+    result_free(one);
+}
+
+enum json_kind { JSON_RESULT, JSON_SUMMARY };
+
+/* Looks ahead on a copy of the reader. The version must be known before the rest is
+ * judged, and may come last if the keys have been sorted. */
+static enum json_kind identify(struct json_reader reader)
+{
+    char format[32] = "";
+    bool has_version = false;
+    uint64_t version = 0;
+
+    for (json_open(&reader, '{'); !(format[0] && has_version) && json_member(&reader);) {
+        char next = json_peek(&reader);
+
+        if (strcmp(reader.string, "_stats_defines") == 0)
+            return JSON_SUMMARY;
+        if (strcmp(reader.string, "format") == 0 && next == '"') {
+            snprintf(format, sizeof(format), "%.31s", json_string(&reader));
+        } else if (strcmp(reader.string, "version") == 0 && next >= '0' && next <= '9' &&
+                   (!format[0] || strcmp(format, "vmtally") == 0)) {
+            version = (uint64_t)fminl(json_number(&reader), UINT32_MAX);
+            has_version = true;
+        } else {
+            json_skip(&reader);
+        }
+    }
+    if (strcmp(format, "vmtally-diff") == 0)
+        fault_set(reader.fault, 0, "a comparison, not a result; give the results themselves");
+    else if (strcmp(format, "vmtally") != 0)
+        fault_set(reader.fault, 0, FOREIGN ": JSON without \"format\": \"vmtally\"");
+    else if (version > RESULT_VERSION)
+        fault_set(reader.fault, 0,
+                  "its format version %" PRIu64 " is newer than %d, which this vmtally reads; "
+                  "upgrade vmtally",
+                  version, RESULT_VERSION);
+    else if (version != RESULT_VERSION)
+        fault_set(reader.fault, 0, "the result lacks a valid format \"version\"");
+    return JSON_RESULT;
+}
+
+/* Several objects may follow each other, as those of stat -I do. */
+static void add_json(const char *text, struct result **sum, struct fault *fault)
+{
+    struct json_reader reader = {
+        .at = text, .line = 1, .string = malloc(JSON_STRING_LIMIT + 1), .fault = fault};
+
+    fault_check(fault, reader.string ? 0 : -ENOMEM);
+    while (json_peek(&reader)) {
+        if (text_starts_with(reader.at, UTF8_MARK)) {
+            reader.at += strlen(UTF8_MARK);
+            continue;
+        }
+        if (*reader.at != '{') {
+            fault_set(fault, reader.line, "other text follows the result");
+            break;
+        }
+
+        enum json_kind kind = identify(reader);
+        struct result *one = result_new();
+        if (!one)
+            fault_check(fault, -ENOMEM);
+        else if (kind == JSON_SUMMARY)
+            pystats_read_summary(&reader, one);
+        else
+            saved_result_read(&reader, one);
+        add_result(one, sum, fault);
+    }
+    free(reader.string);
+}
+
+static void add_dump(const char *text, struct result **sum, struct fault *fault)
+{
+    struct result *one = result_new();
+
+    if (one)
+        pystats_read_dump(text, one, fault);
+    else
+        fault_check(fault, -ENOMEM);
+    add_result(one, sum, fault);
+}
+
+static void add_text(const char *text, size_t size, struct result **sum, struct fault *fault)
+{
+    bool binary = strlen(text) != size;
+
+    if (text_starts_with(text, UTF8_MARK))
+        text += strlen(UTF8_MARK);
+
+    char first = text[strspn(text, " \t\r\n")];
+    if (text_starts_with(text, "\x1f\x8b"))
+        fault_set(fault, 0, "compressed with gzip; unpack it, or pipe it to the input '-'");
+    else if (binary)
+        fault_set(fault, 0, FOREIGN ": it holds NUL bytes");
+    else if (!first)
+        fault_set(fault, 0, "the file is empty");
+    else if (first == '{')
+        add_json(text, sum, fault);
+    else if (pystats_is_dump(text))
+        add_dump(text, sum, fault);
+    else
+        fault_set(fault, 0, FOREIGN "; save results with -f json");
+}
+
+/* What a redirection in Windows PowerShell leaves. */
+static void add_utf16(const char *bytes, size_t size, struct result **sum, struct fault *fault)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    size_t room = 2 * size;
+    char *text = calloc(room + 1, 1);
+    char *end = text;
+
+    if (!text || converter == (iconv_t)-1)
+        fault_check(fault, -errno);
+    else if (iconv(converter, (char **)&bytes, &size, &end, &room) == (size_t)-1)
+        fault_set(fault, 0, "broken or truncated UTF-16");
+    else
+        add_text(text, end - text, sum, fault);
+    if (converter != (iconv_t)-1)
+        iconv_close(converter);
+    free(text);
+}
+
+void content_add(const char *bytes, size_t size, struct result **sum, struct fault *fault)
+{
+    if (text_starts_with(bytes, "\xff\xfe") || text_starts_with(bytes, "\xfe\xff"))
+        add_utf16(bytes, size, sum, fault);
+    else
+        add_text(bytes, size, sum, fault);
+}

@@ -1,0 +1,301 @@
+#include "input/saved_result.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/array.h"
+
+static void check(struct json_reader *reader, int error)
+{
+    fault_check(reader->fault, error);
+}
+
+static bool is_member(const struct json_reader *reader, const char *name)
+{
+    return strcmp(reader->string, name) == 0;
+}
+
+/* Reads a string into `*copy`, which the caller frees. */
+static const char *keep_string(struct json_reader *reader, char **copy)
+{
+    free(*copy);
+    *copy = strdup(json_null(reader) ? "" : json_string(reader));
+    check(reader, *copy ? 0 : -ENOMEM);
+    return *copy;
+}
+
+static void read_interpreters(struct json_reader *reader, struct result *result)
+{
+    for (json_open(reader, '['); json_item(reader);) {
+        struct interpreter one = {0};
+
+        for (json_open(reader, '{'); json_member(reader);) {
+            if (is_member(reader, "path"))
+                keep_string(reader, &one.path);
+            else if (is_member(reader, "version"))
+                keep_string(reader, &one.version);
+            else if (is_member(reader, "build_id"))
+                keep_string(reader, &one.build_id);
+            else
+                json_skip(reader);
+        }
+        check(reader, result_add_interpreter(result, one.path ?: "", one.version ?: "",
+                                             one.build_id ?: ""));
+        free(one.path);
+        free(one.version);
+        free(one.build_id);
+    }
+}
+
+static void read_host(struct json_reader *reader, struct result *result)
+{
+    char *rest;
+
+    json_string(reader);
+    for (char *host = strtok_r(reader->string, ",", &rest); host && !reader->fault->error;
+         host = strtok_r(NULL, ",", &rest))
+        check(reader, strings_insert(&result->hosts, host));
+}
+
+static void read_labels(struct json_reader *reader, struct result *result)
+{
+    for (json_open(reader, '{'); json_member(reader);) {
+        char *name = strdup(reader->string);
+        char *label;
+
+        if (!name || asprintf(&label, "%s=%s", name, json_string(reader)) < 0) {
+            check(reader, -ENOMEM);
+        } else {
+            check(reader, result_add_label(result, label));
+            free(label);
+        }
+        free(name);
+    }
+}
+
+static void read_list(struct json_reader *reader, struct strings *list,
+                      int (*add)(struct strings *, const char *))
+{
+    for (json_open(reader, '['); json_item(reader);)
+        check(reader, add(list, json_string(reader)));
+}
+
+static void read_selected(struct json_reader *reader, struct result *result)
+{
+    read_list(reader, &result->selected, strings_append);
+}
+
+static void read_command(struct json_reader *reader, struct result *result)
+{
+    read_list(reader, &result->command, strings_append);
+}
+
+static void read_unavailable(struct json_reader *reader, struct result *result)
+{
+    read_list(reader, &result->unavailable, strings_insert);
+}
+
+static void read_warnings(struct json_reader *reader, struct result *result)
+{
+    read_list(reader, &result->warnings, strings_insert);
+}
+
+static void read_started(struct json_reader *reader, struct result *result)
+{
+    const char *text = json_string(reader);
+    struct tm time = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &time);
+
+    if (rest && *rest == '.')
+        rest += 1 + strspn(rest + 1, "0123456789");
+    if (rest)
+        rest = strptime(rest, "%z", &time);
+
+    long offset = time.tm_gmtoff;
+    if (rest && !*rest && time.tm_year >= 70 && time.tm_year < 8000)
+        result->started = timegm(&time) - offset;
+    else if (text[0])
+        fault_set(reader->fault, reader->line,
+                  "\"started\" is '%.40s', not a time such as 2026-01-02T03:04:05Z", text);
+    if (result->started < 0)
+        result->started = 0;
+}
+
+static void read_seconds(struct json_reader *reader, struct result *result)
+{
+    long double nanoseconds = roundl(json_number(reader) * 1e9L);
+
+    if (nanoseconds >= 0 && nanoseconds < 0x1p64L)
+        result->nanoseconds = (uint64_t)nanoseconds;
+    else
+        fault_set(reader->fault, reader->line, "\"seconds\" is negative, or over 584 years");
+}
+
+static void read_processes(struct json_reader *reader, struct result *result)
+{
+    result->processes = json_count(reader);
+}
+
+static void read_exact(struct json_reader *reader, struct result *result)
+{
+    result->exact = json_boolean(reader);
+}
+
+static void read_by(struct json_reader *reader, struct result *result)
+{
+    for (json_open(reader, '['); json_item(reader);)
+        result->by |= by_from_name(json_string(reader));
+}
+
+/* The value of a member that is a counter. Its name stays in reader->string. */
+static uint64_t read_count(struct json_reader *reader)
+{
+    if (!reader->string[0] || strnlen(reader->string, VMT_NAME_LIMIT) == VMT_NAME_LIMIT)
+        fault_set(reader->fault, reader->line, "a counter's name must have 1 to %d bytes",
+                  VMT_NAME_LIMIT - 1);
+    return json_count(reader);
+}
+
+static void read_counts(struct json_reader *reader, struct result *result)
+{
+    for (json_open(reader, '{'); json_member(reader);) {
+        uint64_t count = read_count(reader);
+        size_t known = result_counter_count(result);
+
+        check(reader, result_add(result, reader->string, count));
+        if (result_counter_count(result) == known && result_total(result, reader->string) != count)
+            fault_set(reader->fault, reader->line, "the counter %s is given twice", reader->string);
+    }
+}
+
+static int32_t read_key_number(struct json_reader *reader)
+{
+    long double number = json_null(reader) ? 0 : json_number(reader);
+
+    if (number >= INT32_MIN && number <= INT32_MAX && number == floorl(number))
+        return (int32_t)number;
+    fault_set(reader->fault, reader->line, "a pid or line must be a whole number of 32 bits");
+    return 0;
+}
+
+static void read_key(struct json_reader *reader, struct key *key, char *texts[KEY_FIELDS])
+{
+    bool has_place = false;
+
+    for (json_open(reader, '{'); json_member(reader);) {
+        size_t i = 0;
+
+        while (i < KEY_FIELDS && !is_member(reader, key_fields[i].name))
+            i++;
+        if (i == KEY_FIELDS) {
+            json_skip(reader);
+            continue;
+        }
+        if (key_fields[i].type == KEY_TEXT)
+            key_set_text(key, &key_fields[i], keep_string(reader, &texts[i]));
+        else
+            key_set_number(key, &key_fields[i], read_key_number(reader));
+        if (key_fields[i].by == BY_PLACE)
+            has_place = true;
+        else
+            key->by |= key_fields[i].by;
+    }
+    if (has_place && !(key->by & BY_PLACE))
+        key->by |= BY_FUNCTION;
+}
+
+static void read_row(struct json_reader *reader, struct result *result)
+{
+    struct json_reader counts = {0};
+    char *texts[KEY_FIELDS] = {0};
+    struct key key = {0};
+
+    /* The counts may come before their key, so they are read last. */
+    for (json_open(reader, '{'); json_member(reader);) {
+        if (is_member(reader, "key")) {
+            read_key(reader, &key, texts);
+        } else if (is_member(reader, "first_line")) {
+            key.first_line = read_key_number(reader);
+        } else {
+            if (is_member(reader, "counts"))
+                counts = *reader;
+            json_skip(reader);
+        }
+    }
+    if (!counts.at) {
+        fault_set(reader->fault, reader->line, "a row lacks its \"counts\"");
+    } else {
+        for (json_open(&counts, '{'); json_member(&counts);) {
+            uint64_t count = read_count(&counts);
+
+            check(reader, result_add_row(result, &key, counts.string, count));
+        }
+    }
+    for (size_t i = 0; i < KEY_FIELDS; i++)
+        free(texts[i]);
+}
+
+static void read_rows(struct json_reader *reader, struct result *result)
+{
+    for (json_open(reader, '['); json_item(reader);)
+        read_row(reader, result);
+}
+
+/* "unattributed" is not among them, since it follows from the counts and the rows. */
+static const struct member {
+    const char *name;
+    void (*read)(struct json_reader *reader, struct result *result);
+} members[] = {
+    {"counts", read_counts},
+    {"rows", read_rows},
+    {"by", read_by},
+    {"interpreters", read_interpreters},
+    {"host", read_host},
+    {"labels", read_labels},
+    {"selected", read_selected},
+    {"command", read_command},
+    {"started", read_started},
+    {"seconds", read_seconds},
+    {"processes", read_processes},
+    {"unavailable", read_unavailable},
+    {"exact", read_exact},
+    {"warnings", read_warnings},
+};
+#define COUNTS_SEEN 1U
+
+static void check_rows(struct json_reader *reader, const struct result *result)
+{
+    for (size_t i = 0; result_row_count(result) && i < result_counter_count(result); i++) {
+        struct counter counter = result_counter(result, i);
+
+        if (result_attributed(result, i) > counter.total)
+            fault_set(reader->fault, 0, "the rows of %s add up to more than its count",
+                      counter.name);
+    }
+}
+
+void saved_result_read(struct json_reader *reader, struct result *result)
+{
+    unsigned seen = 0;
+
+    for (json_open(reader, '{'); json_member(reader);) {
+        size_t i = 0;
+
+        while (i < ARRAY_LENGTH(members) && !is_member(reader, members[i].name))
+            i++;
+        if (i == ARRAY_LENGTH(members)) {
+            json_skip(reader);
+        } else if (seen & 1U << i) {
+            fault_set(reader->fault, reader->line, "\"%s\" is given twice", members[i].name);
+        } else if (!json_null(reader)) {
+            seen |= 1U << i;
+            members[i].read(reader, result);
+        }
+    }
+    if (!(seen & COUNTS_SEEN))
+        fault_set(reader->fault, reader->line, "the result lacks its \"counts\"");
+    check_rows(reader, result);
+}

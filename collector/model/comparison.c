@@ -1,0 +1,288 @@
+#include "model/comparison.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/coverage.h"
+#include "model/direction.h"
+#include "model/kind.h"
+#include "model/matching.h"
+#include "util/array.h"
+
+struct work {
+    struct comparison *comparison;
+    struct coverage *base_coverage;
+    struct coverage *head_coverage;
+    struct result *compared; /* the counters that both sides counted, as its names */
+    size_t one_sided;
+};
+
+double change_percent(const struct change *change)
+{
+    if (change->before == 0)
+        return change->after == 0 ? 0 : INFINITY;
+    return (double)(100 * (change->after - change->before) / change->before);
+}
+
+static bool is_compared(const struct work *work, const char *counter)
+{
+    size_t number;
+
+    return result_find(work->compared, counter, &number);
+}
+
+/* Hits that were lost show up as deferrals; the others are work no longer done. So
+ * fewer hits are judged only where the deferrals are not there to tell. */
+static enum direction judged_direction(const struct work *work, const char *counter)
+{
+    enum direction direction = direction_of(counter);
+    char deferred[2 * VMT_NAME_LIMIT];
+    struct name_parts parts;
+
+    if (direction != DIRECTION_GAIN)
+        return direction;
+    kind_split(counter, &parts);
+    snprintf(deferred, sizeof(deferred), "spec.%s.deferred", parts.subject);
+    return is_compared(work, deferred) ? DIRECTION_NONE : direction;
+}
+
+static void judge(const struct work *work, struct change *change)
+{
+    const struct comparison_options *options = work->comparison->options;
+    enum direction direction = judged_direction(work, change->counter);
+    long double rise = change->after - change->before;
+
+    if (direction == DIRECTION_NONE || rise == 0)
+        return;
+    change->verdict = (rise > 0) == (direction == DIRECTION_COST) ? VERDICT_WORSE : VERDICT_BETTER;
+
+    /* Rows gate only on request: renaming a function makes a new row out of nothing. */
+    change->fails = options->gates && change->verdict == VERDICT_WORSE &&
+                    (!change->key || options->view.by) &&
+                    fabs(change_percent(change)) > options->fail_over;
+}
+
+static int add_change(struct work *work, const char *counter, const struct key *key, uint64_t base,
+                      uint64_t head)
+{
+    struct comparison *comparison = work->comparison;
+    const struct comparison_options *options = comparison->options;
+    struct changes *changes = key ? &comparison->rows : &comparison->totals;
+    struct change change = {.counter = counter, .key = key, .base = base, .head = head};
+
+    if (base < options->min_count && head < options->min_count)
+        return 0;
+    change.before = base / (options->per ? options->base_divisor : 1);
+    change.after = head / (options->per ? options->head_divisor : 1);
+    judge(work, &change);
+
+    struct change *items = array_grow(changes->items, changes->count, sizeof(*items));
+    if (!items)
+        return -ENOMEM;
+    items[changes->count++] = change;
+    changes->items = items;
+    comparison->failures += change.fails;
+    return 0;
+}
+
+static int find_compared(struct work *work, const struct result *side)
+{
+    int err = 0;
+
+    for (size_t i = 0; !err && i < result_counter_count(side); i++) {
+        const char *name = result_counter(side, i).name;
+
+        if (coverage_has(work->base_coverage, name) && coverage_has(work->head_coverage, name))
+            err = result_add(work->compared, name, 0);
+        else
+            work->one_sided++;
+    }
+    return err;
+}
+
+/* The name as one of the sides keeps it, since those outlive the work. */
+static const char *lasting_name(const struct comparison *comparison, const char *counter)
+{
+    size_t number;
+
+    if (result_find(comparison->head, counter, &number))
+        return result_counter(comparison->head, number).name;
+    result_find(comparison->base, counter, &number);
+    return result_counter(comparison->base, number).name;
+}
+
+static int compare_totals(struct work *work)
+{
+    const struct comparison *comparison = work->comparison;
+    uint64_t base_opcodes = 0;
+    uint64_t head_opcodes = 0;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < result_counter_count(work->compared); i++) {
+        const char *name = lasting_name(comparison, result_counter(work->compared, i).name);
+        uint64_t base = result_total(comparison->base, name);
+        uint64_t head = result_total(comparison->head, name);
+
+        if (kind_of(name) == KIND_OPCODE &&
+            (__builtin_add_overflow(base_opcodes, base, &base_opcodes) ||
+             __builtin_add_overflow(head_opcodes, head, &head_opcodes)))
+            return -EOVERFLOW;
+        err = add_change(work, name, NULL, base, head);
+    }
+    if (!err && (base_opcodes || head_opcodes))
+        err = add_change(work, COMPARISON_ALL_OPCODES, NULL, base_opcodes, head_opcodes);
+    return err;
+}
+
+/* Each of the head's cells against the base's; and of the base's, those that are gone. */
+static int compare_row(struct work *work, const struct result *side, const struct row *row)
+{
+    bool is_head = side == work->comparison->head;
+    const struct result *other = is_head ? work->comparison->base : work->comparison->head;
+    const struct row *twin = result_find_row(other, &row->key);
+    int err = 0;
+
+    for (const struct cell *cell = row->cells; !err && cell < row->cells + row->cell_count;
+         cell++) {
+        const char *name = result_counter(side, cell->counter).name;
+        size_t number;
+        uint64_t theirs = twin && result_find(other, name, &number) ? row_value(twin, number) : 0;
+
+        if (!is_compared(work, name))
+            continue;
+        if (is_head)
+            err = add_change(work, name, &row->key, theirs, cell->value);
+        else if (!theirs)
+            err = add_change(work, name, &row->key, cell->value, 0);
+    }
+    return err;
+}
+
+static int compare_changes(const void *left, const void *right)
+{
+    const struct change *a = left;
+    const struct change *b = right;
+    int order = COMPARE(fabsl(b->after - b->before), fabsl(a->after - a->before));
+
+    if (!order)
+        order = strcmp(a->counter, b->counter);
+    return order || !a->key ? order : key_compare(a->key, b->key);
+}
+
+static void sort_changes(struct changes *changes)
+{
+    if (changes->count)
+        qsort(changes->items, changes->count, sizeof(*changes->items), compare_changes);
+}
+
+static bool has_version(const struct result *result, const char *version)
+{
+    for (size_t i = 0; i < result->interpreter_count; i++) {
+        if (strcmp(result->interpreters[i].version, version) == 0)
+            return true;
+    }
+    return false;
+}
+
+static int warn_of_side(struct result *notes, const char *name, const struct result *side,
+                        const struct result *other)
+{
+    int err = 0;
+
+    for (size_t i = 0; !err && i < side->warnings.count; i++)
+        err = result_warn(notes, "%s: %s", name, side->warnings.items[i]);
+    if (!err && !side->exact)
+        err = result_warn(notes, "%s is not exact, so a change may be an artefact", name);
+    for (size_t i = 0; !err && other->interpreter_count && i < side->interpreter_count; i++) {
+        if (!has_version(other, side->interpreters[i].version))
+            err = result_warn(notes, "base and head come from different CPython versions; opcodes "
+                                     "are matched by name");
+    }
+    return err;
+}
+
+static bool selects_all_of(const struct result *result, const struct result *other)
+{
+    for (size_t i = 0; i < other->selected.count; i++) {
+        if (!strings_has(&result->selected, other->selected.items[i]))
+            return false;
+    }
+    return true;
+}
+
+static int warn(const struct work *work)
+{
+    struct comparison *comparison = work->comparison;
+    const struct result *base = comparison->base;
+    const struct result *head = comparison->head;
+    struct result *notes = work->compared;
+    int err = warn_of_side(notes, "base", base, head);
+
+    if (!err)
+        err = warn_of_side(notes, "head", head, base);
+    if (!err && !(selects_all_of(base, head) && selects_all_of(head, base)))
+        err = result_warn(notes, "base and head have different selections; only what both counted "
+                                 "is compared");
+    else if (!err && work->one_sided)
+        err = result_warn(notes, "counters that are unavailable on one side are not compared");
+    return err ? err : strings_append_all(&comparison->warnings, &notes->warnings);
+}
+
+static int compare(struct work *work)
+{
+    struct comparison *comparison = work->comparison;
+    const struct result *sides[] = {comparison->base, comparison->head};
+    int err = 0;
+
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(sides); i++)
+        err = find_compared(work, sides[i]);
+    if (!err)
+        err = compare_totals(work);
+    for (size_t i = 0; i < ARRAY_LENGTH(sides); i++) {
+        for (size_t row = 0; !err && row < result_row_count(sides[i]); row++)
+            err = compare_row(work, sides[i], result_row(sides[i], row));
+    }
+    sort_changes(&comparison->totals);
+    sort_changes(&comparison->rows);
+
+    bool uncounted = comparison->options->view.selection &&
+                     (!sides[0]->selected.count || !sides[1]->selected.count);
+    comparison->disjoint = !result_counter_count(work->compared) && (work->one_sided || uncounted);
+    return err ? err : warn(work);
+}
+
+int comparison_make(const struct comparison_options *options, const struct result *base,
+                    const struct result *head, struct comparison *comparison)
+{
+    struct work work = {.comparison = comparison};
+    struct result *sides[2] = {0};
+    unsigned by = matching_keys(&options->view, base, head);
+    int err = matching_apply(&options->view, by, &options->prefixes,
+                             (const struct result *[]){base, head}, sides);
+
+    *comparison =
+        (struct comparison){.options = options, .base = sides[0], .head = sides[1], .by = by};
+    if (err)
+        return err;
+
+    work.base_coverage = coverage_new(base);
+    work.head_coverage = coverage_new(head);
+    work.compared = result_new();
+    err = work.base_coverage && work.head_coverage && work.compared ? compare(&work) : -ENOMEM;
+    coverage_free(work.base_coverage);
+    coverage_free(work.head_coverage);
+    result_free(work.compared);
+    return err;
+}
+
+void comparison_release(struct comparison *comparison)
+{
+    result_free(comparison->base);
+    result_free(comparison->head);
+    free(comparison->totals.items);
+    free(comparison->rows.items);
+    strings_clear(&comparison->warnings);
+}

@@ -1,0 +1,135 @@
+#include "model/matching.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { BASE, HEAD };
+
+/* The cell that makes a row of an index of functions exist. */
+#define MARK "seen"
+
+unsigned matching_keys(const struct view *view, const struct result *base,
+                       const struct result *head)
+{
+    unsigned shared = by_reachable(base->by) & by_reachable(head->by);
+
+    return shared & (view->by ? view->by : ~(unsigned)(BY_PROCESS | BY_LINE));
+}
+
+/* Strips the longest prefix that ends at a slash. */
+static const char *strip(const struct strings *prefixes, const char *path)
+{
+    const char *rest = path;
+
+    for (size_t i = 0; i < prefixes->count; i++) {
+        size_t length = strlen(prefixes->items[i]);
+
+        while (length > 0 && prefixes->items[i][length - 1] == '/')
+            length--;
+        if (strncmp(path, prefixes->items[i], length) == 0 && path[length] == '/' &&
+            path + length + 1 > rest)
+            rest = path + length + 1;
+    }
+    return rest;
+}
+
+static struct key stripped_key(const struct strings *prefixes, const struct row *row)
+{
+    struct key key = row->key;
+
+    key.file = strip(prefixes, key.file);
+    key.script = strip(prefixes, key.script);
+    return key;
+}
+
+/* A key for the function alone. A row by line remembers its least first line. */
+static struct key function_of(const struct key *key)
+{
+    return (struct key){
+        .by = BY_LINE, .file = key->file, .function = key->function, .first_line = key->first_line};
+}
+
+static int index_functions(const struct result *side, const struct strings *prefixes,
+                           struct result *index)
+{
+    int err = 0;
+
+    for (size_t i = 0; !err && i < result_row_count(side); i++) {
+        struct key key = stripped_key(prefixes, result_row(side, i));
+        struct key function = function_of(&key);
+
+        if (key.by & BY_LINE)
+            err = result_add_row(index, &function, MARK, 1);
+    }
+    return err;
+}
+
+static int32_t moved_line(const struct key *key, struct result *const indexes[2])
+{
+    struct key function = function_of(key);
+    const struct row *was = result_find_row(indexes[BASE], &function);
+    const struct row *is = result_find_row(indexes[HEAD], &function);
+
+    if (!key->line || !was || !is || !was->key.first_line || !is->key.first_line)
+        return key->line;
+
+    int64_t line = (int64_t)key->line + is->key.first_line - was->key.first_line;
+    return line > 0 && line <= INT32_MAX ? (int32_t)line : key->line;
+}
+
+struct matching {
+    const struct view *view;
+    unsigned by;
+    const struct strings *prefixes;
+    struct result *viewed[2];
+    struct result *indexes[2];
+};
+
+static int make_side(const struct matching *matching, int which, struct result *side)
+{
+    const struct result *viewed = matching->viewed[which];
+    int err = result_describe_as(side, viewed);
+
+    side->by = matching->by;
+    for (size_t i = 0; !err && i < result_counter_count(viewed); i++) {
+        struct counter counter = result_counter(viewed, i);
+
+        err = result_add(side, counter.name,
+                         matching->view->file ? result_attributed(viewed, i) : counter.total);
+    }
+    for (size_t i = 0; !err && i < result_row_count(viewed); i++) {
+        struct key key = stripped_key(matching->prefixes, result_row(viewed, i));
+
+        if (which == BASE && (key.by & BY_LINE))
+            key.line = moved_line(&key, matching->indexes);
+        key.by = by_reachable(key.by) & matching->by;
+        key.first_line = 0;
+        err = result_add_cells(side, &key, viewed, result_row(viewed, i));
+    }
+    return err;
+}
+
+int matching_apply(const struct view *view, unsigned by, const struct strings *prefixes,
+                   const struct result *const inputs[2], struct result *sides[2])
+{
+    const struct view whole = {.selection = view->selection, .by = view->by, .file = view->file};
+    struct matching matching = {.view = view, .by = by, .prefixes = prefixes};
+    int err = 0;
+
+    for (int i = BASE; !err && i <= HEAD; i++) {
+        sides[i] = result_new();
+        matching.indexes[i] = result_new();
+        err = sides[i] && matching.indexes[i] ? 0 : -ENOMEM;
+        if (!err)
+            err = view_apply(&whole, inputs[i], &matching.viewed[i]);
+        if (!err)
+            err = index_functions(matching.viewed[i], prefixes, matching.indexes[i]);
+    }
+    for (int i = BASE; !err && i <= HEAD; i++)
+        err = make_side(&matching, i, sides[i]);
+    for (int i = BASE; i <= HEAD; i++) {
+        result_free(matching.viewed[i]);
+        result_free(matching.indexes[i]);
+    }
+    return err;
+}
