@@ -87,13 +87,18 @@ stage() {
     fi
 }
 
-# Makes pip and the other scripts find the interpreter beside them, wherever that is.
+# Makes pip and the other scripts find the interpreter beside them, wherever
+# that is. To Python, the two lines after the first are a string.
 relocate_scripts() {
     local script
-    for script in "$destination"/bin/*; do
-        if [[ ! -L $script && $(head -c 64 "$script" | tr -d '\0') == '#!'*python3* ]]; then
-            # shellcheck disable=SC2016  # the script expands these when it runs
-            sed -i '1c #!/bin/sh\n"exec" "$(dirname "$(realpath "$0")")/python3" "$0" "$@"' "$script"
+    for script in "$tree/stage$prefix"/bin/*; do
+        if [[ ! -L $script && $(head -c 64 "$script" | tr -d '\0' | head -n 1) == '#!'*python* ]]; then
+            sed -i -f - "$script" <<'END'
+1c\
+#!/bin/sh\
+"""exec" "$(dirname "$(realpath "$0")")/python3" "$0" "$@"\
+"""
+END
         fi
     done
 }
@@ -111,7 +116,7 @@ if [[ $(cat "$tree/built" 2>/dev/null) != "$wanted" ]]; then
     logged "$log" "installing $variant" stage
     echo "$wanted" >"$tree/built"
 fi
+relocate_scripts
 mkdir -p "$destination"
 rsync -a --delete "$tree/stage$prefix/" "$destination/"
-relocate_scripts
 touch "$destination/bin/python3"
