@@ -29,14 +29,14 @@ enum { OPTION_REGIONS = 0x300, OPTION_PER_EVENT, OPTION_LABEL, OPTION_BUFFER };
 
 static const struct argp_option option_list[] = {
     {NULL, 0, NULL, 0, "How to count:", 3},
-    {"interval", 'I', "MS", 0, "write a result every MS milliseconds", 0},
-    {"regions", OPTION_REGIONS, NULL, 0, "count only inside vmtally.region() and sys._stats_on()",
+    {"interval", 'I', "MS", 0, "Write a result every MS milliseconds", 0},
+    {"regions", OPTION_REGIONS, NULL, 0, "Count only inside vmtally.region() and sys._stats_on()",
      0},
-    {"per-event", OPTION_PER_EVENT, NULL, 0, "trap at each event instead of batching; slow", 0},
-    {"label", OPTION_LABEL, "NAME=VALUE", 0, "put a label in the result; repeatable", 0},
-    {"buffer", OPTION_BUFFER, "MB", 0, "kernel memory for snapshots, if a warning asks for more",
+    {"per-event", OPTION_PER_EVENT, NULL, 0, "Trap at each event instead of batching; slow", 0},
+    {"label", OPTION_LABEL, "NAME=VALUE", 0, "Put a label in the result; repeatable", 0},
+    {"buffer", OPTION_BUFFER, "MB", 0, "Kernel memory for snapshots, if a warning asks for more",
      0},
-    {"quiet", 'q', NULL, 0, "show no progress on a terminal", 0},
+    {"quiet", 'q', NULL, 0, "Show no progress on a terminal", 0},
     {0},
 };
 

@@ -21,6 +21,13 @@ struct decoder {
     struct result *moved; /* what sys._stats_clear() has taken out of sites */
 };
 
+/* A tally. Its group is its region if regions are counted, and otherwise 0. */
+struct member {
+    const struct vmt_tally *tally;
+    uint32_t offset;
+    uint32_t group;
+};
+
 /* Where a visit puts the counters that the lens lets through. */
 struct sink {
     const struct lens *lens;
@@ -112,16 +119,34 @@ static int name_sums(struct decoder *decoder, struct key key)
 static int add_tally(struct decoder *decoder, uint32_t offset, const struct vmt_tally *tally)
 {
     const struct vmt_tally *before = earlier(decoder, offset, sizeof(*before));
-    int err;
 
+    if (before && decoder->decoding->lens->regions &&
+        decoder->baseline->block->moves != decoder->records.snapshot->block->moves)
+        decoder->decoding->findings.cleared_earlier = true;
     add_growth(&decoder->counts, &tally->counts, before ? &before->counts : NULL,
                sizeof(tally->counts));
-    err = add_pairs(decoder, tally->pairs);
-    if (err || !decoder->decoding->lens->regions)
-        return err;
-    if (before && decoder->baseline->block->moves != decoder->records.snapshot->block->moves)
-        decoder->decoding->findings.cleared_earlier = true;
-    return name_sums(decoder, region_key(decoder, tally));
+    return add_pairs(decoder, tally->pairs);
+}
+
+static int compare_groups(const void *a, const void *b)
+{
+    const struct member *one = a, *other = b;
+
+    return (one->group > other->group) - (one->group < other->group);
+}
+
+/* Counts move between the tallies of a group, so a group is summed before it is named. */
+static int add_tallies(struct decoder *decoder, struct member *members, size_t count)
+{
+    int err = 0;
+
+    qsort(members, count, sizeof(*members), compare_groups);
+    for (size_t i = 0; !err && i < count; i++) {
+        err = add_tally(decoder, members[i].offset, members[i].tally);
+        if (!err && (i + 1 == count || members[i + 1].group != members[i].group))
+            err = name_sums(decoder, region_key(decoder, members[i].tally));
+    }
+    return err;
 }
 
 static int add_site(struct decoder *decoder, uint32_t offset, const struct vmt_site *site)
@@ -154,18 +179,23 @@ static int add_records(struct decoder *decoder)
 {
     const struct records *records = &decoder->records;
     const struct lens *lens = decoder->decoding->lens;
-    int err = 0;
+    struct member *members = calloc((size_t)records->tables + 1, sizeof(*members));
+    size_t count = 0;
+    int err = members ? 0 : -ENOMEM;
 
     for (uint32_t at = RECORDS_FIRST; !err && at < records->end; at = records_next(records, at)) {
         const struct vmt_tally *tally = records_get(records, at, VMT_RECORD_TALLY);
         const struct vmt_site *site = records_get(records, at, VMT_RECORD_SITE);
 
         if (is_wanted(decoder, tally))
-            err = add_tally(decoder, at, tally);
+            members[count++] = (struct member){tally, at, lens->regions ? tally->region : 0};
         else if (site && lens->by & (BY_PLACE | BY_DETAIL))
             err = add_site(decoder, at, site);
     }
-    return err || lens->regions ? err : name_sums(decoder, (struct key){.by = BY_REGION});
+    if (!err)
+        err = add_tallies(decoder, members, count);
+    free(members);
+    return err;
 }
 
 /* Adds to a total of the result, and to the row of the process with the key's own fields. */

@@ -119,7 +119,8 @@ static int classify(Elf *elf)
 
     if (!elf)
         return -ENOEXEC;
-    if (elf_find_section(elf, VMT_SCHEMA_SECTION, &header))
+    /* Not the schema, which a collector carries too. */
+    if (elf_find_section(elf, VMT_ANCHOR_SECTION, &header))
         return 0;
     return elf_find_section(elf, ".PyRuntime", &header) ? -ENODATA : -ENOEXEC;
 }

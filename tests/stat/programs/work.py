@@ -1,0 +1,40 @@
+"""Work whose counts follow from arithmetic, for the programs that tests watch."""
+
+import dis
+import os
+
+
+class Thing:
+    pass
+
+
+def set_class(times):
+    """Exactly `times` of rare.set_class."""
+    thing = Thing()
+    for _ in range(times):
+        thing.__class__ = Thing
+
+
+def leaf():
+    pass
+
+
+def call(times):
+    """Starts leaf() exactly `times` times."""
+    for _ in range(times):
+        leaf()
+
+
+def is_instrumented():
+    """Whether anyone has py_start switched on in this process."""
+    call(2000)
+    return any("INSTRUMENTED" in step.opname for step in dis.get_instructions(leaf, adaptive=True))
+
+
+def in_child(function, *arguments):
+    """Runs the function in a fork, which then exits, and returns the fork's PID."""
+    pid = os.fork()
+    if pid == 0:
+        function(*arguments)
+        os._exit(0)
+    return pid

@@ -1,0 +1,128 @@
+"""What the collector needs, and what COMMAND gets.
+
+Each test starts as root and gives up what it should do without.
+"""
+
+import json
+import shutil
+
+import pytest
+from support import interpreter, paths
+from support.collector import Result, wait_until_counting
+from support.process import run
+from watching import LANES, NOBODY, PROGRAMS, exact, refusal, setting_class
+
+pytestmark = pytest.mark.bpf
+
+SMALLEST = "bpf", "perfmon"
+UNDER_SUDO = {"SUDO_UID": NOBODY, "SUDO_GID": NOBODY, "SUDO_USER": "nobody"}
+
+INHERITANCE = """if True:
+    import json, os
+    status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+    print(json.dumps({
+        "ids": [*os.getresuid(), *os.getresgid(), *os.getgroups()],
+        "capabilities": [int(status["Cap" + name], 16) for name in ("Inh", "Prm", "Eff", "Amb")],
+        "descriptors": os.listdir("/proc/self/fd"),
+        "blocked": int(status["SigBlk"], 16)}))"""
+
+
+class Public:
+    """Copies of the collector and the interpreter that any user can run."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.collector = shutil.copy(paths.COLLECTOR, folder)
+        self.python = interpreter.copy_interpreter(paths.PROBED_INSTALL, folder / "install")
+        library = folder / "install" / interpreter.STDLIB
+        library.unlink()
+        shutil.copytree(paths.PROBED_INSTALL / interpreter.STDLIB, library, ignore=(
+            shutil.ignore_patterns("test", "__pycache__", "site-packages", "config-*", "idlelib")))
+        for name in "work.py", "obey.py":
+            shutil.copy(PROGRAMS / name, library)
+        self.puppet = self.python, "-m", "obey"
+        self.output = folder / "out.json"
+        self.stat = self.collector, "stat", "-o", self.output
+
+
+@pytest.fixture
+def public(open_folder):
+    return Public(open_folder)
+
+
+def as_nobody(*capabilities):
+    granted = ",".join(["-all", *(f"+{name}" for name in capabilities)])
+    return ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups",
+            f"--inh-caps={granted}", f"--ambient-caps={granted}")
+
+
+def assert_nothing_inherited(done):
+    found = json.loads(done.stdout)
+    assert set(found["ids"]) == {NOBODY}
+    assert found["capabilities"] == [0, 0, 0, 0]
+    assert found["descriptors"] == ["0", "1", "2", "3"]  # the last is the listing's own
+    assert found["blocked"] == 0
+
+
+@LANES
+def test_two_capabilities_count_a_command(public, lane):
+    run(*as_nobody(*SMALLEST), *public.stat, *lane, "--", *setting_class(public.python, 5))
+    assert exact(Result(public.output)) == 5
+
+
+def test_a_command_inherits_no_capability_or_descriptor(public):
+    assert_nothing_inherited(
+        run(*as_nobody(*SMALLEST), *public.stat, "--", public.python, "-c", INHERITANCE))
+
+
+def test_under_sudo_the_command_and_the_output_are_the_users(public):
+    assert_nothing_inherited(
+        run(*public.stat, "--", public.python, "-c", INHERITANCE, env=UNDER_SUDO))
+    assert (public.output.stat().st_uid, public.output.stat().st_gid) == (NOBODY, NOBODY)
+    assert Result(public.output)["exact"]
+
+
+def test_a_third_capability_counts_ones_own_running_process(public, puppet, spawn):
+    target = puppet(*as_nobody(), *public.puppet)
+    collector = spawn(*as_nobody(*SMALLEST, "sys_ptrace"), *public.stat, "-p", target.pid)
+    wait_until_counting(collector)
+    target.do("set_class(8)")
+    collector.process.terminate()
+    collector.wait()
+    assert exact(Result(public.output)) == 8
+
+
+def test_a_fourth_capability_counts_everyones_processes(public, puppet, spawn, box):
+    target = box(puppet, public.python)
+    public.python.probes.unlink()
+    collector = box(spawn, *as_nobody(*SMALLEST, "sys_ptrace", "dac_read_search"), *public.stat,
+                    "-a")
+    wait_until_counting(collector)
+    target.do("set_class(8)")
+    collector.process.terminate()
+    collector.wait()
+    assert exact(Result(public.output)) == 8
+
+
+@pytest.mark.parametrize("capabilities", [(), ("bpf",), ("perfmon",)])
+def test_less_gets_one_message_and_the_command_does_not_run(public, capabilities):
+    done = run(*as_nobody(*capabilities), *public.stat, "--", public.python, "-c", "print(1)",
+               status=125)
+    assert "no permission" in refusal(done) and "sudo" in done.stderr
+    assert not public.output.exists()
+
+
+def test_another_users_process_is_refused_by_name(public, puppet):
+    target = puppet(public.python)
+    for capabilities in (), SMALLEST:
+        done = run(*as_nobody(*capabilities), *public.stat, "-p", target.pid, status=1)
+        assert f"no permission to inspect process {target.pid}" in refusal(done)
+
+
+def test_processes_that_cannot_be_inspected_make_a_result_inexact(public, puppet, box):
+    box(puppet, public.python)
+    box(puppet, *as_nobody(), *public.puppet)
+    box(run, *as_nobody(*SMALLEST), *public.stat, "-a", "-d", 0.01)
+    result = Result(public.output)
+    assert not result["exact"]
+    assert any("with sudo" in warning for warning in result["warnings"])

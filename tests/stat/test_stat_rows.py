@@ -1,0 +1,174 @@
+"""Regions, keys, and what a result says when it falls short."""
+
+import signal
+
+import pytest
+from support.collector import stat, vmtally
+from support.process import run, wait_until
+from watching import SET_CLASS, WITH_WORK, exact, refusal, status_field
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("steps, inside", [
+    ("on(); set_class(5); off()", 5),
+    ("on(); set_class(5); off(); clear(); on(); set_class(30); off()", 30),
+    ("on(); set_class(5); dump(); set_class(30); clear(); set_class(200); off()", 205),
+    ("on(); set_class(5); off(); os.waitpid(in_child(set_class, 9), 0); os._exit(0)", 5),
+])
+def test_only_the_measured_region_counts(python, tmp_path, steps, inside):
+    program = (
+        "from sys import _stats_on as on, _stats_off as off\n"
+        "from sys import _stats_clear as clear, _stats_dump as dump\n"
+        f"from work import *\nset_class(1000)\n{steps}\nset_class(1000)")
+    result = stat("--regions", "-e", "set_class", "--by", "function", "--", python, "-c", program,
+                  env=WITH_WORK | {"VMTALLY_DIR": tmp_path})
+    assert exact(result) == inside
+    assert result.rows(SET_CLASS, "function") == {"set_class": inside}
+
+
+@pytest.mark.bpf
+def test_a_clear_takes_nothing_from_a_collector_without_regions(python, puppet, attach):
+    target = puppet(python)
+    attach("-p", target.pid, "--regions", "--by", "function")
+    target.do("sys._stats_on() or set_class(100)")
+    collector = attach("-p", target.pid, "--by", "function")
+    target.do("set_class(5) or sys._stats_clear() or set_class(30)")
+    result = collector.stop()
+    assert (exact(result), result.rows(SET_CLASS, "function")) == (35, {"set_class": 35})
+
+
+@pytest.mark.bpf
+def test_process_keys_apply_to_counters_that_have_no_place(python, script):
+    program = script("""
+        import gc, vmtally, work
+        gc.disable()
+        for name, times in ("small", 2), ("large", 5):
+            with vmtally.region(name):
+                work.set_class(times)
+                for _ in range(times):
+                    gc.collect()
+        """)
+    result = stat("-e", "set_class,gc.2.collections", "--by", "script,region,line,detail", "--",
+                  python, program, env=WITH_WORK)
+    for counter, function in (SET_CLASS, "set_class"), ("gc.2.collections", None):
+        assert result.rows(counter, "script", "region", "function") == {
+            (str(program), "small", function): 2, (str(program), "large", function): 5}
+    assert not any(result["unattributed"].values())
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_workers_take_their_parents_script(python, script, method):
+    other = script("import work; work.set_class(100)", "other.py")
+    program = script("""
+        import multiprocessing, subprocess, sys, work
+        if __name__ == "__main__":
+            worker = multiprocessing.get_context(sys.argv[1]).Process(
+                target=work.set_class, args=(7,))
+            worker.start()
+            worker.join()
+            subprocess.run([sys.executable, sys.argv[2]])
+        """)
+    result = stat("-e", "set_class", "--by", "script", "--", python, program, method, other,
+                  env=WITH_WORK)
+    assert result.rows(SET_CLASS, "script") == {str(program): 7, str(other): 100}
+
+
+MANY_FUNCTIONS = """if True:
+    import os, sys, work
+    for number in range(int(sys.argv[1])):
+        code = work.set_class.__code__.replace(co_qualname=f"{number:0400}")
+        type(work.set_class)(code, vars(work))(1)"""
+
+
+@pytest.mark.bpf
+def test_rows_that_do_not_fit_are_unattributed(python):
+    result = stat("-e", "set_class", "--by", "function", "--", python, "-c", MANY_FUNCTIONS, 25000,
+                  env=WITH_WORK)
+    unattributed = result["unattributed"][SET_CLASS]
+    assert exact(result) == 25000
+    assert 0 < unattributed == 25000 - len(result["rows"])
+    assert "more rows than fit" in result["warnings"][0]
+
+
+@pytest.mark.bpf
+def test_a_full_buffer_is_reported(python):
+    result = stat("-e", "set_class", "--by", "function", "--buffer", 1, "--",
+                  python, "-c", MANY_FUNCTIONS, 5000, env=WITH_WORK)
+    assert not result["exact"]
+    assert any("raise --buffer" in warning for warning in result["warnings"])
+
+
+@pytest.mark.bpf
+def test_ended_processes_give_their_room_back(python, puppet, attach):
+    """Together, their snapshots are several times the buffer."""
+    parent = puppet(python)
+    collector = attach("-p", parent.pid, "--children", "--buffer", 1)
+    for _ in range(10):
+        parent.do("[os.waitpid(in_child(set_class, 1), 0) for _ in range(40)]")
+        wait_until(lambda: status_field(collector.pid, "State")[0] == "S", "the collector is idle")
+    assert exact(collector.stop()) == 400
+
+
+@pytest.mark.bpf
+def test_lost_notices_are_reported(python, puppet, attach):
+    parent = puppet(python)
+    collector = attach("-p", parent.pid, "--children")
+    collector.signal(signal.SIGSTOP)
+    parent.do("exec('for _ in range(9000):\\n try: os.execv(\"/\", [\"x\"])\\n except OSError: 0')")
+    collector.signal(signal.SIGCONT)
+    result = collector.stop()
+    assert not result["exact"] and "fell behind" in result["warnings"][0]
+
+
+@pytest.mark.bpf
+@pytest.mark.parametrize("offset, value", [(12, 0xFFFFFFFF), (12, 200), (196, 12), (0, 0)],
+                         ids=["huge", "short", "record", "magic"])
+def test_a_program_that_has_overwritten_its_block_is_reported(python, puppet, attach, offset, value):
+    target = puppet(python)
+    collector = attach("-p", target.pid)
+    target.do("set_class(1)")
+    sections = run("readelf", "-SW", python.probes).stdout
+    anchor = int(sections.split(".vmtally.anchor")[1].split()[1], 16)
+    with open(f"/proc/{target.pid}/maps") as maps, open(f"/proc/{target.pid}/mem", "r+b", 0) as mem:
+        mem.seek(int(maps.read().partition("-")[0], 16) + anchor)
+        mem.seek(int.from_bytes(mem.read(8), "little") + offset)
+        mem.write(value.to_bytes(4, "little"))
+    target.signal(signal.SIGKILL)
+    result = collector.result()
+    assert not result["exact"] and str(target.pid) in result["warnings"][0]
+
+
+@pytest.mark.bpf
+def test_events_with_specialization_counters_get_a_warning(python):
+    assert stat("-e", "exceptions,spec", "--", python, "-Sc", "pass")["warnings"] == []
+    result = stat("-e", "call,spec", "--", python, "-Sc", "pass")
+    assert result["exact"] and "undo specialization" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("arguments, words", [
+    ("", "no target"),
+    ("-a -p 1", "more than one target"),
+    ("-p 1 -- true", "more than one target"),
+    ("--children -a", "--children needs -p"),
+    ("-p 1,x", "not 'x'"),
+    ("-p 0", "not '0'"),
+    ("-p ,", "one or more"),
+    ("-p 1 --python python3", "no use with -p alone"),
+    ("-p 1 -d 0", "-d takes"),
+    ("-p 1 -d nan", "-d takes"),
+    ("-p 1 -I 1", "-I takes"),
+    ("-p 1 -I 100 -f html", "cannot hold intervals"),
+    ("-p 1 -I 100 --regions", "-I"),
+    ("-p 1 --by region --per-event", "drop --per-event"),
+    ("-p 1 --by line --per-event", "process, cgroup and script only"),
+    ("-p 1 --label name", "NAME=VALUE"),
+    ("-p 1 -e py_strat", "py_start"),
+])
+def test_wrong_usage_gets_one_message(arguments, words):
+    assert words in refusal(vmtally("stat", *arguments.split(), status=2))
+
+
+def test_an_unknown_command_is_wrong_usage():
+    assert "unknown command 'stats'" in refusal(vmtally("stats", status=2))
+    assert "stat " in vmtally("--help").stdout
