@@ -24,9 +24,10 @@ extern bool _PyVmtally_Event(PyThreadState *tstate, int event,
                              PyObject *subject, _Py_CODEUNIT *target);
 
 // An event about an exception, or STOP_ITERATION.
-extern void _PyVmtally_Exception(PyThreadState *tstate, int event,
-                                 _PyInterpreterFrame *frame,
-                                 _Py_CODEUNIT *instr, PyObject *exception);
+__attribute__((cold)) extern void
+_PyVmtally_Exception(PyThreadState *tstate, int event,
+                     _PyInterpreterFrame *frame, _Py_CODEUNIT *instr,
+                     PyObject *exception);
 
 // An event from PyMonitoring_Fire*(). `argument` is its first, if any.
 extern void _PyVmtally_ExtensionEvent(PyThreadState *tstate, int event,

@@ -117,8 +117,8 @@ describe_callers(const Hit *hit, struct vmt_hit *strings)
     }
 }
 
-static Py_NO_INLINE void
-fire(const Hit *hit, enum vmt_probe probe)
+void
+_PyVmtally_FireHit(const Hit *hit, enum vmt_probe probe)
 {
     struct vmt_hit strings;
     strings.stack_size = strings.stack_cut = 0;
@@ -132,14 +132,6 @@ fire(const Hit *hit, enum vmt_probe probe)
     _PyVmtally_HitDetail(hit, TEXT(strings.detail));
     _PyVmtally_FireProbe(probe, &strings, _PyVmtally_HitLine(hit), hit->offset,
                          hit->number);
-}
-
-void
-_PyVmtally_Fire(const Hit *hit, enum vmt_probe probe)
-{
-    if (_PyVmtally_Raised(probe)) {
-        fire(hit, probe);
-    }
 }
 
 static Py_NO_INLINE void

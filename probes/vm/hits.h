@@ -5,6 +5,7 @@
 #include "pycore_frame.h"
 #include "pycore_interp.h"
 
+#include "probes.h"
 #include "text.h"
 
 #define EVENTS_OF_FUNCTION_ENTRY \
@@ -49,13 +50,31 @@ extern const char *_PyVmtally_HitFile(const Hit *hit, Text text);
 extern const char *_PyVmtally_HitFunction(const Hit *hit, Text text);
 extern const char *_PyVmtally_HitDetail(const Hit *hit, Text text);
 
+extern void _PyVmtally_FireHit(const Hit *hit, enum vmt_probe probe);
+
 // Fires the probe if it is attached.
-extern void _PyVmtally_Fire(const Hit *hit, enum vmt_probe probe);
+static inline void
+_PyVmtally_Fire(const Hit *hit, enum vmt_probe probe)
+{
+    if (VMTALLY_UNLIKELY(_PyVmtally_Raised(probe))) {
+        _PyVmtally_FireHit(hit, probe);
+    }
+}
+
 // Fires the probes of provider `python` that this event stands for.
 extern void _PyVmtally_FireLegacy(const Hit *hit, int event);
 
-// Adds one to a slot, and to the hit's row if rows are wanted.
-extern void _PyVmtally_Count(const Hit *hit, uint32_t slot);
+extern void _PyVmtally_CountSite(const Hit *hit, uint32_t slot);
 extern void _PyVmtally_ForgetSites(PyInterpreterState *interp);
+
+// Adds one to a slot, and to the hit's row if rows are wanted.
+static inline void
+_PyVmtally_Count(const Hit *hit, uint32_t slot)
+{
+    ((__u64 *)VMTALLY_THREAD(hit->tstate)->counts)[slot]++;
+    if (hit->tstate->interp->vmtally.counting & VMT_WANTS_ROWS) {
+        _PyVmtally_CountSite(hit, slot);
+    }
+}
 
 #endif

@@ -39,11 +39,27 @@ uint16_t _PyVmtally_semaphores[VMTALLY_SEMAPHORES];
 #define SITE __attribute__((noinline))
 #endif
 
-// Gives an element of the array the name that <sys/sdt.h> puts in the note.
-// The clobber makes the strings reach memory before the probe fires.
+// valgrind translates the breakpoint that the kernel puts at a site, and then
+// kills the program with SIGTRAP. Under valgrind, no site is ever reached.
+static bool under_valgrind;
+
+__attribute__((constructor)) static void
+detect_valgrind(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    under_valgrind =
+        preloaded != NULL && strstr(preloaded, "/vgpreload_core-");
+}
+
+// Begins a site. Gives an element of the array the name that <sys/sdt.h> puts
+// in the note. The clobber makes the strings reach memory before the probe
+// fires.
 #define SEMAPHORE(provider, name, index)                       \
     extern uint16_t provider##_##name##_semaphore              \
         __attribute__((visibility("hidden")));                 \
+    if (under_valgrind) {                                      \
+        return;                                                \
+    }                                                          \
     __asm__ volatile(".set " #provider "_" #name               \
                      "_semaphore, _PyVmtally_semaphores + %c0" \
                      :                                         \

@@ -97,13 +97,12 @@ find_and_cache(const Hit *hit, Entry key, uint32_t index, bool by_line)
 }
 
 void
-_PyVmtally_Count(const Hit *hit, uint32_t slot)
+_PyVmtally_CountSite(const Hit *hit, uint32_t slot)
 {
     const struct _vmtally_thread *thread = VMTALLY_THREAD(hit->tstate);
     const struct _vmtally_interp *state = &hit->tstate->interp->vmtally;
 
-    ((__u64 *)thread->counts)[slot]++;
-    if (!(state->counting & VMT_WANTS_ROWS) || thread->tally == 0) {
+    if (thread->tally == 0) {
         return;
     }
     bool by_line = state->counting & VMT_WANT(BY_LINE);

@@ -46,8 +46,8 @@ _PyVmtally_StartFromOptions(const PyConfig *config)
     char buffer[VMT_SELECTION_LIMIT + 32], error[512];
     const char *set = xoption(config, L"vmtally", TEXT(buffer));
     if (set == NULL) {
-        set = secure_getenv("VMTALLY");
-        if (set == NULL || set[0] == '\0') {
+        set = _Py_GetEnv(config->use_environment, "VMTALLY");
+        if (set == NULL) {
             return _PyStatus_OK();
         }
     }
