@@ -18,8 +18,12 @@ struct dump {
 
 static void print_specializable(FILE *out)
 {
-    /* CPython lists these two, which it hopes to specialize one day. */
+    /* CPython lists the slices, which it hopes to specialize, and jumps that have a cache. */
     fputs("opcode[BINARY_SLICE].specializable : 1\n"
+          "opcode[POP_JUMP_IF_FALSE].specializable : 1\n"
+          "opcode[POP_JUMP_IF_NONE].specializable : 1\n"
+          "opcode[POP_JUMP_IF_NOT_NONE].specializable : 1\n"
+          "opcode[POP_JUMP_IF_TRUE].specializable : 1\n"
           "opcode[STORE_SLICE].specializable : 1\n",
           out);
     for (size_t i = 0; i < VMT_FAMILIES; i++) {
