@@ -44,8 +44,8 @@ def measure(mode: Mode, workload: str, scale: int) -> Profile:
     with tempfile.TemporaryDirectory() as folder:
         output = run(
             ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no",
-             f"--cachegrind-out-file={folder}/%p", mode.python, *counting_options(mode),
-             *mode.driver_arguments("marks", scale, [workload])],
+             f"--cachegrind-out-file={folder}/%p", mode.private_python(folder),
+             *counting_options(mode), *mode.driver_arguments("marks", scale, [workload])],
             VMTALLY_DIR=folder)
         results = (json.loads(path.read_text()) for path in Path(folder).glob("*.json"))
         if mode.select and not any(any(result["counts"].values()) for result in results):

@@ -1,6 +1,7 @@
 """The ways to run a workload, and the targets that they are held to."""
 
 import os
+import shutil
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,6 +46,14 @@ class Mode:
     select: str = ""  # the SET that vmtally counts
     by: str = ""
     peer: str = "none"  # another counter, which the driver switches on
+
+    def private_python(self, folder: str) -> Path:
+        """A copy of the interpreter, which a collector that is running elsewhere does not know."""
+        copy = Path(folder, "python/bin/python3")
+        copy.parent.mkdir(parents=True)
+        shutil.copy(self.python, copy)
+        copy.parents[1].joinpath("lib").symlink_to(self.python.parents[1] / "lib")
+        return copy
 
     def driver_arguments(self, method: str, scale: int, workloads: Sequence[str]) -> Command:
         return [DRIVER, method, self.peer, str(scale), *workloads]

@@ -10,8 +10,9 @@ from .modes import COLLECTOR, Command, Mode, run
 
 
 def time_once(mode: Mode, workloads: Sequence[str], scale: int) -> dict[str, float]:
-    command: Command = [mode.python, *mode.driver_arguments("times", scale, workloads)]
     with tempfile.TemporaryDirectory() as folder:
+        command: Command = [mode.private_python(folder),
+                            *mode.driver_arguments("times", scale, workloads)]
         if mode.select:
             by = ["--by", mode.by] if mode.by else []
             output = Path(folder, "result.json")

@@ -58,6 +58,6 @@ def test_the_pystats_hook_gives_the_pystats_builds_counts(python, new_venv, suit
     dumps = run(new_venv(PYSTATS_PYTHON), *arguments).stderr
     assert dumps, "pystats dumps to stderr only while /tmp/py_stats does not exist"
     result = stat("-e", "vm", "--regions", "--", new_venv(python), *arguments)
-    assert result.counts["rare.set_class"] == CALLS
+    assert result.counts["rare.set_class"] == WORKERS * VALUES * LOOPS  # warm-ups are cleared
     assert_same(parse_dump(result.formatted("pystats")), parse_dump(dumps),
-                first_pairs=WORKERS * (VALUES + WARMUPS))
+                first_pairs=WORKERS * VALUES)

@@ -7,7 +7,12 @@ from support.process import run
 
 # With events on, these fail because they assert a specialization that the events undo.
 # No test may be listed for any other reason.
-ASSERT_A_SPECIALIZATION = set()
+ASSERT_A_SPECIALIZATION = {
+    # Only FOR_ITER_GEN gives a STOP_ITERATION event.
+    "test_monitoring.ExceptionMonitoringTest.test_implicit_stop_iteration",
+    # Looks for CALL_ALLOC_AND_ENTER_INIT.
+    "test_monitoring.ExceptionMonitoringTest.test_no_unwind_for_shim_frame",
+}
 
 
 def run_tests(python, folder, arguments, selection=None, **options):

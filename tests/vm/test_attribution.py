@@ -7,10 +7,9 @@ import pytest
 from support.collector import stat
 from support.paths import STOCK_PYTHON, TESTS
 from support.process import run_json
-from vm.references import EVENTS, LANES, count_window, on_stock
+from vm.references import EVENTS, count_window, on_stock
 
 pytestmark = pytest.mark.bpf
-both_lanes = pytest.mark.parametrize("lane", LANES)
 
 
 def test_function_rows_agree_with_cprofile(python, script):
@@ -40,14 +39,13 @@ def test_function_rows_agree_with_cprofile(python, script):
     assert {key: ours[key] for key in expected} == expected
 
 
-@both_lanes
-def test_line_rows_equal_what_a_tool_sees(python, lane):
+def test_line_rows_equal_what_a_tool_sees(python):
     modules = "vm.guests.sampler,workloads.exceptions,workloads.inheritance"
     expected = collections.defaultdict(collections.Counter)
     for (event, file, function, line, *_), count in on_stock("record", modules, EVENTS)["hits"]:
         if file.startswith(str(TESTS)):
             expected[event][file, function, line] += count
-    result, _ = count_window(python, modules, "-e", "events", "--by", "line", *LANES[lane])
+    result, _ = count_window(python, modules, "-e", "events", "--by", "line")
     for event in EVENTS:
         rows = result.rows(f"event.{event}", "file", "function", "line")
         assert sum(rows.values()) == result.counts[f"event.{event}"]
@@ -55,8 +53,7 @@ def test_line_rows_equal_what_a_tool_sees(python, lane):
                 if key[0].startswith(str(TESTS))} == expected[event], event
 
 
-@both_lanes
-def test_freed_code_keeps_its_row_when_its_address_is_reused(python, script, lane):
+def test_freed_code_keeps_its_row_when_its_address_is_reused(python, script):
     program = script("""
         addresses = set()
         for number in range(1, 201):
@@ -69,14 +66,14 @@ def test_freed_code_keeps_its_row_when_its_address_is_reused(python, script, lan
             del function
         print(len(addresses))
     """)
-    result = stat("-e", "py_start", "--by", "function", *LANES[lane], "--", python, program)
+    result = stat("-e", "py_start", "--by", "function", "--", python, program)
     assert int(result.stdout) < 100, "addresses should have been reused"
     rows = result.rows("event.py_start", "file", "function")
     assert {key: count for key, count in rows.items() if key[1].startswith("task_")} == {
         (f"made_{number % 7}.py", f"task_{number}"): number for number in range(1, 201)}
 
 
-def count_named(python, script, places, lane):
+def count_named(python, script, places):
     """Calls a function in each (file, name), the first once, the second twice and so on."""
     program = script(f"""
         def template(): pass
@@ -85,32 +82,28 @@ def count_named(python, script, places, lane):
             for _ in range(calls):
                 template()
     """)
-    result = stat("-e", "py_start", "--by", "function", "--file", "/odd/*", *LANES[lane],
-                  "--", python, program)
+    result = stat("-e", "py_start", "--by", "function", "--file", "/odd/*", "--", python, program)
     for form in "text", "json", "csv":
         result.formatted(form).encode("utf-8")  # raises unless the output was valid UTF-8
     return result.rows("event.py_start", "file", "function")
 
 
-@both_lanes
-def test_names_in_any_script_come_out_as_they_are(python, script, lane):
+def test_names_in_any_script_come_out_as_they_are(python, script):
     places = [("/odd/café.py", "größe"), ("/odd/计数.py", "関数"), ("/odd/🐍.py", "𝓯")]
-    assert count_named(python, script, places, lane) == dict(zip(places, (1, 2, 3)))
+    assert count_named(python, script, places) == dict(zip(places, (1, 2, 3)))
 
 
-@both_lanes
-def test_lone_surrogates_keep_rows_apart(python, script, lane):
+def test_lone_surrogates_keep_rows_apart(python, script):
     places = [("/odd/\udc80.py", "f"), ("/odd/\udc81.py", "f"), ("/odd/a.py", "\ud800"),
               ("/odd/a.py", "\ud801")]
-    assert sorted(count_named(python, script, places, lane).values()) == [1, 2, 3, 4]
+    assert sorted(count_named(python, script, places).values()) == [1, 2, 3, 4]
 
 
-@both_lanes
 @pytest.mark.parametrize("length", [300, 2000, 10_000])
-def test_paths_that_differ_late_keep_rows_apart(python, script, length, lane):
+def test_paths_that_differ_late_keep_rows_apart(python, script, length):
     stem = "/odd/" + "é" * length
     places = [(f"{stem}/a/{stem}.py", "f"), (f"{stem}/b/{stem}.py", "f")]
-    rows = count_named(python, script, places, lane)
+    rows = count_named(python, script, places)
     assert sorted(rows.values()) == [1, 2]
     for (file, _), calls in rows.items():
         assert file == places[calls - 1][0] or "…" in file or "..." in file

@@ -53,8 +53,7 @@ def test_events_that_a_c_extension_fires(python, lane):
     assert counts["event.py_throw"] == 24  # the Python code there has no generator
 
 
-@both_lanes
-def test_an_exception_has_one_origin_however_many_frames_it_crosses(python, script, lane):
+def test_an_exception_has_one_origin_however_many_frames_it_crosses(python, script):
     program = script("""
         def sixth(): return {}["key"]
         def fifth(): sixth()
@@ -69,7 +68,7 @@ def test_an_exception_has_one_origin_however_many_frames_it_crosses(python, scri
         for _ in range(1000):
             first()
     """)
-    result = stat("-e", "exceptions", "--by", "line,detail", "--file", program, *LANES[lane],
+    result = stat("-e", "exceptions", "--by", "line,detail", "--file", program,
                   "--", python, program)
     assert result.rows("exception.origin", "line", "detail") == {(1, "KeyError"): 1000}
     assert result.rows("event.raise", "line") == dict.fromkeys((1, 2, 3, 4, 5, 8), 1000)

@@ -108,7 +108,7 @@ def test_a_missing_folder_loses_nothing(python, script, tmp_path):
 
 
 def test_an_unknown_set_is_refused_at_start_up(python):
-    done = run(python, "-X", "vmtally=opcodez", "-c", "print('ran')", status=1)
+    done = run(python, "-X", "vmtally=opcodez", "-c", "print('ran')", status=2)
     assert done.stdout == "" and "opcodes" in done.stderr
 
 

@@ -9,7 +9,7 @@ from support.process import Child
 from vm.references import GUESTS
 
 TOOLS = ("settrace", "settrace-opcodes", "setprofile", "every-event", "disable-lines",
-         "disable-all", "local", "local-disable")
+         "disable-all", "lines-alone", "local", "local-disable")
 TURNS = 5
 
 

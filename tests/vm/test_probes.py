@@ -6,14 +6,20 @@ import re
 import pytest
 
 from support import bpftrace
+from support.collector import vmtally
 from support.paths import STOCK_PYTHON
 from support.process import run
 from vm.references import (ALL_EVENTS, GUESTS, RARE_EVENTS, WINDOW, on_pystats, on_stock,
                            watch_window)
 
-PROBES = (*ALL_EVENTS, *RARE_EVENTS, "exception_origin", "specialize_failure", "miss", "deopt",
-          "gc_pause")
+SPECIALIZATION = ("specialize_failure", "miss", "deopt")
+PROBES = (*ALL_EVENTS, *RARE_EVENTS, *SPECIALIZATION, "exception_origin", "gc_pause")
 FIRING = [name for name in PROBES if name != "watched_globals_modification"]  # needs tier 2
+GROUPS = {name: [name] for name in FIRING} | {
+    # INSTRUCTION turns specialization off, so it cannot fire beside the specializer's probes.
+    "all-but-instruction": [name for name in FIRING if name != "instruction"],
+    "all-but-specialization": [name for name in FIRING if name not in SPECIALIZATION],
+}
 NOTE = re.compile(r"Provider: (\w+)\s+Name: (\w+)\s+Location: .*Semaphore: (\w+)\s+Arguments:(.*)")
 SAMPLER = "vm.guests.sampler"
 SPUN = "{(300, 6000)} None None\n"  # what spin.py prints: see test_untraced
@@ -77,8 +83,9 @@ def test_untraced(python, spawn):
 
 
 @pytest.mark.bpf
-@pytest.mark.parametrize("names", [*([name] for name in FIRING), FIRING], ids=[*FIRING, "all"])
-def test_probes_fire_in_a_loop_that_is_already_hot(python, spawn, names):
+@pytest.mark.parametrize("group", GROUPS)
+def test_probes_fire_in_a_loop_that_is_already_hot(python, spawn, group):
+    names = GROUPS[group]
     child = spawn(python, GUESTS / "spin.py")
     assert child.stdout.read() == "hot"
     # More than a few hits, so that they come from the loop and not from switching on.
@@ -131,7 +138,7 @@ def test_rare_event_arguments(python):
 def test_specialization_probe_arguments(python):
     module = "vm.guests.polymorphic"
     dump = on_pystats(module, "cold")
-    maps = trace_window(python, module, ("specialize_failure", "miss", "deopt"),
+    maps = trace_window(python, module, SPECIALIZATION,
                         "{ @NAME[str(arg1), arg2, str(arg4)] = count(); }", warmth="cold")
     either_class = {f"count_legs,22,LOAD_ATTR_INSTANCE_VALUE {name}" for name in ("Cat", "Hen")}
     assert maps["@miss"].keys() <= either_class
@@ -147,3 +154,11 @@ def test_exception_origin_arguments(python):
     maps = trace_window(python, SAMPLER, ["exception_origin"],
                         "{ @[str(arg1), arg2, str(arg4), arg5] = count(); }")
     assert maps["@"] == {"Gauge.read,20,ValueError,0": 20, "countdown,7,KeyError,0": 20}
+
+
+@pytest.mark.bpf
+def test_valgrind_can_run_an_interpreter_that_is_being_traced(python):
+    """valgrind would take a probe's breakpoint for the program's own, and deliver SIGTRAP."""
+    command = "valgrind", "-q", "--tool=none", python, "-S", "-c", "print(6 * 7)"
+    done = vmtally("stat", "-e", "events", "--python", python, "--", *command, status=125)
+    assert done.stdout == "42\n" and "nothing was counted" in done.stderr

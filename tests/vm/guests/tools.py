@@ -16,7 +16,9 @@ E = monitoring.events
 TOOL = monitoring.COVERAGE_ID
 FILES = {sampler.__file__, inheritance.__file__}
 BITS = {name: bit for name, bit in vars(E).items() if bit}
-LOCAL = [name for name, bit in BITS.items() if bit <= E.STOP_ITERATION]
+# A tool that disables everything lets stock specialize a loop over a generator, which our
+# events prevent. Only such a loop gives STOP_ITERATION, and the INSTRUCTION of its END_FOR.
+LOCAL = [name for name, bit in BITS.items() if bit < E.STOP_ITERATION and bit != E.INSTRUCTION]
 seen = {}
 
 
@@ -50,7 +52,7 @@ def globally(*names, reply=None):
 
 def locally(*names, reply=None):
     events = listen(names, reply)
-    for function in sampler.run, sampler.countdown, inheritance.Limited.handle:
+    for function in sampler.countdown, sampler.Gauge.read, inheritance.Limited.handle:
         monitoring.set_local_events(TOOL, function.__code__, events)
 
 
@@ -61,13 +63,14 @@ TOOLS = {
     "every-event": lambda: globally(*BITS),
     "disable-lines": lambda: globally("PY_START", "LINE", "BRANCH", reply=monitoring.DISABLE),
     "disable-all": lambda: globally(*LOCAL, reply=monitoring.DISABLE),
+    "lines-alone": lambda: globally("LINE"),
     "local": lambda: locally("PY_START", "LINE", "INSTRUCTION", "CALL"),
-    "local-disable": lambda: locally("PY_START", "LINE", "JUMP", reply=monitoring.DISABLE),
+    "local-disable": lambda: locally("PY_START", "INSTRUCTION", "JUMP", reply=monitoring.DISABLE),
 }
 
 
 def what_python_can_see():
-    code = sampler.run.__code__
+    code = sampler.countdown.__code__
     return {
         "tools": [monitoring.get_tool(tool) for tool in range(6)],
         "events": monitoring._all_events(),

@@ -59,7 +59,8 @@ def monitor(jobs, *events):
 
 def detail(event, code, offset, argument):
     if event in ("call", "c_return", "c_raise"):
-        return getattr(argument, "__qualname__", type(argument).__name__), 0
+        kind = type(argument)
+        return getattr(argument, "__qualname__", f"{kind.__module__}.{kind.__name__}"), 0
     if event in ("jump", "branch"):
         return "", argument
     if event == "instruction":
@@ -77,8 +78,11 @@ def record(jobs, *events):
     def note(event, code, offset, argument=None, _=None):
         if event == "line":
             offset = sys._getframe(1).f_lasti
-        # A handler's first instruction has no line, and takes that of the next.
+        # Some instructions have no line: a handler's first takes that of the next, and the
+        # one that unwinds takes the line that the traceback will show.
         line = line_at(code, offset) or line_at(code, offset + 2) or 0
+        if event == "py_unwind":
+            line = sys._getframe(1).f_lineno
         place = code.co_filename, code.co_qualname, line, offset
         hits[event, *place, *detail(event, code, offset, argument)] += 1
     return {"answers": with_tool(jobs, events, note), "hits": list(hits.items())}
