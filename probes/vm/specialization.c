@@ -54,27 +54,30 @@ attribute_miss_reason(const _Py_CODEUNIT *instr, PyObject *owner)
                    : VMT_MISS_ANOTHER_TYPE;
     }
 
-    bool lost_values = type->tp_flags & Py_TPFLAGS_INLINE_VALUES &&
-                       form != LOAD_ATTR_CLASS &&
-                       !_PyObject_InlineValues(owner)->valid;
+    bool has_values = form != LOAD_ATTR_CLASS &&
+                      type->tp_flags & Py_TPFLAGS_INLINE_VALUES &&
+                      _PyObject_InlineValues(owner)->valid;
     switch (form) {
         case LOAD_ATTR_INSTANCE_VALUE:
-            return lost_values ? VMT_MISS_LOST_INLINE_VALUES
-                               : VMT_MISS_ATTRIBUTE_UNSET;
+            return has_values ? VMT_MISS_ATTRIBUTE_UNSET
+                              : VMT_MISS_LOST_INLINE_VALUES;
         case STORE_ATTR_INSTANCE_VALUE:
-            return lost_values ? VMT_MISS_LOST_INLINE_VALUES
-                               : VMT_MISS_DICT_MATERIALIZED;
+            return has_values ? VMT_MISS_DICT_MATERIALIZED
+                              : VMT_MISS_LOST_INLINE_VALUES;
         case LOAD_ATTR_METHOD_WITH_VALUES:
         case LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES:
-            return lost_values ? VMT_MISS_LOST_INLINE_VALUES
-                               : VMT_MISS_KEYS_CHANGED;
+            return has_values ? VMT_MISS_KEYS_CHANGED
+                              : VMT_MISS_LOST_INLINE_VALUES;
         case LOAD_ATTR_METHOD_LAZY_DICT:
             return VMT_MISS_DICT_MATERIALIZED;
         case LOAD_ATTR_SLOT:
             return VMT_MISS_ATTRIBUTE_UNSET;
         case LOAD_ATTR_WITH_HINT:
         case STORE_ATTR_WITH_HINT:
-            return VMT_MISS_DICT_LAYOUT;
+            // If this object has its values, the site specialized on one
+            // that had lost them.
+            return has_values ? VMT_MISS_LOST_INLINE_VALUES
+                              : VMT_MISS_DICT_LAYOUT;
         default:
             return VMT_MISS_OTHER;
     }

@@ -156,7 +156,8 @@ _PyVmtally_Reinstrument(PyThreadState *tstate)
 }
 
 // A tool gets a LINE event on the line of a RESUME only if that RESUME is not
-// a RESUME_CHECK, which it would be without us.
+// a RESUME_CHECK. Without us it would be one if it has just run, which it has
+// not when throw() goes straight to a handler.
 static bool
 vmtally_hides_resume(_PyInterpreterFrame *frame, int index)
 {
@@ -164,6 +165,7 @@ vmtally_hides_resume(_PyInterpreterFrame *frame, int index)
     const _Py_CODEUNIT *resume = &_PyCode_CODE(code)[index];
     const uint8_t *tools = code->_co_monitoring->tools;
     return resume->op.code == INSTRUMENTED_RESUME &&
+           frame->instr_ptr == resume + 1 &&
            vmtally_keeps(code, resume->op.arg > 0) && !frame->vmtally_heard &&
            !(tools != NULL && tools[index]);
 }
