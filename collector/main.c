@@ -13,8 +13,10 @@ static const struct command {
     const char *summary;
 } commands[] = {
     {"stat", stat_main, "count what a command or running processes do"},
+    {"trace", trace_main, "print events as they happen"},
     {"report", report_main, "add up, filter and print saved results"},
     {"diff", diff_main, "show what changed between two results"},
+    {"list", list_main, "show the sets, counters and probes"},
     {0},
 };
 

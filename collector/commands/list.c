@@ -1,0 +1,122 @@
+/* vmtally list: what can be counted, from the catalogue or from one interpreter's file. */
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/options.h"
+#include "cli/set_option.h"
+#include "commands/commands.h"
+#include "filter.h"
+#include "format/catalogue.h"
+#include "format/print.h"
+#include "target/binaries.h"
+
+struct list_options {
+    struct view_options set;
+    pid_t pid;
+    const char *program;
+};
+
+struct listing {
+    const struct binary *binary;           /* NULL without a target */
+    const struct vmt_selection *selection; /* NULL without -e */
+    FILE *out;
+};
+
+static const struct argp_option option_list[] = {
+    {"pid", 'p', "PID", 0, "list for the interpreter that this process runs", 0},
+    {0},
+};
+
+static const char help[] =
+    "List the sets, counters and probes: vmtally's own, or those of one interpreter."
+    "\vWith -e, only the names of the counters that SET selects are printed, one a line.\n\n"
+    "Examples:\n"
+    "  vmtally list\n"
+    "  vmtally list venv/bin/python\n"
+    "  vmtally list -e 'spec.LOAD_ATTR.*'";
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct list_options *options = state->input;
+
+    if (key == ARGP_KEY_INIT) {
+        state->child_inputs[0] = &options->set;
+        return 0;
+    }
+    if (key != 'p' && key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    if (options->pid || options->program)
+        options_refuse("more than one target; give either -p PID or one BINARY");
+    if (key == 'p')
+        options->pid = (pid_t)options_count("-p", argument, 1, FILTER_PID_LIMIT - 1);
+    else
+        options->program = argument;
+    return 0;
+}
+
+static int find_binary(const struct list_options *options, struct binaries *binaries,
+                       const struct binary **binary)
+{
+    uint64_t anchor;
+    int err;
+
+    if (options->pid) {
+        err = binaries_of_process(binaries, options->pid, binary, &anchor);
+        return err ? binaries_explain(options->pid, err) : 0;
+    }
+    err = options->program ? binaries_of_program(binaries, options->program, binary) : 0;
+    return err ? message_error(err, "%s %s", options->program, binary_strerror(err)) : 0;
+}
+
+static int print_name(const struct vmt_counter *counter, void *context)
+{
+    const struct listing *listing = context;
+
+    if (vmt_selection_has(listing->selection, counter->name))
+        fprintf(listing->out, "%s\n", counter->name);
+    return 0;
+}
+
+static int print_listing(FILE *out, const void *context)
+{
+    struct listing listing = *(const struct listing *)context;
+    struct document document = {0};
+
+    listing.out = out;
+    if (listing.selection)
+        return vmt_counters_list(listing.binary ? &listing.binary->schema : &vmt_builtin_schema,
+                                 true, print_name, &listing);
+    catalogue_describe(&document, listing.binary);
+    return print_document(out, FORMAT_TEXT, &document);
+}
+
+static int run(const struct list_options *options)
+{
+    struct listing listing = {.selection = options->set.view.selection};
+    struct binaries *binaries = binaries_new();
+    struct output *output = NULL;
+    int err = binaries ? find_binary(options, binaries, &listing.binary)
+                       : message_error(-ENOMEM, "out of memory");
+
+    if (!err)
+        err = output_open(NULL, STDOUT_FILENO, OUTPUT_STREAM, &output);
+    if (!err)
+        err = print_to_output(output, print_listing, &listing);
+    output_close(output);
+    binaries_free(binaries);
+    return err && err != -EPIPE ? STATUS_FAILED : STATUS_OK;
+}
+
+int list_main(int argc, char **argv)
+{
+    static const struct argp_child children[] = {{&set_option_argp, 0, NULL, 0}, {0}};
+    static const struct argp argp = {option_list, parse, "[BINARY]", help, .children = children};
+    struct list_options options = {0};
+    int status;
+
+    options_parse(&argp, argc, argv, 0, &options);
+    status = run(&options);
+    view_options_release(&options.set);
+    return status;
+}

@@ -1,0 +1,105 @@
+/* vmtally trace: a line for each event, as it happens. */
+#include <string.h>
+#include <strings.h>
+
+#include "cli/options.h"
+#include "cli/set_option.h"
+#include "commands/commands.h"
+#include "trace/names.h"
+#include "trace/tracer.h"
+
+#define DEFAULT_SET "rare,exception.origin,gc"
+#define BUFFER_USUAL_MB 8
+#define BUFFER_MOST_MB 1024
+
+struct trace_options {
+    struct target_options target;
+    struct view_options set;
+    struct tracer_options tracer;
+    const char *format;
+};
+
+enum { OPTION_STACK = 0x300, OPTION_BUFFER };
+
+static const struct argp_option option_list[] = {
+    {"stack", OPTION_STACK, "N", 0, "show up to N Python callers of each event; at most 32", 0},
+    {"format", 'f', "FORMAT", 0, "text, or json for one object a line", 0},
+    {"output", 'o', "FILE", 0, "write to FILE; without -f, .json and .jsonl mean json", 0},
+    {"buffer", OPTION_BUFFER, "MB", 0, "the ring buffer's size, a power of two; 8 unless given", 0},
+    {0},
+};
+
+static const char help[] =
+    "Print events as they happen, each with its time, process, thread, place and detail."
+    "\vWithout -e, the set is " DEFAULT_SET ". Each event costs the program a trap into the "
+    "kernel, so count hot ones with `vmtally stat` instead.\n\n"
+    "Examples:\n"
+    "  vmtally trace -p 1234\n"
+    "  vmtally trace -e exception.origin --stack 5 -- python3 app.py\n"
+    "  vmtally trace -e 'spec.*.deopt' -a -d 60 -o deopts.jsonl";
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct trace_options *options = state->input;
+    struct tracer_options *tracer = &options->tracer;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->target;
+        state->child_inputs[1] = &options->set;
+        return 0;
+    case OPTION_STACK:
+        tracer->stack = (unsigned)options_count("--stack", argument, 0, VMT_STACK_DEPTH);
+        return 0;
+    case OPTION_BUFFER:
+        tracer->buffer_mb = (unsigned)options_count("--buffer", argument, 1, BUFFER_MOST_MB);
+        if (tracer->buffer_mb & (tracer->buffer_mb - 1))
+            options_refuse("--buffer takes a power of two, such as 64, not '%s'", argument);
+        return 0;
+    case 'f':
+        if (strcasecmp(argument, "text") != 0 && strcasecmp(argument, "json") != 0)
+            options_refuse("-f takes text or json for a trace, not '%s'", argument);
+        options->format = argument;
+        return 0;
+    case 'o':
+        if (!argument[0])
+            options_refuse("-o needs a file name");
+        tracer->path = argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static bool wants_json(const struct trace_options *options)
+{
+    const char *extension = options->tracer.path ? strrchr(options->tracer.path, '.') : NULL;
+
+    if (options->format)
+        return strcasecmp(options->format, "json") == 0;
+    return extension &&
+           (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".jsonl") == 0);
+}
+
+int trace_main(int argc, char **argv)
+{
+    static const struct argp_child children[] = {
+        {&target_options_argp, 0, NULL, 0}, {&set_option_argp, 0, NULL, 0}, {0}};
+    static const struct argp argp = {option_list, parse, "-- COMMAND...\n-p PID[,PID]\n-a", help,
+                                     .children = children};
+    struct trace_options options = {.tracer.buffer_mb = BUFFER_USUAL_MB};
+    const char *term;
+    int status;
+
+    options_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
+    view_options_default(&options.set, DEFAULT_SET);
+    term = names_untraceable(options.set.view.selection);
+    if (term)
+        options_refuse("'%s' has no probe to trace; count it with `vmtally stat`", term);
+    options.tracer.target = &options.target;
+    options.tracer.selection = options.set.view.selection;
+    options.tracer.json = wants_json(&options);
+    status = tracer_run(&options.tracer);
+    view_options_release(&options.set);
+    return status;
+}

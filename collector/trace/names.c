@@ -1,0 +1,149 @@
+#include "trace/names.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/message.h"
+#include "model/kind.h"
+#include "util/text.h"
+
+#define GENERATION "generation "
+
+#define AS_BUCKET(field, bound) {#field, bound},
+
+static const struct {
+    const char *name;
+    uint64_t bound;
+} buckets[] = {VMT_GC_BUCKETS(AS_BUCKET)};
+
+_Static_assert(VMT_PROBE_COUNT <= 32, "probes fit a 32-bit mask");
+
+static int probe_of_spec(const char *aspect)
+{
+    if (strcmp(aspect, "failure") == 0)
+        return VMT_PROBE_SPECIALIZE_FAILURE;
+    if (strcmp(aspect, "miss") == 0)
+        return VMT_PROBE_MISS;
+    return strcmp(aspect, "deopt") == 0 ? VMT_PROBE_DEOPT : -1;
+}
+
+/* The probe that fires whenever the counter grows, or -1. */
+static int probe_of(const struct vmt_counter *counter)
+{
+    struct name_parts parts;
+
+    kind_split(counter->name, &parts);
+    switch (parts.kind) {
+    case KIND_SPEC:
+        return probe_of_spec(parts.aspect);
+    case KIND_FAILURE_REASON:
+        return VMT_PROBE_SPECIALIZE_FAILURE;
+    case KIND_FORM_MISS:
+        return VMT_PROBE_MISS;
+    case KIND_GC:
+        return strcmp(parts.aspect, "collections") == 0 || text_starts_with(parts.aspect, "pause")
+                   ? VMT_PROBE_GC_PAUSE
+                   : -1;
+    default:
+        return counter->probe;
+    }
+}
+
+static int add_counter(const struct vmt_counter *counter, void *context)
+{
+    struct names *names = context;
+    int probe = probe_of(counter);
+
+    if (probe < 0 || !vmt_selection_has(names->selection, counter->name))
+        return 0;
+    names->probes |= 1U << probe;
+    if (probe < VMT_COUNTED_PROBES)
+        snprintf(names->counted[probe], VMT_NAME_LIMIT, "%s", counter->name);
+    return 0;
+}
+
+void names_init(struct names *names, const struct vmt_selection *selection)
+{
+    *names = (struct names){.selection = selection};
+    vmt_counters_list(&vmt_builtin_schema, false, add_counter, names);
+}
+
+const char *names_untraceable(const struct vmt_selection *selection)
+{
+    const char *term;
+
+    for (size_t i = 0; (term = vmt_selection_term(selection, i)); i++) {
+        struct vmt_selection *alone;
+        struct names names;
+        char reason[1];
+
+        if (vmt_selection_parse(NULL, term, &alone, reason, sizeof(reason)))
+            continue;
+        names_init(&names, alone);
+        vmt_selection_free(alone);
+        if (!names.probes)
+            break;
+    }
+    return term;
+}
+
+/* Spells a name into `buffer`, and says whether it is selected. */
+PRINTF_LIKE(3, 4)
+static bool offer(const struct names *names, char *buffer, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(buffer, VMT_NAME_LIMIT, format, arguments);
+    va_end(arguments);
+    return vmt_selection_has(names->selection, buffer);
+}
+
+static bool name_pause(const struct names *names, const struct hit *hit, char *buffer)
+{
+    const char *generation;
+    size_t bucket = 0;
+
+    if (!text_starts_with(hit->detail, GENERATION))
+        return false;
+    generation = hit->detail + strlen(GENERATION);
+    while (buckets[bucket].bound != UINT64_MAX && hit->record->number >= buckets[bucket].bound)
+        bucket++;
+    return offer(names, buffer, "gc.%.1s.collections", generation) ||
+           offer(names, buffer, "gc.%.1s.pause_ns", generation) ||
+           offer(names, buffer, "gc.%.1s.%s", generation, buckets[bucket].name);
+}
+
+static bool name_specialization(const struct names *names, const struct vmt_schema *schema,
+                                const struct hit *hit, char *buffer)
+{
+    const struct vmt_schema_opcode *form = &schema->opcodes[hit->record->number % VMT_OPCODES];
+    const char *family, *dot = strchr(hit->detail, '.');
+
+    if (form->family >= VMT_FAMILIES)
+        return false;
+    family = schema->opcodes[schema->families[form->family].opcode].name;
+    switch (hit->record->site.role) {
+    case VMT_PROBE_SPECIALIZE_FAILURE:
+        return offer(names, buffer, "spec.%s.failure", family) ||
+               (dot && offer(names, buffer, "spec.%s.failure_reason%s", family, dot));
+    case VMT_PROBE_MISS:
+        return offer(names, buffer, "spec.%s.miss", family) ||
+               offer(names, buffer, "miss.%s", form->name);
+    default:
+        return offer(names, buffer, "spec.%s.deopt", family);
+    }
+}
+
+const char *names_of_hit(const struct names *names, const struct vmt_schema *schema,
+                         const struct hit *hit, char buffer[VMT_NAME_LIMIT])
+{
+    uint32_t probe = hit->record->site.role;
+
+    if (probe < VMT_COUNTED_PROBES)
+        return names->counted[probe];
+    if (probe == VMT_PROBE_GC_PAUSE)
+        return name_pause(names, hit, buffer) ? buffer : NULL;
+    return name_specialization(names, schema, hit, buffer) ? buffer : NULL;
+}

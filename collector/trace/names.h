@@ -1,0 +1,25 @@
+/* Between counters, which users select, and probes, which fire. */
+#ifndef TRACE_NAMES_H
+#define TRACE_NAMES_H
+
+#include <vmtally/selection.h>
+
+#include "trace/hit.h"
+
+struct names {
+    const struct vmt_selection *selection;
+    uint32_t probes; /* a bit for each enum vmt_probe that serves a selected counter */
+    char counted[VMT_COUNTED_PROBES][VMT_NAME_LIMIT];
+};
+
+void names_init(struct names *names, const struct vmt_selection *selection);
+
+/* The first term of the selection that no probe serves, or NULL. */
+const char *names_untraceable(const struct vmt_selection *selection);
+
+/* The selected counter that the hit adds to, the broadest if there are several; NULL
+ * if there is none. `schema` is that of the file that fired. */
+const char *names_of_hit(const struct names *names, const struct vmt_schema *schema,
+                         const struct hit *hit, char buffer[VMT_NAME_LIMIT]);
+
+#endif

@@ -1,0 +1,127 @@
+#include "trace/ring.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <vmtally/lanes.h>
+
+#include "attach/loader.h"
+#include "attach/uprobes.h"
+#include "trace.h"
+
+#include "trace.skel.h"
+
+/* libbpf reads until the buffer is empty, which under a flood is never. */
+#define BATCH 1024
+
+struct ring {
+    struct ring_plan plan;
+    struct trace_bpf *bpf;
+    struct uprobes *uprobes;
+    struct ring_buffer *records;
+    unsigned delivered; /* in this batch */
+};
+
+static int on_record(void *context, void *data, size_t size)
+{
+    struct ring *ring = context;
+
+    ring->plan.record(ring->plan.context, data, size);
+    return ++ring->delivered < BATCH ? 0 : -EAGAIN;
+}
+
+static int load(struct ring *ring)
+{
+    struct trace_bpf *bpf = ring->bpf;
+    int err;
+
+    uprobes_prepare(ring->uprobes, bpf->progs.on_hit);
+    bpf->rodata->with_stack = ring->plan.with_stack;
+    bpf_map__set_max_entries(bpf->maps.records, ring->plan.bytes);
+    err = trace_bpf__load(bpf);
+    if (!err)
+        err = trace_bpf__attach(bpf);
+    if (err)
+        return err;
+    ring->records = ring_buffer__new(bpf_map__fd(bpf->maps.records), on_record, ring, NULL);
+    return ring->records ? 0 : -errno;
+}
+
+int ring_open(const struct ring_plan *plan, struct ring **opened)
+{
+    struct ring *ring = calloc(1, sizeof(*ring));
+    int err = -ENOMEM;
+
+    *opened = ring;
+    if (ring) {
+        ring->plan = *plan;
+        ring->uprobes = uprobes_new(plan->per_process);
+        ring->bpf = trace_bpf__open();
+    }
+    if (ring && ring->uprobes && ring->bpf)
+        err = load(ring);
+    return err ? loader_explain(err) : 0;
+}
+
+void ring_close(struct ring *ring)
+{
+    if (!ring)
+        return;
+    uprobes_free(ring->uprobes);
+    ring_buffer__free(ring->records);
+    trace_bpf__destroy(ring->bpf);
+    free(ring);
+}
+
+struct filter *ring_filter(struct ring *ring)
+{
+    return &ring->bpf->bss->filter;
+}
+
+static uint64_t cookie(const struct binary *binary, uint32_t role)
+{
+    return (union trace_cookie){.site = {binary->number, role}}.value;
+}
+
+/* The selector comes first, so that no hit lacks its stack. Each interpreter fires
+ * flush as it starts, which tells a quiet run from one that had no probes. */
+int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
+{
+    struct sites sites = {.binary = binary};
+    int err = sites_add_selectors(&sites, ring->plan.with_stack ? VMT_WANT(STACK) : 0,
+                                  cookie(binary, TRACE_ROLE_SELECTOR));
+
+    if (!err && !pid)
+        err = sites_add(&sites, VMT_BATCH_PROVIDER, "flush", cookie(binary, TRACE_ROLE_FLUSH));
+    for (enum vmt_probe probe = 0; !err && probe < VMT_PROBE_COUNT; probe++) {
+        if (ring->plan.probes & 1U << probe)
+            err = sites_add_probe(&sites, probe, cookie(binary, probe));
+    }
+    return err ? err : uprobes_attach(ring->uprobes, ring->bpf->progs.on_hit, &sites, pid);
+}
+
+void ring_enable(struct ring *ring, bool enabled)
+{
+    ring->bpf->bss->enabled = enabled;
+}
+
+int ring_fd(const struct ring *ring)
+{
+    return ring_buffer__epoll_fd(ring->records);
+}
+
+bool ring_read(struct ring *ring)
+{
+    ring->delivered = 0;
+    return ring_buffer__consume(ring->records) == -EAGAIN;
+}
+
+uint64_t ring_dropped(const struct ring *ring)
+{
+    return ring->bpf->bss->dropped;
+}
+
+bool ring_has_seen_target(const struct ring *ring)
+{
+    return ring->bpf->bss->seen;
+}

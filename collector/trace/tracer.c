@@ -1,0 +1,192 @@
+#include "trace/tracer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "attach/loader.h"
+#include "cli/message.h"
+#include "target/clock.h"
+#include "target/targets.h"
+#include "trace/lines.h"
+#include "trace/names.h"
+#include "trace/ring.h"
+#include "util/output.h"
+#include "util/strings.h"
+#include "util/text.h"
+
+struct tracer {
+    const struct tracer_options *options;
+    struct names names;
+    struct targets *targets;
+    struct ring *ring;
+    struct output *output;
+    struct strings gaps; /* those that the user has been told of */
+    bool found;          /* a target was running a probed interpreter already */
+
+    /* Whole lines gather here, and are written a batch at a time. */
+    FILE *batch;
+    char *text;
+    size_t size;
+
+    uint64_t epoch_ns; /* from the records' clock to the time of day */
+    uint64_t shown;
+    uint64_t marked; /* drops that a line has told of */
+    uint64_t malformed;
+};
+
+static void on_record(void *context, const void *data, size_t size)
+{
+    struct tracer *tracer = context;
+    const struct tracer_options *options = tracer->options;
+    const struct binary *binary = NULL;
+    char name[VMT_NAME_LIMIT];
+    struct hit hit;
+    struct line line = {.hit = &hit, .with_stack = options->stack > 0};
+
+    if (hit_decode(data, size, options->stack, &hit))
+        binary = binaries_get(targets_binaries(tracer->targets), hit.record->site.binary);
+    if (!binary) {
+        tracer->malformed++;
+        return;
+    }
+    line.event = names_of_hit(&tracer->names, &binary->schema, &hit, name);
+    if (!line.event)
+        return;
+    line.time_ns = tracer->epoch_ns + hit.record->time_ns;
+    if (hit.record->dropped > tracer->marked)
+        line.dropped = hit.record->dropped - tracer->marked;
+    tracer->marked += line.dropped;
+    if (!tracer->shown++ && !options->json)
+        lines_print_heading(tracer->batch);
+    (options->json ? lines_print_json : lines_print_text)(tracer->batch, &line);
+}
+
+static int on_attach(void *context, const struct binary *binary, pid_t pid)
+{
+    const struct tracer *tracer = context;
+
+    return ring_attach(tracer->ring, binary, pid);
+}
+
+static int on_found(void *context, const struct binary *binary, pid_t pid, uint64_t anchor)
+{
+    struct tracer *tracer = context;
+
+    (void)binary, (void)pid, (void)anchor;
+    tracer->found = true;
+    return 0;
+}
+
+static void on_gap(void *context, const char *why)
+{
+    struct tracer *tracer = context;
+
+    if (!strings_has(&tracer->gaps, why) && !strings_insert(&tracer->gaps, why))
+        message_warning("%s", why);
+}
+
+static int start(struct tracer *tracer)
+{
+    const struct tracer_options *options = tracer->options;
+    const struct targets_plan targets = {.options = options->target, .costly = true};
+    const struct target_hooks hooks = {on_attach, on_found, on_gap, tracer};
+    const struct ring_plan ring = {
+        .probes = tracer->names.probes,
+        .with_stack = options->stack > 0,
+        .per_process = target_is_pids_alone(options->target),
+        .bytes = options->buffer_mb << 20,
+        .record = on_record,
+        .context = tracer,
+    };
+    int err = output_open(options->path, options->target->command ? STDERR_FILENO : STDOUT_FILENO,
+                          OUTPUT_STREAM, &tracer->output);
+
+    loader_set_log(options->target->verbose);
+    if (!err)
+        err = targets_open(&targets, &tracer->targets);
+    if (!err)
+        err = ring_open(&ring, &tracer->ring);
+    if (!err)
+        err = targets_start(tracer->targets, ring_filter(tracer->ring), &hooks);
+    /* The file is there from now on, for whoever wants to follow it. */
+    if (!err)
+        err = output_write(tracer->output, "", 0);
+    if (err)
+        return err;
+    ring_enable(tracer->ring, true);
+    return targets_release(tracer->targets, "counting and tracing");
+}
+
+/* Returns 1 if more records may be waiting, 0 if not, or an error. */
+static int write_batch(struct tracer *tracer)
+{
+    struct timespec now;
+    bool more;
+    int err;
+
+    /* Each time, since the time of day can be set while we run. */
+    clock_gettime(CLOCK_REALTIME, &now);
+    tracer->epoch_ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - clock_now();
+    rewind(tracer->batch);
+    more = ring_read(tracer->ring);
+    if (fflush(tracer->batch) || ferror(tracer->batch))
+        return message_error(-ENOMEM, "out of memory");
+    err = tracer->size ? output_write(tracer->output, tracer->text, tracer->size) : 0;
+    return err ? err : more;
+}
+
+static int follow(struct tracer *tracer)
+{
+    int more = 0;
+
+    while (more >= 0 &&
+           targets_wait(tracer->targets, ring_fd(tracer->ring), -1, more ? 0 : -1) != WAIT_STOPPED)
+        more = write_batch(tracer);
+    ring_enable(tracer->ring, false);
+    if (more < 0)
+        return more;
+    do
+        more = write_batch(tracer);
+    while (more > 0);
+    return more;
+}
+
+static int conclude(const struct tracer *tracer)
+{
+    uint64_t dropped = ring_dropped(tracer->ring) + tracer->malformed;
+    char shown[TEXT_COUNT_SIZE], lost[TEXT_COUNT_SIZE];
+
+    if (!tracer->found && !ring_has_seen_target(tracer->ring) && !tracer->gaps.count)
+        return targets_explain_none(tracer->targets);
+    text_count(shown, tracer->shown);
+    if (dropped)
+        message_warning("%s shown, %s dropped; narrow -e, raise --buffer, or count with `vmtally "
+                        "stat`",
+                        shown, text_count(lost, dropped));
+    else
+        message_note("%s shown, 0 dropped", shown);
+    return 0;
+}
+
+int tracer_run(const struct tracer_options *options)
+{
+    struct tracer tracer = {.options = options};
+    int err;
+
+    tzset();
+    names_init(&tracer.names, options->selection);
+    tracer.batch = open_memstream(&tracer.text, &tracer.size);
+    err = tracer.batch ? start(&tracer) : message_error(-ENOMEM, "out of memory");
+    if (!err)
+        err = follow(&tracer);
+    if (!err)
+        err = conclude(&tracer);
+    output_close(tracer.output);
+    ring_close(tracer.ring);
+    strings_clear(&tracer.gaps);
+    if (tracer.batch)
+        fclose(tracer.batch);
+    free(tracer.text);
+    return targets_finish(tracer.targets, options->target, err == -EPIPE ? 0 : err);
+}
