@@ -12,8 +12,13 @@ PYTHON_FILES := $(call code_named,*.py) $(call code_named,*.pyi)
 
 # One target a file, so that -j spreads the slowest check over the processors.
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
-TIDY_FLAGS = $(COLLECTOR_CFLAGS)
+# The analyzer would not believe that a system function, here libbpf's, frees a skeleton.
+TIDY_FLAGS = $(COLLECTOR_CFLAGS) --no-system-header-prefix=bpf/
 tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
+PYTHON_INCLUDE := $(BUILD)/python/include/python3.13
+tidy/probes/vm/%: TIDY_FLAGS = -std=c11 -Wall -DPy_BUILD_CORE -DWITH_VMTALLY -Iinclude -Iprobes/vm \
+	$(addprefix -isystem $(PYTHON_INCLUDE),/ /internal /internal/mimalloc)
+$(filter tidy/probes/vm/%,$(TIDY_TARGETS)): $(PYTHON)
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python format $(TIDY_TARGETS)
 lint: lint-format lint-shell lint-python lint-tidy ## the formatter, linters and type checker
