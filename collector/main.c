@@ -14,9 +14,11 @@ static const struct command {
 } commands[] = {
     {"stat", stat_main, "count what a command or running processes do"},
     {"trace", trace_main, "print events as they happen"},
+    {"top", top_main, "show rates by event, function and process, live"},
     {"report", report_main, "add up, filter and print saved results"},
     {"diff", diff_main, "show what changed between two results"},
     {"list", list_main, "show the sets, counters and probes"},
+    {"doctor", doctor_main, "check that this machine, or a process, can be counted"},
     {0},
 };
 

@@ -125,48 +125,42 @@ static void describe_families(struct document *document, const struct vmt_schema
     }
 }
 
-static const char *probe_text(const char *name)
+/* Which of the catalogue's probes the file has, and how many others. */
+static size_t find_probes(const struct binary *binary, bool found[ARRAY_LENGTH(probes)])
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(probes); i++) {
-        if (strcmp(probes[i].name, name) == 0)
-            return probes[i].text;
-    }
-    return "";
-}
+    size_t others = binary->probe_count;
 
-static void describe_notes(struct document *document, const struct binary *binary)
-{
-    size_t batch = 0;
-
-    for (const struct probe *probe = binary->probes; probe < binary->probes + binary->probe_count;
-         probe++) {
+    for (size_t i = 0; i < binary->probe_count; i++) {
+        const struct probe *probe = &binary->probes[i];
         char name[sizeof(probe->provider) + sizeof(probe->name)];
 
-        if (strcmp(probe->provider, VMT_BATCH_PROVIDER) == 0) {
-            batch++;
-            continue;
-        }
         snprintf(name, sizeof(name), "%s:%s", probe->provider, probe->name);
-        document_text(document, name);
-        document_text(document, probe_text(name));
+        for (size_t known = 0; known < ARRAY_LENGTH(probes); known++) {
+            if (strcmp(probes[known].name, name) == 0) {
+                found[known] = true;
+                others--;
+            }
+        }
     }
-    document_note(document, "The collector has %zu more, of provider " VMT_BATCH_PROVIDER ".",
-                  batch);
+    return others;
 }
 
 static void describe_probes(struct document *document, const struct binary *binary)
 {
+    bool found[ARRAY_LENGTH(probes)] = {0};
+    size_t others = binary ? find_probes(binary, found) : 0;
+
     document_table(document, "Probes");
     document_column(document, COLUMN_TEXT, "probe");
     document_column(document, COLUMN_TEXT, "fires when");
-    for (size_t i = 0; !binary && i < ARRAY_LENGTH(probes); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(probes); i++) {
         document_text(document, probes[i].name);
-        document_text(document, probes[i].text);
+        document_text(document, !binary || found[i] ? probes[i].text : "never: the file lacks it");
     }
-    if (binary)
-        describe_notes(document, binary);
     document_note(document, "Arguments of provider " VMT_PROVIDER ": file, function, line, "
                             "bytecode offset, detail text, detail number.");
+    if (others)
+        document_note(document, "The file has %zu more probes, for the collector's use.", others);
 }
 
 void catalogue_describe(struct document *document, const struct binary *binary)

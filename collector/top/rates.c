@@ -1,0 +1,244 @@
+#include "top/rates.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "target/clock.h"
+#include "util/array.h"
+#include "util/text.h"
+
+#define UNATTRIBUTED "(unattributed)"
+
+struct entry {
+    struct rate rate;
+    uint64_t active; /* the last interval in which it grew */
+    UT_hash_handle hh;
+    char texts[]; /* the rate's three, which are its key */
+};
+
+struct rates {
+    struct entry *entries[RATES_VIEWS];
+    uint64_t forgotten[RATES_VIEWS];
+    uint64_t intervals;
+    uint64_t latest_ns;
+    uint64_t total_ns;
+
+    /* Where each key is spelled. */
+    FILE *key;
+    char *key_bytes;
+    size_t key_size;
+};
+
+struct rates *rates_new(void)
+{
+    struct rates *rates = calloc(1, sizeof(*rates));
+
+    if (rates && (rates->key = open_memstream(&rates->key_bytes, &rates->key_size)))
+        return rates;
+    free(rates);
+    return NULL;
+}
+
+static void free_entries(struct entry *entries)
+{
+    struct entry *entry = entries;
+
+    HASH_CLEAR(hh, entries);
+    for (struct entry *next; entry; entry = next) {
+        next = entry->hh.next;
+        free(entry);
+    }
+}
+
+void rates_free(struct rates *rates)
+{
+    if (!rates)
+        return;
+    for (enum rates_view view = 0; view < RATES_VIEWS; view++)
+        free_entries(rates->entries[view]);
+    fclose(rates->key);
+    free(rates->key_bytes);
+    free(rates);
+}
+
+static void spell_key(FILE *out, enum rates_view view, const char *counter, const struct key *key)
+{
+    bool function = view == RATES_FUNCTIONS && key && key->by & BY_FUNCTION;
+    bool process = view == RATES_PROCESSES && key && key->by & BY_PROCESS;
+
+    text_put_printable(out, counter);
+    putc('\0', out);
+    if (function)
+        text_put_printable(out, key->function[0] ? key->function : "(no Python code)");
+    else if (process)
+        fprintf(out, "%u", key->pid);
+    else if (view != RATES_EVENTS)
+        fputs(UNATTRIBUTED, out);
+    putc('\0', out);
+    if (function || process)
+        text_put_printable(out, function ? key->file : key->script);
+    if (function && key->file[0])
+        fprintf(out, ":%d", key->first_line);
+    putc('\0', out);
+}
+
+static struct entry *new_entry(const char *texts, size_t size)
+{
+    struct entry *entry = calloc(1, sizeof(*entry) + size);
+
+    if (entry) {
+        entry->rate.counter = memcpy(entry->texts, texts, size);
+        entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
+        entry->rate.where = strchr(entry->rate.who, '\0') + 1;
+    }
+    return entry;
+}
+
+static int add(struct rates *rates, enum rates_view view, const char *counter,
+               const struct key *key, uint64_t value)
+{
+    struct entry *entry;
+
+    if (!value && view != RATES_EVENTS)
+        return 0;
+    rewind(rates->key);
+    spell_key(rates->key, view, counter, key);
+    if (fflush(rates->key) || ferror(rates->key))
+        return -ENOMEM;
+    HASH_FIND(hh, rates->entries[view], rates->key_bytes, rates->key_size, entry);
+    if (!entry) {
+        entry = new_entry(rates->key_bytes, rates->key_size);
+        if (!entry)
+            return -ENOMEM;
+        HASH_ADD_KEYPTR(hh, rates->entries[view], entry->texts, rates->key_size, entry);
+    }
+    entry->active = rates->intervals;
+    entry->rate.latest += value;
+    return __builtin_add_overflow(entry->rate.total, value, &entry->rate.total) ? -EOVERFLOW : 0;
+}
+
+static int add_view(struct rates *rates, enum rates_view view, const struct result *interval)
+{
+    int err = 0;
+
+    for (struct entry *entry = rates->entries[view]; entry; entry = entry->hh.next)
+        entry->rate.latest = 0;
+    for (size_t i = 0; !err && i < result_counter_count(interval); i++) {
+        struct counter counter = result_counter(interval, i);
+
+        err = add(rates, view, counter.name, NULL,
+                  view == RATES_EVENTS ? counter.total : counter.unattributed);
+    }
+    for (size_t i = 0; view != RATES_EVENTS && i < result_row_count(interval); i++) {
+        const struct row *row = result_row(interval, i);
+
+        for (const struct cell *cell = row->cells; !err && cell < row->cells + row->cell_count;
+             cell++)
+            err = add(rates, view, result_counter(interval, cell->counter).name, &row->key,
+                      cell->value);
+    }
+    return err;
+}
+
+static int liveliest_first(const struct entry *a, const struct entry *b)
+{
+    return a->active != b->active ? COMPARE(b->active, a->active)
+                                  : COMPARE(b->rate.total, a->rate.total);
+}
+
+static void forget_idle(struct rates *rates, enum rates_view view)
+{
+    struct entry *entry, *next;
+    size_t rank = 0;
+
+    if (HASH_COUNT(rates->entries[view]) <= RATES_LIMIT)
+        return;
+    HASH_SORT(rates->entries[view], liveliest_first);
+    HASH_ITER (hh, rates->entries[view], entry, next) {
+        if (++rank <= RATES_LIMIT)
+            continue;
+        HASH_DEL(rates->entries[view], entry);
+        free(entry);
+        rates->forgotten[view]++;
+    }
+}
+
+int rates_add(struct rates *rates, const struct result *interval)
+{
+    int err = 0;
+
+    rates->intervals++;
+    rates->latest_ns = interval->nanoseconds;
+    rates->total_ns += interval->nanoseconds;
+    for (enum rates_view view = 0; !err && view < RATES_VIEWS; view++) {
+        err = add_view(rates, view, interval);
+        forget_idle(rates, view);
+    }
+    return err;
+}
+
+double rates_per_second(const struct rates *rates, const struct rate *rate)
+{
+    return rates->latest_ns ? (double)rate->latest * (double)SECOND / (double)rates->latest_ns : 0;
+}
+
+double rates_seconds(const struct rates *rates)
+{
+    return (double)rates->total_ns / (double)SECOND;
+}
+
+uint64_t rates_forgotten(const struct rates *rates, enum rates_view view)
+{
+    return rates->forgotten[view];
+}
+
+static bool matches(const struct rate *rate, const char *filter)
+{
+    for (filter += strspn(filter, " "); *filter; filter += strspn(filter, " ")) {
+        char word[256];
+        size_t length = strcspn(filter, " ");
+
+        snprintf(word, sizeof(word), "%.*s", (int)length, filter);
+        if (!strcasestr(rate->counter, word) && !strcasestr(rate->who, word) &&
+            !strcasestr(rate->where, word))
+            return false;
+        filter += length;
+    }
+    return true;
+}
+
+/* Each order falls back on the next, so that equal rows keep their places. */
+static int compare(const void *left, const void *right, void *context)
+{
+    const struct rate *a = *(const struct rate *const *)left;
+    const struct rate *b = *(const struct rate *const *)right;
+    const struct rates_query *query = context;
+    int order = query->order == RATES_BY_RATE ? COMPARE(b->latest, a->latest) : 0;
+
+    if (!order && query->order != RATES_BY_NAME)
+        order = COMPARE(b->total, a->total);
+    if (!order)
+        order = strverscmp(a->who, b->who);
+    if (!order)
+        order = strverscmp(a->where, b->where);
+    return order ? order : strcmp(a->counter, b->counter);
+}
+
+const struct rate **rates_select(const struct rates *rates, const struct rates_query *query,
+                                 size_t *count)
+{
+    const struct entry *entry = rates->entries[query->view];
+    const struct rate **rows = calloc(HASH_COUNT(entry) + 1, sizeof(const struct rate *));
+
+    *count = 0;
+    if (!rows)
+        return NULL;
+    for (; entry; entry = entry->hh.next) {
+        if (matches(&entry->rate, query->filter))
+            rows[(*count)++] = &entry->rate;
+    }
+    qsort_r(rows, *count, sizeof(const struct rate *), compare, (void *)query);
+    return rows;
+}

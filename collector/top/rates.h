@@ -1,0 +1,47 @@
+/* Rates and running totals, from one interval's result after another. */
+#ifndef TOP_RATES_H
+#define TOP_RATES_H
+
+#include "model/result.h"
+
+/* Past this many rows in a view, those that have been idle longest are forgotten. */
+#define RATES_LIMIT 20000
+
+/* The keys by which results must have been counted. */
+#define RATES_KEYS (BY_PROCESS | BY_SCRIPT | BY_FUNCTION)
+
+enum rates_view { RATES_EVENTS, RATES_FUNCTIONS, RATES_PROCESSES, RATES_VIEWS };
+enum rates_order { RATES_BY_RATE, RATES_BY_TOTAL, RATES_BY_NAME, RATES_ORDERS };
+
+/* One counter in one function or process, or overall. Its texts are printable. */
+struct rate {
+    const char *counter;
+    const char *who;   /* the function or the PID */
+    const char *where; /* its file and line, or its script */
+    uint64_t latest;   /* counted in the last interval */
+    uint64_t total;
+};
+
+struct rates_query {
+    enum rates_view view;
+    enum rates_order order;
+    const char *filter; /* words that must each be in one of a row's texts, in any case */
+};
+
+struct rates;
+
+struct rates *rates_new(void);
+void rates_free(struct rates *rates);
+
+/* Returns 0 or a negative errno. */
+int rates_add(struct rates *rates, const struct result *interval);
+
+double rates_per_second(const struct rates *rates, const struct rate *rate);
+double rates_seconds(const struct rates *rates); /* of all intervals */
+uint64_t rates_forgotten(const struct rates *rates, enum rates_view view);
+
+/* An array to free, whose rows last until the next rates_add(). NULL without memory. */
+const struct rate **rates_select(const struct rates *rates, const struct rates_query *query,
+                                 size_t *count);
+
+#endif

@@ -1,0 +1,17 @@
+/* Drawing one frame, at the terminal's present size. */
+#ifndef TOP_SCREEN_H
+#define TOP_SCREEN_H
+
+#include "top/controls.h"
+
+struct frame {
+    const struct rates *rates;
+    const char *set;
+    uint64_t processes; /* running now */
+    const struct strings *warnings;
+};
+
+/* Returns 0 or -ENOMEM. */
+int screen_draw(const struct frame *frame, struct controls *controls);
+
+#endif
