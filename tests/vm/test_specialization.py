@@ -109,15 +109,12 @@ def test_one_command_tells_two_causes_of_attribute_misses_apart(python, script):
     program = script(TWO_CAUSES)
     result = stat("-e", "spec", "--by", "line,detail", "--file", program, "--", python, program)
 
-    def places(reason):
-        rows = result.rows(f"spec.LOAD_ATTR.miss_reason.{reason}", "line", "detail")
-        return {(line, detail.split()[1]): count for (line, detail), count in rows.items()}
     misses = result.rows("spec.LOAD_ATTR.miss", "line")
-    shared_site = places("another_type")
-    assert shared_site.keys() <= {(10, "Idle"), (10, "Busy")}
-    assert sum(shared_site.values()) == misses[10] > 400
-    assert places("lost_inline_values")[12, "Square"] > 0.9 * misses[12] > 40
-    assert (10, "Idle") not in places("lost_inline_values")
+    for reason, line, types in (("another_type", 10, {"Idle", "Busy"}),
+                                ("lost_inline_values", 12, {"Square"})):
+        counter = f"spec.LOAD_ATTR.miss_reason.{reason}"
+        assert result.rows(counter, "line") == {line: misses[line]}
+        assert {detail.split()[1] for detail in result.rows(counter, "detail")} == types
 
     text = result.formatted("text")
     for words in "another_type", "lost_inline_values", "Square", ":12", "__init__":
