@@ -44,17 +44,14 @@ void csv_print_key(FILE *out, unsigned by, const struct key *key)
     }
 }
 
-/* `count` is NULL for a counter that is unavailable. */
 static void print_line(FILE *out, const struct csv_options *options, const struct key *key,
-                       const char *counter, const uint64_t *count)
+                       const char *counter, uint64_t count)
 {
     if (options->elapsed)
         fprintf(out, "%.3f,", *options->elapsed);
     csv_print_key(out, options->by, key);
     csv_print_text(out, counter);
-    if (count)
-        fprintf(out, "%" PRIu64, *count);
-    putc('\n', out);
+    fprintf(out, "%" PRIu64 "\n", count);
 }
 
 void csv_print_result(FILE *out, const struct result *result, const struct csv_options *options)
@@ -69,16 +66,12 @@ void csv_print_result(FILE *out, const struct result *result, const struct csv_o
 
         for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++)
             print_line(out, options, &row->key, result_counter(result, cell->counter).name,
-                       &cell->value);
+                       cell->value);
     }
     for (size_t i = 0; i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
 
         if (counter.unattributed || !counter.total)
-            print_line(out, options, NULL, counter.name, &counter.unattributed);
-    }
-    for (size_t i = 0; i < result->unavailable.count; i++) {
-        if (!result_total(result, result->unavailable.items[i]))
-            print_line(out, options, NULL, result->unavailable.items[i], NULL);
+            print_line(out, options, NULL, counter.name, counter.unattributed);
     }
 }

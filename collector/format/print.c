@@ -7,7 +7,7 @@ static const struct {
     int (*print)(FILE *out, const struct document *document);
     struct summary_room room;
 } documents[FORMAT_COUNT] = {
-    [FORMAT_TEXT] = {document_print_text, {.rows = 15, .columns = 4}},
+    [FORMAT_TEXT] = {document_print_text, {.rows = 15, .columns = 6}},
     [FORMAT_MARKDOWN] = {document_print_markdown, {.rows = 25, .columns = 8, .neighbours = true}},
     [FORMAT_HTML] = {document_print_html,
                      {.rows = 500, .columns = 64, .neighbours = true, .pictures = true}},

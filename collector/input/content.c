@@ -14,15 +14,45 @@
 #define UTF8_MARK "\xef\xbb\xbf"
 #define FOREIGN "not a vmtally result or a pystats dump"
 
-/* Takes over `one`. */
-static void add_result(struct result *one, struct result **sum, struct fault *fault)
+static void add_result(const struct result *one, struct content_sum *sum, struct fault *fault)
 {
-    if (!fault->error && !*sum) {
-        *sum = one;
+    if (fault->error)
+        return;
+    if (sum->result) {
+        fault_check(fault, result_merge(sum->result, one));
         return;
     }
+    sum->result = result_new();
+    fault_check(fault, sum->result ? result_describe_as(sum->result, one) : -ENOMEM);
     if (!fault->error)
-        fault_check(fault, result_merge(*sum, one));
+        fault_check(fault, result_add_counts(sum->result, one));
+}
+
+/* What a recycled result keeps is in the sum already, so adding it again is harmless. */
+static void add_saved_result(struct json_reader *reader, struct content_sum *sum)
+{
+    if (!sum->scratch && !(sum->scratch = result_new())) {
+        fault_check(reader->fault, -ENOMEM);
+        return;
+    }
+    saved_result_read(reader, sum->scratch);
+    add_result(sum->scratch, sum, reader->fault);
+    result_recycle(sum->scratch);
+}
+
+/* From the dump `text`, or else from the summary at `reader`. */
+static void add_pystats(const char *text, struct json_reader *reader, struct content_sum *sum,
+                        struct fault *fault)
+{
+    struct result *one = result_new();
+
+    if (!one)
+        fault_check(fault, -ENOMEM);
+    else if (text)
+        pystats_read_dump(text, one, fault);
+    else
+        pystats_read_summary(reader, one);
+    add_result(one, sum, fault);
     result_free(one);
 }
 
@@ -66,7 +96,7 @@ static enum json_kind identify(struct json_reader reader)
 }
 
 /* Several objects may follow each other, as those of stat -I do. */
-static void add_json(const char *text, struct result **sum, struct fault *fault)
+static void add_json(const char *text, struct content_sum *sum, struct fault *fault)
 {
     struct json_reader reader = {
         .at = text, .line = 1, .string = malloc(JSON_STRING_LIMIT + 1), .fault = fault};
@@ -82,31 +112,15 @@ static void add_json(const char *text, struct result **sum, struct fault *fault)
             break;
         }
 
-        enum json_kind kind = identify(reader);
-        struct result *one = result_new();
-        if (!one)
-            fault_check(fault, -ENOMEM);
-        else if (kind == JSON_SUMMARY)
-            pystats_read_summary(&reader, one);
+        if (identify(reader) == JSON_SUMMARY)
+            add_pystats(NULL, &reader, sum, fault);
         else
-            saved_result_read(&reader, one);
-        add_result(one, sum, fault);
+            add_saved_result(&reader, sum);
     }
     free(reader.string);
 }
 
-static void add_dump(const char *text, struct result **sum, struct fault *fault)
-{
-    struct result *one = result_new();
-
-    if (one)
-        pystats_read_dump(text, one, fault);
-    else
-        fault_check(fault, -ENOMEM);
-    add_result(one, sum, fault);
-}
-
-static void add_text(const char *text, size_t size, struct result **sum, struct fault *fault)
+static void add_text(const char *text, size_t size, struct content_sum *sum, struct fault *fault)
 {
     bool binary = strlen(text) != size;
 
@@ -123,13 +137,13 @@ static void add_text(const char *text, size_t size, struct result **sum, struct 
     else if (first == '{')
         add_json(text, sum, fault);
     else if (pystats_is_dump(text))
-        add_dump(text, sum, fault);
+        add_pystats(text, NULL, sum, fault);
     else
         fault_set(fault, 0, FOREIGN "; save results with -f json");
 }
 
 /* What a redirection in Windows PowerShell leaves. */
-static void add_utf16(const char *bytes, size_t size, struct result **sum, struct fault *fault)
+static void add_utf16(const char *bytes, size_t size, struct content_sum *sum, struct fault *fault)
 {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     size_t room = 2 * size;
@@ -147,10 +161,19 @@ static void add_utf16(const char *bytes, size_t size, struct result **sum, struc
     free(text);
 }
 
-void content_add(const char *bytes, size_t size, struct result **sum, struct fault *fault)
+void content_add(const char *bytes, size_t size, struct content_sum *sum, struct fault *fault)
 {
     if (text_starts_with(bytes, "\xff\xfe") || text_starts_with(bytes, "\xfe\xff"))
         add_utf16(bytes, size, sum, fault);
     else
         add_text(bytes, size, sum, fault);
+}
+
+struct result *content_finish(struct content_sum *sum)
+{
+    struct result *result = sum->result;
+
+    result_free(sum->scratch);
+    *sum = (struct content_sum){0};
+    return result;
 }

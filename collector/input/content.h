@@ -5,8 +5,16 @@
 #include "input/fault.h"
 #include "model/result.h"
 
-/* Merges every result in `bytes`, which a NUL follows, into `*sum`. That starts as
- * NULL, and is the caller's to free even after a fault. */
-void content_add(const char *bytes, size_t size, struct result **sum, struct fault *fault);
+/* Starts as all zeros. */
+struct content_sum {
+    struct result *result;
+    struct result *scratch;
+};
+
+/* Adds every result in `bytes`, which a NUL follows. */
+void content_add(const char *bytes, size_t size, struct content_sum *sum, struct fault *fault);
+
+/* Releases `sum`, and hands over its result. After a fault, that is only fit to be freed. */
+struct result *content_finish(struct content_sum *sum);
 
 #endif

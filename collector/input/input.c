@@ -16,7 +16,7 @@
 #define FIRST_BUFFER_SIZE (64 << 10)
 
 struct loader {
-    struct result *sum;
+    struct content_sum sum;
     size_t files;
     char *buffer; /* one for all files */
     size_t capacity;
@@ -148,8 +148,10 @@ int input_load(char *const *paths, size_t count, struct result **sum)
             err = message_error(-ENOENT, "%s: the folder holds no results", paths[i]);
     }
     free(loader.buffer);
-    if (err)
-        result_free(loader.sum);
-    *sum = err ? NULL : loader.sum;
+    *sum = content_finish(&loader.sum);
+    if (err) {
+        result_free(*sum);
+        *sum = NULL;
+    }
     return err;
 }

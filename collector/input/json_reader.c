@@ -25,21 +25,28 @@ static void expected(struct json_reader *reader, const char *what)
               length > 24 ? 24 : (int)length + !length, reader->at);
 }
 
-char json_peek(struct json_reader *reader)
+static inline char peek(struct json_reader *reader)
 {
     const char *at = reader->at;
 
     if (reader->fault->error)
         return '\0';
+    if (*at > ' ')
+        return *at;
     for (; *at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'; at++)
         reader->line += *at == '\n';
     reader->at = at;
     return *at;
 }
 
-static bool take(struct json_reader *reader, char character)
+char json_peek(struct json_reader *reader)
 {
-    bool found = json_peek(reader) == character;
+    return peek(reader);
+}
+
+static inline bool take(struct json_reader *reader, char character)
+{
+    bool found = peek(reader) == character;
 
     reader->at += found;
     return found;
@@ -183,7 +190,8 @@ const char *json_string(struct json_reader *reader)
         else
             cut_short(reader);
     }
-    reader->string[reader->fault->error ? 0 : used] = '\0';
+    reader->length = reader->fault->error ? 0 : used;
+    reader->string[reader->length] = '\0';
     return reader->string;
 }
 
@@ -208,7 +216,7 @@ long double json_number(struct json_reader *reader)
 uint64_t json_count(struct json_reader *reader)
 {
     uint64_t count = 0;
-    const char *end = json_peek(reader) ? text_parse_count(reader->at, &count) : NULL;
+    const char *end = peek(reader) ? text_parse_count(reader->at, &count) : NULL;
 
     if (end && *end != '.' && *end != 'e' && *end != 'E') {
         reader->at = end;

@@ -20,7 +20,8 @@
 struct json_reader {
     const char *at; /* in text that ends at its first NUL */
     size_t line;
-    char *string; /* JSON_STRING_LIMIT + 1 bytes: the latest string or member name */
+    char *string;  /* JSON_STRING_LIMIT + 1 bytes: the latest string or member name */
+    size_t length; /* of that string */
     struct fault *fault;
     unsigned depth;
     bool opened; /* nothing has been read since the opening bracket */

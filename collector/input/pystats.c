@@ -8,13 +8,14 @@
 #include "util/array.h"
 #include "util/text.h"
 
-#define BLANKS " \t\r"
+#define BLANKS " \t"
+#define LINE_ENDS "\r\n"
 
 bool pystats_is_dump(const char *text)
 {
     static const char *const starts[] = {"opcode[", "Calls to ", "Object ", "GC[", "Rare event ("};
 
-    text += strspn(text, BLANKS "\n");
+    text += strspn(text, BLANKS LINE_ENDS);
     for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
         if (text_starts_with(text, starts[i]))
             return true;
@@ -47,6 +48,11 @@ static void read_line(const char *line, const char *end, size_t number, char key
     }
 }
 
+static const char *next_line(const char *end)
+{
+    return text_starts_with(end, "\r\n") ? end + 2 : end + (*end != '\0');
+}
+
 static bool is_last_key(const char *key)
 {
     return strcmp(key, PYSTATS_LAST_KEY) == 0 || strcmp(key, PYSTATS_END_KEY) == 0;
@@ -60,9 +66,9 @@ void pystats_read_dump(const char *text, struct result *result, struct fault *fa
     size_t number = 0;
 
     /* Dumps that were printed to one stream follow each other. */
-    for (const char *end; *text && !fault->error; text = end + (*end != '\0')) {
+    for (const char *end; *text && !fault->error; text = next_line(end)) {
         text += strspn(text, BLANKS);
-        end = strchrnul(text, '\n');
+        end = text + strcspn(text, LINE_ENDS);
         number++;
         if (text == end)
             continue;

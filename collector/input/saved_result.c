@@ -107,8 +107,10 @@ static void read_started(struct json_reader *reader, struct result *result)
 {
     const char *text = json_string(reader);
     struct tm time = {0};
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &time);
+    const char *rest = strptime(text, "%Y-%m-%d", &time);
 
+    if (rest)
+        rest = *rest == 'T' || *rest == ' ' ? strptime(rest + 1, "%H:%M:%S", &time) : NULL;
     if (rest && *rest == '.')
         rest += 1 + strspn(rest + 1, "0123456789");
     if (rest)
@@ -153,7 +155,7 @@ static void read_by(struct json_reader *reader, struct result *result)
 /* The value of a member that is a counter. Its name stays in reader->string. */
 static uint64_t read_count(struct json_reader *reader)
 {
-    if (!reader->string[0] || strnlen(reader->string, VMT_NAME_LIMIT) == VMT_NAME_LIMIT)
+    if (reader->length == 0 || reader->length >= VMT_NAME_LIMIT)
         fault_set(reader->fault, reader->line, "a counter's name must have 1 to %d bytes",
                   VMT_NAME_LIMIT - 1);
     return json_count(reader);
@@ -163,11 +165,12 @@ static void read_counts(struct json_reader *reader, struct result *result)
 {
     for (json_open(reader, '{'); json_member(reader);) {
         uint64_t count = read_count(reader);
-        size_t known = result_counter_count(result);
+        int err = result_add_once(result, reader->string, count);
 
-        check(reader, result_add(result, reader->string, count));
-        if (result_counter_count(result) == known && result_total(result, reader->string) != count)
+        if (err == -EEXIST)
             fault_set(reader->fault, reader->line, "the counter %s is given twice", reader->string);
+        else if (err)
+            check(reader, err);
     }
 }
 

@@ -54,6 +54,12 @@ void result_free(struct result *result)
     free(result);
 }
 
+void result_recycle(struct result *result)
+{
+    clear_description(result);
+    store_recycle(result->store);
+}
+
 const char *result_strerror(int error)
 {
     switch (error) {
@@ -61,6 +67,8 @@ const char *result_strerror(int error)
         return "overflow: a sum would not fit in 64 bits";
     case -E2BIG:
         return "past the limit of 1,048,576 counters, 4,194,304 rows or 65,536 items in a list";
+    case -EILSEQ:
+        return "a counter's name is not UTF-8";
     case -ENOMEM:
         return "out of memory";
     default:

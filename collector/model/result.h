@@ -2,7 +2,7 @@
  *
  * Functions that return int give 0, -ENOMEM, -EOVERFLOW if a count would pass 64
  * bits, or -E2BIG past a limit. They print nothing: see result_strerror(). All
- * text is copied, and made valid UTF-8. */
+ * text is copied, and made valid UTF-8; a counter's name must be so already. */
 #ifndef MODEL_RESULT_H
 #define MODEL_RESULT_H
 
@@ -49,6 +49,10 @@ struct result *result_new(void);
 void result_free(struct result *result);
 const char *result_strerror(int error);
 
+/* Empties a result for its next use. Its counters may stay, at 0, which saves
+ * time if the same ones come again. */
+void result_recycle(struct result *result);
+
 /* Describing the run. Repeats are ignored, and a label replaces one of its name. */
 int result_add_interpreter(struct result *result, const char *path, const char *version,
                            const char *build_id);
@@ -62,6 +66,9 @@ int result_describe_as(struct result *into, const struct result *from);
 
 /* Adds to a total. Adding 0 makes the counter present. */
 int result_add(struct result *result, const char *counter, uint64_t value);
+
+/* As result_add(), but -EEXIST if the total is above 0 already. */
+int result_add_once(struct result *result, const char *counter, uint64_t value);
 
 /* Says where a part of a total came from; the total itself is left alone. Adding
  * 0, or to a key with no `by`, does nothing. */
@@ -91,7 +98,8 @@ bool result_find(const struct result *result, const char *counter, size_t *numbe
 uint64_t result_total(const struct result *result, const char *counter); /* 0 if absent */
 uint64_t result_attributed(const struct result *result, size_t number);  /* all rows' sum */
 
-struct cell {
+/* Packed, since rows by process can hold millions of them. */
+struct __attribute__((packed)) cell {
     uint32_t counter; /* its number */
     uint64_t value;   /* may be 0 after a subtraction */
 };

@@ -15,18 +15,37 @@ struct identity {
     uint32_t fields[KEY_FIELDS];
 };
 
+static void clear_rows(struct store *store)
+{
+    for (size_t i = 0; i < store->identities.count; i++)
+        free(store->rows[i].cells);
+    interner_clear(&store->texts);
+    interner_clear(&store->identities);
+}
+
 void store_free(struct store *store)
 {
     if (!store)
         return;
-    for (size_t i = 0; i < store->identities.count; i++)
-        free(store->rows[i].cells);
+    clear_rows(store);
     interner_clear(&store->counters);
-    interner_clear(&store->texts);
-    interner_clear(&store->identities);
     free(store->sums);
     free(store->rows);
     free(store);
+}
+
+void store_recycle(struct store *store)
+{
+    size_t used = 0;
+
+    clear_rows(store);
+    for (size_t i = 0; i < store->counters.count; i++) {
+        used += store->sums[i].total != 0;
+        store->sums[i] = (struct sums){0};
+    }
+    /* Names that do not come again would make each use slower than the last. */
+    if (used < store->counters.count / 8)
+        interner_clear(&store->counters);
 }
 
 static int intern_text(struct interner *interner, const char *text, uint32_t *number)
@@ -42,21 +61,23 @@ static int intern_text(struct interner *interner, const char *text, uint32_t *nu
     return err;
 }
 
-static int intern_counter(struct store *store, const char *name, uint32_t *number)
+static int intern_counter(struct store *store, const char *name, size_t length, uint32_t *number)
 {
     uint32_t count = store->counters.count;
 
-    if (interner_find_next(&store->counters, name, strlen(name), number))
+    if (interner_find_next(&store->counters, name, length, number))
         return 0;
     if (count == RESULT_COUNTERS_LIMIT)
         return -E2BIG;
+    if (!text_is_valid(name))
+        return -EILSEQ;
 
     struct sums *sums = array_grow(store->sums, count, sizeof(*sums));
     if (!sums)
         return -ENOMEM;
     store->sums = sums;
     sums[count] = (struct sums){0};
-    return intern_text(&store->counters, name, number);
+    return interner_add(&store->counters, name, length, number);
 }
 
 static int add_checked(uint64_t *sum, uint64_t value)
@@ -67,12 +88,28 @@ static int add_checked(uint64_t *sum, uint64_t value)
     return 0;
 }
 
-int result_add(struct result *result, const char *counter, uint64_t value)
+static int add_to_total(struct store *store, const char *counter, size_t length, uint64_t value)
 {
     uint32_t number;
-    int err = intern_counter(result->store, counter, &number);
+    int err = intern_counter(store, counter, length, &number);
 
-    return err ? err : add_checked(&result->store->sums[number].total, value);
+    return err ? err : add_checked(&store->sums[number].total, value);
+}
+
+int result_add(struct result *result, const char *counter, uint64_t value)
+{
+    return add_to_total(result->store, counter, strlen(counter), value);
+}
+
+int result_add_once(struct result *result, const char *counter, uint64_t value)
+{
+    uint32_t number;
+    int err = intern_counter(result->store, counter, strlen(counter), &number);
+
+    if (err || result->store->sums[number].total)
+        return err ? err : -EEXIST;
+    result->store->sums[number].total = value;
+    return 0;
 }
 
 /* Fills in the identity, and the key as it is kept: with our own texts. */
@@ -177,7 +214,7 @@ static struct cell *insert_cell(struct row *row, uint32_t counter)
 static int add_to_row(struct store *store, struct row *row, const char *counter, uint64_t value)
 {
     uint32_t number;
-    int err = intern_counter(store, counter, &number);
+    int err = intern_counter(store, counter, strlen(counter), &number);
 
     if (err)
         return err;
@@ -227,12 +264,30 @@ int result_add_cells(struct result *into, const struct key *key, const struct re
     return err;
 }
 
+int store_move_row(struct result *into, struct result *from, const struct row *row)
+{
+    struct row *source = &from->store->rows[row - from->store->rows];
+    struct row *target;
+    int err = intern_row(into, &source->key, &target);
+
+    if (err)
+        return err;
+    for (uint32_t i = 0; i < source->cell_count; i++)
+        into->store->sums[source->cells[i].counter].attributed += source->cells[i].value;
+    target->cells = source->cells;
+    target->cell_count = source->cell_count;
+    source->cells = NULL;
+    source->cell_count = 0;
+    return 0;
+}
+
 int result_add_counts(struct result *into, const struct result *from)
 {
+    const struct interned *names = from->store->counters.entries;
     int err = 0;
 
     for (size_t i = 0; !err && i < result_counter_count(from); i++)
-        err = result_add(into, counter_name(from, i), from->store->sums[i].total);
+        err = add_to_total(into->store, names[i].bytes, names[i].size, from->store->sums[i].total);
     for (size_t i = 0; !err && i < result_row_count(from); i++)
         err = result_add_cells(into, &result_row(from, i)->key, from, result_row(from, i));
     return err;

@@ -19,5 +19,10 @@ struct store {
 };
 
 void store_free(struct store *store);
+void store_recycle(struct store *store);
+
+/* Moves the cells of a row to a result that lacks its key and has the same counters
+ * under the same numbers. `from` is then only fit for more moves, and to be freed. */
+int store_move_row(struct result *into, struct result *from, const struct row *row);
 
 #endif

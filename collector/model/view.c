@@ -8,6 +8,7 @@
 
 #include "model/coverage.h"
 #include "model/kind.h"
+#include "model/store.h"
 #include "util/array.h"
 
 unsigned view_keys(const struct view *view)
@@ -122,7 +123,7 @@ static struct ranked rank(const struct result *result, const struct row *row)
     return ranked;
 }
 
-static int copy_largest_rows(size_t top, const struct result *from, struct result *to)
+static int move_largest_rows(size_t top, struct result *from, struct result *to)
 {
     size_t count = result_row_count(from);
     struct ranked *rows = calloc(count + 1, sizeof(*rows));
@@ -134,7 +135,7 @@ static int copy_largest_rows(size_t top, const struct result *from, struct resul
         rows[i] = rank(from, result_row(from, i));
     qsort(rows, count, sizeof(*rows), compare_ranked);
     for (size_t i = 0; !err && i < count && (!top || i < top); i++)
-        err = result_add_cells(to, &rows[i].row->key, from, rows[i].row);
+        err = store_move_row(to, from, rows[i].row);
     free(rows);
     return err;
 }
@@ -195,7 +196,7 @@ int view_apply(const struct view *view, const struct result *result, struct resu
     if (!err)
         err = regroup(view, result, grouped);
     if (!err)
-        err = copy_largest_rows(view->top, grouped, sorted);
+        err = move_largest_rows(view->top, grouped, sorted);
     if (!err)
         err = describe(view, result, sorted);
 

@@ -172,9 +172,11 @@ const char *text_parse_count(const char *text, uint64_t *count)
     uint64_t value = 0;
 
     for (; *at >= '0' && *at <= '9'; at++) {
-        if (__builtin_mul_overflow(value, 10, &value) ||
-            __builtin_add_overflow(value, (unsigned)(*at - '0'), &value))
+        unsigned digit = *at - '0';
+
+        if (value >= UINT64_MAX / 10 && value > (UINT64_MAX - digit) / 10)
             return NULL;
+        value = 10 * value + digit;
     }
     *count = value;
     return at == text ? NULL : at;

@@ -5,3 +5,8 @@ bench: ## what counting costs; BENCH_OPTIONS=--help lists the options
 	$(call install_packages,build bench)
 	$(Q)$(MAKE) $(AGAIN) all reference
 	$(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m scripts.bench $(BENCH_OPTIONS)
+
+.PHONY: bench-report
+bench-report: all ## how report's time and memory grow with its inputs
+	$(call install_packages,bench)
+	$(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m scripts.bench.report_scale

@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "model/view.h"
@@ -58,33 +60,42 @@ static struct headings choose_headings(const struct result *result)
     return served ? usual : (struct headings){other_sums, ARRAY_LENGTH(other_sums)};
 }
 
-/* A result whose counters are the columns. */
+/* Fills a result whose counters are the columns. */
 static int pivot(const struct result *result, struct result *columns)
 {
     struct headings headings = choose_headings(result);
-    int err = 0;
+    const char **column_of = calloc(result_counter_count(result) + 1, sizeof(*column_of));
+    int err = column_of ? 0 : -ENOMEM;
 
     for (size_t i = 0; !err && i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
-        const char *heading = heading_of(&headings, counter.name);
 
-        if (heading && counter.total)
-            err = result_add(columns, heading, counter.total);
+        column_of[i] = heading_of(&headings, counter.name);
+        if (column_of[i] && counter.total)
+            err = result_add(columns, column_of[i], counter.total);
     }
-    for (size_t i = 0; i < result_row_count(result); i++) {
+    for (size_t i = 0; !err && i < result_row_count(result); i++) {
         const struct row *row = result_row(result, i);
         struct key key = row->key;
 
         key.by &= BY_COARSE;
         for (uint32_t j = 0; !err && j < row->cell_count; j++) {
-            const char *name = result_counter(result, row->cells[j].counter).name;
-            const char *heading = heading_of(&headings, name);
+            const char *column = column_of[row->cells[j].counter];
 
-            if (heading)
-                err = result_add_row(columns, &key, heading, row->cells[j].value);
+            if (column)
+                err = result_add_row(columns, &key, column, row->cells[j].value);
         }
     }
+    free(column_of);
     return err;
+}
+
+/* Events go by their bare names, as in a SET, so that more of them fit. */
+static const char *shortened(const char *heading)
+{
+    enum kind kind = kind_of(heading);
+
+    return kind == KIND_EVENT || kind == KIND_RARE ? strchr(heading, '.') + 1 : heading;
 }
 
 static void list_columns(const struct summary *summary, const struct result *matrix, size_t first,
@@ -98,7 +109,7 @@ static void list_columns(const struct summary *summary, const struct result *mat
     document_table(document, "By %s%s", by_names(names, matrix->by), first ? " (continued)" : "");
     document_key_columns(document, matrix->by);
     for (size_t i = first; i < end; i++) {
-        document_column(document, COLUMN_BAR, result_counter(matrix, i).name);
+        document_column(document, COLUMN_BAR, shortened(result_counter(matrix, i).name));
         has_rest |= result_counter(matrix, i).unattributed != 0;
     }
     for (size_t row = 0; row < shown; row++) {

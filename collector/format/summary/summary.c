@@ -2,9 +2,11 @@
 #include "format/summary/summary.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/array.h"
 #include "util/text.h"
 
 #define FACT_ITEMS 8
@@ -42,6 +44,26 @@ static void run_fact(struct document *document, const struct result *result, con
                   seconds, started, result->exact ? "" : " (not exact: totals may be short)");
 }
 
+/* A pystats dump lacks dozens of counters, which two globs can name. */
+static void unavailable_fact(struct document *document, const struct result *result,
+                             const char *prefix)
+{
+    static const char *const globs[] = {"gc.*.pause*", "spec.*.miss_reason.*"};
+    struct strings names = {0};
+
+    for (size_t i = 0; i < result->unavailable.count; i++) {
+        const char *name = result->unavailable.items[i];
+
+        for (size_t j = 0; result->unavailable.count > FACT_ITEMS && j < ARRAY_LENGTH(globs); j++) {
+            if (fnmatch(globs[j], name, 0) == 0)
+                name = globs[j];
+        }
+        document_check(document, strings_insert(&names, name));
+    }
+    list_fact(document, prefix, "unavailable", &names);
+    strings_clear(&names);
+}
+
 void summary_facts(struct document *document, const struct result *result, const char *prefix)
 {
     struct strings versions = {0};
@@ -63,7 +85,7 @@ void summary_facts(struct document *document, const struct result *result, const
         list_fact(document, prefix, "hosts", &result->hosts);
     list_fact(document, prefix, "labels", &result->labels);
     list_fact(document, prefix, "selected", &result->selected);
-    list_fact(document, prefix, "unavailable", &result->unavailable);
+    unavailable_fact(document, result, prefix);
 }
 
 uint64_t summary_total(const struct summary *summary, const char *format, ...)

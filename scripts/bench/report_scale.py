@@ -1,0 +1,83 @@
+"""Times `vmtally report` over many results with pair tables.
+
+usage: python3 -m scripts.bench.report_scale [--results N] [--dense]
+
+Each input holds the counters of a real run of the standard library workload with
+`-X vmtally=vm`. With --dense it holds every pair of two opcodes instead, which no
+program comes near. Inputs are hard links to a few files, so the disk is not measured.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("VMTALLY_BUILD", "build")
+PYTHON = BUILD / "python/bin/python3"
+DISTINCT_FILES = 8
+LIST_OPCODES = "import vmtally; print(*(name for name in vmtally.opname if name.isidentifier()))"
+
+
+def real_result(folder: Path) -> Any:
+    environment = {"VMTALLY_DIR": str(folder), "PYTHONPATH": str(ROOT / "tests")}
+    subprocess.run([PYTHON, "-B", "-X", "vmtally=vm", "-m", "workloads", "library"],
+                   env=environment, stdout=subprocess.DEVNULL, check=True)
+    return json.loads(next(folder.glob("*.json")).read_bytes())
+
+
+def every_pair() -> dict[str, int]:
+    opcodes = subprocess.check_output([PYTHON, "-c", LIST_OPCODES], text=True).split()
+    return {f"pair.{first}.{second}": 1000 for first in opcodes for second in opcodes}
+
+
+def write_variants(result: Any, folder: Path) -> list[Path]:
+    """Each lacks a different twentieth of the counters, as the results of real runs do."""
+    chance = random.Random(0)
+    paths = [folder / f"variant-{number}" for number in range(DISTINCT_FILES)]
+    for path in paths:
+        counts = {name: count * chance.randint(1, 1000)
+                  for name, count in sorted(result["counts"].items()) if chance.random() > 0.05}
+        path.write_text(json.dumps(result | {"counts": counts, "unattributed": {}}, indent=1))
+    return paths
+
+
+def measure(variants: list[Path], count: int, folder: Path) -> str:
+    folder.mkdir()
+    for number in range(count):
+        os.link(variants[number % len(variants)], folder / f"{number}.json")
+    megabytes = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
+    timed = subprocess.run(
+        ["/usr/bin/time", "-f", "%e %U %S %M", BUILD / "vmtally", "report", folder, "-f", "json"],
+        capture_output=True, text=True, check=True)
+    if json.loads(timed.stdout)["processes"] != count:
+        raise SystemExit("report did not add up every input")
+    wall, user, system, kilobytes = map(float, timed.stderr.split()[-4:])
+    return f"{count:8,} {megabytes:9,.0f} {wall:7.2f} {user + system:7.2f} {kilobytes / 1e3:8.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Times vmtally report over many results.")
+    parser.add_argument("--results", type=int, default=2000, metavar="N")
+    parser.add_argument("--dense", action="store_true", help="every possible pair in each input")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        result = real_result(scratch)
+        if options.dense:
+            result["counts"] |= every_pair()
+        variants = write_variants(result, scratch)
+        print(f"vmtally report over results of about {len(result['counts']):,} counters")
+        print(" results  input MB  wall s   CPU s  peak MB")
+        for share in (4, 2, 1):
+            count = max(1, options.results // share)
+            print(measure(variants, count, scratch / f"share-{share}"), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+# libFuzzer harnesses: each tests/fuzz/NAME.c starts from tests/fuzz/seeds/NAME/, if there
+# is one. Its corpus, log and findings stay in build/fuzz/.
+# For example: make fuzz FUZZERS=result FUZZ_SECONDS=30
+
+FUZZ_SECONDS ?= 300
+FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+
+.PHONY: fuzz
+fuzz: ## fuzz each parser for FUZZ_SECONDS under ASan and UBSan
+	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' \
+		$(FUZZERS:%=fuzz/%)
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libvmtally.a
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(COLLECTOR_LIBS)
+
+fuzz/%: $(BUILD)/fuzzers/%
+	$(call say,FUZZ,$* for $(FUZZ_SECONDS) s)
+	$(Q)mkdir -p $<.corpus
+	$(Q)$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$<- $<.corpus \
+		$(wildcard tests/fuzz/seeds/$*) >$<.log 2>&1 || { tail -n 50 $<.log; exit 1; }
+	$(Q)tail -n 1 $<.log
+
+-include $(wildcard $(BUILD)/obj/tests/fuzz/*.d)

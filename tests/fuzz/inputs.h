@@ -1,0 +1,57 @@
+/* Reading an input and printing it again, for the harnesses of the two readers. */
+#ifndef TESTS_FUZZ_INPUTS_H
+#define TESTS_FUZZ_INPUTS_H
+
+#include "fuzz.h"
+
+#include "input/content.h"
+#include "model/view.h"
+#include "util/text.h"
+
+/* The viewed result, or NULL if the input was refused, which must be with a reason. */
+static inline struct result *read_input(const char *bytes, size_t size)
+{
+    struct fault fault = {0};
+    struct content_sum content = {0};
+    struct result *viewed = NULL;
+
+    content_add(bytes, size, &content, &fault);
+    struct result *sum = content_finish(&content);
+    REQUIRE(fault.error ? fault.reason[0] != '\0' : sum != NULL);
+    if (!fault.error)
+        REQUIRE(view_apply(&(struct view){0}, sum, &viewed) == 0);
+    result_free(sum);
+    return viewed;
+}
+
+/* What `print` writes, to free. It must be text that cannot steer a terminal. */
+static inline char *printed(void (*print)(FILE *, const struct result *),
+                            const struct result *result)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    REQUIRE(out);
+    print(out, result);
+    REQUIRE(fclose(out) == 0);
+    REQUIRE(strlen(text) == size && text_is_valid(text) && !strpbrk(text, "\033\a\r"));
+    return text;
+}
+
+/* What was printed can be read, and then prints the same. */
+static inline void require_round_trip(void (*print)(FILE *, const struct result *),
+                                      const struct result *result)
+{
+    char *first = printed(print, result);
+    struct result *again = read_input(first, strlen(first));
+
+    REQUIRE(again);
+    char *second = printed(print, again);
+    REQUIRE(strcmp(first, second) == 0);
+    free(first);
+    free(second);
+    result_free(again);
+}
+
+#endif

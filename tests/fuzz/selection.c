@@ -1,0 +1,58 @@
+/* Event sets: a refusal has a reason, and the terms of a set select what it does. */
+#include "fuzz.h"
+
+#include <vmtally/selection.h>
+
+#include "model/result.h"
+#include "util/array.h"
+#include "util/text.h"
+
+static const char *const counters[] = {
+    "event.py_start",      "exception.origin",         "rare.set_class", "opcode.LOAD_FAST",
+    "spec.LOAD_ATTR.miss", "pair.LOAD_FAST.LOAD_FAST", "gc.0.pause_ns",  "miss.LOAD_ATTR_SLOT",
+};
+
+static struct vmt_selection *parse(const struct vmt_schema *schema, const char *text)
+{
+    struct vmt_selection *selection;
+    char reason[128] = "";
+
+    if (vmt_selection_parse(schema, text, &selection, reason, sizeof(reason)) == 0)
+        return selection;
+    REQUIRE(reason[0]);
+    return NULL;
+}
+
+/* A saved result keeps only the terms, and must mean the same by them. */
+static void require_same_from_terms(const struct vmt_selection *selection)
+{
+    struct result *result = result_new();
+
+    REQUIRE(result && result_select(result, selection) == 0);
+    char *terms = strings_join(&result->selected, ",");
+    REQUIRE(terms);
+    struct vmt_selection *again = parse(NULL, terms);
+    REQUIRE(again);
+    for (size_t i = 0; i < ARRAY_LENGTH(counters); i++)
+        REQUIRE(vmt_selection_has(selection, counters[i]) == vmt_selection_has(again, counters[i]));
+    vmt_selection_free(again);
+    free(terms);
+    result_free(result);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = terminated(data, size);
+    struct vmt_selection *loose = parse(NULL, text);
+    struct vmt_selection *strict = parse(&vmt_builtin_schema, text);
+
+    REQUIRE(loose || !strict);
+    if (loose && text_is_valid(text))
+        require_same_from_terms(loose);
+    if (strict)
+        REQUIRE(vmt_selection_wants(strict));
+    vmt_selection_free(strict);
+    vmt_selection_free(loose);
+    free(text);
+    return 0;
+}
