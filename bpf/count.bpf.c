@@ -225,15 +225,17 @@ int before_exec(void *ctx)
 }
 
 SEC("raw_tp/sched_process_exec")
-int after_exec(void *ctx)
+int BPF_PROG(after_exec, struct task_struct *task, int old_tid)
 {
     __u32 pid = current_pid();
     struct watch *watch = bpf_map_lookup_elem(&watches, &pid);
 
-    if (watch) {
-        retire_block(watch, pid);
-        watch->hits_binary = 0;
-    }
+    if (!watch)
+        return 0;
+    retire_block(watch, pid);
+    watch->hits_binary = 0;
+    if (filter.mode == FILTER_PIDS && old_tid != BPF_CORE_READ(task, pid))
+        notify(NOTICE_REPLACED, pid, watch);
     return 0;
 }
 

@@ -24,16 +24,16 @@ enum ending {
 
 /* One target process that has run a probed interpreter, by PID. */
 struct watch {
-    __u32 pid;      /* 0 once a thread has taken on reporting the end */
-    __u32 binary;   /* the file that announced the block */
-    __u64 address;  /* of the block */
-    __u64 nonce;    /* of the block; 0 if there is none */
-    __u64 cgroup;   /* when the process last announced itself */
-    __u32 pages;    /* no page at or past this one is stored */
-    __u32 requests; /* for a snapshot, that the copying thread has yet to answer */
-    __u32 ending;   /* enum ending */
-    __u32 whole;    /* 1 if the last snapshot has every page */
-    __u32 hits_binary;
+    __u32 pid;         /* 0 once a thread has taken on reporting the end */
+    __u32 binary;      /* the file that announced the block */
+    __u64 address;     /* of the block */
+    __u64 nonce;       /* of the block; 0 if there is none */
+    __u64 cgroup;      /* when the process last announced itself */
+    __u32 pages;       /* no page at or past this one is stored */
+    __u32 requests;    /* for a snapshot, that the copying thread has yet to answer */
+    __u32 ending;      /* enum ending */
+    __u32 whole;       /* 1 if the last snapshot has every page */
+    __u32 hits_binary; /* the file whose hits are counted */
     __u32 padding;
     __u64 hits[VMT_COUNTED_PROBES]; /* the per-event lane; never reset */
 };
@@ -57,6 +57,7 @@ struct page_bytes {
 enum notice_kind {
     NOTICE_ANNOUNCED, /* the process has told us of its block, or that it has none */
     NOTICE_RETIRED,   /* the block's pages will not change again, and are the collector's */
+    NOTICE_REPLACED,  /* another thread has replaced the first by exec, and has none of its links */
     NOTICE_ENDED,     /* as RETIRED, and the process is gone */
 };
 

@@ -5,6 +5,7 @@
 
 #include "attach/uprobes.h"
 #include "cli/message.h"
+#include "util/array.h"
 
 struct selector {
     const char *name;
@@ -42,7 +43,7 @@ int sites_add_selectors(struct sites *sites, uint32_t wants, uint64_t cookie)
     uint32_t missing = wants;
     int err = 0;
 
-    for (size_t i = 0; !err && i < sizeof(selectors) / sizeof(selectors[0]); i++) {
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(selectors); i++) {
         if (selectors[i].wants & ~wants || !(selectors[i].wants & missing))
             continue;
         missing &= ~selectors[i].wants;

@@ -13,6 +13,7 @@
 #define CLOSERS 32
 
 struct uprobes {
+    bool per_process;
     bool multi;
     int *links;
     size_t count;
@@ -27,7 +28,15 @@ struct uprobes *uprobes_new(bool per_process)
      * withdraws them from the child, so it is worth its slower close. */
     if (uprobes && !(per_process && link_perf_works()))
         uprobes->multi = link_multi_works();
+    if (uprobes)
+        uprobes->per_process = per_process;
     return uprobes;
+}
+
+void uprobes_mention_forks(const struct uprobes *uprobes)
+{
+    if (uprobes->per_process && uprobes->multi)
+        message_note("without CAP_SYS_ADMIN, forks of the target stay switched on until we stop");
 }
 
 bool uprobes_kernel_has_multi(void)

@@ -30,6 +30,9 @@ struct uprobes;
  * NULL without memory. */
 struct uprobes *uprobes_new(bool per_process);
 
+/* Tells the user if links that name a PID cannot spare its forks. Call it once attached. */
+void uprobes_mention_forks(const struct uprobes *uprobes);
+
 /* Whether the kernel has multi-uprobe links that we can use, with our privileges. */
 bool uprobes_kernel_has_multi(void);
 

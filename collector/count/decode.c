@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "count/records.h"
+#include "util/array.h"
 
 struct decoder {
     struct decoding *decoding;
@@ -132,7 +133,7 @@ static int compare_groups(const void *a, const void *b)
 {
     const struct member *one = a, *other = b;
 
-    return (one->group > other->group) - (one->group < other->group);
+    return COMPARE(one->group, other->group);
 }
 
 /* Counts move between the tallies of a group, so a group is summed before it is named. */
@@ -140,6 +141,7 @@ static int add_tallies(struct decoder *decoder, struct member *members, size_t c
 {
     int err = 0;
 
+    decoder->decoding->findings.has_tallies |= count > 0;
     qsort(members, count, sizeof(*members), compare_groups);
     for (size_t i = 0; !err && i < count; i++) {
         err = add_tally(decoder, members[i].offset, members[i].tally);

@@ -21,6 +21,7 @@ struct findings {
     bool lost_rows;
     bool out_of_memory;   /* the VM was */
     bool cleared_earlier; /* sys._stats_clear() took counts that are in the baseline */
+    bool has_tallies;     /* that the lens lets through */
     uint32_t events;      /* that were on, for anyone */
 };
 

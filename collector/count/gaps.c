@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/array.h"
+
 #define OTHERS_LIMIT 16
 #define EVENT_NAMES_SIZE 256
 
@@ -45,6 +47,7 @@ void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t
         gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
     if (findings->cleared_earlier)
         gaps_add(gaps, GAP_CLEARED_EARLIER, pid);
+    gaps->has_tallies |= findings->has_tallies;
     gaps->events |= findings->events;
 }
 
@@ -106,7 +109,7 @@ static const char *name_events(char names[EVENT_NAMES_SIZE], uint32_t events)
 {
     size_t length = 0;
 
-    for (size_t i = 0; i < sizeof(event_names) / sizeof(event_names[0]); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(event_names); i++) {
         if (events & 1U << i)
             length += (size_t)snprintf(names + length, EVENT_NAMES_SIZE - length, "%s%s",
                                        length ? ", " : "", event_names[i]);
@@ -141,5 +144,8 @@ int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result)
         err = report_kinds(gaps, result);
     if (!err)
         err = report_drops(gaps, result);
+    if (!err && wants & VMT_WANT(REGIONS) && !gaps->has_tallies)
+        err = result_warn(result, "no region was entered; mark one with vmtally.region() or "
+                                  "sys._stats_on(), or count without regions");
     return err ? err : report_events(gaps, wants, result);
 }

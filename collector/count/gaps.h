@@ -28,6 +28,7 @@ struct gaps {
         pid_t last;
     } kinds[GAP_COUNT];
     uint32_t events; /* that were on, for anyone */
+    bool has_tallies;
     struct drops drops;
     struct strings others; /* whole warnings */
 };

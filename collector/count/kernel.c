@@ -93,9 +93,15 @@ uint64_t kernel_started(const struct kernel *kernel)
     return kernel->bpf->bss->started_ns;
 }
 
-void kernel_count_hits(struct kernel *kernel, bool enabled)
+void kernel_begin(struct kernel *kernel)
 {
-    kernel->bpf->bss->hits_enabled = enabled;
+    uprobes_mention_forks(kernel->uprobes);
+    kernel->bpf->bss->hits_enabled = 1;
+}
+
+void kernel_end(struct kernel *kernel)
+{
+    kernel->bpf->bss->hits_enabled = 0;
 }
 
 int kernel_notices_fd(const struct kernel *kernel)

@@ -25,7 +25,10 @@ void kernel_close(struct kernel *kernel);
 
 struct filter *kernel_filter(struct kernel *kernel);
 uint64_t kernel_started(const struct kernel *kernel); /* before any probe was placed */
-void kernel_count_hits(struct kernel *kernel, bool enabled);
+
+/* The per-event lane counts between these two. */
+void kernel_begin(struct kernel *kernel);
+void kernel_end(struct kernel *kernel);
 
 int kernel_notices_fd(const struct kernel *kernel);
 void kernel_deliver_notices(struct kernel *kernel);

@@ -212,7 +212,7 @@ void ledger_begin(struct ledger *ledger)
     ledger->roster.admitted -= ledger->ended;
     ledger->ended = 0;
     ledger->counting = true;
-    kernel_count_hits(ledger->kernel, true);
+    kernel_begin(ledger->kernel);
 }
 
 /* A block that cannot be read is usually one whose process is ending. If BPF has let go

@@ -105,6 +105,8 @@ static void on_notice(void *context, const struct notice *notice)
     if (notice->kind == NOTICE_ANNOUNCED && ledger->wants & ~notice->counting &&
         targets_follow(session->targets) >= 0)
         repair_mark(session, notice);
+    if (notice->kind == NOTICE_REPLACED)
+        targets_attach_again(session->targets, (pid_t)notice->pid);
 }
 
 static int open_parts(struct session *session)
@@ -165,7 +167,7 @@ enum wait_result session_wait(struct session *session, int input_fd, int timeout
 
     session->stopped = outcome == WAIT_STOPPED;
     if (session->stopped)
-        kernel_count_hits(session->kernel, false);
+        kernel_end(session->kernel);
     kernel_deliver_notices(session->kernel);
     return outcome;
 }
@@ -184,6 +186,7 @@ static int describe(struct session *session, struct result *result)
     static const struct vmt_counts nothing;
     const struct session_options *options = session->options;
     struct ledger *ledger = &session->ledger;
+    uint32_t wants = session->plan.wants | vmt_selection_wants(options->selection);
     char host[HOST_NAME_MAX + 1] = "";
     int err = vmt_counters_visit(&vmt_builtin_schema, &nothing, NULL, show_zero, ledger);
 
@@ -203,7 +206,7 @@ static int describe(struct session *session, struct result *result)
             err = result_add_interpreter(result, binary->path, binary->schema.python,
                                          binary->build_id);
     }
-    return err ? err : gaps_report(&ledger->gaps, vmt_selection_wants(options->selection), result);
+    return err ? err : gaps_report(&ledger->gaps, wants, result);
 }
 
 int session_take(struct session *session, struct result **result)

@@ -9,6 +9,7 @@
 
 #include "cli/message.h"
 #include "target/program.h"
+#include "util/array.h"
 
 #define REFUSALS 4096
 
@@ -135,7 +136,7 @@ int binaries_bundled(struct binaries *binaries, const struct binary **binary)
     char path[PATH_MAX];
     int err = -ENOENT;
 
-    for (size_t i = 0; err == -ENOENT && i < sizeof(places) / sizeof(places[0]); i++) {
+    for (size_t i = 0; err == -ENOENT && i < ARRAY_LENGTH(places); i++) {
         err = program_beside_us(places[i], path);
         if (!err)
             err = binaries_of_program(binaries, path, binary);
@@ -208,8 +209,8 @@ int binaries_explain(pid_t pid, int error)
                              pid, name);
     if (error == -ESTALE)
         return message_error(error,
-                             "the libpython of process %d (%s) has been deleted or replaced; to "
-                             "reach it, run vmtally with sudo or give it CAP_CHECKPOINT_RESTORE",
+                             "no permission to reach the interpreter of process %d (%s), which may "
+                             "have been deleted or replaced; run vmtally with sudo",
                              pid, name);
     return message_error(error, "process %d (%s) %s", pid, name, binary_strerror(error));
 }

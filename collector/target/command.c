@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
+#include "util/array.h"
 #include "util/user.h"
 
 enum { STATUS_NOT_RUNNABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
@@ -28,7 +29,7 @@ static int become(const struct user *user)
     if (entry && (setenv("HOME", entry->pw_dir, 1) || setenv("USER", entry->pw_name, 1) ||
                   setenv("LOGNAME", entry->pw_name, 1)))
         return -errno;
-    for (size_t i = 0; i < sizeof(traces) / sizeof(traces[0]); i++)
+    for (size_t i = 0; i < ARRAY_LENGTH(traces); i++)
         unsetenv(traces[i]);
     return 0;
 }

@@ -22,8 +22,8 @@ struct discovery {
     bool scan_due;
     uint64_t scanned;
 
-    /* By binary. For -p alone there is a bit for each named process; else only bit 0. */
-    uint64_t attached[BINARIES_LIMIT + 1][TARGET_PIDS_LIMIT / 64];
+    /* By named process, for -p alone, and by binary. Otherwise only the first row is used. */
+    bool attached[TARGET_PIDS_LIMIT][BINARIES_LIMIT + 1];
 };
 
 PRINTF_LIKE(2, 3) static void report_gap(const struct discovery *discovery, const char *format, ...)
@@ -37,21 +37,14 @@ PRINTF_LIKE(2, 3) static void report_gap(const struct discovery *discovery, cons
     discovery->hooks.gap(discovery->hooks.context, why);
 }
 
-/* Whether this is the first time that the file, or the process's file, has come up. */
-static bool claim(struct discovery *discovery, const struct binary *binary, pid_t pid)
+static bool *attached(struct discovery *discovery, unsigned binary, pid_t pid)
 {
     const struct target_options *options = discovery->plan.options;
-    uint64_t *word, bit;
     size_t index = 0;
 
     while (pid && index + 1 < options->pid_count && options->pids[index] != pid)
         index++;
-    word = &discovery->attached[binary->number][index / 64];
-    bit = 1ULL << index % 64;
-    if (*word & bit)
-        return false;
-    *word |= bit;
-    return true;
+    return &discovery->attached[index][binary];
 }
 
 /* Returns 1 if the file was attached now, 0 if it had been, or an error. */
@@ -62,8 +55,9 @@ static int attach(struct discovery *discovery, const struct binary *binary, pid_
 
     if (!target_is_pids_alone(options))
         pid = 0;
-    if (!claim(discovery, binary, pid))
+    if (*attached(discovery, binary->number, pid))
         return 0;
+    *attached(discovery, binary->number, pid) = true;
     if (options->verbose)
         message_note("attaching to %s", binary->path);
     err = discovery->hooks.attach(discovery->hooks.context, binary, pid);
@@ -241,6 +235,16 @@ void discovery_update(struct discovery *discovery)
         discovery->scan_due = true;
     if (discovery->scan_due && clock_now() - discovery->scanned >= SCAN_PERIOD)
         scan_processes(discovery, false, true);
+}
+
+void discovery_repeat(struct discovery *discovery, pid_t pid)
+{
+    for (unsigned number = 1; number <= BINARIES_LIMIT; number++)
+        *attached(discovery, number, pid) = false;
+    report_gap(discovery, "process %d called exec from a thread, so what came next was missed",
+               pid);
+    discovery->scan_due = true;
+    discovery->scanned = 0;
 }
 
 const struct binaries *discovery_binaries(const struct discovery *discovery)

@@ -19,6 +19,9 @@ int discovery_start(struct discovery *discovery, const struct scope *scope,
 int discovery_fd(const struct discovery *discovery);
 void discovery_update(struct discovery *discovery);
 
+/* For -p alone: takes the process as one that has never been attached. */
+void discovery_repeat(struct discovery *discovery, pid_t pid);
+
 const struct binaries *discovery_binaries(const struct discovery *discovery);
 
 #endif

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "util/array.h"
+
 #define NT_STAPSDT 3
 #define OWNER "stapsdt"
 
@@ -99,7 +101,7 @@ bool note_has_call_arguments(const struct note *note, unsigned count)
 {
     const char *text = note->arguments;
 
-    if (count > sizeof(registers) / sizeof(registers[0]))
+    if (count > ARRAY_LENGTH(registers))
         return false;
     for (unsigned i = 0; i < count; i++) {
         if (i && !skip(&text, " "))

@@ -152,7 +152,7 @@ int proc_open_mapped(pid_t pid, const struct mapping *mapping)
     fd = open(path, O_PATH | O_CLOEXEC);
     if (fd >= 0)
         return fd;
-    err = errno == EPERM ? -ESTALE : -errno;
+    err = errno == EPERM || errno == EACCES ? -ESTALE : -errno;
 
     /* That needs a capability of its own, and a process that still has the mapping. */
     snprintf(path, sizeof(path), "/proc/%d/exe", pid);

@@ -28,7 +28,7 @@ int proc_visit_mappings(pid_t pid, int (*visit)(const struct mapping *mapping, v
                         void *context);
 
 /* An O_PATH descriptor of the very file that is mapped, or a negative errno: -ESTALE
- * if the file has lost its name and we lack the capability to reach it without one. */
+ * if no path that we may follow leads to it, and we lack the privileges to do without. */
 int proc_open_mapped(pid_t pid, const struct mapping *mapping);
 
 /* All of the bytes, or an error. The process is neither stopped nor woken. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "target/elf_file.h"
+#include "util/array.h"
 #include "util/text.h"
 
 #define SCRIPT_DEPTH 5 /* as the kernel's */
@@ -100,7 +101,7 @@ static void follow_library(int fd, char path[PATH_MAX])
 
         snprintf(program, sizeof(program), "%s", path);
         origin = dirname(program);
-        for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); i++) {
+        for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
             if (search(lists[i], origin, name, R_OK, path))
                 break;
         }

@@ -192,6 +192,11 @@ void targets_mark_again(const struct targets *targets, pid_t pid)
     mark_add(pid, targets->follow, targets->plan.mark_wants);
 }
 
+void targets_attach_again(struct targets *targets, pid_t pid)
+{
+    discovery_repeat(targets->discovery, pid);
+}
+
 int targets_explain_none(const struct targets *targets)
 {
     const struct target_options *options = targets->plan.options;

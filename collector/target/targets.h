@@ -60,6 +60,9 @@ int targets_follow(const struct targets *targets);
 /* Gives the mark back to a process that has lost it, for its descendants' sake. */
 void targets_mark_again(const struct targets *targets, pid_t pid);
 
+/* For -p alone: the process's links have ended with its first thread. */
+void targets_attach_again(struct targets *targets, pid_t pid);
+
 /* Reports that no probed interpreter ran, with the remedy. Returns -ESRCH. */
 int targets_explain_none(const struct targets *targets);
 

@@ -25,6 +25,16 @@ def test_forks_count_once_however_they_end(python, ending):
     assert result["processes"] == 5
 
 
+@pytest.mark.parametrize("ending", ["c__exit", "c_exec"])
+def test_an_end_that_the_vm_cannot_see_is_caught_or_reported(python, ending):
+    """Whether it can be caught depends on the kernel."""
+    result = stat("-e", "set_class", "--", python, ENDINGS, "set_class", ending, 0)
+    if result["exact"]:
+        assert result.counts[SET_CLASS] == 3000
+    else:
+        assert "4 processes" in result["warnings"][0] and result.counts[SET_CLASS] >= 1000
+
+
 @pytest.mark.parametrize("ending", ["_exit", "exec", "crash", "kill"])
 def test_calls_count_once_with_eight_threads_at_the_end(python, ending):
     result = stat("-e", "py_start,pairs", "--by", "function", "--",

@@ -10,7 +10,7 @@ import pytest
 from support import interpreter, paths
 from support.collector import Result, wait_until_counting
 from support.process import run
-from watching import LANES, NOBODY, PROGRAMS, exact, refusal, setting_class
+from watching import LANES, NOBODY, PROGRAMS, exact, inner_pid, refusal, setting_class
 
 pytestmark = pytest.mark.bpf
 
@@ -82,26 +82,30 @@ def test_under_sudo_the_command_and_the_output_are_the_users(public):
     assert Result(public.output)["exact"]
 
 
-def test_a_third_capability_counts_ones_own_running_process(public, puppet, spawn):
-    target = puppet(*as_nobody(), *public.puppet)
-    collector = spawn(*as_nobody(*SMALLEST, "sys_ptrace"), *public.stat, "-p", target.pid)
-    wait_until_counting(collector)
-    target.do("set_class(8)")
-    collector.process.terminate()
-    collector.wait()
-    assert exact(Result(public.output)) == 8
-
-
-def test_a_fourth_capability_counts_everyones_processes(public, puppet, spawn, box):
+@pytest.mark.parametrize("mode, extra", [
+    (0o755, ["sys_ptrace"]), (0o700, ["sys_ptrace", "dac_read_search"])], ids=["open", "private"])
+@pytest.mark.parametrize("whom", ["-p", "-a"])
+def test_more_capabilities_count_anothers_process(public, puppet, spawn, box, whom, mode, extra):
+    public.python.probes.chmod(mode)
     target = box(puppet, public.python)
     public.python.probes.unlink()
-    collector = box(spawn, *as_nobody(*SMALLEST, "sys_ptrace", "dac_read_search"), *public.stat,
-                    "-a")
+    words = ["-p", inner_pid(target.pid)] if whom == "-p" else ["-a"]
+    collector = box(spawn, *as_nobody(*SMALLEST, *extra), *public.stat, *words)
     wait_until_counting(collector)
     target.do("set_class(8)")
     collector.process.terminate()
     collector.wait()
     assert exact(Result(public.output)) == 8
+
+
+def test_forks_that_stay_switched_on_are_announced(public, puppet, spawn):
+    """Some kernels allow the kind of link that spares them only with CAP_SYS_ADMIN."""
+    target = puppet(public.python)
+    collector = spawn(*as_nobody(*SMALLEST, "sys_ptrace"), *public.stat, "-e", "py_start",
+                      "-p", target.pid)
+    wait_until_counting(collector)
+    switched_on = target.do("os.waitpid(in_child(lambda: os._exit(is_instrumented())), 0)[1] != 0")
+    assert switched_on == ("forks" in collector.stderr.seen[0])
 
 
 @pytest.mark.parametrize("capabilities", [(), ("bpf",), ("perfmon",)])

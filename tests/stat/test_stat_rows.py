@@ -27,6 +27,11 @@ def test_only_the_measured_region_counts(python, tmp_path, steps, inside):
 
 
 @pytest.mark.bpf
+def test_a_run_without_a_region_says_so(python):
+    assert "no region was entered" in stat("--regions", "--", python, "-Sc", "pass")["warnings"][0]
+
+
+@pytest.mark.bpf
 def test_a_clear_takes_nothing_from_a_collector_without_regions(python, puppet, attach):
     target = puppet(python)
     attach("-p", target.pid, "--regions", "--by", "function")
@@ -124,7 +129,7 @@ def test_lost_notices_are_reported(python, puppet, attach):
 @pytest.mark.bpf
 @pytest.mark.parametrize("offset, value", [(12, 0xFFFFFFFF), (12, 200), (196, 12), (0, 0)],
                          ids=["huge", "short", "record", "magic"])
-def test_a_program_that_has_overwritten_its_block_is_reported(python, puppet, attach, offset, value):
+def test_an_overwritten_block_is_reported(python, puppet, attach, offset, value):
     target = puppet(python)
     collector = attach("-p", target.pid)
     target.do("set_class(1)")

@@ -70,6 +70,17 @@ def test_other_threads_and_a_later_exec_are_counted(python, puppet, attach):
     assert (exact(result), result["processes"]) == (11, 1)
 
 
+def test_an_exec_from_a_thread_is_attached_again_and_reported(python, puppet, attach):
+    target = puppet(python)
+    collector = attach("-p", target.pid, "-e", "set_class,py_start")
+    target.do("set_class(5) or __import__('_thread').start_new_thread("
+              "os.execv, (sys.executable, sys.orig_argv)) and signal.pause()")
+    wait_until(lambda: target.do("is_instrumented()"), "the new program is attached")
+    target.do("set_class(6)")
+    result = collector.stop()
+    assert (result.counts[SET_CLASS], result["exact"]) == (11, False)
+
+
 def test_a_second_collector_survives_the_first(python, puppet, attach):
     target = puppet(python)
     options = "-p", target.pid, "-e", "set_class,py_start"

@@ -31,6 +31,8 @@ ENDINGS = {
     "exec": lambda: os.execv("/bin/true", ["true"]),
     "exec_python": lambda: os.execv(sys.executable, [sys.executable, "-S", "-c", "pass"]),
     "c_exit": lambda: ctypes.CDLL(None).exit(0),
+    "c__exit": lambda: ctypes.CDLL(None)._exit(0),
+    "c_exec": lambda: ctypes.CDLL(None).execl(b"/bin/true", b"true", None),
     "crash": lambda: ctypes.string_at(0),
     "abort": os.abort,
     "term": lambda: os.kill(os.getpid(), signal.SIGTERM),

@@ -1,0 +1,1 @@
+"""Long runs of the collector, which `make soak` starts."""
