@@ -1,6 +1,5 @@
 """The collector's own speed: starting, stopping and adding up results."""
 
-import json
 import os
 import signal
 import statistics
@@ -11,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import report_scale
 from .modes import COLLECTOR, ENVIRONMENT, PROBED, BenchError, Command, run
 
 SAMPLES = 9
@@ -60,31 +60,15 @@ def stop_delay() -> float:
             target.kill()
 
 
-def report_cost(result: Path, copies: int) -> tuple[float, float]:
-    """Seconds and peak megabytes for adding up so many copies of a result."""
-    folder = result.with_name(str(copies))
-    folder.mkdir()
-    for index in range(copies):
-        (folder / f"{index}.json").hardlink_to(result)
-    # GNU time is small. A child of this process would start with our own peak.
-    usage = result.with_name("usage")
-    run(["time", "-f", "%e %M", "-o", usage, COLLECTOR, "report", "-f", "json", folder])
-    seconds, kilobytes = map(float, usage.read_text().split())
-    return seconds, kilobytes / 1000
-
-
 def report_figures() -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as folder:
-        everything = "import workloads as w\nfor name in w.ALL: w.load(name)(1)"
-        run([PROBED, "-Xvmtally=vm", "-c", everything], VMTALLY_DIR=folder)
-        result, = Path(folder).iterdir()
-        pairs = sum(name.startswith("pair.") for name in json.loads(result.read_text())["counts"])
-        half, _ = report_cost(result, RESULTS // 2)
-        seconds, megabytes = report_cost(result, RESULTS)
-    title = f"report of {RESULTS:,} results with {pairs:,} pairs each"
-    yield Figure(f"{title}, s", seconds, 10)
-    yield Figure(f"{title}, MB", megabytes, 200)
-    yield Figure("its time over that for half as many", seconds / half, 2.5)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        variants = report_scale.write_variants(report_scale.real_result(folder), folder)
+        half, whole = (report_scale.measure(variants, count, folder / str(count))
+                       for count in (RESULTS // 2, RESULTS))
+    yield Figure(f"report of {RESULTS:,} results with pair tables, s", whole.wall, 10)
+    yield Figure("its peak memory, MB", whole.peak_mb, 200)
+    yield Figure("its CPU time over that for half as many", whole.cpu / half.cpu, 2.5)
 
 
 def figures() -> Iterator[Figure]:

@@ -14,24 +14,28 @@ import random
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / os.environ.get("VMTALLY_BUILD", "build")
-PYTHON = BUILD / "python/bin/python3"
+from .modes import COLLECTOR, PROBED, run
+
 DISTINCT_FILES = 8
 LIST_OPCODES = "import vmtally; print(*(name for name in vmtally.opname if name.isidentifier()))"
 
 
+class Cost(NamedTuple):
+    input_mb: float
+    wall: float
+    cpu: float
+    peak_mb: float
+
+
 def real_result(folder: Path) -> Any:
-    environment = {"VMTALLY_DIR": str(folder), "PYTHONPATH": str(ROOT / "tests")}
-    subprocess.run([PYTHON, "-B", "-X", "vmtally=vm", "-m", "workloads", "library"],
-                   env=environment, stdout=subprocess.DEVNULL, check=True)
+    run([PROBED, "-X", "vmtally=vm", "-m", "workloads", "library"], VMTALLY_DIR=str(folder))
     return json.loads(next(folder.glob("*.json")).read_bytes())
 
 
 def every_pair() -> dict[str, int]:
-    opcodes = subprocess.check_output([PYTHON, "-c", LIST_OPCODES], text=True).split()
+    opcodes = run([PROBED, "-c", LIST_OPCODES]).split()
     return {f"pair.{first}.{second}": 1000 for first in opcodes for second in opcodes}
 
 
@@ -46,18 +50,18 @@ def write_variants(result: Any, folder: Path) -> list[Path]:
     return paths
 
 
-def measure(variants: list[Path], count: int, folder: Path) -> str:
+def measure(variants: list[Path], count: int, folder: Path) -> Cost:
     folder.mkdir()
     for number in range(count):
         os.link(variants[number % len(variants)], folder / f"{number}.json")
     megabytes = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
     timed = subprocess.run(
-        ["/usr/bin/time", "-f", "%e %U %S %M", BUILD / "vmtally", "report", folder, "-f", "json"],
+        ["/usr/bin/time", "-f", "%e %U %S %M", COLLECTOR, "report", folder, "-f", "json"],
         capture_output=True, text=True, check=True)
     if json.loads(timed.stdout)["processes"] != count:
         raise SystemExit("report did not add up every input")
     wall, user, system, kilobytes = map(float, timed.stderr.split()[-4:])
-    return f"{count:8,} {megabytes:9,.0f} {wall:7.2f} {user + system:7.2f} {kilobytes / 1e3:8.1f}"
+    return Cost(megabytes, wall, user + system, kilobytes / 1e3)
 
 
 def main() -> None:
@@ -76,7 +80,8 @@ def main() -> None:
         print(" results  input MB  wall s   CPU s  peak MB")
         for share in (4, 2, 1):
             count = max(1, options.results // share)
-            print(measure(variants, count, scratch / f"share-{share}"), flush=True)
+            cost = measure(variants, count, scratch / f"share-{share}")
+            print("{:8,} {:9,.0f} {:7.2f} {:7.2f} {:8.1f}".format(count, *cost), flush=True)
 
 
 if __name__ == "__main__":
