@@ -162,3 +162,30 @@ def test_valgrind_can_run_an_interpreter_that_is_being_traced(python):
     command = "valgrind", "-q", "--tool=none", python, "-S", "-c", "print(6 * 7)"
     done = vmtally("stat", "-e", "events", "--python", python, "--", *command, status=125)
     assert done.stdout == "42\n" and "nothing was counted" in done.stderr
+
+
+@pytest.mark.bpf
+def test_a_tight_loop_notices_bpftrace_by_itself(python, script, spawn, attach_bpftrace, tmp_path):
+    """The loop calls nothing and keeps the GIL, so the test talks to it through shared memory."""
+    flag = tmp_path / "flag"
+    flag.write_bytes(b"\0")
+    child = spawn(python, script("""
+        import mmap, opcode, os, sys
+        from support.guest import pause
+        def counted(): pass
+        def spin(flag, instrumented):
+            print("hot", flush=True)
+            while not flag[0] or spin.__code__._co_code_adaptive[0] != instrumented:
+                pass
+        spin(mmap.mmap(os.open(sys.argv[1], os.O_RDWR), 1), opcode.opmap["INSTRUMENTED_RESUME"])
+        for _ in range(1234):
+            counted()
+        pause()
+    """), flag)
+    assert child.stdout.read() == "hot"
+    tracer = attach_bpftrace(each_probe(python, ["py_start"], "{ @[str(arg1)] = count(); }"),
+                             child.pid)
+    with flag.open("r+b") as shared:
+        shared.write(b"\1")
+    child.paused()
+    assert tracer.stop().maps["@"]["counted"] == 1234
