@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+import signal
 import textwrap
 
 import pytest
@@ -15,6 +16,8 @@ from support import bpftrace, collector, interpreter, paths, privileges, process
 def pytest_configure():
     # Debian keeps some tools out of a user's PATH, and set-up unpacks others.
     os.environ["PATH"] += f":/usr/sbin:{paths.BUILD}/tools/usr/bin"
+    # A shell's background job ignores SIGINT, which every program under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):
