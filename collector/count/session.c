@@ -1,8 +1,10 @@
 #include "count/session.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <vmtally/lanes.h>
@@ -14,6 +16,8 @@
 #include "target/clock.h"
 
 #define REPAIRS_LIMIT 64
+#define PRIORITY (-10)
+#define KEPT_HEAP (4 << 20)
 
 struct session {
     const struct session_options *options;
@@ -109,6 +113,17 @@ static void on_notice(void *context, const struct notice *notice)
         targets_attach_again(session->targets, (pid_t)notice->pid);
 }
 
+/* An ended process holds its room in the buffer until we have decoded it. So that a
+ * saturated machine cannot outrun us, we ask for a larger share of the processor, if we
+ * may, and keep the heap that decoding needs instead of faulting it in each time. */
+static void prepare_to_keep_up(void)
+{
+    if (getpriority(PRIO_PROCESS, 0) == 0)
+        setpriority(PRIO_PROCESS, 0, PRIORITY);
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP / 2);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+}
+
 static int open_parts(struct session *session)
 {
     const struct session_options *options = session->options;
@@ -154,6 +169,7 @@ int session_start(const struct session_options *options, struct session **starte
         err = targets_start(session->targets, kernel_filter(session->kernel), &hooks);
     if (err)
         return err;
+    prepare_to_keep_up();
     ledger_begin(&session->ledger);
     session->taken_ns = clock_now();
     session->taken_at = time(NULL);

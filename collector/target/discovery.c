@@ -129,19 +129,26 @@ static int scan_processes(struct discovery *discovery, bool everyone, bool repor
     return proc_visit(scan_process, &scan);
 }
 
-static void on_load(pid_t pid, const struct mapping *mapping, void *context)
+/* A process's cgroup costs more to look up than a file, and most files settle the matter. */
+static bool on_load(pid_t pid, const struct mapping *mapping, void *context)
 {
     struct discovery *discovery = context;
+    const struct target_options *options = discovery->plan.options;
     const struct binary *binary;
     int err;
 
-    if (!scope_has(discovery->scope, pid))
-        return;
+    if (!options->cgroup && !scope_has(discovery->scope, pid))
+        return false;
     err = binaries_of_mapping(discovery->binaries, pid, mapping, &binary);
+    if (err == -ENOEXEC || err == -ENODATA)
+        return true;
+    if (!scope_has(discovery->scope, pid))
+        return false;
     if (!err && attach(discovery, binary, pid))
         scan_processes(discovery, false, true);
     else if (err == -EPROTO || err == -EBADMSG || err == -E2BIG)
         note_refusal(discovery, mapping->path, err);
+    return !err && !target_is_pids_alone(options);
 }
 
 static int find_named_processes(struct discovery *discovery)

@@ -7,7 +7,22 @@
 #include <string.h>
 #include <unistd.h>
 
-#define PAGES_PER_CPU 16
+#include "target/clock.h"
+
+#define PAGES_PER_CPU 32
+#define SETTLED_FILES 251
+#define SETTLED_FOR SECOND /* not for good: a file can be rewritten in place */
+
+struct file_id {
+    uint32_t major, minor;
+    uint64_t inode, generation;
+};
+
+/* Every exec loads the same few libraries. */
+struct settled {
+    struct file_id file;
+    uint64_t until;
+};
 
 struct loads {
     struct perf_buffer *buffer;
@@ -15,6 +30,7 @@ struct loads {
     load_visitor *visit;
     void *context;
     bool lost;
+    struct settled settled[SETTLED_FILES];
 };
 
 /* PERF_RECORD_MMAP2, which linux/perf_event.h describes but does not declare. */
@@ -22,11 +38,23 @@ struct mmap_record {
     struct perf_event_header header;
     uint32_t pid, tid;
     uint64_t start, size, offset;
-    uint32_t major, minor;
-    uint64_t inode, generation;
+    struct file_id file;
     uint32_t protection, flags;
     char path[];
 };
+
+static void visit_load(struct loads *loads, const struct mmap_record *record)
+{
+    struct settled *settled = &loads->settled[record->file.inode % SETTLED_FILES];
+    const struct mapping mapping = {record->start, record->start + record->size, record->offset,
+                                    record->file.inode, record->path};
+    uint64_t now = clock_now();
+
+    if (now < settled->until && memcmp(&settled->file, &record->file, sizeof(record->file)) == 0)
+        return;
+    if (loads->visit((pid_t)record->pid, &mapping, loads->context))
+        *settled = (struct settled){record->file, now + SETTLED_FOR};
+}
 
 static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_event_header *header)
 {
@@ -37,12 +65,8 @@ static enum bpf_perf_event_ret on_record(void *context, int cpu, struct perf_eve
     if (header->type == PERF_RECORD_LOST)
         loads->lost = true;
     /* A process outside our PID namespace has the PID 0. */
-    if (header->type == PERF_RECORD_MMAP2 && record->pid && record->inode) {
-        const struct mapping mapping = {record->start, record->start + record->size, record->offset,
-                                        record->inode, record->path};
-
-        loads->visit((pid_t)record->pid, &mapping, loads->context);
-    }
+    if (header->type == PERF_RECORD_MMAP2 && record->pid && record->file.inode)
+        visit_load(loads, record);
     return LIBBPF_PERF_EVENT_CONT;
 }
 

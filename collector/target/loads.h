@@ -5,7 +5,8 @@
 
 #include "target/proc.h"
 
-typedef void load_visitor(pid_t pid, const struct mapping *mapping, void *context);
+/* Returns true if it need not hear of the same file again for a while. */
+typedef bool load_visitor(pid_t pid, const struct mapping *mapping, void *context);
 
 struct loads;
 

@@ -17,7 +17,7 @@
 #include "target/mark.h"
 #include "target/scope.h"
 
-#define REST (10 * MILLISECOND)
+#define REST (50 * MILLISECOND)
 
 struct targets {
     struct targets_plan plan;

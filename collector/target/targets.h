@@ -48,7 +48,7 @@ enum wait_result {
     WAIT_STOPPED, /* the run is over: -d, a signal or the targets' end */
 };
 
-/* Also wakes for `data_fd`, a ring buffer's, but at most every 10 ms. Either descriptor
+/* Also wakes for `data_fd`, a ring buffer's, but at most every 50 ms. Either descriptor
  * may be -1, and so may the timeout. */
 enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms);
 

@@ -154,6 +154,17 @@ def test_a_bystander_is_not_counted(python, puppet, tmp_path, lane):
     assert exact(Result(tmp_path / "out.json")) == 3
 
 
+def test_processes_left_marked_by_earlier_runs_stay_off(python, puppet, box, tmp_path):
+    """Between them they answer to seven of the eight follow probes."""
+    magic, py_start = int.from_bytes(b"vmt", "big"), 1
+    mark = magic << 40 | 0b11011111 << 32 | py_start
+    leftover = box(puppet, "prlimit", f"--locks={mark}:", python)
+    for _ in range(2):
+        wrapped = box(puppet, COLLECTOR, "stat", "-o", tmp_path / "out.json", "--", python)
+        assert wrapped.do("is_instrumented()") and not leftover.do("is_instrumented()")
+        wrapped.finish()
+
+
 def test_a_scrubbed_environment_hides_nothing(python):
     result = stat("-e", "set_class", "--python", python, "--", "env", "-i",
                   f"PYTHONPATH={PROGRAMS}", python, "-B", *setting_class(python, 8)[1:])

@@ -4,6 +4,7 @@ Each test starts as root and gives up what it should do without.
 """
 
 import json
+import os
 import shutil
 
 import pytest
@@ -24,6 +25,7 @@ INHERITANCE = """if True:
         "ids": [*os.getresuid(), *os.getresgid(), *os.getgroups()],
         "capabilities": [int(status["Cap" + name], 16) for name in ("Inh", "Prm", "Eff", "Amb")],
         "descriptors": os.listdir("/proc/self/fd"),
+        "nice": os.nice(0),
         "blocked": int(status["SigBlk"], 16)}))"""
 
 
@@ -61,7 +63,7 @@ def assert_nothing_inherited(done):
     assert set(found["ids"]) == {NOBODY}
     assert found["capabilities"] == [0, 0, 0, 0]
     assert found["descriptors"] == ["0", "1", "2", "3"]  # the last is the listing's own
-    assert found["blocked"] == 0
+    assert found["blocked"] == 0 and found["nice"] == os.nice(0)
 
 
 @LANES
@@ -96,6 +98,16 @@ def test_more_capabilities_count_anothers_process(public, puppet, spawn, box, wh
     collector.process.terminate()
     collector.wait()
     assert exact(Result(public.output)) == 8
+
+
+def test_a_deleted_libpython_takes_one_more(public, shared_python, puppet):
+    target = puppet(shared_python)
+    shared_python.probes.unlink()
+    capabilities = *SMALLEST, "sys_ptrace", "dac_read_search"
+    command = *public.stat, "-p", target.pid, "-d", 0.01
+    assert "deleted or replaced" in refusal(run(*as_nobody(*capabilities), *command, status=1))
+    run(*as_nobody(*capabilities, "checkpoint_restore"), *command)
+    assert Result(public.output)["processes"] == 1
 
 
 def test_forks_that_stay_switched_on_are_announced(public, puppet, spawn):

@@ -1,11 +1,13 @@
 """Regions, keys, and what a result says when it falls short."""
 
+import json
 import signal
 
 import pytest
-from support.collector import stat, vmtally
-from support.process import run, wait_until
-from watching import SET_CLASS, WITH_WORK, exact, refusal, status_field
+from support.collector import stat, vmtally, wait_until_counting
+from support.paths import COLLECTOR
+from support.process import run
+from watching import SET_CLASS, WITH_WORK, exact, refusal
 
 
 @pytest.mark.bpf
@@ -105,14 +107,20 @@ def test_a_full_buffer_is_reported(python):
 
 
 @pytest.mark.bpf
-def test_ended_processes_give_their_room_back(python, puppet, attach):
+def test_ended_processes_give_their_room_back(python, puppet, spawn):
     """Together, their snapshots are several times the buffer."""
     parent = puppet(python)
-    collector = attach("-p", parent.pid, "--children", "--buffer", 1)
-    for _ in range(10):
+    collector = spawn(COLLECTOR, "stat", "-p", parent.pid, "--children", "--buffer", 1,
+                      "-I", 10, "-f", "json")
+    wait_until_counting(collector)
+    total = 0
+    for goal in range(40, 280, 40):
         parent.do("[os.waitpid(in_child(set_class, 1), 0) for _ in range(40)]")
-        wait_until(lambda: status_field(collector.pid, "State")[0] == "S", "the collector is idle")
-    assert exact(collector.stop()) == 400
+        while total < goal:
+            result = json.loads(collector.stdout.read())
+            assert result["exact"], result["warnings"]
+            total += result["counts"][SET_CLASS]
+    assert total == 240
 
 
 @pytest.mark.bpf
