@@ -51,8 +51,11 @@ static void print_grid(FILE *out, const struct table *table)
     for (size_t i = 0; i < table->column_count; i++)
         fputs(column_is_text(&table->columns[i]) ? "| --- " : "| ---: ", out);
     fputs("|\n", out);
-    for (size_t i = 0; i < table->entry_count; i++)
-        put_line(out, "| ", table->entries[i].text, (i + 1) % table->column_count ? " " : " |\n");
+    for (size_t row = 0; row < table->entry_count; row += table->column_count) {
+        for (size_t i = 0; i < table->column_count; i++)
+            put_line(out, "| ", table->entries[row + i].text, " ");
+        fputs("|\n", out);
+    }
     putc('\n', out);
 }
 

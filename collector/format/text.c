@@ -11,8 +11,6 @@
 
 static int fill(struct libscols_table *grid, const struct table *table)
 {
-    struct libscols_line *line = NULL;
-
     scols_table_enable_noencoding(grid, 1);
     scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
     if (scols_table_set_column_separator(grid, "  "))
@@ -24,11 +22,13 @@ static int fill(struct libscols_table *grid, const struct table *table)
                                     column_is_text(column) ? 0 : SCOLS_FL_RIGHT))
             return -ENOMEM;
     }
-    for (size_t i = 0; i < table->entry_count; i++) {
-        if (i % table->column_count == 0)
-            line = scols_table_new_line(grid, NULL);
-        if (!line || scols_line_set_data(line, i % table->column_count, table->entries[i].text))
-            return -ENOMEM;
+    for (size_t row = 0; row < table->entry_count; row += table->column_count) {
+        struct libscols_line *line = scols_table_new_line(grid, NULL);
+
+        for (size_t i = 0; i < table->column_count; i++) {
+            if (!line || scols_line_set_data(line, i, table->entries[row + i].text))
+                return -ENOMEM;
+        }
     }
     return 0;
 }

@@ -151,6 +151,18 @@ void text_put_json(FILE *out, const char *text)
     putc('"', out);
 }
 
+void text_shorten(char *text, size_t limit)
+{
+    static const char mark[] = "...";
+    size_t kept = limit - strlen(mark);
+
+    if (strlen(text) <= limit)
+        return;
+    while (kept > 0 && (text[kept] & 0xc0) == 0x80)
+        kept--;
+    memcpy(text + kept, mark, sizeof(mark));
+}
+
 char *text_count(char buffer[TEXT_COUNT_SIZE], uint64_t count)
 {
     char digits[TEXT_COUNT_SIZE];

@@ -25,6 +25,9 @@ void text_put_json_part(FILE *out, const char *text, size_t length);
 void text_put_escaped(FILE *out, const char *text, const char *special,
                       void (*escape)(FILE *out, char character));
 
+/* Cuts text of more than `limit` bytes between two characters, and ends it with "...". */
+void text_shorten(char *text, size_t limit);
+
 /* "1,234,567". Returns `buffer`. */
 #define TEXT_COUNT_SIZE 27
 char *text_count(char buffer[TEXT_COUNT_SIZE], uint64_t count);

@@ -204,6 +204,7 @@ def test_a_table_by_benchmark():
 @pytest.mark.parametrize("arguments, told", [
     ([], "needs a result"),
     ([VERSION1, "-e", "py_strat"], "py_start"),
+    ([VERSION1, "-e", "pair.LOAD_FTS.*A"], "did you mean 'pair.LOAD_"),
     ([VERSION1, "-e", ""], "-e needs"),
     ([VERSION1, "--by", "function,colour"], "'colour'"),
     ([VERSION1, "--top", "0"], "--top"),

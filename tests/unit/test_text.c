@@ -51,6 +51,16 @@ TEST(any_bytes_become_printable_once_and_for_all)
     }
 }
 
+TEST(a_cut_is_marked_and_splits_no_character)
+{
+    char text[] = "a\xe5\x90\x8d\xe5\x89\x8d";
+
+    text_shorten(text, 7);
+    assert_int_equal(strlen(text), 7);
+    text_shorten(text, 6);
+    assert_string_equal(text, "a...");
+}
+
 TEST(counts_go_up_to_64_bits)
 {
     char buffer[TEXT_COUNT_SIZE];
@@ -94,6 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(invalid_utf8_is_spelled_out),
         cmocka_unit_test(any_bytes_become_printable_once_and_for_all),
+        cmocka_unit_test(a_cut_is_marked_and_splits_no_character),
         cmocka_unit_test(counts_go_up_to_64_bits),
         cmocka_unit_test(interned_strings_keep_their_numbers_and_addresses),
     };

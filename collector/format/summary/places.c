@@ -13,25 +13,24 @@
 /* What a table counts: one event, or one outcome of specialization. The latter is
  * counted up to three times over, at rising levels of detail. */
 struct topic {
-    const char *title;
-    const char *counter; /* for an event */
-    const char *aspect;  /* for an outcome: the counters spec.<family>.<aspect> */
-    enum kind forms;     /* its breakdowns, or KIND_SPEC where there is none */
+    const char *title;  /* for an event, its counter's own name */
+    const char *aspect; /* for an outcome: the counters spec.<family>.<aspect> */
+    enum kind forms;    /* its breakdowns, or KIND_SPEC where there is none */
     enum kind reasons;
 };
 enum level { WHOLE, FORMS, REASONS, LEVELS };
 
 static const struct topic outcomes[] = {
-    {"Misses", NULL, "miss", KIND_FORM_MISS, KIND_MISS_REASON},
-    {"Deopts", NULL, "deopt", KIND_SPEC, KIND_SPEC},
-    {"Specialization failures", NULL, "failure", KIND_SPEC, KIND_FAILURE_REASON},
+    {"Misses", "miss", KIND_FORM_MISS, KIND_MISS_REASON},
+    {"Deopts", "deopt", KIND_SPEC, KIND_SPEC},
+    {"Specialization failures", "failure", KIND_SPEC, KIND_FAILURE_REASON},
 };
 
 /* LEVELS if the counter is no part of the topic. */
 static enum level level_of(const struct topic *topic, const char *counter)
 {
-    if (topic->counter)
-        return counter == topic->counter ? WHOLE : LEVELS;
+    if (!topic->aspect)
+        return counter == topic->title ? WHOLE : LEVELS;
 
     enum kind kind = kind_of(counter);
     if (kind == KIND_SPEC)
@@ -139,7 +138,7 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
     document_table(document, "%s by %s", topic->title, by_names(names, by));
     document_column(document, COLUMN_NUMBER, "count");
     document_column(document, COLUMN_BAR, "share");
-    if (!topic->counter)
+    if (topic->aspect)
         document_column(document, COLUMN_TEXT, "cause");
     document_key_columns(document, by);
 
@@ -149,13 +148,13 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
         const struct row *row = result_row(summary->result, rows->ranks[i].index);
 
         start_row(document, rows->ranks[i].value, total);
-        if (!topic->counter)
+        if (topic->aspect)
             add_causes(summary, topic, row, &reasons);
         document_key(document, by, &row->key);
     }
     if (rest) {
         start_row(document, rest, total);
-        if (!topic->counter)
+        if (topic->aspect)
             document_text(document, "");
         document_key(document, by, NULL);
     }
@@ -193,7 +192,7 @@ void summary_places(const struct summary *summary)
     for (size_t i = 0; i < MIN(events.count, 4 * VMT_PROBE_COUNT) && events.ranks[i].value; i++) {
         const char *name = result_counter(summary->result, events.ranks[i].index).name;
 
-        list_topic(summary, &(struct topic){.title = name, .counter = name});
+        list_topic(summary, &(struct topic){.title = name});
     }
     ranking_release(&events);
     for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "util/source.h"
+#include "util/text.h"
 
 #define FILES_SHOWN 30
 #define CONTEXT 2 /* lines on each side */
@@ -93,8 +94,7 @@ static void add_line(struct document *document, const struct result *lines, size
     text[strcspn(text, "\r\n")] = '\0';
     for (char *tab = text; (tab = strchr(tab, '\t'));)
         *tab = ' ';
-    if (strlen(text) > LINE_WIDTH)
-        strcpy(text + LINE_WIDTH - strlen("..."), "...");
+    text_shorten(text, LINE_WIDTH);
     document_text(document, text);
 }
 

@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #define FACT_ITEMS 8
+#define COMMAND_WIDTH 160
 
 /* Lists can be long, as for a fleet's hosts, and a fact is one line. */
 static void list_fact(struct document *document, const char *prefix, const char *name,
@@ -69,9 +70,11 @@ void summary_facts(struct document *document, const struct result *result, const
     struct strings versions = {0};
     char *command = strings_join(&result->command, " ");
 
-    if (!command)
+    if (command)
+        text_shorten(command, COMMAND_WIDTH);
+    else
         document_check(document, -ENOMEM);
-    else if (command[0])
+    if (command && command[0])
         document_fact(document, "%scommand: %s", prefix, command);
     free(command);
 
