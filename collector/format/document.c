@@ -222,7 +222,7 @@ static void key_entry(struct document *document, size_t column, const struct key
 
 void document_key(struct document *document, unsigned by, const struct key *key)
 {
-    const char *label = "(unattributed)";
+    const char *label = document->filtered ? "(elsewhere)" : "(unattributed)";
 
     for (size_t i = 0; i < ARRAY_LENGTH(key_columns); i++) {
         if (!(by & key_columns[i].by))

@@ -42,6 +42,7 @@ struct table {
 /* Start from all zeros. After a failure the builders do nothing, and `error` tells. */
 struct document {
     const char *title;
+    bool filtered; /* rows were left out on purpose, so the rest is not only the unattributed */
     struct strings facts; /* "name: value" */
     struct strings warnings;
     struct table *tables;

@@ -44,7 +44,7 @@ static int print_summary(FILE *out, const struct writer *writer)
 {
     const struct writer_options *options = &writer->options;
     struct summary_room room = print_room(options->format, options->view->top);
-    struct document document = {0};
+    struct document document = {.filtered = options->view->file != NULL};
 
     room.neighbours |= options->thorough;
     if (writer->written)

@@ -199,6 +199,8 @@ def test_a_table_by_benchmark():
     assert ["script", "py_start", "set_class"] in [line.split() for line in text.splitlines()]
     assert table(text, "By script") == [
         ["tree.py", "400", "0"], ["prune.py", "0", "3"], ["(unattributed)", "1", "0"]]
+    text = printed(VERSION1, "-e", "py_start,set_class", "--by", "script", "--file", "tree.py")
+    assert table(text, "By script") == [["tree.py", "400", "0"], ["(elsewhere)", "1", "3"]]
 
 
 @pytest.mark.parametrize("arguments, told", [
