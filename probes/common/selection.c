@@ -39,7 +39,11 @@ struct alias {
 #define AS_ORIGIN(ID, name, text) {#name, "exception.origin"},
 #define AS_RARE(ID, name, text) {#name, "rare." #name},
 
-static const struct alias aliases[] = {VMT_SETS(AS_SET) VMT_EVENTS(AS_EVENT) VMT_ORIGIN(AS_ORIGIN)
+static const struct alias aliases[] = {{"specialize_failure", "spec.*.failure"},
+                                       {"miss", "spec.*.miss"},
+                                       {"deopt", "spec.*.deopt"},
+                                       {"gc_pause", "gc.*.pause_ns"},
+                                       VMT_SETS(AS_SET) VMT_EVENTS(AS_EVENT) VMT_ORIGIN(AS_ORIGIN)
                                            VMT_RARE_EVENTS(AS_RARE)};
 
 static const struct alias *find_alias(const char *term)
@@ -175,7 +179,8 @@ static void consider(struct search *search, const char *name, const char *likene
 static int consider_counter(const struct vmt_counter *counter, void *context)
 {
     consider(context, counter->name, counter->name);
-    consider(context, counter->name, strchr(counter->name, '.') + 1);
+    if (strncmp(counter->name, "pair.", 5) != 0)
+        consider(context, counter->name, strchr(counter->name, '.') + 1);
     return 0;
 }
 

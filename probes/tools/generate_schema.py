@@ -98,7 +98,8 @@ def print_schema(tree: Path, opcodes: list[Opcode]) -> None:
     print("const struct vmt_schema vmt_builtin_schema = {")
     print(f'    VMT_BLOCK_MAGIC, VMT_LAYOUT_VERSION, "{version}",\n    {{')
     for op in opcodes:
-        print(f'        [{op.number}] = {{"{op.name}", {index.get(op.family or "", "VMT_NO_FAMILY")},'
+        number = index.get(op.family or "", "VMT_NO_FAMILY")
+        print(f'        [{op.number}] = {{"{op.name}", {number},'
               f" {op.hits}, {op.inlined_py_calls}, {op.frames_pushed}}},")
     print("    },\n    {")
     for family in families:

@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 
-// Under a tight RLIMIT_AS a smaller block is better than none.
 #define SMALLEST_BLOCK (1U << 20)
 
 __attribute__((
@@ -18,6 +18,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     uint32_t capacity;
+    uint32_t writable;
     uint32_t row_bytes;
     // An open-addressed set of the offsets of the interned records.
     uint32_t *index;
@@ -51,18 +52,47 @@ choose_nonce(struct vmt_block *block)
     __atomic_store_n(&block->nonce, nonce | 1, __ATOMIC_RELEASE);
 }
 
+// Address space that is limited belongs to the program: take little of it.
+static uint32_t
+choose_capacity(void)
+{
+    struct rlimit limit = {RLIM_INFINITY};
+    uint32_t capacity = VMT_BLOCK_LIMIT;
+    (void)getrlimit(RLIMIT_AS, &limit);
+    while (capacity > SMALLEST_BLOCK && capacity > limit.rlim_cur / 256) {
+        capacity /= 2;
+    }
+    return capacity;
+}
+
+// The rest of the block is only reserved, and counts against no commit limit.
+static int
+make_writable(struct vmt_block *block, uint32_t size)
+{
+    if (size <= space.writable) {
+        return 0;
+    }
+    size = _Py_SIZE_ROUND_UP(size, 1U << 16);
+    if (size > space.capacity ||
+        mprotect(block, size, PROT_READ | PROT_WRITE) < 0) {
+        return -1;
+    }
+    space.writable = size;
+    return 0;
+}
+
 int
 _PyVmtally_OpenBlock(const char *script, uint32_t flags)
 {
-    struct vmt_block *block;
-    space.capacity = VMT_BLOCK_LIMIT;
-    while ((block = mmap(NULL, space.capacity, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
-                         0)) == MAP_FAILED) {
-        space.capacity /= 8;
-        if (space.capacity < SMALLEST_BLOCK) {
-            return -1;
-        }
+    space.capacity = choose_capacity();
+    struct vmt_block *block = mmap(NULL, space.capacity, PROT_NONE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED) {
+        return -1;
+    }
+    if (make_writable(block, sizeof(*block)) < 0) {
+        munmap(block, space.capacity);
+        return -1;
     }
     // Most blocks use three pages.
     (void)madvise(block, space.capacity, MADV_NOHUGEPAGE);
@@ -103,8 +133,10 @@ _PyVmtally_RenewBlock(void)
         }
     }
     _PyVmtally_block->failures = 0;
-    memset(_PyVmtally_block->switched_on, 0,
-           sizeof(_PyVmtally_block->switched_on));
+    for (int event = 0; event < VMT_PROBE_EXCEPTION_ORIGIN; event++) {
+        _PyVmtally_block->switched_on[event] =
+            _PyVmtally_block->events >> event & 1;
+    }
     choose_nonce(_PyVmtally_block);
 }
 
@@ -114,7 +146,7 @@ static uint32_t
 append(const struct vmt_record *record, uint32_t known)
 {
     uint32_t offset = _PyVmtally_block->size;
-    if (record->size > space.capacity - offset) {
+    if (make_writable(_PyVmtally_block, offset + record->size) < 0) {
         return 0;
     }
     memcpy(_PyVmtally_At(offset), record, known);

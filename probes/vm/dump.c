@@ -41,30 +41,46 @@ print_into(int fd, _PyVmtally_Printer *print, void *context)
     return fclose(out) != 0 || failed ? -1 : 0;
 }
 
+void
+_PyVmtally_RemoveDump(const char *folder, DumpFile *file)
+{
+    int saved_errno = errno;
+    int dir = open_folder(folder);
+    if (dir >= 0) {
+        unlinkat(dir, file->name, 0);
+        close(dir);
+    }
+    file->name[0] = '\0';
+    errno = saved_errno;
+}
+
 int
 _PyVmtally_Dump(const char *folder, const char *suffix,
-                _PyVmtally_Printer *print, void *context)
+                _PyVmtally_Printer *print, void *context, DumpFile *file)
 {
     uint64_t unique;
     if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) < 0) {
         unique = (uint64_t)clock();
     }
-    char name[64];
-    snprintf(name, sizeof(name), "vmtally-%d-%016" PRIx64 "%s", getpid(),
-             unique, suffix);
+    DumpFile created;
+    snprintf(created.name, sizeof(created.name), "vmtally-%d-%016" PRIx64 "%s",
+             getpid(), unique, suffix);
 
     int dir = open_folder(folder);
     if (dir < 0) {
         return -1;
     }
-    int fd = openat(
-        dir, name, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0666);
-    int result = fd < 0 ? -1 : print_into(fd, print, context);
-    int saved_errno = errno;
-    if (fd >= 0 && result < 0) {
-        unlinkat(dir, name, 0);
-    }
+    int fd =
+        openat(dir, created.name,
+               O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0666);
     close(dir);
-    errno = saved_errno;
-    return result;
+    if (fd < 0) {
+        return -1;
+    }
+    if (print_into(fd, print, context) < 0) {
+        _PyVmtally_RemoveDump(folder, &created);
+        return -1;
+    }
+    *file = created;
+    return 0;
 }

@@ -95,9 +95,11 @@ starts_here(PyThreadState *tstate, _PyInterpreterFrame *frame,
     PyTracebackObject *traceback =
         (PyTracebackObject *)((PyBaseExceptionObject *)exception)->traceback;
     if (traceback == NULL || !PyTraceBack_Check(traceback)) {
-        return true;
+        // Whether C code ends a loop or an await with a StopIteration depends
+        // on specialization, and the program never sees it.
+        return opcode != FOR_ITER && opcode != SEND;
     }
-    // A StopIteration that ends a loop has no entry for the loop's frame.
+    // A StopIteration from __next__() has no entry for the loop's frame.
     return traceback->tb_frame == frame->frame_obj &&
            traceback->tb_next == NULL;
 }

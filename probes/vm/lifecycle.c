@@ -107,6 +107,7 @@ void
 _PyVmtally_ExecFailed(void)
 {
     int saved_errno = errno;
+    _PyVmtally_UnsaveFromOptions();
     _PyVmtally_Flush(VMT_FLUSH_CHANGE);
     errno = saved_errno;
 }

@@ -2,6 +2,8 @@
 #include "Python.h"
 #include "pycore_pystate.h"
 
+#include "vmtally/selection.h"
+
 #include "consumer.h"
 #include "regions.h"
 #include "startup.h"
@@ -11,6 +13,7 @@ typedef struct {
     Consumer consumer;
     struct vmt_selection *selection; // NULL until start()
     PyObject *earlier; // dict: what was counted under other selections
+    pid_t earlier_pid; // a forked child starts from zero
 } State;
 
 typedef struct {
@@ -39,21 +42,33 @@ add_counter(const struct vmt_counter *counter, void *context)
 }
 
 static int
-add_counts(PyObject *counts, Consumer *consumer,
-           const struct vmt_selection *selection, bool take)
+add_counts(PyObject *counts, State *state, bool take)
 {
-    Totals *totals = _PyVmtally_Read(consumer, take);
+    if (state->selection == NULL) {
+        return 0;
+    }
+    Totals *totals = _PyVmtally_Read(&state->consumer, take);
     if (totals == NULL) {
         PyErr_NoMemory();
         return -1;
     }
-    Adding adding = {selection, counts};
-    bool pairs = consumer->wants & VMT_WANT(OPCODES);
+    Adding adding = {state->selection, counts};
+    bool pairs = state->consumer.wants & VMT_WANT(OPCODES);
     int result = vmt_counters_visit(&vmt_builtin_schema, &totals->counts,
                                     pairs ? &totals->pairs : NULL, add_counter,
                                     &adding);
     free(totals);
     return result;
+}
+
+static PyObject *
+earlier_counts(State *state)
+{
+    if (state->earlier_pid != getpid()) {
+        state->earlier_pid = getpid();
+        PyDict_Clear(state->earlier);
+    }
+    return state->earlier;
 }
 
 static PyObject *
@@ -74,9 +89,7 @@ vmtally_start(PyObject *module, PyObject *args)
         return NULL;
     }
     _PyVmtally_Stop(&state->consumer);
-    if (state->selection != NULL &&
-        add_counts(state->earlier, &state->consumer, state->selection, true) <
-            0) {
+    if (add_counts(earlier_counts(state), state, true) < 0) {
         vmt_selection_free(selection);
         return NULL;
     }
@@ -110,13 +123,8 @@ static PyObject *
 vmtally_counts(PyObject *module, PyObject *unused)
 {
     State *state = PyModule_GetState(module);
-    const struct vmt_selection *selection = state->selection;
-    Consumer *consumer = selection != NULL
-                             ? &state->consumer
-                             : _PyVmtally_OptionsConsumer(&selection);
-    PyObject *counts = PyDict_Copy(state->earlier);
-    if (counts != NULL && consumer != NULL &&
-        add_counts(counts, consumer, selection, false) < 0) {
+    PyObject *counts = PyDict_Copy(earlier_counts(state));
+    if (counts != NULL && add_counts(counts, state, false) < 0) {
         Py_CLEAR(counts);
     }
     return counts;
@@ -124,6 +132,7 @@ vmtally_counts(PyObject *module, PyObject *unused)
 
 typedef struct {
     PyObject_HEAD PyObject *name;
+    Region *entries;
 } RegionObject;
 
 static PyObject *
@@ -145,6 +154,7 @@ region_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
         return NULL;
     }
     region->name = name;
+    region->entries = NULL;
     return (PyObject *)region;
 }
 
@@ -163,7 +173,8 @@ region_enter(PyObject *self, PyObject *unused)
     char buffer[512];
     Text name = TEXT(buffer);
     _PyVmtally_AddStr(&name, ((RegionObject *)self)->name);
-    if (_PyVmtally_EnterRegion(_PyThreadState_GET(), self,
+    if (_PyVmtally_EnterRegion(_PyThreadState_GET(),
+                               &((RegionObject *)self)->entries,
                                _PyVmtally_EndText(&name)) < 0) {
         return PyErr_NoMemory();
     }
@@ -173,7 +184,8 @@ region_enter(PyObject *self, PyObject *unused)
 static PyObject *
 region_exit(PyObject *self, PyObject *const *args, Py_ssize_t nargs)
 {
-    _PyVmtally_ExitRegion(_PyThreadState_GET(), self);
+    _PyVmtally_ExitRegion(_PyThreadState_GET(),
+                          &((RegionObject *)self)->entries);
     Py_RETURN_NONE;
 }
 

@@ -3,13 +3,14 @@
 #include "regions.h"
 #include "sync.h"
 
-typedef struct _vmtally_region {
-    struct _vmtally_region *next;
-    const void *token;
+struct _vmtally_region {
+    Region *next;           // in the interpreter's list
+    Region **link;          // what points here in that list
+    Region *entered_before; // with the same object
     uint64_t thread;
     uint64_t newest_thread; // when it was entered
     char name[];
-} Region;
+};
 
 static void
 changed(PyThreadState *tstate)
@@ -20,7 +21,7 @@ changed(PyThreadState *tstate)
 }
 
 int
-_PyVmtally_EnterRegion(PyThreadState *tstate, const void *token,
+_PyVmtally_EnterRegion(PyThreadState *tstate, Region **entries,
                        const char *name)
 {
     PyInterpreterState *interp = tstate->interp;
@@ -29,34 +30,38 @@ _PyVmtally_EnterRegion(PyThreadState *tstate, const void *token,
     if (region == NULL) {
         return -1;
     }
-    *region = (Region){interp->vmtally.regions, token, tstate->id,
+    Region **head = &interp->vmtally.regions;
+    *region = (Region){*head, head, *entries, tstate->id,
                        interp->threads.next_unique_id};
     memcpy(region->name, name, size);
-    interp->vmtally.regions = region;
+    if (region->next != NULL) {
+        region->next->link = &region->next;
+    }
+    *head = *entries = region;
     changed(tstate);
     return 0;
 }
 
 void
-_PyVmtally_ExitRegion(PyThreadState *tstate, const void *token)
+_PyVmtally_ExitRegion(PyThreadState *tstate, Region **entries)
 {
+    Region **own = entries;
+    while (*own != NULL && (*own)->thread != tstate->id) {
+        own = &(*own)->entered_before;
+    }
     // A generator can leave a region in another thread than it entered it in.
-    Region **found = NULL;
-    for (Region **link = &tstate->interp->vmtally.regions; *link != NULL;
-         link = &(*link)->next) {
-        if ((*link)->token == token) {
-            found = link;
-            if ((*link)->thread == tstate->id) {
-                break;
-            }
-        }
+    own = *own != NULL ? own : entries;
+    Region *region = *own;
+    if (region == NULL) {
+        return;
     }
-    if (found != NULL) {
-        Region *region = *found;
-        *found = region->next;
-        free(region);
-        changed(tstate);
+    *own = region->entered_before;
+    *region->link = region->next;
+    if (region->next != NULL) {
+        region->next->link = region->link;
     }
+    free(region);
+    changed(tstate);
 }
 
 void

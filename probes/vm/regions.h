@@ -2,10 +2,12 @@
 #ifndef VMTALLY_VM_REGIONS_H
 #define VMTALLY_VM_REGIONS_H
 
-// `token` pairs an entry with its exit; it is only compared.
-extern int _PyVmtally_EnterRegion(PyThreadState *tstate, const void *token,
+typedef struct _vmtally_region Region;
+
+// `entries` is the list, at first NULL, of one `with` object's open entries.
+extern int _PyVmtally_EnterRegion(PyThreadState *tstate, Region **entries,
                                   const char *name);
-extern void _PyVmtally_ExitRegion(PyThreadState *tstate, const void *token);
+extern void _PyVmtally_ExitRegion(PyThreadState *tstate, Region **entries);
 extern void _PyVmtally_ForgetRegions(PyInterpreterState *interp);
 
 // The thread's innermost region; else the one that it was started in, while

@@ -2,6 +2,7 @@
 #include "pycore_initconfig.h"
 #include "pycore_time.h"
 
+#include "consumer.h"
 #include "result.h"
 #include "startup.h"
 #include "text.h"
@@ -11,6 +12,7 @@ static struct {
     struct vmt_selection *selection;
     char *command;
     char *folder; // made absolute, since the program may change directory
+    DumpFile saved;
 } run;
 
 // The value of -X name=VALUE, "" for a bare -X name, or NULL.
@@ -100,7 +102,7 @@ describe_run(Result *result)
 static void
 write_result(void)
 {
-    Totals *totals = _PyVmtally_Read(&run.consumer, true);
+    Totals *totals = _PyVmtally_Read(&run.consumer, false);
     if (totals == NULL) {
         fputs("vmtally: there is no memory to write the result\n", stderr);
         return;
@@ -111,7 +113,7 @@ write_result(void)
         _PyVmtally_PrintTable(stderr, &result);
     }
     else if (_PyVmtally_Dump(run.folder, ".json", _PyVmtally_PrintJSON,
-                             &result) < 0) {
+                             &result, &run.saved) < 0) {
         fprintf(stderr, "vmtally: cannot write to VMTALLY_DIR (%s): %s\n",
                 run.folder, strerror(errno));
         _PyVmtally_PrintTable(stderr, &result);
@@ -140,9 +142,10 @@ _PyVmtally_FinishFromOptions(void)
     memset(&run, 0, sizeof(run));
 }
 
-Consumer *
-_PyVmtally_OptionsConsumer(const struct vmt_selection **selection)
+void
+_PyVmtally_UnsaveFromOptions(void)
 {
-    *selection = run.selection;
-    return run.consumer.on ? &run.consumer : NULL;
+    if (run.saved.name[0] != '\0') {
+        _PyVmtally_RemoveDump(run.folder, &run.saved);
+    }
 }

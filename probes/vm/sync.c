@@ -47,7 +47,7 @@ is_stale(const struct _vmtally_interp *state)
     const vector *semaphores = (const vector *)_PyVmtally_semaphores;
     vector any = semaphores[0];
 #pragma GCC unroll 16
-    for (size_t i = 1; i < sizeof(state->seen) / sizeof(vector); i++) {
+    for (size_t i = 1; i < sizeof(state->seen) / (sizeof(vector)); i++) {
         any |= semaphores[i];
     }
     return any[0] | any[1];

@@ -57,7 +57,8 @@ dump(bool at_exit)
     const char *folder = chosen ? chosen : CPYTHON_DUMP_FOLDER;
     int any = vmt_counters_visit(&vmt_builtin_schema, &totals->counts,
                                  &totals->pairs, is_counted, NULL);
-    if (any && _PyVmtally_Dump(folder, ".txt", print_dump, totals) < 0) {
+    if (any && _PyVmtally_Dump(folder, ".txt", print_dump, totals,
+                               &(DumpFile){""}) < 0) {
         bool absent = errno == ENOENT;
         if (!absent) {
             fprintf(stderr, "vmtally: cannot write to %s: %s\n", folder,

@@ -155,10 +155,10 @@ static void
 move_site(struct vmt_site *site)
 {
     Owned *tally = tallies;
-    while (tally->offset != site->tally) {
+    while (tally != NULL && tally->offset != site->tally) {
         tally = tally->next;
     }
-    if (tally->heir == 0 || site->count == 0) {
+    if (tally == NULL || tally->heir == 0 || site->count == 0) {
         return;
     }
     struct vmt_site key = *site;

@@ -121,3 +121,20 @@ vmtally_exception(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
 #define VMTALLY_EXCEPTION(ID, exception)                              \
     vmtally_exception(tstate, PY_MONITORING_EVENT_##ID, frame, instr, \
                       exception)
+
+// Instrumented, f(*args) calls a Python function through C, and recursion that
+// needed no C stack could overflow it. Unless a tool listens, this gives the
+// event here, and returns true for the call to be inlined as usual.
+static inline bool
+vmtally_inlines_call_ex(PyThreadState *tstate, _PyInterpreterFrame *frame,
+                        PyObject **stack_pointer, int oparg)
+{
+    PyObject *arguments = stack_pointer[-1 - (oparg & 1)];
+    PyObject *callee = stack_pointer[-3 - (oparg & 1)];
+    const _PyCoMonitoringData *data = _PyFrame_GetCode(frame)->_co_monitoring;
+    return PyFunction_Check(callee) &&
+           (PyTuple_CheckExact(arguments) || PyList_CheckExact(arguments)) &&
+           !data->active_monitors.tools[PY_MONITORING_EVENT_CALL] &&
+           !vmtally_event(tstate, PY_MONITORING_EVENT_CALL, frame,
+                          frame->instr_ptr, callee, NULL);
+}

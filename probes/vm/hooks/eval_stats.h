@@ -98,6 +98,10 @@ _PyVmtally_CountEvaluator(PyThreadState *tstate, _PyInterpreterFrame *frame)
     do {                                                                      \
         VMTALLY_INC_IF(spec, (op) == CALL || (op) == LOAD_SUPER_ATTR, tstate, \
                        VMTALLY_FAMILY(op).entered);                           \
+        if ((op) == CALL_FUNCTION_EX &&                                       \
+            vmtally_inlines_call_ex(tstate, frame, stack_pointer, oparg)) {   \
+            opcode = CALL_FUNCTION_EX;                                        \
+        }                                                                     \
         goto PREDICT_ID(op);                                                  \
     } while (0)
 

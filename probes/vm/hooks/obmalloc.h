@@ -68,30 +68,41 @@ VMTALLY_COUNTING_ALLOCATOR(mem, _PyMem)
 VMTALLY_COUNTING_ALLOCATOR(obj, _PyObject)
 
 // Other interpreters may be allocating, so each pointer changes at once.
-static void
+// Returns whether any had to.
+static bool
 vmtally_route(PyMemAllocatorEx *route, const PyMemAllocatorEx *to)
 {
-    __atomic_store_n(&route->malloc, to->malloc, __ATOMIC_RELAXED);
-    __atomic_store_n(&route->calloc, to->calloc, __ATOMIC_RELAXED);
-    __atomic_store_n(&route->free, to->free, __ATOMIC_RELAXED);
+    PyMemAllocatorEx wanted = *to;
+    bool changed = route->malloc != wanted.malloc ||
+                   route->calloc != wanted.calloc ||
+                   route->free != wanted.free;
+    __atomic_store_n(&route->malloc, wanted.malloc, __ATOMIC_RELAXED);
+    __atomic_store_n(&route->calloc, wanted.calloc, __ATOMIC_RELAXED);
+    __atomic_store_n(&route->free, wanted.free, __ATOMIC_RELAXED);
+    return changed;
 }
 
+// A sync cannot wait for the allocators' mutex, whose next owner may need the
+// GIL. So it may race with PyMem_SetAllocator(), and both repeat until
+// settled.
 void
 _PyVmtally_AllocatorsChanged(void)
 {
-    bool on = vmtally_counts_allocations;
-    vmtally_route(&vmtally_PyMem, on ? &vmtally_counting_mem : &_PyMem);
-    vmtally_route(&vmtally_PyObject, on ? &vmtally_counting_obj : &_PyObject);
+    for (bool changed = true; changed;) {
+        _Py_atomic_fence_seq_cst();
+        bool on = vmtally_counts_allocations;
+        changed = vmtally_route(&vmtally_PyMem,
+                                on ? &vmtally_counting_mem : &_PyMem);
+        changed |= vmtally_route(&vmtally_PyObject,
+                                 on ? &vmtally_counting_obj : &_PyObject);
+    }
 }
 
 void
 _PyVmtally_SwitchAllocators(bool on)
 {
     if (on != vmtally_counts_allocations) {
-        // Waiting must not release the GIL: our own lock is held.
-        PyMutex_LockFlags(&ALLOCATORS_MUTEX, _Py_LOCK_DONT_DETACH);
         vmtally_counts_allocations = on;
         _PyVmtally_AllocatorsChanged();
-        PyMutex_Unlock(&ALLOCATORS_MUTEX);
     }
 }
