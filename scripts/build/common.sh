@@ -39,3 +39,21 @@ logged() {
         die "$title failed; the whole log is $log"
     fi
 }
+
+# usage: debian_archive deb|deb-src SUITE
+# Sets the array `apt_options` for reading one suite from the machine's Debian
+# mirror. The source list and state are in the current folder, so the system's
+# own apt set-up is untouched.
+debian_archive() {
+    local mirror keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+    command -v apt-get >/dev/null || return 1
+    # shellcheck disable=SC2016  # $(REPO_URI) is apt's placeholder
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    [[ -n $mirror ]] || return 1
+    mkdir -p lists/partial cache/archives/partial parts
+    echo "$1 [signed-by=$keyring] $mirror $2 main" >sources.list
+    apt_options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o "Dir::Etc::SourceParts=$PWD/parts"
+        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache"
+        -o "APT::Sandbox::User=$(id -un)")
+    apt-get -qq "${apt_options[@]}" update
+}

@@ -12,19 +12,9 @@ verified() {
     [[ -f $1 && $(sha256sum <"$1") == "$PYTHON_SHA256  -" ]]
 }
 
-# apt gets a private source list and state, so the system's set-up is untouched.
 from_debian() {
-    local mirror keyring=/usr/share/keyrings/debian-archive-keyring.gpg
-    command -v apt-get >/dev/null || return 1
-    # shellcheck disable=SC2016  # $(REPO_URI) is apt's placeholder
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-    [[ -n $mirror ]] || return 1
-    mkdir -p lists/partial cache/archives/partial parts
-    echo "deb-src [signed-by=$keyring] $mirror trixie main" >sources.list
-    local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list"
-        -o "Dir::Etc::SourceParts=$PWD/parts" -o "Dir::State::Lists=$PWD/lists"
-        -o "Dir::Cache=$PWD/cache" -o "APT::Sandbox::User=$(id -un)")
-    "${apt[@]}" update && "${apt[@]}" source --download-only python3.13 &&
+    debian_archive deb-src trixie &&
+        apt-get -qq "${apt_options[@]}" source --download-only python3.13 &&
         mv "python3.13_$PYTHON_VERSION.orig.tar.xz" download
 }
 

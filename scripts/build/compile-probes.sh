@@ -1,0 +1,26 @@
+#!/bin/bash
+# usage: compile-probes.sh COMPILER INCLUDE_DIR
+#
+# Compiles, without linking, our files in CPython and the files that include
+# our hooks. It checks a cross compiler without configuring CPython for it:
+# pyconfig.h comes from INCLUDE_DIR, a native install's headers.
+set -euo pipefail
+# shellcheck source=scripts/build/common.sh
+. "$(dirname "$0")/common.sh"
+
+(($# == 2)) || die "usage: compile-probes.sh COMPILER INCLUDE_DIR"
+tree=$(mktemp -d)
+trap 'rm -rf "$tree"' EXIT
+tar -xf "$("$ROOT/scripts/build/fetch-cpython.sh")" -C "$tree" --strip-components=1
+"$ROOT/scripts/build/patch-cpython.sh" "$tree"
+grep -v 'HAVE_GCC_ASM_FOR_X' "$2/pyconfig.h" >"$tree/pyconfig.h"
+mkdir "$tree/sys"
+cp "/usr/include/$(gcc -print-multiarch)"/sys/sdt*.h "$tree/sys/"
+
+cd "$tree"
+for source in Python/vmtally/{.,common}/*.c Python/{ceval,gc,instrumentation,specialize}.c \
+    Objects/obmalloc.c; do
+    say CC "$source"
+    "$1" -std=c11 -O1 -Wall -DNDEBUG -DWITH_VMTALLY -DPy_BUILD_CORE -I. -IInclude \
+        -IInclude/internal -IInclude/internal/mimalloc -c -o /dev/null "$source"
+done
