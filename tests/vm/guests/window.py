@@ -26,10 +26,14 @@ tell = functools.partial(os.write, 1, b"null\n")
 def window(begin, jobs, end):
     answers = []
     gc.collect()
+    # The type cache keeps names alive until an address collides. Emptying it at both edges
+    # makes the number of frees in between repeat.
+    sys._clear_internal_caches()
     tell()
     begin()
     for job in jobs:
         answers.append(job(1))
+    sys._clear_internal_caches()
     tell()
     end()
     return answers
