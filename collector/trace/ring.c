@@ -11,15 +11,12 @@
 
 #include "trace.skel.h"
 
-/* libbpf reads until the buffer is empty, which under a flood is never. */
-#define BATCH 1024
-
 struct ring {
     struct ring_plan plan;
     struct trace_bpf *bpf;
     struct uprobes *uprobes;
     struct ring_buffer *records;
-    unsigned delivered; /* in this batch */
+    int delivered; /* in this batch */
 };
 
 static int on_record(void *context, void *data, size_t size)
@@ -27,7 +24,7 @@ static int on_record(void *context, void *data, size_t size)
     struct ring *ring = context;
 
     ring->plan.record(ring->plan.context, data, size);
-    return ++ring->delivered < BATCH ? 0 : -EAGAIN;
+    return ++ring->delivered < RING_BATCH ? 0 : -EAGAIN;
 }
 
 static int load(struct ring *ring)
@@ -100,9 +97,15 @@ int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
     return err ? err : uprobes_attach(ring->uprobes, ring->bpf->progs.on_hit, &sites, pid);
 }
 
-void ring_enable(struct ring *ring, bool enabled)
+void ring_begin(struct ring *ring)
 {
-    ring->bpf->bss->enabled = enabled;
+    uprobes_mention_forks(ring->uprobes);
+    ring->bpf->bss->enabled = true;
+}
+
+void ring_end(struct ring *ring)
+{
+    ring->bpf->bss->enabled = false;
 }
 
 int ring_fd(const struct ring *ring)
@@ -110,10 +113,11 @@ int ring_fd(const struct ring *ring)
     return ring_buffer__epoll_fd(ring->records);
 }
 
-bool ring_read(struct ring *ring)
+int ring_read(struct ring *ring)
 {
     ring->delivered = 0;
-    return ring_buffer__consume(ring->records) == -EAGAIN;
+    ring_buffer__consume(ring->records);
+    return ring->delivered;
 }
 
 uint64_t ring_dropped(const struct ring *ring)

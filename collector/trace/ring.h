@@ -28,12 +28,17 @@ struct filter *ring_filter(struct ring *ring);
 
 /* In one process, or in all if `pid` is 0. */
 int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid);
-void ring_enable(struct ring *ring, bool enabled);
+
+/* Hits are recorded between these two. */
+void ring_begin(struct ring *ring);
+void ring_end(struct ring *ring);
 
 int ring_fd(const struct ring *ring); /* readable when records wait */
 
-/* Delivers a batch of records. True if more may be waiting. */
-bool ring_read(struct ring *ring);
+/* Delivers up to RING_BATCH records, and says how many. The limit is for a flood, under
+ * which the buffer is never empty. */
+#define RING_BATCH 1024
+int ring_read(struct ring *ring);
 
 uint64_t ring_dropped(const struct ring *ring);
 bool ring_has_seen_target(const struct ring *ring);

@@ -15,6 +15,8 @@
 #include "util/strings.h"
 #include "util/text.h"
 
+#define BUSY_POLL_MS 5
+
 struct tracer {
     const struct tracer_options *options;
     struct names names;
@@ -114,42 +116,48 @@ static int start(struct tracer *tracer)
         err = output_write(tracer->output, "", 0);
     if (err)
         return err;
-    ring_enable(tracer->ring, true);
+    ring_begin(tracer->ring);
     return targets_release(tracer->targets, "counting and tracing");
 }
 
-/* Returns 1 if more records may be waiting, 0 if not, or an error. */
+/* Returns the number of records read, or an error. */
 static int write_batch(struct tracer *tracer)
 {
     struct timespec now;
-    bool more;
-    int err;
+    int count, err;
 
     /* Each time, since the time of day can be set while we run. */
     clock_gettime(CLOCK_REALTIME, &now);
     tracer->epoch_ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - clock_now();
     rewind(tracer->batch);
-    more = ring_read(tracer->ring);
+    count = ring_read(tracer->ring);
     if (fflush(tracer->batch) || ferror(tracer->batch))
         return message_error(-ENOMEM, "out of memory");
     err = tracer->size ? output_write(tracer->output, tracer->text, tracer->size) : 0;
-    return err ? err : more;
+    return err ? err : count;
+}
+
+/* The targets' own rest between wake-ups is long enough for a flood to fill the buffer. */
+static int patience_ms(int last_count)
+{
+    if (last_count == RING_BATCH)
+        return 0;
+    return last_count ? BUSY_POLL_MS : -1;
 }
 
 static int follow(struct tracer *tracer)
 {
-    int more = 0;
+    int fd = ring_fd(tracer->ring), count = 0;
 
-    while (more >= 0 &&
-           targets_wait(tracer->targets, ring_fd(tracer->ring), -1, more ? 0 : -1) != WAIT_STOPPED)
-        more = write_batch(tracer);
-    ring_enable(tracer->ring, false);
-    if (more < 0)
-        return more;
+    while (count >= 0 && targets_wait(tracer->targets, fd, -1, patience_ms(count)) != WAIT_STOPPED)
+        count = write_batch(tracer);
+    ring_end(tracer->ring);
+    if (count < 0)
+        return count;
     do
-        more = write_batch(tracer);
-    while (more > 0);
-    return more;
+        count = write_batch(tracer);
+    while (count > 0);
+    return count;
 }
 
 static int conclude(const struct tracer *tracer)

@@ -1,0 +1,165 @@
+vmtally(1)
+
+# NAME
+
+vmtally - count what CPython does, from outside
+
+# SYNOPSIS
+
+*vmtally stat* _TARGET_ [_VIEW_] [*--regions*] [*--per-event*] [*-I* _MS_]++
+*vmtally trace* _TARGET_ [*-e* _SET_] [*--stack* _N_] [*-f* text|json] [*-o* _FILE_]++
+*vmtally top* _TARGET_ [*-e* _SET_] [*-I* _MS_]++
+*vmtally report* _INPUT_... [_VIEW_]++
+*vmtally diff* _BASE_ _HEAD_ [_VIEW_] [*--fail-over* _PERCENT_]++
+*vmtally list* [*-p* _PID_ | _BINARY_] [*-e* _SET_]++
+*vmtally doctor* [*-p* _PID_]
+
+# DESCRIPTION
+
+vmtally counts monitoring events, exceptions, opcodes, specialization, allocations and garbage
+collection in Python programs, and can attach to one that is already running. The program needs
+no flag or import, but must run on a CPython with vmtally's probes, such as *vmtally-python3*.
+
+*stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
+runs as you, and output files are yours.
+
+# COMMANDS
+
+*stat*
+	Count, and write one result, or one for each interval.
+
+*trace*
+	Print a line for each event, with its time, process, thread, place and detail.
+
+*top*
+	Show rates by event, function and process on the terminal. Its last line names the keys.
+
+*report*
+	Add up, filter and regroup saved results and CPython's pystats dumps.
+
+*diff*
+	Show what changed between two results, the largest changes first.
+
+*list*
+	Show the sets, counters and probes. With *-e*, name each counter that _SET_ selects.
+
+*doctor*
+	Try everything that counting needs, and give a remedy for each failure.
+
+# TARGET
+
+*--* _COMMAND_...
+	Run the command, and watch it and its descendants from their first bytecode.
+
+*-p*, *--pid* _PID_[,_PID_]
+	Watch running processes. *--children* adds their descendants, present and future.
+
+*-a*, *--all*
+	Watch every probed interpreter, running or started later. *--cgroup* _PATH_ does so within
+	one service or container.
+
+*--python* _PATH_
+	Name an interpreter that may start later, so that its start is not missed.
+
+*-d*, *--duration* _SECONDS_
+	Stop after this long. Otherwise a run ends with its targets, or at SIGINT or SIGTERM.
+
+*-v*, *--verbose*
+	Show each file that is attached, and libbpf's log.
+
+# VIEW
+
+*-e*, *--events* _SET_
+	A comma list of sets, counters, globs and event names. For *stat* and *top* the default is
+	events,rare with a _COMMAND_ and rare,exceptions,gc otherwise.
+
+*--by* _KEYS_
+	Keep rows by process, cgroup, script, region, function, line or detail.
+
+*--file* _GLOB_, *--top* _N_
+	Keep only the rows from matching source files, or only the largest.
+
+*-f*, *--format* _FORMAT_
+	text, json, csv, markdown, html, pystats or prometheus; *diff* has the first five.
+
+*-o*, *--output* _FILE_
+	Write to _FILE_, whose extension picks the format unless *-f* does. The default is standard
+	output, or standard error if there is a _COMMAND_.
+
+# OTHER OPTIONS
+
+*-I*, *--interval* _MS_
+	*stat*: write a result this often. *top*: refresh this often.
+
+*--regions*
+	*stat*: count only inside vmtally.region() and between sys.\_stats_on() and
+	sys.\_stats_off().
+
+*--per-event*
+	*stat*: trap at each event instead of counting in batches.
+
+*--label* _NAME_=_VALUE_
+	*stat*: put a label in the result.
+
+*-q*, *--quiet*
+	*stat*: show no progress on a terminal.
+
+*--buffer* _MB_
+	*stat*, *trace*: the kernel memory for snapshots or for waiting events.
+
+*--stack* _N_
+	*trace*: add up to _N_ Python callers to each event.
+
+*--per* second|_COUNTER_
+	*diff*: compare rates, for runs of different length or traffic.
+
+*--strip-prefix* _DIR_
+	*diff*: match files by what follows _DIR_ in their paths.
+
+*--fail-over* _PERCENT_, *--min-count* _N_
+	*diff*: fail if a counter is worse by more than _PERCENT_; ignore counts under _N_.
+
+# EXIT STATUS
+
+0 for success, 1 for a failure, 2 for wrong usage, and 3 from *diff --fail-over*. With a
+_COMMAND_, the status is the command's own, 128+_N_ if signal _N_ ended it, or 125 if vmtally
+failed.
+
+# EXAMPLES
+
+```
+sudo vmtally stat -- vmtally-python3 bench.py
+sudo vmtally stat -e 'spec.*.miss' --by line,detail -p 1234 -d 10
+sudo vmtally trace -e exception.origin --stack 5 -p 1234
+vmtally diff before.json after.json --by function
+```
+
+# OVERHEAD
+
+An interpreter that nobody watches only looks at its semaphores now and then. Under *stat* and
+*top* it counts in its own memory, at a cost that depends on _SET_; *vmtally list* ranks the
+sets. Most monitoring events rewrite the bytecode and undo some specialization while they are
+counted. *trace*, *--per-event* and bpftrace trap into the kernel at every event, in every
+process that the probes are placed in, so keep them for events that are not hot.
+
+The measured figures and their method are in _overhead.md_ in the manual.
+
+# FILES
+
+Under the prefix, such as /usr or /usr/local:
+
+_share/doc/vmtally/_
+	The manual.
+
+_share/vmtally/bpftrace/_
+	Ready bpftrace scripts.
+
+_lib/vmtally/python/_
+	The probed interpreter, to which _bin/vmtally-python3_ links.
+
+_lib/systemd/system/vmtally.service_
+	Feeds node_exporter's textfile collector.
+
+# SEE ALSO
+
+*bpftrace*(8), *perf-stat*(1), *python3*(1)

@@ -1,0 +1,145 @@
+"""make install and make deb, and what they ship."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import paths
+from support.collector import vmtally
+from support.process import run, run_json
+
+COMMANDS = re.findall(r"^  ([a-z]+) ", vmtally("--help").stdout, re.M)
+PROGRAM = "class A: pass\nfor _ in range(321): A().__class__ = A"
+
+
+def make(*words):
+    """Ships what the other tests have tested, and builds nothing but the man page."""
+    build = os.path.relpath(paths.BUILD, paths.ROOT)
+    run("make", "-C", paths.ROOT, f"BUILD={build}", "-o", f"{build}/python/bin/python3",
+        "-o", f"{build}/vmtally", *words, env={"MAKEFLAGS": ""})
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    stage = tmp_path_factory.mktemp("a stage")
+    make("install", "PREFIX=/opt/tally", f"DESTDIR={stage}")
+    assert [path.relative_to(stage) for path in stage.glob("*/*")] == [Path("opt/tally")]
+    yield stage / "opt/tally"
+    shutil.rmtree(stage)
+
+
+def count_through_a_shell(prefix):
+    """Only the collector's knowledge of its bundled interpreter can make this exact."""
+    done = run(prefix / "bin/vmtally", "stat", "-e", "set_class", "-f", "json", "--", "sh", "-c",
+               '"$0" -c "$1"', prefix / "bin/vmtally-python3", PROGRAM)
+    result = json.loads(done.stderr)
+    assert result["exact"] and result["interpreters"][0]["path"].startswith(str(prefix))
+    return result["counts"]["rare.set_class"]
+
+
+@pytest.mark.bpf
+def test_the_install_counts_a_program(prefix):
+    assert count_through_a_shell(prefix) == 321
+
+
+def test_nothing_could_replace_a_file_of_the_system(prefix):
+    files = [path.relative_to(prefix) for path in prefix.rglob("*") if not path.is_dir()]
+    assert len(files) > 1000 and not [path for path in files if "vmtally" not in str(path)]
+    assert (prefix / "share/vmtally/bpftrace/exceptions.bt").stat().st_mode & 0o777 == 0o755
+
+
+def test_the_interpreter_and_its_venvs_use_the_installed_library(prefix, tmp_path):
+    python = prefix / "bin/vmtally-python3"
+    run(python, "-m", "venv", "--without-pip", tmp_path / "venv")
+    for each in python, tmp_path / "venv/bin/python":
+        library = run_json(each, "-c", "import json, ssl, vmtally; print(json.dumps(ssl.__file__))")
+        assert library.startswith(str(prefix))
+
+
+def test_type_checkers_find_the_stub(prefix, script, tmp_path):
+    done = run(sys.executable, "-m", "mypy", "--python-executable", prefix / "bin/vmtally-python3",
+               script("import vmtally; reveal_type(vmtally.counts())"), cwd=tmp_path,
+               env={"PYTHONSAFEPATH": 1})  # or mypy 1.0 hides types.py from any Python 3.13
+    assert re.search(r"dict\[(builtins.)?str, (builtins.)?int\]", done.stdout)
+
+
+def test_the_man_page_has_every_command_and_option(prefix):
+    page = (prefix / "share/man/man1/vmtally.1").read_text().replace("\\-", "-")
+    assert ".SH OVERHEAD" in page and len(COMMANDS) >= 7
+    for command in COMMANDS:
+        options = set(re.findall(r"\[(--[a-z-]+)", vmtally(command, "--usage").stdout))
+        assert f"vmtally {command}" in page
+        assert options - {"--help", "--usage"} <= set(re.findall(r"--[a-z-]+", page))
+
+
+@pytest.mark.parametrize("line, expected", [
+    ("t", ["top", "trace"]),
+    ("trace --st", ["--stack"]),
+    ("stat -e rare,py_re", ["rare,py_resume", "rare,py_return"]),
+    ("stat -e inst", ["instruction"]),
+    ("top -e gc.2.coll", ["gc.2.collected", "gc.2.collections"]),
+    ("report --by line,de", ["line,detail"]),
+    ("trace -f ", ["json", "text"]),
+    ("stat -- dpkg-shlibd", ["dpkg-shlibdeps"]),
+])
+def test_completion(prefix, line, expected):
+    done = run("bash", "-c", """
+        . /usr/share/bash-completion/bash_completion
+        . "$0/share/bash-completion/completions/vmtally"
+        PATH=$0/bin:$PATH COMP_LINE="vmtally $1" COMP_WORDS=(vmtally "${@:2}")
+        COMP_POINT=${#COMP_LINE} COMP_CWORD=$(($# - 1))
+        _vmtally vmtally
+        echo "${COMPREPLY[@]}"
+        """, prefix, line, *line.split(" "))
+    assert sorted(set(done.stdout.split())) == expected
+
+
+def test_systemd_accepts_the_unit(prefix, tmp_path):
+    unit = (prefix / "lib/systemd/system/vmtally.service").read_text()
+    assert '\nExecStart="/opt/tally/bin/vmtally" stat ' in unit
+    (tmp_path / "vmtally.service").write_text(unit.replace("/opt/tally", str(prefix)))
+    done = run("systemd-analyze", "verify", "--man=no", tmp_path / "vmtally.service")
+    assert "vmtally" not in done.stdout + done.stderr
+
+
+@pytest.mark.bpf
+def test_the_units_command_works_with_its_capabilities(prefix, script, tmp_path):
+    """In a PID namespace, so that the machine holds only what this test starts."""
+    unit = (prefix / "lib/systemd/system/vmtally.service").read_text()
+    output = tmp_path / "vmtally.prom"
+    settings = dict(re.findall(r"^Environment=(\w+)=(.*)", unit, re.M)) | {"OUTPUT": str(output)}
+    words = [re.sub(r"\${(\w+)}", lambda name: settings[name[1]], word)
+             for word in shlex.split(re.search(r"^ExecStart=(.*)", unit, re.M)[1])[1:]]
+    names = re.findall(r"CAP_(\w+)", re.search(r"^CapabilityBoundingSet=.*", unit, re.M)[0])
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        names.append("SYS_ADMIN")
+    driver = script(f"""
+        import subprocess, sys
+        service = subprocess.Popen(sys.argv[2:], stderr=subprocess.PIPE)
+        assert b"counting" in (line := service.stderr.readline()), line
+        subprocess.run([sys.argv[1], "-c", {PROGRAM!r}], check=True)
+        service.terminate()
+        sys.exit(service.wait())
+    """)
+    run("unshare", "--pid", "--fork", "--mount-proc", sys.executable, driver,
+        prefix / "bin/vmtally-python3", "setpriv", "--no-new-privs",
+        "--bounding-set=-all,+" + ",+".join(names).lower(), prefix / "bin/vmtally", *words)
+    assert re.search(r'^vmtally_rare_events_total{.*"set_class".*} 321$', output.read_text(), re.M)
+
+
+@pytest.mark.bpf
+def test_the_package(tmp_path, cleanup):
+    cleanup.callback(shutil.rmtree, tmp_path)
+    make("deb", f"DEB_FOLDER={tmp_path}")
+    [package] = tmp_path.iterdir()
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout
+    for library in "libbpf", "libsmartcols", "libncursesw", "libssl", "libsqlite3", "libffi":
+        assert library in depends
+    assert "libtk" not in depends
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    assert count_through_a_shell(tmp_path / "root/usr") == 321
