@@ -4,11 +4,12 @@ CPYTHON_TESTS names the modules to compare; the default is all that need no extr
 """
 
 import os
+import shutil
 
 import pytest
 
 from support.collector import stat
-from support.paths import BUILD, STOCK_PYTHON
+from support.paths import BUILD, PROBED_INSTALL, STOCK_PYTHON
 from vm.regrtest import ASSERT_A_SPECIALIZATION, run_tests
 
 pytestmark = pytest.mark.bpf
@@ -22,6 +23,14 @@ THIRTY = [f"test_{name}" for name in """
 """.split()]
 LEAK_CHECKED = ("test_monitoring", "test_sys_settrace", "test_sys_setprofile", "test_threading",
                 "test_thread", "test__interpreters", "test_interpreters")
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """A whole copy: some of these tests want the headers, or a library that is no symlink."""
+    install = tmp_path_factory.mktemp("python") / "install"
+    yield shutil.copytree(PROBED_INSTALL, install, symlinks=True) / "bin/python3"
+    shutil.rmtree(install)
 
 
 @pytest.fixture(scope="module")

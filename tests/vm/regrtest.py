@@ -1,18 +1,13 @@
 """Running CPython's own tests."""
 
+from pathlib import Path
 from xml.etree import ElementTree
 
 from support.collector import stat
 from support.process import run
 
-# With events on, these fail because they assert a specialization that the events undo.
-# No test may be listed for any other reason.
-ASSERT_A_SPECIALIZATION = {
-    # Only FOR_ITER_GEN gives a STOP_ITERATION event.
-    "test_monitoring.ExceptionMonitoringTest.test_implicit_stop_iteration",
-    # Looks for CALL_ALLOC_AND_ENTER_INIT.
-    "test_monitoring.ExceptionMonitoringTest.test_no_unwind_for_shim_frame",
-}
+EXCUSES = Path(__file__).with_name("assert_a_specialization.txt").read_text().splitlines()
+ASSERT_A_SPECIALIZATION = {line for line in EXCUSES if line.startswith("test_")}
 
 
 def run_tests(python, folder, arguments, selection=None, **options):
