@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import shlex
 import shutil
 import signal
@@ -58,8 +59,9 @@ class Terminal:
             time.sleep(0.02)
         return screen
 
-    def signal(self, number):
-        os.kill(int((self.folder / "pid").read_text()), number)
+    @property
+    def pid(self):
+        return int((self.folder / "pid").read_text())
 
     def is_restored(self, status):
         screen = self.shows(f"restored, status {status}$")
@@ -150,9 +152,40 @@ def test_resizing_and_scrolling(watched):
 ])
 def test_signals_restore_the_terminal(watched, number, status):
     child, top = watched
-    top.signal(number)
+    os.kill(top.pid, number)
     assert top.is_restored(status)
     child.finish()
+
+
+@pytest.mark.bpf
+def test_top_ends_with_its_terminal_even_under_nohup(spawn, python, script, collector, cleanup):
+    child = spawn(python, script(PROGRAM))
+    child.paused()
+    top = Terminal(cleanup, "env", "--ignore-signal=HUP", collector, "top", "-p", child.pid)
+    top.shows("PER SECOND")
+    ended = os.pidfd_open(top.pid)
+    cleanup.callback(os.close, ended)
+    top.tmux("kill-server")
+    assert select.select([ended], [], [], TIMEOUT)[0]
+
+
+@pytest.mark.bpf
+def test_rows_past_the_limit_are_forgotten_aloud(spawn, python, script, collector, cleanup):
+    child = spawn(python, script("""
+        from support.guest import pause
+        class A: pass
+        code = compile("A().__class__ = A", "many.py", "exec")
+        pause()
+        for line in range(20500): exec(code.replace(co_firstlineno=line + 1))
+        pause()
+    """))
+    child.paused()
+    top = Terminal(cleanup, collector, "top", "-p", child.pid, "-e", "set_class", "-I", 200)
+    top.shows("PER SECOND")
+    child.step()
+    top.shows("20,500  rare.set_class")
+    top.press("2")
+    top.shows(r"of 20000  50\d forgotten")
 
 
 @pytest.mark.bpf

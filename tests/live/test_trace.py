@@ -254,3 +254,15 @@ def test_a_command_without_probes_is_no_quiet_run(collector):
 def test_refusals_come_before_the_command_runs(options, status, message):
     done = vmtally("trace", *options, "--", "echo", "ran", status=status)
     assert done.stdout == "" and message in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_one_file_behind_two_overlays_is_traced_once(collector, python, script, tmp_path):
+    """As when two containers run the same image."""
+    (tmp_path / "empty").mkdir()
+    done = run("unshare", "--mount", "sh", "-ec", """
+        for name in one two; do
+            mkdir $name && mount -t overlay -o "lowerdir=$1:empty" overlay $name
+        done
+        "$0" trace -e set_class -f json --python two/bin/python3 -- one/bin/python3 "$2"
+        """, collector, python.path.parents[1], script(CHANGES + "    change(50)"), cwd=tmp_path)
+    assert done.stderr.endswith("vmtally: 50 shown, 0 dropped\n")
