@@ -143,8 +143,9 @@ static int add_wants(const struct vmt_counter *counter, void *context)
     return strncmp(counter->name, "pair.", 5) == 0;
 }
 
-/* Levenshtein's, ignoring ASCII case. Both are shorter than VMT_NAME_LIMIT. */
-static unsigned edit_distance(const char *a, const char *b)
+/* Levenshtein's, ignoring ASCII case; or `limit`, as soon as it cannot be less.
+ * Both texts are shorter than VMT_NAME_LIMIT. */
+static unsigned edit_distance(const char *a, const char *b, unsigned limit)
 {
     unsigned row[VMT_NAME_LIMIT];
     size_t length = strlen(b);
@@ -152,7 +153,7 @@ static unsigned edit_distance(const char *a, const char *b)
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *a; a++) {
-        unsigned diagonal = row[0]++;
+        unsigned diagonal = row[0]++, least = row[0];
 
         for (size_t j = 1; j <= length; j++) {
             unsigned replace = diagonal + ((*a | 0x20) != (b[j - 1] | 0x20));
@@ -160,7 +161,10 @@ static unsigned edit_distance(const char *a, const char *b)
 
             diagonal = row[j];
             row[j] = replace < shift ? replace : shift;
+            least = row[j] < least ? row[j] : least;
         }
+        if (least >= limit)
+            return limit;
     }
     return row[length];
 }
@@ -168,7 +172,7 @@ static unsigned edit_distance(const char *a, const char *b)
 /* Suggests `name` if the search is for something like `likeness`. */
 static void consider(struct search *search, const char *name, const char *likeness)
 {
-    unsigned distance = edit_distance(search->pattern, likeness);
+    unsigned distance = edit_distance(search->pattern, likeness, search->distance);
 
     if (distance < search->distance) {
         search->distance = distance;
