@@ -11,10 +11,7 @@ static const char *const names[] = {"process",  "cgroup", "script", "region",
 
 _Static_assert(1U << (ARRAY_LENGTH(names) - 1) == BY_LAST, "one name for each key");
 
-#define FIELD(member, by, type)                                                                    \
-    {                                                                                              \
-#member, by, type, offsetof(struct key, member)                                            \
-    }
+#define FIELD(member, by, type) {#member, by, type, offsetof(struct key, member)}
 const struct key_field key_fields[KEY_FIELDS] = {
     FIELD(pid, BY_PROCESS, KEY_NUMBER),
     FIELD(cgroup, BY_CGROUP, KEY_TEXT),

@@ -10,7 +10,7 @@
 
 #include "util/text.h"
 
-#define NO_ID ((uid_t)-1)
+#define NO_ID ((uid_t)~0U)
 
 static bool id_from_environment(const char *name, uid_t *id)
 {

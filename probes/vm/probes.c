@@ -12,8 +12,8 @@ static_assert(SEMAPHORE_API < VMTALLY_SEMAPHORES, "too many semaphores");
 
 // Tracers look for semaphores in this section, and it is backed by the file,
 // which the kernel needs in order to raise them.
-__attribute__((used, section(".probes")))
-uint16_t _PyVmtally_semaphores[VMTALLY_SEMAPHORES];
+__attribute__((used, section(".probes"))) uint16_t
+    _PyVmtally_semaphores[VMTALLY_SEMAPHORES];
 
 #if defined(__x86_64__)
 #define IN0 __asm__("rdi")

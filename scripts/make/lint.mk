@@ -1,6 +1,7 @@
 # Formatting, static analysis and types.
 
-CLANG_FORMAT ?= clang-format
+# Versions format differently, and this one is in both Debian 12 and 13.
+CLANG_FORMAT ?= clang-format-19
 CLANG_TIDY ?= clang-tidy
 
 CODE_FOLDERS := $(wildcard .ci bpf collector docs include probes scripts tests)

@@ -56,7 +56,7 @@ struct graph {
     struct node {
         struct side before;
         struct side after;
-    } * nodes;            /* by number in `names` */
+    } *nodes;             /* by number in `names` */
     struct ranking order; /* of the nodes */
 };
 

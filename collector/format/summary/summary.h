@@ -48,7 +48,7 @@ struct ranking {
     struct rank {
         size_t index;
         uint64_t value;
-    } * ranks;
+    } *ranks;
     size_t count;
     size_t shown; /* as many as there is room for */
     double sum;
