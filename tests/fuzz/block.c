@@ -5,7 +5,7 @@
 
 #include "count/decode.h"
 
-#define ROOM (1200U << 10) /* for two pair tables */
+#define ROOM (600U << 10) /* for one pair table and a few tallies */
 #define RECORDS 64
 
 enum step { ADD_TALLY, ADD_PAIRS, ADD_TEXT, ADD_FUNCTION, ADD_SITE, COUNT, POKE, BASELINE, STEPS };
@@ -102,13 +102,17 @@ static void require_rows_within_totals(const struct result *result)
 
 static void decode(uint64_t mode, const struct snapshot *baseline, const struct snapshot *latest)
 {
-    static struct vmt_selection *all;
+    static struct vmt_selection *all, *quick;
     char reason[8];
 
-    if (!all)
-        REQUIRE(vmt_selection_parse(&vmt_builtin_schema, "all", &all, reason, sizeof(reason)) == 0);
+    if (!all) {
+        REQUIRE(!vmt_selection_parse(&vmt_builtin_schema, "all", &all, reason, sizeof(reason)));
+        /* Without a schema it wants no pair table, which is slow to walk. */
+        REQUIRE(!vmt_selection_parse(NULL, "*", &quick, reason, sizeof(reason)));
+    }
 
-    const struct lens lens = {all, mode % (2 * (uint64_t)BY_LAST), mode & 0x100, mode & 0x200};
+    const struct lens lens = {mode >> 10 == 1 ? all : quick, mode % (2 * (uint64_t)BY_LAST),
+                              mode & 0x100, mode & 0x200};
     struct decoding decoding = {&lens, {.by = BY_PROCESS, .pid = 1}, result_new(), {0}};
 
     REQUIRE(decoding.result);
