@@ -63,7 +63,8 @@ static __always_inline bool copy_text(char *into, __u32 width, const char *text,
 {
     long size = bpf_probe_read_user_str(into, width, text);
 
-    return size > 0 && (size < width || width == widest);
+    /* Older kernels give 0, not 1, for an empty text. */
+    return size >= 0 && (size < width || width == widest);
 }
 
 static __always_inline bool copy_stack(struct trace_record *record, char *into, __u32 width,

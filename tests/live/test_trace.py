@@ -76,6 +76,16 @@ def test_the_default_set_has_rare_events_origins_and_pauses(trace, script):
     assert set(records[0]) == {"time", "pid", "tid", "event", "file", "function", "line", "detail"}
 
 
+def test_any_event_can_be_traced_though_it_has_no_detail(trace, script):
+    program = script("""
+        def twice(): yield; yield
+        list(twice())
+    """)
+    records = own(trace(program, "-e", "py_yield,py_resume"), program)
+    assert [(r["event"], r["function"], r["detail"]) for r in records] == [
+        ("event.py_yield", "twice", ""), ("event.py_resume", "twice", "")] * 2
+
+
 def test_threads_and_descendants_are_told_apart(trace, script, tmp_path):
     program = script(CHANGES + f"""
     import os, threading
