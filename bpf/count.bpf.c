@@ -151,13 +151,16 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
     struct block_start start = {0};
     __u32 pid = current_pid();
     struct watch *watch;
-    bool is_new;
+    bool is_new, old;
 
     if (COOKIE_ROLE(cookie) != ROLE_FLUSH || !(watch = own_watch(pid)))
         return 0;
     if (address && !read_start(&start, address, true))
         start.nonce = 0;
     is_new = start.nonce != watch->nonce;
+    /* Any block but the first that we see of a process is new. The first may be from before
+     * we started or, if it did not announce itself, from before it joined our cgroup. */
+    old = !watch->binary && (predates_us(&start) || (filter.cgroup && why != VMT_FLUSH_CHANGE));
     if (is_new)
         retire_block(watch, pid);
     watch->binary = COOKIE_BINARY(cookie);
@@ -166,9 +169,8 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
     watch->ending = why == VMT_FLUSH_FINAL ? ENDING_FLUSHED : ENDING_NONE;
     if (start.nonce)
         take_snapshot(watch, pid, true);
-    /* A block that did not announce itself may have been moved into our cgroup. */
     if (why == VMT_FLUSH_CHANGE || is_new)
-        announce(watch, pid, predates_us(&start) || (filter.cgroup && why != VMT_FLUSH_CHANGE));
+        announce(watch, pid, old);
     return 0;
 }
 

@@ -12,10 +12,15 @@
 
 #define CLOSERS 32
 
+struct link {
+    int fd; /* -1 once closed */
+    unsigned binary;
+};
+
 struct uprobes {
     bool per_process;
     bool multi;
-    int *links;
+    struct link *links;
     size_t count;
     atomic_size_t closed;
 };
@@ -67,7 +72,8 @@ int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
                    const struct sites *sites, pid_t pid)
 {
     unsigned needed = uprobes->multi ? 1 : sites->count;
-    int fd = bpf_program__fd(program), *links;
+    int fd = bpf_program__fd(program);
+    struct link *links;
 
     if (!sites->count)
         return 0;
@@ -80,9 +86,24 @@ int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
 
         if (link < 0)
             return explain(sites->binary, link);
-        links[uprobes->count++] = link;
+        links[uprobes->count++] = (struct link){link, sites->binary->number};
     }
     return 0;
+}
+
+static void close_link(struct link *link)
+{
+    if (link->fd >= 0)
+        close(link->fd);
+    link->fd = -1;
+}
+
+void uprobes_detach(struct uprobes *uprobes, const struct binary *binary)
+{
+    for (size_t i = 0; i < uprobes->count; i++) {
+        if (uprobes->links[i].binary == binary->number)
+            close_link(&uprobes->links[i]);
+    }
 }
 
 static void *close_links(void *context)
@@ -90,7 +111,7 @@ static void *close_links(void *context)
     struct uprobes *uprobes = context;
 
     for (size_t i; (i = uprobes->closed++) < uprobes->count;)
-        close(uprobes->links[i]);
+        close_link(&uprobes->links[i]);
     return NULL;
 }
 

@@ -43,6 +43,8 @@ void uprobes_prepare(const struct uprobes *uprobes, struct bpf_program *program)
 int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
                    const struct sites *sites, pid_t pid);
 
+void uprobes_detach(struct uprobes *uprobes, const struct binary *binary);
+
 /* Closes the links, all at once. That can take a second: write results first. */
 void uprobes_free(struct uprobes *uprobes);
 

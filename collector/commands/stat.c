@@ -148,8 +148,10 @@ static int write_result(const struct stat_options *options, struct session *sess
             message_error(err, "cannot add the label %s: %s", options->labels[i],
                           result_strerror(err));
     }
+    session_guard(session, true);
     if (!err)
         err = writer_write(writer, result);
+    session_guard(session, false);
     result_free(result);
     return err;
 }

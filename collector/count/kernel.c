@@ -83,6 +83,11 @@ int kernel_attach_hits(struct kernel *kernel, const struct sites *sites, pid_t p
     return uprobes_attach(kernel->uprobes, kernel->bpf->progs.on_hit, sites, pid);
 }
 
+void kernel_detach(struct kernel *kernel, const struct binary *binary)
+{
+    uprobes_detach(kernel->uprobes, binary);
+}
+
 struct filter *kernel_filter(struct kernel *kernel)
 {
     return &kernel->bpf->bss->filter;

@@ -21,6 +21,7 @@ struct kernel;
 int kernel_open(const struct kernel_plan *plan, struct kernel **kernel);
 int kernel_attach_batch(struct kernel *kernel, const struct sites *sites, pid_t pid);
 int kernel_attach_hits(struct kernel *kernel, const struct sites *sites, pid_t pid);
+void kernel_detach(struct kernel *kernel, const struct binary *binary);
 void kernel_close(struct kernel *kernel);
 
 struct filter *kernel_filter(struct kernel *kernel);

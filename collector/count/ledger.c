@@ -193,7 +193,7 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
     roster_note_cgroup(&ledger->roster, process, watch->cgroup);
     if (notice->kind == NOTICE_ANNOUNCED) {
         /* Not yet a gap: it may have seen only some of the probes, and will announce again. */
-        process->lacking = ledger->counting && ledger->wants & ~notice->counting;
+        process->lacking = ledger->wants & ~notice->counting;
         roster_note_ancestor(&ledger->roster, process, (pid_t)notice->ancestor);
         open_block(ledger, process, notice);
         return;
@@ -254,10 +254,11 @@ static void read_process(struct ledger *ledger, struct process *process, bool la
 static bool is_lost(const struct ledger *ledger, const struct process *process)
 {
     struct watch watch;
+    bool unheard =
+        process->blocks ? process->blocks->round != ledger->round : ledger->gaps.drops.notices > 0;
 
-    return process->blocks && process->blocks->round != ledger->round &&
-           (!kernel_get_watch(ledger->kernel, process->pid, &watch) ||
-            !proc_is_running(process->pid));
+    return unheard && (!kernel_get_watch(ledger->kernel, process->pid, &watch) ||
+                       !proc_is_running(process->pid));
 }
 
 static void note_drops(struct ledger *ledger)
@@ -279,11 +280,11 @@ void ledger_read(struct ledger *ledger, bool last)
     for (process = ledger->roster.processes; process; process = process->hh.next)
         read_process(ledger, process, last);
     kernel_deliver_notices(ledger->kernel);
+    note_drops(ledger);
     HASH_ITER (hh, ledger->roster.processes, process, next) {
         if (is_lost(ledger, process))
             end_process(ledger, process);
     }
-    note_drops(ledger);
 }
 
 void ledger_release(struct ledger *ledger)

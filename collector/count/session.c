@@ -63,6 +63,13 @@ static int on_attach(void *context, const struct binary *binary, pid_t pid)
     return err || !sites.count ? err : kernel_attach_hits(session->kernel, &sites, pid);
 }
 
+static void on_detach(void *context, const struct binary *binary)
+{
+    struct session *session = context;
+
+    kernel_detach(session->kernel, binary);
+}
+
 static int on_found(void *context, const struct binary *binary, pid_t pid, uint64_t anchor)
 {
     struct session *session = context;
@@ -91,8 +98,9 @@ static void repair_mark(struct session *session, const struct notice *notice)
     struct sites sites = {.binary = binaries_get(session->ledger.binaries, notice->watch.binary)};
     pid_t pid = (pid_t)notice->pid;
 
+    if (!targets_mark_again(session->targets, pid))
+        return;
     gaps_add(&session->ledger.gaps, GAP_LOST_MARK, pid);
-    targets_mark_again(session->targets, pid);
     if (!sites.binary || session->stopped || session->repairs == REPAIRS_LIMIT ||
         sites_add_selectors(&sites, session->plan.wants, COOKIE(0, ROLE_SELECTOR)))
         return;
@@ -106,8 +114,7 @@ static void on_notice(void *context, const struct notice *notice)
     struct ledger *ledger = &session->ledger;
 
     ledger_notice(ledger, notice);
-    if (notice->kind == NOTICE_ANNOUNCED && ledger->wants & ~notice->counting &&
-        targets_follow(session->targets) >= 0)
+    if (notice->kind == NOTICE_ANNOUNCED && ledger->wants & ~notice->counting)
         repair_mark(session, notice);
     if (notice->kind == NOTICE_REPLACED)
         targets_attach_again(session->targets, (pid_t)notice->pid);
@@ -156,7 +163,7 @@ static int open_parts(struct session *session)
 int session_start(const struct session_options *options, struct session **started)
 {
     struct session *session = calloc(1, sizeof(*session));
-    const struct target_hooks hooks = {on_attach, on_found, on_gap, session};
+    const struct target_hooks hooks = {on_attach, on_found, on_gap, session, on_detach};
     int err;
 
     *started = session;
@@ -225,6 +232,24 @@ static int describe(struct session *session, struct result *result)
     return err ? err : gaps_report(&ledger->gaps, wants, result);
 }
 
+static void read_ledger(struct session *session)
+{
+    const struct strings *left_out = targets_left_out(session->targets);
+    struct ledger *ledger = &session->ledger;
+
+    ledger_read(ledger, session->stopped);
+    for (size_t i = 0; i < left_out->count; i++)
+        gaps_add_other(&ledger->gaps, left_out->items[i]);
+    /* A process announces its block only once. */
+    if (ledger->gaps.drops.notices)
+        targets_scan_again(session->targets);
+}
+
+void session_guard(struct session *session, bool on)
+{
+    targets_guard(session->targets, on);
+}
+
 int session_take(struct session *session, struct result **result)
 {
     struct ledger *ledger = &session->ledger;
@@ -234,7 +259,7 @@ int session_take(struct session *session, struct result **result)
 
     *result = NULL;
     if (!err) {
-        ledger_read(ledger, session->stopped);
+        read_ledger(session);
         err = describe(session, ledger->result);
     }
     if (err) {

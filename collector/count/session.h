@@ -34,6 +34,9 @@ enum wait_result session_wait(struct session *session, int input_fd, int timeout
  * running totals add results up with result_add_counts(). */
 int session_take(struct session *session, struct result **result);
 
+/* As targets_guard(). */
+void session_guard(struct session *session, bool on);
+
 /* How many processes have been counted so far, and how many of them are still running. */
 uint64_t session_processes(const struct session *session);
 uint64_t session_running(const struct session *session);

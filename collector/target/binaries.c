@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,18 +31,28 @@ struct binaries {
     size_t count;
     struct binary *items[BINARIES_LIMIT];
     struct identity identities[BINARIES_LIMIT];
+    int rewrites;                      /* an inotify */
+    int watches[BINARIES_LIMIT];       /* its descriptor for each item */
     struct refusal refusals[REFUSALS]; /* a cache: most files come up again and again */
 };
 
 struct binaries *binaries_new(void)
 {
-    return calloc(1, sizeof(struct binaries));
+    struct binaries *binaries = calloc(1, sizeof(*binaries));
+
+    if (binaries)
+        binaries->rewrites = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    return binaries;
 }
 
 void binaries_free(struct binaries *binaries)
 {
-    for (size_t i = 0; binaries && i < binaries->count; i++)
+    if (!binaries)
+        return;
+    for (size_t i = 0; i < binaries->count; i++)
         binary_free(binaries->items[i]);
+    if (binaries->rewrites >= 0)
+        close(binaries->rewrites);
     free(binaries);
 }
 
@@ -55,9 +66,30 @@ const struct binary *binaries_get(const struct binaries *binaries, unsigned numb
     return number && number <= binaries->count ? binaries->items[number - 1] : NULL;
 }
 
+int binaries_rewrites_fd(const struct binaries *binaries)
+{
+    return binaries->rewrites;
+}
+
+const struct binary *binaries_take_rewritten(struct binaries *binaries)
+{
+    struct inotify_event event;
+
+    while (read(binaries->rewrites, &event, sizeof(event)) == sizeof(event)) {
+        for (size_t i = 0; event.mask & IN_MODIFY && i < binaries->count; i++) {
+            if (binaries->watches[i] == event.wd && binaries->identities[i].inode) {
+                binaries->identities[i] = (struct identity){0};
+                return binaries->items[i];
+            }
+        }
+    }
+    return NULL;
+}
+
 static int add(struct binaries *binaries, int fd, const char *path, const struct identity *identity)
 {
     struct refusal *refusal = &binaries->refusals[(identity->inode ^ identity->device) % REFUSALS];
+    char held[PROC_FD_PATH_SIZE];
     struct binary *binary;
     int err;
 
@@ -73,6 +105,8 @@ static int add(struct binaries *binaries, int fd, const char *path, const struct
             *refusal = (struct refusal){*identity, err};
         return err;
     }
+    binaries->watches[binaries->count] = inotify_add_watch(
+        binaries->rewrites, proc_fd_path(held, binary->fd), IN_MODIFY | IN_ONESHOT);
     binaries->identities[binaries->count] = *identity;
     binaries->items[binaries->count++] = binary;
     binary->number = (unsigned)binaries->count;
@@ -202,6 +236,11 @@ int binaries_explain(pid_t pid, int error)
         return message_error(error, "there is no process %d; it may have ended: check the PID",
                              pid);
     proc_field(pid, "status", "Name:", name, sizeof(name));
+    if (proc_is_headless(pid))
+        return message_error(error,
+                             "the first thread of process %d (%s) has exited, which hides its "
+                             "memory; run it as a COMMAND, or start -a before it",
+                             pid, name);
     if (error == -EACCES || error == -EPERM)
         return message_error(error,
                              "no permission to inspect process %d (%s); run vmtally with sudo, or "

@@ -15,6 +15,12 @@ void binaries_free(struct binaries *binaries); /* and every binary in it */
 size_t binaries_count(const struct binaries *binaries);
 const struct binary *binaries_get(const struct binaries *binaries, unsigned number); /* or NULL */
 
+/* Readable when a file has been rewritten in place; -1 if we cannot be told. */
+int binaries_rewrites_fd(const struct binaries *binaries);
+
+/* The next such file, or NULL. It stays valid, but its new contents will be another binary. */
+const struct binary *binaries_take_rewritten(struct binaries *binaries);
+
 /* The rest are silent. They fail as binary_read() does, with -E2BIG past the limit,
  * or with the error from opening the file or the process. */
 

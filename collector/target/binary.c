@@ -53,6 +53,10 @@ static bool is_sound(const struct binary *binary, const struct note *note,
 {
     unsigned char code[sizeof(nop)];
 
+    for (size_t i = 0; i < binary->probe_count; i++) {
+        if (binary->probes[i].offset == probe->offset)
+            return false;
+    }
     return probe->semaphore && probe->semaphore % 2 == 0 &&
            note_has_call_arguments(note, arguments_of(note->provider)) &&
            pread(binary->fd, code, sizeof(code), (off_t)probe->offset) == sizeof(code) &&

@@ -11,6 +11,7 @@
 #include "target/loads.h"
 
 #define SCAN_PERIOD SECOND
+#define LEFT_OUT_LIMIT 8
 
 struct discovery {
     struct targets_plan plan;
@@ -18,6 +19,8 @@ struct discovery {
     struct target_hooks hooks;
     struct binaries *binaries;
     struct loads *loads;
+    size_t named; /* the binaries up to this number come from the options */
+    struct strings left_out;
     bool started;
     bool scan_due;
     uint64_t scanned;
@@ -26,7 +29,10 @@ struct discovery {
     bool attached[TARGET_PIDS_LIMIT][BINARIES_LIMIT + 1];
 };
 
-PRINTF_LIKE(2, 3) static void report_gap(const struct discovery *discovery, const char *format, ...)
+enum extent { PASSING, LASTING };
+
+PRINTF_LIKE(3, 4)
+static void report_gap(struct discovery *discovery, enum extent extent, const char *format, ...)
 {
     char why[PATH_MAX + 256];
     va_list arguments;
@@ -34,6 +40,8 @@ PRINTF_LIKE(2, 3) static void report_gap(const struct discovery *discovery, cons
     va_start(arguments, format);
     vsnprintf(why, sizeof(why), format, arguments);
     va_end(arguments);
+    if (extent == LASTING && discovery->left_out.count < LEFT_OUT_LIMIT)
+        strings_insert(&discovery->left_out, why);
     discovery->hooks.gap(discovery->hooks.context, why);
 }
 
@@ -45,6 +53,12 @@ static bool *attached(struct discovery *discovery, unsigned binary, pid_t pid)
     while (pid && index + 1 < options->pid_count && options->pids[index] != pid)
         index++;
     return &discovery->attached[index][binary];
+}
+
+/* Anyone can run a file that the kernel refuses, so only the user's own can fail the run. */
+static bool is_named(const struct discovery *discovery, const struct binary *binary)
+{
+    return binary->number <= discovery->named;
 }
 
 /* Returns 1 if the file was attached now, 0 if it had been, or an error. */
@@ -61,29 +75,36 @@ static int attach(struct discovery *discovery, const struct binary *binary, pid_
     if (options->verbose)
         message_note("attaching to %s", binary->path);
     err = discovery->hooks.attach(discovery->hooks.context, binary, pid);
-    if (discovery->started && pid)
-        report_gap(discovery, "process %d went on to run %s, whose start was missed", pid,
+    if (err && err != -ESRCH && !discovery->started && is_named(discovery, binary))
+        return err;
+    /* A bystander's file, which matters only if the command comes to run it. */
+    if (err && options->command && !discovery->started)
+        *attached(discovery, binary->number, pid) = false;
+    else if (err && err != -ESRCH)
+        report_gap(discovery, LASTING, "%s is left out: its probes could not be placed",
+                   binary->path);
+    else if (discovery->started && pid)
+        report_gap(discovery, PASSING, "process %d went on to run %s, whose start was missed", pid,
                    binary->path);
     else if (discovery->started)
-        report_gap(discovery,
+        report_gap(discovery, PASSING,
                    "%s was not known when the run began, so its start was missed; name it with "
                    "--python",
                    binary->path);
-    if (err && err != -ESRCH && !discovery->started)
-        return err;
     return 1;
 }
 
 /* Most processes are simply not ours. Some may be, and we cannot count them. */
-static void note_refusal(const struct discovery *discovery, const char *what, int error)
+static void note_refusal(struct discovery *discovery, const char *what, int error)
 {
     if (error == -EPROTO || error == -EBADMSG || error == -E2BIG)
-        report_gap(discovery, "%s is left out: it %s", what, binary_strerror(error));
+        report_gap(discovery, LASTING, "%s is left out: it %s", what, binary_strerror(error));
     else if (error == -EACCES || error == -EPERM || error == -ESTALE)
-        report_gap(discovery, "some processes could not be inspected, and may be left out; run "
-                              "vmtally with sudo");
+        report_gap(discovery, LASTING,
+                   "some processes could not be inspected, and may be left out; run "
+                   "vmtally with sudo");
     else if (error == -EMFILE || error == -ENOMEM)
-        report_gap(discovery, "some processes may be left out: %s", strerror(-error));
+        report_gap(discovery, LASTING, "some processes may be left out: %s", strerror(-error));
 }
 
 struct scan {
@@ -207,6 +228,7 @@ void discovery_close(struct discovery *discovery)
         return;
     loads_close(discovery->loads);
     binaries_free(discovery->binaries);
+    strings_clear(&discovery->left_out);
     free(discovery);
 }
 
@@ -219,14 +241,18 @@ int discovery_start(struct discovery *discovery, const struct scope *scope,
 
     discovery->scope = scope;
     discovery->hooks = *hooks;
-    discovery->loads = loads_open(on_load, discovery);
+    discovery->named = binaries_count(discovery->binaries);
     for (unsigned number = 1; err >= 0 && number <= named; number++)
         err = attach(discovery, binaries_get(discovery->binaries, number), 0);
     if (err >= 0)
         err = scan_processes(discovery, options->command && !discovery->plan.costly, false);
+    discovery->loads = loads_open(on_load, discovery);
     /* Only now, so that a process that started while we attached is not passed over. */
     if (!err && !options->command)
         err = scan_processes(discovery, false, true);
+    if (!err && !discovery->loads)
+        message_note(
+            "perf events are refused here, so new interpreters are looked for only once a second");
     discovery->started = true;
     return err;
 }
@@ -238,20 +264,48 @@ int discovery_fd(const struct discovery *discovery)
 
 void discovery_update(struct discovery *discovery)
 {
-    if (!discovery->loads || !loads_read(discovery->loads))
+    bool lost = discovery->loads && !loads_read(discovery->loads);
+
+    if (lost && !target_is_pids_alone(discovery->plan.options))
+        report_gap(discovery, PASSING,
+                   "the collector fell behind the programs being started, so an interpreter that "
+                   "it did not know may have been missed");
+    if (lost || !discovery->loads)
         discovery->scan_due = true;
     if (discovery->scan_due && clock_now() - discovery->scanned >= SCAN_PERIOD)
         scan_processes(discovery, false, true);
+}
+
+void discovery_scan_soon(struct discovery *discovery)
+{
+    discovery->scan_due = true;
+    discovery->scanned = 0;
+}
+
+/* The kernel would go on placing the old probes, at offsets that now mean something else. */
+void discovery_drop_rewritten(struct discovery *discovery)
+{
+    const struct binary *binary;
+
+    while ((binary = binaries_take_rewritten(discovery->binaries))) {
+        discovery->hooks.detach(discovery->hooks.context, binary);
+        if (discovery->loads)
+            loads_unsettle(discovery->loads);
+    }
+}
+
+const struct strings *discovery_left_out(const struct discovery *discovery)
+{
+    return &discovery->left_out;
 }
 
 void discovery_repeat(struct discovery *discovery, pid_t pid)
 {
     for (unsigned number = 1; number <= BINARIES_LIMIT; number++)
         *attached(discovery, number, pid) = false;
-    report_gap(discovery, "process %d called exec from a thread, so what came next was missed",
-               pid);
-    discovery->scan_due = true;
-    discovery->scanned = 0;
+    report_gap(discovery, PASSING,
+               "process %d called exec from a thread, so what came next was missed", pid);
+    discovery_scan_soon(discovery);
 }
 
 const struct binaries *discovery_binaries(const struct discovery *discovery)

@@ -19,6 +19,10 @@ int discovery_start(struct discovery *discovery, const struct scope *scope,
 int discovery_fd(const struct discovery *discovery);
 void discovery_update(struct discovery *discovery);
 
+void discovery_scan_soon(struct discovery *discovery);
+void discovery_drop_rewritten(struct discovery *discovery);
+const struct strings *discovery_left_out(const struct discovery *discovery);
+
 /* For -p alone: takes the process as one that has never been attached. */
 void discovery_repeat(struct discovery *discovery, pid_t pid);
 

@@ -114,6 +114,11 @@ int loads_fd(const struct loads *loads)
     return perf_buffer__epoll_fd(loads->buffer);
 }
 
+void loads_unsettle(struct loads *loads)
+{
+    memset(loads->settled, 0, sizeof(loads->settled));
+}
+
 bool loads_read(struct loads *loads)
 {
     loads->lost = false;

@@ -16,6 +16,9 @@ void loads_close(struct loads *loads);
 
 int loads_fd(const struct loads *loads); /* readable when there is news */
 
+/* Forgets what the visitor need not hear of. */
+void loads_unsettle(struct loads *loads);
+
 /* Visits the loads since the last call. False if some were lost. */
 bool loads_read(struct loads *loads);
 

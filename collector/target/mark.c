@@ -38,6 +38,14 @@ int mark_choose_follow(void)
     return first;
 }
 
+bool mark_has(pid_t pid, int follow)
+{
+    unsigned follows = 0;
+
+    note_follows(pid, &follows);
+    return follows & 1U << follow;
+}
+
 int mark_add(pid_t pid, int follow, uint32_t wants)
 {
     struct rlimit limit;

@@ -90,11 +90,25 @@ pid_t proc_parent(pid_t pid)
                : (pid_t)strtol(value, NULL, 10);
 }
 
-bool proc_is_running(pid_t pid)
+static bool first_thread_runs(pid_t pid)
 {
     char state[2];
 
     return !proc_field(pid, "status", "State:", state, sizeof(state)) && !strchr("ZX", state[0]);
+}
+
+bool proc_is_headless(pid_t pid)
+{
+    char threads[16];
+
+    return !first_thread_runs(pid) &&
+           !proc_field(pid, "status", "Threads:", threads, sizeof(threads)) &&
+           strtol(threads, NULL, 10) > 1;
+}
+
+bool proc_is_running(pid_t pid)
+{
+    return first_thread_runs(pid) || proc_is_headless(pid);
 }
 
 struct mapping_visit {

@@ -14,6 +14,7 @@ int proc_field(pid_t pid, const char *file, const char *label, char *value, size
 
 pid_t proc_parent(pid_t pid); /* 0 if unknown */
 bool proc_is_running(pid_t pid);
+bool proc_is_headless(pid_t pid); /* running, though its first thread has exited */
 
 /* Executable pages of a file. */
 struct mapping {

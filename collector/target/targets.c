@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "cli/options.h"
@@ -18,6 +19,8 @@
 #include "target/scope.h"
 
 #define REST (50 * MILLISECOND)
+#define GUARD_TICK_US 100000
+#define GUARD_TICKS 20
 
 struct targets {
     struct targets_plan plan;
@@ -132,26 +135,73 @@ int targets_release(struct targets *targets, const char *doing)
 }
 
 /* With a COMMAND it is for the command to decide what a signal means. It has had those
- * from the terminal already. */
-static void take_signals(struct targets *targets)
+ * from the terminal already, but for a hang-up, which goes to the session's leader alone. */
+static void pass_on(const struct signalfd_siginfo *signal, pid_t command)
+{
+    bool is_hangup = signal->ssi_signo == SIGHUP && signal->ssi_code == SI_KERNEL;
+
+    if (is_hangup && getsid(0) == getpid()) {
+        kill(command, SIGHUP);
+        kill(command, SIGCONT);
+    } else if (signal->ssi_code != SI_KERNEL && (pid_t)signal->ssi_pid != command) {
+        kill(command, (int)signal->ssi_signo);
+    }
+}
+
+/* Returns whether there was one. Safe in a signal handler. */
+static bool take_signals(struct targets *targets)
 {
     struct signalfd_siginfo signal;
+    bool any = false;
 
     while (read(targets->signals, &signal, sizeof(signal)) == sizeof(signal)) {
-        if (!targets->command.pid)
+        any = true;
+        if (targets->command.pid)
+            pass_on(&signal, targets->command.pid);
+        else
             targets->stopped = true;
-        else if (signal.ssi_code != SI_KERNEL && (pid_t)signal.ssi_pid != targets->command.pid)
-            kill(targets->command.pid, (int)signal.ssi_signo);
     }
+    return any;
+}
+
+static struct {
+    struct targets *targets;
+    unsigned ticks_since_signal;
+} guard;
+
+static void on_guard_tick(int number)
+{
+    int saved = errno;
+
+    (void)number;
+    if (take_signals(guard.targets) || guard.ticks_since_signal)
+        guard.ticks_since_signal++;
+    if (!guard.targets->command.pid && guard.ticks_since_signal > GUARD_TICKS)
+        _exit(STATUS_FAILED);
+    errno = saved;
+}
+
+void targets_guard(struct targets *targets, bool on)
+{
+    const struct sigaction action = {.sa_handler = on_guard_tick, .sa_flags = SA_RESTART};
+    const struct timeval tick = {.tv_usec = on ? GUARD_TICK_US : 0};
+
+    if (on) {
+        guard.targets = targets;
+        guard.ticks_since_signal = 0;
+        sigaction(SIGALRM, &action, NULL);
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL);
 }
 
 enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms)
 {
-    enum { SIGNALS, ENDS, INPUT, DATA, LOADS, SOURCES };
+    enum { SIGNALS, ENDS, INPUT, REWRITES, DATA, LOADS, SOURCES };
     struct pollfd sources[SOURCES] = {
         [SIGNALS] = {targets->signals, POLLIN, 0},
         [ENDS] = {scope_fd(targets->scope), POLLIN, 0},
         [INPUT] = {input_fd, POLLIN, 0},
+        [REWRITES] = {binaries_rewrites_fd(targets_binaries(targets)), POLLIN, 0},
         [DATA] = {data_fd, POLLIN, 0},
         [LOADS] = {discovery_fd(targets->discovery), POLLIN, 0},
     };
@@ -171,6 +221,8 @@ enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd
         take_signals(targets);
     if (scope_has_ended(targets->scope, &targets->look_again) || clock_now() >= targets->deadline)
         targets->stopped = true;
+    if (sources[REWRITES].revents)
+        discovery_drop_rewritten(targets->discovery);
     discovery_update(targets->discovery);
     if (targets->stopped)
         return WAIT_STOPPED;
@@ -187,9 +239,22 @@ int targets_follow(const struct targets *targets)
     return targets->follow;
 }
 
-void targets_mark_again(const struct targets *targets, pid_t pid)
+bool targets_mark_again(const struct targets *targets, pid_t pid)
 {
+    if (targets->follow < 0 || !scope_has(targets->scope, pid) || mark_has(pid, targets->follow))
+        return false;
     mark_add(pid, targets->follow, targets->plan.mark_wants);
+    return true;
+}
+
+const struct strings *targets_left_out(const struct targets *targets)
+{
+    return discovery_left_out(targets->discovery);
+}
+
+void targets_scan_again(struct targets *targets)
+{
+    discovery_scan_soon(targets->discovery);
 }
 
 void targets_attach_again(struct targets *targets, pid_t pid)

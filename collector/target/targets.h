@@ -12,6 +12,7 @@
 #include "filter.h"
 #include "target/binaries.h"
 #include "target/options.h"
+#include "util/strings.h"
 
 struct targets_plan {
     const struct target_options *options; /* must outlive the targets */
@@ -28,6 +29,8 @@ struct target_hooks {
     /* Something has been missed. `why` is a warning for the user. */
     void (*gap)(void *context, const char *why);
     void *context;
+    /* The file has been rewritten, and its probes must go at once. */
+    void (*detach)(void *context, const struct binary *binary);
 };
 
 struct targets;
@@ -57,8 +60,19 @@ const struct binaries *targets_binaries(const struct targets *targets);
 /* The follow probe that COMMAND's mark answers to, or -1 if there is no mark. */
 int targets_follow(const struct targets *targets);
 
-/* Gives the mark back to a process that has lost it, for its descendants' sake. */
-void targets_mark_again(const struct targets *targets, pid_t pid);
+/* Gives the mark back to a process that has lost it, for its descendants' sake.
+ * False if it has not lost it, or is no longer ours. */
+bool targets_mark_again(const struct targets *targets, pid_t pid);
+
+/* Those of the gaps so far that last for the rest of the run. */
+const struct strings *targets_left_out(const struct targets *targets);
+
+/* Has the `found` hook called again for each target, soon. */
+void targets_scan_again(struct targets *targets);
+
+/* Switch it on around a write that can block for good. Signals still reach a COMMAND
+ * meanwhile; without one, we exit if the write goes on for two seconds after a signal. */
+void targets_guard(struct targets *targets, bool on);
 
 /* For -p alone: the process's links have ended with its first thread. */
 void targets_attach_again(struct targets *targets, pid_t pid);

@@ -97,6 +97,11 @@ int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
     return err ? err : uprobes_attach(ring->uprobes, ring->bpf->progs.on_hit, &sites, pid);
 }
 
+void ring_detach(struct ring *ring, const struct binary *binary)
+{
+    uprobes_detach(ring->uprobes, binary);
+}
+
 void ring_begin(struct ring *ring)
 {
     uprobes_mention_forks(ring->uprobes);

@@ -28,6 +28,7 @@ struct filter *ring_filter(struct ring *ring);
 
 /* In one process, or in all if `pid` is 0. */
 int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid);
+void ring_detach(struct ring *ring, const struct binary *binary);
 
 /* Hits are recorded between these two. */
 void ring_begin(struct ring *ring);

@@ -71,6 +71,13 @@ static int on_attach(void *context, const struct binary *binary, pid_t pid)
     return ring_attach(tracer->ring, binary, pid);
 }
 
+static void on_detach(void *context, const struct binary *binary)
+{
+    struct tracer *tracer = context;
+
+    ring_detach(tracer->ring, binary);
+}
+
 static int on_found(void *context, const struct binary *binary, pid_t pid, uint64_t anchor)
 {
     struct tracer *tracer = context;
@@ -92,7 +99,7 @@ static int start(struct tracer *tracer)
 {
     const struct tracer_options *options = tracer->options;
     const struct targets_plan targets = {.options = options->target, .costly = true};
-    const struct target_hooks hooks = {on_attach, on_found, on_gap, tracer};
+    const struct target_hooks hooks = {on_attach, on_found, on_gap, tracer, on_detach};
     const struct ring_plan ring = {
         .probes = tracer->names.probes,
         .with_stack = options->stack > 0,

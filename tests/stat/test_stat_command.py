@@ -1,8 +1,10 @@
 """stat -- COMMAND: the whole tree from its first bytecode, and nothing else."""
 
+import fcntl
 import json
 import os
 import signal
+import termios
 
 import pytest
 from support.collector import Result, stat, vmtally
@@ -120,6 +122,17 @@ def test_sigterm_goes_to_the_command_and_the_result_is_written(python, puppet, t
     wrapped.signal(signal.SIGTERM)
     wrapped.wait(128 + signal.SIGTERM)
     assert exact(Result(tmp_path / "out.json")) == 9
+
+
+def test_a_hang_up_reaches_the_command_when_we_lead_the_session(python, spawn, tmp_path):
+    controller, terminal = os.openpty()
+    wrapped = spawn(COLLECTOR, "stat", "-o", tmp_path / "out.json", "--", python, "-c",
+                    "import signal; print(flush=True); signal.pause()", stdin=terminal,
+                    preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+    wrapped.stdout.read()
+    os.close(terminal)
+    os.close(controller)
+    wrapped.wait(128 + signal.SIGHUP)
 
 
 def test_a_duration_ends_the_counting_but_not_the_command(python, puppet, tmp_path):

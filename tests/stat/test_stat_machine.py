@@ -1,12 +1,13 @@
 """stat -a and --cgroup, and feeding Prometheus."""
 
+import json
 import signal
 import socket
 import urllib.request
 
 import pytest
 from support.collector import vmtally, wait_until_counting
-from support.paths import COLLECTOR
+from support.paths import COLLECTOR, STOCK_PYTHON
 from support.process import run, wait_until
 from watching import LANES, SET_CLASS, WITH_WORK, exact, refusal, setting_class
 
@@ -50,6 +51,26 @@ def test_an_interpreter_installed_later_is_picked_up(python, puppet, attach, box
     target.do("set_class(3)")
     result = collector.stop()
     assert (result.counts[SET_CLASS], result["exact"]) == (3, False)
+
+
+def test_a_file_rewritten_in_place_is_read_again(python, puppet, attach, box):
+    collector = box(attach, "-a", "--python", python, "-e", "set_class,py_start")
+    image = python.probes.read_bytes()
+    python.probes.write_bytes(STOCK_PYTHON.read_bytes())
+    python.probes.write_bytes(image)
+    target = box(puppet, python)
+    wait_until(lambda: target.do("is_instrumented()"), "the new contents are picked up")
+    target.do("set_class(3)")
+    result = collector.stop()
+    assert result.counts[SET_CLASS] == 3 and "start was missed" in result["warnings"][0]
+
+
+def test_an_interpreter_that_is_left_out_keeps_every_interval_inexact(python, puppet, spawn, box):
+    image = python.probes.read_bytes()
+    python.probes.write_bytes(image.replace(b"vmtally_batch\0flush", b"vmtally_batch\0flash"))
+    box(puppet, python)
+    collector = box(spawn, COLLECTOR, "stat", "-a", "-I", 10, "-f", "json")
+    assert [json.loads(collector.stdout.read())["exact"] for _ in range(3)] == [False] * 3
 
 
 def test_a_machine_without_python_gives_no_table_of_zeros(box):

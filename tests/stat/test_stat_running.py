@@ -1,13 +1,15 @@
 """stat -p: processes that were running before the collector."""
 
 import json
+import resource
 import signal
 
 import pytest
 from support.collector import stat, wait_until_counting
 from support.paths import COLLECTOR
 from support.process import wait_until
-from watching import LANES, SET_CLASS, exact, inner_pid, raised_semaphores, status_field
+from watching import (LANES, SET_CLASS, exact, inner_pid, only_child, raised_semaphores,
+                      status_field)
 
 pytestmark = pytest.mark.bpf
 
@@ -200,6 +202,34 @@ def test_intervals_add_up(python, puppet, spawn, lane):
     collector.wait()
     assert total + sum(result["counts"][SET_CLASS] for result in rest) == 905
     assert all(result["exact"] for result in rest)
+
+
+def test_a_reader_that_stalls_cannot_keep_the_target_switched_on(python, puppet, spawn):
+    target = puppet(python)
+    collector = spawn(COLLECTOR, "stat", "-p", target.pid, "-I", 10, "-e", "events", "-f", "json",
+                      "--label", "padding=" + "x" * 100000)
+    wait_until_counting(collector)
+    assert target.do("is_instrumented()")
+    assert collector.process.stdout.read(1) == b"{"  # the rest is more than a pipe holds
+    collector.signal(signal.SIGTERM)
+    collector.wait(1)
+    assert not target.do("is_instrumented()")
+
+
+def test_a_process_without_room_for_a_block_is_reported(python, puppet, attach):
+    target = puppet(python)
+    limit = int(status_field(target.pid, "VmSize").split()[0]) * 1024 + (256 << 10)
+    resource.prlimit(target.pid, resource.RLIMIT_AS, (limit, limit))
+    target.order("any(set_class(1) for _ in iter(int, 1))")
+    result = attach("-p", target.pid, "-d", 0.3).result()
+    assert not result["exact"] and "did not switch on" in result["warnings"][0]
+
+
+def test_a_clock_that_is_behind_ours_loses_nothing(python, puppet, attach):
+    target = puppet("unshare", "--time", "--fork", "--monotonic=-5", python)
+    collector = attach("-p", only_child(target.pid))
+    target.do("set_class(14)")
+    assert exact(collector.stop()) == 14
 
 
 def test_a_reader_that_leaves_ends_the_run_quietly(python, puppet, spawn):
