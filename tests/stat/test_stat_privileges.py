@@ -5,6 +5,7 @@ Each test starts as root and gives up what it should do without.
 
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -15,7 +16,9 @@ from watching import LANES, NOBODY, PROGRAMS, exact, inner_pid, refusal, setting
 
 pytestmark = pytest.mark.bpf
 
-SMALLEST = "bpf", "perfmon"
+# Without multi-uprobe links that filter by process, every probe is a perf event.
+ONLY_PERF_LINKS = [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 10]
+SMALLEST = "bpf", "perfmon", *["sys_admin"] * ONLY_PERF_LINKS
 UNDER_SUDO = {"SUDO_UID": NOBODY, "SUDO_GID": NOBODY, "SUDO_USER": "nobody"}
 
 INHERITANCE = """if True:
@@ -67,7 +70,7 @@ def assert_nothing_inherited(done):
 
 
 @LANES
-def test_two_capabilities_count_a_command(public, lane):
+def test_the_smallest_set_counts_a_command(public, lane):
     run(*as_nobody(*SMALLEST), *public.stat, *lane, "--", *setting_class(public.python, 5))
     assert exact(Result(public.output)) == 5
 
@@ -100,6 +103,7 @@ def test_more_capabilities_count_anothers_process(public, puppet, spawn, box, wh
     assert exact(Result(public.output)) == 8
 
 
+@pytest.mark.skipif(ONLY_PERF_LINKS, reason="CAP_SYS_ADMIN, needed here anyway, reaches it too")
 def test_a_deleted_libpython_takes_one_more(public, shared_python, puppet):
     target = puppet(shared_python)
     shared_python.probes.unlink()
