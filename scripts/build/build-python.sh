@@ -48,7 +48,8 @@ fi
 inputs() {
     echo "$key"
     if [[ $variant == probed* ]]; then
-        (cd "$ROOT" && find probes include -type f -print0 | sort -z | xargs -0 sha256sum)
+        (cd "$ROOT" && find probes include scripts/build/patch-cpython.sh -type f -print0 |
+            sort -z | xargs -0 sha256sum)
     fi
 }
 
@@ -74,7 +75,8 @@ compile() {
     cd "$tree/obj"
     if [[ ! Makefile -nt ../src/configure ]]; then
         ../src/configure --prefix="$prefix" CC="$compiler" OPT="$optimize" "${flags[@]}"
-    fi && make -j"$(nproc)"
+    fi
+    make -j"$(nproc)"
 }
 
 # The library is installed and byte-compiled once; later runs renew the binaries.
@@ -83,7 +85,8 @@ stage() {
     if [[ -e $tree/staged ]]; then
         make altbininstall sharedinstall inclinstall DESTDIR="$tree/stage"
     else
-        make install DESTDIR="$tree/stage" && touch "$tree/staged"
+        make install DESTDIR="$tree/stage"
+        touch "$tree/staged"
     fi
 }
 

@@ -19,7 +19,7 @@ die() {
 # Runs a long command with its output in LOG, and says every 30 seconds that it
 # is still going. On failure, shows the end of the log.
 logged() {
-    local log=$1 title=$2 ticker status=0
+    local log=$1 title=$2 ticker status
     shift 2
     if [[ ${V:-0} == 1 ]]; then
         "$@"
@@ -32,7 +32,14 @@ logged() {
         done
     ) >/dev/null 9>&- &
     ticker=$!
-    "$@" >>"$log" 2>&1 || status=$?
+    # With `||` here, a failure inside a function would not end it.
+    set +e
+    (
+        set -e
+        "$@"
+    ) >>"$log" 2>&1
+    status=$?
+    set -e
     kill "$ticker"
     if ((status)); then
         tail -n 40 "$log" >&2

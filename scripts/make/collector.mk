@@ -13,8 +13,11 @@ BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/gen/%.skel.h)
 
 BPF_ARCH ?= $(shell uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
+# For <asm/types.h>, where a native or a cross compiler has it.
+MULTIARCH = $(shell $(CC) -print-multiarch)
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch) $(shell $(PKG_CONFIG) --cflags libbpf)
+	-idirafter /usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
+	$(shell $(PKG_CONFIG) --cflags libbpf)
 
 $(BUILD)/vmtally: $(BUILD)/obj/collector/main.o $(BUILD)/libvmtally.a
 	$(call say,LINK,$@)
