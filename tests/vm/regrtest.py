@@ -1,5 +1,6 @@
 """Running CPython's own tests."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -22,7 +23,9 @@ def run_tests(python, folder, arguments, selection=None, **options):
     outcomes = {}
     for case in ElementTree.parse(report).iter("testcase"):
         tags = {child.tag for child in case}
-        outcomes[case.get("name", "").removeprefix("test.")] = (
+        # Some subtests have an object's address in their name.
+        name = re.sub(r" at 0x\w+", "", case.get("name", "").removeprefix("test."))
+        outcomes[name] = (
             "failed" if tags & {"failure", "error"} else
             "skipped" if "skipped" in tags else "passed")
     return outcomes, result
