@@ -265,7 +265,8 @@ static void examine(const struct decoder *decoder, struct findings *findings)
     const struct vmt_block *now = latest->block;
 
     findings->lost_totals |= decoder->records.tables < now->tables;
-    findings->out_of_memory |= now->failures > before->failures;
+    /* One from before the baseline may have left a thread with nowhere to count. */
+    findings->out_of_memory |= now->failures > 0;
     if (decoder->decoding->lens->by & (BY_PLACE | BY_DETAIL))
         findings->lost_rows |=
             now->flags & VMT_BLOCK_ROWS_FULL || decoder->records.end < latest->size;

@@ -16,7 +16,7 @@ static const char *const event_names[] = {VMT_EVENTS(AS_NAME)};
 static const char *const gap_texts[GAP_COUNT] = {
     [GAP_UNFINISHED] = "left no complete last snapshot, so counts may be short",
     [GAP_LOST_TOTALS] = "had counts that could not be read or added up, so totals are short",
-    [GAP_OUT_OF_MEMORY] = "lacked the memory to count everything, so totals are short",
+    [GAP_OUT_OF_MEMORY] = "lacked the memory to count everything, so totals may be short",
     [GAP_NO_BASELINE] = "came into view while already running, so the start was missed",
     [GAP_UNREADABLE] = "could not be read while running, so counts may be short; run vmtally "
                        "with sudo, or give it CAP_SYS_PTRACE",

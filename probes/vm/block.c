@@ -14,6 +14,14 @@
 __attribute__((
     used, section(VMT_ANCHOR_SECTION))) struct vmt_block *_PyVmtally_block;
 
+// Stands in for a block that cannot be mapped. It has no room for a record,
+// but tells any reader, whenever it comes, that counts are being lost. BPF
+// reads whole pages.
+static union {
+    struct vmt_block block;
+    char page[4096];
+} stand_in;
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
@@ -81,21 +89,32 @@ make_writable(struct vmt_block *block, uint32_t size)
     return 0;
 }
 
-int
-_PyVmtally_OpenBlock(const char *script, uint32_t flags)
+static struct vmt_block *
+map_block(void)
 {
     space.capacity = choose_capacity();
     struct vmt_block *block = mmap(NULL, space.capacity, PROT_NONE,
                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED) {
-        return -1;
+        return NULL;
     }
     if (make_writable(block, sizeof(*block)) < 0) {
         munmap(block, space.capacity);
-        return -1;
+        return NULL;
     }
     // Most blocks use three pages.
     (void)madvise(block, space.capacity, MADV_NOHUGEPAGE);
+    return block;
+}
+
+void
+_PyVmtally_OpenBlock(const char *script, uint32_t flags)
+{
+    struct vmt_block *block = map_block();
+    if (block == NULL) {
+        space.capacity = 0;
+        block = memset(&stand_in, 0, sizeof(stand_in));
+    }
     block->magic = VMT_BLOCK_MAGIC;
     block->version = VMT_LAYOUT_VERSION;
     block->size = sizeof(*block);
@@ -103,7 +122,6 @@ _PyVmtally_OpenBlock(const char *script, uint32_t flags)
     choose_nonce(block);
     __atomic_store_n(&_PyVmtally_block, block, __ATOMIC_RELEASE);
     block->script = _PyVmtally_InternText(script);
-    return 0;
 }
 
 void
@@ -111,7 +129,9 @@ _PyVmtally_CloseBlock(void)
 {
     struct vmt_block *block = _PyVmtally_block;
     __atomic_store_n(&_PyVmtally_block, NULL, __ATOMIC_RELEASE);
-    munmap(block, space.capacity);
+    if (block != &stand_in.block) {
+        munmap(block, space.capacity);
+    }
     free(space.index);
     memset(&space, 0, sizeof(space));
 }

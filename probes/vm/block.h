@@ -19,7 +19,8 @@ _PyVmtally_At(uint32_t offset)
     return (char *)_PyVmtally_block + offset;
 }
 
-extern int _PyVmtally_OpenBlock(const char *script, uint32_t flags);
+// Without memory, the block has room for no record.
+extern void _PyVmtally_OpenBlock(const char *script, uint32_t flags);
 extern void _PyVmtally_CloseBlock(void);
 // Zeroes every count and takes a new nonce. Async-signal-safe.
 extern void _PyVmtally_RenewBlock(void);

@@ -257,9 +257,8 @@ static void
 set_counting(PyInterpreterState *interp, uint32_t wants)
 {
     struct _vmtally_interp *state = &interp->vmtally;
-    if (wants && _PyVmtally_block == NULL &&
-        _PyVmtally_OpenBlock(process.script, process.flags) < 0) {
-        wants = 0;
+    if (wants && _PyVmtally_block == NULL) {
+        _PyVmtally_OpenBlock(process.script, process.flags);
     }
     if (wants != state->counting) {
         _PyVmtally_ForgetSites(interp);

@@ -216,13 +216,19 @@ def test_a_reader_that_stalls_cannot_keep_the_target_switched_on(python, puppet,
     assert not target.do("is_instrumented()")
 
 
-def test_a_process_without_room_for_a_block_is_reported(python, puppet, attach):
+@pytest.mark.parametrize("kind, used", [(resource.RLIMIT_AS, "VmSize"),
+                                        (resource.RLIMIT_DATA, "VmData")], ids=["block", "table"])
+def test_a_process_without_room_to_count_is_reported(python, puppet, attach, kind, used):
+    """The second collector comes after the failure, and the process never notices it."""
     target = puppet(python)
-    limit = int(status_field(target.pid, "VmSize").split()[0]) * 1024 + (256 << 10)
-    resource.prlimit(target.pid, resource.RLIMIT_AS, (limit, limit))
-    target.order("any(set_class(1) for _ in iter(int, 1))")
-    result = attach("-p", target.pid, "-d", 0.3).result()
-    assert not result["exact"] and "did not switch on" in result["warnings"][0]
+    limit = int(status_field(target.pid, used).split()[0]) * 1024 + (256 << 10)
+    resource.prlimit(target.pid, kind, (limit, limit))
+    collectors = []
+    for _ in range(2):
+        collectors.append(attach("-p", target.pid, "-e", "set_class,pairs"))
+        assert target.do("set_class(5) or 'unharmed'") == "unharmed"
+    for result in [collector.stop() for collector in collectors]:
+        assert not result["exact"] and "lacked the memory" in result["warnings"][0]
 
 
 def test_a_clock_that_is_behind_ours_loses_nothing(python, puppet, attach):
