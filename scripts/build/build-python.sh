@@ -113,6 +113,10 @@ wanted=$(inputs | sha256sum)
 if [[ $(cat "$tree/built" 2>/dev/null) != "$wanted" ]]; then
     tarball=$("$ROOT/scripts/build/fetch-cpython.sh")
     rm -f "$tree/built" "$log"
+    # A profile fits only the sources that it was taken from.
+    if [[ $variant == *-pgo ]]; then
+        rm -rf "$tree/obj"
+    fi
     say CPYTHON "$variant (the first build takes some minutes)"
     logged "$log" "preparing $variant" update_source
     logged "$log" "compiling $variant" compile
