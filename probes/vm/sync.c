@@ -284,15 +284,13 @@ _PyVmtally_Leave(PyInterpreterState *interp)
 }
 
 static void
-watch_events(PyThreadState *tstate, uint32_t events)
+instrument_watched(PyThreadState *tstate)
 {
     struct _vmtally_interp *state = &tstate->interp->vmtally;
-    uint16_t hidden = events & LOCAL_EVENTS;
-    if (events & (VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))) {
+    uint16_t hidden = state->watched & LOCAL_EVENTS;
+    if (state->watched & (VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))) {
         hidden |= VMT_WANT(CALL);
     }
-    state->scope_epoch += events != state->watched;
-    state->watched = events;
     if (hidden == state->hidden) {
         return;
     }
@@ -327,17 +325,18 @@ sync_interpreter(PyThreadState *tstate, bool announce)
     state->probed = probed_events(seen);
     state->in_stats_region = process.in_stats_region;
     uint32_t events = (wants & WATCHABLE) | state->probed;
+    state->scope_epoch += events != state->watched;
+    state->watched = events;
     set_switches(wants, seen);
     set_counting(interp, wants);
     if (_PyVmtally_block != NULL) {
         describe_block(wants, events);
     }
-    // Instrumenting allocates, so the thread must have left a freed block.
     _PyVmtally_Unlock();
-    _PyVmtally_Rebind(tstate);
 
-    watch_events(tstate, events);
+    // Instrumenting allocates, so the thread must have left a freed block.
     _PyVmtally_Rebind(tstate);
+    instrument_watched(tstate);
     if (state->counting & ~counted_before & VMT_WANT(OPCODES)) {
         _PyVmtally_RecallOpcodes(interp);
     }
