@@ -74,11 +74,13 @@ static int hold_command(struct targets *targets)
     if (err || !targets->plan.mark_wants)
         return err;
     follow = mark_choose_follow();
-    if (!mark_add(targets->command.pid, follow, targets->plan.mark_wants))
+    if (!mark_add(targets->command.pid, follow, targets->plan.mark_wants)) {
         targets->follow = follow;
-    else
-        message_warning("other processes on the same interpreter will be slowed too: the hard "
-                        "limit on file locks (ulimit -Hx) leaves no room to mark the command");
+        return 0;
+    }
+    targets->plan.costly = true;
+    message_warning("other processes on the same interpreter will be slowed too: the hard limit on "
+                    "file locks (ulimit -Hx) leaves no room to mark the command");
     return 0;
 }
 
@@ -98,7 +100,7 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
         err = catch_signals(targets);
     if (!err)
         err = scope_open(plan->options, targets->command.pid, &targets->scope);
-    return err ? err : discovery_open(plan, &targets->discovery);
+    return err ? err : discovery_open(&targets->plan, &targets->discovery);
 }
 
 int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks)

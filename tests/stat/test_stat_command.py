@@ -212,6 +212,12 @@ def test_a_command_that_cannot_be_marked_is_still_exact(python, tmp_path):
     assert exact(Result(tmp_path / "out.json")) == 5
 
 
+def test_a_command_that_cannot_be_marked_spares_other_interpreters(python, new_python, puppet):
+    bystander = puppet(new_python())
+    wrapped = puppet("prlimit", "--locks=100:100", COLLECTOR, "stat", "--", python)
+    assert wrapped.do("is_instrumented()") and not bystander.do("is_instrumented()")
+
+
 def test_progress_shows_only_on_a_terminal(python, puppet, spawn, tmp_path):
     target = puppet(python)
     command = f"{COLLECTOR} stat -p {target.pid} -d 1.5 -o {tmp_path}/out.json"

@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import urllib.request
+from pathlib import Path
 
 import pytest
 from support.collector import vmtally, wait_until_counting
@@ -55,8 +56,10 @@ def test_an_interpreter_installed_later_is_picked_up(python, puppet, attach, box
 
 def test_a_file_rewritten_in_place_is_read_again(python, puppet, attach, box):
     collector = box(attach, "-a", "--python", python, "-e", "set_class,py_start")
-    image = python.probes.read_bytes()
+    image, descriptors = python.probes.read_bytes(), Path(f"/proc/{collector.pid}/fd")
+    attached = len(list(descriptors.iterdir()))
     python.probes.write_bytes(STOCK_PYTHON.read_bytes())
+    wait_until(lambda: len(list(descriptors.iterdir())) < attached, "its old probes are closed")
     python.probes.write_bytes(image)
     target = box(puppet, python)
     wait_until(lambda: target.do("is_instrumented()"), "the new contents are picked up")
