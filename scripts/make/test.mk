@@ -1,6 +1,5 @@
 # For example: make pytest PYTEST_OPTIONS='tests/vm -k rare'
 
-PYTEST_OPTIONS ?= -n 2
 PYTEST = $(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 
 .PHONY: test pytest test-conda test-cpython
