@@ -1,9 +1,12 @@
 """From a real count to the answer that a report gives."""
 
+import shutil
+
 import pytest
 from samples import report, table
 
 from support.collector import vmtally
+from support.paths import TESTS
 from support.process import run
 
 pytestmark = pytest.mark.bpf
@@ -46,9 +49,14 @@ def test_one_command_tells_two_causes_of_misses_apart(python, script):
 
 @pytest.mark.parametrize("selected", ["vm", "events,rare"])
 def test_two_runs_pass_the_gate_and_more_work_fails_it(selected, python, tmp_path):
+    # An import lists a folder again if it has changed, so sys.path holds only quiet ones.
+    home = tmp_path / "program"
+    shutil.copytree(TESTS / "workloads", home / "workloads")
+
     def count(name, scale):
         vmtally("stat", "-e", selected, "--by", "function", "-o", tmp_path / name, "-f", "json",
-                "--", python, "-m", "workloads", "shapes", scale)
+                "--", python, "-m", "workloads", "shapes", scale,
+                cwd=home, env={"PYTHONPATH": home})
         return tmp_path / name
 
     first, second, heavier = count("first", 1), count("second", 1), count("heavier", 2)
