@@ -44,12 +44,15 @@ static int print_summary(FILE *out, const struct writer *writer)
 {
     const struct writer_options *options = &writer->options;
     struct summary_room room = print_room(options->format, options->view->top);
-    struct document document = {.filtered = options->view->file != NULL};
+    const char *file = options->view->file;
+    struct document document = {.filtered = file != NULL};
 
     room.neighbours |= options->thorough;
     if (writer->written)
         putc('\n', out);
     summary_build(&document, writer->viewed, &room);
+    if (file && !result_row_count(writer->viewed))
+        document_fact(&document, "rows: none in a file that matches '%s'", file);
     return print_document(out, options->format, &document);
 }
 

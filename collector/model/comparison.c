@@ -213,6 +213,39 @@ static bool selects_all_of(const struct result *result, const struct result *oth
     return true;
 }
 
+static bool has_counts(const struct result *side)
+{
+    for (size_t i = 0; i < result_counter_count(side); i++) {
+        if (result_counter(side, i).total)
+            return true;
+    }
+    return false;
+}
+
+static bool is_judged(const struct work *work, const char *counter)
+{
+    /* A single opcode is judged as a part of their sum. */
+    return kind_of(counter) == KIND_OPCODE || judged_direction(work, counter) != DIRECTION_NONE;
+}
+
+/* These are no errors, since a counter at 0 may be absent, and a quiet file has no rows. */
+static int warn_of_blind_spots(const struct work *work, struct result *notes)
+{
+    const struct comparison *comparison = work->comparison;
+    const char *file = comparison->options->view.file;
+    size_t count = result_counter_count(work->compared);
+    bool judged = false;
+
+    if (file && !has_counts(comparison->base) && !has_counts(comparison->head))
+        return result_warn(notes, "neither side has a row in a file that matches '%s'", file);
+    for (size_t i = 0; !judged && i < count; i++)
+        judged = is_judged(work, result_counter(work->compared, i).name);
+    if (comparison->options->gates && count && !judged)
+        return result_warn(notes, "no counter that was compared can fail the gate; choose others "
+                                  "with -e");
+    return 0;
+}
+
 static int warn(const struct work *work)
 {
     struct comparison *comparison = work->comparison;
@@ -228,6 +261,8 @@ static int warn(const struct work *work)
                                  "is compared");
     else if (!err && work->one_sided)
         err = result_warn(notes, "counters that are unavailable on one side are not compared");
+    if (!err)
+        err = warn_of_blind_spots(work, notes);
     return err ? err : strings_append_all(&comparison->warnings, &notes->warnings);
 }
 

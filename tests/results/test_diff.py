@@ -127,6 +127,17 @@ def test_a_gate_with_nothing_to_look_at_does_not_pass(save):
         assert told in vmtally("diff", *arguments, "--fail-over", 5, status=1).stderr
 
 
+@pytest.mark.parametrize("view, told", [
+    (["--file", "tere.py"], ["neither side has a row in a file that matches 'tere.py'"]),
+    (["--file", "tree.py"], []),
+    (["-e", "pairs,gc.*.pause_ns"],
+     ["no counter that was compared can fail the gate; choose others with -e"]),
+    (["-e", "opcodes"], []),
+])
+def test_a_gate_that_could_not_fail_says_so(view, told):
+    assert diff(VERSION1, VERSION1, "--fail-over", 5, *view)["warnings"] == told
+
+
 def test_mismatches_are_flagged_and_not_taken_for_changes(save):
     head = made_up({START: 1, "opcode.NOP": 5}, exact=False, warnings=["a process was lost"])
     head["interpreters"][0]["version"] = "3.14.0"

@@ -150,6 +150,11 @@ def test_dropped_rows_become_unattributed(view, kept, rest):
     assert result["unattributed"] == rest
 
 
+def test_a_file_that_matches_no_row_is_pointed_out():
+    assert "rows: none in a file that matches 'tere.py'" in printed(VERSION1, "--file", "tere.py")
+    assert "rows: none" not in printed(VERSION1, "--file", "tree.py")
+
+
 def test_a_view_does_not_claim_what_was_not_counted():
     result = report(VERSION1, "-e", "rare,objects,opcode.LOAD_*", "--by", "region")
     assert sorted(result["selected"]) == ["opcode.LOAD_*", "set_bases", "set_class"]
