@@ -68,6 +68,8 @@ static void check_options(const struct diff_options *options)
 
     if (!options->inputs[HEAD])
         options_refuse("diff needs two inputs, BASE and HEAD");
+    if (strcmp(options->inputs[BASE], "-") == 0 && strcmp(options->inputs[HEAD], "-") == 0)
+        options_refuse("only one of BASE and HEAD can come from stdin; save the other in a file");
     if (format == FORMAT_PYSTATS || format == FORMAT_PROMETHEUS)
         options_refuse("diff has no %s format; choose from text, json, csv, markdown, html",
                        format_name(format));

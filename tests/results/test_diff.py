@@ -147,6 +147,12 @@ def test_mismatches_are_flagged_and_not_taken_for_changes(save):
         assert told in "\n".join(result["warnings"])
 
 
+def test_one_side_may_come_from_stdin():
+    text = VERSION1.read_text("utf-8")
+    assert diff("-", VERSION1, input=text) == diff(VERSION1, VERSION1)
+    assert "only one" in refusal("diff", "-", "-", input=text, status=2)
+
+
 @pytest.mark.parametrize("arguments, told", [
     ([], "two inputs"),
     ([VERSION1, VERSION1], "two inputs"),
