@@ -13,6 +13,7 @@ void message_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Returns `error`, so that one statement reports and fails. */
 int message_error(int error, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* What the others are made of; `kind` goes before the text, as "warning: " does. */
 void message_say(const char *kind, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 
 #endif

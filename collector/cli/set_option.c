@@ -1,9 +1,6 @@
 #include "cli/set_option.h"
 
-static const struct argp_option option_list[] = {
-    {"events", 'e', "SET", 0, "sets, counters, globs or event names, with commas", 0},
-    {0},
-};
+static const struct argp_option option_list[] = {VIEW_OPTION_SET, {0}};
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {

@@ -10,7 +10,7 @@
 enum { OPTION_BY = 0x1000, OPTION_FILE, OPTION_TOP };
 
 static const struct argp_option option_table[] = {
-    {"events", 'e', "SET", 0, "Sets, counters, globs or event names, with commas", 0},
+    VIEW_OPTION_SET,
     {"by", OPTION_BY, "KEYS", 0,
      "Rows by process, cgroup, script, region, function, line or detail, with commas", 0},
     {"file", OPTION_FILE, "GLOB", 0, "Only rows from source files that match", 0},

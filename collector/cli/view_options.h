@@ -19,11 +19,15 @@ struct view_options {
     /* Private. */
     bool format_given;
     char set[VMT_SELECTION_LIMIT + 1];
-    char doubt[256];
+    char doubt[256]; /* why this version does not know `set`, or "" */
     struct vmt_selection *selection;
 };
 
 extern const struct argp view_options_argp;
+
+/* The entry for -e, which set_option_argp shares. */
+#define VIEW_OPTION_SET                                                                            \
+    {"events", 'e', "SET", 0, "Sets, counters, globs or event names, with commas", 0}
 
 /* Selects `set` unless -e was given. */
 void view_options_default(struct view_options *options, const char *set);

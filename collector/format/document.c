@@ -208,7 +208,7 @@ static void key_entry(struct document *document, size_t column, const struct key
     const char *texts[ARRAY_LENGTH(key_columns)] = {
         [CGROUP] = key->cgroup,     [SCRIPT] = key->script, [REGION] = key->region,
         [FUNCTION] = key->function, [DETAIL] = key->detail, [PLACE] = key->file};
-    int line = key->by & BY_LINE ? key->line : key->first_line;
+    int line = key_line(key);
 
     if (column == PID && (key->by & BY_PROCESS))
         document_entry(document, key->pid, "%u", key->pid);

@@ -31,7 +31,7 @@ struct entry {
 
 struct table {
     char *title;
-    bool folded; /* of second interest: closed at first where a format can fold */
+    bool folded; /* of second interest: closed at first in Markdown */
     struct column *columns;
     size_t column_count;
     struct entry *entries; /* row after row */

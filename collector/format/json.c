@@ -136,10 +136,8 @@ static void print_totals(FILE *out, const struct result *result, const struct la
     for (size_t i = 0; i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
 
-        if (unattributed && !counter.unattributed)
+        if (unattributed && !(result->by && counter.unattributed))
             continue;
-        if (unattributed && !result->by)
-            break;
         put_count(out, before, counter.name, unattributed ? counter.unattributed : counter.total);
         before = layout->item;
     }

@@ -267,7 +267,7 @@ static const struct member {
     {"exact", read_exact},
     {"warnings", read_warnings},
 };
-#define COUNTS_SEEN 1U
+#define COUNTS_SEEN 1U /* the bit of members[0] */
 
 static void check_rows(struct json_reader *reader, const struct result *result)
 {

@@ -69,6 +69,11 @@ int key_compare(const struct key *a, const struct key *b)
     return order;
 }
 
+int32_t key_line(const struct key *key)
+{
+    return key->by & BY_LINE ? key->line : key->first_line;
+}
+
 const char *key_text(const struct key *key, const struct key_field *field)
 {
     const char *text = *(const char *const *)((const char *)key + field->offset);

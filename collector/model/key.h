@@ -46,6 +46,9 @@ unsigned by_reachable(unsigned by);
 /* A total order on the keys of a result's rows. */
 int key_compare(const struct key *a, const struct key *b);
 
+/* The line that a place is shown at: its own, or its function's first. 0 if unknown. */
+int32_t key_line(const struct key *key);
+
 /* A key as the named fields that JSON, CSV and Prometheus show. */
 struct key_field {
     const char *name;

@@ -64,6 +64,7 @@ static int index_functions(const struct result *side, const struct strings *pref
     return err;
 }
 
+/* A line of the base, shifted as far as its function's first line has moved in the head. */
 static int32_t moved_line(const struct key *key, struct result *const indexes[2])
 {
     struct key function = function_of(key);

@@ -30,7 +30,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 
 static uint32_t hash_of(const char *bytes, size_t size)
 {
-    /* The load address differs from run to run, so no input can be made to collide. */
+    /* The load address differs from run to run, so collisions are hard to prepare. */
     uint64_t hash = (uintptr_t)hash_of + size;
     uint64_t word = 0;
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
+#include "util/array.h"
 #include "util/place.h"
 #include "util/text.h"
 #include "util/user.h"
@@ -38,7 +39,7 @@ static int named_descriptor(const char *path)
         return STDOUT_FILENO;
     if (strcmp(path, "/dev/stderr") == 0)
         return STDERR_FILENO;
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(folders); i++) {
         uint64_t number;
         const char *end = text_starts_with(path, folders[i])
                               ? text_parse_count(path + strlen(folders[i]), &number)

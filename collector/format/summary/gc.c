@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/array.h"
+#include "util/text.h"
 
 #define AS_NAME(field, bound) #field,
 static const char *const buckets[] = {VMT_GC_BUCKETS(AS_NAME)};
@@ -78,7 +79,7 @@ void summary_gc(const struct summary *summary)
 
         ranking_split(summary, &counters, i, &parts);
         document_check(summary->document, strings_insert(&generations, parts.subject));
-        has_buckets |= strstr(parts.aspect, "pauses_") == parts.aspect;
+        has_buckets |= text_starts_with(parts.aspect, "pauses_");
     }
     if (generations.count)
         list_generations(summary, &generations);

@@ -29,7 +29,7 @@ static const struct topic outcomes[] = {
 /* LEVELS if the counter is no part of the topic. */
 static enum level level_of(const struct topic *topic, const char *counter)
 {
-    if (!topic->aspect)
+    if (!topic->aspect) /* a result keeps one copy of each name */
         return counter == topic->title ? WHOLE : LEVELS;
 
     enum kind kind = kind_of(counter);

@@ -13,11 +13,6 @@
 #define CONTEXT 2 /* lines on each side */
 #define LINE_WIDTH 200
 
-static int32_t line_of(const struct key *key)
-{
-    return key->by & BY_LINE ? key->line : key->first_line;
-}
-
 /* The families of one outcome share a column, and breakdowns have none. */
 static const char *heading_of(const char *counter)
 {
@@ -32,7 +27,7 @@ static const char *heading_of(const char *counter)
 static int gather_row(const struct result *from, const struct row *row, bool by_file,
                       struct result *to)
 {
-    struct key key = {.by = BY_LINE, .line = line_of(&row->key)};
+    struct key key = {.by = BY_LINE, .line = key_line(&row->key)};
     int err = 0;
 
     for (uint32_t i = 0; !err && key.line > 0 && i < row->cell_count; i++) {

@@ -91,7 +91,7 @@ void summary_facts(struct document *document, const struct result *result, const
     unavailable_fact(document, result, prefix);
 }
 
-uint64_t summary_total(const struct summary *summary, const char *format, ...)
+void summary_total(const struct summary *summary, const char *format, ...)
 {
     char name[2 * VMT_NAME_LIMIT];
     va_list arguments;
@@ -105,7 +105,6 @@ uint64_t summary_total(const struct summary *summary, const char *format, ...)
         document_count(summary->document, total);
     else
         document_unknown(summary->document);
-    return total;
 }
 
 /* These lists are short and fixed, so they are never cut. */

@@ -18,7 +18,7 @@ struct summary_room {
 void summary_build(struct document *document, const struct result *result,
                    const struct summary_room *room);
 
-/* "Python 3.13.5, 2 processes, 1.25 s" and the like, each fact's name after `prefix`. */
+/* The command, the time, the selection and the like, each fact's name after `prefix`. */
 void summary_facts(struct document *document, const struct result *result, const char *prefix);
 
 /* The rest is shared by the files of this folder. */
@@ -41,7 +41,7 @@ void summary_sources(const struct summary *summary);
 void summary_advise(const struct summary *summary, const char *reason);
 
 /* Adds a counter's total as an entry, or a dash if it was not counted. */
-uint64_t summary_total(const struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
+void summary_total(const struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Counters or rows, by their index in the result, from the largest down. */
 struct ranking {
