@@ -213,6 +213,7 @@ static bool selects_all_of(const struct result *result, const struct result *oth
     return true;
 }
 
+/* With a file in the view, the totals are those of the matching rows. */
 static bool has_counts(const struct result *side)
 {
     for (size_t i = 0; i < result_counter_count(side); i++) {
