@@ -15,10 +15,10 @@ TIMEOUT = float(os.environ.get("VMTALLY_TEST_TIMEOUT", 120))
 
 
 def environment(extra=None):
-    """The caller's environment, less whatever would change what an interpreter does."""
+    """The caller's environment, less whatever would change what an interpreter or vmtally does."""
     kept = {
         name: value for name, value in os.environ.items()
-        if not name.startswith(("PYTHON", "VMTALLY", "PYTEST"))
+        if not name.startswith(("PYTHON", "VMTALLY", "PYTEST", "SUDO_"))
     }
     fixed = {
         "PYTHONHASHSEED": "0",
