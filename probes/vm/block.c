@@ -136,7 +136,8 @@ _PyVmtally_CloseBlock(void)
     memset(&space, 0, sizeof(space));
 }
 
-// The records stay, because threads and caches point into them.
+// The records stay, because threads and caches point into them. So do the
+// failures, whose effects a child inherits.
 void
 _PyVmtally_RenewBlock(void)
 {
@@ -152,7 +153,6 @@ _PyVmtally_RenewBlock(void)
             ((struct vmt_site *)record)->count = 0;
         }
     }
-    _PyVmtally_block->failures = 0;
     for (int event = 0; event < VMT_PROBE_EXCEPTION_ORIGIN; event++) {
         _PyVmtally_block->switched_on[event] =
             _PyVmtally_block->events >> event & 1;

@@ -21,6 +21,7 @@ renew_in_child(void)
 {
     if (_PyVmtally_block != NULL) {
         _PyVmtally_RenewBlock();
+        _PyVmtally_AnnounceSoon();
     }
     _PyVmtally_RenewConsumers();
     _PyVmtally_Unlock();

@@ -8,7 +8,7 @@
 #define STAP_SDT_ARG_CONSTRAINT r
 #include <sys/sdt.h>
 
-static_assert(SEMAPHORE_API < VMTALLY_SEMAPHORES, "too many semaphores");
+static_assert(SEMAPHORE_SWITCHES < VMTALLY_SEMAPHORES, "too many semaphores");
 
 // Tracers look for semaphores in this section, and it is backed by the file,
 // which the kernel needs in order to raise them.

@@ -20,8 +20,10 @@ enum {
     SEMAPHORE_FLUSH,
     VMT_WANT_GROUPS(VMT_AS_GROUP) SEMAPHORE_WANTS,
     SEMAPHORE_FOLLOWS = SEMAPHORE_WANTS + VMT_WANT_COUNT,
-    // Not a probe's. The Python API changes it, so that polls notice the API.
+    // These are no probe's. The VM changes them, so that polls notice the
+    // Python API, and what another interpreter has switched for the process.
     SEMAPHORE_API = SEMAPHORE_FOLLOWS + VMT_FOLLOWS,
+    SEMAPHORE_SWITCHES,
 };
 
 // One array, so that a poll reads a few vectors. The kernel writes to it.

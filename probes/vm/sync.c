@@ -33,6 +33,7 @@ static struct {
     uint64_t mark;
     int users; // interpreters whose threads may point into the block
     time_t flushed;
+    bool forked; // and has yet to announce itself
     uint32_t flags;
     char script[VMT_TEXT_LIMIT];
 } process;
@@ -226,18 +227,26 @@ probed_events(const uint16_t *seen)
     return events;
 }
 
+// These hold for the whole process. An interpreter that slept through a change
+// may find the probes' semaphores as it left them, but not SEMAPHORE_SWITCHES.
 static void
-set_switches(uint32_t wants, const uint16_t *seen)
+set_switches(uint32_t wants, uint16_t *seen)
 {
-    _PyVmtally_on = (struct _vmtally_switches){
+    struct _vmtally_switches on = {
         .spec = wants & VMT_WANT(SPEC) || seen[VMT_PROBE_SPECIALIZE_FAILURE] ||
                 seen[VMT_PROBE_MISS] || seen[VMT_PROBE_DEOPT],
         .frames = wants & VMT_WANT(FRAMES),
         .objects = wants & VMT_WANT(OBJECTS),
         .gc = wants & VMT_WANT(GC),
     };
-    _PyVmtally_SwitchOpcodes(wants & VMT_WANT(OPCODES));
-    _PyVmtally_SwitchAllocators(wants & VMT_WANT(OBJECTS));
+    bool opcodes = wants & VMT_WANT(OPCODES);
+    _PyVmtally_on = on;
+    _PyVmtally_SwitchOpcodes(opcodes);
+    _PyVmtally_SwitchAllocators(on.objects);
+    seen[SEMAPHORE_SWITCHES] = (wants != 0) | opcodes << 1 | on.spec << 2 |
+                               on.frames << 3 | on.objects << 4 | on.gc << 5;
+    __atomic_store_n(&_PyVmtally_semaphores[SEMAPHORE_SWITCHES],
+                     seen[SEMAPHORE_SWITCHES], __ATOMIC_RELAXED);
 }
 
 static void
@@ -300,27 +309,11 @@ instrument_watched(PyThreadState *tstate)
     }
 }
 
+// Needs the lock.
 static void
-sync_interpreter(PyThreadState *tstate, bool announce)
+obey(PyInterpreterState *interp, uint16_t *seen)
 {
-    PyInterpreterState *interp = tstate->interp;
     struct _vmtally_interp *state = &interp->vmtally;
-    uint32_t counted_before = state->counting;
-    uint16_t seen[VMTALLY_SEMAPHORES];
-
-    // Read under the lock, so that an older reading never undoes a newer one.
-    _PyVmtally_Lock();
-    memcpy(seen, _PyVmtally_semaphores, sizeof(seen));
-    announce |= memcmp(seen, state->seen, SEMAPHORE_API * sizeof(*seen)) != 0;
-    memcpy(state->seen, seen, sizeof(seen));
-    state->raised = false;
-    for (int i = 0; i < VMTALLY_SEMAPHORES; i++) {
-        state->raised |= seen[i] != 0;
-    }
-    if (_PyInterpreterState_GetFinalizing(interp) != NULL) {
-        _PyVmtally_Unlock();
-        return;
-    }
     uint32_t wants = wants_of(seen);
     state->probed = probed_events(seen);
     state->in_stats_region = process.in_stats_region;
@@ -332,11 +325,37 @@ sync_interpreter(PyThreadState *tstate, bool announce)
     if (_PyVmtally_block != NULL) {
         describe_block(wants, events);
     }
+}
+
+static void
+sync_interpreter(PyThreadState *tstate, bool announce)
+{
+    PyInterpreterState *interp = tstate->interp;
+    struct _vmtally_interp *state = &interp->vmtally;
+    uint32_t counted_before = state->counting;
+    // Too late to change anything, which the announcement shows a collector.
+    bool ending = _PyInterpreterState_GetFinalizing(interp) != NULL;
+    uint16_t seen[VMTALLY_SEMAPHORES];
+
+    // Read under the lock, so that an older reading never undoes a newer one.
+    _PyVmtally_Lock();
+    memcpy(seen, _PyVmtally_semaphores, sizeof(seen));
+    announce |= memcmp(seen, state->seen, SEMAPHORE_API * sizeof(*seen)) != 0;
+    if (!ending) {
+        obey(interp, seen);
+    }
+    memcpy(state->seen, seen, sizeof(seen));
+    state->raised = false;
+    for (int i = 0; i < VMTALLY_SEMAPHORES; i++) {
+        state->raised |= seen[i] != 0;
+    }
     _PyVmtally_Unlock();
 
-    // Instrumenting allocates, so the thread must have left a freed block.
-    _PyVmtally_Rebind(tstate);
-    instrument_watched(tstate);
+    if (!ending) {
+        // Instrumenting allocates, so the thread must have left a freed block.
+        _PyVmtally_Rebind(tstate);
+        instrument_watched(tstate);
+    }
     if (state->counting & ~counted_before & VMT_WANT(OPCODES)) {
         _PyVmtally_RecallOpcodes(interp);
     }
@@ -350,7 +369,10 @@ _PyVmtally_Sync(PyThreadState *tstate)
 {
     int saved_errno = errno;
     _Py_unset_eval_breaker_bit(tstate, _PY_VMTALLY_SYNC_BIT);
-    if (is_stale(&tstate->interp->vmtally)) {
+    if (process.forked) {
+        _PyVmtally_AfterFork(tstate);
+    }
+    else if (is_stale(&tstate->interp->vmtally)) {
         sync_interpreter(tstate, false);
     }
     errno = saved_errno;
@@ -360,5 +382,17 @@ void
 _PyVmtally_Announce(PyThreadState *tstate)
 {
     process.flushed = 0;
+    process.forked = false;
     sync_interpreter(tstate, true);
+}
+
+void
+_PyVmtally_AnnounceSoon(void)
+{
+    PyThreadState *tstate = _PyThreadState_GET();
+    process.forked = true;
+    _PyVmtally_semaphores[SEMAPHORE_SWITCHES] = UINT16_MAX;
+    if (tstate != NULL) {
+        _Py_set_eval_breaker_bit(tstate, _PY_VMTALLY_SYNC_BIT);
+    }
 }

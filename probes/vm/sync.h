@@ -21,6 +21,8 @@ extern void _PyVmtally_Flush(enum vmt_flush why);
 extern void _PyVmtally_Leave(PyInterpreterState *interp);
 // Syncs, and announces the process even if nothing has changed.
 extern void _PyVmtally_Announce(PyThreadState *tstate);
+// For a child of fork(): it announces itself if it goes on to run Python code.
+extern void _PyVmtally_AnnounceSoon(void);
 
 // The switches, each defined beside the CPython code that it changes.
 extern void _PyVmtally_SwitchOpcodes(bool on);

@@ -216,19 +216,54 @@ def test_a_reader_that_stalls_cannot_keep_the_target_switched_on(python, puppet,
     assert not target.do("is_instrumented()")
 
 
-@pytest.mark.parametrize("kind, used", [(resource.RLIMIT_AS, "VmSize"),
-                                        (resource.RLIMIT_DATA, "VmData")], ids=["block", "table"])
-def test_a_process_without_room_to_count_is_reported(python, puppet, attach, kind, used):
+def leave_little_room(pid, kind=resource.RLIMIT_AS):
+    used = status_field(pid, "VmSize" if kind == resource.RLIMIT_AS else "VmData")
+    limit = (int(used.split()[0]) + 256) << 10
+    resource.prlimit(pid, kind, (limit, limit))
+
+
+@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["block", "table"])
+def test_a_process_without_room_to_count_is_reported(python, puppet, attach, kind):
     """The second collector comes after the failure, and the process never notices it."""
     target = puppet(python)
-    limit = int(status_field(target.pid, used).split()[0]) * 1024 + (256 << 10)
-    resource.prlimit(target.pid, kind, (limit, limit))
+    leave_little_room(target.pid, kind)
     collectors = []
     for _ in range(2):
         collectors.append(attach("-p", target.pid, "-e", "set_class,pairs"))
         assert target.do("set_class(5) or 'unharmed'") == "unharmed"
     for result in [collector.stop() for collector in collectors]:
         assert not result["exact"] and "lacked the memory" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("limited", [False, True])
+def test_a_fork_by_c_code_is_counted_while_it_is_idle(python, puppet, attach, limited):
+    """If its parent has no room to count, neither has it."""
+    parent = puppet(python)
+    parent.do("globals().update(libc=__import__('ctypes').PyDLL(None))")
+    if limited:
+        leave_little_room(parent.pid)
+    first = attach("-p", parent.pid, "--children", "-e", "set_class")
+    parent.do("libc.fork() and signal.pause()")
+    second = attach("-p", only_child(parent.pid), "-e", "set_class") if limited else first
+    parent.do("set_class(50)")
+    result = second.stop()
+    assert (result.counts[SET_CLASS], result["exact"]) == ((0, False) if limited else (50, True))
+
+
+def test_a_process_that_is_shutting_down_is_reported(python, script, spawn, attach):
+    child = spawn(python, script("""
+        import os
+        class Last:
+            def __del__(self, write=os.write, read=os.read):
+                while write(1, b"0\\n") and read(0, 1):
+                    self.__class__ = self.__class__
+        last = Last()
+    """))
+    child.paused()
+    collector = attach("-p", child.pid)
+    child.step()
+    result = collector.stop()
+    assert not result["exact"] and "did not switch on" in result["warnings"][0]
 
 
 def test_a_clock_that_is_behind_ours_loses_nothing(python, puppet, attach):

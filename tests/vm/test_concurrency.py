@@ -1,10 +1,12 @@
 """Threads, subinterpreters and several consumers at once."""
 
+import socket
+
 import pytest
 
 from support.collector import stat
 from support.paths import STOCK_PYTHON
-from support.process import run
+from support.process import TIMEOUT, run
 
 pytestmark = pytest.mark.bpf
 
@@ -63,6 +65,53 @@ def test_parallel_work_loses_no_counts(python, script, spawn, attach, workers, s
     assert result.rows("event.py_start", "function")["unit"] == 400_000
     assert result.rows("rare.set_class", "function")["unit"] == 400_000
     assert result["exact"]
+
+
+TAKING_TURNS = """
+import _interpreters, ctypes, sys, threading
+from support.guest import pause
+threading.Thread(daemon=True, target=_interpreters.run_string, args=(_interpreters.create(), f'''
+import gc, os
+while os.write({sys.argv[1]}, b".") and os.read({sys.argv[1]}, 1):
+    gc.collect()
+''')).start()
+switches = (ctypes.c_bool * 4).in_dll(ctypes.pythonapi, "_PyVmtally_on")
+while True:
+    pause(any(switches))
+"""
+
+
+@pytest.fixture
+def taking_turns(python, script, spawn, cleanup):
+    """A process whose main interpreter pauses, and a function that runs its other one once."""
+    ours, theirs = map(cleanup.enter_context, socket.socketpair())
+    ours.settimeout(TIMEOUT)
+    child = spawn(python, script(TAKING_TURNS), theirs.fileno(), pass_fds=[theirs.fileno()])
+
+    def run_other():
+        ours.send(b".")
+        ours.recv(1)
+    child.paused()
+    ours.recv(1)
+    return child, run_other
+
+
+def test_an_interpreter_that_slept_through_a_detach_is_counted_again(taking_turns, attach):
+    child, run_other = taking_turns
+    for _ in range(2):
+        collector = attach("-p", child.pid, "-e", "gc")
+        run_other()
+        assert child.step() is True
+        assert collector.stop().counts["gc.2.collections"] == 1
+        assert child.step() is False
+
+
+def test_an_interpreter_that_slept_through_an_attach_switches_off(taking_turns, attach):
+    child, run_other = taking_turns
+    collector = attach("-p", child.pid, "-e", "vm")
+    run_other()
+    assert collector.stop().counts["gc.2.collections"] == 1
+    assert child.step() is False
 
 
 def test_a_function_that_has_run_can_still_be_sent_to_a_subinterpreter(python, script):
