@@ -14,7 +14,7 @@ static const char *const event_names[] = {VMT_EVENTS(AS_NAME)};
 
 /* Each follows "process 12" or "3 processes". */
 static const char *const gap_texts[GAP_COUNT] = {
-    [GAP_UNFINISHED] = "left no complete last snapshot, so counts may be short",
+    [GAP_UNFINISHED] = "left no complete last snapshot, so counts may be off",
     [GAP_LOST_TOTALS] = "had counts that could not be read or added up, so totals are short",
     [GAP_OUT_OF_MEMORY] = "lacked the memory to count everything, so totals may be short",
     [GAP_NO_BASELINE] = "came into view while already running, so the start was missed",
@@ -100,7 +100,12 @@ static int report_drops(const struct gaps *gaps, struct result *result)
                           "the collector fell behind and lost %llu notices of processes starting "
                           "or ending, so totals may be short",
                           drops->notices);
-    if (drops->watches || drops->notices)
+    if (!err && drops->runs)
+        err = result_warn(result,
+                          "the kernel did not tell us of %llu forks, signals or exits, so totals "
+                          "may be short",
+                          drops->runs);
+    if (drops->watches || drops->notices || drops->runs)
         result->exact = false;
     return err;
 }

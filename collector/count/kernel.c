@@ -164,5 +164,17 @@ void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce, ui
 
 struct drops kernel_drops(const struct kernel *kernel)
 {
-    return kernel->bpf->bss->drops;
+    struct drops drops = kernel->bpf->bss->drops;
+    struct bpf_program *program;
+
+    bpf_object__for_each_program(program, kernel->bpf->obj)
+    {
+        struct bpf_prog_info info = {0};
+        __u32 size = sizeof(info);
+
+        if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT &&
+            !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+            drops.runs += info.recursion_misses;
+    }
+    return drops;
 }

@@ -37,10 +37,12 @@ static void enter_stored(struct ledger *ledger, struct process *process, struct 
 {
     struct snapshot latest;
 
-    if (!kernel_read_snapshot(ledger->kernel, process->pid, block->nonce, &latest))
-        enter_block(ledger, process, block, &latest);
-    else
+    if (kernel_read_snapshot(ledger->kernel, process->pid, block->nonce, &latest)) {
         final = false;
+    } else {
+        final = final && !snapshot_is_moving(latest.block);
+        enter_block(ledger, process, block, &latest);
+    }
     if (!final)
         note_block_gap(ledger, gap_unless_final, process->pid);
 }
@@ -268,6 +270,7 @@ static void note_drops(struct ledger *ledger)
     ledger->gaps.drops.watches += now.watches - ledger->drops.watches;
     ledger->gaps.drops.notices += now.notices - ledger->drops.notices;
     ledger->gaps.drops.pages += now.pages - ledger->drops.pages;
+    ledger->gaps.drops.runs += now.runs - ledger->drops.runs;
     ledger->drops = now;
 }
 

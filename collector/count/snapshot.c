@@ -45,7 +45,7 @@ static int read_once(struct snapshot *snapshot, pid_t pid, uint64_t address, uin
         return err;
     if (after.nonce != before.nonce)
         return -ESTALE;
-    return before.moves % 2 || after.moves != before.moves ? -EAGAIN : 0;
+    return snapshot_is_moving(&before) || after.moves != before.moves ? -EAGAIN : 0;
 }
 
 int snapshot_read_live(struct snapshot *snapshot, pid_t pid, uint64_t address, uint64_t nonce)

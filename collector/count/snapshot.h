@@ -2,6 +2,7 @@
 #ifndef COUNT_SNAPSHOT_H
 #define COUNT_SNAPSHOT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -13,6 +14,12 @@ struct snapshot {
     struct vmt_block *block; /* the header, and the records after it */
     size_t size;             /* what we hold, whatever the header says */
 };
+
+/* While counts move between tallies, some are in both. */
+static inline bool snapshot_is_moving(const struct vmt_block *header)
+{
+    return header->moves % 2;
+}
 
 /* Makes room for the block that starts with this header, zeroed but for the header.
  * Returns 0, -ENOMEM, or -EBADMSG if it is no block of ours. */

@@ -135,8 +135,8 @@ def test_lost_notices_are_reported(python, puppet, attach):
 
 
 @pytest.mark.bpf
-@pytest.mark.parametrize("offset, value", [(12, 0xFFFFFFFF), (12, 200), (196, 12), (0, 0)],
-                         ids=["huge", "short", "record", "magic"])
+@pytest.mark.parametrize("offset, value", [(12, 0xFFFFFFFF), (12, 200), (196, 12), (0, 0), (48, 1)],
+                         ids=["huge", "short", "record", "magic", "moving"])
 def test_an_overwritten_block_is_reported(python, puppet, attach, offset, value):
     target = puppet(python)
     collector = attach("-p", target.pid)
