@@ -1,9 +1,10 @@
 """The ready bpftrace scripts, and the manual's one-liners."""
 
+import os
 import re
 
 import pytest
-from support.bpftrace import Output
+from support import bpftrace
 from support.paths import ROOT
 from support.process import run
 
@@ -61,8 +62,10 @@ def trace(python, script):
     def go(words, source=GUEST):
         name, *parameters = words.split()
         program = script(f"exec(compile({source!r}, 'g.py', 'exec'))")
-        return Output(run(SCRIPTS / name, "-f", "json", "-c", f"{python} -S {program}", python,
-                          *parameters).stdout)
+        # bpftrace has a buffer for each processor, so only one keeps lines in their order.
+        done = run("taskset", "-c", min(os.sched_getaffinity(0)), SCRIPTS / name, "-f", "json",
+                   "-c", f"{python} -S {program}", python, *parameters)
+        return bpftrace.Output(done.stdout)
     return go
 
 
@@ -101,6 +104,16 @@ def test_a_script_attaches_to_a_running_process(shared_python, spawn, attach_bpf
     tracer = attach_bpftrace(program.partition("\n")[2], child.pid, strlen=64)
     child.step()
     assert tracer.stop().maps["@set_class"] == {"<string>,18,B": 30}
+
+
+def test_a_signal_that_misses_its_wait_ends_bpftrace(python, spawn, attach_bpftrace, monkeypatch):
+    """strace holds it in the write of its first line, which is when the signal comes."""
+    hold = "strace", "-D", "-o", "/dev/null", "-ewrite", "-einject=write:delay_exit=200000"
+    monkeypatch.setattr(bpftrace, "COMMAND", hold + bpftrace.COMMAND)
+    child = spawn(python, "-c", "from support.guest import pause; pause()")
+    child.paused()
+    tracer = attach_bpftrace("interval:ms:1 { @ran = 1; }", child.pid)
+    assert tracer.stop().maps == {"@ran": 1}
 
 
 def test_every_script_is_tested_and_listed():

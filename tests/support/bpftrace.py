@@ -7,8 +7,13 @@ from support.process import Child, run
 
 COMMAND = ("bpftrace", "-f", "json", "-B", "line")
 
-# bpftrace announces its probes before it attaches them; a timer ticks only afterwards.
-READY = 'interval:ms:20 { if (!@ready) { @ready = 1; printf("ready\\n"); } }'
+# bpftrace announces its probes before it attaches them, but prints a timer's line only afterwards.
+# It looks for a SIGINT only if that interrupts its wait, or when it next handles an event, so one
+# that lands just after the line would be lost. clear() is an event that prints nothing.
+TIMER = """interval:ms:20 {
+    if (!@ready) { @ready = 1; printf("ready\\n"); }
+    @tick = 1; clear(@tick);
+}"""
 
 
 def settings(strlen):
@@ -30,7 +35,6 @@ class Output:
                 self.lines.append(message["data"].removesuffix("\n"))
             elif message["type"] in ("map", "hist", "stats"):
                 self.maps.update(message["data"])
-        self.maps.pop("@ready", None)
 
 
 def trace_command(program, *command, env=None, strlen=128):
@@ -44,7 +48,7 @@ class Tracer(Child):
     """`bpftrace -p PID`, attached by the time that this returns."""
 
     def __init__(self, program, pid, strlen=128):
-        super().__init__(*COMMAND, "-p", pid, "-e", f"{program}\n{READY}", env=settings(strlen))
+        super().__init__(*COMMAND, "-p", pid, "-e", f"{program}\n{TIMER}", env=settings(strlen))
         try:
             found = any('"ready\\n"' in line for line in iter(self.stdout.read, None))
             assert found, f"bpftrace did not attach:\n{self.stderr.rest()}"
@@ -53,8 +57,11 @@ class Tracer(Child):
             raise
 
     def stop(self):
+        """Only the maps are sure to be whole: bpftrace drops the lines that wait at a signal."""
         self.signal(signal.SIGINT)
         self.finish()
         output = Output("\n".join(self.stdout.seen))
         output.lines.remove("ready")
+        for name in "@ready", "@tick":
+            output.maps.pop(name, None)
         return output
