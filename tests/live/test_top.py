@@ -3,17 +3,15 @@
 import os
 import re
 import select
-import shlex
-import shutil
 import signal
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
+from live.terminal import Terminal
 from support.collector import vmtally
 from support.paths import STOCK_PYTHON
-from support.process import TIMEOUT, run
+from support.process import TIMEOUT, wait_until
 
 PROGRAM = r"""
     from support.guest import pause
@@ -30,60 +28,39 @@ PROGRAM = r"""
     for _ in range(5): 稀に()
     pause()
 """
-
-
-class Terminal:
-    """A tmux server of its own, whose one pane runs a command and then reports on it."""
-
-    def __init__(self, cleanup, *command):
-        self.folder = Path(tempfile.mkdtemp())  # a socket's path must be short
-        cleanup.callback(shutil.rmtree, self.folder)
-        words = shlex.join(["sh", "-c", 'echo $$ >pid; exec "$@"', "-", *map(str, command)])
-        self.tmux("new-session", "-d", "-x", 100, "-y", 20, "-c", self.folder, "bash", "-c",
-                  f"ulimit -c 0; trap : INT; echo before; modes=$(stty -g); {words}; status=$?; "
-                  '[[ $modes == $(stty -g) ]] && echo "restored, status $status"; read')
-        cleanup.callback(self.tmux, "kill-server", status=None)
-
-    def tmux(self, *words, **options):
-        return run("tmux", "-u", "-f", "/dev/null", "-S", self.folder / "socket", *words,
-                   **options).stdout
-
-    def press(self, *keys):
-        self.tmux("send-keys", *keys)
-
-    def shows(self, pattern):
-        """Waits until the screen matches, and returns it."""
-        deadline = time.monotonic() + TIMEOUT
-        while not re.search(pattern, screen := self.tmux("capture-pane", "-pJ"), re.M):
-            assert time.monotonic() < deadline, f"no {pattern!r} on the screen:\n{screen}"
-            time.sleep(0.02)
-        return screen
-
-    @property
-    def pid(self):
-        return int((self.folder / "pid").read_text())
-
-    def is_restored(self, status):
-        screen = self.shows(f"restored, status {status}$")
-        flags = self.tmux("display", "-p", "#{alternate_on}#{cursor_flag}#{keypad_cursor_flag}")
-        return flags.strip() == "010" and "before" in screen and "PER SECOND" not in screen
+PAUSED = r"PAUSED  \d+ s  1 process  -e \w+ *$"
 
 
 @pytest.fixture
-def watched(spawn, python, script, collector, cleanup):
-    """A process that has done its first round of work, and the top that has seen it."""
-    child = spawn(python, script(PROGRAM))
-    child.paused()
-    top = Terminal(cleanup, collector, "top", "-p", child.pid, "-e", "rare", "-I", 100)
-    top.shows("PER SECOND")
-    child.step()
-    top.shows(r"^ +0 +3,020  rare.set_class")
-    return child, top
+def start(spawn, python, script, collector, cleanup):
+    """start(*options) gives a process at its first pause, and a top started on it."""
+    def go(*options, source=PROGRAM, wrapper=()):
+        child = spawn(python, script(source))
+        child.paused()
+        return child, Terminal(cleanup, *wrapper, collector, "top", "-p", child.pid, *options)
+    return go
+
+
+@pytest.fixture
+def watch(start):
+    """watch() gives a process that has done its first round of work, and a top that has seen it."""
+    def go(wrapper=()):
+        child, top = start("-e", "rare", "-I", 100, wrapper=wrapper)
+        top.shows("PER SECOND")
+        child.step()
+        top.shows(r"^ +0 +3,020  rare.set_class.*\n +0 +1  rare.set_bases")
+        return child, top
+    return go
+
+
+def catches(pid, number):
+    mask = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(mask, 16) >> number - 1 & 1
 
 
 @pytest.mark.bpf
-def test_views_sorting_and_filtering(watched):
-    child, top = watched
+def test_views_sorting_and_filtering(watch):
+    child, top = watch()
     top.press("2")
     top.shows(r"3,000  rare.set_class +often +\S*program.py:3 *\n"
               r".* 20  rare.set_class +稀に +\S*program.py:4 *\n"
@@ -91,7 +68,7 @@ def test_views_sorting_and_filtering(watched):
     top.press("s", "s")
     top.shows(r"by name.*\n.*\n.*odd.*\n.*often.*\n.*稀に")
     top.press("/", "CLASS 稀q漢", "BSpace", "BSpace", "Enter")
-    assert "often" not in top.shows(r"rows 1-1 of 1  /CLASS 稀 *\n.*\n.*稀に")
+    top.shows(r"\A(?![\s\S]*often).*\n.*rows 1-1 of 1  /CLASS 稀 *\n.*\n.*稀に")
     top.press("Escape")
     top.shows("rows 1-3 of 3")
     top.press("Tab")
@@ -101,13 +78,16 @@ def test_views_sorting_and_filtering(watched):
 
 
 @pytest.mark.bpf
-def test_a_pause_freezes_the_screen_and_loses_nothing(watched):
-    child, top = watched
+def test_a_pause_freezes_the_screen_and_loses_nothing(watch):
+    child, top = watch()
     top.press("p")
-    frozen = top.shows("PAUSED")
+    frozen = top.shows(PAUSED)
     child.step()
-    time.sleep(0.4)
-    assert top.shows("PAUSED") == frozen
+    time.sleep(0.4)  # so that intervals fall due; the keys then prove that top has run since
+    top.press("/")
+    top.shows("^filter:")
+    top.press("Enter")
+    assert top.shows("^q quit.*scroll *$") == frozen
     top.press("p")
     top.shows("3,025  rare.set_class")
     child.finish()
@@ -115,28 +95,61 @@ def test_a_pause_freezes_the_screen_and_loses_nothing(watched):
 
 
 @pytest.mark.bpf
-def test_a_rate_is_a_count_over_its_interval(spawn, python, script, collector, cleanup):
-    child = spawn(python, script(PROGRAM))
-    child.paused()
-    top = Terminal(cleanup, collector, "top", "-p", child.pid, "-e", "set_class", "-I", 2000)
-    top.shows("PER SECOND")
+def test_ctrl_z_gives_the_terminal_back_and_loses_nothing(watch):
+    """dash, unlike bash, would not mend the terminal's modes itself."""
+    child, top = watch(wrapper=("dash", "-mc", """
+        modes=$(stty -g); "$@"; [ "$modes" = "$(stty -g)" ] && echo suspended; read _; fg""", "-"))
+    job = int(Path(f"/proc/{top.pid}/task/{top.pid}/children").read_text())
+    # curses ignores SIGTSTP while it draws.
     top.press("p")
-    top.shows("PAUSED")
+    top.shows(PAUSED)
+    wait_until(lambda: catches(job, signal.SIGTSTP), "top has finished drawing")
+    top.press("C-z")
+    assert top.is_plain_at("suspended$")
+    child.step()
+    top.press("Enter")
+    top.shows(PAUSED)
+    wait_until(lambda: catches(job, signal.SIGTSTP), "top can be suspended again")
+    top.press("p")
+    top.shows("3,025  rare.set_class")
+    top.press("q")
+    assert top.is_restored(0)
+
+
+@pytest.mark.bpf
+def test_a_rate_is_a_count_over_its_interval(start, cleanup):
+    """A key typed ahead holds the first interval open, and a recording keeps its frame."""
+    gate = "sh", "-c", 'until [ -e open ]; do sleep 0.02; done; exec "$@"', "-"
+    child, top = start("-e", "set_class", "-I", 2000, wrapper=gate)
+    top.shows("before")
+    top.press("p")
+    top.shows("^p *$")
+    recording = top.record()
+    (top.folder / "open").touch()
+    top.shows(PAUSED)
     child.step()
     top.press("p")
-    screen = top.shows(r"^ +[1-9][\d,]* +3,020 ")
+    frame = wait_until(lambda: re.match(rb".*?rare\.set_class", recording.read_bytes(), re.S),
+                       "a row is drawn")
+    (top.folder / "frame").write_bytes(frame[0])
+    replay = Terminal(cleanup, "sh", "-c", 'stty -opost; cat "$0" -', top.folder / "frame")
+    screen = replay.shows(r"^ +[1-9][\d,]* +3,020 ")
     seconds = int(re.search(r"(\d+) s ", screen)[1])
     rate = int(re.search(r"([\d,]+) +3,020", screen)[1].replace(",", ""))
     assert 3020 / rate == pytest.approx(seconds, abs=0.51)
 
 
 @pytest.mark.bpf
-def test_resizing_and_scrolling(watched):
-    _, top = watched
-    for width, height in (1, 1), (7, 3), (200, 50), (70, 7):
+def test_resizing_and_scrolling(watch):
+    _, top = watch()
+    for width, height, pattern in [
+        (1, 1, r"\A\.? *$"),
+        (7, 3, r"\Avmtal\.\.$"),
+        (200, 50, r"\A(.*\n){49}q quit"),
+        (70, 7, r"\A.*\n.*rows 1-3 of 7(.*\n){5}q quit"),
+    ]:
         top.tmux("resize-window", "-x", width, "-y", height)
-        time.sleep(0.1)
-    assert top.shows("rows 1-3 of 7").splitlines()[6].startswith("q quit")
+        top.shows(pattern)
     top.press("Down")
     top.shows("rows 2-4 of 7")
     top.press("NPage", "NPage")
@@ -150,18 +163,16 @@ def test_resizing_and_scrolling(watched):
     (signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGHUP, 0),
     (signal.SIGQUIT, 128 + signal.SIGQUIT), (signal.SIGABRT, 128 + signal.SIGABRT),
 ])
-def test_signals_restore_the_terminal(watched, number, status):
-    child, top = watched
+def test_signals_restore_the_terminal(watch, number, status):
+    child, top = watch()
     os.kill(top.pid, number)
     assert top.is_restored(status)
     child.finish()
 
 
 @pytest.mark.bpf
-def test_top_ends_with_its_terminal_even_under_nohup(spawn, python, script, collector, cleanup):
-    child = spawn(python, script(PROGRAM))
-    child.paused()
-    top = Terminal(cleanup, "env", "--ignore-signal=HUP", collector, "top", "-p", child.pid)
+def test_top_ends_with_its_terminal_even_under_nohup(start, cleanup):
+    _, top = start(wrapper=("env", "--ignore-signal=HUP"))
     top.shows("PER SECOND")
     ended = os.pidfd_open(top.pid)
     cleanup.callback(os.close, ended)
@@ -170,17 +181,15 @@ def test_top_ends_with_its_terminal_even_under_nohup(spawn, python, script, coll
 
 
 @pytest.mark.bpf
-def test_rows_past_the_limit_are_forgotten_aloud(spawn, python, script, collector, cleanup):
-    child = spawn(python, script("""
+def test_rows_past_the_limit_are_forgotten_aloud(start):
+    child, top = start("-e", "set_class", "-I", 200, source="""
         from support.guest import pause
         class A: pass
         code = compile("A().__class__ = A", "many.py", "exec")
         pause()
         for line in range(20500): exec(code.replace(co_firstlineno=line + 1))
         pause()
-    """))
-    child.paused()
-    top = Terminal(cleanup, collector, "top", "-p", child.pid, "-e", "set_class", "-I", 200)
+    """)
     top.shows("PER SECOND")
     child.step()
     top.shows("20,500  rare.set_class")
@@ -197,7 +206,7 @@ def test_what_a_command_prints_comes_after_the_screen(collector, python, script,
             print("early, and read", repr(sys.stdin.read()), flush=True)
             class A: pass
             A().__class__ = A
-            time.sleep(1000)
+            while True: time.sleep(0.05)  # a signal just before a sleep waits for its end
         except KeyboardInterrupt:
             print("late", file=sys.stderr)
             sys.exit(7)
