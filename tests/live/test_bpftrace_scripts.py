@@ -106,13 +106,11 @@ def test_a_script_attaches_to_a_running_process(shared_python, spawn, attach_bpf
     assert tracer.stop().maps["@set_class"] == {"<string>,18,B": 30}
 
 
-def test_a_signal_that_misses_its_wait_ends_bpftrace(python, spawn, attach_bpftrace, monkeypatch):
+def test_a_signal_that_misses_its_wait_ends_bpftrace(python, idle, attach_bpftrace, monkeypatch):
     """strace holds it in the write of its first line, which is when the signal comes."""
     hold = "strace", "-D", "-o", "/dev/null", "-ewrite", "-einject=write:delay_exit=200000"
     monkeypatch.setattr(bpftrace, "COMMAND", hold + bpftrace.COMMAND)
-    child = spawn(python, "-c", "from support.guest import pause; pause()")
-    child.paused()
-    tracer = attach_bpftrace("interval:ms:1 { @ran = 1; }", child.pid)
+    tracer = attach_bpftrace("interval:ms:1 { @ran = 1; }", idle(python).pid)
     assert tracer.stop().maps == {"@ran": 1}
 
 

@@ -1,16 +1,12 @@
 """vmtally doctor, on a sound machine and with one thing taken away at a time."""
 
 import re
-import signal
-from pathlib import Path
 
 import pytest
 from support.paths import STOCK_PYTHON
-from support.process import run, wait_until
+from support.process import run
 
 pytestmark = pytest.mark.bpf
-
-WAIT = "from support.guest import pause; pause()"
 
 
 def findings(*command, status=0):
@@ -27,16 +23,14 @@ def failures(found):
     return {subject for subject, (verdict, _, _) in found.items() if verdict == "FAILED"}
 
 
-def test_a_sound_machine_and_target(collector, python, spawn):
-    child = spawn(python, "-c", WAIT)
-    child.paused()
+def test_a_sound_machine_and_target(collector, python, idle, suspend):
+    child = idle(python)
     found = findings(collector, "doctor", "-p", child.pid)
     for subject in "kernel", "BTF", "privileges", "lockdown", "programs", "trial", "target":
         assert found[subject][0] == "ok"
     assert str(python.probes) in found["target"][1]
 
-    child.signal(signal.SIGSTOP)
-    wait_until(lambda: "(stopped)" in Path(f"/proc/{child.pid}/status").read_text(), "it stops")
+    suspend(child)
     assert "SIGCONT" in findings(collector, "doctor", "-p", child.pid)["target"][2]
 
 
@@ -55,9 +49,22 @@ def test_one_cause_is_one_failure(collector, wrapper, subject, remedy):
     assert found["trial"][0] == "skipped"
 
 
-def test_targets_that_cannot_be_counted(collector, spawn):
-    stock, other = spawn(STOCK_PYTHON, "-c", WAIT), spawn("cat")
-    stock.paused()
+@pytest.mark.parametrize("content, mode", [
+    ("none [integrity] confidentiality", "integrity"),
+    ("none integrity [confidentiality]", "confidentiality"),
+    ("", "not stated"),
+])
+def test_lockdown_is_named_by_its_file_but_judged_by_trying(collector, content, mode):
+    """The kernel's own mode cannot be raised for a test, since it could not be lowered again."""
+    found = findings("unshare", "--mount", "sh", "-ec", """
+        mount -t tmpfs none /sys/kernel/security
+        echo "$1" >/sys/kernel/security/lockdown
+        exec "$0" doctor""", collector, content)
+    assert found["lockdown"][:2] == ("ok", f"BPF may read kernel memory (mode: {mode})")
+
+
+def test_targets_that_cannot_be_counted(collector, spawn, idle):
+    other, stock = spawn("cat"), idle(STOCK_PYTHON)
 
     def verdict(pid):
         found = findings(collector, "doctor", "-p", pid, status=1)

@@ -47,12 +47,11 @@ def test_the_table_of_counters_covers_each_counter_and_no_other():
     assert not [pattern for pattern in patterns if not re.search(f"^{pattern}$", text, re.M)]
 
 
-def test_probes_are_those_that_readelf_finds(shared_python, spawn):
+def test_probes_are_those_that_readelf_finds(shared_python, idle):
     notes = re.findall(r"Provider: (\w+)\s+Name: (\w+)",
                        run("readelf", "-n", shared_python.probes).stdout)
     public = {":".join(note) for note in notes if note[0] != "vmtally_batch"}
-    child = spawn(shared_python, "-c", "from support.guest import pause; pause()")
-    child.paused()
+    child = idle(shared_python)
     for target in [shared_python], ["-p", child.pid]:
         text = vmtally("list", *target).stdout
         assert f"interpreter: {shared_python.probes}\n" in text
