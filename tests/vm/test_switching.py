@@ -11,27 +11,33 @@ PROGRAM = """
     SETS = ["all", "vm", "events", "line", "call", "instruction", "exceptions", "objects", "branch"]
     jobs = [sampler.run, misses.run, *map(workloads.load, workloads.ALL)]
     done = False
+    switches = 0
 
     def switch(chance):
         import vmtally
-        switches = 0
+        global switches
         while not done:
             vmtally.start(chance.choice(SETS))
             time.sleep(0)
             chance.choice([vmtally.stop, vmtally.stop, sys._stats_on, sys._stats_off])()
             time.sleep(0)
             switches += 1
-        print(switches, file=sys.stderr)
 
     def trace(frame, event, argument):
         return trace
 
     sys.setswitchinterval(0.0002)
+    switcher = threading.Thread(target=switch, args=[random.Random(sys.argv[-1])])
     if sys.argv[1:]:
-        threading.Thread(target=switch, args=[random.Random(sys.argv[1])]).start()
-    for tracer in None, trace:
-        sys.settrace(tracer)
-        print([job(1) for job in jobs])
+        switcher.start()
+    answers = set()
+    # On a busy machine, one round can be over before the other thread has had many turns.
+    while not answers or (switches <= 20 and switcher.is_alive()):
+        for tracer in None, trace:
+            sys.settrace(tracer)
+            answers.add(repr((bool(tracer), [job(1) for job in jobs])))
+    print(sorted(answers))
+    print(switches, file=sys.stderr)
     done = True
 """
 
