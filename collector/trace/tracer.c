@@ -95,11 +95,30 @@ static void on_gap(void *context, const char *why)
         message_warning("%s", why);
 }
 
+/* The time of day can be set while we run. We can also be preempted between two clocks,
+ * so a reading gives only bounds, and the offset moves only if it is outside them. */
+static void update_epoch(struct tracer *tracer)
+{
+    uint64_t before = clock_now(), day, least, most;
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    day = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    least = day - clock_now();
+    most = day - before;
+    if (tracer->epoch_ns < least || tracer->epoch_ns > most)
+        tracer->epoch_ns = least;
+}
+
 static int start(struct tracer *tracer)
 {
     const struct tracer_options *options = tracer->options;
     const struct targets_plan targets = {.options = options->target, .costly = true};
-    const struct target_hooks hooks = {on_attach, on_found, on_gap, tracer, on_detach};
+    const struct target_hooks hooks = {.attach = on_attach,
+                                       .detach = on_detach,
+                                       .found = on_found,
+                                       .gap = on_gap,
+                                       .context = tracer};
     const struct ring_plan ring = {
         .probes = tracer->names.probes,
         .with_stack = options->stack > 0,
@@ -123,6 +142,7 @@ static int start(struct tracer *tracer)
         err = output_write(tracer->output, "", 0);
     if (err)
         return err;
+    update_epoch(tracer);
     ring_begin(tracer->ring);
     return targets_release(tracer->targets, "counting and tracing");
 }
@@ -130,17 +150,18 @@ static int start(struct tracer *tracer)
 /* Returns the number of records read, or an error. */
 static int write_batch(struct tracer *tracer)
 {
-    struct timespec now;
     int count, err;
 
-    /* Each time, since the time of day can be set while we run. */
-    clock_gettime(CLOCK_REALTIME, &now);
-    tracer->epoch_ns = (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec - clock_now();
+    update_epoch(tracer);
     rewind(tracer->batch);
     count = ring_read(tracer->ring);
     if (fflush(tracer->batch) || ferror(tracer->batch))
         return message_error(-ENOMEM, "out of memory");
-    err = tracer->size ? output_write(tracer->output, tracer->text, tracer->size) : 0;
+    if (!tracer->size)
+        return count;
+    targets_guard(tracer->targets, true);
+    err = output_write(tracer->output, tracer->text, tracer->size);
+    targets_guard(tracer->targets, false);
     return err ? err : count;
 }
 

@@ -1,16 +1,19 @@
 """vmtally trace."""
 
 import collections
+import fcntl
 import json
+import os
 import re
 import signal
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support.collector import vmtally, wait_until_counting
 from support.paths import STOCK_PYTHON
-from support.process import run, run_json
+from support.process import Lines, run, run_json, wait_until
 
 pytestmark = pytest.mark.bpf
 
@@ -50,6 +53,11 @@ def follow(collector, spawn):
 
 def own(records, program):
     return [record for record in records if record["file"] == str(program)]
+
+
+def wait_until_blocked(writer):
+    wchan = Path(f"/proc/{writer.pid}/wchan")
+    wait_until(lambda: "pipe_write" in wchan.read_text(), "its write blocks")
 
 
 def test_the_default_set_has_rare_events_origins_and_pauses(trace, script):
@@ -93,8 +101,10 @@ def test_threads_and_descendants_are_told_apart(trace, script, tmp_path):
         change(times)
         with open("{tmp_path}/ids", "a") as ids:
             print([os.getpid(), threading.get_native_id(), times], file=ids)
-    threading.Thread(target=work, args=[300 if os.fork() else 200]).start()
+    child = os.fork()
+    threading.Thread(target=work, args=[300 if child else 200]).start()
     work(100)
+    if child: os.wait()  # the trace ends with the command
     """)
     counts = collections.Counter((r["pid"], r["tid"]) for r in trace(program, "-e", "set_class"))
     expected = {(pid, tid): times for pid, tid, times in parse((tmp_path / "ids").read_text())}
@@ -215,31 +225,63 @@ def test_the_whole_machine(collector, python, script):
     assert list(counts.values()) == [7] * 3 and max(counts) < 100
 
 
-def test_shown_and_dropped_add_up(follow, spawn, python, script):
+def test_shown_and_dropped_add_up(follow, spawn, python, script, suspend):
     child = spawn(python, script(CHANGES + "    pause(); change(20000); pause(); change(1)"))
     child.paused()
     tracer = follow("-p", child.pid, "-e", "set_class", "-f", "json", "--buffer", 1)
-    tracer.signal(signal.SIGSTOP)
+    suspend(tracer)
     child.step()
     tracer.signal(signal.SIGCONT)
     first = tracer.stdout.read()
     child.finish()
     records = parse(first + "\n" + tracer.finish())
+    assert records == sorted(records, key=lambda record: record["time"])
     dropped = 20001 - len(records)
     assert dropped > 0 and sum(record.get("dropped", 0) for record in records) == dropped
     assert f"warning: {len(records):,} shown, {dropped:,} dropped" in tracer.stderr.rest()
 
 
-def test_a_flood_ends_at_the_deadline_or_with_its_reader(collector, follow, spawn, python, script):
-    child = spawn(python, script(CHANGES + "    pause(); change(10 ** 12)"))
+@pytest.fixture
+def flood(spawn, python, script):
+    """A process that makes one hit at its first step, and then hits without end."""
+    child = spawn(python, script(CHANGES + "    pause(); change(1); pause(); change(10 ** 12)"))
     child.paused()
-    child.resume()
-    done = run(collector, "trace", "-p", child.pid, "-d", 0.3, "-o", "/dev/null")
-    assert re.search(r"[1-9][\d,]* shown", done.stderr)
-    tracer = follow("-p", child.pid)
+    return child
+
+
+def test_a_flood_ends_at_the_deadline(collector, spawn, flood):
+    """A full stderr holds the tracer at "counting" until there has been a hit."""
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    tracer = spawn(collector, "trace", "-p", flood.pid, "-d", 0.3, "-o", "/dev/null", stderr=writer)
+    os.close(writer)
+    with open(reader, "rb", buffering=0) as pipe:
+        tracer.stderr = Lines(pipe)
+        wait_until_blocked(tracer)
+        flood.step()
+        flood.resume()
+        assert re.search(r"[1-9][\d,]* shown", tracer.stderr.rest())
+        tracer.wait()
+    assert flood.process.poll() is None
+
+
+def test_a_flood_ends_with_its_reader(follow, flood):
+    flood.step()
+    flood.resume()
+    tracer = follow("-p", flood.pid)
     tracer.process.stdout.close()
     tracer.wait()
-    assert child.process.poll() is None
+    assert flood.process.poll() is None
+
+
+def test_a_signal_ends_a_trace_that_nobody_reads(follow, flood):
+    flood.step()
+    flood.resume()
+    tracer = follow("-p", flood.pid)
+    wait_until_blocked(tracer)
+    tracer.signal(signal.SIGTERM)
+    tracer.wait(status=1)
+    assert flood.process.poll() is None
 
 
 def test_a_command_keeps_its_output_and_status(collector, python):
