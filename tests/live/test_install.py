@@ -20,8 +20,11 @@ PROGRAM = "class A: pass\nfor _ in range(321): A().__class__ = A"
 def make(*words):
     """Ships what the other tests have tested, and builds nothing but the man page."""
     build = os.path.relpath(paths.BUILD, paths.ROOT)
-    run("make", "-C", paths.ROOT, f"BUILD={build}", "-o", f"{build}/python/bin/python3",
-        "-o", f"{build}/vmtally", *words, env={"MAKEFLAGS": ""})
+    command = ("make", "-C", paths.ROOT, f"BUILD={build}", "-o", f"{build}/python/bin/python3",
+               "-o", f"{build}/vmtally")
+    # Without the lock, one worker could install the page that another is still writing.
+    run("flock", __file__, *command, f"{build}/vmtally.1", env={"MAKEFLAGS": ""})
+    run(*command, *words, env={"MAKEFLAGS": ""})
 
 
 @pytest.fixture(scope="module")
@@ -35,9 +38,9 @@ def prefix(tmp_path_factory):
 
 def count_through_a_shell(prefix):
     """Only the collector's knowledge of its bundled interpreter can make this exact."""
-    done = run(prefix / "bin/vmtally", "stat", "-e", "set_class", "-f", "json", "--", "sh", "-c",
-               '"$0" -c "$1"', prefix / "bin/vmtally-python3", PROGRAM)
-    result = json.loads(done.stderr)
+    done = run(prefix / "bin/vmtally", "stat", "-e", "set_class", "-f", "json", "-o", "-", "--",
+               "sh", "-c", '"$0" -c "$1"', prefix / "bin/vmtally-python3", PROGRAM)
+    result = json.loads(done.stdout)
     assert result["exact"] and result["interpreters"][0]["path"].startswith(str(prefix))
     return result["counts"]["rare.set_class"]
 
@@ -75,6 +78,14 @@ def test_the_man_page_has_every_command_and_option(prefix):
         options = set(re.findall(r"\[(--[a-z-]+)", vmtally(command, "--usage").stdout))
         assert f"vmtally {command}" in page
         assert options - {"--help", "--usage"} <= set(re.findall(r"--[a-z-]+", page))
+
+
+def test_the_installed_manual_has_what_it_links_to(prefix):
+    manual = prefix / "share/doc/vmtally"
+    targets = {target for page in manual.glob("*.md")
+               for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text())}
+    assert "examples/shop.py" in targets
+    assert [target for target in targets if not (manual / target).exists()] == []
 
 
 @pytest.mark.parametrize("line, expected", [
