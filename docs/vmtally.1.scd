@@ -62,7 +62,8 @@ runs as you, and output files are yours.
 	Name an interpreter that may start later, so that its start is not missed.
 
 *-d*, *--duration* _SECONDS_
-	Stop after this long. Otherwise a run ends with its targets, or at SIGINT or SIGTERM.
+	Stop after this long. Otherwise a run ends with its targets, or at SIGINT, SIGTERM or
+	SIGHUP. A _COMMAND_ is never cut short, and signals are passed on to it.
 
 *-v*, *--verbose*
 	Show each file that is attached, and libbpf's log.
@@ -71,7 +72,8 @@ runs as you, and output files are yours.
 
 *-e*, *--events* _SET_
 	A comma list of sets, counters, globs and event names. For *stat* and *top* the default is
-	events,rare with a _COMMAND_ and rare,exceptions,gc otherwise.
+	events,rare with a _COMMAND_ and rare,exceptions,gc otherwise. For *trace* it is
+	rare,exception.origin,gc.
 
 *--by* _KEYS_
 	Keep rows by process, cgroup, script, region, function, line or detail.
@@ -122,8 +124,8 @@ runs as you, and output files are yours.
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for wrong usage, and 3 from *diff --fail-over*. With a
-_COMMAND_, the status is the command's own, 128+_N_ if signal _N_ ended it, or 125 if vmtally
-failed.
+_COMMAND_, the status is the command's own, 128+_N_ if signal _N_ ended it, 125 if vmtally failed,
+126 if it could not be run, or 127 if it was not found.
 
 # EXAMPLES
 
