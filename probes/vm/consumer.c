@@ -3,6 +3,7 @@
 
 #include "consumer.h"
 #include "sync.h"
+#include "wants.h"
 
 static Consumer *consumers;
 

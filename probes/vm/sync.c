@@ -11,12 +11,10 @@
 #include "regions.h"
 #include "sync.h"
 #include "tallies.h"
-
-#include <sys/resource.h>
+#include "wants.h"
 
 #define LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)
 #define WATCHABLE (VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN))
-#define MODES (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK))
 
 static_assert(VMT_PROBE_RAISE == PY_MONITORING_EVENT_RAISE &&
                   VMT_PROBE_EXCEPTION_ORIGIN == _PY_MONITORING_EVENTS,
@@ -28,9 +26,6 @@ struct _vmtally_switches _PyVmtally_on;
 static Totals sink;
 
 static struct {
-    uint32_t api_wants;
-    bool in_stats_region;
-    uint64_t mark;
     int users; // interpreters whose threads may point into the block
     time_t flushed;
     bool forked; // and has yet to announce itself
@@ -162,69 +157,10 @@ _PyVmtally_Rebind(PyThreadState *tstate)
 }
 
 void
-_PyVmtally_SetApiWants(uint32_t wants, bool in_stats_region)
-{
-    static uint16_t changes;
-    process.api_wants = wants;
-    process.in_stats_region = in_stats_region;
-    // Back to 0 when nothing is wanted, which is the cheapest to poll.
-    changes = changes == UINT16_MAX ? 1 : changes + 1;
-    __atomic_store_n(&_PyVmtally_semaphores[SEMAPHORE_API],
-                     wants ? changes : 0, __ATOMIC_RELAXED);
-}
-
-void
 _PyVmtally_SetScript(const char *script, bool is_worker)
 {
     PyOS_snprintf(process.script, sizeof(process.script), "%s", script);
     process.flags = is_worker ? VMT_BLOCK_WORKER : 0;
-}
-
-static uint32_t
-raised_bits(const uint16_t *semaphores, int count)
-{
-    uint32_t bits = 0;
-    for (int i = 0; i < count; i++) {
-        bits |= (uint32_t)(semaphores[i] != 0) << i;
-    }
-    return bits;
-}
-
-static uint32_t
-marked_wants(uint32_t follows)
-{
-    struct rlimit limit;
-    // The last mark holds on if the program itself changes the limit.
-    if (follows && getrlimit(RLIMIT_LOCKS, &limit) == 0 &&
-        VMT_IS_MARK(limit.rlim_cur)) {
-        process.mark = limit.rlim_cur;
-    }
-    return VMT_MARK_FOLLOWS(process.mark) & follows
-               ? VMT_MARK_WANTS(process.mark)
-               : 0;
-}
-
-static uint32_t
-wants_of(const uint16_t *seen)
-{
-    uint32_t wants = process.api_wants;
-    wants |= raised_bits(seen + SEMAPHORE_WANTS, VMT_WANT_COUNT);
-    wants |= marked_wants(raised_bits(seen + SEMAPHORE_FOLLOWS, VMT_FOLLOWS));
-#define ADD_GROUP(ID, name, group) \
-    wants |= seen[SEMAPHORE_GROUP_##ID] ? (group) : 0;
-    VMT_WANT_GROUPS(ADD_GROUP)
-    // A mode alone counts nothing.
-    return wants & ~MODES ? wants : 0;
-}
-
-static uint32_t
-probed_events(const uint16_t *seen)
-{
-    uint32_t events = raised_bits(seen, VMT_PROBE_EXCEPTION_ORIGIN + 1);
-    events |= seen[SEMAPHORE_FUNCTION_ENTRY] ? EVENTS_OF_FUNCTION_ENTRY : 0;
-    events |= seen[SEMAPHORE_FUNCTION_RETURN] ? EVENTS_OF_FUNCTION_RETURN : 0;
-    events |= seen[SEMAPHORE_LINE] ? VMT_WANT(LINE) : 0;
-    return events;
 }
 
 // These hold for the whole process. An interpreter that slept through a change
@@ -277,7 +213,7 @@ set_counting(PyInterpreterState *interp, uint32_t wants)
     if (wants == 0) {
         _PyVmtally_ReleaseTallies(interp);
     }
-    if (_PyVmtally_block != NULL && !process.users && !process.api_wants) {
+    if (_PyVmtally_block != NULL && !process.users && !_PyVmtally_ApiWants()) {
         _PyVmtally_FireFlush(_PyVmtally_block, VMT_FLUSH_FINAL);
         _PyVmtally_ForgetTallies();
         _PyVmtally_CloseBlock();
@@ -314,9 +250,9 @@ static void
 obey(PyInterpreterState *interp, uint16_t *seen)
 {
     struct _vmtally_interp *state = &interp->vmtally;
-    uint32_t wants = wants_of(seen);
-    state->probed = probed_events(seen);
-    state->in_stats_region = process.in_stats_region;
+    uint32_t wants = _PyVmtally_Wants(seen);
+    state->probed = _PyVmtally_ProbedEvents(seen);
+    state->in_stats_region = _PyVmtally_InStatsRegion();
     uint32_t events = (wants & WATCHABLE) | state->probed;
     state->scope_epoch += events != state->watched;
     state->watched = events;

@@ -10,10 +10,6 @@ extern void _PyVmtally_Bind(PyThreadState *tstate);
 // The same, after a change that the other threads must pick up too.
 extern void _PyVmtally_Rebind(PyThreadState *tstate);
 
-// What the Python API wants, beside the collectors. It needs the lock, and
-// takes effect at each interpreter's next sync.
-extern void _PyVmtally_SetApiWants(uint32_t wants, bool in_stats_region);
-
 // For the block's header.
 extern void _PyVmtally_SetScript(const char *script, bool is_worker);
 extern void _PyVmtally_Flush(enum vmt_flush why);
