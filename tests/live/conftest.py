@@ -1,12 +1,9 @@
 """Fixtures for the tests of trace, top, list, doctor, the scripts and the install."""
 
 import shutil
-import signal
-from pathlib import Path
 
 import pytest
 from support import paths
-from support.process import wait_until
 
 
 @pytest.fixture
@@ -25,14 +22,4 @@ def idle(spawn):
         child = spawn(interpreter, "-c", "from support.guest import pause; pause()")
         child.paused()
         return child
-    return go
-
-
-@pytest.fixture
-def suspend():
-    """suspend(child) sends SIGSTOP, and waits until that has taken effect."""
-    def go(child):
-        child.signal(signal.SIGSTOP)
-        status = Path(f"/proc/{child.pid}/status")
-        wait_until(lambda: "(stopped)" in status.read_text(), "it stops")
     return go

@@ -23,14 +23,14 @@ def failures(found):
     return {subject for subject, (verdict, _, _) in found.items() if verdict == "FAILED"}
 
 
-def test_a_sound_machine_and_target(collector, python, idle, suspend):
+def test_a_sound_machine_and_target(collector, python, idle):
     child = idle(python)
     found = findings(collector, "doctor", "-p", child.pid)
     for subject in "kernel", "BTF", "privileges", "lockdown", "programs", "trial", "target":
         assert found[subject][0] == "ok"
     assert str(python.probes) in found["target"][1]
 
-    suspend(child)
+    child.suspend()
     assert "SIGCONT" in findings(collector, "doctor", "-p", child.pid)["target"][2]
 
 

@@ -225,11 +225,11 @@ def test_the_whole_machine(collector, python, script):
     assert list(counts.values()) == [7] * 3 and max(counts) < 100
 
 
-def test_shown_and_dropped_add_up(follow, spawn, python, script, suspend):
+def test_shown_and_dropped_add_up(follow, spawn, python, script):
     child = spawn(python, script(CHANGES + "    pause(); change(20000); pause(); change(1)"))
     child.paused()
     tracer = follow("-p", child.pid, "-e", "set_class", "-f", "json", "--buffer", 1)
-    suspend(tracer)
+    tracer.suspend()
     child.step()
     tracer.signal(signal.SIGCONT)
     first = tracer.stdout.read()

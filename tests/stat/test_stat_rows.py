@@ -127,7 +127,7 @@ def test_ended_processes_give_their_room_back(python, puppet, spawn):
 def test_lost_notices_are_reported(python, puppet, attach):
     parent = puppet(python)
     collector = attach("-p", parent.pid, "--children")
-    collector.signal(signal.SIGSTOP)
+    collector.suspend()
     parent.do("exec('for _ in range(9000):\\n try: os.execv(\"/\", [\"x\"])\\n except OSError: 0')")
     collector.signal(signal.SIGCONT)
     result = collector.stop()

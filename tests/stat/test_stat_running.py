@@ -32,16 +32,12 @@ def test_a_process_that_never_wakes_counts_nothing(python, puppet):
 
 
 def test_a_stopped_process_is_read_and_stays_stopped(python, puppet, attach):
-    def stop_target():
-        target.signal(signal.SIGSTOP)
-        wait_until(lambda: status_field(target.pid, "State")[0] == "T", "the target stops")
-
     target = puppet(python)
-    stop_target()
+    target.suspend()
     collector = attach("-p", target.pid)
     target.signal(signal.SIGCONT)
     target.do("set_class(15)")
-    stop_target()
+    target.suspend()
     assert exact(collector.stop()) == 15
     assert status_field(target.pid, "State")[0] == "T"
 

@@ -99,12 +99,11 @@ class Child:
         """Waits until the program is blocked in pause(value), and returns the value."""
         line = self.stdout.read()
         assert line is not None, f"{self.process.args} ended early:\n{self.stderr.rest()}"
-        wait_until(self._asleep, "the program blocks")
+        wait_until(lambda: self._state() in b"SZ", "the program blocks")
         return json.loads(line)
 
-    def _asleep(self):
-        stat = Path(f"/proc/{self.pid}/stat").read_bytes()
-        return stat.rpartition(b")")[2].split()[0] in (b"S", b"Z")
+    def _state(self):
+        return Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()[0]
 
     def resume(self):
         self.process.stdin.write(b"\n")
@@ -116,6 +115,10 @@ class Child:
 
     def signal(self, number):
         self.process.send_signal(number)
+
+    def suspend(self):
+        self.signal(signal.SIGSTOP)
+        wait_until(lambda: self._state() == b"T", "the program stops")
 
     def wait(self, status=0):
         """Waits for the exit and checks its status, unless `status` is None."""
