@@ -64,6 +64,7 @@ MODES = (
     Mode("detached", "probed, nothing attached"),
     Mode("pystats-off", "pystats build, switched off", PYSTATS),
     Mode("rare", "-e rare,exceptions", select="rare,exceptions"),
+    Mode("live", "-e rare,exceptions,gc", select="rare,exceptions,gc"),
     Mode("vm", "-e vm", select="vm"),
     Mode("pystats-on", "pystats build, switched on", PYSTATS, peer="pystats"),
     Mode("py_start", "-e py_start", select="py_start"),
