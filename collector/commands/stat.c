@@ -45,7 +45,7 @@ static const char help[] =
     "\vWithout -e, a COMMAND is counted for events,rare, and running processes for "
     "rare,exceptions,gc, which costs next to nothing. `vmtally list` names every set.\n\n"
     "Examples:\n"
-    "  vmtally stat -- python3 bench.py\n"
+    "  vmtally stat -- vmtally-python3 bench.py\n"
     "  vmtally stat -e vm -p 1234 -d 10\n"
     "  vmtally stat -e rare --by script,line,detail -o rare.html -- ./suite.sh\n"
     "  vmtally stat -a --by cgroup -I 15000 -o python.prom";

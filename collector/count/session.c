@@ -163,7 +163,11 @@ static int open_parts(struct session *session)
 int session_start(const struct session_options *options, struct session **started)
 {
     struct session *session = calloc(1, sizeof(*session));
-    const struct target_hooks hooks = {on_attach, on_found, on_gap, session, on_detach};
+    const struct target_hooks hooks = {.attach = on_attach,
+                                       .detach = on_detach,
+                                       .found = on_found,
+                                       .gap = on_gap,
+                                       .context = session};
     int err;
 
     *started = session;

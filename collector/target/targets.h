@@ -24,13 +24,13 @@ struct targets_plan {
 struct target_hooks {
     /* Once for each file, with `pid` 0; for -p alone, once for each process's file. */
     int (*attach)(void *context, const struct binary *binary, pid_t pid);
+    /* The file has been rewritten, and its probes must go at once. */
+    void (*detach)(void *context, const struct binary *binary);
     /* A target that was running before its file was attached. May be NULL; may repeat. */
     int (*found)(void *context, const struct binary *binary, pid_t pid, uint64_t anchor);
     /* Something has been missed. `why` is a warning for the user. */
     void (*gap)(void *context, const char *why);
     void *context;
-    /* The file has been rewritten, and its probes must go at once. */
-    void (*detach)(void *context, const struct binary *binary);
 };
 
 struct targets;
