@@ -8,6 +8,7 @@ FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-
 
 .PHONY: fuzz
 fuzz: ## fuzz each parser for FUZZ_SECONDS under ASan and UBSan
+	$(call install_packages,build test)
 	$(Q)$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(FUZZ_CFLAGS)' \
 		$(FUZZERS:%=fuzz/%)
 

@@ -11,6 +11,7 @@ test: ## install what is missing, build, and run every check and test
 	$(Q)$(MAKE) $(AGAIN) pytest
 
 pytest: all $(SHARED_PYTHON) reference ## the tests in tests/; PYTEST_OPTIONS picks some
+	$(call install_packages,test unpacked)
 	$(PYTEST) $(PYTEST_OPTIONS)
 
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (hours)
