@@ -14,7 +14,7 @@ pytest: all $(SHARED_PYTHON) reference ## the tests in tests/; PYTEST_OPTIONS pi
 	$(call install_packages,test unpacked)
 	$(PYTEST) $(PYTEST_OPTIONS)
 
-test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (hours)
+test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
 	$(PYTEST) -v tests/long
 
 test-conda: all reference $(BUILD)/conda/installed ## pyperf, numpy and py-spy (needs micromamba)
