@@ -12,12 +12,33 @@ static const char *const counters[] = {
     "spec.LOAD_ATTR.miss", "pair.LOAD_FAST.LOAD_FAST", "gc.0.pause_ns",  "miss.LOAD_ATTR_SLOT",
 };
 
-static struct vmt_selection *parse(const struct vmt_schema *schema, const char *text)
+static struct vmt_schema schema;
+
+/* Each term is tried on every counter, so the real schema's 45,000 pairs would leave time
+ * for few inputs. This one has only the opcodes above. */
+__attribute__((constructor)) static void make_small_schema(void)
+{
+    schema = vmt_builtin_schema;
+    for (unsigned i = 0; i < VMT_OPCODES; i++) {
+        char *name = schema.opcodes[i].name;
+
+        if (strcmp(name, "LOAD_FAST") != 0 && strcmp(name, "LOAD_ATTR") != 0 &&
+            strcmp(name, "LOAD_ATTR_SLOT") != 0)
+            name[0] = '\0';
+    }
+    for (unsigned i = 0; i < VMT_FAMILIES; i++) {
+        if (!schema.opcodes[schema.families[i].opcode].name[0])
+            schema.families[i].opcode = 0;
+    }
+    REQUIRE(vmt_schema_valid(&schema));
+}
+
+static struct vmt_selection *parse(const struct vmt_schema *names, const char *text)
 {
     struct vmt_selection *selection;
     char reason[128] = "";
 
-    if (vmt_selection_parse(schema, text, &selection, reason, sizeof(reason)) == 0)
+    if (vmt_selection_parse(names, text, &selection, reason, sizeof(reason)) == 0)
         return selection;
     REQUIRE(reason[0]);
     return NULL;
@@ -44,9 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = terminated(data, size);
     struct vmt_selection *loose = parse(NULL, text);
-    /* A pair is looked up among 45,000 names, so only some inputs may hold one. */
-    bool quick = !strcasestr(text, "pair.") || size % 16 == 0;
-    struct vmt_selection *strict = quick ? parse(&vmt_builtin_schema, text) : NULL;
+    struct vmt_selection *strict = parse(&schema, text);
 
     REQUIRE(loose || !strict);
     if (loose && text_is_valid(text))
