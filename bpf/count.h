@@ -76,8 +76,7 @@ struct drops {
     __u64 watches; /* probe hits in processes for which there was no room */
     __u64 notices;
     __u64 pages;
-    __u64
-        runs; /* that the kernel skipped, as the program was running on that CPU; it counts them */
+    __u64 runs; /* of a program that was running on that CPU already; the kernel counts these */
 };
 
 _Static_assert(sizeof(struct watch) == 56 + 8 * VMT_COUNTED_PROBES, "watch layout");

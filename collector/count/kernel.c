@@ -167,8 +167,7 @@ struct drops kernel_drops(const struct kernel *kernel)
     struct drops drops = kernel->bpf->bss->drops;
     struct bpf_program *program;
 
-    bpf_object__for_each_program(program, kernel->bpf->obj)
-    {
+    bpf_object__for_each_program (program, kernel->bpf->obj) {
         struct bpf_prog_info info = {0};
         __u32 size = sizeof(info);
 
