@@ -179,8 +179,9 @@ set_switches(uint32_t wants, uint16_t *seen)
     _PyVmtally_on = on;
     _PyVmtally_SwitchOpcodes(opcodes);
     _PyVmtally_SwitchAllocators(on.objects);
-    seen[SEMAPHORE_SWITCHES] = (wants != 0) | opcodes << 1 | on.spec << 2 |
-                               on.frames << 3 | on.objects << 4 | on.gc << 5;
+    seen[SEMAPHORE_SWITCHES] = (wants ? 1 : 0) | (opcodes ? 2 : 0) |
+                               (on.spec ? 4 : 0) | (on.frames ? 8 : 0) |
+                               (on.objects ? 16 : 0) | (on.gc ? 32 : 0);
     __atomic_store_n(&_PyVmtally_semaphores[SEMAPHORE_SWITCHES],
                      seen[SEMAPHORE_SWITCHES], __ATOMIC_RELAXED);
 }
