@@ -9,6 +9,8 @@
 #include "block.h"
 #include "hits.h"
 
+#include <sys/mman.h>
+
 #define CACHE_BITS 14
 
 typedef struct {
@@ -27,10 +29,22 @@ struct _vmtally_site_cache {
 // For hits that have no room for a row.
 static __u64 unattributed;
 
+// Not from malloc(), which would keep a freed one in each thread's arena.
+static struct _vmtally_site_cache *
+new_cache(void)
+{
+    void *cache =
+        mmap(NULL, sizeof(struct _vmtally_site_cache), PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return cache == MAP_FAILED ? NULL : cache;
+}
+
 void
 _PyVmtally_ForgetSites(PyInterpreterState *interp)
 {
-    free(interp->vmtally.sites);
+    if (interp->vmtally.sites != NULL) {
+        munmap(interp->vmtally.sites, sizeof(*interp->vmtally.sites));
+    }
     interp->vmtally.sites = NULL;
 }
 
@@ -87,7 +101,7 @@ find_and_cache(const Hit *hit, Entry key, uint32_t index, bool by_line)
     struct _vmtally_interp *state = &hit->tstate->interp->vmtally;
     key.count = find_count(hit, &key, by_line);
     if (state->sites == NULL) {
-        state->sites = calloc(1, sizeof(*state->sites));
+        state->sites = new_cache();
     }
     // A version of 0 means that CPython has run out of them.
     if (state->sites != NULL && key.version != 0) {
