@@ -20,11 +20,8 @@ PROGRAM = "class A: pass\nfor _ in range(321): A().__class__ = A"
 def make(*words):
     """Ships what the other tests have tested, and builds nothing but the man page."""
     build = os.path.relpath(paths.BUILD, paths.ROOT)
-    command = ("make", "-C", paths.ROOT, f"BUILD={build}", "-o", f"{build}/python/bin/python3",
-               "-o", f"{build}/vmtally")
-    # Without the lock, one worker could install the page that another is still writing.
-    run("flock", __file__, *command, f"{build}/vmtally.1", env={"MAKEFLAGS": ""})
-    run(*command, *words, env={"MAKEFLAGS": ""})
+    run("make", "-C", paths.ROOT, f"BUILD={build}", "-o", f"{build}/python/bin/python3",
+        "-o", f"{build}/vmtally", *words, env={"MAKEFLAGS": ""})
 
 
 @pytest.fixture(scope="module")
