@@ -10,7 +10,7 @@ BUILD = ROOT / os.environ.get("VMTALLY_BUILD", "build")
 # A sanitizer run points this at its own build of the collector.
 COLLECTOR = ROOT / os.environ.get("VMTALLY_COLLECTOR", BUILD / "vmtally")
 
-# Never attach to these two: other tests are running them. Use the fixtures' copies.
+# Never attach to these two: anyone may be running them. Use the fixtures' copies.
 PROBED_INSTALL = BUILD / "python"
 SHARED_INSTALL = BUILD / "python-shared"
 
