@@ -1,7 +1,7 @@
 /* Counting. For the batched lane these programs keep the latest snapshot of each
  * target's block; for the per-event lane they count probe hits. Either way they
  * tell the collector when a process's counts are complete. */
-#include <vmtally/lanes.h>
+#include <vmtally/protocol.h>
 
 #include "count.h"
 #include "filter.bpf.h"

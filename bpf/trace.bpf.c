@@ -1,5 +1,5 @@
 /* Tracing: copies each probe hit of a target into a ring buffer, or counts it as dropped. */
-#include <vmtally/lanes.h>
+#include <vmtally/protocol.h>
 
 #include "filter.bpf.h"
 #include "trace.h"

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "target/proc.h"
+#include "base/fd_path.h"
 
 #define SEMAPHORE_SHIFT 32 /* of ref_ctr_offset in perf_event_attr.config */
 
@@ -39,20 +39,20 @@ static int request_multi(int program, const char *path, struct multi_request req
     return link < 0 ? -errno : (int)link;
 }
 
-int link_multi(int program, const struct sites *sites, pid_t pid)
+int link_multi(int program, const struct probe_list *list, pid_t pid)
 {
-    uint64_t offsets[SITES_LIMIT], semaphores[SITES_LIMIT];
-    char path[PROC_FD_PATH_SIZE];
+    uint64_t offsets[PROBE_LIST_LIMIT], semaphores[PROBE_LIST_LIMIT];
+    char path[FD_PATH_SIZE];
 
-    for (unsigned i = 0; i < sites->count; i++) {
-        offsets[i] = sites->probes[i]->offset;
-        semaphores[i] = sites->probes[i]->semaphore;
+    for (unsigned i = 0; i < list->count; i++) {
+        offsets[i] = list->probes[i]->offset;
+        semaphores[i] = list->probes[i]->semaphore;
     }
-    return request_multi(program, proc_fd_path(path, sites->binary->fd),
+    return request_multi(program, fd_path(path, list->binary->fd),
                          (struct multi_request){.offsets = (uintptr_t)offsets,
                                                 .semaphores = (uintptr_t)semaphores,
-                                                .cookies = (uintptr_t)sites->cookies,
-                                                .count = sites->count,
+                                                .cookies = (uintptr_t)list->cookies,
+                                                .count = list->count,
                                                 .pid = pid});
 }
 
@@ -110,11 +110,11 @@ static int open_event(const char *path, const struct probe *probe, pid_t pid)
     return fd < 0 ? -errno : (int)fd;
 }
 
-int link_perf(int program, const struct sites *sites, unsigned index, pid_t pid)
+int link_perf(int program, const struct probe_list *list, unsigned index, pid_t pid)
 {
-    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = sites->cookies[index]);
-    char path[PROC_FD_PATH_SIZE];
-    int event = open_event(proc_fd_path(path, sites->binary->fd), sites->probes[index], pid), link;
+    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = list->cookies[index]);
+    char path[FD_PATH_SIZE];
+    int event = open_event(fd_path(path, list->binary->fd), list->probes[index], pid), link;
 
     if (event < 0)
         return event;

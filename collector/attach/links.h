@@ -7,8 +7,8 @@
 
 #define LINK_UPROBE_MULTI 48 /* BPF_TRACE_UPROBE_MULTI, from Linux 6.6 */
 
-int link_multi(int program, const struct sites *sites, pid_t pid);
-int link_perf(int program, const struct sites *sites, unsigned index, pid_t pid);
+int link_multi(int program, const struct probe_list *list, pid_t pid);
+int link_perf(int program, const struct probe_list *list, unsigned index, pid_t pid);
 
 bool link_multi_works(void);
 bool link_perf_works(void);

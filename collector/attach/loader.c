@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/message.h"
+#include "base/message.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "attach/links.h"
-#include "cli/message.h"
+#include "base/message.h"
 
 #define CLOSERS 32
 
@@ -69,24 +69,24 @@ static int explain(const struct binary *binary, int error)
 }
 
 int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
-                   const struct sites *sites, pid_t pid)
+                   const struct probe_list *list, pid_t pid)
 {
-    unsigned needed = uprobes->multi ? 1 : sites->count;
+    unsigned needed = uprobes->multi ? 1 : list->count;
     int fd = bpf_program__fd(program);
     struct link *links;
 
-    if (!sites->count)
+    if (!list->count)
         return 0;
     links = reallocarray(uprobes->links, uprobes->count + needed, sizeof(*links));
     if (!links)
-        return explain(sites->binary, -ENOMEM);
+        return explain(list->binary, -ENOMEM);
     uprobes->links = links;
     for (unsigned i = 0; i < needed; i++) {
-        int link = uprobes->multi ? link_multi(fd, sites, pid) : link_perf(fd, sites, i, pid);
+        int link = uprobes->multi ? link_multi(fd, list, pid) : link_perf(fd, list, i, pid);
 
         if (link < 0)
-            return explain(sites->binary, link);
-        links[uprobes->count++] = (struct link){link, sites->binary->number};
+            return explain(list->binary, link);
+        links[uprobes->count++] = (struct link){link, list->binary->number};
     }
     return 0;
 }

@@ -6,23 +6,25 @@
 #include <bpf/libbpf.h>
 #include <stdbool.h>
 
-#include "target/binary.h"
+#include "elf/binary.h"
 
-#define SITES_LIMIT 64
+#define PROBE_LIST_LIMIT 64
 
 /* Probes of one file, which are placed in this order. Start from {binary}. */
-struct sites {
+struct probe_list {
     const struct binary *binary;
     unsigned count;
-    const struct probe *probes[SITES_LIMIT];
-    uint64_t cookies[SITES_LIMIT];
+    const struct probe *probes[PROBE_LIST_LIMIT];
+    uint64_t cookies[PROBE_LIST_LIMIT];
 };
 
 /* These report a probe that the file lacks. */
-int sites_add(struct sites *sites, const char *provider, const char *name, uint64_t cookie);
-int sites_add_probe(struct sites *sites, enum vmt_probe probe, uint64_t cookie);
-int sites_add_selectors(struct sites *sites, uint32_t wants, uint64_t cookie); /* as few as do */
-int sites_add_follow(struct sites *sites, int follow, uint64_t cookie);
+int probe_list_add(struct probe_list *list, const char *provider, const char *name,
+                   uint64_t cookie);
+int probe_list_add_probe(struct probe_list *list, enum vmt_probe probe, uint64_t cookie);
+int probe_list_add_selectors(struct probe_list *list, uint32_t wants,
+                             uint64_t cookie); /* as few as do */
+int probe_list_add_follow(struct probe_list *list, int follow, uint64_t cookie);
 
 struct uprobes;
 
@@ -41,7 +43,7 @@ void uprobes_prepare(const struct uprobes *uprobes, struct bpf_program *program)
 
 /* In one process, or in all if `pid` is 0. Reports its own failure, but for -ESRCH. */
 int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
-                   const struct sites *sites, pid_t pid);
+                   const struct probe_list *list, pid_t pid);
 
 void uprobes_detach(struct uprobes *uprobes, const struct binary *binary);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 void options_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
 {

@@ -5,15 +5,8 @@
 #include <argp.h>
 #include <stdint.h>
 
-#include "cli/message.h"
-
-enum exit_status {
-    STATUS_OK = 0,
-    STATUS_FAILED = 1,
-    STATUS_USAGE = 2,
-    STATUS_WORSE = 3,             /* diff --fail-over */
-    STATUS_FAILED_WRAPPING = 125, /* instead of 1, where a COMMAND's own status is passed on */
-};
+#include "base/message.h"
+#include "base/status.h"
 
 /* argp_parse() for a command: argv[0] is the command's name, such as "stat".
  * Wrong usage exits with STATUS_USAGE. */

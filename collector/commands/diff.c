@@ -4,13 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
 #include "format/changes.h"
 #include "format/print.h"
 #include "input/input.h"
-#include "util/text.h"
 
 enum { BASE, HEAD, SIDES };
 

@@ -1,10 +1,10 @@
 /* vmtally doctor: whether this machine, and a target, can be counted, and what to do if not. */
 #include "attach/loader.h"
+#include "base/array.h"
 #include "cli/options.h"
 #include "commands/commands.h"
 #include "doctor/checks.h"
 #include "filter.h"
-#include "util/array.h"
 
 static const struct check {
     const char *subject;

@@ -7,8 +7,8 @@
 #include "cli/set_option.h"
 #include "commands/commands.h"
 #include "filter.h"
-#include "format/catalogue.h"
 #include "format/print.h"
+#include "summary/catalogue.h"
 #include "target/binaries.h"
 
 struct list_options {

@@ -3,12 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/options.h"
+#include "cli/target_options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
 #include "commands/stat_progress.h"
 #include "count/session.h"
-#include "target/clock.h"
 
 #define LABELS_LIMIT 64
 #define INTERVAL_LEAST_MS 10

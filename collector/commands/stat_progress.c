@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "target/clock.h"
+#include "base/clock.h"
 
 #define FIRST_LINE (5 * SECOND)
 #define LONGEST_SILENCE (60 * SECOND)

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "cli/options.h"
 #include "cli/set_option.h"
+#include "cli/target_options.h"
 #include "commands/commands.h"
 #include "count/session.h"
-#include "target/clock.h"
 #include "top/held.h"
 #include "top/screen.h"
 #include "top/terminal.h"

@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "cli/set_option.h"
+#include "cli/target_options.h"
 #include "commands/commands.h"
 #include "trace/names.h"
 #include "trace/tracer.h"

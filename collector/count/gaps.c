@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "util/array.h"
+#include "base/array.h"
 
 #define OTHERS_LIMIT 16
 #define EVENT_NAMES_SIZE 256

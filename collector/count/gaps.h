@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "count.h"
-#include "count/decode.h"
+#include "layout/decode.h"
 
 enum gap {
     GAP_UNFINISHED,

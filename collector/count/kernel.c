@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "attach/loader.h"
-#include "target/clock.h"
+#include "base/clock.h"
 
 #include "count.skel.h"
 
@@ -73,14 +73,14 @@ void kernel_close(struct kernel *kernel)
     free(kernel);
 }
 
-int kernel_attach_batch(struct kernel *kernel, const struct sites *sites, pid_t pid)
+int kernel_attach_batch(struct kernel *kernel, const struct probe_list *list, pid_t pid)
 {
-    return uprobes_attach(kernel->uprobes, kernel->bpf->progs.on_batch, sites, pid);
+    return uprobes_attach(kernel->uprobes, kernel->bpf->progs.on_batch, list, pid);
 }
 
-int kernel_attach_hits(struct kernel *kernel, const struct sites *sites, pid_t pid)
+int kernel_attach_hits(struct kernel *kernel, const struct probe_list *list, pid_t pid)
 {
-    return uprobes_attach(kernel->uprobes, kernel->bpf->progs.on_hit, sites, pid);
+    return uprobes_attach(kernel->uprobes, kernel->bpf->progs.on_hit, list, pid);
 }
 
 void kernel_detach(struct kernel *kernel, const struct binary *binary)

@@ -4,8 +4,8 @@
 
 #include "attach/uprobes.h"
 #include "count.h"
-#include "count/snapshot.h"
 #include "filter.h"
+#include "layout/snapshot.h"
 
 struct kernel_plan {
     size_t buffer_bytes; /* for snapshots */
@@ -19,8 +19,8 @@ struct kernel;
 
 /* These three report their own failures, as uprobes_attach() does. */
 int kernel_open(const struct kernel_plan *plan, struct kernel **kernel);
-int kernel_attach_batch(struct kernel *kernel, const struct sites *sites, pid_t pid);
-int kernel_attach_hits(struct kernel *kernel, const struct sites *sites, pid_t pid);
+int kernel_attach_batch(struct kernel *kernel, const struct probe_list *list, pid_t pid);
+int kernel_attach_hits(struct kernel *kernel, const struct probe_list *list, pid_t pid);
 void kernel_detach(struct kernel *kernel, const struct binary *binary);
 void kernel_close(struct kernel *kernel);
 

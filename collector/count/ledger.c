@@ -13,14 +13,14 @@ static void note_block_gap(struct ledger *ledger, enum gap gap, pid_t pid)
 static struct decoding start_decoding(struct ledger *ledger, const struct process *process)
 {
     return (struct decoding){
-        &ledger->lens, roster_key(&ledger->roster, process), ledger->result, {0}};
+        &ledger->decoding, processes_key(&ledger->processes, process), ledger->result, {0}};
 }
 
 /* Enters the block's growth. `latest` is taken, and is the baseline from now on. */
 static void enter_block(struct ledger *ledger, struct process *process, struct block *block,
                         struct snapshot *latest)
 {
-    roster_note_script(&ledger->roster, process, latest);
+    processes_note_script(&ledger->processes, process, latest);
     if (ledger->counting) {
         struct decoding decoding = start_decoding(ledger, process);
 
@@ -65,7 +65,7 @@ static void enter_hits(struct ledger *ledger, struct process *process, const str
 /* Between fork and exec, a child shows its parent's block. */
 static bool is_parents(const struct ledger *ledger, pid_t pid, uint64_t nonce)
 {
-    const struct process *parent = roster_find(&ledger->roster, proc_parent(pid));
+    const struct process *parent = processes_find(&ledger->processes, proc_parent(pid));
 
     return parent && process_find_block(parent, nonce);
 }
@@ -83,7 +83,7 @@ static int register_block(struct ledger *ledger, struct process *process, const 
             snapshot_clear(now);
             return -ENOMEM;
         }
-        roster_note_script(&ledger->roster, process, now);
+        processes_note_script(&ledger->processes, process, now);
     }
     if (block && (!ledger->counting || now->block->born_ns < kernel_started(ledger->kernel)))
         block->baseline = *now;
@@ -110,13 +110,13 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     if (!err)
         err = kernel_add_watch(ledger->kernel, &watch);
     if (!err)
-        process = roster_admit(&ledger->roster, pid);
+        process = processes_admit(&ledger->processes, pid);
     if (!process) {
         snapshot_clear(&now);
         return err ? err : -ENOMEM;
     }
     ledger->used[binary->number] = true;
-    roster_note_cgroup(&ledger->roster, process, 0);
+    processes_note_cgroup(&ledger->processes, process, 0);
     return now.block ? register_block(ledger, process, &watch, &now) : 0;
 }
 
@@ -138,7 +138,7 @@ static void open_block(struct ledger *ledger, struct process *process, const str
     block->round = ledger->round;
     if (notice->old)
         note_block_gap(ledger, GAP_NO_BASELINE, process->pid);
-    if (!from_now && !(ledger->lens.by & BY_SCRIPT))
+    if (!from_now && !(ledger->decoding.by & BY_SCRIPT))
         return;
     if (snapshot_read_live(&now, process->pid, watch->address, watch->nonce) &&
         kernel_read_snapshot(ledger->kernel, process->pid, watch->nonce, &now)) {
@@ -147,7 +147,7 @@ static void open_block(struct ledger *ledger, struct process *process, const str
             process_remove_block(process, block);
         return;
     }
-    roster_note_script(&ledger->roster, process, &now);
+    processes_note_script(&ledger->processes, process, &now);
     if (from_now)
         block->baseline = now;
     else
@@ -177,14 +177,14 @@ static void end_process(struct ledger *ledger, struct process *process)
     }
     if (process->lacking)
         note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
-    roster_remove(&ledger->roster, process);
+    processes_remove(&ledger->processes, process);
     ledger->ended++;
 }
 
 void ledger_notice(struct ledger *ledger, const struct notice *notice)
 {
     const struct watch *watch = &notice->watch;
-    struct process *process = roster_admit(&ledger->roster, (pid_t)notice->pid);
+    struct process *process = processes_admit(&ledger->processes, (pid_t)notice->pid);
 
     if (!process) {
         gaps_add(&ledger->gaps, GAP_LOST_TOTALS, (pid_t)notice->pid);
@@ -192,11 +192,11 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
     }
     if (watch->binary <= BINARIES_LIMIT)
         ledger->used[watch->binary] = true;
-    roster_note_cgroup(&ledger->roster, process, watch->cgroup);
+    processes_note_cgroup(&ledger->processes, process, watch->cgroup);
     if (notice->kind == NOTICE_ANNOUNCED) {
         /* Not yet a gap: it may have seen only some of the probes, and will announce again. */
         process->lacking = ledger->wants & ~notice->counting;
-        roster_note_ancestor(&ledger->roster, process, (pid_t)notice->ancestor);
+        processes_note_ancestor(&ledger->processes, process, (pid_t)notice->ancestor);
         open_block(ledger, process, notice);
         return;
     }
@@ -210,8 +210,8 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
 void ledger_begin(struct ledger *ledger)
 {
     kernel_deliver_notices(ledger->kernel);
-    roster_trace_ancestors(&ledger->roster);
-    ledger->roster.admitted -= ledger->ended;
+    processes_trace_ancestors(&ledger->processes);
+    ledger->processes.admitted -= ledger->ended;
     ledger->ended = 0;
     ledger->counting = true;
     kernel_begin(ledger->kernel);
@@ -249,7 +249,7 @@ static void read_process(struct ledger *ledger, struct process *process, bool la
         read_block(ledger, process, block, last);
     if (process->lacking)
         note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
-    if (ledger->lens.per_event && kernel_get_watch(ledger->kernel, process->pid, &watch))
+    if (ledger->decoding.per_event && kernel_get_watch(ledger->kernel, process->pid, &watch))
         enter_hits(ledger, process, &watch);
 }
 
@@ -280,11 +280,11 @@ void ledger_read(struct ledger *ledger, bool last)
 
     kernel_deliver_notices(ledger->kernel);
     ledger->round++;
-    for (process = ledger->roster.processes; process; process = process->hh.next)
+    for (process = ledger->processes.table; process; process = process->hh.next)
         read_process(ledger, process, last);
     kernel_deliver_notices(ledger->kernel);
     note_drops(ledger);
-    HASH_ITER (hh, ledger->roster.processes, process, next) {
+    HASH_ITER (hh, ledger->processes.table, process, next) {
         if (is_lost(ledger, process))
             end_process(ledger, process);
     }
@@ -292,7 +292,7 @@ void ledger_read(struct ledger *ledger, bool last)
 
 void ledger_release(struct ledger *ledger)
 {
-    roster_clear(&ledger->roster);
+    processes_clear(&ledger->processes);
     gaps_clear(&ledger->gaps);
     result_free(ledger->result);
 }

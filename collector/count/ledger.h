@@ -5,17 +5,17 @@
 
 #include "count/gaps.h"
 #include "count/kernel.h"
-#include "count/roster.h"
+#include "count/processes.h"
 #include "target/binaries.h"
 
 struct ledger {
     /* Set by the owner before anything else. */
-    struct lens lens;
+    struct decode_options decoding;
     uint32_t wants; /* of the blocks; 0 if every selected counter comes from the per-event lane */
     struct kernel *kernel;
     const struct binaries *binaries;
     struct result *result; /* what has been counted and not yet taken */
-    struct roster roster;
+    struct processes processes;
 
     struct gaps gaps;
     bool counting;

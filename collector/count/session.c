@@ -7,13 +7,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <vmtally/lanes.h>
+#include <vmtally/protocol.h>
 
 #include "attach/loader.h"
-#include "cli/message.h"
+#include "base/clock.h"
+#include "base/message.h"
 #include "count/ledger.h"
 #include "count/plan.h"
-#include "target/clock.h"
 
 #define REPAIRS_LIMIT 64
 #define PRIORITY (-10)
@@ -41,26 +41,27 @@ static int attach_batch(struct session *session, const struct binary *binary, pi
 {
     uint64_t selector = COOKIE(binary->number, ROLE_SELECTOR);
     int follow = targets_follow(session->targets);
-    struct sites sites = {.binary = binary};
-    int err = follow < 0 ? sites_add_selectors(&sites, session->plan.wants, selector)
-                         : sites_add_follow(&sites, follow, selector);
+    struct probe_list list = {.binary = binary};
+    int err = follow < 0 ? probe_list_add_selectors(&list, session->plan.wants, selector)
+                         : probe_list_add_follow(&list, follow, selector);
 
     if (!err)
-        err = sites_add(&sites, VMT_BATCH_PROVIDER, "flush", COOKIE(binary->number, ROLE_FLUSH));
-    return err ? err : kernel_attach_batch(session->kernel, &sites, pid);
+        err =
+            probe_list_add(&list, VMT_BATCH_PROVIDER, "flush", COOKIE(binary->number, ROLE_FLUSH));
+    return err ? err : kernel_attach_batch(session->kernel, &list, pid);
 }
 
 static int on_attach(void *context, const struct binary *binary, pid_t pid)
 {
     struct session *session = context;
-    struct sites sites = {.binary = binary};
+    struct probe_list list = {.binary = binary};
     int err = attach_batch(session, binary, pid);
 
     for (enum vmt_probe probe = 0; !err && probe < VMT_COUNTED_PROBES; probe++) {
         if (session->plan.probes & 1U << probe)
-            err = sites_add_probe(&sites, probe, COOKIE(binary->number, probe));
+            err = probe_list_add_probe(&list, probe, COOKIE(binary->number, probe));
     }
-    return err || !sites.count ? err : kernel_attach_hits(session->kernel, &sites, pid);
+    return err || !list.count ? err : kernel_attach_hits(session->kernel, &list, pid);
 }
 
 static void on_detach(void *context, const struct binary *binary)
@@ -95,16 +96,17 @@ static void on_gap(void *context, const char *why)
  * here. The mark is for the programs that this process goes on to start. */
 static void repair_mark(struct session *session, const struct notice *notice)
 {
-    struct sites sites = {.binary = binaries_get(session->ledger.binaries, notice->watch.binary)};
+    struct probe_list list = {.binary =
+                                  binaries_get(session->ledger.binaries, notice->watch.binary)};
     pid_t pid = (pid_t)notice->pid;
 
     if (!targets_mark_again(session->targets, pid))
         return;
     gaps_add(&session->ledger.gaps, GAP_LOST_MARK, pid);
-    if (!sites.binary || session->stopped || session->repairs == REPAIRS_LIMIT ||
-        sites_add_selectors(&sites, session->plan.wants, COOKIE(0, ROLE_SELECTOR)))
+    if (!list.binary || session->stopped || session->repairs == REPAIRS_LIMIT ||
+        probe_list_add_selectors(&list, session->plan.wants, COOKIE(0, ROLE_SELECTOR)))
         return;
-    if (!kernel_attach_batch(session->kernel, &sites, pid))
+    if (!kernel_attach_batch(session->kernel, &list, pid))
         session->repairs++;
 }
 
@@ -150,12 +152,12 @@ static int open_parts(struct session *session)
     if (err)
         return err;
     session->ledger = (struct ledger){
-        .lens = {options->selection, options->by, options->regions, options->per_event},
+        .decoding = {options->selection, options->by, options->regions, options->per_event},
         .wants = session->plan.needs_blocks ? session->plan.wants : 0,
         .kernel = session->kernel,
         .binaries = targets_binaries(session->targets),
         .result = result_new(),
-        .roster = {.by = options->by},
+        .processes = {.by = options->by},
     };
     return session->ledger.result ? 0 : message_error(-ENOMEM, "out of memory");
 }
@@ -203,7 +205,7 @@ static int show_zero(const struct vmt_counter *counter, void *context)
 {
     const struct ledger *ledger = context;
 
-    if (!vmt_selection_has(ledger->lens.selection, counter->name))
+    if (!vmt_selection_has(ledger->decoding.selection, counter->name))
         return 0;
     return result_add(ledger->result, counter->name, 0);
 }
@@ -283,12 +285,12 @@ int session_take(struct session *session, struct result **result)
 
 uint64_t session_processes(const struct session *session)
 {
-    return session->ledger.roster.admitted;
+    return session->ledger.processes.admitted;
 }
 
 uint64_t session_running(const struct session *session)
 {
-    return HASH_COUNT(session->ledger.roster.processes);
+    return HASH_COUNT(session->ledger.processes.table);
 }
 
 int session_check_not_empty(const struct session *session)

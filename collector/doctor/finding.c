@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 #define PREFIX "vmtally: "
 #define SEPARATOR "; "

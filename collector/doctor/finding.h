@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "cli/message.h"
+#include "base/message.h"
 
 enum verdict {
     VERDICT_OK,

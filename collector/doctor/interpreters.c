@@ -10,8 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "count/session.h"
-#include "target/clock.h"
 
 #define TRIAL_COUNTER "rare.set_class"
 #define TRIAL_CHANGES 300

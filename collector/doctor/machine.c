@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "attach/links.h"
+#include "base/array.h"
 #include "count/kernel.h"
 #include "target/loads.h"
 #include "trace/ring.h"
-#include "util/array.h"
 
 #define OLDEST_KERNEL "6.1"
 #define LOCKDOWN "/sys/kernel/security/lockdown"

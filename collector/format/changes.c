@@ -5,9 +5,9 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "format/csv.h"
 #include "format/json.h"
-#include "util/text.h"
 
 static const char *const verdicts[] = {
     [VERDICT_NEUTRAL] = "neutral", [VERDICT_BETTER] = "better", [VERDICT_WORSE] = "worse"};

@@ -2,8 +2,8 @@
 #ifndef FORMAT_CHANGES_H
 #define FORMAT_CHANGES_H
 
-#include "format/document.h"
 #include "model/comparison.h"
+#include "summary/document.h"
 
 void changes_print_json(FILE *out, const struct comparison *comparison);
 void changes_print_csv(FILE *out, const struct comparison *comparison);

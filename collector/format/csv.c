@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 static void put_doubled(FILE *out, char character)
 {

@@ -1,11 +1,11 @@
 /* A document as one HTML page that needs no network. The tables are complete
  * without the script, which only sorts and filters them. */
-#include "format/document.h"
+#include "summary/document.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 #define EMBED(name, file)                                                                          \
     __asm__(".pushsection .rodata\n" #name ":\n"                                                   \

@@ -1,12 +1,12 @@
 /* A document for a pull request, in GitHub's Markdown. */
-#include "format/document.h"
+#include "summary/document.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 static bool is_markup(const char *start, const char *at)
 {

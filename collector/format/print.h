@@ -2,9 +2,9 @@
 #ifndef FORMAT_PRINT_H
 #define FORMAT_PRINT_H
 
+#include "base/output.h"
 #include "format/format.h"
-#include "format/summary/summary.h"
-#include "util/output.h"
+#include "summary/summary.h"
 
 /* How much text, Markdown or HTML shows; `top` is --top, or 0. */
 struct summary_room print_room(enum format format, size_t top);

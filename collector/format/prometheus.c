@@ -6,9 +6,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/text.h"
 #include "model/kind.h"
-#include "util/array.h"
-#include "util/text.h"
 
 #define PAUSES "vmtally_gc_pause_length_seconds"
 

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "model/kind.h"
-#include "util/text.h"
 
 /* To Prometheus an empty label is no label, so keys that differ only in that way,
  * or only before they are made printable, must be one row. */

@@ -4,10 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "model/coverage.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
-#include "util/text.h"
 
 struct dump {
     FILE *out;

@@ -1,5 +1,5 @@
 /* A document for the terminal. */
-#include "format/document.h"
+#include "summary/document.h"
 
 #include <errno.h>
 #include <libsmartcols.h>
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 static int fill(struct libscols_table *grid, const struct table *table)
 {

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "input/pystats.h"
 #include "input/saved_result.h"
-#include "util/text.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
 #define FOREIGN "not a vmtally result or a pystats dump"

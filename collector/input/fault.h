@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "cli/message.h"
+#include "base/message.h"
 
 struct fault {
     int error;   /* 0, or a negative errno; -EINVAL for bad content */

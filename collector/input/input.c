@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "input/content.h"
-#include "util/text.h"
 
 #define FIRST_BUFFER_SIZE (64 << 10)
 

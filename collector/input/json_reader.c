@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 #define NUMBER_CHARACTERS "0123456789+-.eE"
 #define NUMBER_LIMIT 64 /* characters */

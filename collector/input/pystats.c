@@ -3,10 +3,10 @@
 
 #include <string.h>
 
+#include "base/array.h"
+#include "base/text.h"
 #include "format/pystats.h"
 #include "input/pystats_keys.h"
-#include "util/array.h"
-#include "util/text.h"
 
 #define BLANKS " \t"
 #define LINE_ENDS "\r\n"

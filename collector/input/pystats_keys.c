@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/text.h"
 #include "format/pystats.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
-#include "util/array.h"
-#include "util/text.h"
 
 #define NAME_SIZE (2 * VMT_NAME_LIMIT)
 

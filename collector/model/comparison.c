@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "model/coverage.h"
 #include "model/direction.h"
 #include "model/kind.h"
 #include "model/matching.h"
-#include "util/array.h"
 
 struct work {
     struct comparison *comparison;

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "util/array.h"
+#include "base/array.h"
 
 /* The first glob that fits decides. Times and the type cache differ between equal
  * runs, and one opcode or pair rises whenever another is specialized into it. */

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "util/array.h"
+#include "base/array.h"
 
 static const char *const names[] = {"process",  "cgroup", "script", "region",
                                     "function", "line",   "detail"};

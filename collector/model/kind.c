@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 static const struct pattern {
     enum kind kind;

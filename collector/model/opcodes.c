@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 bool opcode_is_well_formed(const char *name)
 {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/text.h"
 #include "model/store.h"
-#include "util/array.h"
-#include "util/text.h"
 
 struct result *result_new(void)
 {

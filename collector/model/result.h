@@ -13,8 +13,8 @@
 
 #include <vmtally/selection.h>
 
+#include "base/strings.h"
 #include "model/key.h"
-#include "util/strings.h"
 
 #define RESULT_VERSION 1
 #define RESULT_COUNTERS_LIMIT (1U << 20)

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "util/array.h"
-#include "util/text.h"
+#include "base/array.h"
+#include "base/text.h"
 
 /* A key with its texts replaced by their numbers, to be compared as bytes. */
 struct identity {

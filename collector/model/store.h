@@ -2,8 +2,8 @@
 #ifndef MODEL_STORE_H
 #define MODEL_STORE_H
 
+#include "base/interner.h"
 #include "model/result.h"
-#include "util/interner.h"
 
 struct sums {
     uint64_t total;

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "model/coverage.h"
 #include "model/kind.h"
 #include "model/store.h"
-#include "util/array.h"
 
 unsigned view_keys(const struct view *view)
 {

@@ -8,9 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/message.h"
-#include "target/program.h"
-#include "util/array.h"
+#include "base/array.h"
+#include "base/fd_path.h"
+#include "base/message.h"
+#include "elf/program.h"
 
 #define REFUSALS 4096
 
@@ -89,7 +90,7 @@ const struct binary *binaries_take_rewritten(struct binaries *binaries)
 static int add(struct binaries *binaries, int fd, const char *path, const struct identity *identity)
 {
     struct refusal *refusal = &binaries->refusals[(identity->inode ^ identity->device) % REFUSALS];
-    char held[PROC_FD_PATH_SIZE];
+    char held[FD_PATH_SIZE];
     struct binary *binary;
     int err;
 
@@ -105,8 +106,8 @@ static int add(struct binaries *binaries, int fd, const char *path, const struct
             *refusal = (struct refusal){*identity, err};
         return err;
     }
-    binaries->watches[binaries->count] = inotify_add_watch(
-        binaries->rewrites, proc_fd_path(held, binary->fd), IN_MODIFY | IN_ONESHOT);
+    binaries->watches[binaries->count] =
+        inotify_add_watch(binaries->rewrites, fd_path(held, binary->fd), IN_MODIFY | IN_ONESHOT);
     binaries->identities[binaries->count] = *identity;
     binaries->items[binaries->count++] = binary;
     binary->number = (unsigned)binaries->count;

@@ -2,7 +2,7 @@
 #ifndef TARGET_BINARIES_H
 #define TARGET_BINARIES_H
 
-#include "target/binary.h"
+#include "elf/binary.h"
 #include "target/proc.h"
 
 #define BINARIES_LIMIT 256

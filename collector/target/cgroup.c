@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "cli/message.h"
+#include "base/message.h"
 #include "target/proc.h"
 
 /* A cgroup's ID is the inode of its folder. 0 if `path` is not one. */

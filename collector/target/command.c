@@ -12,9 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/options.h"
-#include "util/array.h"
-#include "util/user.h"
+#include "base/array.h"
+#include "base/message.h"
+#include "base/status.h"
+#include "base/user.h"
 
 enum { STATUS_NOT_RUNNABLE = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNALLED = 128 };
 

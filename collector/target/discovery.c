@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/message.h"
-#include "target/clock.h"
+#include "base/clock.h"
+#include "base/message.h"
 #include "target/loads.h"
 
 #define SCAN_PERIOD SECOND

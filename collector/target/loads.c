@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "target/clock.h"
+#include "base/clock.h"
 
 #define PAGES_PER_CPU 32
 #define SETTLED_FILES 251

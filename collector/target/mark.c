@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <vmtally/lanes.h>
+#include <vmtally/protocol.h>
 
+#include "base/text.h"
 #include "target/proc.h"
-#include "util/text.h"
 
 /* /proc shows everyone's limits; prlimit() only our own user's. */
 static int note_follows(pid_t pid, void *context)

@@ -1,4 +1,4 @@
-/* The mark that switches on one process tree and nothing else; see lanes.h. */
+/* The mark that switches on one process tree and nothing else; see protocol.h. */
 #ifndef TARGET_MARK_H
 #define TARGET_MARK_H
 

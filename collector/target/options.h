@@ -1,9 +1,7 @@
-/* The TARGET options, with -d and --verbose, as an argp child. Its input is a zeroed
- * struct target_options. Parse with ARGP_IN_ORDER, so that COMMAND keeps its options. */
+/* A TARGET: the processes that the user has asked us to watch. */
 #ifndef TARGET_OPTIONS_H
 #define TARGET_OPTIONS_H
 
-#include <argp.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -23,8 +21,6 @@ struct target_options {
     uint64_t duration_ns; /* 0 for no limit */
     bool verbose;
 };
-
-extern const struct argp target_options_argp;
 
 /* Whether probes are placed in the named processes alone, and not in whole files. */
 bool target_is_pids_alone(const struct target_options *options);

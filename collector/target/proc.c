@@ -12,7 +12,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 int proc_visit(int (*visit)(pid_t pid, void *context), void *context)
 {
@@ -188,10 +188,4 @@ int proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size)
     if (got < 0)
         return -errno;
     return (size_t)got == size ? 0 : -EFAULT;
-}
-
-char *proc_fd_path(char path[PROC_FD_PATH_SIZE], int fd)
-{
-    snprintf(path, PROC_FD_PATH_SIZE, "/proc/self/fd/%d", fd);
-    return path;
 }

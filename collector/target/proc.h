@@ -35,8 +35,4 @@ int proc_open_mapped(pid_t pid, const struct mapping *mapping);
 /* All of the bytes, or an error. The process is neither stopped nor woken. */
 int proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size);
 
-/* A path by which this process, and the kernel on its behalf, can reach an open file. */
-#define PROC_FD_PATH_SIZE 32
-char *proc_fd_path(char path[PROC_FD_PATH_SIZE], int fd);
-
 #endif

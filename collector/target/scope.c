@@ -8,10 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cli/message.h"
+#include "base/clock.h"
+#include "base/message.h"
 #include "target/binaries.h"
 #include "target/cgroup.h"
-#include "target/clock.h"
 #include "target/proc.h"
 
 #define MACHINE_PID_NAMESPACE 0xEFFFFFFCU

@@ -11,8 +11,9 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "cli/options.h"
-#include "target/clock.h"
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/status.h"
 #include "target/command.h"
 #include "target/discovery.h"
 #include "target/mark.h"

@@ -9,10 +9,10 @@
 #ifndef TARGET_TARGETS_H
 #define TARGET_TARGETS_H
 
+#include "base/strings.h"
 #include "filter.h"
 #include "target/binaries.h"
 #include "target/options.h"
-#include "util/strings.h"
 
 struct targets_plan {
     const struct target_options *options; /* must outlive the targets */

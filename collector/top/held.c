@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/message.h"
+#include "base/message.h"
 
 static int redirect(struct held *held, int standard, int to)
 {

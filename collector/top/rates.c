@@ -5,9 +5,9 @@
 #include <string.h>
 #include <uthash.h>
 
-#include "target/clock.h"
-#include "util/array.h"
-#include "util/text.h"
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/text.h"
 
 #define UNATTRIBUTED "(unattributed)"
 

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "cli/message.h"
-#include "util/text.h"
+#include "base/message.h"
+#include "base/text.h"
 
 #define GAP 2
 #define CUT ".."

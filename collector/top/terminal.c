@@ -11,8 +11,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-#include "cli/message.h"
-#include "util/array.h"
+#include "base/array.h"
+#include "base/message.h"
 
 #define ESCAPE_WAIT_MS 25
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "util/text.h"
+#include "base/text.h"
 
 struct bytes {
     const char *at;

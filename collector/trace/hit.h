@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <vmtally/lanes.h>
+#include <vmtally/protocol.h>
 
 #include "trace.h"
 

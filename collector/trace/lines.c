@@ -4,8 +4,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "target/clock.h"
-#include "util/text.h"
+#include "base/clock.h"
+#include "base/text.h"
 
 #define EVENT_WIDTH 24
 #define PLACE_COLUMN (15 + 1 + 7 + 1 + 7 + 1 + EVENT_WIDTH + 1)

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/message.h"
+#include "base/message.h"
+#include "base/text.h"
 #include "model/kind.h"
-#include "util/text.h"
 
 #define GENERATION "generation "
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include <vmtally/lanes.h>
+#include <vmtally/protocol.h>
 
 #include "attach/loader.h"
 #include "attach/uprobes.h"
@@ -84,17 +84,17 @@ static uint64_t cookie(const struct binary *binary, uint32_t role)
  * flush as it starts, which tells a quiet run from one that had no probes. */
 int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
 {
-    struct sites sites = {.binary = binary};
-    int err = sites_add_selectors(&sites, ring->plan.with_stack ? VMT_WANT(STACK) : 0,
-                                  cookie(binary, TRACE_ROLE_SELECTOR));
+    struct probe_list list = {.binary = binary};
+    int err = probe_list_add_selectors(&list, ring->plan.with_stack ? VMT_WANT(STACK) : 0,
+                                       cookie(binary, TRACE_ROLE_SELECTOR));
 
     if (!err && !pid)
-        err = sites_add(&sites, VMT_BATCH_PROVIDER, "flush", cookie(binary, TRACE_ROLE_FLUSH));
+        err = probe_list_add(&list, VMT_BATCH_PROVIDER, "flush", cookie(binary, TRACE_ROLE_FLUSH));
     for (enum vmt_probe probe = 0; !err && probe < VMT_PROBE_COUNT; probe++) {
         if (ring->plan.probes & 1U << probe)
-            err = sites_add_probe(&sites, probe, cookie(binary, probe));
+            err = probe_list_add_probe(&list, probe, cookie(binary, probe));
     }
-    return err ? err : uprobes_attach(ring->uprobes, ring->bpf->progs.on_hit, &sites, pid);
+    return err ? err : uprobes_attach(ring->uprobes, ring->bpf->progs.on_hit, &list, pid);
 }
 
 void ring_detach(struct ring *ring, const struct binary *binary)

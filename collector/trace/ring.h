@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "elf/binary.h"
 #include "filter.h"
-#include "target/binary.h"
 
 struct ring_plan {
     uint32_t probes; /* a bit for each enum vmt_probe */

@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "attach/loader.h"
-#include "cli/message.h"
-#include "target/clock.h"
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/output.h"
+#include "base/strings.h"
+#include "base/text.h"
 #include "target/targets.h"
 #include "trace/lines.h"
 #include "trace/names.h"
 #include "trace/ring.h"
-#include "util/output.h"
-#include "util/strings.h"
-#include "util/text.h"
 
 #define BUSY_POLL_MS 5
 

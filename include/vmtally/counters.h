@@ -4,10 +4,10 @@
 
 #include <stdbool.h>
 
+#include "array.h"
 #include "schema.h"
 
 #define VMT_NAME_LIMIT 128 /* bytes of a counter's name or pystats key, with its NUL */
-#define VMT_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Valid only during the call that receives it. */
 struct vmt_counter {

@@ -233,7 +233,7 @@ static void walk_frames(struct walk *walk, const struct vmt_counts *counts, cons
     frame.eval_calls_function_vectorcall =
         minus(frame.eval_calls_vector + frame.eval_calls_function_vectorcall,
               frame.eval_calls_legacy + frame.eval_calls_build_class);
-    offer_fields(walk, "frame", "", frame_fields, VMT_LENGTH(frame_fields), &frame,
+    offer_fields(walk, "frame", "", frame_fields, ARRAY_LENGTH(frame_fields), &frame,
                  VMT_WANT(FRAMES) | WANTS_DERIVED_SPEC);
 }
 
@@ -242,7 +242,7 @@ static void walk_objects(struct walk *walk, const struct vmt_counts *counts)
     struct vmt_object_counts object = counts->object;
 
     object.allocations = object.allocations512 + object.allocations4k + object.allocations_big;
-    offer_fields(walk, "object", "", object_fields, VMT_LENGTH(object_fields), &object,
+    offer_fields(walk, "object", "", object_fields, ARRAY_LENGTH(object_fields), &object,
                  VMT_WANT(OBJECTS));
 }
 
@@ -253,7 +253,7 @@ static void walk_gc(struct walk *walk, const struct vmt_counts *counts)
 
         spell(prefix, "gc.%u", generation);
         spell(pystats_prefix, "GC[%u] ", generation);
-        offer_fields(walk, prefix, pystats_prefix, gc_fields, VMT_LENGTH(gc_fields),
+        offer_fields(walk, prefix, pystats_prefix, gc_fields, ARRAY_LENGTH(gc_fields),
                      &counts->gc[generation], VMT_WANT(GC));
     }
 }

@@ -47,7 +47,7 @@ static const struct alias aliases[] = {{"specialize_failure", "spec.*.failure"},
 
 static const struct alias *find_alias(const char *term)
 {
-    for (size_t i = 0; i < VMT_LENGTH(aliases); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(aliases); i++) {
         if (strcasecmp(aliases[i].name, term) == 0)
             return &aliases[i];
     }
@@ -198,7 +198,7 @@ static int find_wants(struct vmt_selection *selection, const struct vmt_schema *
         selection->wants |= search.wants;
         if (search.wants)
             continue;
-        for (size_t j = 0; j < VMT_LENGTH(aliases); j++)
+        for (size_t j = 0; j < ARRAY_LENGTH(aliases); j++)
             consider(&search, aliases[j].name, aliases[j].name);
         vmt_counters_list(schema, with_pairs, consider_counter, &search);
         snprintf(error, error_size, "unknown set or counter '%s'; did you mean '%s'?",

@@ -3,7 +3,7 @@
 #define VMTALLY_VM_PROBES_H
 
 #include "pycore_code.h"
-#include "vmtally/lanes.h"
+#include "vmtally/protocol.h"
 
 #define VMT_AS_GROUP(ID, name, wants) SEMAPHORE_GROUP_##ID,
 

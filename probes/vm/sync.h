@@ -3,7 +3,7 @@
 #define VMTALLY_VM_SYNC_H
 
 #include "pycore_interp.h"
-#include "vmtally/lanes.h"
+#include "vmtally/protocol.h"
 
 // Brings a thread's pointers and masks up to date with its interpreter.
 extern void _PyVmtally_Bind(PyThreadState *tstate);

@@ -3,7 +3,7 @@
  * Whatever comes of it, no counter's rows exceed its total. */
 #include "fuzz.h"
 
-#include "count/decode.h"
+#include "layout/decode.h"
 
 #define ROOM (600U << 10) /* for one pair table and a few tallies */
 #define RECORDS 64
@@ -111,9 +111,9 @@ static void decode(uint64_t mode, const struct snapshot *baseline, const struct 
         REQUIRE(!vmt_selection_parse(NULL, "*", &quick, reason, sizeof(reason)));
     }
 
-    const struct lens lens = {mode >> 10 == 1 ? all : quick, mode % (2 * (uint64_t)BY_LAST),
-                              mode & 0x100, mode & 0x200};
-    struct decoding decoding = {&lens, {.by = BY_PROCESS, .pid = 1}, result_new(), {0}};
+    const struct decode_options options = {
+        mode >> 10 == 1 ? all : quick, mode % (2 * (uint64_t)BY_LAST), mode & 0x100, mode & 0x200};
+    struct decoding decoding = {&options, {.by = BY_PROCESS, .pid = 1}, result_new(), {0}};
 
     REQUIRE(decoding.result);
     decode_block(&decoding, &vmt_builtin_schema, baseline, latest);

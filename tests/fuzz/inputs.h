@@ -4,9 +4,9 @@
 
 #include "fuzz.h"
 
+#include "base/text.h"
 #include "input/content.h"
 #include "model/view.h"
-#include "util/text.h"
 
 /* The viewed result, or NULL if the input was refused, which must be with a reason. */
 static inline struct result *read_input(const char *bytes, size_t size)

@@ -7,11 +7,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <vmtally/lanes.h>
+#include <vmtally/protocol.h>
 
-#include "target/binary.h"
-#include "target/elf_file.h"
-#include "target/notes.h"
+#include "elf/binary.h"
+#include "elf/file.h"
+#include "elf/notes.h"
 
 #if defined(__x86_64__)
 #define MACHINE EM_X86_64

@@ -3,9 +3,9 @@
 
 #include <vmtally/selection.h>
 
+#include "base/array.h"
+#include "base/text.h"
 #include "model/result.h"
-#include "util/array.h"
-#include "util/text.h"
 
 static const char *const counters[] = {
     "event.py_start",      "exception.origin",         "rare.set_class", "opcode.LOAD_FAST",

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/array.h"
-#include "util/interner.h"
-#include "util/text.h"
+#include "base/array.h"
+#include "base/interner.h"
+#include "base/text.h"
 
 static void assert_copy(char *copy, const char *expected)
 {

@@ -8,8 +8,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "format/format.h"
-#include "util/output.h"
 
 static char folder[] = "/tmp/vmtally-test-XXXXXX";
 static char path[sizeof(folder) + sizeof("/out")];

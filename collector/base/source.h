@@ -1,0 +1,15 @@
+/* Reading the Python source files that a result names. */
+#ifndef BASE_SOURCE_H
+#define BASE_SOURCE_H
+
+#include <stdio.h>
+
+#define SOURCE_SIZE_LIMIT (8 << 20)
+
+/* The name comes from the watched program or from somebody's file, and must not
+ * draw a secret into a report. So this opens only regular files that are really
+ * named *.py or *.pyw or that start with a Python "#!" line, and under sudo only
+ * with the invoking user's rights. NULL for anything else. */
+FILE *source_open(const char *path);
+
+#endif

@@ -1,0 +1,32 @@
+/* A short list of owned strings. All zeros is the empty list. */
+#ifndef BASE_STRINGS_H
+#define BASE_STRINGS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define STRINGS_LIMIT 65536
+
+struct strings {
+    char **items;
+    size_t count;
+};
+
+/* These copy the text, as text_valid_copy() does. They return 0, -ENOMEM or -E2BIG. */
+int strings_append(struct strings *list, const char *text);
+int strings_append_all(struct strings *list, const struct strings *more);
+
+/* For a list used as a set, which stays sorted and free of repeats. */
+int strings_insert(struct strings *set, const char *text);
+int strings_insert_all(struct strings *set, const struct strings *more);
+
+bool strings_has(const struct strings *list, const char *text);
+bool strings_equal(const struct strings *a, const struct strings *b);
+
+/* Returns a string to free, or NULL without memory. */
+char *strings_join(const struct strings *list, const char *separator);
+
+void strings_remove(struct strings *list, size_t index);
+void strings_clear(struct strings *list);
+
+#endif

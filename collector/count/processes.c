@@ -1,0 +1,147 @@
+#include "count/processes.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "layout/decode.h"
+#include "target/cgroup.h"
+#include "target/proc.h"
+
+#define GENERATIONS_LIMIT 32
+
+struct process *processes_find(const struct processes *processes, pid_t pid)
+{
+    struct process *process;
+
+    HASH_FIND_INT(processes->table, &pid, process);
+    return process;
+}
+
+struct process *processes_admit(struct processes *processes, pid_t pid)
+{
+    struct process *process = processes_find(processes, pid);
+
+    if (process || !(process = calloc(1, sizeof(*process))))
+        return process;
+    process->pid = pid;
+    HASH_ADD_INT(processes->table, pid, process);
+    processes->admitted++;
+    return process;
+}
+
+void processes_remove(struct processes *processes, struct process *process)
+{
+    HASH_DEL(processes->table, process);
+    while (process->blocks)
+        process_remove_block(process, process->blocks);
+    free(process->cgroup);
+    free(process->script);
+    free(process->ancestor_script);
+    free(process);
+}
+
+void processes_clear(struct processes *processes)
+{
+    struct process *process, *next;
+
+    HASH_ITER (hh, processes->table, process, next)
+        processes_remove(processes, process);
+}
+
+struct block *process_find_block(const struct process *process, uint64_t nonce)
+{
+    struct block *block;
+
+    LL_SEARCH_SCALAR(process->blocks, block, nonce, nonce);
+    return block;
+}
+
+struct block *process_add_block(struct process *process, uint64_t nonce, uint64_t address,
+                                const struct binary *binary)
+{
+    struct block *block = process_find_block(process, nonce);
+
+    if (block || !(block = malloc(sizeof(*block))))
+        return block;
+    *block = (struct block){.nonce = nonce, .address = address, .binary = binary};
+    LL_PREPEND(process->blocks, block);
+    return block;
+}
+
+void process_remove_block(struct process *process, struct block *block)
+{
+    LL_DELETE(process->blocks, block);
+    snapshot_clear(&block->baseline);
+    free(block);
+}
+
+/* Takes `text`; NULL leaves the name as it was. */
+static void rename_to(char **name, char *text)
+{
+    if (text) {
+        free(*name);
+        *name = text;
+    }
+}
+
+void processes_note_cgroup(const struct processes *processes, struct process *process, uint64_t id)
+{
+    char name[PATH_MAX];
+
+    if (!(processes->by & BY_CGROUP) || (process->cgroup && (!id || id == process->cgroup_id)))
+        return;
+    cgroup_name(id, process->pid, name);
+    rename_to(&process->cgroup, strdup(name));
+    process->cgroup_id = id;
+}
+
+void processes_note_script(const struct processes *processes, struct process *process,
+                           const struct snapshot *snapshot)
+{
+    if (!(processes->by & BY_SCRIPT))
+        return;
+    rename_to(&process->script, decode_script(snapshot));
+    process->worker = snapshot->block->flags & VMT_BLOCK_WORKER;
+}
+
+static const char *script_of(const struct process *process)
+{
+    return process->worker && process->ancestor_script ? process->ancestor_script : process->script;
+}
+
+void processes_note_ancestor(const struct processes *processes, struct process *process,
+                             pid_t ancestor)
+{
+    const struct process *found = processes_find(processes, ancestor);
+
+    if (found && script_of(found) && !process->ancestor_script)
+        process->ancestor_script = strdup(script_of(found));
+}
+
+void processes_trace_ancestors(const struct processes *processes)
+{
+    for (struct process *process = processes->table; process; process = process->hh.next) {
+        pid_t pid = process->pid;
+
+        for (int i = 0; process->worker && !process->ancestor_script && i < GENERATIONS_LIMIT;
+             i++) {
+            const struct process *ancestor;
+
+            pid = pid ? proc_parent(pid) : 0;
+            ancestor = processes_find(processes, pid);
+            if (ancestor && !ancestor->worker)
+                processes_note_ancestor(processes, process, pid);
+        }
+    }
+}
+
+struct key processes_key(const struct processes *processes, const struct process *process)
+{
+    return (struct key){
+        .by = processes->by & (BY_PROCESS | BY_CGROUP | BY_SCRIPT),
+        .pid = (uint32_t)process->pid,
+        .cgroup = process->cgroup,
+        .script = script_of(process),
+    };
+}

@@ -1,0 +1,179 @@
+#include "summary/catalogue.h"
+
+#include <math.h>
+#include <string.h>
+
+#include <vmtally/protocol.h>
+
+#include "base/array.h"
+
+#define MEMBERS_WIDTH 40
+
+struct item {
+    const char *name;
+    const char *text;
+};
+
+#define AS_SET(name, members, cost) {name, members, cost},
+#define AS_EVENT(ID, name, text) {"event." #name, text},
+#define AS_ORIGIN(ID, name, text) {"exception.origin", text},
+#define AS_RARE(ID, name, text) {"rare." #name, text},
+#define AS_REASON(ID, name, cause, advice) {"spec.FAMILY.miss_reason." #name, cause},
+#define AS_FRAME(field, pystats, text) {"frame." #field, text},
+#define AS_OBJECT(field, pystats, text) {"object." #field, text},
+#define AS_GC(field, pystats, text) {"gc.GENERATION." #field, text},
+#define AS_BUCKET(field, bound) {"gc.GENERATION." #field, "pauses of that length, each in one row"},
+#define AS_PROBE(ID, name, text) {VMT_PROVIDER ":" #name, text},
+
+static const struct {
+    const char *name;
+    const char *members;
+    const char *cost;
+} sets[] = {VMT_SETS(AS_SET)};
+
+/* clang-format off */
+static const struct item counters[] = {
+    VMT_EVENTS(AS_EVENT)
+    VMT_ORIGIN(AS_ORIGIN)
+    VMT_RARE_EVENTS(AS_RARE)
+    {"opcode.OPCODE", "executions of a generic or specialized instruction"},
+    {"pair.OPCODE.OPCODE", "executions of the second straight after the first"},
+    {"spec.FAMILY.success", "an instruction is specialized"},
+    {"spec.FAMILY.failure", "an instruction cannot be specialized"},
+    {"spec.FAMILY.failure_reason.REASON", "of those, for one reason"},
+    {"spec.FAMILY.deferred", "the generic form runs without trying to specialize"},
+    {"spec.FAMILY.hit", "a specialized form runs to its end"},
+    {"spec.FAMILY.deopt", "a miss sends an instruction back to the specializer"},
+    {"spec.FAMILY.miss", "a specialized form's guard fails"},
+    VMT_MISS_REASONS(AS_REASON)
+    {"miss.FORM", "the misses of one specialized form"},
+    VMT_FRAME_COUNTERS(AS_FRAME)
+    VMT_OBJECT_COUNTERS(AS_OBJECT)
+    VMT_GC_COUNTERS(AS_GC)
+    VMT_GC_BUCKETS(AS_BUCKET)
+};
+
+static const struct item probes[] = {
+    VMT_PROBES(AS_PROBE)
+    {"python:function__entry", "a Python frame starts or resumes"},
+    {"python:function__return", "a Python frame returns, yields or unwinds"},
+    {"python:line", "a new line starts"},
+    {"python:gc__start", "a garbage collection starts"},
+    {"python:gc__done", "a garbage collection has ended"},
+    {"python:import__find__load__start", "an import starts"},
+    {"python:import__find__load__done", "an import has ended"},
+    {"python:audit", "an audit event is raised"},
+};
+/* clang-format on */
+
+/* How much of a comma list goes on one line. */
+static int line_length(const char *list)
+{
+    const char *comma;
+
+    if (strlen(list) <= MEMBERS_WIDTH)
+        return (int)strlen(list);
+    comma = memrchr(list, ',', MEMBERS_WIDTH);
+    return comma ? (int)(comma + 1 - list) : MEMBERS_WIDTH;
+}
+
+static void describe_sets(struct document *document)
+{
+    document_table(document, "Sets");
+    document_column(document, COLUMN_TEXT, "set");
+    document_column(document, COLUMN_TEXT, "members");
+    document_column(document, COLUMN_TEXT, "cost while counted");
+    for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
+        for (const char *rest = sets[i].members; *rest; rest += line_length(rest)) {
+            bool first = rest == sets[i].members;
+
+            document_text(document, first ? sets[i].name : "");
+            document_entry(document, NAN, "%.*s", line_length(rest), rest);
+            document_text(document, first ? sets[i].cost : "");
+        }
+    }
+}
+
+static void describe_counters(struct document *document)
+{
+    document_table(document, "Counters");
+    document_column(document, COLUMN_TEXT, "counter");
+    document_column(document, COLUMN_TEXT, "what it counts");
+    for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
+        document_text(document, counters[i].name);
+        document_text(document, counters[i].text);
+    }
+    document_note(document, "Only LOAD_ATTR and STORE_ATTR have miss reasons. `vmtally list -e "
+                            "SET` spells out each name.");
+}
+
+static void describe_families(struct document *document, const struct vmt_schema *schema)
+{
+    document_table(document, "Specialization families");
+    document_column(document, COLUMN_TEXT, "family");
+    document_column(document, COLUMN_NUMBER, "specialized forms");
+    for (unsigned family = 0; family < VMT_FAMILIES; family++) {
+        unsigned generic = schema->families[family].opcode, forms = 0;
+
+        if (!generic)
+            continue;
+        for (unsigned opcode = 0; opcode < VMT_OPCODES; opcode++)
+            forms += opcode != generic && schema->opcodes[opcode].name[0] &&
+                     schema->opcodes[opcode].family == family;
+        document_text(document, schema->opcodes[generic].name);
+        document_count(document, forms);
+    }
+}
+
+/* Which of the catalogue's probes the file has, and how many others. */
+static size_t find_probes(const struct binary *binary, bool found[ARRAY_LENGTH(probes)])
+{
+    size_t others = binary->probe_count;
+
+    for (size_t i = 0; i < binary->probe_count; i++) {
+        const struct probe *probe = &binary->probes[i];
+        char name[sizeof(probe->provider) + sizeof(probe->name)];
+
+        snprintf(name, sizeof(name), "%s:%s", probe->provider, probe->name);
+        for (size_t known = 0; known < ARRAY_LENGTH(probes); known++) {
+            if (strcmp(probes[known].name, name) == 0) {
+                found[known] = true;
+                others--;
+            }
+        }
+    }
+    return others;
+}
+
+static void describe_probes(struct document *document, const struct binary *binary)
+{
+    bool found[ARRAY_LENGTH(probes)] = {0};
+    size_t others = binary ? find_probes(binary, found) : 0;
+
+    document_table(document, "Probes");
+    document_column(document, COLUMN_TEXT, "probe");
+    document_column(document, COLUMN_TEXT, "fires when");
+    for (size_t i = 0; i < ARRAY_LENGTH(probes); i++) {
+        document_text(document, probes[i].name);
+        document_text(document, !binary || found[i] ? probes[i].text : "never: the file lacks it");
+    }
+    document_note(document, "Arguments of provider " VMT_PROVIDER ": file, function, line, "
+                            "bytecode offset, detail text, detail number.");
+    if (others)
+        document_note(document, "The file has %zu more probes, for the collector's use.", others);
+}
+
+void catalogue_describe(struct document *document, const struct binary *binary)
+{
+    const struct vmt_schema *schema = binary ? &binary->schema : &vmt_builtin_schema;
+
+    if (binary)
+        document_fact(document, "interpreter: %s", binary->path);
+    document_fact(document, "version: CPython %s", schema->python);
+    if (binary && binary->build_id[0])
+        document_fact(document, "build ID: %s", binary->build_id);
+    describe_sets(document);
+    describe_counters(document);
+    describe_families(document, schema);
+    describe_probes(document, binary);
+}

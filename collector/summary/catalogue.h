@@ -1,0 +1,11 @@
+/* The sets, counters and probes, as tables for people. */
+#ifndef SUMMARY_CATALOGUE_H
+#define SUMMARY_CATALOGUE_H
+
+#include "elf/binary.h"
+#include "summary/document.h"
+
+/* With a binary, the opcodes come from its schema and the probes from its notes. */
+void catalogue_describe(struct document *document, const struct binary *binary);
+
+#endif

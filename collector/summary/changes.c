@@ -1,0 +1,128 @@
+/* A comparison for people. */
+#include "format/changes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "summary/summary.h"
+
+/* Opcodes, pairs and times are apart, or their large numbers would bury the rest. */
+enum group { FAILING, COUNTERS, OPCODES, PAIRS, PAUSES };
+
+static bool is_in(const struct change *change, enum group group)
+{
+    enum kind kind = kind_of(change->counter);
+
+    if (group == FAILING)
+        return change->fails;
+    if (change->before == change->after)
+        return false;
+    if (kind == KIND_OPCODE && strcmp(change->counter, COMPARISON_ALL_OPCODES) != 0)
+        return group == OPCODES;
+    if (kind == KIND_GC && strstr(change->counter, ".pause"))
+        return group == PAUSES;
+    return group == (kind == KIND_PAIR ? PAIRS : COUNTERS);
+}
+
+static void add_amount(struct document *document, const struct comparison *comparison,
+                       long double amount, bool signed_)
+{
+    const char *sign = amount < 0 ? "-" : signed_ ? "+" : "";
+    long double size = fabsl(amount);
+    char number[TEXT_COUNT_SIZE];
+
+    if (!comparison->options->per || (size >= 1000 && size < 0x1p63L))
+        text_count(number, (uint64_t)roundl(size));
+    else
+        snprintf(number, sizeof(number), "%.4Lg", size);
+    document_entry(document, (double)amount, "%s%s", sign, number);
+}
+
+static void add_change(struct document *document, const struct comparison *comparison,
+                       const struct change *change)
+{
+    static const char *const verdicts[] = {
+        [VERDICT_NEUTRAL] = "", [VERDICT_BETTER] = "better", [VERDICT_WORSE] = "worse"};
+    double percent = change_percent(change);
+
+    add_amount(document, comparison, change->after - change->before, true);
+    if (isinf(percent))
+        document_entry(document, percent, "new");
+    else
+        document_entry(document, percent, "%+.1f%%", percent);
+    add_amount(document, comparison, change->before, false);
+    add_amount(document, comparison, change->after, false);
+    document_text(document, verdicts[change->verdict]);
+    document_text(document, change->counter);
+    if (change->key)
+        document_key(document, comparison->by, change->key);
+}
+
+static void start_table(struct document *document, const struct comparison *comparison,
+                        enum group group, unsigned by)
+{
+    static const char *const titles[] = {[COUNTERS] = "Changes",
+                                         [OPCODES] = "Changes in opcodes",
+                                         [PAIRS] = "Changes in opcode pairs",
+                                         [PAUSES] = "Changes in GC pauses"};
+    char names[BY_NAMES_SIZE];
+
+    by_names(names, by);
+    if (group == FAILING)
+        document_table(document, "Worse by more than %g%%%s%s", comparison->options->fail_over,
+                       by ? ", by " : "", names);
+    else
+        document_table(document, "%s%s%s", titles[group], by ? " by " : "", names);
+    if (group > COUNTERS)
+        document_fold(document);
+    document_column(document, COLUMN_BAR, "change");
+    document_column(document, COLUMN_NUMBER, "percent");
+    document_column(document, COLUMN_NUMBER, "base");
+    document_column(document, COLUMN_NUMBER, "head");
+    document_column(document, COLUMN_TEXT, "verdict");
+    document_column(document, COLUMN_TEXT, "counter");
+    document_key_columns(document, by);
+}
+
+static void list_group(struct document *document, const struct comparison *comparison,
+                       const struct changes *changes, enum group group, size_t rows)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < changes->count; i++) {
+        const struct change *change = &changes->items[i];
+
+        if (!is_in(change, group))
+            continue;
+        if (count == 0)
+            start_table(document, comparison, group, change->key ? comparison->by : 0);
+        if (count++ < rows)
+            add_change(document, comparison, change);
+    }
+    document_note_more(document, count, rows);
+}
+
+void changes_summarize(struct document *document, const struct comparison *comparison, size_t rows)
+{
+    const struct comparison_options *options = comparison->options;
+    size_t changed = 0;
+
+    document->title = "vmtally diff";
+    summary_facts(document, comparison->base, "base ");
+    summary_facts(document, comparison->head, "head ");
+    if (options->per)
+        document_fact(document, "amounts: per %s", options->per);
+    for (size_t i = 0; i < comparison->totals.count; i++)
+        changed += comparison->totals.items[i].before != comparison->totals.items[i].after;
+    document_fact(document, "changed: %zu of %zu totals", changed, comparison->totals.count);
+    if (options->gates && !comparison->disjoint)
+        document_fact(document, "gate: %s at %g%%", comparison->failures ? "failed" : "passed",
+                      options->fail_over);
+    document_check(document, strings_append_all(&document->warnings, &comparison->warnings));
+
+    for (enum group group = FAILING; group <= PAUSES; group++) {
+        list_group(document, comparison, &comparison->totals, group, rows);
+        list_group(document, comparison, &comparison->rows, group, rows);
+    }
+}

@@ -1,0 +1,236 @@
+#include "summary/document.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+static void release_table(struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        free(table->columns[i].name);
+    for (size_t i = 0; i < table->entry_count; i++)
+        free(table->entries[i].text);
+    free(table->columns);
+    free(table->entries);
+    free(table->title);
+    strings_clear(&table->notes);
+}
+
+void document_release(struct document *document)
+{
+    for (size_t i = 0; i < document->table_count; i++)
+        release_table(&document->tables[i]);
+    free(document->tables);
+    strings_clear(&document->facts);
+    strings_clear(&document->warnings);
+}
+
+void document_check(struct document *document, int error)
+{
+    if (!document->error)
+        document->error = error;
+}
+
+uint64_t document_sum(struct document *document, uint64_t a, uint64_t b)
+{
+    document_check(document, b > UINT64_MAX - a ? -EOVERFLOW : 0);
+    return a + b;
+}
+
+/* Printable text to free, or NULL once the document has failed. */
+static PRINTF_LIKE(2, 0) char *compose(struct document *document, const char *format,
+                                       va_list arguments)
+{
+    char *printable = NULL;
+    char *text;
+
+    if (!document->error && vasprintf(&text, format, arguments) >= 0) {
+        printable = text_printable_copy(text);
+        free(text);
+    }
+    document_check(document, printable ? 0 : -ENOMEM);
+    return printable;
+}
+
+/* As array_grow(), for an item that is to own `text`; frees that on failure. */
+static void *grow_for(struct document *document, char *text, void *items, size_t count, size_t size)
+{
+    void *grown = text ? array_grow(items, count, size) : NULL;
+
+    if (!grown) {
+        free(text);
+        document_check(document, -ENOMEM);
+    }
+    return grown;
+}
+
+static struct table *current(const struct document *document)
+{
+    return &document->tables[document->table_count - 1];
+}
+
+void document_fact(struct document *document, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = compose(document, format, arguments);
+    va_end(arguments);
+    if (text)
+        document_check(document, strings_append(&document->facts, text));
+    free(text);
+}
+
+void document_table(struct document *document, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *title = compose(document, format, arguments);
+    va_end(arguments);
+
+    struct table *tables =
+        grow_for(document, title, document->tables, document->table_count, sizeof(*tables));
+    if (tables) {
+        tables[document->table_count++] = (struct table){.title = title};
+        document->tables = tables;
+    }
+}
+
+void document_fold(struct document *document)
+{
+    if (!document->error)
+        current(document)->folded = true;
+}
+
+void document_column(struct document *document, enum column_type type, const char *name)
+{
+    if (document->error)
+        return;
+
+    struct table *table = current(document);
+    char *copy = text_printable_copy(name);
+    struct column *columns =
+        grow_for(document, copy, table->columns, table->column_count, sizeof(*columns));
+    if (columns) {
+        columns[table->column_count++] = (struct column){copy, type};
+        table->columns = columns;
+    }
+}
+
+void document_note(struct document *document, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = compose(document, format, arguments);
+    va_end(arguments);
+    if (text)
+        document_check(document, strings_append(&current(document)->notes, text));
+    free(text);
+}
+
+void document_note_more(struct document *document, size_t count, size_t shown)
+{
+    char number[TEXT_COUNT_SIZE];
+
+    if (count > shown)
+        document_note(document, "and %s more (--top N)", text_count(number, count - shown));
+}
+
+void document_entry(struct document *document, double value, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = compose(document, format, arguments);
+    va_end(arguments);
+    if (!text)
+        return;
+
+    struct table *table = current(document);
+    struct entry *entries =
+        grow_for(document, text, table->entries, table->entry_count, sizeof(*entries));
+    if (entries) {
+        entries[table->entry_count++] = (struct entry){text, value};
+        table->entries = entries;
+    }
+}
+
+void document_text(struct document *document, const char *text)
+{
+    document_entry(document, NAN, "%s", text);
+}
+
+void document_count(struct document *document, uint64_t count)
+{
+    char number[TEXT_COUNT_SIZE];
+
+    document_entry(document, (double)count, "%s", text_count(number, count));
+}
+
+void document_share(struct document *document, double part, double whole)
+{
+    if (whole > 0)
+        document_entry(document, part / whole, "%.1f%%", 100 * part / whole);
+    else
+        document_unknown(document);
+}
+
+void document_unknown(struct document *document)
+{
+    document_text(document, "-");
+}
+
+/* In the order shown. A file and its line share a column, as editors like them. */
+static const struct key_column {
+    const char *name;
+    unsigned by;
+} key_columns[] = {
+    {"pid", BY_PROCESS},    {"cgroup", BY_CGROUP}, {"script", BY_SCRIPT}, {"region", BY_REGION},
+    {"function", BY_PLACE}, {"detail", BY_DETAIL}, {"place", BY_PLACE},
+};
+enum { PID, CGROUP, SCRIPT, REGION, FUNCTION, DETAIL, PLACE };
+
+void document_key_columns(struct document *document, unsigned by)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(key_columns); i++) {
+        if (by & key_columns[i].by)
+            document_column(document, COLUMN_TEXT, key_columns[i].name);
+    }
+}
+
+static void key_entry(struct document *document, size_t column, const struct key *key)
+{
+    const char *texts[ARRAY_LENGTH(key_columns)] = {
+        [CGROUP] = key->cgroup,     [SCRIPT] = key->script, [REGION] = key->region,
+        [FUNCTION] = key->function, [DETAIL] = key->detail, [PLACE] = key->file};
+    int line = key_line(key);
+
+    if (column == PID && (key->by & BY_PROCESS))
+        document_entry(document, key->pid, "%u", key->pid);
+    else if (column == PLACE && line)
+        document_entry(document, NAN, "%s:%d", key->file, line);
+    else if (texts[column] && texts[column][0])
+        document_text(document, texts[column]);
+    else
+        document_unknown(document);
+}
+
+void document_key(struct document *document, unsigned by, const struct key *key)
+{
+    const char *label = document->filtered ? "(elsewhere)" : "(unattributed)";
+
+    for (size_t i = 0; i < ARRAY_LENGTH(key_columns); i++) {
+        if (!(by & key_columns[i].by))
+            continue;
+        if (key)
+            key_entry(document, i, key);
+        else
+            document_text(document, label);
+        label = "";
+    }
+}

@@ -1,0 +1,92 @@
+/* A result or a comparison as people read it: facts, warnings and tables. Text,
+ * Markdown and HTML are three ways to print one. */
+#ifndef SUMMARY_DOCUMENT_H
+#define SUMMARY_DOCUMENT_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/message.h"
+#include "base/strings.h"
+#include "model/key.h"
+
+enum column_type {
+    COLUMN_TEXT,
+    COLUMN_CODE, /* text whose blanks matter */
+    COLUMN_NUMBER,
+    COLUMN_BAR,  /* a number, drawn against the column's largest */
+    COLUMN_RATE, /* a number, drawn against 1 */
+    COLUMN_HEAT, /* a number, shown only as a shade */
+};
+
+struct column {
+    char *name;
+    enum column_type type;
+};
+
+struct entry {
+    char *text;   /* printable */
+    double value; /* for sorting and drawing; NAN for text and unknown numbers */
+};
+
+struct table {
+    char *title;
+    bool folded; /* of second interest: closed at first in Markdown */
+    struct column *columns;
+    size_t column_count;
+    struct entry *entries; /* row after row */
+    size_t entry_count;
+    struct strings notes;
+};
+
+/* Start from all zeros. After a failure the builders do nothing, and `error` tells. */
+struct document {
+    const char *title;
+    bool filtered; /* rows were left out on purpose, so the rest is not only the unattributed */
+    struct strings facts; /* "name: value" */
+    struct strings warnings;
+    struct table *tables;
+    size_t table_count;
+    int error;
+};
+
+void document_release(struct document *document);
+
+/* Remembers `error` if it is the first. */
+void document_check(struct document *document, int error);
+
+/* A sum, or an error if it overflows. */
+uint64_t document_sum(struct document *document, uint64_t a, uint64_t b);
+
+void document_fact(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Starts a table. Give it its columns, then its entries from left to right. */
+void document_table(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
+void document_fold(struct document *document);
+void document_column(struct document *document, enum column_type type, const char *name);
+void document_note(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
+void document_note_more(struct document *document, size_t count, size_t shown);
+
+void document_entry(struct document *document, double value, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+void document_text(struct document *document, const char *text);
+void document_count(struct document *document, uint64_t count);
+void document_share(struct document *document, double part, double whole);
+void document_unknown(struct document *document);
+
+/* The columns for rows with the keys `by`, and one row's entries in them. A NULL
+ * key is the unattributed rest. */
+void document_key_columns(struct document *document, unsigned by);
+void document_key(struct document *document, unsigned by, const struct key *key);
+
+static inline bool column_is_text(const struct column *column)
+{
+    return column->type == COLUMN_TEXT || column->type == COLUMN_CODE;
+}
+
+/* These return 0 or -ENOMEM. */
+int document_print_text(FILE *out, const struct document *document);
+int document_print_markdown(FILE *out, const struct document *document);
+int document_print_html(FILE *out, const struct document *document);
+
+#endif

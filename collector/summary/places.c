@@ -1,0 +1,200 @@
+/* Where in the program each event, miss, failure and deopt came from. */
+#include "summary/summary.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+#define BY_FINE (BY_PLACE | BY_DETAIL)
+#define CAUSES_SHOWN 3
+
+/* What a table counts: one event, or one outcome of specialization. The latter is
+ * counted up to three times over, at rising levels of detail. */
+struct topic {
+    const char *title;  /* for an event, its counter's own name */
+    const char *aspect; /* for an outcome: the counters spec.<family>.<aspect> */
+    enum kind forms;    /* its breakdowns, or KIND_SPEC where there is none */
+    enum kind reasons;
+};
+enum level { WHOLE, FORMS, REASONS, LEVELS };
+
+static const struct topic outcomes[] = {
+    {"Misses", "miss", KIND_FORM_MISS, KIND_MISS_REASON},
+    {"Deopts", "deopt", KIND_SPEC, KIND_SPEC},
+    {"Specialization failures", "failure", KIND_SPEC, KIND_FAILURE_REASON},
+};
+
+/* LEVELS if the counter is no part of the topic. */
+static enum level level_of(const struct topic *topic, const char *counter)
+{
+    if (!topic->aspect) /* a result keeps one copy of each name */
+        return counter == topic->title ? WHOLE : LEVELS;
+
+    enum kind kind = kind_of(counter);
+    if (kind == KIND_SPEC)
+        return strcmp(strrchr(counter, '.') + 1, topic->aspect) == 0 ? WHOLE : LEVELS;
+    if (kind == topic->forms)
+        return FORMS;
+    return kind == topic->reasons ? REASONS : LEVELS;
+}
+
+/* A selection may hold any of the levels, so the fullest one is the amount. */
+static uint64_t amount_of(const uint64_t sums[LEVELS])
+{
+    return MAX(sums[WHOLE], MAX(sums[FORMS], sums[REASONS]));
+}
+
+static void add_at_level(const struct summary *summary, const struct topic *topic,
+                         uint64_t sums[LEVELS], size_t counter, uint64_t value)
+{
+    enum level level = level_of(topic, result_counter(summary->result, counter).name);
+
+    if (level != LEVELS)
+        sums[level] = document_sum(summary->document, sums[level], value);
+}
+
+static uint64_t total_amount(const struct summary *summary, const struct topic *topic)
+{
+    uint64_t sums[LEVELS] = {0};
+
+    for (size_t i = 0; i < result_counter_count(summary->result); i++)
+        add_at_level(summary, topic, sums, i, result_counter(summary->result, i).total);
+    return amount_of(sums);
+}
+
+static uint64_t row_amount(const struct summary *summary, const struct topic *topic,
+                           const struct row *row)
+{
+    uint64_t sums[LEVELS] = {0};
+
+    for (uint32_t i = 0; (row->key.by & BY_FINE) && i < row->cell_count; i++)
+        add_at_level(summary, topic, sums, row->cells[i].counter, row->cells[i].value);
+    return amount_of(sums);
+}
+
+/* The row's counters at the most telling level that it has. */
+static struct ranking rank_causes(const struct summary *summary, const struct topic *topic,
+                                  const struct row *row)
+{
+    struct ranking causes = {0};
+
+    for (int level = REASONS; level >= WHOLE && !causes.count; level--) {
+        for (uint32_t i = 0; i < row->cell_count; i++) {
+            const struct cell *cell = &row->cells[i];
+
+            if ((int)level_of(topic, result_counter(summary->result, cell->counter).name) == level)
+                ranking_add(summary, &causes, cell->counter, cell->value);
+        }
+    }
+    ranking_sort(summary, &causes);
+    return causes;
+}
+
+/* Adds the entry, and the miss reasons that it names to `reasons`. */
+static void add_causes(const struct summary *summary, const struct topic *topic,
+                       const struct row *row, struct strings *reasons)
+{
+    struct ranking causes = rank_causes(summary, topic, row);
+    char text[CAUSES_SHOWN * (2 * VMT_NAME_LIMIT + TEXT_COUNT_SIZE + 8)] = "";
+    char *end = text;
+
+    for (size_t i = 0; i < MIN(causes.count, CAUSES_SHOWN); i++) {
+        char number[TEXT_COUNT_SIZE];
+        struct name_parts parts;
+
+        ranking_split(summary, &causes, i, &parts);
+        end += sprintf(end, "%s%s", i ? ", " : "", parts.subject);
+        if (parts.kind == KIND_MISS_REASON || parts.kind == KIND_FAILURE_REASON)
+            end += sprintf(end, " %.*s", VMT_NAME_LIMIT, parts.aspect);
+        if (causes.count > 1)
+            end += sprintf(end, " (%s)", text_count(number, causes.ranks[i].value));
+        if (parts.kind == KIND_MISS_REASON)
+            document_check(summary->document, strings_insert(reasons, parts.aspect));
+    }
+    if (causes.count > CAUSES_SHOWN)
+        stpcpy(end, ", ...");
+    document_text(summary->document, text);
+    ranking_release(&causes);
+}
+
+static void start_row(struct document *document, uint64_t amount, uint64_t total)
+{
+    document_count(document, amount);
+    document_share(document, (double)amount, (double)total);
+}
+
+static void list_rows(const struct summary *summary, const struct topic *topic,
+                      const struct ranking *rows)
+{
+    struct document *document = summary->document;
+    unsigned by = summary->result->by;
+    uint64_t total = total_amount(summary, topic);
+    uint64_t rest = total;
+    struct strings reasons = {0};
+    char names[BY_NAMES_SIZE];
+
+    document_table(document, "%s by %s", topic->title, by_names(names, by));
+    document_column(document, COLUMN_NUMBER, "count");
+    document_column(document, COLUMN_BAR, "share");
+    if (topic->aspect)
+        document_column(document, COLUMN_TEXT, "cause");
+    document_key_columns(document, by);
+
+    for (size_t i = 0; i < rows->count; i++)
+        rest -= MIN(rest, rows->ranks[i].value);
+    for (size_t i = 0; i < rows->shown; i++) {
+        const struct row *row = result_row(summary->result, rows->ranks[i].index);
+
+        start_row(document, rows->ranks[i].value, total);
+        if (topic->aspect)
+            add_causes(summary, topic, row, &reasons);
+        document_key(document, by, &row->key);
+    }
+    if (rest) {
+        start_row(document, rest, total);
+        if (topic->aspect)
+            document_text(document, "");
+        document_key(document, by, NULL);
+    }
+    document_note_more(document, rows->count, rows->shown);
+    for (size_t i = 0; i < reasons.count; i++)
+        summary_advise(summary, reasons.items[i]);
+    strings_clear(&reasons);
+}
+
+static void list_topic(const struct summary *summary, const struct topic *topic)
+{
+    struct ranking rows = {0};
+
+    for (size_t i = 0; i < result_row_count(summary->result); i++) {
+        uint64_t amount = row_amount(summary, topic, result_row(summary->result, i));
+
+        if (amount)
+            ranking_add(summary, &rows, i, amount);
+    }
+    ranking_sort(summary, &rows);
+    if (rows.count)
+        list_rows(summary, topic, &rows);
+    ranking_release(&rows);
+}
+
+void summary_places(const struct summary *summary)
+{
+    if (!(summary->result->by & BY_FINE))
+        return;
+
+    struct ranking events = ranking_of_kinds(
+        summary, KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_EXCEPTION) | KIND_BIT(KIND_RARE));
+
+    /* Each table is a pass over the rows, and an input can invent any number of events. */
+    for (size_t i = 0; i < MIN(events.count, 4 * VMT_PROBE_COUNT) && events.ranks[i].value; i++) {
+        const char *name = result_counter(summary->result, events.ranks[i].index).name;
+
+        list_topic(summary, &(struct topic){.title = name});
+    }
+    ranking_release(&events);
+    for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)
+        list_topic(summary, &outcomes[i]);
+}

@@ -1,0 +1,161 @@
+/* The facts, the plain lists of counters, and the order of all tables. */
+#include "summary/summary.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/text.h"
+
+#define FACT_ITEMS 8
+#define COMMAND_WIDTH 160
+
+/* Lists can be long, as for a fleet's hosts, and a fact is one line. */
+static void list_fact(struct document *document, const char *prefix, const char *name,
+                      const struct strings *list)
+{
+    struct strings head = {list->items, list->count > FACT_ITEMS ? FACT_ITEMS : list->count};
+    char *joined = strings_join(&head, ", ");
+
+    if (!joined)
+        document_check(document, -ENOMEM);
+    else if (list->count > head.count)
+        document_fact(document, "%s%s: %s and %zu more", prefix, name, joined,
+                      list->count - head.count);
+    else if (list->count)
+        document_fact(document, "%s%s: %s", prefix, name, joined);
+    free(joined);
+}
+
+static void run_fact(struct document *document, const struct result *result, const char *prefix)
+{
+    char processes[TEXT_COUNT_SIZE];
+    char seconds[48] = "";
+    char started[48] = "";
+    struct tm time;
+
+    if (result->nanoseconds)
+        snprintf(seconds, sizeof(seconds), " in %.3f s", (double)result->nanoseconds / 1e9);
+    if (result->started && gmtime_r(&result->started, &time))
+        strftime(started, sizeof(started), " from %F %T UTC", &time);
+    document_fact(document, "%scounted: %s process%s%s%s%s", prefix,
+                  text_count(processes, result->processes), result->processes == 1 ? "" : "es",
+                  seconds, started, result->exact ? "" : " (not exact: totals may be short)");
+}
+
+/* A pystats dump lacks dozens of counters, which two globs can name. */
+static void unavailable_fact(struct document *document, const struct result *result,
+                             const char *prefix)
+{
+    static const char *const globs[] = {"gc.*.pause*", "spec.*.miss_reason.*"};
+    struct strings names = {0};
+
+    for (size_t i = 0; i < result->unavailable.count; i++) {
+        const char *name = result->unavailable.items[i];
+
+        for (size_t j = 0; result->unavailable.count > FACT_ITEMS && j < ARRAY_LENGTH(globs); j++) {
+            if (fnmatch(globs[j], name, 0) == 0)
+                name = globs[j];
+        }
+        document_check(document, strings_insert(&names, name));
+    }
+    list_fact(document, prefix, "unavailable", &names);
+    strings_clear(&names);
+}
+
+void summary_facts(struct document *document, const struct result *result, const char *prefix)
+{
+    struct strings versions = {0};
+    char *command = strings_join(&result->command, " ");
+
+    if (command)
+        text_shorten(command, COMMAND_WIDTH);
+    else
+        document_check(document, -ENOMEM);
+    if (command && command[0])
+        document_fact(document, "%scommand: %s", prefix, command);
+    free(command);
+
+    run_fact(document, result, prefix);
+    for (size_t i = 0; i < result->interpreter_count; i++)
+        document_check(document, strings_insert(&versions, result->interpreters[i].version));
+    list_fact(document, prefix, "python", &versions);
+    strings_clear(&versions);
+
+    if (result->hosts.count > 1)
+        list_fact(document, prefix, "hosts", &result->hosts);
+    list_fact(document, prefix, "labels", &result->labels);
+    list_fact(document, prefix, "selected", &result->selected);
+    unavailable_fact(document, result, prefix);
+}
+
+void summary_total(const struct summary *summary, const char *format, ...)
+{
+    char name[2 * VMT_NAME_LIMIT];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(name, sizeof(name), format, arguments);
+    va_end(arguments);
+
+    uint64_t total = result_total(summary->result, name);
+    if (total || coverage_has(summary->coverage, name))
+        document_count(summary->document, total);
+    else
+        document_unknown(summary->document);
+}
+
+/* These lists are short and fixed, so they are never cut. */
+static void list_counters(const struct summary *summary, const char *title, unsigned kinds,
+                          bool folded)
+{
+    struct document *document = summary->document;
+    struct ranking counters = ranking_of_kinds(summary, kinds);
+
+    if (counters.count) {
+        document_table(document, "%s", title);
+        if (folded)
+            document_fold(document);
+        document_column(document, COLUMN_BAR, "count");
+        document_column(document, COLUMN_TEXT, "counter");
+    }
+    for (size_t i = 0; i < counters.count; i++) {
+        document_count(document, counters.ranks[i].value);
+        document_text(document, result_counter(summary->result, counters.ranks[i].index).name);
+    }
+    ranking_release(&counters);
+}
+
+void summary_build(struct document *document, const struct result *result,
+                   const struct summary_room *room)
+{
+    struct coverage *coverage = coverage_new(result);
+    struct summary summary = {document, result, coverage, *room};
+
+    document->title = "vmtally report";
+    if (!coverage) {
+        document_check(document, -ENOMEM);
+        return;
+    }
+    summary_facts(document, result, "");
+    document_check(document, strings_append_all(&document->warnings, &result->warnings));
+
+    list_counters(&summary, "Events", KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_EXCEPTION), false);
+    list_counters(&summary, "Rare events", KIND_BIT(KIND_RARE), false);
+    summary_opcodes(&summary);
+    summary_specialization(&summary);
+    list_counters(&summary, "Calls and frames", KIND_BIT(KIND_FRAME), true);
+    list_counters(&summary, "Objects", KIND_BIT(KIND_OBJECT), true);
+    summary_gc(&summary);
+    list_counters(&summary, "Other counters", KIND_BIT(KIND_OTHER), true);
+    summary_matrix(&summary);
+    summary_places(&summary);
+    if (room->pictures)
+        summary_sources(&summary);
+
+    if (!document->table_count)
+        document_fact(document, "counts: none above 0");
+    coverage_free(coverage);
+}

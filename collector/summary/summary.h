@@ -1,0 +1,69 @@
+/* What to tell people about a result: which tables, with what in them. */
+#ifndef SUMMARY_SUMMARY_H
+#define SUMMARY_SUMMARY_H
+
+#include "model/coverage.h"
+#include "model/kind.h"
+#include "summary/document.h"
+
+/* How much a format has room for. */
+struct summary_room {
+    size_t rows;     /* of each table */
+    size_t columns;  /* of counts, side by side */
+    bool neighbours; /* each opcode's predecessors and successors */
+    bool pictures;   /* the heat map and source listings */
+};
+
+/* Fills an empty document from a result that has been through a view. */
+void summary_build(struct document *document, const struct result *result,
+                   const struct summary_room *room);
+
+/* The command, the time, the selection and the like, each fact's name after `prefix`. */
+void summary_facts(struct document *document, const struct result *result, const char *prefix);
+
+/* The rest is shared by the files of this folder. */
+
+struct summary {
+    struct document *document;
+    const struct result *result;
+    const struct coverage *coverage;
+    struct summary_room room;
+};
+
+void summary_opcodes(const struct summary *summary);
+void summary_specialization(const struct summary *summary);
+void summary_gc(const struct summary *summary);
+void summary_matrix(const struct summary *summary);
+void summary_places(const struct summary *summary);
+void summary_sources(const struct summary *summary);
+
+/* Adds the line of advice for a miss reason to the current table, if it is a known one. */
+void summary_advise(const struct summary *summary, const char *reason);
+
+/* Adds a counter's total as an entry, or a dash if it was not counted. */
+void summary_total(const struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Counters or rows, by their index in the result, from the largest down. */
+struct ranking {
+    struct rank {
+        size_t index;
+        uint64_t value;
+    } *ranks;
+    size_t count;
+    size_t shown; /* as many as there is room for */
+    double sum;
+};
+void ranking_add(const struct summary *summary, struct ranking *ranking, size_t index,
+                 uint64_t value);
+void ranking_sort(const struct summary *summary, struct ranking *ranking);
+void ranking_release(struct ranking *ranking);
+
+/* The sorted counters whose kind is in the mask `kinds`. */
+#define KIND_BIT(kind) (1U << (kind))
+struct ranking ranking_of_kinds(const struct summary *summary, unsigned kinds);
+
+/* Splits the name of the counter at `place` in such a ranking. */
+void ranking_split(const struct summary *summary, const struct ranking *ranking, size_t place,
+                   struct name_parts *parts);
+
+#endif

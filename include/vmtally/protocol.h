@@ -1,0 +1,54 @@
+/* How a collector and the VM talk: probes, their arguments and the mark.
+ *
+ * Every probe has one site and its own semaphore. Its arguments are 64 bits wide
+ * and sit in the registers of a C call's first arguments, so a BPF program can
+ * read them with PT_REGS_PARM1() and so on, without parsing the probe's note. */
+#ifndef VMTALLY_PROTOCOL_H
+#define VMTALLY_PROTOCOL_H
+
+#include <linux/types.h>
+
+/* The per-event lane: one probe for each entry of VMT_PROBES, with the arguments
+ * (file, function, line, bytecode offset, detail text, detail number). */
+#define VMT_PROVIDER "vmtally"
+
+#define VMT_STACK_DEPTH 32
+
+/* The strings of one hit. The first argument points at the start of it. */
+struct vmt_hit {
+    char file[1024];
+    char function[512];
+    char detail[256];
+    __u32 stack_size; /* bytes of `stack` in use; 0 unless STACK is wanted */
+    __u32 stack_cut;  /* 1 if there are more callers than `stack` holds */
+    char stack[4096]; /* "file\0function\0line\0" for each caller, innermost first */
+};
+
+/* The batched lane. Its probes all take (block address or 0, enum vmt_flush).
+ *
+ *   want_<name>  a selector, one for each entry of VMT_WANTS and VMT_WANT_GROUPS.
+ *                While its semaphore is raised, the VM provides that want.
+ *   follow_<n>   while raised, a process whose mark has bit n provides the mark's wants.
+ *   flush        asks for a snapshot of the block.
+ *
+ * Selectors and follow probes fire only once, in a forked child, so that the
+ * kernel can withdraw those that were meant for the parent alone. */
+#define VMT_BATCH_PROVIDER "vmtally_batch"
+
+enum vmt_flush {
+    VMT_FLUSH_CHANGE,   /* start-up, fork, a failed exec, or the semaphores have changed */
+    VMT_FLUSH_PERIODIC, /* about once a second while Python code runs */
+    VMT_FLUSH_FINAL,    /* exit, exec, or the block is about to be freed */
+};
+
+/* The mark is the soft RLIMIT_LOCKS, which Linux does not enforce and which
+ * survives fork, exec and a scrubbed environment. It lets a collector switch on
+ * one process tree and nothing else. A nested collector adds its bits. */
+#define VMT_FOLLOWS 8
+#define VMT_MARK_MAGIC 0x766d74ULL
+#define VMT_MARK(follows, wants) (VMT_MARK_MAGIC << 40 | (__u64)(follows) << 32 | (__u32)(wants))
+#define VMT_IS_MARK(limit) ((__u64)(limit) >> 40 == VMT_MARK_MAGIC)
+#define VMT_MARK_FOLLOWS(mark) ((__u8)((mark) >> 32))
+#define VMT_MARK_WANTS(mark) ((__u32)(mark))
+
+#endif
