@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <vmtally/utf8.h>
+
 #include "base/text.h"
 
 #define NUMBER_CHARACTERS "0123456789+-.eE"
@@ -118,16 +120,10 @@ static long code_unit(const char *at)
 /* A lone surrogate is encoded like any other code, and the model spells it out. */
 static size_t encode(long code, char to[4])
 {
-    size_t size = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-    if (code == 0) {
-        memcpy(to, "\\x00", 4);
-        return 4;
-    }
-    for (size_t i = size - 1; i > 0; i--, code >>= 6)
-        to[i] = (char)(0x80 | (code & 0x3f));
-    to[0] = (char)(size == 1 ? code : (0xf00 >> size) | code);
-    return size;
+    if (code)
+        return vmt_utf8_encode((uint32_t)code, to);
+    memcpy(to, "\\x00", 4);
+    return 4;
 }
 
 static size_t take_escape(struct json_reader *reader, char to[4])
