@@ -100,16 +100,14 @@ static int read_schema(Elf *elf, struct vmt_schema *schema)
 static int read_probed(Elf *elf, struct binary *binary)
 {
     struct reading reading = {binary, elf, 0};
-    Elf_Data *notes;
     GElf_Shdr anchor;
     int err = read_schema(elf, &binary->schema);
 
     if (err)
         return err;
-    notes = elf_section_bytes(elf, ".note.stapsdt");
-    if (!notes || !elf_find_section(elf, VMT_ANCHOR_SECTION, &anchor))
+    if (!elf_find_section(elf, VMT_ANCHOR_SECTION, &anchor))
         return -EBADMSG;
-    err = notes_visit(notes->d_buf, notes->d_size, add_probe, &reading);
+    err = notes_visit(elf, add_probe, &reading);
     if (err || !binary->flush)
         return -EBADMSG;
     binary->anchor = anchor.sh_addr - reading.flush_address + binary->flush->offset;

@@ -72,16 +72,43 @@ bool elf_file_offset(Elf *elf, uint64_t address, uint32_t flags, uint64_t *offse
     return false;
 }
 
+struct elf_notes elf_notes(Elf *elf, const char *section)
+{
+    GElf_Shdr header;
+    Elf_Scn *found = elf_find_section(elf, section, &header);
+
+    if (!found || header.sh_type != SHT_NOTE || header.sh_size > ELF_SECTION_LIMIT)
+        return (struct elf_notes){0};
+    return (struct elf_notes){.data = elf_getdata(found, NULL)};
+}
+
+const char *elf_next_note(struct elf_notes *notes, const char *owner, uint32_t type, size_t *size)
+{
+    size_t next, name, description;
+    GElf_Nhdr header;
+
+    while ((next = gelf_getnote(notes->data, notes->next, &header, &name, &description))) {
+        const char *bytes = notes->data->d_buf;
+
+        notes->next = next;
+        if (header.n_type == type && header.n_namesz == strlen(owner) + 1 &&
+            memcmp(bytes + name, owner, header.n_namesz) == 0) {
+            *size = header.n_descsz;
+            return bytes + description;
+        }
+    }
+    return NULL;
+}
+
 void elf_build_id(Elf *elf, char *text, size_t size)
 {
-    const size_t start = sizeof(Elf64_Nhdr) + sizeof(ELF_NOTE_GNU);
-    Elf_Data *data = elf_section_bytes(elf, ".note.gnu.build-id");
+    struct elf_notes notes = elf_notes(elf, ".note.gnu.build-id");
+    size_t length;
+    const char *id = elf_next_note(&notes, ELF_NOTE_GNU, NT_GNU_BUILD_ID, &length);
 
     text[0] = '\0';
-    if (!data || data->d_size < start || 2 * (data->d_size - start) >= size)
-        return;
-    for (size_t i = start; i < data->d_size; i++)
-        snprintf(text + 2 * (i - start), 3, "%02x", ((const unsigned char *)data->d_buf)[i]);
+    for (size_t i = 0; id && 2 * length < size && i < length; i++)
+        snprintf(text + 2 * i, 3, "%02x", (unsigned char)id[i]);
 }
 
 const char *elf_dynamic_text(Elf *elf, int64_t tag, const char *prefix)

@@ -19,6 +19,17 @@ Elf_Data *elf_section_bytes(Elf *elf, const char *name);
 /* Where the file holds `address`, which must be in a segment with all of `flags`. */
 bool elf_file_offset(Elf *elf, uint64_t address, uint32_t flags, uint64_t *offset);
 
+/* A position among the notes of one section. */
+struct elf_notes {
+    Elf_Data *data; /* NULL if the section is missing, past the limit or not of notes */
+    size_t next;    /* stops short of the end at a damaged note */
+};
+
+struct elf_notes elf_notes(Elf *elf, const char *section);
+
+/* The description of the next note of this owner and type, and its size; or NULL. */
+const char *elf_next_note(struct elf_notes *notes, const char *owner, uint32_t type, size_t *size);
+
 /* In hexadecimal; "" if there is none or it does not fit. */
 void elf_build_id(Elf *elf, char *text, size_t size);
 

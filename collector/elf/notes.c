@@ -1,13 +1,12 @@
 #include "elf/notes.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "elf/file.h"
 
 #define NT_STAPSDT 3
-#define OWNER "stapsdt"
 
 #if defined(__x86_64__)
 static const char *const registers[] = {"%rdi", "%rsi", "%rdx", "%rcx", "%r8", "%r9"};
@@ -34,11 +33,6 @@ static const char *take(struct cursor *cursor, size_t size)
     return start;
 }
 
-static const char *take_padded(struct cursor *cursor, uint32_t size)
-{
-    return take(cursor, ((size_t)size + 3) & ~(size_t)3);
-}
-
 static const char *take_text(struct cursor *cursor)
 {
     return take(cursor, strnlen(cursor->at, cursor->left) + 1);
@@ -60,30 +54,18 @@ static bool parse_description(struct cursor cursor, struct note *note)
     return note->provider && note->name && note->arguments;
 }
 
-int notes_visit(const char *bytes, size_t size, note_visitor *visit, void *context)
+int notes_visit(Elf *elf, note_visitor *visit, void *context)
 {
-    struct cursor cursor = {bytes, size};
+    struct elf_notes notes = elf_notes(elf, ".note.stapsdt");
+    struct cursor description;
+    struct note note;
     int err = 0;
 
-    while (cursor.left && !err) {
-        const char *start = take(&cursor, sizeof(Elf64_Nhdr)), *owner, *description;
-        Elf64_Nhdr header;
-        struct note note;
-
-        if (!start)
-            return -EBADMSG;
-        memcpy(&header, start, sizeof(header));
-        owner = take_padded(&cursor, header.n_namesz);
-        description = take_padded(&cursor, header.n_descsz);
-        if (!owner || !description)
-            return -EBADMSG;
-        if (header.n_type != NT_STAPSDT || header.n_namesz != sizeof(OWNER) ||
-            memcmp(owner, OWNER, sizeof(OWNER)) != 0)
-            continue;
-        if (!parse_description((struct cursor){description, header.n_descsz}, &note))
-            return -EBADMSG;
-        err = visit(&note, context);
-    }
+    while (!err &&
+           (description.at = elf_next_note(&notes, "stapsdt", NT_STAPSDT, &description.left)))
+        err = parse_description(description, &note) ? visit(&note, context) : -EBADMSG;
+    if (!err && (!notes.data || notes.next < notes.data->d_size))
+        return -EBADMSG;
     return err;
 }
 

@@ -1,5 +1,5 @@
-/* Probe notes, and the ELF file around them. The input is parsed as notes by itself, and
- * then as a list of bytes to overwrite in the smallest file that passes for an interpreter.
+/* Probe notes, and the ELF file around them. The input is a list of bytes to overwrite in
+ * the smallest file that passes for an interpreter, and then that file's notes.
  * Whatever is accepted has its probes on a nop. */
 #include "fuzz.h"
 
@@ -24,6 +24,7 @@
 #endif
 
 #define SECTIONS 8
+#define NOTES_SECTION 2
 
 struct image {
     Elf64_Ehdr header;
@@ -38,7 +39,11 @@ struct image {
     } note;
     uint32_t code;
     uint64_t data;
-    uint8_t build_id[24];
+    struct {
+        Elf64_Nhdr header;
+        char owner[4];
+        uint8_t bytes[8];
+    } build_id;
     Elf64_Dyn dynamic;
     char library[16];
     struct vmt_schema schema;
@@ -76,6 +81,7 @@ static void build(struct image *image)
                  {AT(code), 0, AT(data)},
                  VMT_BATCH_PROVIDER "\0flush\0" ARGUMENTS},
         .code = NOP,
+        .build_id = {{4, 8, NT_GNU_BUILD_ID}, ELF_NOTE_GNU, {0}},
         .dynamic = {.d_tag = DT_NEEDED},
         .library = "libpython3.so",
         .schema = vmt_builtin_schema,
@@ -121,12 +127,27 @@ static int read_image(const struct image *image)
     return err;
 }
 
+static void read_notes(struct image *image, const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("notes", MFD_CLOEXEC);
+    Elf *elf;
+
+    image->sections[NOTES_SECTION].sh_offset = sizeof(*image);
+    image->sections[NOTES_SECTION].sh_size = size;
+    REQUIRE(write(fd, image, sizeof(*image)) == sizeof(*image));
+    REQUIRE(write(fd, data, size) == (ssize_t)size);
+    elf = elf_open(fd);
+    REQUIRE(elf);
+    notes_visit(elf, check_note, &size);
+    elf_end(elf);
+    close(fd);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static struct image image;
     int err;
 
-    notes_visit((const char *)data, size, check_note, &size);
     build(&image);
     /* Half of the changes go to the headers, which are the small part of the file. */
     for (size_t i = 0; i + 3 <= size; i += 3) {
@@ -136,5 +157,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     err = read_image(&image);
     REQUIRE(size >= 3 || !err);
+    build(&image);
+    read_notes(&image, data, size);
     return 0;
 }
