@@ -16,8 +16,11 @@ from support import bpftrace, collector, interpreter, paths, privileges, process
 def pytest_configure():
     # Debian keeps some tools out of a user's PATH, and set-up unpacks others.
     os.environ["PATH"] += f":/usr/sbin:{paths.BUILD}/tools/usr/bin"
-    # A shell's background job ignores SIGINT, which every program under test would inherit.
+    # A shell's background job ignores SIGINT, and nohup SIGHUP. Every program under test would
+    # inherit that, whereas a handler is reset by exec.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def pytest_runtest_setup(item):
