@@ -132,13 +132,13 @@ SEC("uprobe")
 int BPF_KPROBE(on_hit, const struct vmt_hit *hit, const char *function, long line)
 {
     const union trace_cookie cookie = {.value = bpf_get_attach_cookie(ctx)};
-    struct trace_record head = {.site = cookie.site, .pid = current_pid()};
+    struct trace_record head = {.probe = cookie.probe, .pid = current_pid()};
 
     if (!is_target(head.pid))
         return 0;
     if (!seen)
         seen = 1;
-    if (!enabled || head.site.role >= VMT_PROBE_COUNT || is_echo(head.pid, head.site.binary))
+    if (!enabled || head.probe.role >= VMT_PROBE_COUNT || is_echo(head.pid, head.probe.binary))
         return 0;
     head.time_ns = bpf_ktime_get_ns();
     head.dropped = dropped;

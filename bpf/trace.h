@@ -7,7 +7,7 @@
 #include <vmtally/catalogue.h>
 
 /* A link's cookie: which file, and which enum vmt_probe or role. */
-struct trace_site {
+struct trace_probe {
     __u32 binary;
     __u32 role;
 };
@@ -15,7 +15,7 @@ struct trace_site {
 enum { TRACE_ROLE_SELECTOR = VMT_PROBE_COUNT, TRACE_ROLE_FLUSH };
 
 union trace_cookie {
-    struct trace_site site;
+    struct trace_probe probe;
     __u64 value;
 };
 
@@ -32,7 +32,7 @@ struct trace_record {
     __u64 time_ns; /* CLOCK_MONOTONIC */
     __u64 dropped; /* hits lost since the start */
     __u64 number;  /* the probe's last argument */
-    struct trace_site site;
+    struct trace_probe probe;
     __u32 pid;
     __u32 tid;
     __s32 line;

@@ -52,7 +52,7 @@ bool hit_decode(const void *data, size_t size, unsigned depth, struct hit *hit)
     const struct trace_record *record = data;
     struct bytes bytes;
 
-    if (size < sizeof(*record) || record->site.role >= VMT_PROBE_COUNT)
+    if (size < sizeof(*record) || record->probe.role >= VMT_PROBE_COUNT)
         return false;
     bytes = (struct bytes){record->texts, size - sizeof(*record)};
     hit->record = record;

@@ -17,7 +17,7 @@ static unsigned microseconds(const struct line *line)
 
 static bool is_pause(const struct hit *hit)
 {
-    return hit->record->site.role == VMT_PROBE_GC_PAUSE;
+    return hit->record->probe.role == VMT_PROBE_GC_PAUSE;
 }
 
 void lines_print_heading(FILE *out)

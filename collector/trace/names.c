@@ -124,7 +124,7 @@ static bool name_specialization(const struct names *names, const struct vmt_sche
     if (form->family >= VMT_FAMILIES)
         return false;
     family = schema->opcodes[schema->families[form->family].opcode].name;
-    switch (hit->record->site.role) {
+    switch (hit->record->probe.role) {
     case VMT_PROBE_SPECIALIZE_FAILURE:
         return offer(names, buffer, "spec.%s.failure", family) ||
                (dot && offer(names, buffer, "spec.%s.failure_reason%s", family, dot));
@@ -139,7 +139,7 @@ static bool name_specialization(const struct names *names, const struct vmt_sche
 const char *names_of_hit(const struct names *names, const struct vmt_schema *schema,
                          const struct hit *hit, char buffer[VMT_NAME_LIMIT])
 {
-    uint32_t probe = hit->record->site.role;
+    uint32_t probe = hit->record->probe.role;
 
     if (probe < VMT_COUNTED_PROBES)
         return names->counted[probe];

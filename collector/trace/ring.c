@@ -77,7 +77,7 @@ struct filter *ring_filter(struct ring *ring)
 
 static uint64_t cookie(const struct binary *binary, uint32_t role)
 {
-    return (union trace_cookie){.site = {binary->number, role}}.value;
+    return (union trace_cookie){.probe = {binary->number, role}}.value;
 }
 
 /* The selector comes first, so that no hit lacks its stack. Each interpreter fires

@@ -47,7 +47,7 @@ static void on_record(void *context, const void *data, size_t size)
     struct line line = {.hit = &hit, .with_stack = options->stack > 0};
 
     if (hit_decode(data, size, options->stack, &hit))
-        binary = binaries_get(targets_binaries(tracer->targets), hit.record->site.binary);
+        binary = binaries_get(targets_binaries(tracer->targets), hit.record->probe.binary);
     if (!binary) {
         tracer->malformed++;
         return;
