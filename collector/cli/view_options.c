@@ -15,7 +15,7 @@ static const struct argp_option option_table[] = {
      "Rows by process, cgroup, script, region, function, line or detail, with commas", 0},
     {"file", OPTION_FILE, "GLOB", 0, "Only rows from source files that match", 0},
     {"top", OPTION_TOP, "N", 0, "Only the N largest rows of each table", 0},
-    {"format", 'f', "FORMAT", 0, "text, json, csv, markdown, html, pystats or prometheus", 0},
+    {"format", 'f', "FORMAT", 0, "Which format to write", 0},
     {"output", 'o', "FILE", 0, "Write to FILE; without -f, its extension picks the format", 0},
     {0},
 };
@@ -73,6 +73,24 @@ static unsigned parse_keys(const char *text)
     return by;
 }
 
+static void name_format(struct view_options *options, const char *name)
+{
+    char names[FORMAT_NAMES_SIZE];
+
+    options->format = format_named(name);
+    if (!options->format)
+        options_refuse("-f does not know '%s'; choose from %s", name,
+                       format_names(names, options->use));
+}
+
+static void settle_format(struct view_options *options)
+{
+    if (!options->format && options->path)
+        options->format = format_of_path(options->path);
+    if (!options->format)
+        options->format = &format_text;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
     struct view_options *options = state->input;
@@ -91,11 +109,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->view.top = options_count("--top", argument, 1, UINT64_MAX);
         return 0;
     case 'f':
-        if (!format_from_name(argument, &options->format))
-            options_refuse("-f does not know '%s'; choose from text, json, csv, markdown, html, "
-                           "pystats, prometheus",
-                           argument);
-        options->format_given = true;
+        name_format(options, argument);
         return 0;
     case 'o':
         if (!argument[0])
@@ -105,15 +119,25 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_END:
         if (options->set[0])
             select_set(options);
-        if (options->path && !options->format_given)
-            format_from_extension(options->path, &options->format);
+        settle_format(options);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
-const struct argp view_options_argp = {.options = option_table, .parser = parse_option};
+static char *describe_option(int key, const char *text, void *input)
+{
+    const struct view_options *options = input;
+    char names[FORMAT_NAMES_SIZE];
+
+    if (key != 'f' || !options)
+        return (char *)text;
+    return strdup(format_names(names, options->use));
+}
+
+const struct argp view_options_argp = {
+    .options = option_table, .parser = parse_option, .help_filter = describe_option};
 
 void view_options_default(struct view_options *options, const char *set)
 {

@@ -8,16 +8,16 @@
 #include "format/format.h"
 
 struct view_options {
-    /* Set by the command before parsing, if it reads saved results: they may hold
-     * counters of another version, so view_options_check_saved() judges -e. */
+    /* Set by the command before parsing. Saved results may hold counters of another
+     * version, so for them view_options_check_saved() judges -e. */
     bool saved;
+    enum format_use use;
 
-    struct view view;   /* its selection is NULL without -e */
-    enum format format; /* from -f, else from the extension of -o, else text */
-    const char *path;   /* -o, or NULL */
+    struct view view;            /* its selection is NULL without -e */
+    const struct format *format; /* from -f, else from the extension of -o, else text */
+    const char *path;            /* -o, or NULL */
 
     /* Private. */
-    bool format_given;
     char set[VMT_SELECTION_LIMIT + 1];
     char doubt[256]; /* why this version does not know `set`, or "" */
     struct vmt_selection *selection;

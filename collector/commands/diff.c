@@ -8,9 +8,9 @@
 #include "cli/options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
-#include "format/changes.h"
-#include "format/print.h"
+#include "format/writer.h"
 #include "input/input.h"
+#include "model/kind.h"
 
 enum { BASE, HEAD, SIDES };
 
@@ -33,8 +33,7 @@ static const struct argp_option option_table[] = {
 
 static const char help[] =
     "Show what changed from BASE to HEAD, the largest changes first.\v"
-    "BASE and HEAD are each a JSON result, a pystats dump or a folder of them. "
-    "FORMAT is text, json, csv, markdown or html.\n\n"
+    "BASE and HEAD are each a JSON result, a pystats dump or a folder of them.\n\n"
     "Examples:\n"
     "  vmtally diff main.json branch.json --by function -o diff.md\n"
     "  vmtally diff monday.json friday.json --per event.py_start\n"
@@ -64,15 +63,16 @@ static void parse_percent(struct comparison_options *comparing, char *text)
 
 static void check_options(const struct diff_options *options)
 {
-    enum format format = options->view.format;
+    const struct format *format = options->view.format;
+    char names[FORMAT_NAMES_SIZE];
 
     if (!options->inputs[HEAD])
         options_refuse("diff needs two inputs, BASE and HEAD");
     if (strcmp(options->inputs[BASE], "-") == 0 && strcmp(options->inputs[HEAD], "-") == 0)
         options_refuse("only one of BASE and HEAD can come from stdin; save the other in a file");
-    if (format == FORMAT_PYSTATS || format == FORMAT_PROMETHEUS)
-        options_refuse("diff has no %s format; choose from text, json, csv, markdown, html",
-                       format_name(format));
+    if (!format_serves(format, FORMAT_FOR_COMPARISON))
+        options_refuse("diff has no %s format; choose from %s", format->name,
+                       format_names(names, FORMAT_FOR_COMPARISON));
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -108,11 +108,11 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     }
 }
 
-/* The unit may be a set or a glob, whose counters add up, each thing once. */
+/* The unit may be a set or a glob, whose counters add up: each thing once, and like with like. */
 static long double units_in(const struct vmt_selection *unit, const struct result *result)
 {
-    long double wholes = 0;
-    long double breakdowns = 0;
+    long double sums[KIND_TIERS] = {0};
+    unsigned tier = 0;
 
     if (!unit)
         return result->nanoseconds / 1e9L;
@@ -120,9 +120,11 @@ static long double units_in(const struct vmt_selection *unit, const struct resul
         struct counter counter = result_counter(result, i);
 
         if (vmt_selection_has(unit, counter.name))
-            *(kind_is_breakdown(kind_of(counter.name)) ? &breakdowns : &wholes) += counter.total;
+            sums[kind_tier(counter.name)] += counter.total;
     }
-    return wholes > 0 ? wholes : breakdowns;
+    while (tier + 1 < KIND_TIERS && sums[tier] == 0)
+        tier++;
+    return sums[tier];
 }
 
 static int load_side(const struct diff_options *options, int side, struct result **result,
@@ -148,40 +150,10 @@ static int load_side(const struct diff_options *options, int side, struct result
     return 0;
 }
 
-struct printing {
-    const struct comparison *comparison;
-    enum format format;
-};
-
-static int print_comparison(FILE *out, const void *context)
+static int present(struct writer *writer, const struct comparison *comparison)
 {
-    const struct printing *printing = context;
-    const struct comparison *comparison = printing->comparison;
-    struct document document = {0};
+    int err = writer_write_comparison(writer, comparison);
 
-    if (printing->format == FORMAT_JSON) {
-        changes_print_json(out, comparison);
-        return 0;
-    }
-    if (printing->format == FORMAT_CSV) {
-        changes_print_csv(out, comparison);
-        return 0;
-    }
-    changes_summarize(&document, comparison,
-                      print_room(printing->format, comparison->options->view.top).rows);
-    return print_document(out, printing->format, &document);
-}
-
-static int present(const struct view_options *view, const struct comparison *comparison,
-                   struct output *output)
-{
-    struct strings told = {0};
-
-    print_warnings(&comparison->warnings, view->format, view->path, &told);
-    strings_clear(&told);
-
-    int err =
-        print_to_output(output, print_comparison, &(struct printing){comparison, view->format});
     if (err && err != -EPIPE)
         return STATUS_FAILED;
     if (comparison->options->gates && comparison->disjoint)
@@ -196,13 +168,15 @@ static int present(const struct view_options *view, const struct comparison *com
 
 static int diff(const struct diff_options *options)
 {
+    const struct writer_options writing = {
+        .format = options->view.format, .path = options->view.path, .standard = STDOUT_FILENO};
     struct comparison_options comparing = options->comparing;
     struct comparison comparison = {0};
     struct result *sides[SIDES] = {0};
-    struct output *output;
+    struct writer *writer;
     int status = STATUS_FAILED;
 
-    if (output_open(options->view.path, STDOUT_FILENO, OUTPUT_WHOLE, &output) ||
+    if (writer_open(&writing, &writer) ||
         load_side(options, BASE, &sides[BASE], &comparing.base_divisor) ||
         load_side(options, HEAD, &sides[HEAD], &comparing.head_divisor))
         goto release;
@@ -212,13 +186,13 @@ static int diff(const struct diff_options *options)
     if (err)
         message_error(err, "cannot compare the results: %s", result_strerror(err));
     else
-        status = present(&options->view, &comparison, output);
+        status = present(writer, &comparison);
 
 release:
     comparison_release(&comparison);
     result_free(sides[BASE]);
     result_free(sides[HEAD]);
-    output_close(output);
+    writer_close(writer);
     return status;
 }
 
@@ -230,7 +204,7 @@ int diff_main(int argc, char **argv)
                                      .args_doc = "BASE HEAD",
                                      .doc = help,
                                      .children = children};
-    struct diff_options options = {.view.saved = true};
+    struct diff_options options = {.view = {.saved = true, .use = FORMAT_FOR_COMPARISON}};
 
     options_parse(&argp, argc, argv, 0, &options);
     int status = diff(&options);

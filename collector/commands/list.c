@@ -8,6 +8,7 @@
 #include "commands/commands.h"
 #include "filter.h"
 #include "format/print.h"
+#include "format/text.h"
 #include "summary/catalogue.h"
 #include "target/binaries.h"
 
@@ -88,7 +89,7 @@ static int print_listing(FILE *out, const void *context)
         return vmt_counters_list(listing.binary ? &listing.binary->schema : &vmt_builtin_schema,
                                  true, print_name, &listing);
     catalogue_describe(&document, listing.binary);
-    return print_document(out, FORMAT_TEXT, &document);
+    return tables_print(out, &text_style, &document);
 }
 
 static int run(const struct list_options *options)

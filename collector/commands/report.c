@@ -5,6 +5,7 @@
 #include "cli/options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
+#include "format/writer.h"
 #include "input/input.h"
 
 struct report_options {
@@ -59,7 +60,7 @@ static int report(const struct report_options *options)
         err = input_load(options->inputs, options->input_count, &sum);
     if (!err) {
         view_options_check_saved(&options->view, sum, NULL);
-        err = writer_write(writer, sum);
+        err = writer_write(writer, sum, true);
     }
     result_free(sum);
     writer_close(writer);

@@ -10,6 +10,7 @@
 #include "commands/commands.h"
 #include "commands/stat_progress.h"
 #include "count/session.h"
+#include "format/writer.h"
 
 #define LABELS_LIMIT 64
 #define INTERVAL_LEAST_MS 10
@@ -97,6 +98,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static void refuse_conflicts(const struct stat_options *options)
 {
     const struct session_options *session = &options->session;
+    char names[FORMAT_NAMES_SIZE];
 
     if (session->regions && options->interval_ns)
         options_refuse("regions cannot be counted with -I, as a program may clear what an "
@@ -107,9 +109,9 @@ static void refuse_conflicts(const struct stat_options *options)
     if (session->per_event && session->by & (BY_PLACE | BY_DETAIL))
         options_refuse("--per-event has rows by process, cgroup and script only; drop it to count "
                        "by function, line, detail or --file");
-    if (options->interval_ns && !format_has_intervals(options->view.format))
-        options_refuse("the format %s cannot hold intervals; drop -I, or use text or json",
-                       format_name(options->view.format));
+    if (options->interval_ns && !format_serves(options->view.format, FORMAT_FOR_INTERVALS))
+        options_refuse("the format %s cannot hold intervals; drop -I, or use %s",
+                       options->view.format->name, format_names(names, FORMAT_FOR_INTERVALS));
 }
 
 static void parse_options(int argc, char **argv, struct stat_options *options)
@@ -138,7 +140,7 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
 }
 
 static int write_result(const struct stat_options *options, struct session *session,
-                        struct writer *writer)
+                        struct writer *writer, bool last)
 {
     struct result *result;
     int err = session_take(session, &result);
@@ -151,7 +153,7 @@ static int write_result(const struct stat_options *options, struct session *sess
     }
     session_guard(session, true);
     if (!err)
-        err = writer_write(writer, result);
+        err = writer_write(writer, result, last);
     session_guard(session, false);
     result_free(result);
     return err;
@@ -164,12 +166,15 @@ static int count(const struct stat_options *options, struct session *session, st
         progress_start(!options->quiet && !options->interval_ns, options->target.command != NULL);
     int err = 0;
 
+    /* Running totals are there from the start, so that their first rise can be seen. */
+    if (options->interval_ns && options->view.format->intervals == INTERVALS_TOTALLED)
+        err = write_result(options, session, writer, false);
     while (!err && session_wait(session, -1, clock_timeout(clock_earlier(due, progress.due))) !=
                        WAIT_STOPPED) {
         progress_update(&progress, session);
         if (clock_now() < due)
             continue;
-        err = write_result(options, session, writer);
+        err = write_result(options, session, writer, false);
         while (due <= clock_now())
             due += options->interval_ns;
     }
@@ -177,7 +182,7 @@ static int count(const struct stat_options *options, struct session *session, st
     /* A monitor of the whole machine has done its job even if no Python ever ran. */
     if (!err && !(options->target.all && options->interval_ns))
         err = session_check_not_empty(session);
-    return err ? err : write_result(options, session, writer);
+    return err ? err : write_result(options, session, writer, true);
 }
 
 static int run(const struct stat_options *options)

@@ -1,14 +1,17 @@
-/* Printing a comparison. */
+/* The figures of a comparison, as the formats for programs spell them. */
 #ifndef FORMAT_CHANGES_H
 #define FORMAT_CHANGES_H
 
+#include <stdio.h>
+
 #include "model/comparison.h"
-#include "summary/document.h"
 
-void changes_print_json(FILE *out, const struct comparison *comparison);
-void changes_print_csv(FILE *out, const struct comparison *comparison);
+/* How many of them --top leaves. */
+size_t changes_shown(const struct comparison *comparison, const struct changes *changes);
 
-/* Fills an empty document, with at most `rows` in each table. */
-void changes_summarize(struct document *document, const struct comparison *comparison, size_t rows);
+const char *change_verdict(const struct change *change);
+void change_print_difference(FILE *out, const struct comparison *comparison,
+                             const struct change *change);
+void change_print_percent(FILE *out, const struct change *change, const char *if_new);
 
 #endif

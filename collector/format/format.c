@@ -1,46 +1,60 @@
-/* The formats' names and extensions. */
 #include "format/format.h"
 
 #include <string.h>
 
-static const struct {
-    const char *name;
-    const char *extension; /* beside the name itself */
-} formats[FORMAT_COUNT] = {
-    [FORMAT_TEXT] = {"text", "txt"},
-    [FORMAT_JSON] = {"json", "jsonl"},
-    [FORMAT_CSV] = {"csv", "csv"},
-    [FORMAT_MARKDOWN] = {"markdown", "md"},
-    [FORMAT_HTML] = {"html", "htm"},
-    [FORMAT_PYSTATS] = {"pystats", "pystats"},
-    [FORMAT_PROMETHEUS] = {"prometheus", "prom"},
-};
+#include "base/array.h"
 
-const char *format_name(enum format format)
+#define AS_ADDRESS(name) &format_##name,
+static const struct format *const formats[] = {FORMATS(AS_ADDRESS)};
+
+#define AS_NAME(name) #name " or "
+_Static_assert(sizeof(FORMATS(AS_NAME)) <= FORMAT_NAMES_SIZE, "room for all names");
+
+const struct format *format_at(size_t index)
 {
-    return formats[format].name;
+    return index < ARRAY_LENGTH(formats) ? formats[index] : NULL;
 }
 
-bool format_from_name(const char *name, enum format *format)
+const struct format *format_named(const char *name)
 {
-    for (enum format one = 0; one < FORMAT_COUNT; one++) {
-        if (strcasecmp(name, formats[one].name) == 0 ||
-            strcasecmp(name, formats[one].extension) == 0) {
-            *format = one;
-            return true;
-        }
+    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
+        if (strcasecmp(name, formats[i]->name) == 0 ||
+            (formats[i]->extension && strcasecmp(name, formats[i]->extension) == 0))
+            return formats[i];
     }
-    return false;
+    return NULL;
 }
 
-bool format_from_extension(const char *path, enum format *format)
+/* An extension may hold a dot itself. */
+const struct format *format_of_path(const char *path)
 {
-    const char *dot = strrchr(path, '.');
+    const struct format *format = NULL;
 
-    return dot && format_from_name(dot + 1, format);
+    for (const char *dot = strchr(path, '.'); dot && !format; dot = strchr(dot + 1, '.'))
+        format = format_named(dot + 1);
+    return format;
 }
 
-bool format_has_intervals(enum format format)
+bool format_serves(const struct format *format, enum format_use use)
 {
-    return format != FORMAT_HTML && format != FORMAT_PYSTATS;
+    if (use == FORMAT_FOR_COMPARISON)
+        return format->print_comparison != NULL;
+    return use == FORMAT_FOR_RESULT || format->intervals != INTERVALS_REFUSED;
+}
+
+char *format_names(char buffer[FORMAT_NAMES_SIZE], enum format_use use)
+{
+    size_t left = 0;
+    char *end = buffer;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
+        left += format_serves(formats[i], use);
+    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
+        if (!format_serves(formats[i], use))
+            continue;
+        end = stpcpy(end, formats[i]->name);
+        if (--left)
+            end = stpcpy(end, left == 1 ? " or " : ", ");
+    }
+    return buffer;
 }

@@ -1,48 +1,60 @@
-/* Writing results: through a view, in a format, to an output. */
+/* The output formats. Each is one file, which fills in these operations. */
 #ifndef FORMAT_FORMAT_H
 #define FORMAT_FORMAT_H
 
-#include "model/view.h"
+#include <stdio.h>
 
-enum format {
-    FORMAT_TEXT,
-    FORMAT_JSON,
-    FORMAT_CSV,
-    FORMAT_MARKDOWN,
-    FORMAT_HTML,
-    FORMAT_PYSTATS,
-    FORMAT_PROMETHEUS,
-    FORMAT_COUNT,
-};
+#include "model/comparison.h"
 
-const char *format_name(enum format format);
-bool format_from_name(const char *name, enum format *format);
-bool format_from_extension(const char *path, enum format *format);
-
-/* Whether the format can be written once an interval. HTML and pystats cannot. */
-bool format_has_intervals(enum format format);
-
-struct writer_options {
-    const struct view *view; /* must outlive the writer */
-    enum format format;
-    const char *path; /* or NULL for `standard` */
-    int standard;     /* STDOUT_FILENO or STDERR_FILENO */
-    bool intervals;
+/* One result to print, and where it stands in a series of intervals. */
+struct printing {
+    const struct result *result; /* it has been through the view */
+    const struct view *view;
     bool thorough; /* text lists each opcode's predecessors and successors too */
+
+    bool intervals;
+    bool last;
+    size_t written;        /* results before this one */
+    double elapsed;        /* seconds, to the end of this one */
+    unsigned first_by;     /* the keys of the first one */
+    struct result *totals; /* empty at first; the format's own, for INTERVALS_TOTALLED */
 };
 
-struct writer;
+enum intervals {
+    INTERVALS_REFUSED,
+    INTERVALS_APPENDED,
+    INTERVALS_TOTALLED, /* running totals replace the file, from the start of counting */
+};
 
-/* Call it before counting starts: it refuses a path that cannot be written. Like
- * writer_write(), it reports its own failure and returns 0 or a negative errno. */
-int writer_open(const struct writer_options *options, struct writer **writer);
+struct format {
+    const char *name;
+    const char *extension; /* beside the name itself, or NULL */
+    enum intervals intervals;
+    bool wants_top_rows; /* the view is to apply --top; other formats see to it themselves */
+    bool for_terminal;   /* it shows the warnings, so they need not go to stderr as well */
 
-/* With `intervals`, pass each interval's own counts. They are appended (JSON as one
- * line), except that Prometheus replaces the file with running totals, which the
- * writer keeps. Warnings go to stderr too, once each, unless they are already in
- * front of the user as part of the result. */
-int writer_write(struct writer *writer, const struct result *result);
+    /* These return 0 or an error for result_strerror(). The caller checks the stream. */
+    int (*print_result)(FILE *out, const struct printing *printing);
+    int (*print_comparison)(FILE *out, const struct comparison *comparison); /* or NULL */
+};
 
-void writer_close(struct writer *writer);
+/* The table: X(name) stands for `format_<name>`, in <name>.c. */
+#define FORMATS(X) X(text) X(json) X(csv) X(markdown) X(html) X(pystats) X(prometheus)
+
+#define AS_DECLARATION(name) extern const struct format format_##name;
+FORMATS(AS_DECLARATION)
+#undef AS_DECLARATION
+
+/* Each gives NULL if there is none. */
+const struct format *format_at(size_t index);
+const struct format *format_named(const char *name);
+const struct format *format_of_path(const char *path);
+
+enum format_use { FORMAT_FOR_RESULT, FORMAT_FOR_INTERVALS, FORMAT_FOR_COMPARISON };
+bool format_serves(const struct format *format, enum format_use use);
+
+/* Those that serve, as in "text, json or csv". Returns `buffer`. */
+#define FORMAT_NAMES_SIZE 256
+char *format_names(char buffer[FORMAT_NAMES_SIZE], enum format_use use);
 
 #endif

@@ -1,6 +1,6 @@
 /* A document as one HTML page that needs no network. The tables are complete
  * without the script, which only sorts and filters them. */
-#include "summary/document.h"
+#include "format/tables.h"
 
 #include <math.h>
 #include <string.h>
@@ -146,7 +146,7 @@ static void print_slot(FILE *out, const struct document *document, const char *s
     }
 }
 
-int document_print_html(FILE *out, const struct document *document)
+static int print_document(FILE *out, const struct document *document)
 {
     const char *rest = page_html;
 
@@ -157,3 +157,23 @@ int document_print_html(FILE *out, const struct document *document)
     fputs(rest, out);
     return 0;
 }
+
+static const struct table_style style = {
+    print_document, {.rows = 500, .columns = 64, .neighbours = true, .pictures = true}};
+
+static int print_result(FILE *out, const struct printing *printing)
+{
+    return tables_print_result(out, &style, printing);
+}
+
+static int print_comparison(FILE *out, const struct comparison *comparison)
+{
+    return tables_print_comparison(out, &style, comparison);
+}
+
+const struct format format_html = {
+    .name = "html",
+    .extension = "htm",
+    .print_result = print_result,
+    .print_comparison = print_comparison,
+};

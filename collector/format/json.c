@@ -1,9 +1,10 @@
-#include "format/json.h"
-
+/* Results and comparisons as JSON. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "format/changes.h"
+#include "format/format.h"
 
 #define NANOSECONDS 1000000000
 
@@ -20,7 +21,7 @@ static void put_count(FILE *out, const char *before, const char *name, uint64_t 
     fprintf(out, ": %" PRIu64, value);
 }
 
-void json_print_strings(FILE *out, const struct strings *list)
+static void print_strings(FILE *out, const struct strings *list)
 {
     putc('[', out);
     for (size_t i = 0; i < list->count; i++) {
@@ -30,7 +31,7 @@ void json_print_strings(FILE *out, const struct strings *list)
     putc(']', out);
 }
 
-void json_print_by(FILE *out, unsigned by)
+static void print_by(FILE *out, unsigned by)
 {
     putc('[', out);
     for (unsigned bit = 1; bit <= BY_LAST; bit <<= 1) {
@@ -40,7 +41,7 @@ void json_print_by(FILE *out, unsigned by)
     putc(']', out);
 }
 
-void json_print_key(FILE *out, const struct key *key)
+static void print_key(FILE *out, const struct key *key)
 {
     const char *before = "";
 
@@ -104,42 +105,42 @@ static void print_times(FILE *out, const struct result *result, const char *sepa
             separator, result->nanoseconds / NANOSECONDS, digits, fraction);
 }
 
-void json_print_description(FILE *out, const struct result *result, const char *separator)
+static void print_description(FILE *out, const struct result *result, const char *separator)
 {
     print_interpreters(out, result);
     print_hosts_and_labels(out, result, separator);
     fprintf(out, "%s\"selected\": ", separator);
-    json_print_strings(out, &result->selected);
+    print_strings(out, &result->selected);
     fprintf(out, "%s\"command\": ", separator);
-    json_print_strings(out, &result->command);
+    print_strings(out, &result->command);
     print_times(out, result, separator);
     put_count(out, separator, "processes", result->processes);
     fprintf(out, "%s\"unavailable\": ", separator);
-    json_print_strings(out, &result->unavailable);
+    print_strings(out, &result->unavailable);
     fprintf(out, "%s\"exact\": %s%s\"warnings\": ", separator, result->exact ? "true" : "false",
             separator);
-    json_print_strings(out, &result->warnings);
+    print_strings(out, &result->warnings);
 }
 
-struct layout {
+struct spacing {
     const char *member; /* between the result's members */
     const char *first;  /* before a member's first item */
     const char *item;   /* before each of the others */
 };
 
-static void print_totals(FILE *out, const struct result *result, const struct layout *layout,
+static void print_totals(FILE *out, const struct result *result, const struct spacing *spacing,
                          bool unattributed)
 {
-    const char *before = layout->first;
+    const char *before = spacing->first;
 
-    fprintf(out, "%s\"%s\": {", layout->member, unattributed ? "unattributed" : "counts");
+    fprintf(out, "%s\"%s\": {", spacing->member, unattributed ? "unattributed" : "counts");
     for (size_t i = 0; i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
 
         if (unattributed && !(result->by && counter.unattributed))
             continue;
         put_count(out, before, counter.name, unattributed ? counter.unattributed : counter.total);
-        before = layout->item;
+        before = spacing->item;
     }
     putc('}', out);
 }
@@ -147,7 +148,7 @@ static void print_totals(FILE *out, const struct result *result, const struct la
 static void print_row(FILE *out, const struct result *result, const struct row *row)
 {
     fputs("{\"key\": ", out);
-    json_print_key(out, &row->key);
+    print_key(out, &row->key);
     if (!(row->key.by & BY_FUNCTION) && row->key.first_line)
         fprintf(out, ", \"first_line\": %" PRId32, row->key.first_line);
     fputs(", \"counts\": {", out);
@@ -157,23 +158,89 @@ static void print_row(FILE *out, const struct result *result, const struct row *
     fputs("}}", out);
 }
 
-void json_print_result(FILE *out, const struct result *result, bool one_line)
+/* On one line for each interval, or else with a line for each counter and row. */
+static int print_result(FILE *out, const struct printing *printing)
 {
-    static const struct layout flat = {", ", "", ", "};
-    static const struct layout tall = {",\n ", "\n  ", ",\n  "};
-    const struct layout *layout = one_line ? &flat : &tall;
+    static const struct spacing flat = {", ", "", ", "};
+    static const struct spacing tall = {",\n ", "\n  ", ",\n  "};
+    const struct spacing *spacing = printing->intervals ? &flat : &tall;
+    const struct result *result = printing->result;
 
-    fprintf(out, "{\"format\": \"vmtally\", \"version\": %d%s", RESULT_VERSION, layout->member);
-    json_print_description(out, result, layout->member);
-    print_totals(out, result, layout, false);
-    fprintf(out, "%s\"by\": ", layout->member);
-    json_print_by(out, result->by);
-    fprintf(out, "%s\"rows\": [", layout->member);
+    fprintf(out, "{\"format\": \"vmtally\", \"version\": %d%s", RESULT_VERSION, spacing->member);
+    print_description(out, result, spacing->member);
+    print_totals(out, result, spacing, false);
+    fprintf(out, "%s\"by\": ", spacing->member);
+    print_by(out, result->by);
+    fprintf(out, "%s\"rows\": [", spacing->member);
     for (size_t i = 0; i < result_row_count(result); i++) {
-        fputs(i ? layout->item : layout->first, out);
+        fputs(i ? spacing->item : spacing->first, out);
         print_row(out, result, result_row(result, i));
     }
     putc(']', out);
-    print_totals(out, result, layout, true);
+    print_totals(out, result, spacing, true);
     fputs("}\n", out);
+    return 0;
 }
+
+static void print_change(FILE *out, const struct comparison *comparison,
+                         const struct change *change)
+{
+    putc('{', out);
+    if (change->key) {
+        fputs("\"key\": ", out);
+        print_key(out, change->key);
+        fputs(", ", out);
+    }
+    fputs("\"counter\": ", out);
+    text_put_json(out, change->counter);
+    fprintf(out, ", \"base\": %" PRIu64 ", \"head\": %" PRIu64, change->base, change->head);
+    if (comparison->options->per)
+        fprintf(out, ", \"base_rate\": %.9Lg, \"head_rate\": %.9Lg", change->before, change->after);
+    fputs(", \"change\": ", out);
+    change_print_difference(out, comparison, change);
+    fputs(", \"percent\": ", out);
+    change_print_percent(out, change, "null");
+    fprintf(out, ", \"verdict\": \"%s\", \"fails\": %s}", change_verdict(change),
+            change->fails ? "true" : "false");
+}
+
+static void print_changes(FILE *out, const struct comparison *comparison, const char *name,
+                          const struct changes *changes)
+{
+    fprintf(out, ",\n \"%s\": [", name);
+    for (size_t i = 0; i < changes_shown(comparison, changes); i++) {
+        fputs(i ? ",\n  " : "\n  ", out);
+        print_change(out, comparison, &changes->items[i]);
+    }
+    putc(']', out);
+}
+
+static int print_comparison(FILE *out, const struct comparison *comparison)
+{
+    fputs("{\"format\": \"vmtally-diff\", \"version\": 1,\n \"base\": {", out);
+    print_description(out, comparison->base, ", ");
+    fputs("},\n \"head\": {", out);
+    print_description(out, comparison->head, ", ");
+    fputs("},\n \"per\": ", out);
+    if (comparison->options->per)
+        text_put_json(out, comparison->options->per);
+    else
+        fputs("null", out);
+    fprintf(out, ",\n \"failures\": %zu,\n \"warnings\": ", comparison->failures);
+    print_strings(out, &comparison->warnings);
+    print_changes(out, comparison, "changes", &comparison->totals);
+    fputs(",\n \"by\": ", out);
+    print_by(out, comparison->by);
+    print_changes(out, comparison, "rows", &comparison->rows);
+    fputs("}\n", out);
+    return 0;
+}
+
+const struct format format_json = {
+    .name = "json",
+    .extension = "jsonl",
+    .intervals = INTERVALS_APPENDED,
+    .wants_top_rows = true,
+    .print_result = print_result,
+    .print_comparison = print_comparison,
+};

@@ -1,5 +1,5 @@
 /* A document for a pull request, in GitHub's Markdown. */
-#include "summary/document.h"
+#include "format/tables.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -70,7 +70,7 @@ static void print_table(FILE *out, const struct table *table)
     fputs("</details>\n", out);
 }
 
-int document_print_markdown(FILE *out, const struct document *document)
+static int print_document(FILE *out, const struct document *document)
 {
     put_line(out, "## ", document->title, "\n\n");
     for (size_t i = 0; i < document->facts.count; i++)
@@ -87,3 +87,24 @@ int document_print_markdown(FILE *out, const struct document *document)
         print_table(out, &document->tables[i]);
     return 0;
 }
+
+static const struct table_style style = {print_document,
+                                         {.rows = 25, .columns = 8, .neighbours = true}};
+
+static int print_result(FILE *out, const struct printing *printing)
+{
+    return tables_print_result(out, &style, printing);
+}
+
+static int print_comparison(FILE *out, const struct comparison *comparison)
+{
+    return tables_print_comparison(out, &style, comparison);
+}
+
+const struct format format_markdown = {
+    .name = "markdown",
+    .extension = "md",
+    .intervals = INTERVALS_APPENDED,
+    .print_result = print_result,
+    .print_comparison = print_comparison,
+};

@@ -1,43 +1,37 @@
-/* Counters as metrics and labels. */
-#include "format/prometheus.h"
-
+/* Running totals in Prometheus's text format.
+ *
+ * Prometheus measures an increase between two samples, so a series that began at 500 would
+ * never show those 500. Among intervals, a new series is therefore 0 in its first file. */
 #include <ctype.h>
-#include <fnmatch.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/interner.h"
 #include "base/text.h"
+#include "format/format.h"
+#include "format/prometheus_totals.h"
 #include "model/kind.h"
 
 #define PAUSES "vmtally_gc_pause_length_seconds"
 
-/* A counter belongs to the first metric of its kind whose `only` fits its aspect. */
-static const struct metric {
-    enum kind kind;
-    const char *only;
-    const char *name; /* NULL for the buckets of the histogram */
-    const char *subject_label;
-    const char *aspect_label;
+struct metric {
+    char name[2 * VMT_NAME_LIMIT]; /* "" for a bucket of the histogram */
     const char *help;
-} metrics[] = {
-    {KIND_EVENT, "*", "events", "event", NULL, "sys.monitoring events"},
-    {KIND_EXCEPTION, "*", "exceptions", "stage", NULL, "Exceptions, each counted once"},
-    {KIND_RARE, "*", "rare_events", "event", NULL, "Changes that defeat optimizations"},
-    {KIND_OPCODE, "*", "opcodes", "opcode", NULL, "Bytecode instructions executed"},
-    {KIND_SPEC, "*", "specialization", "family", "outcome", "Outcomes of specialization"},
-    {KIND_FAILURE_REASON, "*", "failure_reasons", "family", "reason", "Failures, by reason"},
-    {KIND_MISS_REASON, "*", "miss_reasons", "family", "reason", "Attribute misses, by reason"},
-    {KIND_FORM_MISS, "*", "misses", "opcode", NULL, "Misses, by specialized form"},
-    {KIND_FRAME, "*", "frames", "kind", NULL, "Calls and frames"},
-    {KIND_OBJECT, "*", "objects", "kind", NULL, "Allocations, dicts and the type cache"},
-    {KIND_GC, "collections", "gc_collections", "generation", NULL, "Garbage collections"},
-    {KIND_GC, "collected", "gc_collected", "generation", NULL, "Unreachable objects found"},
-    {KIND_GC, "visits", "gc_visits", "generation", NULL, "References that the GC followed"},
-    {KIND_GC, "pause_ns", "gc_pause_seconds", "generation", NULL, "Time spent collecting"},
-    {KIND_GC, "pauses_*", NULL, "generation", NULL, NULL},
-    {KIND_GC, "*", "gc_other", "generation", "kind", "GC counters of another version"},
-    {KIND_OTHER, "*", "other", "name", NULL, "Counters of another version"},
+    const char *aspect_label;
+    bool in_seconds;
+};
+
+/* Each of these is a metric by itself, with the generation as its label. */
+static const struct {
+    const char *aspect;
+    struct metric metric;
+} gc_metrics[] = {
+    {"collections", {"vmtally_gc_collections_total", "Garbage collections", "", false}},
+    {"collected", {"vmtally_gc_collected_total", "Unreachable objects found", "", false}},
+    {"visits", {"vmtally_gc_visits_total", "References that the GC followed", "", false}},
+    {"pause_ns", {"vmtally_gc_pause_seconds_total", "Time spent collecting", "", true}},
 };
 
 #define AS_BUCKET(field, bound) {#field, bound},
@@ -49,29 +43,40 @@ static const struct bucket {
 struct page {
     FILE *out;
     const struct result *totals;
-    struct strings label_names; /* of the result's own labels, made legal */
-    bool in_labels;             /* the brace is open */
+    const struct result *before; /* the totals of the last file; NULL if nothing is held at 0 */
+    bool intervals;
+    struct interner label_names; /* of the result's own labels, made legal */
+    bool in_labels;              /* the brace is open */
 };
 
-static const struct metric *metric_of(const struct name_parts *parts)
+static struct metric metric_of(const char *counter, const struct name_parts *parts)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(metrics); i++) {
-        if (metrics[i].kind == parts->kind && fnmatch(metrics[i].only, parts->aspect, 0) == 0)
-            return &metrics[i];
+    static const char *const suffixes[UNITS] = {"", "_bytes", "_seconds"};
+    const struct group *group = kind_group(parts->kind);
+    enum unit unit = group->is_plain && parts->kind != KIND_OTHER ? kind_unit(counter) : UNIT_COUNT;
+    struct metric metric = {"", group->title, group->aspect_label, unit == UNIT_NANOSECONDS};
+
+    for (size_t i = 0; parts->kind == KIND_GC && i < ARRAY_LENGTH(gc_metrics); i++) {
+        if (strcmp(gc_metrics[i].aspect, parts->aspect) == 0)
+            return gc_metrics[i].metric;
     }
-    return NULL;
+    if (parts->kind != KIND_GC || !text_starts_with(parts->aspect, "pauses_"))
+        snprintf(metric.name, sizeof(metric.name), "vmtally_%s%s_total", group->metric,
+                 suffixes[unit]);
+    return metric;
 }
 
 static bool is_taken(const struct page *page, const char *label)
 {
+    uint32_t number;
     bool taken = strcmp(label, "le") == 0 || strcmp(label, "quantile") == 0 ||
-                 strings_has(&page->label_names, label);
+                 interner_find(&page->label_names, label, strlen(label), &number);
 
     for (size_t i = 0; i < KEY_FIELDS; i++)
         taken |= (page->totals->by & key_fields[i].by) && strcmp(label, key_fields[i].name) == 0;
-    for (const struct metric *one = metrics; one < metrics + ARRAY_LENGTH(metrics); one++)
-        taken |= strcmp(label, one->subject_label) == 0 ||
-                 (one->aspect_label && strcmp(label, one->aspect_label) == 0);
+    for (enum kind kind = 0; kind < KINDS; kind++)
+        taken |= strcmp(label, kind_group(kind)->subject_label) == 0 ||
+                 strcmp(label, kind_group(kind)->aspect_label) == 0;
     return taken;
 }
 
@@ -79,6 +84,7 @@ static int name_label(struct page *page, const char *label)
 {
     char legal[VMT_NAME_LIMIT];
     char name[2 * VMT_NAME_LIMIT];
+    uint32_t number;
 
     snprintf(legal, sizeof(legal), "%.*s", (int)strcspn(label, "="), label);
     for (char *at = legal; *at; at++)
@@ -88,7 +94,7 @@ static int name_label(struct page *page, const char *label)
     snprintf(name, sizeof(name), "%s%s", usable ? "" : "label_", legal);
     for (size_t n = page->label_names.count; is_taken(page, name); n++)
         snprintf(name, sizeof(name), "label_%s_%zu", legal, n);
-    return strings_append(&page->label_names, name);
+    return interner_add(&page->label_names, name, strlen(name), &number);
 }
 
 static void put_backslashed(FILE *out, char character)
@@ -119,13 +125,14 @@ static void put_row_labels(struct page *page, const struct row *row)
     }
 }
 
-static void end_series(struct page *page, uint64_t value, bool as_seconds)
+static void end_series(struct page *page, uint64_t value, bool in_seconds)
 {
     for (size_t i = 0; i < page->label_names.count; i++)
-        put_label(page, page->label_names.items[i], strchr(page->totals->labels.items[i], '=') + 1);
+        put_label(page, page->label_names.entries[i].bytes,
+                  strchr(page->totals->labels.items[i], '=') + 1);
     fputs(page->in_labels ? "} " : " ", page->out);
     page->in_labels = false;
-    if (as_seconds)
+    if (in_seconds)
         fprintf(page->out, "%" PRIu64 ".%09" PRIu64 "\n", value / 1000000000, value % 1000000000);
     else
         fprintf(page->out, "%" PRIu64 "\n", value);
@@ -143,51 +150,112 @@ static const struct row *row_or_rest(const struct page *page, size_t index)
     return index < result_row_count(page->totals) ? result_row(page->totals, index) : NULL;
 }
 
-static uint64_t value_in(const struct page *page, const struct row *row, size_t number)
+struct sample {
+    bool exists;
+    uint64_t value;
+};
+
+/* What `totals` have for a counter in a row, or in the rest. Among intervals a series
+ * exists from as early as it can be foreseen, so that a scrape is sure to find it at 0. */
+static struct sample sample_of(const struct page *page, const struct result *totals,
+                               const struct row *row, const char *name)
 {
-    return row ? row_value(row, number) : result_counter(page->totals, number).unattributed;
+    const struct row *own =
+        row && totals != page->totals ? result_find_row(totals, &row->key) : row;
+    size_t number;
+
+    if (!result_find(totals, name, &number) || (row && !own))
+        return (struct sample){0};
+
+    struct counter counter = result_counter(totals, number);
+    uint64_t value = own ? row_value(own, number) : counter.unattributed;
+    bool foreseen =
+        own ? page->intervals && kind_is_event(kind_of(name)) : page->intervals || !counter.total;
+    return (struct sample){value || foreseen, value};
 }
 
-static void print_metric(struct page *page, const struct metric *metric)
+static void print_counter(struct page *page, const char *counter, const struct name_parts *parts,
+                          const struct metric *metric)
 {
-    char name[VMT_NAME_LIMIT];
-    bool started = false;
+    for (size_t i = 0; i <= result_row_count(page->totals); i++) {
+        const struct row *row = row_or_rest(page, i);
+        struct sample sample = sample_of(page, page->totals, row, counter);
+        bool is_new = page->before && !sample_of(page, page->before, row, counter).exists;
 
-    snprintf(name, sizeof(name), "vmtally_%s_total", metric->name);
-    for (size_t number = 0; number < result_counter_count(page->totals); number++) {
-        struct counter counter = result_counter(page->totals, number);
-        struct name_parts parts;
-
-        kind_split(counter.name, &parts);
-        if (metric_of(&parts) != metric)
+        if (!sample.exists)
             continue;
-        if (!started)
-            put_header(page, name, "counter", metric->help);
-        started = true;
-
-        for (size_t i = 0; i <= result_row_count(page->totals); i++) {
-            const struct row *row = row_or_rest(page, i);
-
-            if (!value_in(page, row, number) && (row || counter.total))
-                continue;
-            fputs(name, page->out);
-            put_label(page, metric->subject_label, parts.subject);
-            if (metric->aspect_label)
-                put_label(page, metric->aspect_label, parts.aspect);
-            put_row_labels(page, row);
-            end_series(page, value_in(page, row, number), text_ends_with(metric->name, "seconds"));
-        }
+        fputs(metric->name, page->out);
+        put_label(page, kind_group(parts->kind)->subject_label, parts->subject);
+        if (metric->aspect_label[0])
+            put_label(page, metric->aspect_label, parts->aspect);
+        put_row_labels(page, row);
+        end_series(page, is_new ? 0 : sample.value, metric->in_seconds);
     }
 }
 
-static uint64_t gc_value(const struct page *page, const struct row *row, unsigned generation,
-                         const char *field)
+/* Prints the metric of the counter `first`, with all that belong to it. */
+static void print_metric(struct page *page, const struct metric *metric, size_t first)
 {
-    char name[VMT_NAME_LIMIT];
-    size_t number;
+    put_header(page, metric->name, "counter", metric->help);
+    for (size_t number = first; number < result_counter_count(page->totals); number++) {
+        const char *counter = result_counter(page->totals, number).name;
+        struct name_parts parts;
 
-    snprintf(name, sizeof(name), "gc.%u.%s", generation, field);
-    return result_find(page->totals, name, &number) ? value_in(page, row, number) : 0;
+        kind_split(counter, &parts);
+        if (strcmp(metric_of(counter, &parts).name, metric->name) != 0)
+            continue;
+        if (metric->in_seconds && text_ends_with(parts.subject, "_ns"))
+            *strrchr(parts.subject, '_') = '\0';
+        print_counter(page, counter, &parts, metric);
+    }
+}
+
+static int print_metrics(struct page *page)
+{
+    struct interner printed = {0};
+    int err = 0;
+
+    for (size_t i = 0; !err && i < result_counter_count(page->totals); i++) {
+        const char *counter = result_counter(page->totals, i).name;
+        uint32_t known = printed.count;
+        uint32_t number;
+        struct name_parts parts;
+
+        kind_split(counter, &parts);
+
+        struct metric metric = metric_of(counter, &parts);
+        err = interner_add(&printed, metric.name, strlen(metric.name), &number);
+        if (!err && number == known && metric.name[0])
+            print_metric(page, &metric, i);
+    }
+    interner_clear(&printed);
+    return err;
+}
+
+/* The pauses of one generation, in one row or in the rest. */
+struct histogram {
+    bool exists;
+    uint64_t below[ARRAY_LENGTH(buckets)];
+    uint64_t count;
+    uint64_t nanoseconds;
+};
+
+static struct histogram histogram_of(const struct page *page, const struct result *totals,
+                                     const struct row *row, unsigned generation)
+{
+    struct histogram histogram = {0};
+    char name[VMT_NAME_LIMIT];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(buckets); i++) {
+        snprintf(name, sizeof(name), "gc.%u.%s", generation, buckets[i].field);
+
+        struct sample sample = sample_of(page, totals, row, name);
+        histogram.exists |= sample.exists;
+        histogram.below[i] = histogram.count += sample.value;
+    }
+    snprintf(name, sizeof(name), "gc.%u.pause_ns", generation);
+    histogram.nanoseconds = sample_of(page, totals, row, name).value;
+    return histogram;
 }
 
 static void start_pauses(struct page *page, const char *suffix, const struct row *row,
@@ -201,13 +269,12 @@ static void start_pauses(struct page *page, const char *suffix, const struct row
 static void print_pauses(struct page *page, const struct row *row, unsigned generation,
                          bool *started)
 {
-    uint64_t below[ARRAY_LENGTH(buckets)];
-    uint64_t count = 0;
+    struct histogram histogram = histogram_of(page, page->totals, row, generation);
 
-    for (size_t i = 0; i < ARRAY_LENGTH(buckets); i++)
-        below[i] = count += gc_value(page, row, generation, buckets[i].field);
-    if (!count)
+    if (!histogram.exists)
         return;
+    if (page->before && !histogram_of(page, page->before, row, generation).exists)
+        histogram = (struct histogram){0};
     if (!*started)
         put_header(page, PAUSES, "histogram", "Lengths of garbage collections");
     *started = true;
@@ -219,12 +286,12 @@ static void print_pauses(struct page *page, const struct row *row, unsigned gene
             snprintf(bound, sizeof(bound), "%g", (double)buckets[i].bound / 1e9);
         start_pauses(page, "bucket", row, generation);
         put_label(page, "le", bound);
-        end_series(page, below[i], false);
+        end_series(page, histogram.below[i], false);
     }
     start_pauses(page, "sum", row, generation);
-    end_series(page, gc_value(page, row, generation, "pause_ns"), true);
+    end_series(page, histogram.nanoseconds, true);
     start_pauses(page, "count", row, generation);
-    end_series(page, count, false);
+    end_series(page, histogram.count, false);
 }
 
 static void print_single(struct page *page, const char *name, const char *help, uint64_t value)
@@ -236,26 +303,52 @@ static void print_single(struct page *page, const char *name, const char *help, 
     end_series(page, value, is_time);
 }
 
-int prometheus_print(FILE *out, const struct result *totals)
+static int print_page(struct page *page, bool is_first)
 {
-    struct page page = {.out = out, .totals = totals};
+    const struct result *totals = page->totals;
     bool started = false;
     int err = 0;
 
     for (size_t i = 0; !err && i < totals->labels.count; i++)
-        err = name_label(&page, totals->labels.items[i]);
-    for (size_t i = 0; i < ARRAY_LENGTH(metrics); i++) {
-        if (metrics[i].name)
-            print_metric(&page, &metrics[i]);
-    }
+        err = name_label(page, totals->labels.items[i]);
+    if (!err)
+        err = print_metrics(page);
     for (size_t i = 0; i <= result_row_count(totals); i++) {
         for (unsigned generation = 0; generation < VMT_GENERATIONS; generation++)
-            print_pauses(&page, row_or_rest(&page, i), generation, &started);
+            print_pauses(page, row_or_rest(page, i), generation, &started);
     }
-    print_single(&page, "vmtally_counted_seconds_total", "Time spent counting",
-                 totals->nanoseconds);
-    print_single(&page, "vmtally_processes", "Processes in the latest result", totals->processes);
-    print_single(&page, "vmtally_exact", "1 unless a total may be short", totals->exact);
-    strings_clear(&page.label_names);
+    print_single(page, "vmtally_counted_seconds_total", "Time spent counting",
+                 is_first && page->before ? 0 : totals->nanoseconds);
+    print_single(page, "vmtally_processes", "Processes in the latest result", totals->processes);
+    print_single(page, "vmtally_exact", "1 unless a total may be short", totals->exact);
+    interner_clear(&page->label_names);
     return err;
 }
+
+static int print_result(FILE *out, const struct printing *printing)
+{
+    struct result *totals = printing->totals;
+    struct result *before = result_new();
+    size_t top = printing->view->top;
+    struct page page = {.out = out,
+                        .totals = totals,
+                        .before = printing->intervals && !printing->last ? before : NULL,
+                        .intervals = printing->intervals};
+    int err = before ? result_add_counts(before, totals) : -ENOMEM;
+
+    if (!err)
+        err = prometheus_add(totals, printing->result, top ? top : PROMETHEUS_ROWS);
+    if (!err && printing->intervals && !printing->written)
+        err = prometheus_add_zeros(totals);
+    if (!err)
+        err = print_page(&page, !printing->written);
+    result_free(before);
+    return err;
+}
+
+const struct format format_prometheus = {
+    .name = "prometheus",
+    .extension = "prom",
+    .intervals = INTERVALS_TOTALLED,
+    .print_result = print_result,
+};

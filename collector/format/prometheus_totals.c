@@ -1,11 +1,17 @@
-/* Keeping the running totals, and their label sets within bounds. */
-#include "format/prometheus.h"
+#include "format/prometheus_totals.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/coverage.h"
 #include "model/kind.h"
+#include "model/opcodes.h"
+
+static bool has_metric(const char *counter)
+{
+    return kind_group(kind_of(counter))->metric[0] != '\0';
+}
 
 /* To Prometheus an empty label is no label, so keys that differ only in that way,
  * or only before they are made printable, must be one row. */
@@ -44,7 +50,7 @@ static int add_row(struct result *totals, const struct result *result, const str
     for (uint32_t i = 0; admitted && !err && i < row->cell_count; i++) {
         const char *name = result_counter(result, row->cells[i].counter).name;
 
-        if (kind_of(name) != KIND_PAIR)
+        if (has_metric(name))
             err = result_add_row(totals, &labels, name, row->cells[i].value);
     }
     for (size_t i = 0; i < KEY_FIELDS; i++)
@@ -65,10 +71,33 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
     for (size_t i = 0; !err && i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
 
-        if (kind_of(counter.name) != KIND_PAIR)
+        if (has_metric(counter.name))
             err = result_add(totals, counter.name, counter.total);
     }
     for (size_t i = 0; !err && i < result_row_count(result); i++)
         err = add_row(totals, result, result_row(result, i), row_limit);
+    return err;
+}
+
+struct zeros {
+    struct result *totals;
+    struct coverage *coverage;
+};
+
+static int add_zero(const struct vmt_counter *counter, void *context)
+{
+    const struct zeros *zeros = context;
+
+    if (kind_is_breakdown(kind_of(counter->name)) || !coverage_has(zeros->coverage, counter->name))
+        return 0;
+    return result_add(zeros->totals, counter->name, 0);
+}
+
+int prometheus_add_zeros(struct result *totals)
+{
+    struct zeros zeros = {totals, coverage_new(totals)};
+    int err = zeros.coverage ? opcodes_visit_counters(add_zero, &zeros) : -ENOMEM;
+
+    coverage_free(zeros.coverage);
     return err;
 }

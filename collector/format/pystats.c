@@ -1,13 +1,14 @@
-#include "format/pystats.h"
-
+/* A result as the dump of a CPython built with --enable-pystats. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "format/format.h"
 #include "model/coverage.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
+#include "model/pystats.h"
 
 struct dump {
     FILE *out;
@@ -79,8 +80,9 @@ static int print_fixed_line(const struct vmt_counter *counter, void *context)
     return 0;
 }
 
-int pystats_print(FILE *out, const struct result *result)
+static int print_result(FILE *out, const struct printing *printing)
 {
+    const struct result *result = printing->result;
     struct coverage *coverage = coverage_new(result);
     struct dump dump = {out, result, coverage, false};
 
@@ -89,11 +91,13 @@ int pystats_print(FILE *out, const struct result *result)
     print_specializable(out);
     for (size_t i = 0; i < result_counter_count(result); i++)
         print_opcode_line(out, result_counter(result, i));
-    vmt_counters_list(&vmt_builtin_schema, false, print_fixed_line, &dump);
+    opcodes_visit_counters(print_fixed_line, &dump);
     dump.rare = true;
-    vmt_counters_list(&vmt_builtin_schema, false, print_fixed_line, &dump);
+    opcodes_visit_counters(print_fixed_line, &dump);
     if (!coverage_has(coverage, PYSTATS_LAST_COUNTER))
         fputs(PYSTATS_END_KEY ": 1\n", out);
     coverage_free(coverage);
     return 0;
 }
+
+const struct format format_pystats = {.name = "pystats", .print_result = print_result};

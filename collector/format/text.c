@@ -1,5 +1,5 @@
 /* A document for the terminal. */
-#include "summary/document.h"
+#include "format/text.h"
 
 #include <errno.h>
 #include <libsmartcols.h>
@@ -64,7 +64,7 @@ static int print_table(FILE *out, const struct table *table)
     return err;
 }
 
-int document_print_text(FILE *out, const struct document *document)
+static int print_document(FILE *out, const struct document *document)
 {
     /* Names are UTF-8 whatever the user's locale, and must be measured as such. */
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
@@ -88,3 +88,24 @@ int document_print_text(FILE *out, const struct document *document)
         freelocale(utf8);
     return err;
 }
+
+const struct table_style text_style = {print_document, {.rows = 15, .columns = 6}};
+
+static int print_result(FILE *out, const struct printing *printing)
+{
+    return tables_print_result(out, &text_style, printing);
+}
+
+static int print_comparison(FILE *out, const struct comparison *comparison)
+{
+    return tables_print_comparison(out, &text_style, comparison);
+}
+
+const struct format format_text = {
+    .name = "text",
+    .extension = "txt",
+    .intervals = INTERVALS_APPENDED,
+    .for_terminal = true,
+    .print_result = print_result,
+    .print_comparison = print_comparison,
+};

@@ -1,35 +1,35 @@
-/* From a result, through its view and format, to the output. */
-#include "format/format.h"
+#include "format/writer.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "format/csv.h"
-#include "format/json.h"
+#include "base/interner.h"
+#include "base/message.h"
 #include "format/print.h"
-#include "format/prometheus.h"
-#include "format/pystats.h"
 
 struct writer {
     struct writer_options options;
     struct output *output;
-    struct strings told;   /* the warnings already on stderr */
-    struct result *totals; /* Prometheus's */
-    struct result *viewed; /* the result being written */
-    size_t written;
-    double elapsed;
-    unsigned first_by; /* CSV keeps the columns of its header */
+    struct interner told; /* the warnings already on stderr */
+    struct printing printing;
+    const struct comparison *comparison;
 };
 
 int writer_open(const struct writer_options *options, struct writer **opened)
 {
-    bool streams = options->intervals && options->format != FORMAT_PROMETHEUS;
-    struct writer *writer = malloc(sizeof(*writer));
+    bool streams = options->intervals && options->format->intervals == INTERVALS_APPENDED;
+    struct writer *writer = calloc(1, sizeof(*writer));
     int err;
 
-    if (writer)
-        *writer = (struct writer){.options = *options, .totals = result_new()};
-    if (!writer || !writer->totals)
+    if (writer) {
+        writer->options = *options;
+        writer->printing = (struct printing){.view = options->view,
+                                             .thorough = options->thorough,
+                                             .intervals = options->intervals,
+                                             .totals = result_new()};
+    }
+    if (!writer || !writer->printing.totals)
         err = message_error(-ENOMEM, "out of memory");
     else
         err = output_open(options->path, options->standard, streams ? OUTPUT_STREAM : OUTPUT_WHOLE,
@@ -40,80 +40,65 @@ int writer_open(const struct writer_options *options, struct writer **opened)
     return err;
 }
 
-static int print_summary(FILE *out, const struct writer *writer)
+/* Without memory to remember a warning, it is told again. */
+static void tell(struct writer *writer, const struct strings *warnings)
 {
-    const struct writer_options *options = &writer->options;
-    struct summary_room room = print_room(options->format, options->view->top);
-    const char *file = options->view->file;
-    struct document document = {.filtered = file != NULL};
+    if (writer->options.format->for_terminal && !writer->options.path)
+        return;
+    for (size_t i = 0; i < warnings->count; i++) {
+        const char *warning = warnings->items[i];
+        uint32_t known = writer->told.count;
+        uint32_t number;
 
-    room.neighbours |= options->thorough;
-    if (writer->written)
-        putc('\n', out);
-    summary_build(&document, writer->viewed, &room);
-    if (file && !result_row_count(writer->viewed))
-        document_fact(&document, "rows: none in a file that matches '%s'", file);
-    return print_document(out, options->format, &document);
+        if (interner_add(&writer->told, warning, strlen(warning), &number) || number == known)
+            message_warning("%s", warning);
+    }
 }
 
-static int print_viewed(FILE *out, const void *context)
+static int print_result(FILE *out, const void *context)
 {
     const struct writer *writer = context;
-    bool intervals = writer->options.intervals;
 
-    switch (writer->options.format) {
-    case FORMAT_JSON:
-        json_print_result(out, writer->viewed, intervals);
-        return 0;
-    case FORMAT_CSV:
-        csv_print_result(out, writer->viewed,
-                         &(struct csv_options){.by = writer->first_by,
-                                               .header = !writer->written,
-                                               .elapsed = intervals ? &writer->elapsed : NULL});
-        return 0;
-    case FORMAT_PYSTATS:
-        return pystats_print(out, writer->viewed);
-    case FORMAT_PROMETHEUS:
-        return prometheus_print(out, writer->totals);
-    default:
-        return print_summary(out, writer);
-    }
+    return writer->options.format->print_result(out, &writer->printing);
 }
 
-static int prepare(struct writer *writer, const struct result *result)
+int writer_write(struct writer *writer, const struct result *result, bool last)
 {
-    enum format format = writer->options.format;
+    struct printing *printing = &writer->printing;
     struct view view = *writer->options.view;
-    size_t top = view.top;
+    struct result *viewed;
 
-    /* A summary cuts each of its tables, and Prometheus keeps the rows that it began with. */
-    if (format != FORMAT_JSON && format != FORMAT_CSV)
+    if (!writer->options.format->wants_top_rows)
         view.top = 0;
 
-    int err = view_apply(&view, result, &writer->viewed);
-    if (!err && format == FORMAT_PROMETHEUS)
-        err = prometheus_add(writer->totals, writer->viewed, top ? top : PROMETHEUS_ROWS);
-    if (!err && !writer->written)
-        writer->first_by = writer->viewed->by;
-    writer->elapsed += (double)result->nanoseconds / 1e9;
+    int err = view_apply(&view, result, &viewed);
+    if (err)
+        return message_error(err, "cannot present the result: %s", result_strerror(err));
+
+    printing->result = viewed;
+    printing->last = last;
+    printing->elapsed += (double)result->nanoseconds / 1e9;
+    if (!printing->written)
+        printing->first_by = viewed->by;
+    tell(writer, &viewed->warnings);
+    err = print_to_output(writer->output, print_result, writer);
+    printing->written++;
+    result_free(viewed);
     return err;
 }
 
-int writer_write(struct writer *writer, const struct result *result)
+static int print_comparison(FILE *out, const void *context)
 {
-    int err = prepare(writer, result);
+    const struct writer *writer = context;
 
-    if (err) {
-        message_error(err, "cannot present the result: %s", result_strerror(err));
-    } else {
-        print_warnings(&writer->viewed->warnings, writer->options.format, writer->options.path,
-                       &writer->told);
-        err = print_to_output(writer->output, print_viewed, writer);
-        writer->written++;
-    }
-    result_free(writer->viewed);
-    writer->viewed = NULL;
-    return err;
+    return writer->options.format->print_comparison(out, writer->comparison);
+}
+
+int writer_write_comparison(struct writer *writer, const struct comparison *comparison)
+{
+    writer->comparison = comparison;
+    tell(writer, &comparison->warnings);
+    return print_to_output(writer->output, print_comparison, writer);
 }
 
 void writer_close(struct writer *writer)
@@ -121,7 +106,7 @@ void writer_close(struct writer *writer)
     if (!writer)
         return;
     output_close(writer->output);
-    strings_clear(&writer->told);
-    result_free(writer->totals);
+    interner_clear(&writer->told);
+    result_free(writer->printing.totals);
     free(writer);
 }

@@ -5,8 +5,8 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "format/pystats.h"
 #include "input/pystats_keys.h"
+#include "model/pystats.h"
 
 #define BLANKS " \t"
 #define LINE_ENDS "\r\n"

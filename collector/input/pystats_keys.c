@@ -8,9 +8,9 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "format/pystats.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
+#include "model/pystats.h"
 
 #define NAME_SIZE (2 * VMT_NAME_LIMIT)
 
@@ -230,7 +230,7 @@ static int describe(const struct translation *translation)
 static int translate(struct pystats_keys *keys)
 {
     struct translation translation = {.keys = keys};
-    int err = vmt_counters_list(&vmt_builtin_schema, false, take_fixed_line, &translation);
+    int err = opcodes_visit_counters(take_fixed_line, &translation);
 
     if (!err)
         err = take_other_lines(&translation);

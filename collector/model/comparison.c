@@ -8,7 +8,6 @@
 
 #include "base/array.h"
 #include "model/coverage.h"
-#include "model/direction.h"
 #include "model/kind.h"
 #include "model/matching.h"
 
@@ -36,28 +35,30 @@ static bool is_compared(const struct work *work, const char *counter)
 
 /* Hits that were lost show up as deferrals; the others are work no longer done. So
  * fewer hits are judged only where the deferrals are not there to tell. */
-static enum direction judged_direction(const struct work *work, const char *counter)
+static enum worse judged_direction(const struct work *work, const char *counter)
 {
-    enum direction direction = direction_of(counter);
+    enum worse worse = kind_traits(counter).worse;
     char deferred[2 * VMT_NAME_LIMIT];
     struct name_parts parts;
 
-    if (direction != DIRECTION_GAIN)
-        return direction;
+    if (strcmp(counter, COMPARISON_ALL_OPCODES) == 0)
+        return WORSE_RISE;
     kind_split(counter, &parts);
+    if (parts.kind != KIND_SPEC || worse != WORSE_FALL)
+        return worse;
     snprintf(deferred, sizeof(deferred), "spec.%s.deferred", parts.subject);
-    return is_compared(work, deferred) ? DIRECTION_NONE : direction;
+    return is_compared(work, deferred) ? WORSE_NEVER : worse;
 }
 
 static void judge(const struct work *work, struct change *change)
 {
     const struct comparison_options *options = work->comparison->options;
-    enum direction direction = judged_direction(work, change->counter);
+    enum worse worse = judged_direction(work, change->counter);
     long double rise = change->after - change->before;
 
-    if (direction == DIRECTION_NONE || rise == 0)
+    if (worse == WORSE_NEVER || rise == 0)
         return;
-    change->verdict = (rise > 0) == (direction == DIRECTION_COST) ? VERDICT_WORSE : VERDICT_BETTER;
+    change->verdict = (rise > 0) == (worse == WORSE_RISE) ? VERDICT_WORSE : VERDICT_BETTER;
 
     /* Rows gate only on request: renaming a function makes a new row out of nothing. */
     change->fails = options->gates && change->verdict == VERDICT_WORSE &&
@@ -226,7 +227,7 @@ static bool has_counts(const struct result *side)
 static bool is_judged(const struct work *work, const char *counter)
 {
     /* A single opcode is judged as a part of their sum. */
-    return kind_of(counter) == KIND_OPCODE || judged_direction(work, counter) != DIRECTION_NONE;
+    return kind_of(counter) == KIND_OPCODE || judged_direction(work, counter) != WORSE_NEVER;
 }
 
 /* These are no errors, since a counter at 0 may be absent, and a quiet file has no rows. */

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "model/opcodes.h"
+
 /* Stands for all pairs, which are too many to try one by one. */
 #define ANY_PAIR "pair.CACHE.CACHE"
 
@@ -96,8 +98,8 @@ static struct overlap overlap_of(const char *term, const struct coverage *counte
     if (!overlap.term)
         return overlap;
 
-    int decided = vmt_counters_list(&vmt_builtin_schema, false, try_counter, &overlap) ||
-                  try_name(&overlap, ANY_PAIR) || try_name(&overlap, term);
+    int decided = opcodes_visit_counters(try_counter, &overlap) || try_name(&overlap, ANY_PAIR) ||
+                  try_name(&overlap, term);
     for (size_t i = 0; !decided && i < result_counter_count(counted->result); i++)
         decided = try_name(&overlap, result_counter(counted->result, i).name);
     vmt_selection_free(overlap.term);

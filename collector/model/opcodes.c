@@ -14,6 +14,11 @@ bool opcode_is_well_formed(const char *name)
     return length > 0 && length < OPCODE_NAME_LIMIT && !name[length];
 }
 
+int opcodes_visit_counters(vmt_visitor *visit, void *context)
+{
+    return vmt_counters_list(&vmt_builtin_schema, false, visit, context);
+}
+
 bool opcode_is_known(const char *name)
 {
     for (size_t i = 0; i < VMT_OPCODES; i++) {

@@ -4,11 +4,14 @@
 
 #include <stdbool.h>
 
-#include <vmtally/schema.h>
+#include <vmtally/counters.h>
 
 /* Letters, digits and underscores, and no longer than a schema allows for any name. */
 #define OPCODE_NAME_LIMIT 56
 bool opcode_is_well_formed(const char *name);
+
+/* Visits every counter of that CPython but the pairs, with the value 0. */
+int opcodes_visit_counters(vmt_visitor *visit, void *context);
 
 bool opcode_is_known(const char *name);
 

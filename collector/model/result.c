@@ -8,21 +8,6 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "model/store.h"
-
-struct result *result_new(void)
-{
-    struct result *result = malloc(sizeof(*result));
-
-    if (!result)
-        return NULL;
-    *result = (struct result){.exact = true, .store = calloc(1, sizeof(struct store))};
-    if (!result->store) {
-        free(result);
-        return NULL;
-    }
-    return result;
-}
 
 static void release_interpreter(struct interpreter *interpreter)
 {
@@ -31,7 +16,7 @@ static void release_interpreter(struct interpreter *interpreter)
     free(interpreter->build_id);
 }
 
-static void clear_description(struct result *result)
+void result_clear_description(struct result *result)
 {
     for (size_t i = 0; i < result->interpreter_count; i++)
         release_interpreter(&result->interpreters[i]);
@@ -43,21 +28,6 @@ static void clear_description(struct result *result)
     strings_clear(&result->unavailable);
     strings_clear(&result->warnings);
     *result = (struct result){.exact = true, .store = result->store};
-}
-
-void result_free(struct result *result)
-{
-    if (!result)
-        return;
-    clear_description(result);
-    store_free(result->store);
-    free(result);
-}
-
-void result_recycle(struct result *result)
-{
-    clear_description(result);
-    store_recycle(result->store);
 }
 
 const char *result_strerror(int error)
@@ -180,7 +150,7 @@ static int unite(struct result *into, const struct result *from)
 
 int result_describe_as(struct result *into, const struct result *from)
 {
-    clear_description(into);
+    result_clear_description(into);
     into->started = from->started;
     into->nanoseconds = from->nanoseconds;
     into->processes = from->processes;

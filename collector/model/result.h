@@ -61,6 +61,9 @@ int result_select(struct result *result, const struct vmt_selection *selection);
 int result_warn(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Empties everything but the totals and rows. */
+void result_clear_description(struct result *result);
+
 /* Replaces everything but the totals and rows of `into` with copies from `from`. */
 int result_describe_as(struct result *into, const struct result *from);
 
@@ -118,5 +121,9 @@ uint64_t row_value(const struct row *row, size_t counter_number);
 /* Adds all that a row of `from` holds to the row `key` of `into`. */
 int result_add_cells(struct result *into, const struct key *key, const struct result *from,
                      const struct row *source);
+
+/* Moves the cells of a row to a result that lacks its key and has the same counters
+ * under the same numbers. `from` is then only fit for more moves, and to be freed. */
+int result_move_row(struct result *into, struct result *from, const struct row *row);
 
 #endif

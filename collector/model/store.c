@@ -1,5 +1,5 @@
 /* The totals and rows of a result. */
-#include "model/store.h"
+#include "model/result.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -7,7 +7,19 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/interner.h"
 #include "base/text.h"
+
+struct store {
+    struct interner counters;
+    struct sums {
+        uint64_t total;
+        uint64_t attributed;
+    } *sums; /* by counter number */
+    struct interner texts;
+    struct interner identities; /* of keys; their numbers are the rows' indexes */
+    struct row *rows;
+};
 
 /* A key with its texts replaced by their numbers, to be compared as bytes. */
 struct identity {
@@ -23,21 +35,37 @@ static void clear_rows(struct store *store)
     interner_clear(&store->identities);
 }
 
-void store_free(struct store *store)
+struct result *result_new(void)
 {
-    if (!store)
-        return;
-    clear_rows(store);
-    interner_clear(&store->counters);
-    free(store->sums);
-    free(store->rows);
-    free(store);
+    struct whole {
+        struct result result;
+        struct store store;
+    } *whole = calloc(1, sizeof(*whole));
+
+    if (!whole)
+        return NULL;
+    whole->result = (struct result){.exact = true, .store = &whole->store};
+    return &whole->result;
 }
 
-void store_recycle(struct store *store)
+void result_free(struct result *result)
 {
+    if (!result)
+        return;
+    result_clear_description(result);
+    clear_rows(result->store);
+    interner_clear(&result->store->counters);
+    free(result->store->sums);
+    free(result->store->rows);
+    free(result);
+}
+
+void result_recycle(struct result *result)
+{
+    struct store *store = result->store;
     size_t used = 0;
 
+    result_clear_description(result);
     clear_rows(store);
     for (size_t i = 0; i < store->counters.count; i++) {
         used += store->sums[i].total != 0;
@@ -264,7 +292,7 @@ int result_add_cells(struct result *into, const struct key *key, const struct re
     return err;
 }
 
-int store_move_row(struct result *into, struct result *from, const struct row *row)
+int result_move_row(struct result *into, struct result *from, const struct row *row)
 {
     struct row *source = &from->store->rows[row - from->store->rows];
     struct row *target;

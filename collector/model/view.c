@@ -9,7 +9,6 @@
 #include "base/array.h"
 #include "model/coverage.h"
 #include "model/kind.h"
-#include "model/store.h"
 
 unsigned view_keys(const struct view *view)
 {
@@ -94,8 +93,7 @@ static int regroup(const struct view *view, const struct result *from, struct re
 
 struct ranked {
     const struct row *row;
-    unsigned __int128 weight;
-    unsigned __int128 breakdown_weight; /* decides only where `weight` does not */
+    unsigned __int128 weights[KIND_TIERS]; /* each decides only where those before it do not */
 };
 
 static int compare_ranked(const void *left, const void *right)
@@ -103,10 +101,10 @@ static int compare_ranked(const void *left, const void *right)
     const struct ranked *a = left;
     const struct ranked *b = right;
 
-    if (a->weight != b->weight)
-        return COMPARE(b->weight, a->weight);
-    if (a->breakdown_weight != b->breakdown_weight)
-        return COMPARE(b->breakdown_weight, a->breakdown_weight);
+    for (unsigned tier = 0; tier < KIND_TIERS; tier++) {
+        if (a->weights[tier] != b->weights[tier])
+            return COMPARE(b->weights[tier], a->weights[tier]);
+    }
     return key_compare(&a->row->key, &b->row->key);
 }
 
@@ -114,12 +112,8 @@ static struct ranked rank(const struct result *result, const struct row *row)
 {
     struct ranked ranked = {.row = row};
 
-    for (uint32_t i = 0; i < row->cell_count; i++) {
-        if (kind_is_breakdown(kind_of(result_counter(result, row->cells[i].counter).name)))
-            ranked.breakdown_weight += row->cells[i].value;
-        else
-            ranked.weight += row->cells[i].value;
-    }
+    for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++)
+        ranked.weights[kind_tier(result_counter(result, cell->counter).name)] += cell->value;
     return ranked;
 }
 
@@ -135,7 +129,7 @@ static int move_largest_rows(size_t top, struct result *from, struct result *to)
         rows[i] = rank(from, result_row(from, i));
     qsort(rows, count, sizeof(*rows), compare_ranked);
     for (size_t i = 0; !err && i < count && (!top || i < top); i++)
-        err = store_move_row(to, from, rows[i].row);
+        err = result_move_row(to, from, rows[i].row);
     free(rows);
     return err;
 }

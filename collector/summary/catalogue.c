@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include <vmtally/groups.h>
 #include <vmtally/protocol.h>
 
 #include "base/array.h"
@@ -19,8 +20,7 @@ struct item {
 #define AS_ORIGIN(ID, name, text) {"exception.origin", text},
 #define AS_RARE(ID, name, text) {"rare." #name, text},
 #define AS_REASON(ID, name, cause, advice) {"spec.FAMILY.miss_reason." #name, cause},
-#define AS_FRAME(field, pystats, text) {"frame." #field, text},
-#define AS_OBJECT(field, pystats, text) {"object." #field, text},
+#define AS_FIELD(field, pystats, text) {#field, text},
 #define AS_GC(field, pystats, text) {"gc.GENERATION." #field, text},
 #define AS_BUCKET(field, bound) {"gc.GENERATION." #field, "pauses of that length, each in one row"},
 #define AS_PROBE(ID, name, text) {VMT_PROVIDER ":" #name, text},
@@ -47,11 +47,15 @@ static const struct item counters[] = {
     {"spec.FAMILY.miss", "a specialized form's guard fails"},
     VMT_MISS_REASONS(AS_REASON)
     {"miss.FORM", "the misses of one specialized form"},
-    VMT_FRAME_COUNTERS(AS_FRAME)
-    VMT_OBJECT_COUNTERS(AS_OBJECT)
     VMT_GC_COUNTERS(AS_GC)
     VMT_GC_BUCKETS(AS_BUCKET)
 };
+
+#define AS_PLAIN(ID, prefix, list, ...) {#prefix, (const struct item[]){list(AS_FIELD) {0}}},
+static const struct plain_group {
+    const char *prefix;
+    const struct item *fields;
+} plain_groups[] = {VMT_PLAIN_GROUPS(AS_PLAIN)};
 
 static const struct item probes[] = {
     VMT_PROBES(AS_PROBE)
@@ -102,6 +106,12 @@ static void describe_counters(struct document *document)
     for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
         document_text(document, counters[i].name);
         document_text(document, counters[i].text);
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(plain_groups); i++) {
+        for (const struct item *field = plain_groups[i].fields; field->name; field++) {
+            document_entry(document, NAN, "%s.%s", plain_groups[i].prefix, field->name);
+            document_text(document, field->text);
+        }
     }
     document_note(document, "Only LOAD_ATTR and STORE_ATTR have miss reasons. `vmtally list -e "
                             "SET` spells out each name.");

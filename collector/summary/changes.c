@@ -1,5 +1,4 @@
-/* A comparison for people. */
-#include "format/changes.h"
+#include "summary/changes.h"
 
 #include <math.h>
 #include <string.h>
@@ -7,22 +6,24 @@
 #include "base/text.h"
 #include "summary/summary.h"
 
-/* Opcodes, pairs and times are apart, or their large numbers would bury the rest. */
-enum group { FAILING, COUNTERS, OPCODES, PAIRS, PAUSES };
+/* Opcodes, pairs, sizes and times are apart, or their large numbers would bury the rest. */
+enum section { FAILING, COUNTERS, OPCODES, PAIRS, PAUSES, SIZES, TIMES };
 
-static bool is_in(const struct change *change, enum group group)
+static bool is_in(const struct change *change, enum section section)
 {
     enum kind kind = kind_of(change->counter);
 
-    if (group == FAILING)
+    if (section == FAILING)
         return change->fails;
     if (change->before == change->after)
         return false;
     if (kind == KIND_OPCODE && strcmp(change->counter, COMPARISON_ALL_OPCODES) != 0)
-        return group == OPCODES;
+        return section == OPCODES;
     if (kind == KIND_GC && strstr(change->counter, ".pause"))
-        return group == PAUSES;
-    return group == (kind == KIND_PAIR ? PAIRS : COUNTERS);
+        return section == PAUSES;
+    if (kind_unit(change->counter) != UNIT_COUNT)
+        return section == (kind_unit(change->counter) == UNIT_BYTES ? SIZES : TIMES);
+    return section == (kind == KIND_PAIR ? PAIRS : COUNTERS);
 }
 
 static void add_amount(struct document *document, const struct comparison *comparison,
@@ -60,21 +61,23 @@ static void add_change(struct document *document, const struct comparison *compa
 }
 
 static void start_table(struct document *document, const struct comparison *comparison,
-                        enum group group, unsigned by)
+                        enum section section, unsigned by)
 {
     static const char *const titles[] = {[COUNTERS] = "Changes",
                                          [OPCODES] = "Changes in opcodes",
                                          [PAIRS] = "Changes in opcode pairs",
-                                         [PAUSES] = "Changes in GC pauses"};
+                                         [PAUSES] = "Changes in GC pauses",
+                                         [SIZES] = "Changes in bytes",
+                                         [TIMES] = "Changes in nanoseconds"};
     char names[BY_NAMES_SIZE];
 
     by_names(names, by);
-    if (group == FAILING)
+    if (section == FAILING)
         document_table(document, "Worse by more than %g%%%s%s", comparison->options->fail_over,
                        by ? ", by " : "", names);
     else
-        document_table(document, "%s%s%s", titles[group], by ? " by " : "", names);
-    if (group > COUNTERS)
+        document_table(document, "%s%s%s", titles[section], by ? " by " : "", names);
+    if (section > COUNTERS)
         document_fold(document);
     document_column(document, COLUMN_BAR, "change");
     document_column(document, COLUMN_NUMBER, "percent");
@@ -85,18 +88,18 @@ static void start_table(struct document *document, const struct comparison *comp
     document_key_columns(document, by);
 }
 
-static void list_group(struct document *document, const struct comparison *comparison,
-                       const struct changes *changes, enum group group, size_t rows)
+static void list_section(struct document *document, const struct comparison *comparison,
+                         const struct changes *changes, enum section section, size_t rows)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < changes->count; i++) {
         const struct change *change = &changes->items[i];
 
-        if (!is_in(change, group))
+        if (!is_in(change, section))
             continue;
         if (count == 0)
-            start_table(document, comparison, group, change->key ? comparison->by : 0);
+            start_table(document, comparison, section, change->key ? comparison->by : 0);
         if (count++ < rows)
             add_change(document, comparison, change);
     }
@@ -121,8 +124,8 @@ void changes_summarize(struct document *document, const struct comparison *compa
                       options->fail_over);
     document_check(document, strings_append_all(&document->warnings, &comparison->warnings));
 
-    for (enum group group = FAILING; group <= PAUSES; group++) {
-        list_group(document, comparison, &comparison->totals, group, rows);
-        list_group(document, comparison, &comparison->rows, group, rows);
+    for (enum section section = FAILING; section <= TIMES; section++) {
+        list_section(document, comparison, &comparison->totals, section, rows);
+        list_section(document, comparison, &comparison->rows, section, rows);
     }
 }

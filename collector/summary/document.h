@@ -84,9 +84,4 @@ static inline bool column_is_text(const struct column *column)
     return column->type == COLUMN_TEXT || column->type == COLUMN_CODE;
 }
 
-/* These return 0 or -ENOMEM. */
-int document_print_text(FILE *out, const struct document *document);
-int document_print_markdown(FILE *out, const struct document *document);
-int document_print_html(FILE *out, const struct document *document);
-
 #endif

@@ -30,9 +30,20 @@ struct headings {
     size_t count;
 };
 
+/* Whether the counter's group is among those above. Any other counter has its own column. */
+static bool is_summed(const char *counter)
+{
+    size_t length = strlen(kind_group(kind_of(counter))->prefix);
+    bool summed = kind_is_breakdown(kind_of(counter));
+
+    for (size_t i = 0; length && !summed && i < ARRAY_LENGTH(sums); i++)
+        summed = strncmp(sums[i], counter, length) == 0;
+    return summed;
+}
+
 static const char *heading_of(const struct headings *headings, const char *counter)
 {
-    if (!headings->globs || kind_is_event(kind_of(counter)))
+    if (!headings->globs || !is_summed(counter))
         return counter;
     for (size_t i = 0; i < headings->count; i++) {
         if (fnmatch(headings->globs[i], counter, 0) == 0)
@@ -50,7 +61,7 @@ static struct headings choose_headings(const struct result *result)
     for (size_t i = 0; i < result_counter_count(result); i++) {
         const char *name = result_counter(result, i).name;
 
-        if (!kind_is_event(kind_of(name))) {
+        if (is_summed(name)) {
             count++;
             served = served || heading_of(&usual, name);
         }

@@ -1,6 +1,8 @@
-/* Where in the program each event, miss, failure and deopt came from. */
+/* Where in the program the counts came from. */
 #include "summary/summary.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -10,10 +12,13 @@
 #define BY_FINE (BY_PLACE | BY_DETAIL)
 #define CAUSES_SHOWN 3
 
-/* What a table counts: one event, or one outcome of specialization. The latter is
+/* Each table is a pass over the rows, and an input can invent any number of counters. */
+#define TABLES_LIMIT 128
+
+/* What a table counts: one counter, or one outcome of specialization. The latter is
  * counted up to three times over, at rising levels of detail. */
 struct topic {
-    const char *title;  /* for an event, its counter's own name */
+    const char *title;  /* for a counter, its own name */
     const char *aspect; /* for an outcome: the counters spec.<family>.<aspect> */
     enum kind forms;    /* its breakdowns, or KIND_SPEC where there is none */
     enum kind reasons;
@@ -136,7 +141,7 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
     char names[BY_NAMES_SIZE];
 
     document_table(document, "%s by %s", topic->title, by_names(names, by));
-    document_column(document, COLUMN_NUMBER, "count");
+    document_column(document, COLUMN_NUMBER, kind_unit_name(kind_unit(topic->title)));
     document_column(document, COLUMN_BAR, "share");
     if (topic->aspect)
         document_column(document, COLUMN_TEXT, "cause");
@@ -180,21 +185,47 @@ static void list_topic(const struct summary *summary, const struct topic *topic)
     ranking_release(&rows);
 }
 
+/* The counters that get a table each: all with a place, but for the outcomes above. */
+static struct ranking rank_placed(const struct summary *summary)
+{
+    const struct result *result = summary->result;
+    bool *placed = calloc(result_counter_count(result) + 1, sizeof(*placed));
+    struct ranking counters = {0};
+
+    document_check(summary->document, placed ? 0 : -ENOMEM);
+    for (size_t i = 0; placed && i < result_row_count(result); i++) {
+        const struct row *row = result_row(result, i);
+
+        for (uint32_t j = 0; (row->key.by & BY_FINE) && j < row->cell_count; j++)
+            placed[row->cells[j].counter] = true;
+    }
+    for (size_t i = 0; placed && i < result_counter_count(result); i++) {
+        struct counter counter = result_counter(result, i);
+        enum kind kind = kind_of(counter.name);
+
+        if (placed[i] && kind != KIND_SPEC && !kind_is_breakdown(kind))
+            ranking_add(summary, &counters, i, counter.total);
+    }
+    free(placed);
+    ranking_sort(summary, &counters);
+    return counters;
+}
+
 void summary_places(const struct summary *summary)
 {
     if (!(summary->result->by & BY_FINE))
         return;
 
-    struct ranking events = ranking_of_kinds(
-        summary, KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_EXCEPTION) | KIND_BIT(KIND_RARE));
-
-    /* Each table is a pass over the rows, and an input can invent any number of events. */
-    for (size_t i = 0; i < MIN(events.count, 4 * VMT_PROBE_COUNT) && events.ranks[i].value; i++) {
-        const char *name = result_counter(summary->result, events.ranks[i].index).name;
+    struct ranking counters = rank_placed(summary);
+    for (size_t i = 0; i < MIN(counters.count, TABLES_LIMIT); i++) {
+        const char *name = result_counter(summary->result, counters.ranks[i].index).name;
 
         list_topic(summary, &(struct topic){.title = name});
     }
-    ranking_release(&events);
+    if (counters.count > TABLES_LIMIT)
+        document_note(summary->document, "and the rows of %zu more counters (-e SET)",
+                      counters.count - TABLES_LIMIT);
+    ranking_release(&counters);
     for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)
         list_topic(summary, &outcomes[i]);
 }

@@ -107,23 +107,38 @@ void summary_total(const struct summary *summary, const char *format, ...)
         document_unknown(summary->document);
 }
 
-/* These lists are short and fixed, so they are never cut. */
+static void start_list(struct document *document, const char *title, enum unit unit, bool folded)
+{
+    if (unit == UNIT_COUNT)
+        document_table(document, "%s", title);
+    else
+        document_table(document, "%s, in %s", title, kind_unit_name(unit));
+    if (folded)
+        document_fold(document);
+    document_column(document, COLUMN_BAR, kind_unit_name(unit));
+    document_column(document, COLUMN_TEXT, "counter");
+}
+
+/* These lists are short and fixed, so they are never cut. Each unit has its own. */
 static void list_counters(const struct summary *summary, const char *title, unsigned kinds,
                           bool folded)
 {
     struct document *document = summary->document;
     struct ranking counters = ranking_of_kinds(summary, kinds);
 
-    if (counters.count) {
-        document_table(document, "%s", title);
-        if (folded)
-            document_fold(document);
-        document_column(document, COLUMN_BAR, "count");
-        document_column(document, COLUMN_TEXT, "counter");
-    }
-    for (size_t i = 0; i < counters.count; i++) {
-        document_count(document, counters.ranks[i].value);
-        document_text(document, result_counter(summary->result, counters.ranks[i].index).name);
+    for (enum unit unit = 0; unit < UNITS; unit++) {
+        size_t listed = 0;
+
+        for (size_t i = 0; i < counters.count; i++) {
+            const char *name = result_counter(summary->result, counters.ranks[i].index).name;
+
+            if (kind_unit(name) != unit)
+                continue;
+            if (!listed++)
+                start_list(document, title, unit, folded);
+            document_count(document, counters.ranks[i].value);
+            document_text(document, name);
+        }
     }
     ranking_release(&counters);
 }
@@ -146,10 +161,11 @@ void summary_build(struct document *document, const struct result *result,
     list_counters(&summary, "Rare events", KIND_BIT(KIND_RARE), false);
     summary_opcodes(&summary);
     summary_specialization(&summary);
-    list_counters(&summary, "Calls and frames", KIND_BIT(KIND_FRAME), true);
-    list_counters(&summary, "Objects", KIND_BIT(KIND_OBJECT), true);
     summary_gc(&summary);
-    list_counters(&summary, "Other counters", KIND_BIT(KIND_OTHER), true);
+    for (enum kind kind = 0; kind < KINDS; kind++) {
+        if (kind_group(kind)->is_plain)
+            list_counters(&summary, kind_group(kind)->title, KIND_BIT(kind), true);
+    }
     summary_matrix(&summary);
     summary_places(&summary);
     if (room->pictures)

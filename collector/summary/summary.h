@@ -59,7 +59,6 @@ void ranking_sort(const struct summary *summary, struct ranking *ranking);
 void ranking_release(struct ranking *ranking);
 
 /* The sorted counters whose kind is in the mask `kinds`. */
-#define KIND_BIT(kind) (1U << (kind))
 struct ranking ranking_of_kinds(const struct summary *summary, unsigned kinds);
 
 /* Splits the name of the counter at `place` in such a ranking. */

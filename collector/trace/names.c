@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "model/kind.h"
+#include "model/opcodes.h"
 
 #define GENERATION "generation "
 
@@ -19,35 +20,10 @@ static const struct {
 
 _Static_assert(VMT_PROBE_COUNT <= 32, "probes fit a 32-bit mask");
 
-static int probe_of_spec(const char *aspect)
-{
-    if (strcmp(aspect, "failure") == 0)
-        return VMT_PROBE_SPECIALIZE_FAILURE;
-    if (strcmp(aspect, "miss") == 0)
-        return VMT_PROBE_MISS;
-    return strcmp(aspect, "deopt") == 0 ? VMT_PROBE_DEOPT : -1;
-}
-
 /* The probe that fires whenever the counter grows, or -1. */
 static int probe_of(const struct vmt_counter *counter)
 {
-    struct name_parts parts;
-
-    kind_split(counter->name, &parts);
-    switch (parts.kind) {
-    case KIND_SPEC:
-        return probe_of_spec(parts.aspect);
-    case KIND_FAILURE_REASON:
-        return VMT_PROBE_SPECIALIZE_FAILURE;
-    case KIND_FORM_MISS:
-        return VMT_PROBE_MISS;
-    case KIND_GC:
-        return strcmp(parts.aspect, "collections") == 0 || text_starts_with(parts.aspect, "pause")
-                   ? VMT_PROBE_GC_PAUSE
-                   : -1;
-    default:
-        return counter->probe;
-    }
+    return counter->probe >= 0 ? counter->probe : kind_traits(counter->name).probe;
 }
 
 static int add_counter(const struct vmt_counter *counter, void *context)
@@ -66,7 +42,7 @@ static int add_counter(const struct vmt_counter *counter, void *context)
 void names_init(struct names *names, const struct vmt_selection *selection)
 {
     *names = (struct names){.selection = selection};
-    vmt_counters_list(&vmt_builtin_schema, false, add_counter, names);
+    opcodes_visit_counters(add_counter, names);
 }
 
 const char *names_untraceable(const struct vmt_selection *selection)

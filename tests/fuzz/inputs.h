@@ -4,7 +4,10 @@
 
 #include "fuzz.h"
 
+#include <errno.h>
+
 #include "base/text.h"
+#include "format/format.h"
 #include "input/content.h"
 #include "model/view.h"
 
@@ -22,6 +25,25 @@ static inline struct result *read_input(const char *bytes, size_t size)
         REQUIRE(view_apply(&(struct view){0}, sum, &viewed) == 0);
     result_free(sum);
     return viewed;
+}
+
+/* A format may refuse only a sum that overflows. */
+static inline void print_as(const struct format *format, FILE *out, const struct result *result)
+{
+    struct printing printing = {.result = result,
+                                .view = &(struct view){.top = 2},
+                                .first_by = result->by,
+                                .totals = result_new()};
+
+    REQUIRE(printing.totals);
+    int err = format->print_result(out, &printing);
+    REQUIRE(!err || err == -EOVERFLOW);
+    result_free(printing.totals);
+}
+
+static inline void print_json(FILE *out, const struct result *result)
+{
+    print_as(&format_json, out, result);
 }
 
 /* What `print` writes, to free. It must be text that cannot steer a terminal. */

@@ -1,17 +1,9 @@
 /* pystats dumps: whatever is accepted can be saved as a result and as a dump. */
 #include "inputs.h"
 
-#include "format/json.h"
-#include "format/pystats.h"
-
-static void print_json(FILE *out, const struct result *result)
-{
-    json_print_result(out, result, true);
-}
-
 static void print_dump(FILE *out, const struct result *result)
 {
-    REQUIRE(pystats_print(out, result) == 0);
+    print_as(&format_pystats, out, result);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -7,6 +7,8 @@ from support.collector import vmtally
 
 VERSION1 = Path(__file__).with_name("version1.json")
 
+FORMATS = ["text", "json", "csv", "markdown", "html", "pystats", "prometheus"]
+
 AWKWARD_NAMES = [
     "<script>document.title='run'</script><img src=x>",
     "</td></table></details>&amp;",

@@ -9,12 +9,11 @@ from collections import Counter
 
 import pytest
 from markup import Page
-from samples import AWKWARD_NAMES, UNPRINTABLE_NAMES, VERSION1, made_up, named, report
+from samples import AWKWARD_NAMES, FORMATS, UNPRINTABLE_NAMES, VERSION1, made_up, named, report
 
 from support.collector import vmtally
 from support.process import run
 
-FORMATS = ["text", "json", "csv", "markdown", "html", "pystats", "prometheus"]
 NAMES = AWKWARD_NAMES + list(UNPRINTABLE_NAMES)
 SHOWN_NAMES = AWKWARD_NAMES + list(UNPRINTABLE_NAMES.values())
 
@@ -141,3 +140,11 @@ def test_prometheus_labels_are_legal_and_distinct(hostile, dumps, save):
     values = series(formatted(save(made_up({"event.call": 4}, alike, labels=labels)), "prometheus"))
     assert [value for name, value in values.items() if "events" in name] == [2, 2]
     assert series(formatted(hostile, "prometheus")) and series(formatted(dumps, "prometheus"))
+
+
+@pytest.mark.parametrize("command, named", [("report", FORMATS), ("diff", FORMATS[:5])])
+def test_help_and_refusals_name_the_formats_that_work(command, named):
+    help_ = vmtally(command, "--help").stdout
+    refused = vmtally(command, VERSION1, VERSION1, "-f", "yaml", status=2).stderr
+    for text in (re.search(r"--format=FORMAT(.*?)\n +-", help_, re.S)[1], refused):
+        assert [word for word in re.findall(r"\w+", text) if word in FORMATS] == named

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "format/format.h"
+#include "format/writer.h"
 
 static char folder[] = "/tmp/vmtally-test-XXXXXX";
 static char path[sizeof(folder) + sizeof("/out")];
@@ -37,7 +37,7 @@ static const char *content(void)
     return text;
 }
 
-static struct writer *open_writer(enum format format, const struct view *view)
+static struct writer *open_writer(const struct format *format, const struct view *view)
 {
     struct writer *writer;
 
@@ -47,22 +47,28 @@ static struct writer *open_writer(enum format format, const struct view *view)
     return writer;
 }
 
-/* Half a second in which one script raised `count` times. */
-static void write_interval(struct writer *writer, const char *script, uint64_t count)
+/* Half a second in which one script added `count` to a counter. */
+static void write_counter(struct writer *writer, const char *counter, const char *script,
+                          uint64_t count, bool last)
 {
     struct result *result = result_new();
 
     result->nanoseconds = 500000000;
-    assert_ok(result_add(result, "event.raise", count));
-    assert_ok(result_add_row(result, &(struct key){.by = BY_SCRIPT, .script = script},
-                             "event.raise", count));
-    assert_ok(writer_write(writer, result));
+    assert_ok(result_add(result, counter, count));
+    assert_ok(
+        result_add_row(result, &(struct key){.by = BY_SCRIPT, .script = script}, counter, count));
+    assert_ok(writer_write(writer, result, last));
     result_free(result);
+}
+
+static void write_interval(struct writer *writer, const char *script, uint64_t count)
+{
+    write_counter(writer, "event.raise", script, count, false);
 }
 
 TEST(json_has_a_line_for_each_interval)
 {
-    struct writer *writer = open_writer(FORMAT_JSON, &(struct view){0});
+    struct writer *writer = open_writer(&format_json, &(struct view){0});
 
     write_interval(writer, "a.py", 1);
     write_interval(writer, "a.py", 2);
@@ -76,7 +82,7 @@ TEST(json_has_a_line_for_each_interval)
 
 TEST(csv_has_one_header)
 {
-    struct writer *writer = open_writer(FORMAT_CSV, &(struct view){0});
+    struct writer *writer = open_writer(&format_csv, &(struct view){0});
 
     write_interval(writer, "a.py", 1);
     write_interval(writer, "b.py", 2);
@@ -88,7 +94,7 @@ TEST(csv_has_one_header)
 
 TEST(prometheus_series_never_fall)
 {
-    struct writer *writer = open_writer(FORMAT_PROMETHEUS, &(struct view){.top = 1});
+    struct writer *writer = open_writer(&format_prometheus, &(struct view){.top = 1});
 
     write_interval(writer, "small.py", 1);
     write_interval(writer, "large.py", 100);
@@ -97,6 +103,21 @@ TEST(prometheus_series_never_fall)
     assert_non_null(strstr(content(), "_total{event=\"raise\",script=\"\"} 100\n"));
     assert_non_null(strstr(content(), "vmtally_counted_seconds_total 1.500000000\n"));
     assert_null(strstr(content(), "} 1\n"));
+    writer_close(writer);
+}
+
+TEST(prometheus_series_start_at_zero_and_catch_up)
+{
+    struct writer *writer = open_writer(&format_prometheus, &(struct view){0});
+
+    write_interval(writer, "a.py", 500);
+    assert_non_null(strstr(content(), "{event=\"raise\",script=\"a.py\"} 0\n"));
+    write_counter(writer, "gc.1.pauses_under_1ms", "a.py", 7, false);
+    assert_non_null(strstr(content(), "{event=\"raise\",script=\"a.py\"} 500\n"));
+    assert_non_null(strstr(content(), "_count{generation=\"1\",script=\"a.py\"} 0\n"));
+    write_counter(writer, "miss.CALL_LEN", "b.py", 9, true);
+    assert_non_null(strstr(content(), "_count{generation=\"1\",script=\"a.py\"} 7\n"));
+    assert_non_null(strstr(content(), "{opcode=\"CALL_LEN\",script=\"b.py\"} 9\n"));
     writer_close(writer);
 }
 
@@ -127,6 +148,7 @@ int main(void)
         cmocka_unit_test(json_has_a_line_for_each_interval),
         cmocka_unit_test(csv_has_one_header),
         cmocka_unit_test(prometheus_series_never_fall),
+        cmocka_unit_test(prometheus_series_start_at_zero_and_catch_up),
         cmocka_unit_test(a_stream_that_runs_out_of_room_keeps_whole_records),
     };
 

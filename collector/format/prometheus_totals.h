@@ -1,8 +1,6 @@
-/* Running totals in Prometheus's text format. */
-#ifndef FORMAT_PROMETHEUS_H
-#define FORMAT_PROMETHEUS_H
-
-#include <stdio.h>
+/* Prometheus's running totals, with their label sets kept within bounds. */
+#ifndef FORMAT_PROMETHEUS_TOTALS_H
+#define FORMAT_PROMETHEUS_TOTALS_H
 
 #include "model/result.h"
 
@@ -13,7 +11,8 @@
  * unattributed. Opcode pairs, which would be thousands of series, are left out. */
 int prometheus_add(struct result *totals, const struct result *result, size_t row_limit);
 
-/* Returns 0 or -ENOMEM. */
-int prometheus_print(FILE *out, const struct result *totals);
+/* Adds at 0 each counter that the totals cover, but for the breakdowns: most of those
+ * never occur. */
+int prometheus_add_zeros(struct result *totals);
 
 #endif

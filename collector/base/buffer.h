@@ -1,0 +1,30 @@
+/* A stream into memory that tells when it could not grow. glibc's open_memstream() drops
+ * the rest in silence. */
+#ifndef BASE_BUFFER_H
+#define BASE_BUFFER_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/* It must not move while it is open. */
+struct buffer {
+    FILE *stream;
+    char *bytes; /* all that was printed, as of the last flush; a NUL follows */
+    size_t size;
+
+    /* Private. */
+    size_t capacity;
+    bool failed;
+};
+
+/* These return 0 or -ENOMEM. Close the buffer in either case. */
+int buffer_open(struct buffer *buffer);
+int buffer_flush(struct buffer *buffer);
+
+/* Drops the bytes of a buffer that has just been flushed. */
+void buffer_empty(struct buffer *buffer);
+
+/* Takes one that is all zeros, too. */
+void buffer_close(struct buffer *buffer);
+
+#endif

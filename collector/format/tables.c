@@ -1,0 +1,38 @@
+#include "format/tables.h"
+
+#include "summary/changes.h"
+
+int tables_print(FILE *out, const struct table_style *style, struct document *document)
+{
+    int err = document->error ? document->error : style->print(out, document);
+
+    document_release(document);
+    return err;
+}
+
+int tables_print_result(FILE *out, const struct table_style *style, const struct printing *printing)
+{
+    const struct view *view = printing->view;
+    struct summary_room room = style->room;
+    struct document document = {.filtered = view->file != NULL};
+
+    if (view->top)
+        room.rows = view->top;
+    room.neighbours |= printing->thorough;
+    if (printing->written)
+        putc('\n', out);
+    summary_build(&document, printing->result, &room);
+    if (view->file && !result_row_count(printing->result))
+        document_fact(&document, "rows: none in a file that matches '%s'", view->file);
+    return tables_print(out, style, &document);
+}
+
+int tables_print_comparison(FILE *out, const struct table_style *style,
+                            const struct comparison *comparison)
+{
+    size_t top = comparison->options->view.top;
+    struct document document = {0};
+
+    changes_summarize(&document, comparison, top ? top : style->room.rows);
+    return tables_print(out, style, &document);
+}

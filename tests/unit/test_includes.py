@@ -1,0 +1,47 @@
+"""No circles of includes: between files, or between the collector's folders."""
+
+import graphlib
+import re
+from collections import defaultdict
+
+import pytest
+
+from support.paths import ROOT
+
+SEARCHED = ["include", "collector", "bpf", "probes"]
+
+
+def includes():
+    """Each (file, included file) of the project's own, as paths from the root."""
+    sources = {path for folder in SEARCHED for path in (ROOT / folder).rglob("*.[ch]")}
+    for source in sources:
+        for name in re.findall(r'^\s*#\s*include ["<](.+)[">]', source.read_text(), re.M):
+            folders = [source.parent, *(ROOT / folder for folder in SEARCHED)]
+            found = [path for folder in folders if (path := (folder / name).resolve()) in sources]
+            if found:
+                yield source.relative_to(ROOT), found[0].relative_to(ROOT)
+
+
+def folder(path):
+    return "/".join(path.parent.parts[:2]) if path.parts[0] == "collector" else path.parts[0]
+
+
+def circle(edges, unit):
+    graph = defaultdict(set)
+    for source, target in edges:
+        if unit(source) != unit(target):
+            graph[unit(source)].add(unit(target))
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
+
+
+@pytest.mark.parametrize("unit", [str, folder])
+def test_there_is_no_circle(unit):
+    edges = list(includes())
+    assert circle(edges, unit) is None
+
+    source, target = next(edge for edge in edges if unit(edge[0]) != unit(edge[1]))
+    assert circle([*edges, (target, source)], unit), "one include the other way must be noticed"
