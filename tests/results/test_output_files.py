@@ -15,10 +15,10 @@ from samples import VERSION1, made_up, refusal, report
 
 from support.collector import vmtally
 from support.paths import COLLECTOR
-from support.process import Child
+from support.privileges import NOBODY, SUDO
+from support.process import Child, run
 
-USER, STRANGER = 54321, 54322
-SUDO = {"SUDO_UID": USER, "SUDO_GID": USER}
+STRANGER = 54322
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act for other users")
 
@@ -97,8 +97,9 @@ def test_another_users_fifo_is_refused(shared):
 
 @needs_root
 def test_under_sudo_the_user_owns_the_file_and_needs_the_right(shared):
-    write(shared / "out", env=SUDO)
-    assert ((shared / "out").stat().st_uid, (shared / "out").stat().st_gid) == (USER, USER)
+    command = *SUDO, COLLECTOR, "report", VERSION1, "-o"
+    run(*command, shared / "out")
+    assert ((shared / "out").stat().st_uid, (shared / "out").stat().st_gid) == (NOBODY, NOBODY)
 
     (shared / "roots").mkdir()
     (shared / "roots").chmod(0o775)
@@ -106,7 +107,7 @@ def test_under_sudo_the_user_owns_the_file_and_needs_the_right(shared):
         (shared / name).touch()
         (shared / name).chmod(mode)
     for name in ("roots/out", "read-only", "sticky"):
-        assert "who ran sudo" in refusal("report", VERSION1, "-o", shared / name, env=SUDO)
+        assert "who ran sudo" in run(*command, shared / name, status=1).stderr
 
 
 @needs_root
@@ -117,13 +118,21 @@ def test_under_sudo_a_page_shows_only_source_that_the_user_may_read(shared, save
     result = save(made_up({"event.line": 1}, [(key, {"event.line": 1})]))
     for mode, shown in ((0o644, True), (0o640, False)):
         source.chmod(mode)
-        assert ("private = 1" in vmtally("report", result, "-f", "html", env=SUDO).stdout) == shown
+        page = run(*SUDO, COLLECTOR, "report", result, "-f", "html").stdout
+        assert ("private = 1" in page) == shown
+
+
+@needs_root
+@pytest.mark.parametrize("name", ["-", "/dev/stdout", "/dev/fd/1"])
+def test_under_sudo_a_stream_of_roots_is_written(name):
+    done = run(*SUDO, COLLECTOR, "report", VERSION1, "-f", "json", "-o", name)
+    assert json.loads(done.stdout) == report(VERSION1)
 
 
 def test_streams_and_devices_are_written_in_place(tmp_path):
     expected = report(VERSION1)
     for name in ("-", "/dev/stdout", "/dev/fd/1"):
-        assert json.loads(write(name, env=SUDO).stdout) == expected
+        assert json.loads(write(name).stdout) == expected
     assert json.loads(write("/dev/stderr").stderr) == expected
     assert write("/dev/null").stdout == "" and stat.S_ISCHR(os.stat("/dev/null").st_mode)
 

@@ -11,6 +11,7 @@ import shutil
 import pytest
 from support import interpreter, paths
 from support.collector import Result, wait_until_counting
+from support.privileges import SUDO
 from support.process import run
 from watching import LANES, NOBODY, PROGRAMS, exact, inner_pid, refusal, setting_class
 
@@ -19,7 +20,6 @@ pytestmark = pytest.mark.bpf
 # Without multi-uprobe links that filter by process, every probe is a perf event.
 ONLY_PERF_LINKS = [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]] < [6, 10]
 SMALLEST = "bpf", "perfmon", *["sys_admin"] * ONLY_PERF_LINKS
-UNDER_SUDO = {"SUDO_UID": NOBODY, "SUDO_GID": NOBODY, "SUDO_USER": "nobody"}
 
 INHERITANCE = """if True:
     import json, os
@@ -82,7 +82,7 @@ def test_a_command_inherits_no_capability_or_descriptor(public):
 
 def test_under_sudo_the_command_and_the_output_are_the_users(public):
     assert_nothing_inherited(
-        run(*public.stat, "--", public.python, "-c", INHERITANCE, env=UNDER_SUDO))
+        run(*SUDO, *public.stat, "--", public.python, "-c", INHERITANCE))
     assert (public.output.stat().st_uid, public.output.stat().st_gid) == (NOBODY, NOBODY)
     assert Result(public.output)["exact"]
 

@@ -1,9 +1,17 @@
-"""Whether this process may load and attach BPF programs."""
+"""Whether this process may load and attach BPF programs, and running a command through sudo."""
 
 import re
 from pathlib import Path
 
 CAP_SYS_ADMIN = 21
+
+NOBODY = 65534
+# Put before a command: the user nobody runs it through sudo, by a rule that no other process sees.
+SUDO = ("unshare", "--mount", "sh", "-ec", f"""
+    mount -t tmpfs -o mode=755 rules /etc/sudoers.d
+    printf 'Defaults !fqdn\\nnobody ALL=(ALL) NOPASSWD: ALL\\n' >/etc/sudoers.d/nobody
+    exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups sudo "$@"
+    """, "sh")
 
 
 def why_no_bpf():
