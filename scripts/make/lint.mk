@@ -8,7 +8,8 @@ CODE_FOLDERS := $(wildcard .ci bpf collector docs include probes scripts tests)
 code_named = $(sort $(shell find $(CODE_FOLDERS) -type f -name '$1'))
 
 C_FILES := $(call code_named,*.[ch])
-SHELL_FILES := .ci/run $(call code_named,*.sh) $(call code_named,*.bash)
+SHELL_FILES := .ci/run $(call code_named,*.sh) $(call code_named,*.bash) \
+	$(addprefix scripts/package/,postinst prerm postrm)
 PYTHON_FILES := $(call code_named,*.py) $(call code_named,*.pyi)
 
 # One target a file, so that -j spreads the slowest check over the processors.

@@ -10,6 +10,9 @@ set -euo pipefail
 (($# == 2)) || die "usage: deb.sh BUILD FOLDER"
 version=$("$1/vmtally" --version)
 version=${version##* }
+changelog=$ROOT/scripts/package/changelog
+[[ $(dpkg-parsechangelog -l "$changelog" -S Version) == "$version" ]] ||
+    die "$changelog does not start with an entry for $version"
 architecture=$(dpkg --print-architecture)
 package=$(realpath "$2")/vmtally_${version}_$architecture.deb
 work=$(mktemp -d "$package.XXXXXX")
@@ -22,9 +25,10 @@ unset SOURCE_DATE_EPOCH
 
 "$ROOT/scripts/package/install.sh" "$1" /usr "$stage"
 cd "$stage"
-mkdir DEBIAN
+install -Dt DEBIAN "$ROOT"/scripts/package/{postinst,prerm,postrm}
 strip --strip-debug usr/bin/vmtally
 gzip -9n usr/share/man/man1/vmtally.1
+gzip -9n <"$changelog" >usr/share/doc/vmtally/changelog.gz
 cat usr/share/doc/vmtally/LICENSE <(printf '\nThe interpreter in /usr/lib/vmtally/python:\n\n') \
     usr/lib/vmtally/python/lib/python3.*/LICENSE.txt >usr/share/doc/vmtally/copyright
 rm usr/share/doc/vmtally/LICENSE

@@ -1,9 +1,8 @@
-"""make install and make deb, and what they ship."""
+"""make install, and what it ships. tests/manual/ has the package and the running service."""
 
 import json
 import os
 import re
-import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -113,41 +112,3 @@ def test_systemd_accepts_the_unit(prefix, tmp_path):
     (tmp_path / "vmtally.service").write_text(unit.replace("/opt/tally", str(prefix)))
     done = run("systemd-analyze", "verify", "--man=no", tmp_path / "vmtally.service")
     assert "vmtally" not in done.stdout + done.stderr
-
-
-@pytest.mark.bpf
-def test_the_units_command_works_with_its_capabilities(prefix, script, tmp_path):
-    """In a PID namespace, so that the machine holds only what this test starts."""
-    unit = (prefix / "lib/systemd/system/vmtally.service").read_text()
-    output = tmp_path / "vmtally.prom"
-    settings = dict(re.findall(r"^Environment=(\w+)=(.*)", unit, re.M)) | {"OUTPUT": str(output)}
-    words = [re.sub(r"\${(\w+)}", lambda name: settings[name[1]], word)
-             for word in shlex.split(re.search(r"^ExecStart=(.*)", unit, re.M)[1])[1:]]
-    names = re.findall(r"CAP_(\w+)", re.search(r"^CapabilityBoundingSet=.*", unit, re.M)[0])
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
-        names.append("SYS_ADMIN")
-    driver = script(f"""
-        import subprocess, sys
-        service = subprocess.Popen(sys.argv[2:], stderr=subprocess.PIPE)
-        assert b"counting" in (line := service.stderr.readline()), line
-        subprocess.run([sys.argv[1], "-c", {PROGRAM!r}], check=True)
-        service.terminate()
-        sys.exit(service.wait())
-    """)
-    run("unshare", "--pid", "--fork", "--mount-proc", sys.executable, driver,
-        prefix / "bin/vmtally-python3", "setpriv", "--no-new-privs",
-        "--bounding-set=-all,+" + ",+".join(names).lower(), prefix / "bin/vmtally", *words)
-    assert re.search(r'^vmtally_rare_events_total{.*"set_class".*} 321$', output.read_text(), re.M)
-
-
-@pytest.mark.bpf
-def test_the_package(tmp_path, cleanup):
-    cleanup.callback(shutil.rmtree, tmp_path)
-    make("deb", f"DEB_FOLDER={tmp_path}")
-    [package] = tmp_path.iterdir()
-    depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    for library in "libbpf", "libsmartcols", "libncursesw", "libssl", "libsqlite3", "libffi":
-        assert library in depends
-    assert "libtk" not in depends
-    run("dpkg-deb", "--extract", package, tmp_path / "root")
-    assert count_through_a_shell(tmp_path / "root/usr") == 321
