@@ -18,5 +18,5 @@ packages: ## install the Debian packages for building, checking and measuring
 	$(call install_packages,build lint test unpacked bench)
 
 help: ## this list
-	$(Q)sed -n 's/^\([a-z][a-z0-9-]*\):.*## /\1\t/p' Makefile scripts/make/*.mk | sort | \
+	$(Q)sed -n 's/^\([a-z][a-z0-9.-]*\):.*## /\1\t/p' Makefile scripts/make/*.mk | sort | \
 		awk -F '\t' '{ printf "  make %-14s %s\n", $$1, $$2 }'

@@ -1,4 +1,4 @@
-"""The ready bpftrace scripts, and the manual's one-liners."""
+"""The ready bpftrace scripts."""
 
 import os
 import re
@@ -12,7 +12,6 @@ pytestmark = pytest.mark.bpf
 
 SCRIPTS = ROOT / "scripts/bpftrace"
 PAGE = (ROOT / "docs/one-liners.md").read_text()
-ONE_LINERS = re.findall(r"```console\n\$ (.*\n(?: .*\n)*)((?:.*\n)+?)```", PAGE)
 
 GUEST = """\
 import builtins, gc, math, time
@@ -118,11 +117,3 @@ def test_every_script_is_tested_and_listed():
     names = {path.name for path in SCRIPTS.iterdir()}
     assert names == {words.split()[0] for words in CASES} | {"call-latency.bt", "slow-imports.bt"}
     assert names == set(re.findall(r"^\| `(.*\.bt)`", PAGE, re.M))
-    assert len(ONE_LINERS) == PAGE.count("$ bpftrace") > 0
-
-
-@pytest.mark.parametrize("command, shown", ONE_LINERS,
-                         ids=[re.search(r"PYTHON:(\S+)", line)[1] for line, _ in ONE_LINERS])
-def test_one_liner(python, command, shown):
-    done = run("sh", "-c", command, env={"PYTHON": python}, cwd=ROOT / "docs/examples")
-    assert set(shown.splitlines()) <= set(done.stdout.splitlines())

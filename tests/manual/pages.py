@@ -1,0 +1,65 @@
+"""Finds the commands in the manual. docs/testing.md has the rules."""
+
+import re
+import subprocess
+from dataclasses import dataclass, field
+
+from support.paths import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "docs/vmtally.1.scd"]
+
+SHELL = "", "sh", "console"
+NOT_SHELL = "text", "usage", "json", "ini", "python", "promql", "c"
+CODE = re.compile(r"^ *```(?P<kind>\w*)\n(?P<block>.*?)^ *```$|`(?P<span>[^`]+)`", re.M | re.S)
+PROGRAMS = (r"sudo|cd|make|vmtally|vmtally-python3|python3|\$PYTHON|pip|mypy|bpftrace|apt|systemctl"
+            r"|journalctl|pyperformance|\w+-bpfcc|(\./|scripts/|build/)\S+")
+INLINE_COMMAND = re.compile(rf"(?!vmtally \w+$)([A-Z_]+=\S+ )*({PROGRAMS}) ")
+
+
+@dataclass
+class Command:
+    text: str
+    shown: list[str] = field(default_factory=list)  # the output that the page has below it
+
+
+@dataclass
+class Block:
+    """A fenced block, or one command in running text, whose kind is "inline"."""
+
+    place: str
+    kind: str
+    text: str
+
+    @property
+    def commands(self):
+        if self.kind in NOT_SHELL:
+            return []
+        prompts = self.text.startswith("$ ")
+        commands = []
+        for line in self.text.splitlines():
+            if commands and not is_complete(commands[-1].text):
+                commands[-1].text += "\n" + line
+            elif prompts and not line.startswith("$ "):
+                commands[-1].shown.append(line)
+            elif line.strip():
+                commands.append(Command(line.removeprefix("$ ")))
+        return commands
+
+
+def is_complete(command):
+    """Whether a shell would run this without waiting for another line."""
+    if command.endswith("\\"):
+        return False
+    return subprocess.run(["bash", "-nc", command], capture_output=True).returncode == 0
+
+
+def blocks(page):
+    text = page.read_text()
+    for found in CODE.finditer(text):
+        line = text.count("\n", 0, found.start()) + 1
+        place = f"{page.name}:{line}"
+        if found["span"] is None:
+            assert found["kind"] in SHELL + NOT_SHELL, f"{place}: unknown kind of block"
+            yield Block(place, found["kind"], found["block"])
+        elif INLINE_COMMAND.match(span := " ".join(found["span"].split())):
+            yield Block(place, "inline", span.replace("\\|", "|"))
