@@ -8,7 +8,7 @@ import textwrap
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "manual")
 
 from support import bpftrace, collector, interpreter, paths, privileges, process  # noqa: E402
 
