@@ -46,13 +46,15 @@ static __always_inline __u32 current_tid(void)
     return visible_number(BPF_CORE_READ(task, thread_pid));
 }
 
-static __noinline bool in_cgroup(void)
+/* Whether the task is in the filter's cgroup, or below it. */
+static __noinline bool is_in_cgroup(struct task_struct *task)
 {
-    for (int level = 0; level < CGROUP_DEPTH; level++) {
-        __u64 id = bpf_get_current_ancestor_cgroup_id(level);
+    struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 
-        if (!id || id == filter.cgroup)
-            return id != 0;
+    for (int level = 0; cgroup && level < CGROUP_DEPTH; level++) {
+        if (BPF_CORE_READ(cgroup, kn, id) == filter.cgroup)
+            return true;
+        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
     }
     return false;
 }
@@ -60,7 +62,7 @@ static __noinline bool in_cgroup(void)
 /* Whether the current process, whose current_pid() is `pid`, is a target. */
 static __always_inline bool is_target(__u32 pid)
 {
-    return pid && filter_has(&filter, pid) && (!filter.cgroup || in_cgroup());
+    return pid && filter_has(&filter, pid) && (!filter.cgroup || is_in_cgroup(current_task()));
 }
 
 SEC("raw_tp/sched_process_fork")

@@ -41,7 +41,31 @@ typedef struct {
 
 struct signal_struct {
     atomic_t live;
+    unsigned int flags;
+    struct task_struct *group_exec_task;
     struct pid *pids[PIDTYPE_TGID + 1];
+} RELOCATED;
+
+struct mm_struct {
+    unsigned long start_stack;
+} RELOCATED;
+
+struct kernfs_node {
+    __u64 id;
+} RELOCATED;
+
+struct cgroup_subsys_state {
+    struct cgroup *cgroup;
+    struct cgroup_subsys_state *parent;
+} RELOCATED;
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node *kn;
+} RELOCATED;
+
+struct css_set {
+    struct cgroup *dfl_cgrp;
 } RELOCATED;
 
 struct task_struct {
@@ -52,6 +76,8 @@ struct task_struct {
     struct task_struct *group_leader;
     struct signal_struct *signal;
     struct pid *thread_pid;
+    struct mm_struct *mm;
+    struct css_set *cgroups;
 } RELOCATED;
 
 struct sigaction {

@@ -1,6 +1,6 @@
 #include "attach/loader.h"
 
-#include <bpf/libbpf.h>
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,4 +38,21 @@ int loader_explain(int error)
                          "the kernel refused our BPF programs: %s; vmtally needs Linux 6.1 or "
                          "later. Run `vmtally doctor`, or add --verbose",
                          strerror(-error));
+}
+
+uint64_t loader_skipped_runs(const struct bpf_object *object)
+{
+    struct bpf_program *program;
+    uint64_t runs = 0;
+
+    bpf_object__for_each_program (program, object) {
+        struct bpf_prog_info info = {0};
+        __u32 size = sizeof(info);
+
+        if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT &&
+            bpf_program__autoload(program) &&
+            !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+            runs += info.recursion_misses;
+    }
+    return runs;
 }

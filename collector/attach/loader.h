@@ -2,12 +2,18 @@
 #ifndef ATTACH_LOADER_H
 #define ATTACH_LOADER_H
 
+#include <bpf/libbpf.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Silences libbpf, unless `verbose`. */
 void loader_set_log(bool verbose);
 
 /* Reports why an object could not be loaded or attached, with the remedy. Returns `error`. */
 int loader_explain(int error);
+
+/* How often the kernel has skipped the object's tracepoint programs so far, as it does with one
+ * that it has preempted on that CPU. */
+uint64_t loader_skipped_runs(const struct bpf_object *object);
 
 #endif

@@ -13,7 +13,7 @@
 #define CLOSERS 32
 
 struct link {
-    int fd; /* -1 once closed */
+    int fd;
     unsigned binary;
 };
 
@@ -91,19 +91,17 @@ int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
     return 0;
 }
 
-static void close_link(struct link *link)
-{
-    if (link->fd >= 0)
-        close(link->fd);
-    link->fd = -1;
-}
-
 void uprobes_detach(struct uprobes *uprobes, const struct binary *binary)
 {
+    size_t kept = 0;
+
     for (size_t i = 0; i < uprobes->count; i++) {
         if (uprobes->links[i].binary == binary->number)
-            close_link(&uprobes->links[i]);
+            close(uprobes->links[i].fd);
+        else
+            uprobes->links[kept++] = uprobes->links[i];
     }
+    uprobes->count = kept;
 }
 
 static void *close_links(void *context)
@@ -111,7 +109,7 @@ static void *close_links(void *context)
     struct uprobes *uprobes = context;
 
     for (size_t i; (i = uprobes->closed++) < uprobes->count;)
-        close_link(&uprobes->links[i]);
+        close(uprobes->links[i].fd);
     return NULL;
 }
 

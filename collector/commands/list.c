@@ -95,7 +95,7 @@ static int print_listing(FILE *out, const void *context)
 static int run(const struct list_options *options)
 {
     struct listing listing = {.selection = options->set.view.selection};
-    struct binaries *binaries = binaries_new();
+    struct binaries *binaries = binaries_new(NULL);
     struct output *output = NULL;
     int err = binaries ? find_binary(options, binaries, &listing.binary)
                        : message_error(-ENOMEM, "out of memory");

@@ -36,7 +36,7 @@ struct found {
 static int find(void *context)
 {
     struct found *found = context;
-    struct binaries *binaries = binaries_new();
+    struct binaries *binaries = binaries_new(NULL);
     const struct binary *binary = NULL;
     uint64_t anchor = 0;
     int err;

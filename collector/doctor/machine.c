@@ -13,7 +13,8 @@
 #include "attach/links.h"
 #include "base/array.h"
 #include "count/kernel.h"
-#include "target/loads.h"
+#include "target/news.h"
+#include "target/proc.h"
 #include "trace/ring.h"
 
 #define OLDEST_KERNEL "6.1"
@@ -182,12 +183,13 @@ struct finding check_programs(void)
 
 struct finding check_discovery(void)
 {
-    struct loads *loads = loads_open(NULL, NULL);
+    static const struct target_options everyone = {.all = true};
+    struct news *news = news_open(&everyone, NULL, NULL);
 
-    if (!loads)
+    if (!news)
         return finding_make(VERDICT_WARNING,
-                            "an unknown interpreter is noticed up to a second after it starts; "
-                            "name it with --python, or run vmtally with sudo");
-    loads_close(loads);
+                            "this kernel does not tell of new mappings, so an unknown interpreter "
+                            "can be missed, and every result says so; try another kernel");
+    news_close(news);
     return finding_make(VERDICT_OK, "an unknown interpreter is noticed as it is loaded");
 }

@@ -87,7 +87,8 @@ const char *elf_next_note(struct elf_notes *notes, const char *owner, uint32_t t
     size_t next, name, description;
     GElf_Nhdr header;
 
-    while ((next = gelf_getnote(notes->data, notes->next, &header, &name, &description))) {
+    while (notes->data &&
+           (next = gelf_getnote(notes->data, notes->next, &header, &name, &description))) {
         const char *bytes = notes->data->d_buf;
 
         notes->next = next;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
@@ -9,40 +10,42 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/fd_path.h"
 #include "base/message.h"
 #include "elf/program.h"
 
 #define REFUSALS 4096
 
-/* A file as it is now. Inode numbers are reused, and files are rewritten in place. */
-struct identity {
-    uint64_t device;
-    uint64_t inode;
-    int64_t size;
-    struct timespec modified;
+struct slot {
+    struct binary *binary; /* NULL if the slot is free */
+    struct file_id id;     /* all zeros once the binary is closed */
+    int watch;             /* its descriptor in `rewrites` */
 };
 
 struct refusal {
-    struct identity identity;
+    struct file_version file;
     int error;
 };
 
 struct binaries {
-    size_t count;
-    struct binary *items[BINARIES_LIMIT];
-    struct identity identities[BINARIES_LIMIT];
+    struct news *news;
+    struct slot slots[BINARIES_LIMIT];
+    size_t added;                      /* ever; the search for a free slot starts here */
     int rewrites;                      /* an inotify */
-    int watches[BINARIES_LIMIT];       /* its descriptor for each item */
     struct refusal refusals[REFUSALS]; /* a cache: most files come up again and again */
 };
 
-struct binaries *binaries_new(void)
+#define SAME(a, b) (memcmp(&(a), &(b), sizeof(a)) == 0)
+
+struct binaries *binaries_new(struct news *news)
 {
     struct binaries *binaries = calloc(1, sizeof(*binaries));
 
-    if (binaries)
-        binaries->rewrites = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    if (!binaries)
+        return NULL;
+    binaries->news = news;
+    binaries->rewrites = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     return binaries;
 }
 
@@ -50,8 +53,8 @@ void binaries_free(struct binaries *binaries)
 {
     if (!binaries)
         return;
-    for (size_t i = 0; i < binaries->count; i++)
-        binary_free(binaries->items[i]);
+    for (size_t i = 0; i < BINARIES_LIMIT; i++)
+        binary_free(binaries->slots[i].binary);
     if (binaries->rewrites >= 0)
         close(binaries->rewrites);
     free(binaries);
@@ -59,12 +62,87 @@ void binaries_free(struct binaries *binaries)
 
 size_t binaries_count(const struct binaries *binaries)
 {
-    return binaries->count;
+    return binaries->added < BINARIES_LIMIT ? binaries->added : BINARIES_LIMIT;
 }
 
 const struct binary *binaries_get(const struct binaries *binaries, unsigned number)
 {
-    return number && number <= binaries->count ? binaries->items[number - 1] : NULL;
+    return number && number <= BINARIES_LIMIT ? binaries->slots[number - 1].binary : NULL;
+}
+
+void binaries_close(struct binaries *binaries, const struct binary *binary)
+{
+    struct slot *slot = &binaries->slots[binary->number - 1];
+    size_t sharers = 0;
+
+    /* A file in an overlay and its copy in the upper layer have one watch. */
+    for (size_t i = 0; i < BINARIES_LIMIT; i++)
+        sharers += binaries->slots[i].watch == slot->watch;
+    if (sharers == 1)
+        inotify_rm_watch(binaries->rewrites, slot->watch);
+    close(binary->fd);
+    slot->binary->fd = -1;
+    *slot = (struct slot){.binary = slot->binary};
+}
+
+void binaries_remove(struct binaries *binaries, const struct binary *binary)
+{
+    struct slot *slot = &binaries->slots[binary->number - 1];
+
+    binary_free(slot->binary);
+    slot->binary = NULL;
+}
+
+bool binaries_in_use(struct binaries *binaries, const struct binary *binary)
+{
+    struct file_question answer;
+    bool was_loaded;
+
+    if (!binaries->news || news_ask(binaries->news, binary->fd, &answer) || answer.is_mapped)
+        return true;
+    was_loaded = news_forget(binaries->news, &(struct load_key){answer.file, NEWS_CODE, 0});
+    news_forget(binaries->news, &(struct load_key){answer.file, NEWS_DATA, 0});
+    return was_loaded;
+}
+
+bool binaries_is_permanent(const struct binary *binary)
+{
+    struct stat held, found;
+    struct statx root, mount;
+
+    return !fstat(binary->fd, &held) && !stat(binary->path, &found) &&
+           held.st_dev == found.st_dev && held.st_ino == found.st_ino &&
+           !statx(AT_FDCWD, "/", 0, STATX_MNT_ID, &root) &&
+           !statx(AT_FDCWD, binary->path, 0, STATX_MNT_ID, &mount) &&
+           root.stx_mnt_id == mount.stx_mnt_id;
+}
+
+/* The file that opening `fd` anew would give: in an overlay, the copy if one has been made. */
+static int identify(struct binaries *binaries, int fd, struct file_version *file)
+{
+    char path[FD_PATH_SIZE];
+    struct file_question answer;
+    struct stat status;
+    int readable, err;
+
+    if (fstat(fd, &status))
+        return -errno;
+    if (!S_ISREG(status.st_mode) || !status.st_size)
+        return -ENOEXEC;
+    if (!binaries->news) {
+        *file = (struct file_version){.id = {.address = status.st_dev, .number = status.st_ino},
+                                      .size = (uint64_t)status.st_size,
+                                      .changed_ns = (uint64_t)status.st_ctim.tv_sec * SECOND +
+                                                    status.st_ctim.tv_nsec};
+        return 0;
+    }
+    readable = open(fd_path(path, fd), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (readable < 0)
+        return -errno;
+    err = news_ask(binaries->news, readable, &answer);
+    close(readable);
+    *file = answer.file;
+    return err;
 }
 
 int binaries_rewrites_fd(const struct binaries *binaries)
@@ -77,92 +155,105 @@ const struct binary *binaries_take_rewritten(struct binaries *binaries)
     struct inotify_event event;
 
     while (read(binaries->rewrites, &event, sizeof(event)) == sizeof(event)) {
-        for (size_t i = 0; event.mask & IN_MODIFY && i < binaries->count; i++) {
-            if (binaries->watches[i] == event.wd && binaries->identities[i].inode) {
-                binaries->identities[i] = (struct identity){0};
-                return binaries->items[i];
-            }
+        for (size_t i = 0; event.mask & IN_MODIFY && i < BINARIES_LIMIT; i++) {
+            const struct slot *slot = &binaries->slots[i];
+            struct file_version written = {.id = slot->id};
+
+            if (slot->watch != event.wd)
+                continue;
+            identify(binaries, slot->binary->fd, &written);
+            if (SAME(written.id, slot->id))
+                return slot->binary;
         }
     }
     return NULL;
 }
 
-static int add(struct binaries *binaries, int fd, const char *path, const struct identity *identity)
+static const struct binary *find(const struct binaries *binaries, const struct file_id *id)
 {
-    struct refusal *refusal = &binaries->refusals[(identity->inode ^ identity->device) % REFUSALS];
-    char held[FD_PATH_SIZE];
-    struct binary *binary;
-    int err;
+    for (size_t i = 0; i < binaries_count(binaries); i++) {
+        if (SAME(binaries->slots[i].id, *id))
+            return binaries->slots[i].binary;
+    }
+    return NULL;
+}
 
-    if (refusal->error && memcmp(&refusal->identity, identity, sizeof(*identity)) == 0)
-        return refusal->error;
-    err = binary_read(fd, path, &binary);
-    if (!err && binaries->count == BINARIES_LIMIT) {
-        binary_free(binary);
-        err = -E2BIG;
+/* Takes the binary. Slots are used in turn, so that a number rests before it is given again. */
+static int keep(struct binaries *binaries, struct binary *binary, const struct file_id *id)
+{
+    char held[FD_PATH_SIZE];
+
+    for (size_t i = 0; i < BINARIES_LIMIT; i++) {
+        size_t index = (binaries->added + i) % BINARIES_LIMIT;
+
+        if (binaries->slots[index].binary)
+            continue;
+        binaries->slots[index] = (struct slot){
+            binary, *id,
+            inotify_add_watch(binaries->rewrites, fd_path(held, binary->fd), IN_MODIFY)};
+        binaries->added += i + 1;
+        binary->number = (unsigned)index + 1;
+        return 0;
     }
-    if (err) {
-        if (err != -EMFILE && err != -ENOMEM)
-            *refusal = (struct refusal){*identity, err};
-        return err;
-    }
-    binaries->watches[binaries->count] =
-        inotify_add_watch(binaries->rewrites, fd_path(held, binary->fd), IN_MODIFY | IN_ONESHOT);
-    binaries->identities[binaries->count] = *identity;
-    binaries->items[binaries->count++] = binary;
-    binary->number = (unsigned)binaries->count;
-    return 0;
+    binary_free(binary);
+    return -E2BIG;
 }
 
 static int look_up(struct binaries *binaries, int fd, const char *path,
-                   const struct binary **binary)
+                   const struct file_version *file, const struct binary **binary)
 {
-    struct identity identity;
-    struct stat status;
+    struct refusal *refusal = &binaries->refusals[(file->id.number ^ file->size) % REFUSALS];
+    struct binary *read;
     int err;
 
-    if (fstat(fd, &status))
-        return -errno;
-    if (!S_ISREG(status.st_mode))
-        return -ENOEXEC;
-    /* We hold these open, so their numbers cannot have been reused. */
-    for (size_t i = 0; i < binaries->count; i++) {
-        if (binaries->identities[i].inode == status.st_ino &&
-            binaries->identities[i].device == status.st_dev) {
-            *binary = binaries->items[i];
-            return 0;
-        }
-    }
-    identity = (struct identity){status.st_dev, status.st_ino, status.st_size, status.st_mtim};
-    err = add(binaries, fd, path, &identity);
+    *binary = find(binaries, &file->id);
+    if (*binary)
+        return 0;
+    if (refusal->error && SAME(refusal->file, *file))
+        return refusal->error;
+    err = binary_read(fd, path, &read);
+    if (err == -ENOEXEC || err == -ENODATA || err == -EPROTO || err == -EBADMSG)
+        *refusal = (struct refusal){*file, err};
     if (!err)
-        *binary = binaries->items[binaries->count - 1];
+        err = keep(binaries, read, &file->id);
+    if (!err)
+        *binary = read;
     return err;
 }
 
-/* Takes the descriptor, or passes on the error that stands in its place. */
+/* Takes the descriptor, or passes on the error that stands in its place. With `wanted`, any
+ * other file is -ESTALE, and so is that one if what it held then can no longer be told. */
 static int of_descriptor(struct binaries *binaries, int fd, const char *path,
-                         const struct binary **binary)
+                         const struct file_version *wanted, const struct binary **binary)
 {
-    int err;
+    struct file_version file = {0};
+    int err = fd < 0 ? fd : identify(binaries, fd, &file);
 
-    if (fd < 0)
-        return fd;
-    err = look_up(binaries, fd, path, binary);
-    close(fd);
+    if (wanted && (err || !SAME(file.id, wanted->id)))
+        err = -ESTALE;
+    if (!err)
+        err = look_up(binaries, fd, path, &file, binary);
+    if (wanted && (err == -ENOEXEC || err == -ENODATA) && file.size != wanted->size)
+        err = -ESTALE;
+    if (fd >= 0)
+        close(fd);
     return err;
+}
+
+static int open_path(const char *path)
+{
+    int fd = open(path, O_PATH | O_CLOEXEC);
+
+    return fd < 0 ? -errno : fd;
 }
 
 int binaries_of_program(struct binaries *binaries, const char *program,
                         const struct binary **binary)
 {
     char path[PATH_MAX];
-    int err = program_resolve(program, path), fd;
+    int err = program_resolve(program, path);
 
-    if (err)
-        return err;
-    fd = open(path, O_PATH | O_CLOEXEC);
-    return of_descriptor(binaries, fd < 0 ? -errno : fd, path, binary);
+    return err ? err : of_descriptor(binaries, open_path(path), path, NULL, binary);
 }
 
 int binaries_bundled(struct binaries *binaries, const struct binary **binary)
@@ -179,31 +270,52 @@ int binaries_bundled(struct binaries *binaries, const struct binary **binary)
     return err;
 }
 
-int binaries_of_mapping(struct binaries *binaries, pid_t pid, const struct mapping *mapping,
-                        const struct binary **binary)
-{
-    int fd = proc_open_mapped(pid, mapping);
-
-    /* Many processes run on a libc that has been upgraded since, and that is no matter. */
-    if (fd == -ESTALE && !strstr(mapping->path, "python"))
-        return -ENOEXEC;
-    return of_descriptor(binaries, fd, mapping->path, binary);
-}
-
 struct search {
     struct binaries *binaries;
-    pid_t pid;
+    const struct file_version *wanted;
     const struct binary *binary;
     uint64_t anchor;
     int error; /* the most telling so far */
 };
 
+static int try_for_load(const struct mapping *mapping, void *context)
+{
+    struct search *search = context;
+
+    search->error = of_descriptor(search->binaries, proc_open_mapped(mapping), mapping->path,
+                                  search->wanted, &search->binary);
+    return search->error != -ESTALE;
+}
+
+int binaries_of_load(struct binaries *binaries, const struct news_record *record, const char *path,
+                     const struct binary **binary)
+{
+    const uint32_t viewers[] = {record->pid, (uint32_t)getpid(), record->parent};
+    struct search search = {binaries, &record->file, find(binaries, &record->file.id), 0, 0};
+    char rooted[NEWS_NAMES_SIZE + 32];
+
+    search.error = search.binary ? 0 : -ESTALE;
+    for (size_t i = 0; search.error == -ESTALE && i < ARRAY_LENGTH(viewers); i++) {
+        snprintf(rooted, sizeof(rooted), "/proc/%u/root%s", viewers[i], path);
+        search.error =
+            of_descriptor(binaries, open_path(rooted), path, &record->file, &search.binary);
+    }
+    if (search.error == -ESTALE)
+        proc_visit_mappings((pid_t)record->pid, try_for_load, &search);
+    *binary = search.binary;
+    return search.error;
+}
+
 static int try_mapping(const struct mapping *mapping, void *context)
 {
     struct search *search = context;
     const struct binary *binary = NULL;
-    int err = binaries_of_mapping(search->binaries, search->pid, mapping, &binary);
+    int err =
+        of_descriptor(search->binaries, proc_open_mapped(mapping), mapping->path, NULL, &binary);
 
+    /* Many processes run on a libc that has been upgraded since, and that is no matter. */
+    if (err == -ESTALE && !strstr(mapping->path, "python"))
+        return 0;
     if (err || !binary) {
         if (search->error == -ENOEXEC && err != -ENOENT)
             search->error = err;
@@ -219,7 +331,7 @@ static int try_mapping(const struct mapping *mapping, void *context)
 int binaries_of_process(struct binaries *binaries, pid_t pid, const struct binary **binary,
                         uint64_t *anchor)
 {
-    struct search search = {.binaries = binaries, .pid = pid, .error = -ENOEXEC};
+    struct search search = {.binaries = binaries, .error = -ENOEXEC};
     int found = proc_visit_mappings(pid, try_mapping, &search);
 
     if (found <= 0)
@@ -237,11 +349,6 @@ int binaries_explain(pid_t pid, int error)
         return message_error(error, "there is no process %d; it may have ended: check the PID",
                              pid);
     proc_field(pid, "status", "Name:", name, sizeof(name));
-    if (proc_is_headless(pid))
-        return message_error(error,
-                             "the first thread of process %d (%s) has exited, which hides its "
-                             "memory; run it as a COMMAND, or start -a before it",
-                             pid, name);
     if (error == -EACCES || error == -EPERM)
         return message_error(error,
                              "no permission to inspect process %d (%s); run vmtally with sudo, or "

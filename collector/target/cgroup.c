@@ -56,7 +56,7 @@ int cgroup_find(const char *path, uint64_t *id)
 
 static int name_of_process(pid_t pid, char name[PATH_MAX])
 {
-    return proc_field(pid, "cgroup", "0::", name, PATH_MAX);
+    return proc_field(proc_living_thread(pid), "cgroup", "0::", name, PATH_MAX);
 }
 
 bool cgroup_may_hold(uint64_t id, pid_t pid)

@@ -8,25 +8,34 @@
 
 #include "base/clock.h"
 #include "base/message.h"
-#include "target/loads.h"
+#include "target/named.h"
 
 #define SCAN_PERIOD SECOND
+#define SWEEP_PERIOD (2 * SECOND)
 #define LEFT_OUT_LIMIT 8
+
+/* What we have done with a binary. */
+struct placement {
+    bool named; /* by the options */
+    /* By named process, while each has links of its own. Otherwise only the first is used. */
+    bool attached[TARGET_PIDS_LIMIT];
+};
 
 struct discovery {
     struct targets_plan plan;
     const struct scope *scope;
     struct target_hooks hooks;
+    struct news *news; /* NULL if the kernel gives none */
     struct binaries *binaries;
-    struct loads *loads;
-    size_t named; /* the binaries up to this number come from the options */
     struct strings left_out;
+    bool per_process; /* links name a PID */
     bool started;
-    bool scan_due;
     uint64_t scanned;
-
-    /* By named process, for -p alone, and by binary. Otherwise only the first row is used. */
-    bool attached[TARGET_PIDS_LIMIT][BINARIES_LIMIT + 1];
+    uint64_t scan_due;
+    uint64_t sweep_due;
+    unsigned swept;   /* the number that the sweep has come to */
+    unsigned evicted; /* and the search for room */
+    struct placement placements[BINARIES_LIMIT + 1];
 };
 
 enum extent { PASSING, LASTING };
@@ -50,48 +59,117 @@ static bool *attached(struct discovery *discovery, unsigned binary, pid_t pid)
     const struct target_options *options = discovery->plan.options;
     size_t index = 0;
 
-    while (pid && index + 1 < options->pid_count && options->pids[index] != pid)
+    while (discovery->per_process && index + 1 < options->pid_count && options->pids[index] != pid)
         index++;
-    return &discovery->attached[index][binary];
+    return &discovery->placements[binary].attached[index];
 }
 
-/* Anyone can run a file that the kernel refuses, so only the user's own can fail the run. */
-static bool is_named(const struct discovery *discovery, const struct binary *binary)
+static void report_late(struct discovery *discovery, const struct binary *binary, pid_t pid)
 {
-    return binary->number <= discovery->named;
+    if (target_is_pids_alone(discovery->plan.options))
+        report_gap(discovery, PASSING, "process %d went on to run %s, whose start was missed", pid,
+                   binary->path);
+    else
+        report_gap(discovery, PASSING,
+                   "%s was not known when the run began, so its start was missed; name it with "
+                   "--python",
+                   binary->path);
 }
 
 /* Returns 1 if the file was attached now, 0 if it had been, or an error. */
 static int attach(struct discovery *discovery, const struct binary *binary, pid_t pid)
 {
     const struct target_options *options = discovery->plan.options;
+    bool *done = attached(discovery, binary->number, pid);
     int err;
 
-    if (!target_is_pids_alone(options))
-        pid = 0;
-    if (*attached(discovery, binary->number, pid))
+    if (*done)
         return 0;
-    *attached(discovery, binary->number, pid) = true;
+    *done = true;
     if (options->verbose)
         message_note("attaching to %s", binary->path);
-    err = discovery->hooks.attach(discovery->hooks.context, binary, pid);
-    if (err && err != -ESRCH && !discovery->started && is_named(discovery, binary))
+    err =
+        discovery->hooks.attach(discovery->hooks.context, binary, discovery->per_process ? pid : 0);
+    /* Anyone can run a file that the kernel refuses, so only the user's own can fail the run. */
+    if (err && err != -ESRCH && !discovery->started && discovery->placements[binary->number].named)
         return err;
     /* A bystander's file, which matters only if the command comes to run it. */
     if (err && options->command && !discovery->started)
-        *attached(discovery, binary->number, pid) = false;
+        *done = false;
     else if (err && err != -ESRCH)
         report_gap(discovery, LASTING, "%s is left out: its probes could not be placed",
                    binary->path);
     else if (discovery->started && pid)
-        report_gap(discovery, PASSING, "process %d went on to run %s, whose start was missed", pid,
-                   binary->path);
-    else if (discovery->started)
-        report_gap(discovery, PASSING,
-                   "%s was not known when the run began, so its start was missed; name it with "
-                   "--python",
-                   binary->path);
+        report_late(discovery, binary, pid);
     return 1;
+}
+
+static void detach(struct discovery *discovery, const struct binary *binary)
+{
+    struct placement *placement = &discovery->placements[binary->number];
+
+    discovery->hooks.detach(discovery->hooks.context, binary);
+    memset(placement->attached, 0, sizeof(placement->attached));
+}
+
+static void let_go(struct discovery *discovery, const struct binary *binary)
+{
+    if (discovery->plan.options->verbose)
+        message_note("letting go of %s", binary->path);
+    detach(discovery, binary);
+    discovery->placements[binary->number].named = false;
+    binaries_close(discovery->binaries, binary);
+}
+
+/* A binary that is not the user's own, or NULL. */
+static const struct binary *get_unnamed(const struct discovery *discovery, unsigned number)
+{
+    return discovery->placements[number].named ? NULL : binaries_get(discovery->binaries, number);
+}
+
+static bool free_if_released(struct discovery *discovery, const struct binary *binary)
+{
+    if (binary->fd >= 0 || !discovery->hooks.release ||
+        !discovery->hooks.release(discovery->hooks.context, binary))
+        return false;
+    binaries_remove(discovery->binaries, binary);
+    return true;
+}
+
+/* For -a. If a file comes back, its start is missed, so one that is in nobody's way stays. Closing
+ * links is slow, so the sweep pauses after each file for the other work that is waiting. */
+static void sweep(struct discovery *discovery)
+{
+    const struct binary *binary;
+
+    while (++discovery->swept <= BINARIES_LIMIT) {
+        binary = get_unnamed(discovery, discovery->swept);
+        if (!binary || free_if_released(discovery, binary) || binary->fd < 0)
+            continue;
+        if (!binaries_is_permanent(binary) && !binaries_in_use(discovery->binaries, binary)) {
+            let_go(discovery, binary);
+            return;
+        }
+    }
+    discovery->swept = 0;
+    discovery->sweep_due = clock_now() + SWEEP_PERIOD;
+}
+
+/* Frees one binary, the oldest that it can. The first round may only note files as idle. */
+static bool make_room(struct discovery *discovery, int error)
+{
+    if (error != -E2BIG || !discovery->started || target_is_pids_alone(discovery->plan.options))
+        return false;
+    for (int i = 0; i < 2 * BINARIES_LIMIT; i++) {
+        const struct binary *binary = get_unnamed(discovery, ++discovery->evicted);
+
+        discovery->evicted %= BINARIES_LIMIT;
+        if (binary && binary->fd >= 0 && !binaries_in_use(discovery->binaries, binary))
+            let_go(discovery, binary);
+        if (binary && free_if_released(discovery, binary))
+            return true;
+    }
+    return false;
 }
 
 /* Most processes are simply not ours. Some may be, and we cannot count them. */
@@ -103,7 +181,7 @@ static void note_refusal(struct discovery *discovery, const char *what, int erro
         report_gap(discovery, LASTING,
                    "some processes could not be inspected, and may be left out; run "
                    "vmtally with sudo");
-    else if (error == -EMFILE || error == -ENOMEM)
+    else if (error == -EMFILE || error == -ENOMEM || error == -EAGAIN)
         report_gap(discovery, LASTING, "some processes may be left out: %s", strerror(-error));
 }
 
@@ -126,6 +204,8 @@ static int scan_process(pid_t pid, void *context)
     if (!in_scope && !scan->everyone)
         return 0;
     err = binaries_of_process(discovery->binaries, pid, &binary, &anchor);
+    if (make_room(discovery, err))
+        err = binaries_of_process(discovery->binaries, pid, &binary, &anchor);
     if (err) {
         char what[32];
 
@@ -145,153 +225,190 @@ static int scan_processes(struct discovery *discovery, bool everyone, bool repor
 {
     struct scan scan = {discovery, everyone, report};
 
-    discovery->scan_due = false;
+    discovery->scan_due = discovery->news ? NEVER : clock_now() + SCAN_PERIOD;
     discovery->scanned = clock_now();
     return proc_visit(scan_process, &scan);
 }
 
-/* A process's cgroup costs more to look up than a file, and most files settle the matter. */
-static bool on_load(pid_t pid, const struct mapping *mapping, void *context)
+/* Any program can end, and its container go, before we look. Few are as large as CPython. */
+static void note_unreachable(struct discovery *discovery, const struct news_record *record,
+                             const char *path)
+{
+    bool is_per_process = target_is_pids_alone(discovery->plan.options);
+
+    if (record->kind != NEWS_DATA)
+        return;
+    news_forget(discovery->news,
+                &(struct load_key){record->file, NEWS_DATA, is_per_process ? record->pid : 0});
+    if (!discovery->started)
+        return;
+    report_gap(discovery, PASSING,
+               "%s may be an interpreter, and was missed: its file could not be reached", path);
+    discovery->scan_due = clock_earlier(discovery->scan_due, clock_now() + SCAN_PERIOD);
+}
+
+static void on_load(struct discovery *discovery, const struct news_record *record, const char *path)
+{
+    const struct binary *binary;
+    int err = binaries_of_load(discovery->binaries, record, path, &binary);
+
+    if (make_room(discovery, err))
+        err = binaries_of_load(discovery->binaries, record, path, &binary);
+    if (err == -ESTALE)
+        note_unreachable(discovery, record, path);
+    else if (err)
+        note_refusal(discovery, path, err);
+    else if (attach(discovery, binary, (pid_t)record->pid))
+        discovery->scan_due = 0;
+}
+
+/* A process that has called exec since is no other than one that was born in the cgroup. */
+static void on_joined(struct discovery *discovery, const struct news_record *record)
+{
+    struct scan scan = {.discovery = discovery};
+    struct proc_stat stat;
+
+    if (!proc_stat(proc_living_thread((pid_t)record->pid), &stat) && stat.stack == record->stack)
+        scan_process((pid_t)record->pid, &scan);
+}
+
+/* The kernel ties a link for one process to its first thread. Any other may end at any time,
+ * so from now on the links are for whole files, and the filter alone chooses. */
+static void on_headless(struct discovery *discovery, pid_t pid)
+{
+    if (!discovery->per_process)
+        return;
+    discovery->per_process = false;
+    message_note("the first thread of process %d has exited, so other processes on the same "
+                 "interpreter are slowed too",
+                 pid);
+    if (discovery->started)
+        report_gap(discovery, PASSING,
+                   "process %d lost its first thread, and a moment was missed while the probes "
+                   "were placed again",
+                   pid);
+    for (unsigned number = 1; number <= BINARIES_LIMIT; number++) {
+        const struct binary *binary = binaries_get(discovery->binaries, number);
+
+        if (binary && memchr(discovery->placements[number].attached, true, TARGET_PIDS_LIMIT)) {
+            detach(discovery, binary);
+            attach(discovery, binary, 0);
+        }
+    }
+}
+
+static void on_news(const struct news_record *record, const char *path, void *context)
 {
     struct discovery *discovery = context;
-    const struct target_options *options = discovery->plan.options;
-    const struct binary *binary;
-    int err;
 
-    if (!options->cgroup && !scope_has(discovery->scope, pid))
-        return false;
-    err = binaries_of_mapping(discovery->binaries, pid, mapping, &binary);
-    if (err == -ENOEXEC || err == -ENODATA)
-        return true;
-    if (!scope_has(discovery->scope, pid))
-        return false;
-    if (!err && attach(discovery, binary, pid))
-        scan_processes(discovery, false, true);
-    else if (err == -EPROTO || err == -EBADMSG || err == -E2BIG)
-        note_refusal(discovery, mapping->path, err);
-    return !err && !target_is_pids_alone(options);
+    if (record->kind == NEWS_JOINED)
+        on_joined(discovery, record);
+    else if (record->kind == NEWS_HEADLESS)
+        on_headless(discovery, (pid_t)record->pid);
+    else
+        on_load(discovery, record, path);
 }
 
-static int find_named_processes(struct discovery *discovery)
-{
-    const struct target_options *options = discovery->plan.options;
-
-    for (size_t i = 0; i < options->pid_count; i++) {
-        const struct binary *binary;
-        uint64_t anchor;
-        int err = binaries_of_process(discovery->binaries, options->pids[i], &binary, &anchor);
-
-        /* With --children it may be a shell or a supervisor. */
-        if (err && !(options->children && (err == -ENOEXEC || err == -ENODATA)))
-            return binaries_explain(options->pids[i], err);
-    }
-    return 0;
-}
-
-static int find_named_files(struct discovery *discovery)
-{
-    const struct target_options *options = discovery->plan.options;
-    const struct binary *binary;
-    int err;
-
-    for (size_t i = 0; i < options->python_count; i++) {
-        err = binaries_of_program(discovery->binaries, options->pythons[i], &binary);
-        if (err)
-            return message_error(err, "%s %s", options->pythons[i], binary_strerror(err));
-    }
-    /* A COMMAND that is no probed interpreter may well start one. */
-    if (options->command) {
-        err = binaries_of_program(discovery->binaries, options->command[0], &binary);
-        if (err == -EPROTO || err == -EBADMSG)
-            return message_error(err, "%s %s", options->command[0], binary_strerror(err));
-    }
-    binaries_bundled(discovery->binaries, &binary);
-    return 0;
-}
-
-int discovery_open(const struct targets_plan *plan, struct discovery **opened)
+int discovery_open(const struct targets_plan *plan, struct scope *scope, struct discovery **opened)
 {
     struct discovery *discovery = calloc(1, sizeof(*discovery));
     int err;
 
     *opened = discovery;
-    if (!discovery || !(discovery->binaries = binaries_new()))
+    if (!discovery)
         return message_error(-ENOMEM, "out of memory");
     discovery->plan = *plan;
-    err = find_named_processes(discovery);
-    return err || target_is_pids_alone(plan->options) ? err : find_named_files(discovery);
+    discovery->scope = scope;
+    discovery->per_process = target_is_pids_alone(plan->options);
+    discovery->scan_due = NEVER;
+    discovery->sweep_due = plan->options->all ? 0 : NEVER;
+    discovery->news = news_open(plan->options, on_news, discovery);
+    discovery->binaries = binaries_new(discovery->news);
+    if (!discovery->binaries)
+        return message_error(-ENOMEM, "out of memory");
+    if (discovery->news)
+        scope_start(scope, news_filter(discovery->news));
+    err = named_find(plan->options, discovery->binaries);
+    for (size_t number = 1; number <= binaries_count(discovery->binaries); number++)
+        discovery->placements[number].named = true;
+    return err;
 }
 
 void discovery_close(struct discovery *discovery)
 {
     if (!discovery)
         return;
-    loads_close(discovery->loads);
     binaries_free(discovery->binaries);
+    news_close(discovery->news);
     strings_clear(&discovery->left_out);
     free(discovery);
 }
 
-int discovery_start(struct discovery *discovery, const struct scope *scope,
-                    const struct target_hooks *hooks)
+int discovery_start(struct discovery *discovery, const struct target_hooks *hooks)
 {
     const struct target_options *options = discovery->plan.options;
     size_t named = target_is_pids_alone(options) ? 0 : binaries_count(discovery->binaries);
     int err = 0;
 
-    discovery->scope = scope;
     discovery->hooks = *hooks;
-    discovery->named = binaries_count(discovery->binaries);
+    for (size_t i = 0; discovery->per_process && i < options->pid_count; i++) {
+        if (proc_is_headless(options->pids[i]))
+            on_headless(discovery, options->pids[i]);
+    }
     for (unsigned number = 1; err >= 0 && number <= named; number++)
         err = attach(discovery, binaries_get(discovery->binaries, number), 0);
     if (err >= 0)
         err = scan_processes(discovery, options->command && !discovery->plan.costly, false);
-    discovery->loads = loads_open(on_load, discovery);
+    if (!err && discovery->news)
+        news_read(discovery->news);
     /* Only now, so that a process that started while we attached is not passed over. */
     if (!err && !options->command)
         err = scan_processes(discovery, false, true);
-    if (!err && !discovery->loads)
-        message_note(
-            "perf events are refused here, so new interpreters are looked for only once a second");
+    if (!err && !discovery->news)
+        report_gap(discovery, LASTING,
+                   "this kernel does not tell of new mappings, so an unknown interpreter may be "
+                   "left out; run `vmtally doctor`");
     discovery->started = true;
     return err;
 }
 
-int discovery_fd(const struct discovery *discovery)
+int discovery_news_fd(const struct discovery *discovery)
 {
-    return discovery->loads && !discovery->scan_due ? loads_fd(discovery->loads) : -1;
+    return discovery->news ? news_fd(discovery->news) : -1;
+}
+
+int discovery_rewrites_fd(const struct discovery *discovery)
+{
+    return binaries_rewrites_fd(discovery->binaries);
+}
+
+uint64_t discovery_due(const struct discovery *discovery)
+{
+    return clock_earlier(discovery->scan_due, discovery->sweep_due);
 }
 
 void discovery_update(struct discovery *discovery)
 {
-    bool lost = discovery->loads && !loads_read(discovery->loads);
+    const struct binary *binary;
 
-    if (lost && !target_is_pids_alone(discovery->plan.options))
+    /* The kernel would go on placing the old probes, at offsets that now mean something else. */
+    while ((binary = binaries_take_rewritten(discovery->binaries)))
+        let_go(discovery, binary);
+    if (discovery->news && !news_read(discovery->news)) {
         report_gap(discovery, PASSING,
                    "the collector fell behind the programs being started, so an interpreter that "
                    "it did not know may have been missed");
-    if (lost || !discovery->loads)
-        discovery->scan_due = true;
-    if (discovery->scan_due && clock_now() - discovery->scanned >= SCAN_PERIOD)
+        discovery->scan_due = clock_earlier(discovery->scan_due, discovery->scanned + SCAN_PERIOD);
+    }
+    if (clock_now() >= discovery->scan_due)
         scan_processes(discovery, false, true);
+    if (clock_now() >= discovery->sweep_due)
+        sweep(discovery);
 }
 
 void discovery_scan_soon(struct discovery *discovery)
 {
-    discovery->scan_due = true;
-    discovery->scanned = 0;
-}
-
-/* The kernel would go on placing the old probes, at offsets that now mean something else. */
-void discovery_drop_rewritten(struct discovery *discovery)
-{
-    const struct binary *binary;
-
-    while ((binary = binaries_take_rewritten(discovery->binaries))) {
-        discovery->hooks.detach(discovery->hooks.context, binary);
-        if (discovery->loads)
-            loads_unsettle(discovery->loads);
-    }
+    discovery->scan_due = 0;
 }
 
 const struct strings *discovery_left_out(const struct discovery *discovery)
@@ -301,6 +418,8 @@ const struct strings *discovery_left_out(const struct discovery *discovery)
 
 void discovery_repeat(struct discovery *discovery, pid_t pid)
 {
+    if (!discovery->per_process)
+        return;
     for (unsigned number = 1; number <= BINARIES_LIMIT; number++)
         *attached(discovery, number, pid) = false;
     report_gap(discovery, PASSING,

@@ -8,19 +8,20 @@
 
 struct discovery;
 
-/* Finds the files that the options name or imply. It needs no BPF. */
-int discovery_open(const struct targets_plan *plan, struct discovery **discovery);
+/* Finds the files that the options name or imply. It does not fail for lack of BPF. */
+int discovery_open(const struct targets_plan *plan, struct scope *scope,
+                   struct discovery **discovery);
 void discovery_close(struct discovery *discovery);
 
-int discovery_start(struct discovery *discovery, const struct scope *scope,
-                    const struct target_hooks *hooks);
+int discovery_start(struct discovery *discovery, const struct target_hooks *hooks);
 
-/* Readable when discovery_update() has work; -1 if it must be called every second instead. */
-int discovery_fd(const struct discovery *discovery);
+/* Call discovery_update() when either of these is readable, or at that time. */
+int discovery_news_fd(const struct discovery *discovery);
+int discovery_rewrites_fd(const struct discovery *discovery);
+uint64_t discovery_due(const struct discovery *discovery);
 void discovery_update(struct discovery *discovery);
 
 void discovery_scan_soon(struct discovery *discovery);
-void discovery_drop_rewritten(struct discovery *discovery);
 const struct strings *discovery_left_out(const struct discovery *discovery);
 
 /* For -p alone: takes the process as one that has never been attached. */

@@ -14,9 +14,12 @@
 
 #include "base/text.h"
 
-int proc_visit(int (*visit)(pid_t pid, void *context), void *context)
+#define MACHINE_PID_NAMESPACE 0xEFFFFFFCU
+#define THREAD_TRIES 8 /* a thread that we choose may exit before we have used it */
+
+static int visit_ids(const char *path, int (*visit)(pid_t id, void *context), void *context)
 {
-    DIR *folder = opendir("/proc");
+    DIR *folder = opendir(path);
     const struct dirent *entry;
     int err = 0;
 
@@ -30,6 +33,23 @@ int proc_visit(int (*visit)(pid_t pid, void *context), void *context)
     }
     closedir(folder);
     return err;
+}
+
+int proc_visit(int (*visit)(pid_t pid, void *context), void *context)
+{
+    return visit_ids("/proc", visit, context);
+}
+
+int proc_pid_namespace(uint32_t *inode)
+{
+    char self[16] = "";
+    struct stat status;
+
+    if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid() ||
+        stat("/proc/self/ns/pid", &status))
+        return -ENOENT;
+    *inode = status.st_ino == MACHINE_PID_NAMESPACE ? 0 : (uint32_t)status.st_ino;
+    return 0;
 }
 
 static int visit_lines(pid_t pid, const char *file, int (*visit)(char *line, void *context),
@@ -81,48 +101,92 @@ int proc_field(pid_t pid, const char *file, const char *label, char *value, size
     return 0;
 }
 
-pid_t proc_parent(pid_t pid)
+/* The name ends at the last ')', and may hold spaces and newlines: the last line counts. */
+static int parse_stat(char *line, void *context)
 {
-    char value[16];
+    enum { STATE = 3, PARENT, GROUP, SESSION, STACK = 28 };
+    uint64_t fields[STACK + 1] = {0};
+    char *at = strrchr(line, ')');
 
-    return proc_field(pid, "status", "PPid:", value, sizeof(value))
-               ? 0
-               : (pid_t)strtol(value, NULL, 10);
+    if (!at || strlen(at) < sizeof(") S"))
+        return 0;
+    at += strlen(") S");
+    for (int i = STATE + 1; i <= STACK; i++)
+        fields[i] = strtoull(at, &at, 10);
+    *(struct proc_stat *)context = (struct proc_stat){(pid_t)fields[PARENT], (pid_t)fields[GROUP],
+                                                      (pid_t)fields[SESSION], fields[STACK]};
+    return 0;
 }
 
-static bool first_thread_runs(pid_t pid)
+int proc_stat(pid_t pid, struct proc_stat *stat)
+{
+    *stat = (struct proc_stat){0};
+    return visit_lines(pid, "stat", parse_stat, stat);
+}
+
+pid_t proc_parent(pid_t pid)
+{
+    struct proc_stat stat;
+
+    proc_stat(pid, &stat);
+    return stat.parent;
+}
+
+static bool thread_runs(pid_t thread)
 {
     char state[2];
 
-    return !proc_field(pid, "status", "State:", state, sizeof(state)) && !strchr("ZX", state[0]);
+    return !proc_field(thread, "status", "State:", state, sizeof(state)) && !strchr("ZX", state[0]);
 }
 
 bool proc_is_headless(pid_t pid)
 {
     char threads[16];
 
-    return !first_thread_runs(pid) &&
-           !proc_field(pid, "status", "Threads:", threads, sizeof(threads)) &&
+    return !thread_runs(pid) && !proc_field(pid, "status", "Threads:", threads, sizeof(threads)) &&
            strtol(threads, NULL, 10) > 1;
 }
 
 bool proc_is_running(pid_t pid)
 {
-    return first_thread_runs(pid) || proc_is_headless(pid);
+    return thread_runs(pid) || proc_is_headless(pid);
+}
+
+/* An exiting thread loses its memory, and with it this line, before its state changes. */
+static int thread_with_memory(pid_t thread, void *context)
+{
+    char size[2];
+
+    (void)context;
+    return proc_field(thread, "status", "VmSize:", size, sizeof(size)) ? 0 : thread;
+}
+
+pid_t proc_living_thread(pid_t pid)
+{
+    char path[32];
+    pid_t thread;
+
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    thread = visit_ids(path, thread_with_memory, NULL);
+    return thread > 0 ? thread : pid;
 }
 
 struct mapping_visit {
     int (*visit)(const struct mapping *mapping, void *context);
     void *context;
+    pid_t thread;
+    bool began;
 };
 
 /* "start-end perms offset device inode path" */
 static int parse_mapping(char *line, void *context)
 {
-    const struct mapping_visit *visit = context;
+    struct mapping_visit *visit = context;
     struct mapping mapping;
     char *at;
 
+    visit->began = true;
+    mapping.thread = visit->thread;
     mapping.start = strtoull(line, &at, 16);
     mapping.end = strtoull(at + 1, &at, 16);
     if (strlen(at) < sizeof(" r-xp") || at[3] != 'x')
@@ -139,9 +203,17 @@ static int parse_mapping(char *line, void *context)
 int proc_visit_mappings(pid_t pid, int (*visit)(const struct mapping *mapping, void *context),
                         void *context)
 {
-    struct mapping_visit both = {visit, context};
+    struct mapping_visit both = {visit, context, pid, false};
+    int err = visit_lines(pid, "maps", parse_mapping, &both);
 
-    return visit_lines(pid, "maps", parse_mapping, &both);
+    if (both.began)
+        return err;
+    for (int i = 0; i < THREAD_TRIES && (both.thread = proc_living_thread(pid)) != pid; i++) {
+        err = visit_lines(both.thread, "maps", parse_mapping, &both);
+        if (err > 0 || thread_with_memory(both.thread, NULL))
+            break;
+    }
+    return err;
 }
 
 static int open_if_mapped(const char *path, const struct mapping *mapping)
@@ -156,8 +228,9 @@ static int open_if_mapped(const char *path, const struct mapping *mapping)
     return fd;
 }
 
-int proc_open_mapped(pid_t pid, const struct mapping *mapping)
+int proc_open_mapped(const struct mapping *mapping)
 {
+    pid_t pid = mapping->thread;
     char path[PATH_MAX + 64];
     int fd, err;
 
@@ -185,6 +258,13 @@ int proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size)
     struct iovec remote = {(void *)address, size}; /* NOLINT(performance-no-int-to-ptr) */
     ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
 
+    for (int i = 0; i < THREAD_TRIES && got < 0 && errno == ESRCH; i++) {
+        pid_t thread = proc_living_thread(pid);
+
+        if (thread == pid)
+            return -ESRCH;
+        got = process_vm_readv(thread, &local, 1, &remote, 1, 0);
+    }
     if (got < 0)
         return -errno;
     return (size_t)got == size ? 0 : -EFAULT;

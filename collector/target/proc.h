@@ -12,12 +12,30 @@ int proc_visit(int (*visit)(pid_t pid, void *context), void *context);
 /* The rest of the first line of /proc/PID/`file` that starts with `label`. */
 int proc_field(pid_t pid, const char *file, const char *label, char *value, size_t size);
 
+/* The inode of our PID namespace, or 0 if it is the machine's. -ENOENT if /proc shows another. */
+int proc_pid_namespace(uint32_t *inode);
+
+/* Fields of /proc/PID/stat. */
+struct proc_stat {
+    pid_t parent;
+    pid_t group;
+    pid_t session;
+    uint64_t stack; /* where it starts; 0 if we may not know */
+};
+
+int proc_stat(pid_t pid, struct proc_stat *stat);
+
 pid_t proc_parent(pid_t pid); /* 0 if unknown */
 bool proc_is_running(pid_t pid);
 bool proc_is_headless(pid_t pid); /* running, though its first thread has exited */
 
+/* A thread that shows the process's memory, files and cgroup: the first, unless it has exited.
+ * What follows goes through one by itself. */
+pid_t proc_living_thread(pid_t pid);
+
 /* Executable pages of a file. */
 struct mapping {
+    pid_t thread; /* that showed it */
     uint64_t start;
     uint64_t end;
     uint64_t offset;
@@ -30,7 +48,7 @@ int proc_visit_mappings(pid_t pid, int (*visit)(const struct mapping *mapping, v
 
 /* An O_PATH descriptor of the very file that is mapped, or a negative errno: -ESTALE
  * if no path that we may follow leads to it, and we lack the privileges to do without. */
-int proc_open_mapped(pid_t pid, const struct mapping *mapping);
+int proc_open_mapped(const struct mapping *mapping);
 
 /* All of the bytes, or an error. The process is neither stopped nor woken. */
 int proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,7 +13,6 @@
 #include "target/cgroup.h"
 #include "target/proc.h"
 
-#define MACHINE_PID_NAMESPACE 0xEFFFFFFCU
 #define DESCENDANTS_PERIOD (100 * MILLISECOND)
 
 /* A named process or COMMAND. The descriptor stays true if the PID is reused. */
@@ -34,19 +32,6 @@ struct scope {
     size_t running;
     pid_t survivor; /* the descendant that was last seen running */
 };
-
-static int find_pid_namespace(uint32_t *inode)
-{
-    char self[16] = "";
-    struct stat status;
-
-    if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid() ||
-        stat("/proc/self/ns/pid", &status))
-        return message_error(-ENOENT, "/proc does not show our own PID namespace; mount it, as "
-                                      "unshare --mount-proc does");
-    *inode = status.st_ino == MACHINE_PID_NAMESPACE ? 0 : (uint32_t)status.st_ino;
-    return 0;
-}
 
 static int explain_root(pid_t pid, int error)
 {
@@ -87,8 +72,11 @@ int scope_open(const struct target_options *options, pid_t command, struct scope
     scope->ends = epoll_create1(EPOLL_CLOEXEC);
     if (scope->ends < 0)
         return message_error(-errno, "cannot watch processes: %s", strerror(errno));
-    err = find_pid_namespace(&scope->pid_namespace);
-    if (!err && options->cgroup)
+    err = proc_pid_namespace(&scope->pid_namespace);
+    if (err)
+        return message_error(err, "/proc does not show our own PID namespace; mount it, as "
+                                  "unshare --mount-proc does");
+    if (options->cgroup)
         err = cgroup_find(options->cgroup, &scope->cgroup);
     if (!err && command)
         err = add_root(scope, command);
@@ -129,12 +117,31 @@ struct adoption {
     bool grew;
 };
 
+static bool is_member(struct filter *filter, pid_t pid)
+{
+    return pid && filter_has(filter, (__u32)pid);
+}
+
+/* An orphan has lost its parent, but still has the session and the process group that it was
+ * born in. A shell also puts the rest of a pipeline into a group: those are its own children,
+ * in its own session. */
+static bool descends(struct filter *filter, pid_t pid)
+{
+    struct proc_stat own, parent;
+
+    if (proc_stat(pid, &own))
+        return false;
+    if (is_member(filter, own.parent) || is_member(filter, own.session))
+        return true;
+    return is_member(filter, own.group) && !proc_stat(own.parent, &parent) &&
+           parent.session != own.session;
+}
+
 static int adopt(pid_t pid, void *context)
 {
     struct adoption *adoption = context;
-    pid_t parent = filter_has(adoption->filter, (__u32)pid) ? 0 : proc_parent(pid);
 
-    if (parent && filter_has(adoption->filter, (__u32)parent)) {
+    if (!is_member(adoption->filter, pid) && descends(adoption->filter, pid)) {
         filter_add(adoption->filter, (__u32)pid);
         adoption->grew = true;
     }

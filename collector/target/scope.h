@@ -12,7 +12,8 @@ struct scope;
 int scope_open(const struct target_options *options, pid_t command, struct scope **scope);
 void scope_close(struct scope *scope);
 
-/* Fills in the filter, which BPF must already be keeping current. */
+/* Fills in a filter, which BPF must already be keeping current. Each BPF object has its own,
+ * and scope_has() asks the last. */
 void scope_start(struct scope *scope, struct filter *filter);
 
 bool scope_has(const struct scope *scope, pid_t pid);

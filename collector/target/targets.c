@@ -11,6 +11,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "attach/loader.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/status.h"
@@ -20,6 +21,7 @@
 #include "target/scope.h"
 
 #define REST (50 * MILLISECOND)
+#define COURTESY_US 100
 #define GUARD_TICK_US 100000
 #define GUARD_TICKS 20
 
@@ -97,17 +99,18 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
         .plan = *plan, .follow = -1, .signals = -1, .deadline = NEVER, .look_again = NEVER};
     err = plan->options->command ? hold_command(targets) : 0;
     allow_many_descriptors();
+    loader_set_log(plan->options->verbose);
     if (!err)
         err = catch_signals(targets);
     if (!err)
         err = scope_open(plan->options, targets->command.pid, &targets->scope);
-    return err ? err : discovery_open(&targets->plan, &targets->discovery);
+    return err ? err : discovery_open(&targets->plan, targets->scope, &targets->discovery);
 }
 
 int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks)
 {
     scope_start(targets->scope, filter);
-    return discovery_start(targets->discovery, targets->scope, hooks);
+    return discovery_start(targets->discovery, hooks);
 }
 
 static void announce(const struct target_options *options, const char *doing)
@@ -199,33 +202,31 @@ void targets_guard(struct targets *targets, bool on)
 
 enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms)
 {
-    enum { SIGNALS, ENDS, INPUT, REWRITES, DATA, LOADS, SOURCES };
+    enum { SIGNALS, ENDS, INPUT, REWRITES, DATA, NEWS, SOURCES };
     struct pollfd sources[SOURCES] = {
         [SIGNALS] = {targets->signals, POLLIN, 0},
         [ENDS] = {scope_fd(targets->scope), POLLIN, 0},
         [INPUT] = {input_fd, POLLIN, 0},
-        [REWRITES] = {binaries_rewrites_fd(targets_binaries(targets)), POLLIN, 0},
+        [REWRITES] = {discovery_rewrites_fd(targets->discovery), POLLIN, 0},
         [DATA] = {data_fd, POLLIN, 0},
-        [LOADS] = {discovery_fd(targets->discovery), POLLIN, 0},
+        [NEWS] = {discovery_news_fd(targets->discovery), POLLIN, 0},
     };
     uint64_t wake = clock_earlier(clock_deadline(timeout_ms), targets->deadline);
     bool resting = clock_now() < targets->resting;
 
     wake = clock_earlier(wake, targets->look_again);
-    if (resting)
-        wake = clock_earlier(wake, targets->resting);
-    else if (sources[LOADS].fd < 0)
-        wake = clock_earlier(wake, clock_now() + SECOND);
+    wake = clock_earlier(wake, resting ? targets->resting : discovery_due(targets->discovery));
     if (!targets->stopped)
         poll(sources, resting ? DATA : SOURCES, clock_timeout(wake));
-    if (sources[DATA].revents || sources[LOADS].revents)
+    if (sources[DATA].revents || sources[NEWS].revents)
         targets->resting = clock_now() + REST;
+    /* We may have preempted the program that woke us. Until it is done, the kernel skips it. */
+    if (sources[NEWS].revents)
+        usleep(COURTESY_US);
     if (sources[SIGNALS].revents)
         take_signals(targets);
     if (scope_has_ended(targets->scope, &targets->look_again) || clock_now() >= targets->deadline)
         targets->stopped = true;
-    if (sources[REWRITES].revents)
-        discovery_drop_rewritten(targets->discovery);
     discovery_update(targets->discovery);
     if (targets->stopped)
         return WAIT_STOPPED;

@@ -22,10 +22,12 @@ struct targets_plan {
 
 /* A hook reports its own failure. Once the targets are released, one is only a gap. */
 struct target_hooks {
-    /* Once for each file, with `pid` 0; for -p alone, once for each process's file. */
+    /* Once for each file, with `pid` 0; for -p alone, as a rule once for each process's file. */
     int (*attach)(void *context, const struct binary *binary, pid_t pid);
-    /* The file has been rewritten, and its probes must go at once. */
+    /* The file's probes must go at once. */
     void (*detach)(void *context, const struct binary *binary);
+    /* Later: whether the binary may be freed, and its number given to another. */
+    bool (*release)(void *context, const struct binary *binary);
     /* A target that was running before its file was attached. May be NULL; may repeat. */
     int (*found)(void *context, const struct binary *binary, pid_t pid, uint64_t anchor);
     /* Something has been missed. `why` is a warning for the user. */

@@ -1,10 +1,10 @@
 #include "trace/tracer.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "attach/loader.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/output.h"
@@ -78,6 +78,15 @@ static void on_detach(void *context, const struct binary *binary)
     ring_detach(tracer->ring, binary);
 }
 
+/* A record that we have yet to read may be from this binary. */
+static bool on_release(void *context, const struct binary *binary)
+{
+    const struct tracer *tracer = context;
+
+    (void)binary;
+    return poll(&(struct pollfd){ring_fd(tracer->ring), POLLIN, 0}, 1, 0) == 0;
+}
+
 static int on_found(void *context, const struct binary *binary, pid_t pid, uint64_t anchor)
 {
     struct tracer *tracer = context;
@@ -116,6 +125,7 @@ static int start(struct tracer *tracer)
     const struct targets_plan targets = {.options = options->target, .costly = true};
     const struct target_hooks hooks = {.attach = on_attach,
                                        .detach = on_detach,
+                                       .release = on_release,
                                        .found = on_found,
                                        .gap = on_gap,
                                        .context = tracer};
@@ -130,7 +140,6 @@ static int start(struct tracer *tracer)
     int err = output_open(options->path, options->target->command ? STDERR_FILENO : STDOUT_FILENO,
                           OUTPUT_STREAM, &tracer->output);
 
-    loader_set_log(options->target->verbose);
     if (!err)
         err = targets_open(&targets, &tracer->targets);
     if (!err)

@@ -26,7 +26,9 @@ fetch_kernel() (
     dpkg-deb -x ./*.deb image
     /usr/sbin/depmod -b image "$release"
     mkdir -p kernel/modules
-    /usr/sbin/modprobe -d image -S "$release" --show-depends -a virtio_pci 9pnet_virtio 9p overlay |
+    /usr/sbin/modprobe -d image -S "$release" --show-depends -a \
+        virtio_pci 9pnet_virtio 9p overlay loop btrfs ext4 |
+        grep -v crc32c-intel |
         awk '$1 == "insmod" && !seen[$2]++ { printf "%s kernel/modules/%02d.ko\n", $2, NR }' |
         xargs -n 2 cp
     cp "image/boot/vmlinuz-$release" kernel/vmlinuz

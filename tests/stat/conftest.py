@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("watching")
 
 import watching  # noqa: E402
+from support import paths  # noqa: E402
 from support.process import run  # noqa: E402
 
 
@@ -22,6 +23,16 @@ def puppet(cleanup):
 @pytest.fixture
 def box(cleanup):
     return watching.Box(cleanup)
+
+
+@pytest.fixture(params=["static", "shared", "dlopen"])
+def unknown_command(request, new_python, tmp_path):
+    """The file with the probes, and a command from which it cannot be told."""
+    python = new_python(paths.PROBED_INSTALL if request.param == "static" else paths.SHARED_INSTALL)
+    if request.param != "dlopen":
+        return python.probes, ("env", python)
+    run("cc", "-o", tmp_path / "host", watching.PROGRAMS / "host.c", "-ldl")
+    return python.probes, (tmp_path / "host", python.probes, python)
 
 
 @pytest.fixture

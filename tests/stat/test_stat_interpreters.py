@@ -8,7 +8,7 @@ import pytest
 from support import interpreter, paths
 from support.collector import Result, stat, vmtally
 from support.process import run, wait_until
-from watching import (OBEY, PROGRAMS, SET_CLASS, WITH_WORK, exact, inner_pid, only_child, refusal,
+from watching import (OBEY, SET_CLASS, WITH_WORK, exact, inner_pid, only_child, refusal,
                       setting_class)
 
 pytestmark = pytest.mark.bpf
@@ -93,16 +93,6 @@ def test_a_container_started_by_the_command(python):
     result = stat("--python", python, "--", "unshare", "--pid", "--fork", "--mount-proc",
                   *setting_class(python, 4), env=WITH_WORK)
     assert exact(result) == 4
-
-
-@pytest.fixture(params=["static", "shared", "dlopen"])
-def unknown_command(request, new_python, tmp_path):
-    """The file with the probes, and a command from which it cannot be told."""
-    python = new_python(paths.PROBED_INSTALL if request.param == "static" else paths.SHARED_INSTALL)
-    if request.param != "dlopen":
-        return python.probes, ("env", python)
-    run("cc", "-o", tmp_path / "host", PROGRAMS / "host.c", "-ldl")
-    return python.probes, (tmp_path / "host", python.probes, python)
 
 
 def test_an_unknown_interpreter_is_picked_up_late(unknown_command, puppet, tmp_path):

@@ -102,6 +102,7 @@ class Box:
             "print(flush=True)\n"
             "signal.pause()", paths.PROBED_INSTALL / "bin"))
         assert holder.stdout.read() == "", holder.stderr.rest()
+        self.pid = holder.pid
         self._pids = cleanup.enter_context(open(f"/proc/{holder.pid}/ns/pid_for_children"))
         self._mounts = cleanup.enter_context(open(f"/proc/{holder.pid}/ns/mnt"))
 

@@ -38,3 +38,18 @@ def in_child(function, *arguments):
         function(*arguments)
         os._exit(0)
     return pid
+
+
+def exit_first_thread():
+    """Ends the first thread alone, and has another take over the orders of obey.py."""
+    import ctypes
+    import runpy
+    import threading
+
+    def take_over():
+        while "zombie" not in open("/proc/self/status").read():
+            os.sched_yield()
+        runpy.run_module("obey")
+
+    threading.Thread(target=take_over).start()
+    ctypes.CDLL(None).pthread_exit(None)

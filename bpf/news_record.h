@@ -1,0 +1,63 @@
+/* What news.bpf.c and the collector share. */
+#ifndef NEWS_RECORD_H
+#define NEWS_RECORD_H
+
+#include <linux/types.h>
+
+#define NEWS_BYTES (1U << 20)
+#define NEWS_NAMES_SIZE 4096
+
+/* A file as uprobes know it. stat() cannot tell: a file in an overlay keeps its numbers when it
+ * is copied up, and has others in each mount of the same layer. The numbers alone cannot tell
+ * either, as btrfs snapshots share them. */
+struct file_id {
+    __u64 address; /* of the kernel's inode, which stays there while the file is open */
+    __u64 number;
+    __u32 device;
+    __u32 generation;
+};
+
+/* A file, and what it holds now. */
+struct file_version {
+    struct file_id id;
+    __u64 size;
+    __u64 changed_ns;
+};
+
+enum news_kind {
+    NEWS_CODE,     /* a file was mapped as code */
+    NEWS_DATA,     /* a file's data segment was mapped, and is as large as CPython's */
+    NEWS_JOINED,   /* the process was moved into the cgroup, or within it */
+    NEWS_HEADLESS, /* its first thread has exited, and others go on */
+};
+
+/* A mapping is told of once, until the collector deletes this key. */
+struct load_key {
+    struct file_version file;
+    __u32 kind;
+    __u32 pid; /* 0 unless each process gets probes of its own */
+};
+
+struct news_record {
+    __u32 kind;
+    __u32 pid;
+    __u64 stack; /* with JOINED: where its stack starts, which an exec changes */
+    /* The rest comes with CODE and DATA. */
+    struct file_version file;
+    __u32 parent;
+    __u32 names_size;
+    char names[NEWS_NAMES_SIZE]; /* of the file and of each folder above it, each with its NUL */
+};
+
+/* The collector asks about a file by mapping it. */
+struct file_question {
+    __u32 asker; /* its PID, until there is an answer */
+    __u32 is_mapped;
+    struct file_version file;
+};
+
+_Static_assert(sizeof(struct load_key) == 48, "load key layout");
+_Static_assert(sizeof(struct news_record) == 64 + NEWS_NAMES_SIZE, "news layout");
+_Static_assert(sizeof(struct file_question) == 48, "question layout");
+
+#endif
