@@ -12,11 +12,13 @@
 
 #include "base/text.h"
 #include "input/content.h"
+#include "input/overlap.h"
 
 #define FIRST_BUFFER_SIZE (64 << 10)
 
 struct loader {
     struct content_sum sum;
+    struct overlap overlap;
     size_t files;
     char *buffer; /* one for all files */
     size_t capacity;
@@ -78,6 +80,8 @@ static int load_file(struct loader *loader, const char *path)
 
     int err = load_descriptor(loader, file, path);
     close(file);
+    if (!err && (err = overlap_note(&loader->overlap, path)))
+        return cannot_read(path, err);
     return err;
 }
 
@@ -149,6 +153,9 @@ int input_load(char *const *paths, size_t count, struct result **sum)
     }
     free(loader.buffer);
     *sum = content_finish(&loader.sum);
+    if (!err && (err = overlap_report(&loader.overlap, *sum)))
+        message_error(err, "cannot add up the inputs: %s", result_strerror(err));
+    overlap_clear(&loader.overlap);
     if (err) {
         result_free(*sum);
         *sum = NULL;

@@ -80,4 +80,11 @@ def test_what_the_interpreter_saves_by_itself_is_read(python, script, tmp_path):
     folder.mkdir()
     run(python, "-X", "vmtally=rare", program, env={"VMTALLY_DIR": folder})
     assert sorted(path.suffix for path in folder.iterdir()) == [".json", ".txt"]
-    assert report(folder)["counts"]["rare.set_class"] == 600
+    for path in folder.iterdir():
+        alone = report(path)
+        assert alone["exact"] and alone["counts"]["rare.set_class"] == 300
+    for both in report(folder), report(*folder.iterdir()):
+        assert not both["exact"] and any("*.txt overlap" in line for line in both["warnings"])
+
+    next(folder.glob("*.txt")).rename(folder / f"vmtally-0-{0:016}.txt")
+    assert report(folder)["exact"], "those are two processes"

@@ -1,0 +1,41 @@
+#include "input/overlap.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int overlap_note(struct overlap *overlap, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    int pid_end = 0, suffix = 0;
+    uint32_t number;
+
+    if (sscanf(name, "vmtally-%*[0-9]%n-%*16[0-9a-f].%n", &pid_end, &suffix) == EOF || !suffix)
+        return 0;
+    if (strcmp(name + suffix, "json") == 0)
+        return interner_add(&overlap->results, path, name + pid_end - path, &number);
+    if (strcmp(name + suffix, "txt") == 0)
+        return interner_add(&overlap->dumps, path, name + pid_end - path, &number);
+    return 0;
+}
+
+int overlap_report(const struct overlap *overlap, struct result *sum)
+{
+    for (uint32_t i = 0, number; i < overlap->dumps.count; i++) {
+        const struct interned *dump = &overlap->dumps.entries[i];
+
+        if (!interner_find(&overlap->results, dump->bytes, dump->size, &number))
+            continue;
+        sum->exact = false;
+        return result_warn(sum,
+                           "%s-*.json and %s-*.txt overlap: they come from one process, so what "
+                           "both counted is added twice; name only the .json or the .txt files",
+                           dump->bytes, dump->bytes);
+    }
+    return 0;
+}
+
+void overlap_clear(struct overlap *overlap)
+{
+    interner_clear(&overlap->results);
+    interner_clear(&overlap->dumps);
+}

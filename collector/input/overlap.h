@@ -1,0 +1,22 @@
+/* Notices inputs that hold the same events twice. A process that counts itself and also dumps
+ * statistics as a pystats build does leaves both vmtally-PID-*.json and vmtally-PID-*.txt. */
+#ifndef INPUT_OVERLAP_H
+#define INPUT_OVERLAP_H
+
+#include "base/interner.h"
+#include "model/result.h"
+
+/* Starts as all zeros. */
+struct overlap {
+    struct interner results, dumps; /* paths, up to the end of the PID */
+};
+
+/* Returns 0, -ENOMEM or -E2BIG. */
+int overlap_note(struct overlap *overlap, const char *path);
+
+/* Makes the sum of those inputs inexact if any overlap. Returns as result_warn(). */
+int overlap_report(const struct overlap *overlap, struct result *sum);
+
+void overlap_clear(struct overlap *overlap);
+
+#endif
