@@ -14,4 +14,19 @@
  * have moved, or NULL without memory, and then the old one is still valid. */
 void *array_grow(void *items, size_t count, size_t item_size);
 
+/* How the items of a sorted array without repeats compare, and how to free one. */
+struct array_order {
+    size_t item_size;
+    int (*compare)(const void *a, const void *b);
+    void (*release)(void *item);
+};
+
+/* The index of the first of the sorted items that is not less than `item`. */
+size_t array_search(const struct array_order *order, const void *items, size_t count,
+                    const void *item);
+
+/* Sorts the items that were appended after the first `sorted` into their places, in one
+ * pass. Of equal items the later stays. Returns 0, or -ENOMEM and then drops the new ones. */
+int array_settle(const struct array_order *order, void *items, size_t sorted, size_t *count);
+
 #endif

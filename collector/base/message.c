@@ -1,22 +1,22 @@
 #include "base/message.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 
 #include "base/text.h"
 
+#define MESSAGE_LIMIT 8192 /* bytes */
+
+/* Allocates nothing, so that no message is lost when memory is short. */
 void message_say(const char *kind, const char *format, va_list arguments)
 {
-    char *text;
+    char text[MESSAGE_LIMIT + 2];
+    char printable[TEXT_SPELLED_SIZE(MESSAGE_LIMIT)];
 
-    if (vasprintf(&text, format, arguments) < 0)
-        text = NULL;
+    vsnprintf(text, sizeof(text), format, arguments);
+    text_shorten(text, MESSAGE_LIMIT);
 
     /* One write, so that a COMMAND's own output cannot split the line. */
-    char *printable = text ? text_printable_copy(text) : NULL;
-    fprintf(stderr, "vmtally: %s%s\n", kind, printable ? printable : "out of memory");
-    free(printable);
-    free(text);
+    fprintf(stderr, "vmtally: %s%s\n", kind, text_printable_into(printable, text));
 }
 
 void message_note(const char *format, ...)

@@ -139,9 +139,14 @@ static int open_path(struct output *output, const char *path)
         return message_error(
             -EPERM, "will not write %s: '%s' is another user's %s; choose another path", path,
             output->entry.name, S_ISLNK(output->entry.status.st_mode) ? "symlink" : "special file");
+    if (visit.active && (err == -EACCES || err == -EPERM))
+        return message_error(err,
+                             "cannot write %s as the user who ran sudo: %s; choose another path "
+                             "with -o, or write as root with `sudo env -u SUDO_UID vmtally`",
+                             path, strerror(-err));
     if (err)
-        return message_error(err, "cannot write %s%s: %s; choose another path with -o", path,
-                             visit.active ? " as the user who ran sudo" : "", strerror(-err));
+        return message_error(err, "cannot write %s: %s; choose another path with -o", path,
+                             strerror(-err));
     return 0;
 }
 

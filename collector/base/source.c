@@ -1,11 +1,13 @@
 #include "base/source.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fd_path.h"
 #include "base/text.h"
 #include "base/user.h"
 
@@ -21,32 +23,35 @@ static bool is_python(FILE *file, const char *link)
 }
 
 /* Looks before it opens, since opening a device can have effects. */
-static FILE *open_checked(const char *path)
+static int open_checked(const char *path, FILE **file)
 {
     int handle = open(path, O_PATH | O_CLOEXEC);
-    FILE *file = NULL;
+    char link[FD_PATH_SIZE];
     struct stat status;
-    char link[32];
+    int err = 0;
 
     if (handle < 0)
-        return NULL;
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+        return 0;
     if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-        status.st_size <= SOURCE_SIZE_LIMIT)
-        file = fopen(link, "re");
-    if (file && !is_python(file, link)) {
-        fclose(file);
-        file = NULL;
+        status.st_size <= SOURCE_SIZE_LIMIT) {
+        *file = fopen(fd_path(link, handle), "re");
+        err = !*file && errno == ENOMEM ? -ENOMEM : 0;
+    }
+    if (*file && !is_python(*file, link)) {
+        fclose(*file);
+        *file = NULL;
     }
     close(handle);
-    return file;
+    return err;
 }
 
-FILE *source_open(const char *path)
+int source_open(const char *path, FILE **file)
 {
     struct user_visit visit;
-    FILE *file = user_enter(&visit) ? NULL : open_checked(path);
 
+    *file = NULL;
+
+    int err = user_enter(&visit) ? 0 : open_checked(path, file);
     user_leave(&visit);
-    return file;
+    return err;
 }

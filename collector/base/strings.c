@@ -7,68 +7,102 @@
 #include "base/array.h"
 #include "base/text.h"
 
-/* Takes over `copy`, which may be the NULL of a failed allocation. */
-static int put_at(struct strings *list, size_t index, char *copy)
+static int compare_texts(const void *a, const void *b)
 {
-    bool full = list->count == STRINGS_LIMIT;
-    char **items = copy && !full ? array_grow(list->items, list->count, sizeof(*items)) : NULL;
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Up to and with the "=", which orders different names as their whole texts are. */
+static int compare_names(const void *a, const void *b)
+{
+    const char *text = *(char *const *)a;
+
+    return strncmp(text, *(char *const *)b, strcspn(text, "=") + 1);
+}
+
+static void release_text(void *item)
+{
+    free(*(char **)item);
+}
+
+static const struct array_order by_text = {sizeof(char *), compare_texts, release_text};
+static const struct array_order by_name = {sizeof(char *), compare_names, release_text};
+
+static int push(struct strings *list, const char *text)
+{
+    char *copy = text_valid_copy(text);
+    char **items = copy ? array_grow(list->items, list->count, sizeof(*items)) : NULL;
 
     if (!items) {
         free(copy);
-        return full ? -E2BIG : -ENOMEM;
+        return -ENOMEM;
     }
-    memmove(items + index + 1, items + index, (list->count - index) * sizeof(*items));
-    items[index] = copy;
+    items[list->count++] = copy;
     list->items = items;
-    list->count++;
     return 0;
 }
 
 int strings_append(struct strings *list, const char *text)
 {
-    return put_at(list, list->count, text_valid_copy(text));
-}
-
-int strings_insert(struct strings *set, const char *text)
-{
-    char *copy = text_valid_copy(text);
-    size_t low = 0;
-    size_t high = set->count;
-
-    while (copy && low < high) {
-        size_t middle = (low + high) / 2;
-        int order = strcmp(copy, set->items[middle]);
-
-        if (order == 0) {
-            free(copy);
-            return 0;
-        }
-        if (order < 0)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return put_at(set, low, copy);
-}
-
-static int add_each(struct strings *list, const struct strings *more,
-                    int (*add)(struct strings *, const char *))
-{
-    int err = 0;
-
-    for (size_t i = 0; !err && i < more->count; i++)
-        err = add(list, more->items[i]);
-    return err;
+    return list->count < STRINGS_LIMIT ? push(list, text) : -E2BIG;
 }
 
 int strings_append_all(struct strings *list, const struct strings *more)
 {
-    return add_each(list, more, strings_append);
+    int err = 0;
+
+    for (size_t i = 0; !err && i < more->count; i++)
+        err = strings_append(list, more->items[i]);
+    return err;
+}
+
+static int insert(struct strings *set, const struct strings *more, const struct array_order *order)
+{
+    size_t sorted = set->count;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < more->count; i++) {
+        if (!strings_contains(&(struct strings){set->items, sorted}, more->items[i]))
+            err = sorted < STRINGS_LIMIT ? push(set, more->items[i]) : -E2BIG;
+    }
+    if (array_settle(order, set->items, sorted, &set->count))
+        return -ENOMEM;
+    return set->count > STRINGS_LIMIT ? -E2BIG : err;
+}
+
+int strings_insert(struct strings *set, const char *text)
+{
+    return insert(set, &(struct strings){(char **)&text, 1}, &by_text);
 }
 
 int strings_insert_all(struct strings *set, const struct strings *more)
 {
-    return add_each(set, more, strings_insert);
+    return insert(set, more, &by_text);
+}
+
+int strings_insert_named(struct strings *set, const struct strings *more)
+{
+    return insert(set, more, &by_name);
+}
+
+bool strings_contains(const struct strings *set, const char *text)
+{
+    size_t index = array_search(&by_text, set->items, set->count, &text);
+
+    return index < set->count && strcmp(set->items[index], text) == 0;
+}
+
+const char *strings_find_value(const struct strings *set, const char *name)
+{
+    size_t length = strlen(name);
+
+    /* A longer name may come between, if it goes on with a character below "=". */
+    for (size_t i = array_search(&by_text, set->items, set->count, &name);
+         i < set->count && text_starts_with(set->items[i], name); i++) {
+        if (set->items[i][length] == '=')
+            return set->items[i] + length + 1;
+    }
+    return NULL;
 }
 
 bool strings_has(const struct strings *list, const char *text)
@@ -105,11 +139,18 @@ char *strings_join(const struct strings *list, const char *separator)
     return joined;
 }
 
-void strings_remove(struct strings *list, size_t index)
+void strings_keep(struct strings *list, bool (*keeps)(const char *text, const void *context),
+                  const void *context)
 {
-    free(list->items[index]);
-    list->count--;
-    memmove(list->items + index, list->items + index + 1, (list->count - index) * sizeof(char *));
+    size_t kept = 0;
+
+    for (size_t i = 0; i < list->count; i++) {
+        if (keeps(list->items[i], context))
+            list->items[kept++] = list->items[i];
+        else
+            free(list->items[i]);
+    }
+    list->count = kept;
 }
 
 void strings_clear(struct strings *list)

@@ -1,4 +1,4 @@
-/* A short list of owned strings. All zeros is the empty list. */
+/* A list of owned strings. All zeros is the empty list. */
 #ifndef BASE_STRINGS_H
 #define BASE_STRINGS_H
 
@@ -16,17 +16,25 @@ struct strings {
 int strings_append(struct strings *list, const char *text);
 int strings_append_all(struct strings *list, const struct strings *more);
 
-/* For a list used as a set, which stays sorted and free of repeats. */
+/* For a list used as a set, which stays sorted and free of repeats. `more` may be any list. */
 int strings_insert(struct strings *set, const char *text);
 int strings_insert_all(struct strings *set, const struct strings *more);
+bool strings_contains(const struct strings *set, const char *text);
 
+/* For a set of "name=value". Inserting replaces the item of the same name. Finding gives
+ * the first value of a name, or NULL. */
+int strings_insert_named(struct strings *set, const struct strings *more);
+const char *strings_find_value(const struct strings *set, const char *name);
+
+/* Tries each item, so it is for short lists. */
 bool strings_has(const struct strings *list, const char *text);
 bool strings_equal(const struct strings *a, const struct strings *b);
 
 /* Returns a string to free, or NULL without memory. */
 char *strings_join(const struct strings *list, const char *separator);
 
-void strings_remove(struct strings *list, size_t index);
+void strings_keep(struct strings *list, bool (*keeps)(const char *text, const void *context),
+                  const void *context);
 void strings_clear(struct strings *list);
 
 #endif

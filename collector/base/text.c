@@ -6,7 +6,6 @@
 
 /* The longest spelling, \uNNNN, and its NUL. No byte grows more than fourfold. */
 #define SPELLING_SIZE 7
-#define GROWTH 4
 
 struct character {
     uint32_t code; /* the byte itself if it is stray */
@@ -67,18 +66,30 @@ static bool has_any(const char *text, bool (*unwanted)(struct character))
     return false;
 }
 
+static char *spell_into(char *room, const char *text, bool (*unwanted)(struct character))
+{
+    char *end = room;
+
+    for (struct character c; *text; text += c.size) {
+        c = decode(text);
+        end = unwanted(c) ? strchr(spell(end, c), '\0') : mempcpy(end, text, c.size);
+    }
+    *end = '\0';
+    return room;
+}
+
 static char *copy_spelling(const char *text, bool (*unwanted)(struct character))
 {
     if (!has_any(text, unwanted))
         return strdup(text);
 
-    char *copy = calloc(GROWTH * strlen(text) + SPELLING_SIZE, 1);
-    char *end = copy;
-    for (struct character c; copy && *text; text += c.size) {
-        c = decode(text);
-        end = unwanted(c) ? strchr(spell(end, c), '\0') : mempcpy(end, text, c.size);
-    }
-    return copy;
+    char *copy = malloc(TEXT_SPELLED_SIZE(strlen(text)));
+    return copy ? spell_into(copy, text, unwanted) : NULL;
+}
+
+char *text_printable_into(char *room, const char *text)
+{
+    return spell_into(room, text, is_unprintable);
 }
 
 bool text_is_valid(const char *text)

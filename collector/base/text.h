@@ -17,6 +17,10 @@ char *text_valid_copy(const char *text);
 char *text_printable_copy(const char *text);
 void text_put_printable(FILE *out, const char *text);
 
+/* The same without allocating, into room for TEXT_SPELLED_SIZE(strlen(text)) bytes. */
+#define TEXT_SPELLED_SIZE(length) (4 * (length) + 7)
+char *text_printable_into(char *room, const char *text);
+
 /* A JSON string, with its quotes; and the start of a string, without them. */
 void text_put_json(FILE *out, const char *text);
 void text_put_json_part(FILE *out, const char *text, size_t length);

@@ -1,10 +1,13 @@
 #include "cli/options.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/interner.h"
 #include "base/text.h"
 
 void options_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
@@ -52,4 +55,19 @@ double options_number(const char *option, const char *text)
     if (end == text || *end || !isfinite(value) || value < 0)
         options_refuse("%s takes a number, 0 or more, not '%s'", option, text);
     return value;
+}
+
+const char *options_file(const char *name)
+{
+    static struct interner paths;
+    char path[sizeof("./") + NAME_MAX];
+    struct stat status;
+    uint32_t number;
+
+    if (strchr(name, '/') || stat(name, &status) < 0 || !S_ISREG(status.st_mode))
+        return name;
+    snprintf(path, sizeof(path), "./%s", name);
+    if (interner_add(&paths, path, strlen(path), &number))
+        exit(message_error(STATUS_FAILED, "out of memory"));
+    return paths.entries[number].bytes;
 }

@@ -21,4 +21,8 @@ uint64_t options_count(const char *option, const char *text, uint64_t least, uin
 /* The value of `option`, which must be a finite number, 0 or more. */
 double options_number(const char *option, const char *text);
 
+/* The path to give for a file that the user named. A bare name is looked up in PATH later,
+ * unless it is a file in the current folder. The text lasts until the program ends. */
+const char *options_file(const char *name);
+
 #endif

@@ -96,7 +96,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case OPTION_PYTHON:
         if (options->python_count == TARGET_PYTHONS_LIMIT)
             options_refuse("--python can be given at most %d times", TARGET_PYTHONS_LIMIT);
-        options->pythons[options->python_count++] = argument;
+        options->pythons[options->python_count++] = options_file(argument);
         return 0;
     case 'd':
         options->duration_ns = parse_duration(argument);

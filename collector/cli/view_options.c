@@ -6,6 +6,7 @@
 
 #include "cli/options.h"
 #include "model/coverage.h"
+#include "model/foreign.h"
 
 enum { OPTION_BY = 0x1000, OPTION_FILE, OPTION_TOP };
 
@@ -31,23 +32,21 @@ static void add_set(struct view_options *options, const char *set)
         options_refuse("-e takes at most %d bytes; use a set or a glob", VMT_SELECTION_LIMIT);
 }
 
+static void check_memory(int err)
+{
+    if (err == -ENOMEM)
+        exit(message_error(STATUS_FAILED, "out of memory"));
+}
+
 static void select_set(struct view_options *options)
 {
-    int err = vmt_selection_parse(&vmt_builtin_schema, options->set, &options->selection,
-                                  options->doubt, sizeof(options->doubt));
+    char reason[256];
+    int err = vmt_selection_parse(options->saved ? NULL : &vmt_builtin_schema, options->set,
+                                  &options->selection, reason, sizeof(reason));
 
-    if (!err) {
-        options->doubt[0] = '\0';
-    } else if (err == -EINVAL && options->saved) {
-        char ignored[sizeof(options->doubt)];
-
-        err =
-            vmt_selection_parse(NULL, options->set, &options->selection, ignored, sizeof(ignored));
-    }
-    if (err == -EINVAL)
-        options_refuse("%s", options->doubt);
+    check_memory(err);
     if (err)
-        exit(message_error(STATUS_FAILED, "out of memory"));
+        options_refuse("%s", reason);
     options->view.selection = options->selection;
 }
 
@@ -147,22 +146,28 @@ void view_options_default(struct view_options *options, const char *set)
     select_set(options);
 }
 
-void view_options_check_saved(const struct view_options *options, const struct result *one,
-                              const struct result *other)
+static bool is_known_to(const struct result *result, const char *term)
+{
+    int named = result ? coverage_names(result, term) : 0;
+
+    check_memory(named);
+    return named || (result && foreign_could_name(result, term));
+}
+
+void view_options_check_saved(const struct vmt_selection *selection, const char *lead,
+                              const struct result *one, const struct result *other)
 {
     const char *term;
 
-    if (!options->doubt[0])
-        return;
-    for (size_t i = 0; (term = vmt_selection_term(options->selection, i)); i++) {
+    for (size_t i = 0; selection && (term = vmt_selection_term(selection, i)); i++) {
         struct vmt_selection *known = NULL;
-        char reason[sizeof(options->doubt)];
+        char reason[256];
         int err = vmt_selection_parse(&vmt_builtin_schema, term, &known, reason, sizeof(reason));
 
-        if (!err)
-            vmt_selection_free(known);
-        if (err == -EINVAL && !coverage_holds(one, term) && !(other && coverage_holds(other, term)))
-            options_refuse("%s", reason);
+        vmt_selection_free(known);
+        check_memory(err);
+        if (err && !is_known_to(one, term) && !is_known_to(other, term))
+            options_refuse("%s%s", lead, reason);
     }
 }
 

@@ -19,7 +19,6 @@ struct view_options {
 
     /* Private. */
     char set[VMT_SELECTION_LIMIT + 1];
-    char doubt[256]; /* why this version does not know `set`, or "" */
     struct vmt_selection *selection;
 };
 
@@ -32,9 +31,10 @@ extern const struct argp view_options_argp;
 /* Selects `set` unless -e was given. */
 void view_options_default(struct view_options *options, const char *set);
 
-/* Refuses, as wrong usage, an -e that neither this version nor the results know. */
-void view_options_check_saved(const struct view_options *options, const struct result *one,
-                              const struct result *other);
+/* Refuses, as wrong usage, a SET that neither this version nor the results know. `other`
+ * may be NULL, and the message starts with `lead`. */
+void view_options_check_saved(const struct vmt_selection *selection, const char *lead,
+                              const struct result *one, const struct result *other);
 
 void view_options_release(struct view_options *options);
 

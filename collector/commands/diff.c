@@ -12,6 +12,8 @@
 #include "input/input.h"
 #include "model/kind.h"
 
+#define PER_TAKES "--per takes 'second' or a counter: "
+
 enum { BASE, HEAD, SIDES };
 
 struct diff_options {
@@ -49,8 +51,12 @@ static void parse_per(struct diff_options *options, const char *text)
     if (strcasecmp(text, "second") == 0 || strcasecmp(text, "seconds") == 0)
         return;
     options->comparing.per = text;
-    if (vmt_selection_parse(&vmt_builtin_schema, text, &options->unit, reason, sizeof(reason)))
-        options_refuse("--per takes 'second' or a counter: %s", reason);
+
+    int err = vmt_selection_parse(NULL, text, &options->unit, reason, sizeof(reason));
+    if (err == -EINVAL)
+        options_refuse(PER_TAKES "%s", reason);
+    if (err)
+        exit(message_error(STATUS_FAILED, "%s", reason));
 }
 
 static void parse_percent(struct comparison_options *comparing, char *text)
@@ -127,22 +133,19 @@ static long double units_in(const struct vmt_selection *unit, const struct resul
     return sums[tier];
 }
 
-static int load_side(const struct diff_options *options, int side, struct result **result,
-                     long double *divisor)
+static int check_side(const struct diff_options *options, int side, const struct result *result,
+                      long double *divisor)
 {
     const char *path = options->inputs[side];
     const char *per = options->comparing.per;
-    int err = input_load(&options->inputs[side], 1, result);
 
-    if (err)
-        return err;
-    *divisor = units_in(options->unit, *result);
+    *divisor = units_in(options->unit, result);
     if (per && *divisor == 0)
         return message_error(-EDOM, "%s: cannot compare per %s: %s; choose another --per", path,
                              per, options->unit ? "it is 0 or was not counted" : "it has no time");
 
     /* A gate that looked at nothing must not pass. */
-    unsigned missing = view_keys(&options->view.view) & ~by_reachable((*result)->by);
+    unsigned missing = view_keys(&options->view.view) & ~by_reachable(result->by);
     char names[BY_NAMES_SIZE];
     if (options->comparing.gates && missing)
         return message_error(-ENODATA, "%s: no rows by %s to gate on; count with --by", path,
@@ -176,11 +179,14 @@ static int diff(const struct diff_options *options)
     struct writer *writer;
     int status = STATUS_FAILED;
 
-    if (writer_open(&writing, &writer) ||
-        load_side(options, BASE, &sides[BASE], &comparing.base_divisor) ||
-        load_side(options, HEAD, &sides[HEAD], &comparing.head_divisor))
+    if (writer_open(&writing, &writer) || input_load(&options->inputs[BASE], 1, &sides[BASE]) ||
+        input_load(&options->inputs[HEAD], 1, &sides[HEAD]))
         goto release;
-    view_options_check_saved(&options->view, sides[BASE], sides[HEAD]);
+    view_options_check_saved(options->view.view.selection, "", sides[BASE], sides[HEAD]);
+    view_options_check_saved(options->unit, PER_TAKES, sides[BASE], sides[HEAD]);
+    if (check_side(options, BASE, sides[BASE], &comparing.base_divisor) ||
+        check_side(options, HEAD, sides[HEAD], &comparing.head_divisor))
+        goto release;
 
     int err = comparison_make(&comparing, sides[BASE], sides[HEAD], &comparison);
     if (err)

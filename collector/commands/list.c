@@ -52,7 +52,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     if (key == 'p')
         options->pid = (pid_t)options_count("-p", argument, 1, FILTER_PID_LIMIT - 1);
     else
-        options->program = argument;
+        options->program = options_file(argument);
     return 0;
 }
 

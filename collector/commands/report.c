@@ -59,7 +59,7 @@ static int report(const struct report_options *options)
     if (!err)
         err = input_load(options->inputs, options->input_count, &sum);
     if (!err) {
-        view_options_check_saved(&options->view, sum, NULL);
+        view_options_check_saved(options->view.view.selection, "", sum, NULL);
         err = writer_write(writer, sum, true);
     }
     result_free(sum);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "cli/children.h"
 #include "cli/options.h"
 #include "cli/target_options.h"
 #include "cli/view_options.h"
@@ -164,6 +165,7 @@ static int count(const struct stat_options *options, struct session *session, st
     uint64_t due = options->interval_ns ? clock_now() + options->interval_ns : NEVER;
     struct progress progress =
         progress_start(!options->quiet && !options->interval_ns, options->target.command != NULL);
+    bool hinted = children_hint(&options->target);
     int err = 0;
 
     /* Running totals are there from the start, so that their first rise can be seen. */
@@ -179,6 +181,8 @@ static int count(const struct stat_options *options, struct session *session, st
             due += options->interval_ns;
     }
     progress_end(&progress);
+    if (!hinted)
+        children_hint(&options->target);
     /* A monitor of the whole machine has done its job even if no Python ever ran. */
     if (!err && !(options->target.all && options->interval_ns))
         err = session_check_not_empty(session);

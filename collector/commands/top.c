@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "cli/children.h"
 #include "cli/options.h"
 #include "cli/set_option.h"
 #include "cli/target_options.h"
@@ -140,6 +141,7 @@ static int conclude(const struct top *top)
 {
     for (size_t i = 0; i < top->warnings.count; i++)
         message_warning("%s", top->warnings.items[i]);
+    children_hint(&top->options->target);
     if (!top->controls.quit)
         return top->options->target.all ? 0 : session_check_not_empty(top->session);
     if (top->options->target.command)

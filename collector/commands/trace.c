@@ -2,6 +2,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/children.h"
 #include "cli/options.h"
 #include "cli/set_option.h"
 #include "cli/target_options.h"
@@ -100,6 +101,7 @@ int trace_main(int argc, char **argv)
     options.tracer.target = &options.target;
     options.tracer.selection = options.set.view.selection;
     options.tracer.json = wants_json(&options);
+    children_hint(&options.target);
     status = tracer_run(&options.tracer);
     view_options_release(&options.set);
     return status;

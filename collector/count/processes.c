@@ -26,6 +26,10 @@ struct process *processes_admit(struct processes *processes, pid_t pid)
         return process;
     process->pid = pid;
     HASH_ADD_INT(processes->table, pid, process);
+    if (!HASH_WAS_ADDED(process)) {
+        free(process);
+        return NULL;
+    }
     processes->admitted++;
     return process;
 }

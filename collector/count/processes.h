@@ -3,8 +3,8 @@
 #define COUNT_PROCESSES_H
 
 #include <stdbool.h>
-#include <uthash.h>
 
+#include "base/hash.h"
 #include "elf/binary.h"
 #include "layout/snapshot.h"
 #include "model/key.h"

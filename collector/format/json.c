@@ -120,6 +120,14 @@ static void print_description(FILE *out, const struct result *result, const char
     fprintf(out, "%s\"exact\": %s%s\"warnings\": ", separator, result->exact ? "true" : "false",
             separator);
     print_strings(out, &result->warnings);
+    if (result->pystats)
+        fprintf(out, "%s\"pystats\": true", separator);
+    if (result->tier2)
+        fprintf(out, "%s\"tier2\": true", separator);
+    if (result->failure_numbers.count) {
+        fprintf(out, "%s\"failure_numbers\": ", separator);
+        print_strings(out, &result->failure_numbers);
+    }
 }
 
 struct spacing {

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "format/format.h"
 #include "model/coverage.h"
+#include "model/foreign.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
 #include "model/pystats.h"
@@ -14,57 +16,120 @@ struct dump {
     FILE *out;
     const struct result *result;
     const struct coverage *coverage;
+    bool foreign;
     bool rare; /* whether this pass prints the rare events, which come last */
 };
 
-static void print_specializable(FILE *out)
+static void print_specializable(FILE *out, const char *opcode)
 {
-    /* CPython lists the slices, which it hopes to specialize, and jumps that have a cache. */
-    fputs("opcode[BINARY_SLICE].specializable : 1\n"
-          "opcode[POP_JUMP_IF_FALSE].specializable : 1\n"
-          "opcode[POP_JUMP_IF_NONE].specializable : 1\n"
-          "opcode[POP_JUMP_IF_NOT_NONE].specializable : 1\n"
-          "opcode[POP_JUMP_IF_TRUE].specializable : 1\n"
-          "opcode[STORE_SLICE].specializable : 1\n",
-          out);
-    for (size_t i = 0; i < VMT_FAMILIES; i++) {
-        const struct vmt_schema_family *family = &vmt_builtin_schema.families[i];
+    fprintf(out, "opcode[%s].specializable : 1\n", opcode);
+}
 
-        if (family->opcode && family->adaptive)
-            fprintf(out, "opcode[%s].specializable : 1\n",
-                    vmt_builtin_schema.opcodes[family->opcode].name);
+/* The counters of a family are adjacent. RESUME can miss, but has no specializer. */
+static void print_families_of_result(const struct dump *dump)
+{
+    char last[VMT_NAME_LIMIT] = "";
+
+    for (size_t i = 0; i < result_counter_count(dump->result); i++) {
+        struct name_parts parts;
+
+        kind_split(result_counter(dump->result, i).name, &parts);
+        if ((parts.kind != KIND_SPEC && parts.kind != KIND_FAILURE_REASON) ||
+            strcmp(parts.subject, last) == 0 || !opcode_is_well_formed(parts.subject))
+            continue;
+        memcpy(last, parts.subject, sizeof(last));
+        if (strcmp(last, "RESUME") != 0 && !text_ends_with(last, "_SLICE"))
+            print_specializable(dump->out, last);
     }
 }
 
+/* CPython lists the slices too, which it hopes to specialize, and ours the jumps that have
+ * a cache. Of another CPython, only the families that ran are known. */
+static void print_families(const struct dump *dump)
+{
+    static const char *const jumps[] = {"POP_JUMP_IF_FALSE", "POP_JUMP_IF_NONE",
+                                        "POP_JUMP_IF_NOT_NONE", "POP_JUMP_IF_TRUE"};
+
+    print_specializable(dump->out, "BINARY_SLICE");
+    print_specializable(dump->out, "STORE_SLICE");
+    if (dump->foreign) {
+        print_families_of_result(dump);
+        return;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(jumps); i++)
+        print_specializable(dump->out, jumps[i]);
+    for (unsigned number = 0; number < OPCODE_NUMBERS; number++) {
+        if (opcode_adaptive_family(number))
+            print_specializable(dump->out, opcode_adaptive_family(number));
+    }
+}
+
+/* The number that the result's CPython has for a failure reason, or -1. */
+static int failure_number(const struct dump *dump, const char *counter,
+                          const struct name_parts *parts)
+{
+    const char *kept = strings_find_value(&dump->result->failure_numbers, counter);
+    uint64_t number;
+
+    if (kept && text_parse_count(kept, &number) && number <= UINT8_MAX)
+        return (int)number;
+    return opcode_failure_number(dump->foreign ? "" : parts->subject, parts->aspect);
+}
+
+static void print_failure_reason(const struct dump *dump, struct counter counter,
+                                 const struct name_parts *parts)
+{
+    int number = failure_number(dump, counter.name, parts);
+
+    if (number >= 0)
+        fprintf(dump->out, "    opcode[%s].specialization.failure_kinds[%d] : %" PRIu64 "\n",
+                parts->subject, number, counter.total);
+    else
+        fprintf(dump->out, PYSTATS_REASON "%s.%s): %" PRIu64 "\n", parts->subject, parts->aspect,
+                counter.total);
+}
+
 /* Spelled from the name, so that opcodes of other versions are kept. */
-static void print_opcode_line(FILE *out, struct counter counter)
+static void print_opcode_line(const struct dump *dump, struct counter counter)
 {
     struct name_parts parts;
     const char *indent = "    ";
-    char field[2 * VMT_NAME_LIMIT];
-    int number;
+    char field[2 * VMT_NAME_LIMIT] = "";
 
     kind_split(counter.name, &parts);
     if (!opcode_is_well_formed(parts.subject) ||
-        (parts.aspect[0] && !opcode_is_well_formed(parts.aspect)))
+        (kind_group(parts.kind)->infix[0] && !opcode_is_well_formed(parts.aspect)))
         return;
 
     if (parts.kind == KIND_OPCODE) {
         strcpy(field, "execution_count");
-    } else if (parts.kind == KIND_PAIR && parts.aspect[0]) {
+    } else if (parts.kind == KIND_PAIR) {
         snprintf(field, sizeof(field), "pair_count[%s]", parts.aspect);
         indent = "";
-    } else if (parts.kind == KIND_SPEC && parts.aspect[0]) {
+    } else if (parts.kind == KIND_SPEC) {
         snprintf(field, sizeof(field), "specialization.%s", parts.aspect);
     } else if (parts.kind == KIND_FORM_MISS) {
         strcpy(field, "specialization.miss");
-    } else if (parts.kind == KIND_FAILURE_REASON &&
-               (number = opcode_failure_number(parts.subject, parts.aspect)) >= 0) {
-        snprintf(field, sizeof(field), "specialization.failure_kinds[%d]", number);
-    } else {
-        return;
+    } else if (parts.kind == KIND_FAILURE_REASON) {
+        print_failure_reason(dump, counter, &parts);
     }
-    fprintf(out, "%sopcode[%s].%s : %" PRIu64 "\n", indent, parts.subject, field, counter.total);
+    if (field[0])
+        fprintf(dump->out, "%sopcode[%s].%s : %" PRIu64 "\n", indent, parts.subject, field,
+                counter.total);
+}
+
+/* These sets have no lines at 0, so a reader could not tell that they were not counted. */
+static void print_uncounted(const struct dump *dump)
+{
+    static const struct {
+        const char *set;
+        const char *sample;
+    } sets[] = {{"opcodes", "opcode.NOP"}, {"pairs", "pair.NOP.NOP"}, {"spec", "spec.CALL.hit"}};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
+        if (!coverage_has(dump->coverage, sets[i].sample))
+            fprintf(dump->out, PYSTATS_UNCOUNTED "%s): 1\n", sets[i].set);
+    }
 }
 
 /* The lines that a dump has even at 0, provided that they were counted. */
@@ -84,13 +149,14 @@ static int print_result(FILE *out, const struct printing *printing)
 {
     const struct result *result = printing->result;
     struct coverage *coverage = coverage_new(result);
-    struct dump dump = {out, result, coverage, false};
+    struct dump dump = {out, result, coverage, foreign_is(result), false};
 
     if (!coverage)
         return -ENOMEM;
-    print_specializable(out);
+    print_families(&dump);
     for (size_t i = 0; i < result_counter_count(result); i++)
-        print_opcode_line(out, result_counter(result, i));
+        print_opcode_line(&dump, result_counter(result, i));
+    print_uncounted(&dump);
     opcodes_visit_counters(print_fixed_line, &dump);
     dump.rare = true;
     opcodes_visit_counters(print_fixed_line, &dump);

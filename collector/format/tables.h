@@ -6,7 +6,7 @@
 #include "summary/summary.h"
 
 struct table_style {
-    int (*print)(FILE *out, const struct document *document); /* 0 or -ENOMEM */
+    int (*print)(FILE *out, const struct document *document); /* 0, or a negative errno */
     struct summary_room room;                                 /* unless --top is given */
 };
 

@@ -1,13 +1,24 @@
 /* A document for the terminal. */
 #include "format/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <libsmartcols.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
+
+/* In a locale that is not UTF-8, libsmartcols misaligns such a name, or never returns. */
+static bool can_measure(const char *text)
+{
+    while (*text && isascii(*text))
+        text++;
+    return !*text || mbrlen("\xc3\xa9", 2, &(mbstate_t){0}) == 2;
+}
 
 static int fill(struct libscols_table *grid, const struct table *table)
 {
@@ -18,6 +29,8 @@ static int fill(struct libscols_table *grid, const struct table *table)
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
 
+        if (!can_measure(column->name))
+            return -ENOTSUP;
         if (!scols_table_new_column(grid, column->name, 0,
                                     column_is_text(column) ? 0 : SCOLS_FL_RIGHT))
             return -ENOMEM;
@@ -26,6 +39,8 @@ static int fill(struct libscols_table *grid, const struct table *table)
         struct libscols_line *line = scols_table_new_line(grid, NULL);
 
         for (size_t i = 0; i < table->column_count; i++) {
+            if (!can_measure(table->entries[row + i].text))
+                return -ENOTSUP;
             if (!line || scols_line_set_data(line, i, table->entries[row + i].text))
                 return -ENOMEM;
         }
@@ -46,21 +61,33 @@ static void put_indented(FILE *out, const char *lines)
     }
 }
 
-static int print_table(FILE *out, const struct table *table)
+/* Through a buffer of ours: scols_print_table_to_string() cuts a table that does not fit. */
+static int print_grid(FILE *out, const struct table *table)
 {
     struct libscols_table *grid = scols_new_table();
-    char *lines = NULL;
+    struct buffer lines = {0};
     int err = grid ? fill(grid, table) : -ENOMEM;
 
-    fprintf(out, "\n%s\n", table->title);
-    if (!err && table->entry_count && scols_print_table_to_string(grid, &lines))
+    if (!err)
+        err = buffer_open(&lines);
+    if (!err && (scols_table_set_stream(grid, lines.stream) || scols_print_table(grid)))
         err = -ENOMEM;
-    if (!err && lines)
-        put_indented(out, lines);
+    if (!err)
+        err = buffer_flush(&lines);
+    if (!err)
+        put_indented(out, lines.bytes);
+    buffer_close(&lines);
+    scols_unref_table(grid);
+    return err;
+}
+
+static int print_table(FILE *out, const struct table *table)
+{
+    fprintf(out, "\n%s\n", table->title);
+
+    int err = table->entry_count ? print_grid(out, table) : 0;
     for (size_t i = 0; i < table->notes.count; i++)
         put_indented(out, table->notes.items[i]);
-    free(lines);
-    scols_unref_table(grid);
     return err;
 }
 

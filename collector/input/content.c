@@ -69,7 +69,8 @@ static enum json_kind identify(struct json_reader reader)
     for (json_open(&reader, '{'); !(format[0] && has_version) && json_member(&reader);) {
         char next = json_peek(&reader);
 
-        if (strcmp(reader.string, "_stats_defines") == 0)
+        if (strcmp(reader.string, "_stats_defines") == 0 ||
+            strcmp(reader.string, "__nfiles__") == 0)
             return JSON_SUMMARY;
         if (strcmp(reader.string, "format") == 0 && next == '"') {
             snprintf(format, sizeof(format), "%.31s", json_string(&reader));
@@ -151,7 +152,7 @@ static void add_utf16(const char *bytes, size_t size, struct content_sum *sum, s
     char *end = text;
 
     if (!text || converter == (iconv_t)-1)
-        fault_check(fault, -errno);
+        fault_check(fault, text ? -errno : -ENOMEM);
     else if (iconv(converter, (char **)&bytes, &size, &end, &room) == (size_t)-1)
         fault_set(fault, 0, "broken or truncated UTF-16");
     else

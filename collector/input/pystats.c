@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "input/labels.h"
 #include "input/pystats_keys.h"
 #include "model/pystats.h"
 
@@ -87,9 +88,16 @@ void pystats_read_summary(struct json_reader *reader, struct result *result)
     struct pystats_keys keys = pystats_keys_start(result, reader->fault);
 
     for (json_open(reader, '{'); json_member(reader);) {
+        char next = json_peek(reader);
+        bool is_count = !strchr("{[\"tfn", next) || pystats_is_dump(reader->string);
+
         if (strcmp(reader->string, "__nfiles__") == 0)
             result->processes = json_count(reader);
-        else if (reader->string[0] == '_' || strlen(reader->string) >= VMT_NAME_LIMIT)
+        else if (strcmp(reader->string, "metadata") == 0 && next == '{')
+            labels_read(reader, result);
+        else if (strcmp(reader->string, "_defines") == 0 && next == '{')
+            failure_kinds_read(reader, &keys.kinds);
+        else if (!is_count || reader->string[0] == '_' || reader->length >= VMT_NAME_LIMIT)
             json_skip(reader);
         else
             pystats_keys_add(&keys, reader->string, json_count(reader));

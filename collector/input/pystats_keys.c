@@ -31,32 +31,34 @@ struct pystats_keys pystats_keys_start(struct result *result, struct fault *faul
     return keys;
 }
 
-/* If `text` starts with `opening`, a name and "]", copies the name and returns the rest. */
-static const char *take_bracketed(const char *text, const char *opening,
-                                  char name[OPCODE_NAME_LIMIT])
+/* If `text` starts with `opening`, a word and the character `closing`, copies the word and
+ * returns the rest. */
+static const char *take_word(const char *text, const char *opening, const char *closing,
+                             char word[OPCODE_NAME_LIMIT])
 {
     if (!text_starts_with(text, opening))
         return NULL;
     text += strlen(opening);
 
-    size_t length = strcspn(text, "]");
+    size_t length = strcspn(text, closing);
     if (!text[length] || length >= OPCODE_NAME_LIMIT)
         return NULL;
-    *(char *)mempcpy(name, text, length) = '\0';
-    return opcode_is_well_formed(name) ? text + length + 1 : NULL;
+    *(char *)mempcpy(word, text, length) = '\0';
+    return opcode_is_well_formed(word) ? text + length + 1 : NULL;
 }
 
 void pystats_keys_add(struct pystats_keys *keys, const char *key, uint64_t value)
 {
     char first[OPCODE_NAME_LIMIT];
     char second[OPCODE_NAME_LIMIT];
-    const char *field = take_bracketed(key, "opcode[", first);
-    const char *rest = field ? take_bracketed(field, ".pair_count[", second) : NULL;
+    const char *field = take_word(key, "opcode[", "]", first);
+    const char *rest = field ? take_word(field, ".pair_count[", "]", second) : NULL;
 
     if (field && isdigit((unsigned char)first[0]))
-        fault_set(keys->fault, 0,
-                  "this dump of an older CPython has opcodes by number, and they can only be "
-                  "matched by name; use CPython 3.13 or later");
+        fault_set(
+            keys->fault, 0,
+            "these pystats of CPython 3.12 or older have opcodes by number, and they can only "
+            "be matched by name; use CPython 3.13 or later");
     if (keys->fault->error)
         return;
 
@@ -84,57 +86,83 @@ static bool is_family(const struct pystats_keys *keys, const char *opcode)
     char key[NAME_SIZE];
 
     snprintf(key, sizeof(key), "opcode[%s].specializable", opcode);
-    return is_pending(keys, key) || opcode_family(opcode);
+    return is_pending(keys, key) || opcode_is_family(opcode);
 }
 
-static bool name_failure(const struct pystats_keys *keys, const char *opcode, const char *digits,
-                         char name[NAME_SIZE])
+/* Keeps the number of a named kind wherever a writer could not find it again. */
+static int add_failure(const struct pystats_keys *keys, const char *family, unsigned number,
+                       uint64_t value)
 {
-    const struct vmt_schema_family *family = keys->foreign ? NULL : opcode_family(opcode);
-    uint64_t kind;
-    const char *end = text_parse_count(digits, &kind);
+    const char *kind = keys->foreign ? NULL : opcode_failure_name(family, number);
+    char name[NAME_SIZE];
+    int length = snprintf(name, sizeof(name), "spec.%s.failure_reason.", family);
 
-    if (!end || *end || kind > UINT8_MAX)
-        return false;
-    if (family && kind < VMT_FAILURE_KINDS)
-        snprintf(name, NAME_SIZE, "spec.%s.failure_reason.%s", opcode, family->failure_kinds[kind]);
-    else
-        snprintf(name, NAME_SIZE, "spec.%s.failure_reason." OPCODE_UNNAMED_FAILURE "%" PRIu64,
-                 opcode, kind);
-    return true;
+    if (keys->kinds.given)
+        kind = failure_kinds_name(&keys->kinds, family, number);
+    if (!kind || length + strlen(kind) >= VMT_NAME_LIMIT) {
+        snprintf(name + length, sizeof(name) - length, OPCODE_UNNAMED_FAILURE "%u", number);
+        return result_add(keys->result, name, value);
+    }
+    length += snprintf(name + length, sizeof(name) - length, "%s", kind);
+
+    int err = result_add(keys->result, name, value);
+    if (err || (!keys->foreign && opcode_failure_number(family, kind) == (int)number))
+        return err;
+    snprintf(name + length, sizeof(name) - length, "=%u", number);
+    return strings_insert(&keys->result->failure_numbers, name);
+}
+
+/* The functions that take a line give -ENOENT if it is none of theirs. */
+static int take_named_reason(const struct pystats_keys *keys, struct counter line)
+{
+    char family[OPCODE_NAME_LIMIT];
+    char reason[OPCODE_NAME_LIMIT];
+    char name[NAME_SIZE];
+    const char *rest = take_word(line.name, PYSTATS_REASON, ".", family);
+
+    if (!rest || !take_word(rest, "", ")", reason) ||
+        snprintf(name, sizeof(name), "spec.%s.failure_reason.%s", family, reason) >= VMT_NAME_LIMIT)
+        return -ENOENT;
+    return result_add(keys->result, name, line.total);
 }
 
 /* By pattern and not from our schema, so that the opcodes of other versions are kept. */
-static bool name_opcode_key(const struct pystats_keys *keys, const char *key, char name[NAME_SIZE])
+static int take_opcode_line(const struct pystats_keys *keys, struct counter line)
 {
     static const char specialization[] = ".specialization.";
     char opcode[OPCODE_NAME_LIMIT];
     char digits[OPCODE_NAME_LIMIT];
-    const char *field = take_bracketed(key, "opcode[", opcode);
+    char name[NAME_SIZE];
+    uint64_t number;
+    const char *field = take_word(line.name, "opcode[", "]", opcode);
 
     if (field && strcmp(field, ".execution_count") == 0) {
-        snprintf(name, NAME_SIZE, "opcode.%s", opcode);
-        return true;
+        snprintf(name, sizeof(name), "opcode.%s", opcode);
+        return result_add(keys->result, name, line.total);
     }
     if (!field || !text_starts_with(field, specialization))
-        return false;
+        return -ENOENT;
     field += strlen(specialization);
 
-    const char *rest = take_bracketed(field, "failure_kinds[", digits);
-    if (rest)
-        return !*rest && name_failure(keys, opcode, digits, name);
+    const char *rest = take_word(field, "failure_kinds[", "]", digits);
+    const char *end = rest && !*rest ? text_parse_count(digits, &number) : NULL;
+    if (end && !*end && number < FAILURE_KIND_NUMBERS)
+        return add_failure(keys, opcode, (unsigned)number, line.total);
+    if (!opcode_is_well_formed(field))
+        return -ENOENT;
     if (strcmp(field, "miss") == 0 && !is_family(keys, opcode))
-        snprintf(name, NAME_SIZE, "miss.%s", opcode);
+        snprintf(name, sizeof(name), "miss.%s", opcode);
     else
-        snprintf(name, NAME_SIZE, "spec.%s.%s", opcode, field);
-    return opcode_is_well_formed(field);
+        snprintf(name, sizeof(name), "spec.%s.%s", opcode, field);
+    return result_add(keys->result, name, line.total);
 }
 
 static bool is_out_of_scope(const char *key)
 {
     static const char *const words[] = {
-        "increfs", "decrefs",   "].specializable", "uop",           "_opcode[",
-        "Optimiz", "Executors", "Trace ",          PYSTATS_END_KEY,
+        "increfs",  "decrefs",       "].specializable", "uop",
+        "_opcode[", "Optimiz",       "Executors",       "Trace ",
+        "JIT ",     PYSTATS_END_KEY, PYSTATS_UNCOUNTED,
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
@@ -173,20 +201,29 @@ static int take_fixed_line(const struct vmt_counter *counter, void *context)
 static int take_other_lines(const struct translation *translation)
 {
     const struct pystats_keys *keys = translation->keys;
+    const char *left_out = NULL;
     int err = 0;
 
     for (size_t i = 0; !err && i < result_counter_count(keys->pending); i++) {
         struct counter line = result_counter(keys->pending, i);
-        char name[NAME_SIZE];
 
-        if (name_opcode_key(keys, line.name, name) && strlen(name) < VMT_NAME_LIMIT)
-            err = result_add(keys->result, name, line.total);
-        else if (line.total && !is_out_of_scope(line.name) &&
-                 !strings_has(&translation->used, line.name))
-            err = result_warn(keys->result, "some pystats lines have no counter in this version "
-                                            "of vmtally, and were left out");
+        err = take_opcode_line(keys, line);
+        if (err == -ENOENT)
+            err = take_named_reason(keys, line);
+        if (err != -ENOENT)
+            continue;
+        err = 0;
+        if (line.total && !is_out_of_scope(line.name) &&
+            !strings_has(&translation->used, line.name) &&
+            (!left_out || strcmp(line.name, left_out) < 0))
+            left_out = line.name;
     }
-    return err;
+    if (err || !left_out)
+        return err;
+    return result_warn(keys->result,
+                       "some pystats lines have no counter in this version of "
+                       "vmtally, and were left out, such as '%s'",
+                       left_out);
 }
 
 static int add_miss_reasons(struct strings *unavailable)
@@ -202,29 +239,49 @@ static int add_miss_reasons(struct strings *unavailable)
 }
 
 /* A dump does not say what was counted, but only a partial one of ours omits a set. */
+static unsigned counted_kinds(const struct pystats_keys *keys)
+{
+    const unsigned fixed =
+        KIND_BIT(KIND_RARE) | KIND_BIT(KIND_FRAME) | KIND_BIT(KIND_OBJECT) | KIND_BIT(KIND_GC);
+    unsigned present = 0;
+    unsigned uncounted = 0;
+
+    for (size_t i = 0; i < result_counter_count(keys->result); i++)
+        present |= KIND_BIT(kind_of(result_counter(keys->result, i).name));
+    for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
+        char key[NAME_SIZE];
+
+        snprintf(key, sizeof(key), PYSTATS_UNCOUNTED "%s)", sets[i].name);
+        if (is_pending(keys, key))
+            uncounted |= KIND_BIT(sets[i].kind);
+    }
+    return (present & fixed) == fixed ? present | ~uncounted : present;
+}
+
 static int describe(const struct translation *translation)
 {
-    struct result *result = translation->keys->result;
-    unsigned kinds = 0;
+    const struct pystats_keys *keys = translation->keys;
+    struct result *result = keys->result;
+    unsigned kinds = counted_kinds(keys);
     int err = 0;
 
-    for (size_t i = 0; i < result_counter_count(result); i++)
-        kinds |= 1U << kind_of(result_counter(result, i).name);
-    if (kinds & 1U << KIND_RARE && kinds & 1U << KIND_FRAME && kinds & 1U << KIND_OBJECT &&
-        kinds & 1U << KIND_GC)
-        kinds = ~0U;
+    /* Our own dumps have no reference counts. */
+    result->pystats =
+        is_pending(keys, "Object increfs") || is_pending(keys, "Object mortal increfs");
+    result->tier2 = result_total(keys->pending, "Optimization uops executed") ||
+                    result_total(keys->pending, "Optimization traces executed");
 
     for (size_t i = 0; !err && kinds != ~0U && i < ARRAY_LENGTH(sets); i++) {
-        if (kinds & 1U << sets[i].kind)
+        if (kinds & KIND_BIT(sets[i].kind))
             err = strings_append(&result->selected, sets[i].name);
     }
     if (kinds == ~0U)
         err = strings_append(&result->selected, "vm");
     for (size_t i = 0; !err && i < translation->absent.count; i++) {
-        if (kinds & 1U << kind_of(translation->absent.items[i]))
+        if (kinds & KIND_BIT(kind_of(translation->absent.items[i])))
             err = strings_insert(&result->unavailable, translation->absent.items[i]);
     }
-    return err || !(kinds & 1U << KIND_SPEC) ? err : add_miss_reasons(&result->unavailable);
+    return err || !(kinds & KIND_BIT(KIND_SPEC)) ? err : add_miss_reasons(&result->unavailable);
 }
 
 static int translate(struct pystats_keys *keys)
@@ -239,8 +296,9 @@ static int translate(struct pystats_keys *keys)
     if (!err && keys->foreign)
         err = result_warn(keys->result,
                           "a pystats dump comes from a different CPython version than %s; opcodes "
-                          "are matched by name, and its failure kinds stay numbered",
-                          vmt_builtin_schema.python);
+                          "are matched by name%s",
+                          opcodes_version(),
+                          keys->kinds.given ? "" : ", and its failure kinds stay numbered");
     strings_clear(&translation.used);
     strings_clear(&translation.absent);
     return err;
@@ -251,4 +309,5 @@ void pystats_keys_finish(struct pystats_keys *keys)
     if (!keys->fault->error)
         fault_check(keys->fault, translate(keys));
     result_free(keys->pending);
+    failure_kinds_clear(&keys->kinds);
 }

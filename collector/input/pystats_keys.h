@@ -2,14 +2,16 @@
 #ifndef INPUT_PYSTATS_KEYS_H
 #define INPUT_PYSTATS_KEYS_H
 
+#include "input/failure_kinds.h"
 #include "input/fault.h"
 #include "model/result.h"
 
 struct pystats_keys {
     struct result *result;
     struct fault *fault;
-    struct result *pending; /* values by key, for keys whose meaning depends on others */
-    bool foreign;           /* an opcode is unknown, so numbered failure kinds are too */
+    struct result *pending;     /* values by key, for keys whose meaning depends on others */
+    bool foreign;               /* an opcode is unknown, so numbered failure kinds are too */
+    struct failure_kinds kinds; /* unless a summary names them */
 };
 
 struct pystats_keys pystats_keys_start(struct result *result, struct fault *fault);

@@ -7,6 +7,10 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "input/labels.h"
+#include "model/coverage.h"
+
+#define GLOBS_LIMIT 256 /* each is tried on every counter */
 
 static void check(struct json_reader *reader, int error)
 {
@@ -27,80 +31,115 @@ static const char *keep_string(struct json_reader *reader, char **copy)
     return *copy;
 }
 
+static void read_interpreter(struct json_reader *reader, struct interpreter *one)
+{
+    *one = (struct interpreter){strdup(""), strdup(""), strdup("")};
+    check(reader, one->path && one->version && one->build_id ? 0 : -ENOMEM);
+    for (json_open(reader, '{'); json_member(reader);) {
+        if (is_member(reader, "path"))
+            keep_string(reader, &one->path);
+        else if (is_member(reader, "version"))
+            keep_string(reader, &one->version);
+        else if (is_member(reader, "build_id"))
+            keep_string(reader, &one->build_id);
+        else
+            json_skip(reader);
+    }
+}
+
+/* Each set is read whole and then sorted, since one insertion after another is quadratic. */
 static void read_interpreters(struct json_reader *reader, struct result *result)
 {
-    for (json_open(reader, '['); json_item(reader);) {
-        struct interpreter one = {0};
+    struct interpreter *list = NULL;
+    size_t count = 0;
 
-        for (json_open(reader, '{'); json_member(reader);) {
-            if (is_member(reader, "path"))
-                keep_string(reader, &one.path);
-            else if (is_member(reader, "version"))
-                keep_string(reader, &one.version);
-            else if (is_member(reader, "build_id"))
-                keep_string(reader, &one.build_id);
-            else
-                json_skip(reader);
+    for (json_open(reader, '['); json_item(reader);) {
+        struct interpreter *grown = array_grow(list, count, sizeof(*list));
+
+        check(reader, count == STRINGS_LIMIT ? -E2BIG : grown ? 0 : -ENOMEM);
+        if (grown) {
+            list = grown;
+            read_interpreter(reader, &list[count++]);
         }
-        check(reader, result_add_interpreter(result, one.path ?: "", one.version ?: "",
-                                             one.build_id ?: ""));
-        free(one.path);
-        free(one.version);
-        free(one.build_id);
     }
+    if (!reader->fault->error)
+        check(reader, result_add_interpreters(result, list, count));
+    for (size_t i = 0; i < count; i++) {
+        free(list[i].path);
+        free(list[i].version);
+        free(list[i].build_id);
+    }
+    free(list);
 }
 
 static void read_host(struct json_reader *reader, struct result *result)
 {
+    struct strings hosts = {0};
     char *rest;
 
     json_string(reader);
     for (char *host = strtok_r(reader->string, ",", &rest); host && !reader->fault->error;
          host = strtok_r(NULL, ",", &rest))
-        check(reader, strings_insert(&result->hosts, host));
+        check(reader, strings_append(&hosts, host));
+    check(reader, strings_insert_all(&result->hosts, &hosts));
+    strings_clear(&hosts);
 }
 
-static void read_labels(struct json_reader *reader, struct result *result)
-{
-    for (json_open(reader, '{'); json_member(reader);) {
-        char *name = strdup(reader->string);
-        char *label;
-
-        if (!name || asprintf(&label, "%s=%s", name, json_string(reader)) < 0) {
-            check(reader, -ENOMEM);
-        } else {
-            check(reader, result_add_label(result, label));
-            free(label);
-        }
-        free(name);
-    }
-}
-
-static void read_list(struct json_reader *reader, struct strings *list,
-                      int (*add)(struct strings *, const char *))
+static void read_list(struct json_reader *reader, struct strings *list)
 {
     for (json_open(reader, '['); json_item(reader);)
-        check(reader, add(list, json_string(reader)));
+        check(reader, strings_append(list, json_string(reader)));
+}
+
+static void read_set(struct json_reader *reader, struct strings *set)
+{
+    struct strings list = {0};
+
+    read_list(reader, &list);
+    check(reader, strings_insert_all(set, &list));
+    strings_clear(&list);
 }
 
 static void read_selected(struct json_reader *reader, struct result *result)
 {
-    read_list(reader, &result->selected, strings_append);
+    read_list(reader, &result->selected);
 }
 
 static void read_command(struct json_reader *reader, struct result *result)
 {
-    read_list(reader, &result->command, strings_append);
+    read_list(reader, &result->command);
 }
 
 static void read_unavailable(struct json_reader *reader, struct result *result)
 {
-    read_list(reader, &result->unavailable, strings_insert);
+    size_t globs = 0;
+
+    read_set(reader, &result->unavailable);
+    for (size_t i = 0; i < result->unavailable.count; i++)
+        globs += coverage_is_glob(result->unavailable.items[i]);
+    if (globs > GLOBS_LIMIT)
+        fault_set(reader->fault, reader->line, "\"unavailable\" is past the limit of %d globs",
+                  GLOBS_LIMIT);
 }
 
 static void read_warnings(struct json_reader *reader, struct result *result)
 {
-    read_list(reader, &result->warnings, strings_insert);
+    read_set(reader, &result->warnings);
+}
+
+static void read_failure_numbers(struct json_reader *reader, struct result *result)
+{
+    read_set(reader, &result->failure_numbers);
+}
+
+static void read_pystats(struct json_reader *reader, struct result *result)
+{
+    result->pystats = json_boolean(reader);
+}
+
+static void read_tier2(struct json_reader *reader, struct result *result)
+{
+    result->tier2 = json_boolean(reader);
 }
 
 static void read_started(struct json_reader *reader, struct result *result)
@@ -257,7 +296,7 @@ static const struct member {
     {"by", read_by},
     {"interpreters", read_interpreters},
     {"host", read_host},
-    {"labels", read_labels},
+    {"labels", labels_read},
     {"selected", read_selected},
     {"command", read_command},
     {"started", read_started},
@@ -266,6 +305,9 @@ static const struct member {
     {"unavailable", read_unavailable},
     {"exact", read_exact},
     {"warnings", read_warnings},
+    {"pystats", read_pystats},
+    {"tier2", read_tier2},
+    {"failure_numbers", read_failure_numbers},
 };
 #define COUNTS_SEEN 1U /* the bit of members[0] */
 

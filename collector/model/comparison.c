@@ -7,9 +7,11 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 #include "model/coverage.h"
 #include "model/kind.h"
 #include "model/matching.h"
+#include "model/mismatch.h"
 
 struct work {
     struct comparison *comparison;
@@ -17,6 +19,7 @@ struct work {
     struct coverage *head_coverage;
     struct result *compared; /* the counters that both sides counted, as its names */
     size_t one_sided;
+    bool deopts_left_out;
 };
 
 double change_percent(const struct change *change)
@@ -33,6 +36,16 @@ static bool is_compared(const struct work *work, const char *counter)
     return result_find(work->compared, counter, &number);
 }
 
+/* These count tier 1 alone, so they fall when code moves to tier 2. */
+#define TIER_1_KINDS                                                                               \
+    (KIND_BIT(KIND_OPCODE) | KIND_BIT(KIND_SPEC) | KIND_BIT(KIND_FORM_MISS) |                      \
+     KIND_BIT(KIND_MISS_REASON) | KIND_BIT(KIND_FAILURE_REASON))
+
+static bool tiers_differ(const struct work *work)
+{
+    return work->comparison->base->tier2 != work->comparison->head->tier2;
+}
+
 /* Hits that were lost show up as deferrals; the others are work no longer done. So
  * fewer hits are judged only where the deferrals are not there to tell. */
 static enum worse judged_direction(const struct work *work, const char *counter)
@@ -41,9 +54,11 @@ static enum worse judged_direction(const struct work *work, const char *counter)
     char deferred[2 * VMT_NAME_LIMIT];
     struct name_parts parts;
 
+    kind_split(counter, &parts);
+    if (tiers_differ(work) && KIND_BIT(parts.kind) & TIER_1_KINDS)
+        return WORSE_NEVER;
     if (strcmp(counter, COMPARISON_ALL_OPCODES) == 0)
         return WORSE_RISE;
-    kind_split(counter, &parts);
     if (parts.kind != KIND_SPEC || worse != WORSE_FALL)
         return worse;
     snprintf(deferred, sizeof(deferred), "spec.%s.deferred", parts.subject);
@@ -91,15 +106,18 @@ static int add_change(struct work *work, const char *counter, const struct key *
 
 static int find_compared(struct work *work, const struct result *side)
 {
+    bool one_is_pystats = work->comparison->base->pystats != work->comparison->head->pystats;
     int err = 0;
 
     for (size_t i = 0; !err && i < result_counter_count(side); i++) {
         const char *name = result_counter(side, i).name;
 
-        if (coverage_has(work->base_coverage, name) && coverage_has(work->head_coverage, name))
-            err = result_add(work->compared, name, 0);
-        else
+        if (!coverage_has(work->base_coverage, name) || !coverage_has(work->head_coverage, name))
             work->one_sided++;
+        else if (one_is_pystats && kind_of(name) == KIND_SPEC && text_ends_with(name, ".deopt"))
+            work->deopts_left_out = true;
+        else
+            err = result_add(work->compared, name, 0);
     }
     return err;
 }
@@ -179,41 +197,6 @@ static void sort_changes(struct changes *changes)
         qsort(changes->items, changes->count, sizeof(*changes->items), compare_changes);
 }
 
-static bool has_version(const struct result *result, const char *version)
-{
-    for (size_t i = 0; i < result->interpreter_count; i++) {
-        if (strcmp(result->interpreters[i].version, version) == 0)
-            return true;
-    }
-    return false;
-}
-
-static int warn_of_side(struct result *notes, const char *name, const struct result *side,
-                        const struct result *other)
-{
-    int err = 0;
-
-    for (size_t i = 0; !err && i < side->warnings.count; i++)
-        err = result_warn(notes, "%s: %s", name, side->warnings.items[i]);
-    if (!err && !side->exact)
-        err = result_warn(notes, "%s is not exact, so a change may be an artefact", name);
-    for (size_t i = 0; !err && other->interpreter_count && i < side->interpreter_count; i++) {
-        if (!has_version(other, side->interpreters[i].version))
-            err = result_warn(notes, "base and head come from different CPython versions; opcodes "
-                                     "are matched by name");
-    }
-    return err;
-}
-
-static bool selects_all_of(const struct result *result, const struct result *other)
-{
-    for (size_t i = 0; i < other->selected.count; i++) {
-        if (!strings_has(&result->selected, other->selected.items[i]))
-            return false;
-    }
-    return true;
-}
-
 /* With a file in the view, the totals are those of the matching rows. */
 static bool has_counts(const struct result *side)
 {
@@ -227,7 +210,9 @@ static bool has_counts(const struct result *side)
 static bool is_judged(const struct work *work, const char *counter)
 {
     /* A single opcode is judged as a part of their sum. */
-    return kind_of(counter) == KIND_OPCODE || judged_direction(work, counter) != WORSE_NEVER;
+    if (kind_of(counter) == KIND_OPCODE)
+        counter = COMPARISON_ALL_OPCODES;
+    return judged_direction(work, counter) != WORSE_NEVER;
 }
 
 /* These are no errors, since a counter at 0 may be absent, and a quiet file has no rows. */
@@ -251,18 +236,14 @@ static int warn_of_blind_spots(const struct work *work, struct result *notes)
 static int warn(const struct work *work)
 {
     struct comparison *comparison = work->comparison;
-    const struct result *base = comparison->base;
-    const struct result *head = comparison->head;
     struct result *notes = work->compared;
-    int err = warn_of_side(notes, "base", base, head);
+    int err = mismatch_warn(comparison->base, comparison->head, work->one_sided > 0, notes);
 
+    if (!err && work->deopts_left_out)
+        err = result_warn(notes, "deopts are not compared, since those of a pystats build are "
+                                 "unreliable");
     if (!err)
-        err = warn_of_side(notes, "head", head, base);
-    if (!err && !(selects_all_of(base, head) && selects_all_of(head, base)))
-        err = result_warn(notes, "base and head have different selections; only what both counted "
-                                 "is compared");
-    else if (!err && work->one_sided)
-        err = result_warn(notes, "counters that are unavailable on one side are not compared");
+        err = mismatch_warn_of_folders(comparison->base, comparison->head, notes);
     if (!err)
         err = warn_of_blind_spots(work, notes);
     return err ? err : strings_append_all(&comparison->warnings, &notes->warnings);
@@ -287,7 +268,8 @@ static int compare(struct work *work)
 
     bool uncounted = comparison->options->view.selection &&
                      (!sides[0]->selected.count || !sides[1]->selected.count);
-    comparison->disjoint = !result_counter_count(work->compared) && (work->one_sided || uncounted);
+    comparison->disjoint = !result_counter_count(work->compared) &&
+                           (work->one_sided || work->deopts_left_out || uncounted);
     return err ? err : warn(work);
 }
 

@@ -1,8 +1,11 @@
 #include "model/coverage.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "model/kind.h"
 #include "model/opcodes.h"
 
 /* Stands for all pairs, which are too many to try one by one. */
@@ -11,32 +14,49 @@
 struct coverage {
     const struct result *result;
     struct vmt_selection *selected; /* NULL if it cannot be understood */
+    struct strings globs;           /* those among the unavailable */
 };
 
-/* Without a schema, since the terms may be those of another version. */
-static struct vmt_selection *parse(const char *set)
+/* Without a schema, since the terms may be those of another version. A set that cannot be
+ * understood is no error, and gives NULL. */
+static int parse(const char *set, struct vmt_selection **selection)
 {
-    struct vmt_selection *selection;
     char ignored[256];
+    int err = vmt_selection_parse(NULL, set, selection, ignored, sizeof(ignored));
 
-    return vmt_selection_parse(NULL, set, &selection, ignored, sizeof(ignored)) ? NULL : selection;
+    return err == -EINVAL ? 0 : err;
+}
+
+bool coverage_is_glob(const char *unavailable)
+{
+    return strpbrk(unavailable, "*?[") != NULL;
 }
 
 struct coverage *coverage_new(const struct result *result)
 {
     char *set = strings_join(&result->selected, ",");
-    struct coverage *coverage = set ? malloc(sizeof(*coverage)) : NULL;
+    struct coverage *coverage = set ? calloc(1, sizeof(*coverage)) : NULL;
+    int err = coverage ? parse(set, &coverage->selected) : -ENOMEM;
 
-    if (coverage)
-        *coverage = (struct coverage){result, parse(set)};
     free(set);
+    for (size_t i = 0; !err && i < result->unavailable.count; i++) {
+        if (coverage_is_glob(result->unavailable.items[i]))
+            err = strings_append(&coverage->globs, result->unavailable.items[i]);
+    }
+    if (err) {
+        coverage_free(coverage);
+        return NULL;
+    }
+    coverage->result = result;
     return coverage;
 }
 
 void coverage_free(struct coverage *coverage)
 {
-    if (coverage)
-        vmt_selection_free(coverage->selected);
+    if (!coverage)
+        return;
+    vmt_selection_free(coverage->selected);
+    strings_clear(&coverage->globs);
     free(coverage);
 }
 
@@ -48,20 +68,107 @@ static bool is_selected(const struct coverage *coverage, const char *counter)
            (coverage->selected && vmt_selection_has(coverage->selected, counter));
 }
 
-bool coverage_has(const struct coverage *coverage, const char *counter)
+static bool glob_fits(const char *glob, const char *counter)
 {
-    return is_selected(coverage, counter) && !strings_has(&coverage->result->unavailable, counter);
+    return fnmatch(glob, counter, FNM_CASEFOLD) == 0;
 }
 
-bool coverage_holds(const struct result *result, const char *term)
+bool coverage_lacks(const struct coverage *coverage, const char *counter)
 {
-    struct vmt_selection *selection = parse(term);
-    bool held = false;
+    for (size_t i = 0; i < coverage->globs.count; i++) {
+        if (glob_fits(coverage->globs.items[i], counter))
+            return true;
+    }
+    return strings_contains(&coverage->result->unavailable, counter);
+}
 
-    for (size_t i = 0; selection && !held && i < result_counter_count(result); i++)
-        held = vmt_selection_has(selection, result_counter(result, i).name);
+bool coverage_has(const struct coverage *coverage, const char *counter)
+{
+    return is_selected(coverage, counter) && !coverage_lacks(coverage, counter);
+}
+
+/* A search among the names that a result's counters could have. */
+struct search {
+    bool (*decides)(void *context, const char *counter);
+    void *context;
+};
+
+static int try_counter(const struct vmt_counter *counter, void *context)
+{
+    const struct search *search = context;
+
+    return search->decides(search->context, counter->name);
+}
+
+static bool search_names(const struct result *result, bool (*decides)(void *, const char *),
+                         void *context)
+{
+    bool decided = opcodes_visit_counters(try_counter, &(struct search){decides, context}) ||
+                   decides(context, ANY_PAIR);
+
+    for (size_t i = 0; !decided && i < result_counter_count(result); i++)
+        decided = decides(context, result_counter(result, i).name);
+    return decided;
+}
+
+static bool is_placed(void *coverage, const char *counter)
+{
+    return is_selected(coverage, counter) && kind_traits(counter).has_place;
+}
+
+bool coverage_has_place(const struct coverage *coverage)
+{
+    return search_names(coverage->result, is_placed, (void *)coverage);
+}
+
+/* An item of `unavailable`, and what was asked for. */
+struct lack {
+    const struct result *result;
+    const struct vmt_selection *asked;
+    const char *glob;
+};
+
+static bool is_asked_and_lacking(void *context, const char *counter)
+{
+    const struct lack *lack = context;
+
+    return glob_fits(lack->glob, counter) && vmt_selection_has(lack->asked, counter);
+}
+
+/* A glob or a term is tried as a name too, for the counters of another version. */
+static bool is_asked(const char *unavailable, const void *context)
+{
+    struct lack lack = *(const struct lack *)context;
+    const char *term;
+
+    lack.glob = unavailable;
+    if (vmt_selection_has(lack.asked, unavailable))
+        return true;
+    if (!coverage_is_glob(unavailable))
+        return false;
+    for (size_t i = 0; (term = vmt_selection_term(lack.asked, i)); i++) {
+        if (is_asked_and_lacking(&lack, term))
+            return true;
+    }
+    return search_names(lack.result, is_asked_and_lacking, &lack);
+}
+
+int coverage_names(const struct result *result, const char *term)
+{
+    struct vmt_selection *selection;
+    bool named = false;
+    int err = parse(term, &selection);
+
+    for (size_t i = 0; selection && !named && i < result_counter_count(result); i++)
+        named = vmt_selection_has(selection, result_counter(result, i).name);
+    for (size_t i = 0; selection && !named && i < result->unavailable.count; i++) {
+        const char *unavailable = result->unavailable.items[i];
+
+        named = vmt_selection_has(selection, unavailable) ||
+                (kind_of(term) == KIND_OTHER && glob_fits(unavailable, term));
+    }
     vmt_selection_free(selection);
-    return held;
+    return err ? err : named;
 }
 
 /* How the counters of one term lie in what was both counted and asked for. */
@@ -73,8 +180,10 @@ struct overlap {
     bool some_outside;
 };
 
-static int try_name(struct overlap *overlap, const char *counter)
+static bool lies_on_both_sides(void *context, const char *counter)
 {
+    struct overlap *overlap = context;
+
     if (vmt_selection_has(overlap->term, counter)) {
         bool inside =
             is_selected(overlap->counted, counter) && vmt_selection_has(overlap->asked, counter);
@@ -85,26 +194,15 @@ static int try_name(struct overlap *overlap, const char *counter)
     return overlap->some_inside && overlap->some_outside;
 }
 
-static int try_counter(const struct vmt_counter *counter, void *overlap)
+static int measure_overlap(struct overlap *overlap, const char *term)
 {
-    return try_name(overlap, counter->name);
-}
+    int err = parse(term, &overlap->term);
 
-static struct overlap overlap_of(const char *term, const struct coverage *counted,
-                                 const struct vmt_selection *asked)
-{
-    struct overlap overlap = {.counted = counted, .asked = asked, .term = parse(term)};
-
-    if (!overlap.term)
-        return overlap;
-
-    int decided = opcodes_visit_counters(try_counter, &overlap) || try_name(&overlap, ANY_PAIR) ||
-                  try_name(&overlap, term);
-    for (size_t i = 0; !decided && i < result_counter_count(counted->result); i++)
-        decided = try_name(&overlap, result_counter(counted->result, i).name);
-    vmt_selection_free(overlap.term);
-    overlap.term = NULL;
-    return overlap;
+    if (overlap->term && !lies_on_both_sides(overlap, term))
+        search_names(overlap->counted->result, lies_on_both_sides, overlap);
+    vmt_selection_free(overlap->term);
+    overlap->term = NULL;
+    return err;
 }
 
 static int keep_term(struct result *narrowed, const char *term)
@@ -114,20 +212,21 @@ static int keep_term(struct result *narrowed, const char *term)
 
 /* A term that was counted only in part gives way to the input's narrower terms. A
  * counter that neither names is still known to be counted by its being present. */
-int coverage_narrow(const struct result *result, const struct vmt_selection *selection,
+int coverage_narrow(const struct coverage *counted, const struct vmt_selection *selection,
                     struct result *narrowed)
 {
-    struct coverage *counted = coverage_new(result);
+    const struct strings *terms = &counted->result->selected;
     bool partial = false;
     const char *term;
-    int err = counted ? 0 : -ENOMEM;
+    int err = 0;
 
+    strings_keep(&narrowed->unavailable, is_asked, &(struct lack){counted->result, selection, ""});
     strings_clear(&narrowed->selected);
     for (size_t i = 0; !err && (term = vmt_selection_term(selection, i)); i++) {
-        struct overlap overlap = {.some_inside = true};
+        struct overlap overlap = {counted, selection, .some_inside = strings_has(terms, term)};
 
-        if (!strings_has(&result->selected, term))
-            overlap = overlap_of(term, counted, selection);
+        if (!overlap.some_inside && (err = measure_overlap(&overlap, term)))
+            break;
         if (!overlap.some_inside)
             err = result_warn(narrowed, "'%s' was not counted", term);
         else if (overlap.some_outside)
@@ -135,12 +234,12 @@ int coverage_narrow(const struct result *result, const struct vmt_selection *sel
         else
             err = keep_term(narrowed, term);
     }
-    for (size_t i = 0; !err && partial && i < result->selected.count; i++) {
-        struct overlap overlap = overlap_of(result->selected.items[i], counted, selection);
+    for (size_t i = 0; !err && partial && counted->selected && i < terms->count; i++) {
+        struct overlap overlap = {.counted = counted, .asked = selection};
 
-        if (overlap.some_inside && !overlap.some_outside)
-            err = keep_term(narrowed, result->selected.items[i]);
+        err = measure_overlap(&overlap, terms->items[i]);
+        if (!err && overlap.some_inside && !overlap.some_outside)
+            err = keep_term(narrowed, terms->items[i]);
     }
-    coverage_free(counted);
     return err;
 }

@@ -14,12 +14,19 @@ void coverage_free(struct coverage *coverage);
 /* Whether the result knows the counter's value, be it 0. */
 bool coverage_has(const struct coverage *coverage, const char *counter);
 
-/* Whether the result holds a counter that this term of a SET selects. */
-bool coverage_holds(const struct result *result, const char *term);
+/* Whether `unavailable` names the counter, or has a glob that fits it. */
+bool coverage_lacks(const struct coverage *coverage, const char *counter);
+bool coverage_is_glob(const char *unavailable);
 
-/* Sets the `selected` of `narrowed` to what `result` counted and `selection` asks
- * for, and warns there of each term for which nothing was counted. */
-int coverage_narrow(const struct result *result, const struct vmt_selection *selection,
+/* Whether any counter that was counted can have rows by function, line or detail. */
+bool coverage_has_place(const struct coverage *coverage);
+
+/* 1 if the result holds or lacks a counter that this term of a SET selects; 0 or -ENOMEM. */
+int coverage_names(const struct result *result, const char *term);
+
+/* Narrows the `selected` and `unavailable` of `narrowed` to what was counted and `selection`
+ * asks for, and warns there of each term for which nothing was counted. */
+int coverage_narrow(const struct coverage *counted, const struct vmt_selection *selection,
                     struct result *narrowed);
 
 #endif

@@ -16,6 +16,7 @@ enum by {
 };
 #define BY_LAST BY_DETAIL
 #define BY_PLACE (BY_FUNCTION | BY_LINE)
+#define BY_FINE (BY_PLACE | BY_DETAIL) /* the keys that only a counter with a place has */
 
 /* Only the fields that `by` names count, and NULL is taken as "". A row may have
  * fewer keys than its result: an opcode count has a process but no function. */

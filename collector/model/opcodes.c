@@ -30,7 +30,33 @@ bool opcode_is_known(const char *name)
     return false;
 }
 
-const struct vmt_schema_family *opcode_family(const char *name)
+const char *opcodes_version(void)
+{
+    return vmt_builtin_schema.python;
+}
+
+bool opcodes_are_those_of(const char *version)
+{
+    const char *ours = opcodes_version();
+
+    return strncmp(version, ours, strrchr(ours, '.') + 1 - ours) == 0;
+}
+
+const char *opcode_name(unsigned number)
+{
+    return number < VMT_OPCODES && vmt_builtin_schema.opcodes[number].name[0]
+               ? vmt_builtin_schema.opcodes[number].name
+               : NULL;
+}
+
+const char *opcode_adaptive_family(unsigned number)
+{
+    if (number >= VMT_FAMILIES || !vmt_builtin_schema.families[number].adaptive)
+        return NULL;
+    return opcode_name(vmt_builtin_schema.families[number].opcode);
+}
+
+static const struct vmt_schema_family *opcode_family(const char *name)
 {
     for (size_t i = 0; i < VMT_FAMILIES; i++) {
         const struct vmt_schema_family *family = &vmt_builtin_schema.families[i];
@@ -39,6 +65,18 @@ const struct vmt_schema_family *opcode_family(const char *name)
             return family;
     }
     return NULL;
+}
+
+bool opcode_is_family(const char *name)
+{
+    return opcode_family(name) != NULL;
+}
+
+const char *opcode_failure_name(const char *family, unsigned number)
+{
+    const struct vmt_schema_family *known = opcode_family(family);
+
+    return known && number < VMT_FAILURE_KINDS ? known->failure_kinds[number] : NULL;
 }
 
 int opcode_failure_number(const char *family, const char *kind)

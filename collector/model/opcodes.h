@@ -15,8 +15,21 @@ int opcodes_visit_counters(vmt_visitor *visit, void *context);
 
 bool opcode_is_known(const char *name);
 
-/* The family whose generic form has this name, or NULL. */
-const struct vmt_schema_family *opcode_family(const char *name);
+/* Whether a version, such as "3.13.2", has the same opcodes and failure kinds. */
+bool opcodes_are_those_of(const char *version);
+const char *opcodes_version(void);
+
+/* The name of each opcode, or of each family that has a specializer; NULL for a number that
+ * is unused. Both have numbers below this limit. */
+#define OPCODE_NUMBERS 256
+const char *opcode_name(unsigned number);
+const char *opcode_adaptive_family(unsigned number);
+
+/* Whether this is the generic form of a family. */
+bool opcode_is_family(const char *name);
+
+/* The name of a family's failure kind, or NULL. */
+const char *opcode_failure_name(const char *family, unsigned number);
 
 /* The number of a family's failure kind, or -1. "kind_N" is number N in any family. */
 #define OPCODE_UNNAMED_FAILURE "kind_"

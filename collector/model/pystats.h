@@ -8,4 +8,10 @@
 #define PYSTATS_LAST_COUNTER "rare.watched_globals_modification"
 #define PYSTATS_END_KEY "End of a partial dump"
 
+/* Two more kinds of line that only our dumps have, and summarize_stats.py passes over: for
+ * a set that would otherwise seem to be 0, and for a reason whose number is unknown, as in
+ * "Not counted (pairs)" and "Failure reason (CALL_KW.pep_523)". */
+#define PYSTATS_UNCOUNTED "Not counted ("
+#define PYSTATS_REASON "Failure reason ("
+
 #endif

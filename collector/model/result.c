@@ -9,8 +9,10 @@
 #include "base/array.h"
 #include "base/text.h"
 
-static void release_interpreter(struct interpreter *interpreter)
+static void release_interpreter(void *item)
 {
+    struct interpreter *interpreter = item;
+
     free(interpreter->path);
     free(interpreter->version);
     free(interpreter->build_id);
@@ -27,6 +29,7 @@ void result_clear_description(struct result *result)
     strings_clear(&result->command);
     strings_clear(&result->unavailable);
     strings_clear(&result->warnings);
+    strings_clear(&result->failure_numbers);
     *result = (struct result){.exact = true, .store = result->store};
 }
 
@@ -39,6 +42,8 @@ const char *result_strerror(int error)
         return "past the limit of 1,048,576 counters, 4,194,304 rows or 65,536 items in a list";
     case -EILSEQ:
         return "a counter's name is not UTF-8";
+    case -ENOTSUP:
+        return "the locale C.UTF-8 is missing, or there is no memory for it; try -f markdown";
     case -ENOMEM:
         return "out of memory";
     default:
@@ -46,8 +51,10 @@ const char *result_strerror(int error)
     }
 }
 
-static int compare_interpreters(const struct interpreter *a, const struct interpreter *b)
+static int compare_interpreters(const void *left, const void *right)
 {
+    const struct interpreter *a = left;
+    const struct interpreter *b = right;
     int order = strcmp(a->path, b->path);
 
     if (!order)
@@ -55,50 +62,64 @@ static int compare_interpreters(const struct interpreter *a, const struct interp
     return order ? order : strcmp(a->build_id, b->build_id);
 }
 
+static int push_interpreter(struct result *result, const struct interpreter *one)
+{
+    struct interpreter copy = {text_valid_copy(one->path), text_valid_copy(one->version),
+                               text_valid_copy(one->build_id)};
+    struct interpreter *all = NULL;
+
+    if (copy.path && copy.version && copy.build_id)
+        all = array_grow(result->interpreters, result->interpreter_count, sizeof(*all));
+    if (!all) {
+        release_interpreter(&copy);
+        return -ENOMEM;
+    }
+    all[result->interpreter_count++] = copy;
+    result->interpreters = all;
+    result->mixed_versions |= strcmp(copy.version, all[0].version) != 0;
+    return 0;
+}
+
+int result_add_interpreters(struct result *result, const struct interpreter *list, size_t count)
+{
+    static const struct array_order order = {sizeof(*list), compare_interpreters,
+                                             release_interpreter};
+    size_t sorted = result->interpreter_count;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < count; i++)
+        err = push_interpreter(result, &list[i]);
+    if (array_settle(&order, result->interpreters, sorted, &result->interpreter_count))
+        return -ENOMEM;
+    return result->interpreter_count > STRINGS_LIMIT ? -E2BIG : err;
+}
+
 int result_add_interpreter(struct result *result, const char *path, const char *version,
                            const char *build_id)
 {
-    struct interpreter new = {text_valid_copy(path), text_valid_copy(version),
-                              text_valid_copy(build_id)};
-    size_t count = result->interpreter_count;
-    size_t at = count;
-    int order = 1;
-    int err = -ENOMEM;
+    const struct interpreter one = {(char *)path, (char *)version, (char *)build_id};
 
-    if (!new.path || !new.version || !new.build_id)
-        goto release;
-    while (at > 0 && (order = compare_interpreters(&new, &result->interpreters[at - 1])) < 0)
-        at--;
-    if (order == 0 || count == STRINGS_LIMIT) {
-        err = order ? -E2BIG : 0;
-        goto release;
-    }
+    return result_add_interpreters(result, &one, 1);
+}
 
-    struct interpreter *all = array_grow(result->interpreters, count, sizeof(*all));
-    if (!all)
-        goto release;
-    memmove(all + at + 1, all + at, (count - at) * sizeof(*all));
-    all[at] = new;
-    result->interpreters = all;
-    result->interpreter_count++;
-    return 0;
+int result_versions(const struct result *result, struct strings *set)
+{
+    struct strings versions = {0};
+    int err = 0;
 
-release:
-    release_interpreter(&new);
+    for (size_t i = 0; !err && i < result->interpreter_count; i++)
+        err = strings_append(&versions, result->interpreters[i].version);
+    if (!err)
+        err = strings_insert_all(set, &versions);
+    strings_clear(&versions);
     return err;
 }
 
 int result_add_label(struct result *result, const char *name_equals_value)
 {
-    size_t length = strcspn(name_equals_value, "=");
-
-    if (!name_equals_value[length])
+    if (!strchr(name_equals_value, '='))
         return -EINVAL;
-    for (size_t i = result->labels.count; i-- > 0;) {
-        if (strncmp(result->labels.items[i], name_equals_value, length + 1) == 0)
-            strings_remove(&result->labels, i);
-    }
-    return strings_insert(&result->labels, name_equals_value);
+    return strings_insert_named(&result->labels, &(struct strings){(char **)&name_equals_value, 1});
 }
 
 int result_select(struct result *result, const struct vmt_selection *selection)
@@ -138,11 +159,12 @@ static int unite(struct result *into, const struct result *from)
         err = strings_insert_all(&into->unavailable, &from->unavailable);
     if (!err)
         err = strings_insert_all(&into->warnings, &from->warnings);
-    for (size_t i = 0; !err && i < from->interpreter_count; i++) {
-        const struct interpreter *one = &from->interpreters[i];
-
-        err = result_add_interpreter(into, one->path, one->version, one->build_id);
-    }
+    if (!err)
+        err = strings_insert_all(&into->failure_numbers, &from->failure_numbers);
+    if (!err)
+        err = result_add_interpreters(into, from->interpreters, from->interpreter_count);
+    into->pystats |= from->pystats;
+    into->tier2 |= from->tier2;
     into->by |= from->by;
     into->exact &= from->exact;
     return err;
@@ -186,13 +208,9 @@ static int merge_selected(struct result *into, const struct result *from)
     return err;
 }
 
-static bool has_one_version(const struct result *result)
+static bool is_in_set(const char *text, const void *set)
 {
-    for (size_t i = 1; i < result->interpreter_count; i++) {
-        if (strcmp(result->interpreters[i].version, result->interpreters[0].version) != 0)
-            return false;
-    }
-    return true;
+    return strings_contains(set, text);
 }
 
 int result_merge(struct result *into, const struct result *from)
@@ -206,15 +224,12 @@ int result_merge(struct result *into, const struct result *from)
     /* A command or a label stays only if it is true of every input. */
     if (!strings_equal(&into->command, &from->command))
         strings_clear(&into->command);
-    for (size_t i = into->labels.count; i-- > 0;) {
-        if (!strings_has(&from->labels, into->labels.items[i]))
-            strings_remove(&into->labels, i);
-    }
+    strings_keep(&into->labels, is_in_set, &from->labels);
 
     int err = unite(into, from);
     if (!err)
         err = merge_selected(into, from);
-    if (!err && !has_one_version(into))
+    if (!err && into->mixed_versions)
         err = result_warn(into, "the inputs come from different CPython versions; opcodes are "
                                 "matched by name");
     return err ? err : result_add_counts(into, from);

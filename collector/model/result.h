@@ -37,10 +37,17 @@ struct result {
     uint64_t nanoseconds;
     uint64_t processes;
     unsigned by;                /* enum by; adding a row adds its keys */
-    struct strings unavailable; /* a set of counter names */
+    struct strings unavailable; /* a set of counter names and globs */
     struct strings warnings;    /* a set */
     bool exact;
 
+    /* What is known only of pystats inputs. */
+    bool pystats; /* some counts are from a pystats build, whose deopts are unreliable */
+    bool tier2;   /* some code ran as uops, which are not counted */
+    struct strings failure_numbers; /* a set of "counter=N", where N is not our CPython's */
+
+    /* Private. */
+    bool mixed_versions;
     struct store *store; /* the totals and the rows */
 };
 
@@ -56,10 +63,14 @@ void result_recycle(struct result *result);
 /* Describing the run. Repeats are ignored, and a label replaces one of its name. */
 int result_add_interpreter(struct result *result, const char *path, const char *version,
                            const char *build_id);
+int result_add_interpreters(struct result *result, const struct interpreter *list, size_t count);
 int result_add_label(struct result *result, const char *name_equals_value);
 int result_select(struct result *result, const struct vmt_selection *selection);
 int result_warn(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Adds the interpreters' versions to a set. */
+int result_versions(const struct result *result, struct strings *set);
 
 /* Empties everything but the totals and rows. */
 void result_clear_description(struct result *result);

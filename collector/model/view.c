@@ -20,15 +20,17 @@ static int compare_names(const void *a, const void *b)
     return strcmp(((const struct counter *)a)->name, ((const struct counter *)b)->name);
 }
 
-static bool is_shown(const struct view *view, const struct result *result, struct counter counter)
+static bool is_shown(const struct view *view, const struct coverage *coverage,
+                     struct counter counter)
 {
     if (view->selection && !vmt_selection_has(view->selection, counter.name))
         return false;
-    return counter.total || (kind_is_event(kind_of(counter.name)) &&
-                             !strings_has(&result->unavailable, counter.name));
+    return counter.total ||
+           (kind_is_event(kind_of(counter.name)) && !coverage_lacks(coverage, counter.name));
 }
 
-static int copy_totals(const struct view *view, const struct result *from, struct result *to)
+static int copy_totals(const struct view *view, const struct result *from,
+                       const struct coverage *coverage, struct result *to)
 {
     struct counter *shown = calloc(result_counter_count(from) + 1, sizeof(*shown));
     size_t count = 0;
@@ -37,7 +39,7 @@ static int copy_totals(const struct view *view, const struct result *from, struc
     if (!shown)
         return -ENOMEM;
     for (size_t i = 0; i < result_counter_count(from); i++) {
-        if (is_shown(view, from, result_counter(from, i)))
+        if (is_shown(view, coverage, result_counter(from, i)))
             shown[count++] = result_counter(from, i);
     }
     qsort(shown, count, sizeof(*shown), compare_names);
@@ -149,41 +151,55 @@ static int describe_keys(const struct view *view, const struct result *from, str
     return err;
 }
 
-static int describe_unavailable(const struct view *view, struct result *to)
+static int warn_if_placeless(const struct view *view, struct result *to)
 {
-    bool partial = false;
-
-    for (size_t i = to->unavailable.count; i-- > 0;) {
-        const char *name = to->unavailable.items[i];
-
-        if (view->selection && !vmt_selection_has(view->selection, name))
-            strings_remove(&to->unavailable, i);
-        else if (result_total(to, name))
-            partial = true;
-    }
-    if (!partial)
+    if (!(view_keys(view) & BY_FINE))
         return 0;
-    to->exact = false;
-    return result_warn(to, "some counters were unavailable for a part of the run or of the inputs, "
-                           "so their totals are short");
+
+    struct coverage *coverage = coverage_new(to);
+    if (!coverage)
+        return -ENOMEM;
+
+    bool placeless = to->selected.count && !coverage_has_place(coverage);
+    coverage_free(coverage);
+    return placeless ? result_warn(to, "these counters have no place, so there are no rows by "
+                                       "function, line or detail; try --by process or script")
+                     : 0;
 }
 
-static int describe(const struct view *view, const struct result *from, struct result *to)
+static int warn_if_short(const struct coverage *coverage, struct result *to)
+{
+    for (size_t i = 0; to->unavailable.count && i < result_counter_count(to); i++) {
+        if (coverage_lacks(coverage, result_counter(to, i).name)) {
+            to->exact = false;
+            return result_warn(to, "some counters were unavailable for a part of the run or of "
+                                   "the inputs, so their totals are short");
+        }
+    }
+    return 0;
+}
+
+static int describe(const struct view *view, const struct result *from,
+                    const struct coverage *coverage, struct result *to)
 {
     int err = result_describe_as(to, from);
 
     if (!err && view->selection)
-        err = coverage_narrow(from, view->selection, to);
+        err = coverage_narrow(coverage, view->selection, to);
+    if (!err)
+        err = warn_if_placeless(view, to);
     if (!err)
         err = describe_keys(view, from, to);
-    return err ? err : describe_unavailable(view, to);
+    return err ? err : warn_if_short(coverage, to);
 }
 
 int view_apply(const struct view *view, const struct result *result, struct result **viewed)
 {
+    struct coverage *coverage = coverage_new(result);
     struct result *grouped = result_new();
     struct result *sorted = result_new();
-    int err = grouped && sorted ? copy_totals(view, result, grouped) : -ENOMEM;
+    int err =
+        coverage && grouped && sorted ? copy_totals(view, result, coverage, grouped) : -ENOMEM;
 
     if (!err)
         err = result_add_counts(sorted, grouped);
@@ -192,8 +208,9 @@ int view_apply(const struct view *view, const struct result *result, struct resu
     if (!err)
         err = move_largest_rows(view->top, grouped, sorted);
     if (!err)
-        err = describe(view, result, sorted);
+        err = describe(view, result, coverage, sorted);
 
+    coverage_free(coverage);
     result_free(grouped);
     if (err)
         result_free(sorted);

@@ -9,7 +9,6 @@
 #include "base/array.h"
 #include "base/text.h"
 
-#define BY_FINE (BY_PLACE | BY_DETAIL)
 #define CAUSES_SHOWN 3
 
 /* Each table is a pass over the rows, and an input can invent any number of counters. */
@@ -60,13 +59,11 @@ static void add_at_level(const struct summary *summary, const struct topic *topi
         sums[level] = document_sum(summary->document, sums[level], value);
 }
 
-static uint64_t total_amount(const struct summary *summary, const struct topic *topic)
+static void add_totals(const struct summary *summary, const struct topic *topic,
+                       uint64_t sums[LEVELS])
 {
-    uint64_t sums[LEVELS] = {0};
-
     for (size_t i = 0; i < result_counter_count(summary->result); i++)
         add_at_level(summary, topic, sums, i, result_counter(summary->result, i).total);
-    return amount_of(sums);
 }
 
 static uint64_t row_amount(const struct summary *summary, const struct topic *topic,
@@ -135,11 +132,14 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
 {
     struct document *document = summary->document;
     unsigned by = summary->result->by;
-    uint64_t total = total_amount(summary, topic);
-    uint64_t rest = total;
+    uint64_t sums[LEVELS] = {0};
     struct strings reasons = {0};
     char names[BY_NAMES_SIZE];
 
+    add_totals(summary, topic, sums);
+
+    uint64_t total = amount_of(sums);
+    uint64_t rest = total;
     document_table(document, "%s by %s", topic->title, by_names(names, by));
     document_column(document, COLUMN_NUMBER, kind_unit_name(kind_unit(topic->title)));
     document_column(document, COLUMN_BAR, "share");
@@ -164,6 +164,8 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
         document_key(document, by, NULL);
     }
     document_note_more(document, rows->count, rows->shown);
+    if (topic->reasons == KIND_FAILURE_REASON)
+        summary_note_extra_reasons(summary);
     for (size_t i = 0; i < reasons.count; i++)
         summary_advise(summary, reasons.items[i]);
     strings_clear(&reasons);

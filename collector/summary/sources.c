@@ -113,6 +113,8 @@ static void list_file(const struct summary *summary, const char *path, FILE *fil
         if (is_near_a_count(lines, line))
             add_line(document, lines, columns, line, text);
     }
+    if (!feof(file))
+        document_check(document, -errno);
     document_note(document, "The file as it is now, which may differ from the one that ran.");
     free(text);
     result_free(lines);
@@ -130,8 +132,9 @@ void summary_sources(const struct summary *summary)
 
     for (size_t i = 0; i < order.count && shown < MIN(order.shown, FILES_SHOWN); i++) {
         const char *path = result_counter(files, order.ranks[i].index).name;
-        FILE *file = source_open(path);
+        FILE *file;
 
+        document_check(summary->document, source_open(path, &file));
         if (file) {
             list_file(summary, path, file);
             fclose(file);

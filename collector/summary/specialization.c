@@ -1,7 +1,9 @@
 /* Hit rates by family, and why specialization failed or missed. */
 #include "summary/summary.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -108,7 +110,7 @@ static void advise_on_all(const struct summary *summary, const struct ranking *c
         struct name_parts parts;
 
         ranking_split(summary, counters, i, &parts);
-        if (!strings_has(&advised, parts.aspect))
+        if (!strings_contains(&advised, parts.aspect))
             summary_advise(summary, parts.aspect);
         document_check(summary->document, strings_insert(&advised, parts.aspect));
     }
@@ -129,8 +131,57 @@ static const struct breakdown {
     {KIND_MISS_REASON, "Why attribute access missed", "of family", "spec.", ".miss"},
 };
 
+static void name_whole(const struct breakdown *breakdown, const char *subject,
+                       char name[2 * VMT_NAME_LIMIT])
+{
+    snprintf(name, 2 * VMT_NAME_LIMIT, "%s%s%s", breakdown->before, subject, breakdown->after);
+}
+
+/* The sum of the parts of each whole, under the whole's name. */
+static int add_up_parts(const struct summary *summary, const struct breakdown *breakdown,
+                        const struct ranking *counters, struct result *sums)
+{
+    int err = 0;
+
+    for (size_t i = 0; !err && i < counters->count; i++) {
+        char whole[2 * VMT_NAME_LIMIT];
+        struct name_parts parts;
+
+        ranking_split(summary, counters, i, &parts);
+        name_whole(breakdown, parts.subject, whole);
+        err = result_add(sums, whole, counters->ranks[i].value);
+    }
+    return err;
+}
+
+void summary_note_extra_reasons(const struct summary *summary)
+{
+    struct ranking reasons_given = ranking_of_kinds(summary, KIND_BIT(KIND_FAILURE_REASON));
+    struct result *sums = result_new();
+    int err = sums ? add_up_parts(summary, &breakdowns[0], &reasons_given, sums) : -ENOMEM;
+    char number[TEXT_COUNT_SIZE];
+    uint64_t extra = 0;
+
+    document_check(summary->document, err);
+    for (size_t i = 0; !err && i < result_counter_count(sums); i++) {
+        struct counter given = result_counter(sums, i);
+        uint64_t failures = result_total(summary->result, given.name);
+
+        if (given.total > failures && coverage_has(summary->coverage, given.name))
+            extra = document_sum(summary->document, extra, given.total - failures);
+    }
+    if (extra)
+        document_note(summary->document,
+                      "reasons without a failure: %s. CPython gave up on the best form, and then "
+                      "succeeded with a general one.",
+                      text_count(number, extra));
+    result_free(sums);
+    ranking_release(&reasons_given);
+}
+
+/* A share is of the whole, or of the sum of its parts where that is more. */
 static void list_breakdown(const struct summary *summary, const struct breakdown *breakdown,
-                           const struct ranking *counters)
+                           const struct ranking *counters, const struct result *sums)
 {
     struct document *document = summary->document;
     bool by_form = breakdown->kind == KIND_FORM_MISS;
@@ -149,11 +200,13 @@ static void list_breakdown(const struct summary *summary, const struct breakdown
         struct name_parts parts;
 
         ranking_split(summary, counters, i, &parts);
-        snprintf(whole, sizeof(whole), "%s%s%s", breakdown->before, parts.subject,
-                 breakdown->after);
+        name_whole(breakdown, parts.subject, whole);
+
+        uint64_t total = result_total(summary->result, whole);
+        if (total || coverage_has(summary->coverage, whole))
+            total = MAX(total, result_total(sums, whole));
         document_count(document, counters->ranks[i].value);
-        document_share(document, (double)counters->ranks[i].value,
-                       (double)result_total(summary->result, whole));
+        document_share(document, (double)counters->ranks[i].value, (double)total);
         document_text(document, parts.subject);
         if (!by_form)
             document_text(document, parts.aspect);
@@ -161,6 +214,8 @@ static void list_breakdown(const struct summary *summary, const struct breakdown
     document_note_more(document, counters->count, counters->shown);
     if (breakdown->kind == KIND_MISS_REASON)
         advise_on_all(summary, counters);
+    if (breakdown->kind == KIND_FAILURE_REASON)
+        summary_note_extra_reasons(summary);
 }
 
 void summary_specialization(const struct summary *summary)
@@ -173,9 +228,13 @@ void summary_specialization(const struct summary *summary)
 
     for (size_t i = 0; i < ARRAY_LENGTH(breakdowns); i++) {
         struct ranking counters = ranking_of_kinds(summary, KIND_BIT(breakdowns[i].kind));
+        struct result *sums = result_new();
+        int err = sums ? add_up_parts(summary, &breakdowns[i], &counters, sums) : -ENOMEM;
 
-        if (counters.count)
-            list_breakdown(summary, &breakdowns[i], &counters);
+        document_check(summary->document, err);
+        if (!err && counters.count)
+            list_breakdown(summary, &breakdowns[i], &counters, sums);
+        result_free(sums);
         ranking_release(&counters);
     }
 }

@@ -51,6 +51,7 @@ static void unavailable_fact(struct document *document, const struct result *res
 {
     static const char *const globs[] = {"gc.*.pause*", "spec.*.miss_reason.*"};
     struct strings names = {0};
+    struct strings set = {0};
 
     for (size_t i = 0; i < result->unavailable.count; i++) {
         const char *name = result->unavailable.items[i];
@@ -59,9 +60,11 @@ static void unavailable_fact(struct document *document, const struct result *res
             if (fnmatch(globs[j], name, 0) == 0)
                 name = globs[j];
         }
-        document_check(document, strings_insert(&names, name));
+        document_check(document, strings_append(&names, name));
     }
-    list_fact(document, prefix, "unavailable", &names);
+    document_check(document, strings_insert_all(&set, &names));
+    list_fact(document, prefix, "unavailable", &set);
+    strings_clear(&set);
     strings_clear(&names);
 }
 
@@ -79,8 +82,7 @@ void summary_facts(struct document *document, const struct result *result, const
     free(command);
 
     run_fact(document, result, prefix);
-    for (size_t i = 0; i < result->interpreter_count; i++)
-        document_check(document, strings_insert(&versions, result->interpreters[i].version));
+    document_check(document, result_versions(result, &versions));
     list_fact(document, prefix, "python", &versions);
     strings_clear(&versions);
 
@@ -89,6 +91,27 @@ void summary_facts(struct document *document, const struct result *result, const
     list_fact(document, prefix, "labels", &result->labels);
     list_fact(document, prefix, "selected", &result->selected);
     unavailable_fact(document, result, prefix);
+    if (result->tier2)
+        document_fact(document, "%stier 2: on; what ran as uops is not counted", prefix);
+}
+
+/* Says why some groups are in no table by function, line or detail. */
+static void placeless_fact(struct document *document, const struct result *result)
+{
+    struct strings globs = {0};
+    unsigned kinds = 0;
+
+    for (size_t i = 0; result->by & BY_FINE && i < result_counter_count(result); i++)
+        kinds |= KIND_BIT(kind_of(result_counter(result, i).name));
+    for (enum kind kind = 0; kind < KINDS; kind++) {
+        char glob[VMT_NAME_LIMIT];
+
+        snprintf(glob, sizeof(glob), "%s*", kind_group(kind)->prefix);
+        if (kinds & KIND_BIT(kind) && !kind_group(kind)->traits.has_place && kind != KIND_SPEC)
+            document_check(document, strings_append(&globs, glob));
+    }
+    list_fact(document, "", "counters with no place", &globs);
+    strings_clear(&globs);
 }
 
 void summary_total(const struct summary *summary, const char *format, ...)
@@ -155,6 +178,7 @@ void summary_build(struct document *document, const struct result *result,
         return;
     }
     summary_facts(document, result, "");
+    placeless_fact(document, result);
     document_check(document, strings_append_all(&document->warnings, &result->warnings));
 
     list_counters(&summary, "Events", KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_EXCEPTION), false);

@@ -40,6 +40,9 @@ void summary_sources(const struct summary *summary);
 /* Adds the line of advice for a miss reason to the current table, if it is a known one. */
 void summary_advise(const struct summary *summary, const char *reason);
 
+/* Explains in the current table why there are more failure reasons than failures, if so. */
+void summary_note_extra_reasons(const struct summary *summary);
+
 /* Adds a counter's total as an entry, or a dash if it was not counted. */
 void summary_total(const struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
 #include "base/array.h"
+#include "base/buffer.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/text.h"
+#include "model/kind.h"
 
 #define UNATTRIBUTED "(unattributed)"
 
@@ -25,19 +27,16 @@ struct rates {
     uint64_t latest_ns;
     uint64_t total_ns;
 
-    /* Where each key is spelled. */
-    FILE *key;
-    char *key_bytes;
-    size_t key_size;
+    struct buffer key; /* where each key is spelled */
 };
 
 struct rates *rates_new(void)
 {
     struct rates *rates = calloc(1, sizeof(*rates));
 
-    if (rates && (rates->key = open_memstream(&rates->key_bytes, &rates->key_size)))
+    if (rates && !buffer_open(&rates->key))
         return rates;
-    free(rates);
+    rates_free(rates);
     return NULL;
 }
 
@@ -58,8 +57,7 @@ void rates_free(struct rates *rates)
         return;
     for (enum rates_view view = 0; view < RATES_VIEWS; view++)
         free_entries(rates->entries[view]);
-    fclose(rates->key);
-    free(rates->key_bytes);
+    buffer_close(&rates->key);
     free(rates);
 }
 
@@ -92,6 +90,9 @@ static struct entry *new_entry(const char *texts, size_t size)
         entry->rate.counter = memcpy(entry->texts, texts, size);
         entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
         entry->rate.where = strchr(entry->rate.who, '\0') + 1;
+        entry->rate.section = kind_unit(entry->rate.counter);
+        if (strcmp(entry->rate.who, UNATTRIBUTED) == 0)
+            entry->rate.section += UNITS;
     }
     return entry;
 }
@@ -103,16 +104,20 @@ static int add(struct rates *rates, enum rates_view view, const char *counter,
 
     if (!value && view != RATES_EVENTS)
         return 0;
-    rewind(rates->key);
-    spell_key(rates->key, view, counter, key);
-    if (fflush(rates->key) || ferror(rates->key))
+    buffer_empty(&rates->key);
+    spell_key(rates->key.stream, view, counter, key);
+    if (buffer_flush(&rates->key))
         return -ENOMEM;
-    HASH_FIND(hh, rates->entries[view], rates->key_bytes, rates->key_size, entry);
+    HASH_FIND(hh, rates->entries[view], rates->key.bytes, rates->key.size, entry);
     if (!entry) {
-        entry = new_entry(rates->key_bytes, rates->key_size);
+        entry = new_entry(rates->key.bytes, rates->key.size);
         if (!entry)
             return -ENOMEM;
-        HASH_ADD_KEYPTR(hh, rates->entries[view], entry->texts, rates->key_size, entry);
+        HASH_ADD_KEYPTR(hh, rates->entries[view], entry->texts, rates->key.size, entry);
+        if (!HASH_WAS_ADDED(entry)) {
+            free(entry);
+            return -ENOMEM;
+        }
     }
     entry->active = rates->intervals;
     entry->rate.latest += value;
@@ -215,8 +220,10 @@ static int compare(const void *left, const void *right, void *context)
     const struct rate *a = *(const struct rate *const *)left;
     const struct rate *b = *(const struct rate *const *)right;
     const struct rates_query *query = context;
-    int order = query->order == RATES_BY_RATE ? COMPARE(b->latest, a->latest) : 0;
+    int order = query->order == RATES_BY_NAME ? 0 : COMPARE(a->section, b->section);
 
+    if (!order && query->order == RATES_BY_RATE)
+        order = COMPARE(b->latest, a->latest);
     if (!order && query->order != RATES_BY_NAME)
         order = COMPARE(b->total, a->total);
     if (!order)

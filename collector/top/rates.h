@@ -20,6 +20,10 @@ struct rate {
     const char *where; /* its file and line, or its script */
     uint64_t latest;   /* counted in the last interval */
     uint64_t total;
+
+    /* Sizes are compared only within a section: counts, then each other unit, and then the
+     * same again for what is unattributed. */
+    unsigned section;
 };
 
 struct rates_query {

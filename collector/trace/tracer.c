@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/output.h"
@@ -27,9 +28,7 @@ struct tracer {
     bool found;          /* a target was running a probed interpreter already */
 
     /* Whole lines gather here, and are written a batch at a time. */
-    FILE *batch;
-    char *text;
-    size_t size;
+    struct buffer batch;
 
     uint64_t epoch_ns; /* from the records' clock to the time of day */
     uint64_t shown;
@@ -60,8 +59,8 @@ static void on_record(void *context, const void *data, size_t size)
         line.dropped = hit.record->dropped - tracer->marked;
     tracer->marked += line.dropped;
     if (!tracer->shown++ && !options->json)
-        lines_print_heading(tracer->batch);
-    (options->json ? lines_print_json : lines_print_text)(tracer->batch, &line);
+        lines_print_heading(tracer->batch.stream);
+    (options->json ? lines_print_json : lines_print_text)(tracer->batch.stream, &line);
 }
 
 static int on_attach(void *context, const struct binary *binary, pid_t pid)
@@ -100,8 +99,10 @@ static void on_gap(void *context, const char *why)
 {
     struct tracer *tracer = context;
 
-    if (!strings_has(&tracer->gaps, why) && !strings_insert(&tracer->gaps, why))
-        message_warning("%s", why);
+    if (strings_contains(&tracer->gaps, why))
+        return;
+    strings_insert(&tracer->gaps, why); /* without memory, it is told again */
+    message_warning("%s", why);
 }
 
 /* The time of day can be set while we run. We can also be preempted between two clocks,
@@ -162,14 +163,14 @@ static int write_batch(struct tracer *tracer)
     int count, err;
 
     update_epoch(tracer);
-    rewind(tracer->batch);
+    buffer_empty(&tracer->batch);
     count = ring_read(tracer->ring);
-    if (fflush(tracer->batch) || ferror(tracer->batch))
+    if (buffer_flush(&tracer->batch))
         return message_error(-ENOMEM, "out of memory");
-    if (!tracer->size)
+    if (!tracer->batch.size)
         return count;
     targets_guard(tracer->targets, true);
-    err = output_write(tracer->output, tracer->text, tracer->size);
+    err = output_write(tracer->output, tracer->batch.bytes, tracer->batch.size);
     targets_guard(tracer->targets, false);
     return err ? err : count;
 }
@@ -221,8 +222,7 @@ int tracer_run(const struct tracer_options *options)
 
     tzset();
     names_init(&tracer.names, options->selection);
-    tracer.batch = open_memstream(&tracer.text, &tracer.size);
-    err = tracer.batch ? start(&tracer) : message_error(-ENOMEM, "out of memory");
+    err = buffer_open(&tracer.batch) ? message_error(-ENOMEM, "out of memory") : start(&tracer);
     if (!err)
         err = follow(&tracer);
     if (!err)
@@ -230,8 +230,6 @@ int tracer_run(const struct tracer_options *options)
     output_close(tracer.output);
     ring_close(tracer.ring);
     strings_clear(&tracer.gaps);
-    if (tracer.batch)
-        fclose(tracer.batch);
-    free(tracer.text);
+    buffer_close(&tracer.batch);
     return targets_finish(tracer.targets, options->target, err == -EPIPE ? 0 : err);
 }

@@ -77,3 +77,8 @@ def test_a_target_is_described_by_its_own_file(python):
 def test_refusals(words, status, message):
     done = vmtally("list", *words, status=status)
     assert done.stdout == "" and message in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_bare_name_is_a_file_in_the_current_folder(python):
+    text = vmtally("list", python.probes.name, cwd=python.probes.parent).stdout
+    assert f"interpreter: {python.probes}\n" in text

@@ -78,6 +78,26 @@ def test_views_sorting_and_filtering(watch):
 
 
 @pytest.mark.bpf
+def test_like_is_sorted_with_like(start):
+    child, top = start("-e", "set_class,gc.2.collections,gc.2.pause_ns", "-I", 100, source="""
+        import gc
+        from support.guest import pause
+        class A: pass
+        def change(): A().__class__ = A
+        pause()
+        change()
+        for _ in range(5): gc.collect()
+        pause()
+    """)
+    top.shows("PER SECOND")
+    child.step()
+    top.press("s")
+    top.shows(r" 5  gc.2.collections *\n.* 1  rare.set_class *\n.*  gc.2.pause_ns")
+    top.press("2")
+    top.shows(r" 1  rare.set_class +change.*\n.* 5  gc.2.collections.*\n.*  gc.2.pause_ns")
+
+
+@pytest.mark.bpf
 def test_a_pause_freezes_the_screen_and_loses_nothing(watch):
     child, top = watch()
     top.press("p")

@@ -1,5 +1,6 @@
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 
@@ -32,3 +33,18 @@ def dumps(tmp_path_factory):
         assert "Rare event" in dump, "CPython dumps to /tmp/py_stats if that exists: remove it"
         (folder / f"{name}.txt").write_text(dump)
     return folder
+
+
+@pytest.fixture(scope="session")
+def preloaded(tmp_path_factory):
+    """preloaded(name) builds programs/NAME.c, and gives the environment that preloads it."""
+    folder = tmp_path_factory.mktemp("preloaded")
+
+    def build(name):
+        library = folder / f"{name}.so"
+        if not library.exists():
+            run("cc", "-shared", "-fPIC", "-fno-builtin", "-o", library,
+                Path(__file__).parent / "programs" / f"{name}.c")
+        return {"LD_PRELOAD": library}
+
+    return build

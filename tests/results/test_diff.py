@@ -164,3 +164,21 @@ def test_one_side_may_come_from_stdin():
 ])
 def test_wrong_usage(arguments, told):
     assert told in refusal("diff", VERSION1, *arguments, status=2)
+
+
+@pytest.mark.parametrize("old, new, advice", [
+    ("/ci/main/app/a.py", "/ci/branch/app/a.py", ["/ci/main", "/ci/branch"]),
+    ("/old/a.py", "/bold/a.py", ["/old", "/bold"]),
+    ("app/a.py", "/new/app/a.py", ["/new/"]),
+    ("/src/a.py", "/src/a.py", []),
+    ("/old/a.py", "/new/b.py", []),
+])
+def test_two_checkouts_come_with_the_prefixes_to_strip(old, new, advice, save):
+    sides = [save(calls((function("f", file=file), 5))) for file in (old, new)]
+    warnings = diff(*sides)["warnings"]
+    assert len(warnings) == bool(advice)
+    if advice:
+        options = warnings[0].split(" try ")[1].split()
+        assert options[1::2] == advice
+        result = diff(*sides, *options)
+        assert ([row["change"] for row in result["rows"]], result["warnings"]) == ([0], [])

@@ -1,13 +1,14 @@
 """From a real count to the answer that a report gives."""
 
 import shutil
+import signal
 
 import pytest
 from samples import report, table
 
 from support.collector import vmtally
-from support.paths import TESTS
-from support.process import run
+from support.paths import COLLECTOR, PYSTATS_PYTHON, TESTS
+from support.process import run, wait_until
 
 pytestmark = pytest.mark.bpf
 
@@ -88,3 +89,90 @@ def test_what_the_interpreter_saves_by_itself_is_read(python, script, tmp_path):
 
     next(folder.glob("*.txt")).rename(folder / f"vmtally-0-{0:016}.txt")
     assert report(folder)["exact"], "those are two processes"
+
+
+def test_counters_without_a_place_say_so(python):
+    def stderr(selected):
+        return vmtally("stat", "-e", selected, "--by", "line", "--", python, "-S", "-c",
+                       "import gc; gc.collect()").stderr
+
+    assert "these counters have no place" in stderr("gc")
+    mixed = stderr("rare,gc")
+    assert "counters with no place: gc.*" in mixed and "warning" not in mixed
+
+
+def test_workers_that_are_left_out_are_pointed_out(python, script, spawn):
+    parent = spawn(python, script("""
+        import os
+        from support.guest import pause
+        reading, writing = os.pipe()
+        for _ in range(2):
+            if not os.fork():
+                os.close(writing)
+                os.read(reading, 1)
+                os._exit(0)
+        pause()
+    """))
+    parent.paused()
+    alone = vmtally("stat", "-p", parent.pid, "-d", 0.01).stderr
+    assert alone.count("leaves out 2 Python child processes; try --children") == 1
+    assert "leaves out" not in vmtally("stat", "-p", parent.pid, "--children", "-d", 0.01).stderr
+
+
+SLOTS = """
+import sys
+class Point:
+    __slots__ = ("x",)
+    def __init__(self): self.x = 1
+def work():
+    for _ in range(1000):
+        Point()
+        Exception()
+sys._stats_on()
+work()
+sys._stats_off()
+"""
+
+
+def test_reasons_that_outnumber_the_failures_share_100_percent(python, script, save, tmp_path):
+    program = script(SLOTS + "sys._stats_dump()")
+    theirs = report(save(run(PYSTATS_PYTHON, program).stderr.encode()))["counts"]
+    reasons = {name.rpartition(".")[2]: count for name, count in theirs.items()
+               if name.startswith("spec.CALL.failure_reason.")}
+    extra = sum(reasons.values()) - theirs.get("spec.CALL.failure", 0)
+    assert extra > 0
+
+    vmtally("stat", "-e", "spec", "--regions", "-o", tmp_path / "run.json", "--",
+            python, script(SLOTS))
+    text = vmtally("report", tmp_path / "run.json", "-e", "spec.CALL.*").stdout
+    *rows, note = table(text, "Why specialization failed")
+    assert {row[3]: row[:2] for row in rows} == {
+        name: [str(count), f"{count / sum(reasons.values()):.1%}"]
+        for name, count in reasons.items()}
+    assert " ".join(note).startswith(f"reasons without a failure: {extra}.")
+
+
+def test_prometheus_sees_every_count_as_an_increase(python, script, spawn, tmp_path):
+    def samples():
+        lines = output.read_text().splitlines() if output.exists() else []
+        return dict(line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+
+    child = spawn(python, script("""
+        import gc
+        from support.guest import pause
+        pause()
+        for _ in range(500):
+            gc.collect(1)
+        pause()
+    """))
+    child.paused()
+    output = tmp_path / "python.prom"
+    collector = spawn(COLLECTOR, "stat", "-e", "gc", "-p", child.pid, "-I", 3_600_000, "-o", output)
+    first = wait_until(samples, "the first file is written")
+    child.step()
+    collector.signal(signal.SIGINT)
+    collector.wait()
+    for name in ("collections_total", "pause_length_seconds_count"):
+        series = f'vmtally_gc_{name}{{generation="1"}}'
+        assert (first[series], samples()[series]) == ("0", "500")
+    assert first.keys() == samples().keys()

@@ -43,7 +43,6 @@ def test_a_region_equals_pystats(python, tmp_path, job, dump_from):
 @pytest.mark.bpf
 def test_attaching_to_hot_code_equals_pystats(python):
     result, _ = count_window(python, EVERY_JOB, "-e", "vm")
-    assert result["unavailable"] == []
     assert_same(parse_dump(result.formatted("pystats")), on_pystats(EVERY_JOB))
 
 
