@@ -10,7 +10,7 @@
 #include "probes.h"
 #include "regions.h"
 #include "sync.h"
-#include "tallies.h"
+#include "writer.h"
 #include "wants.h"
 
 #define LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)

@@ -16,6 +16,7 @@ for patch in "$ROOT"/probes/patches/*.patch; do
 done
 
 cp -r "$ROOT/probes/vm" Python/vmtally
+cp "$ROOT"/probes/{runtime,python}/*.[ch] Python/vmtally
 cp -r "$ROOT/probes/common" Python/vmtally/common
 cp -r "$ROOT/include/vmtally" Include/vmtally
 mv Python/vmtally/pycore_vmtally.h Include/internal/

@@ -24,7 +24,7 @@ install_python() {
     ln -sfn ../lib/vmtally/python/bin/python3 "$top/bin/vmtally-python3"
 
     site=("$python"/lib/python3.*/site-packages)
-    install -Dm644 "$ROOT/probes/vmtally.pyi" "${site[0]}/vmtally-stubs/__init__.pyi"
+    install -Dm644 "$ROOT/probes/python/vmtally.pyi" "${site[0]}/vmtally-stubs/__init__.pyi"
     install -m644 "$ROOT/scripts/package/vmtally-venv.pth" "${site[0]}"
 }
 

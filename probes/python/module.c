@@ -1,4 +1,4 @@
-// The built-in module `vmtally`. Its type stub is probes/vmtally.pyi.
+// The built-in module `vmtally`. Its type stub is probes/python/vmtally.pyi.
 #include "Python.h"
 #include "pycore_pystate.h"
 

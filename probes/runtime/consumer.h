@@ -8,7 +8,7 @@
 
 #include "vmtally/counters.h"
 
-#include "tallies.h"
+#include "writer.h"
 
 typedef struct consumer {
     struct consumer *next; // among those that have been started

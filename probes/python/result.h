@@ -5,7 +5,7 @@
 #include "vmtally/selection.h"
 
 #include "dump.h"
-#include "tallies.h"
+#include "writer.h"
 
 typedef struct {
     const Totals *totals;

@@ -1,6 +1,6 @@
 #include "Python.h"
 
-#include "tallies.h"
+#include "writer.h"
 
 // An interpreter counts only in tallies that it owns, so interpreters with
 // their own GIL need no atomic increments.
