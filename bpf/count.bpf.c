@@ -75,7 +75,7 @@ static __always_inline void retire_block(struct watch *watch, __u32 pid)
     if (watch->nonce)
         notify(NOTICE_RETIRED, pid, watch);
     watch->nonce = 0;
-    watch->pages = 0;
+    watch->segment = watch->page = 0;
     watch->whole = 0;
 }
 
@@ -113,22 +113,24 @@ static long try_parent(__u32 generation, struct ancestry *ancestry)
     return !pid || ancestry->found;
 }
 
-static __always_inline void announce(struct watch *watch, __u32 pid, bool old)
+static __always_inline void announce(struct watch *watch, __u32 pid, __u32 version, bool old)
 {
     struct ancestry ancestry = {current_task()};
     struct notice *notice;
-    __u32 counting = 0;
+    struct vmt_wants asked = {{0}};
 
-    if (watch->nonce)
-        read_user(&counting, sizeof(counting),
-                  watch->address + offsetof(struct vmt_block, counting), true);
+    if (watch->nonce && version == VMT1_VERSION)
+        read_user(&asked, sizeof(__u32), watch->address + offsetof(struct vmt1_block, counting),
+                  true);
+    else if (watch->nonce)
+        read_user(&asked, sizeof(asked), watch->address + offsetof(struct vmt_block, asked), true);
     bpf_loop(ANCESTORS_LIMIT, try_parent, &ancestry, 0);
     watch->cgroup = bpf_get_current_cgroup_id();
     notice = new_notice(NOTICE_ANNOUNCED, pid, watch);
     if (!notice)
         return;
     notice->ancestor = ancestry.found;
-    notice->counting = counting;
+    notice->asked = asked;
     /* A bare clone() leaves the child its parent's block, counts and all. */
     notice->old = watch->nonce && (old || watch->nonce == ancestry.nonce);
     bpf_ringbuf_submit(notice, 0);
@@ -170,7 +172,7 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
     if (start.nonce)
         take_snapshot(watch, pid, true);
     if (why == VMT_FLUSH_CHANGE || is_new)
-        announce(watch, pid, old);
+        announce(watch, pid, start.version, old);
     return 0;
 }
 
@@ -260,7 +262,8 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
     return 0;
 }
 
-/* A watch that the collector made as its process was dying must not pass to the PID's heir. */
+/* A watch that the collector made as its process was dying must not apply to a later process
+ * with the same PID. */
 SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {

@@ -3,10 +3,11 @@
 #define COUNT_H
 
 #include <vmtally/block.h>
+#include <vmtally/catalogue.h>
 
 #define WATCHES_LIMIT 8192
 #define NOTICES_BYTES (2U << 20)
-#define SNAPSHOT_PAGE 4096
+#define SNAPSHOT_PAGE VMT_PAGE
 
 /* A uprobe's cookie: the file's number, which is never 0, and the probe's role. */
 #define COOKIE(binary, role) ((__u64)(binary) << 32 | (role))
@@ -29,11 +30,14 @@ struct watch {
     __u64 address;     /* of the block */
     __u64 nonce;       /* of the block; 0 if there is none */
     __u64 cgroup;      /* when the process last announced itself */
-    __u32 pages;       /* no page at or past this one is stored */
     __u32 requests;    /* for a snapshot, that the copying thread has yet to answer */
     __u32 ending;      /* enum ending */
     __u32 whole;       /* 1 if the last snapshot has every page */
     __u32 hits_binary; /* the file whose hits are counted */
+    /* A snapshot's progress, so that one which stops early can be taken up by the next. */
+    __u32 segment;
+    __u32 page;
+    __u32 pages_left;
     __u32 padding;
     __u64 hits[VMT_COUNTED_PROBES]; /* the per-event lane; never reset */
 };
@@ -65,10 +69,9 @@ struct notice {
     __u32 kind;
     __u32 pid;
     /* Only with ANNOUNCED. */
-    __u32 ancestor; /* the nearest one that is watched, or 0 */
-    __u32 counting; /* the wants that the VM provides */
-    __u32 old;      /* 1 if the block may hold counts from before we watched it */
-    __u32 padding;
+    __u32 ancestor;         /* the nearest one that is watched, or 0 */
+    __u32 old;              /* 1 if the block may hold counts from before we watched it */
+    struct vmt_wants asked; /* as the VM has seen it */
     struct watch watch;
 };
 
@@ -79,8 +82,8 @@ struct drops {
     __u64 runs; /* of a program that was running on that CPU already; the kernel counts these */
 };
 
-_Static_assert(sizeof(struct watch) == 56 + 8 * VMT_COUNTED_PROBES, "watch layout");
-_Static_assert(sizeof(struct notice) == 24 + sizeof(struct watch), "notice layout");
+_Static_assert(sizeof(struct watch) == 64 + 8 * VMT_COUNTED_PROBES, "watch layout");
+_Static_assert(sizeof(struct notice) == 48 + sizeof(struct watch), "notice layout");
 _Static_assert(sizeof(struct page_key) == 16, "page key layout");
 
 #endif

@@ -1,13 +1,21 @@
-/* Copies the current process's block into a map, page by page, without looking
- * inside: the collector decodes it. A later snapshot overwrites the earlier one. */
+/* Copies the current process's block into a map, page by page, looking only at its header: the
+ * collector decodes it. A later snapshot overwrites the earlier one.
+ *
+ * Only a process's last snapshot must be whole. The others are kept in case that one cannot be
+ * taken, and so that they never pause the process for long, each copies a limited number of pages
+ * and the next goes on from there. */
 #ifndef SNAPSHOT_BPF_H
 #define SNAPSHOT_BPF_H
+
+#include <vmtally/layout1.h>
 
 #include "count.h"
 #include "kernel.bpf.h"
 
 #define PIECE_WORDS 16
 #define SNAPSHOT_ROUNDS 8
+#define PAGES_AT_A_TIME 256
+#define STEPS_LIMIT (VMT_SEGMENTS * (VMT_SEGMENT_LIMIT / SNAPSHOT_PAGE + 1) + 1)
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -16,6 +24,7 @@ struct {
     __type(value, struct page_bytes);
 } pages SEC(".maps");
 
+__u32 wanted_parts; /* bits by enum vmt_part */
 struct drops drops;
 struct page_bytes blank_page;
 
@@ -28,7 +37,7 @@ static __always_inline bool read_user(void *into, __u32 size, __u64 address, boo
     return bpf_probe_read_user(into, size, (const void *)address) == 0;
 }
 
-/* The start of struct vmt_block; the stack has no room for all of it. */
+/* The start of either layout's header; the stack has no room for all of it. */
 struct block_start {
     __u64 magic;
     __u32 version;
@@ -41,12 +50,13 @@ _Static_assert(sizeof(struct block_start) == offsetof(struct vmt_block, flags), 
 static __always_inline bool read_start(struct block_start *start, __u64 address, bool may_sleep)
 {
     return read_user(start, sizeof(*start), address, may_sleep) &&
-           start->magic == VMT_BLOCK_MAGIC && start->size <= VMT_BLOCK_LIMIT;
+           start->magic == VMT_BLOCK_MAGIC && start->size <= VMT1_BLOCK_LIMIT;
 }
 
 struct copy {
     struct page_key key;
-    __u64 address;
+    struct watch *watch;
+    const struct vmt_block *header; /* the stored one, so that it lists all that is stored */
     bool whole;
 };
 
@@ -64,9 +74,10 @@ static __always_inline bool is_blank(__u64 address, bool may_sleep)
     return !bits;
 }
 
-static __always_inline bool copy_page(struct copy *copy, __u32 number, bool may_sleep)
+static __always_inline bool copy_page(struct copy *copy, __u32 number, __u64 address,
+                                      bool may_sleep)
 {
-    __u64 address = copy->address + (__u64)number * SNAPSHOT_PAGE, word;
+    __u64 word;
     struct page_bytes *page;
 
     /* A failed read wipes its destination, which holds the last good copy. */
@@ -87,36 +98,76 @@ static __always_inline bool copy_page(struct copy *copy, __u32 number, bool may_
     return read_user(page, sizeof(*page), address, may_sleep);
 }
 
-static long copy_page_in_probe(__u32 number, struct copy *copy)
+/* Copies the next page or moves to the next segment. Returns true when there is no more to do.
+ * The position is kept in the map, where the verifier does not follow its every value. */
+static __always_inline bool step(struct copy *copy, bool may_sleep)
 {
-    if (!copy_page(copy, number, true))
+    const struct vmt_block *header = copy->header;
+    struct watch *watch = copy->watch;
+    __u64 number = watch->segment;
+    __u32 page = watch->page, first_page = 0;
+    struct vmt_segment segment = {0};
+
+    if (number >= VMT_SEGMENTS)
+        return true;
+    if (header->version != VMT1_VERSION) {
+        barrier_var(number);
+        segment = header->segments[number % VMT_SEGMENTS];
+        first_page = VMT_REFERENCE(number, 0) / SNAPSHOT_PAGE;
+        if (segment.size > VMT_SEGMENT_LIMIT || segment.part >= VMT_PARTS_LIMIT ||
+            !((wanted_parts & ~header->inherited_parts) >> segment.part & 1))
+            segment.address = 0;
+    } else if (number == 0 && header->size > SNAPSHOT_PAGE) {
+        segment.address = watch->address + SNAPSHOT_PAGE;
+        segment.size = header->size - SNAPSHOT_PAGE;
+        first_page = 1;
+    }
+    if (!segment.address || (__u64)page * SNAPSHOT_PAGE >= segment.size) {
+        watch->segment = number + 1;
+        watch->page = 0;
+        return false;
+    }
+    if (!watch->pages_left)
+        return true;
+    watch->pages_left--;
+    watch->page = page + 1;
+    if (!copy_page(copy, first_page + page, segment.address + (__u64)page * SNAPSHOT_PAGE,
+                   may_sleep))
         copy->whole = false;
-    return 0;
+    return false;
 }
 
-static long copy_page_in_tracepoint(__u32 number, struct copy *copy)
+static long step_in_probe(__u32 unused, struct copy *copy)
 {
-    if (!copy_page(copy, number, false))
-        copy->whole = false;
-    return 0;
+    return step(copy, true) ? 1 : 0;
+}
+
+static long step_in_tracepoint(__u32 unused, struct copy *copy)
+{
+    return step(copy, false) ? 1 : 0;
 }
 
 static __always_inline bool copy_block(struct watch *watch, __u32 pid, bool may_sleep)
 {
-    struct copy copy = {{.nonce = watch->nonce, .pid = pid}, watch->address, true};
+    struct copy copy = {{.nonce = watch->nonce, .pid = pid}, watch};
+    bool is_last = watch->ending != ENDING_NONE;
     struct block_start start;
-    __u32 count;
 
-    if (!read_start(&start, copy.address, may_sleep) || start.nonce != copy.key.nonce)
+    if (!read_start(&start, watch->address, may_sleep) || start.nonce != copy.key.nonce ||
+        !copy_page(&copy, 0, watch->address, may_sleep))
         return false;
-    count = (start.size + SNAPSHOT_PAGE - 1) / SNAPSHOT_PAGE;
-    if (count > watch->pages)
-        watch->pages = count;
+    copy.header = bpf_map_lookup_elem(&pages, &copy.key);
+    if (!copy.header)
+        return false;
+    if (is_last || watch->segment >= VMT_SEGMENTS)
+        watch->segment = watch->page = 0;
+    watch->pages_left = is_last ? STEPS_LIMIT : PAGES_AT_A_TIME;
+    copy.whole = is_last;
     if (may_sleep)
-        bpf_loop(count, copy_page_in_probe, &copy, 0);
+        bpf_loop(STEPS_LIMIT, step_in_probe, &copy, 0);
     else
-        bpf_loop(count, copy_page_in_tracepoint, &copy, 0);
-    return copy.whole;
+        bpf_loop(STEPS_LIMIT, step_in_tracepoint, &copy, 0);
+    return copy.whole && watch->segment >= VMT_SEGMENTS;
 }
 
 /* A fatal signal reaches every thread at once, and a slow copier would put old

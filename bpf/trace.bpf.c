@@ -4,7 +4,7 @@
 #include "filter.bpf.h"
 #include "trace.h"
 
-#define WIDTH(member) sizeof(((struct vmt_hit *)0)->member)
+#define WIDTH(member) sizeof(((struct vmt_probe_strings *)0)->member)
 
 /* A reservation must have a constant size, and most hits need a fifth of the largest. */
 #define BRIEF(stack) ((struct trace_widths){160, 80, 80, stack})
@@ -68,7 +68,7 @@ static __always_inline bool copy_text(char *into, __u32 width, const char *text,
 }
 
 static __always_inline bool copy_stack(struct trace_record *record, char *into, __u32 width,
-                                       const struct vmt_hit *hit)
+                                       const struct vmt_probe_strings *hit)
 {
     __u32 stack[2]; /* its size, and whether it was cut */
     __u64 size;
@@ -85,7 +85,7 @@ static __always_inline bool copy_stack(struct trace_record *record, char *into, 
 }
 
 static __always_inline enum outcome send_as(const struct trace_record *head,
-                                            const struct vmt_hit *hit,
+                                            const struct vmt_probe_strings *hit,
                                             const struct trace_widths widths)
 {
     const __u32 detail = widths.file + widths.function, stack = detail + widths.detail;
@@ -107,7 +107,8 @@ static __always_inline enum outcome send_as(const struct trace_record *head,
     return TOO_LONG;
 }
 
-static __always_inline bool send(const struct trace_record *head, const struct vmt_hit *hit)
+static __always_inline bool send(const struct trace_record *head,
+                                 const struct vmt_probe_strings *hit)
 {
     enum outcome outcome =
         with_stack ? send_as(head, hit, BRIEF(BRIEF_STACK)) : send_as(head, hit, BRIEF(0));
@@ -129,7 +130,7 @@ static __always_inline __u64 sixth_argument(const struct pt_regs *ctx)
 }
 
 SEC("uprobe")
-int BPF_KPROBE(on_hit, const struct vmt_hit *hit, const char *function, long line)
+int BPF_KPROBE(on_hit, const struct vmt_probe_strings *hit, const char *function, long line)
 {
     const union trace_cookie cookie = {.value = bpf_get_attach_cookie(ctx)};
     struct trace_record head = {.probe = cookie.probe, .pid = current_pid()};

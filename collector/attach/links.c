@@ -45,8 +45,8 @@ int link_multi(int program, const struct probe_list *list, pid_t pid)
     char path[FD_PATH_SIZE];
 
     for (unsigned i = 0; i < list->count; i++) {
-        offsets[i] = list->probes[i]->offset;
-        semaphores[i] = list->probes[i]->semaphore;
+        offsets[i] = list->probes[i].offset;
+        semaphores[i] = list->probes[i].semaphore;
     }
     return request_multi(program, fd_path(path, list->binary->fd),
                          (struct multi_request){.offsets = (uintptr_t)offsets,
@@ -114,7 +114,7 @@ int link_perf(int program, const struct probe_list *list, unsigned index, pid_t 
 {
     LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = list->cookies[index]);
     char path[FD_PATH_SIZE];
-    int event = open_event(fd_path(path, list->binary->fd), list->probes[index], pid), link;
+    int event = open_event(fd_path(path, list->binary->fd), &list->probes[index], pid), link;
 
     if (event < 0)
         return event;

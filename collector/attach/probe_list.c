@@ -14,10 +14,18 @@ struct selector {
 
 #define AS_NAME(ID, name, text) #name,
 #define AS_GROUP(ID, name, wants) {"want_" #name, wants},
-#define AS_SELECTOR(ID, name, text) {"want_" #name, VMT_WANT(ID)},
 
 static const char *const probe_names[] = {VMT_PROBES(AS_NAME)};
-static const struct selector selectors[] = {VMT_WANT_GROUPS(AS_GROUP) VMT_WANTS(AS_SELECTOR)};
+static const struct selector groups[] = {VMT_WANT_GROUPS(AS_GROUP)};
+
+static int add(struct probe_list *list, const struct probe *probe, uint64_t cookie)
+{
+    if (list->count == PROBE_LIST_LIMIT)
+        return message_error(-E2BIG, "more than %d probes are wanted at once", PROBE_LIST_LIMIT);
+    list->probes[list->count] = *probe;
+    list->cookies[list->count++] = cookie;
+    return 0;
+}
 
 int probe_list_add(struct probe_list *list, const char *provider, const char *name, uint64_t cookie)
 {
@@ -26,11 +34,7 @@ int probe_list_add(struct probe_list *list, const char *provider, const char *na
     if (!probe)
         return message_error(-EBADMSG, "%s lacks the probe %s:%s; rebuild or reinstall it",
                              list->binary->path, provider, name);
-    if (list->count == PROBE_LIST_LIMIT)
-        return message_error(-E2BIG, "more than %d probes are wanted at once", PROBE_LIST_LIMIT);
-    list->probes[list->count] = probe;
-    list->cookies[list->count++] = cookie;
-    return 0;
+    return add(list, probe, cookie);
 }
 
 int probe_list_add_probe(struct probe_list *list, enum vmt_probe probe, uint64_t cookie)
@@ -38,24 +42,50 @@ int probe_list_add_probe(struct probe_list *list, enum vmt_probe probe, uint64_t
     return probe_list_add(list, VMT_PROVIDER, probe_names[probe], cookie);
 }
 
-int probe_list_add_selectors(struct probe_list *list, uint32_t wants, uint64_t cookie)
+static struct vmt_wants in_numbers_of(const struct binary *binary, uint32_t mask)
 {
-    uint32_t missing = wants;
+    return vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(mask), binary->layout);
+}
+
+int probe_list_add_selectors(struct probe_list *list, struct vmt_wants wants, uint64_t cookie)
+{
+    const struct vmt_layout *layout = list->binary->layout;
+    struct vmt_wants ours = vmt_wants_translate(layout, wants, &vmt_builtin_layout);
     int err = 0;
 
-    for (size_t i = 0; !err && i < ARRAY_LENGTH(selectors); i++) {
-        if (selectors[i].wants & ~wants || !(selectors[i].wants & missing))
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(groups); i++) {
+        if (groups[i].wants & ~vmt_wants_mask(&ours))
             continue;
-        missing &= ~selectors[i].wants;
-        err = probe_list_add(list, VMT_BATCH_PROVIDER, selectors[i].name, cookie);
+        wants = vmt_wants_without(wants, in_numbers_of(list->binary, groups[i].wants));
+        err = probe_list_add(list, VMT_BATCH_PROVIDER, groups[i].name, cookie);
+    }
+    for (unsigned want = 0; !err && want < layout->wants.length; want++) {
+        char name[sizeof("want_") + sizeof(layout->wants.at->name)];
+
+        snprintf(name, sizeof(name), "want_%s", layout->wants.at[want].name);
+        if (vmt_wants_has(&wants, want))
+            err = probe_list_add(list, VMT_BATCH_PROVIDER, name, cookie);
     }
     return err;
 }
 
-int probe_list_add_follow(struct probe_list *list, int follow, uint64_t cookie)
+int probe_list_add_follow(struct probe_list *list, int follow, uint32_t marked,
+                          struct vmt_wants wants, uint64_t cookie)
 {
+    struct vmt_wants rest = vmt_wants_without(wants, in_numbers_of(list->binary, marked));
     char name[32];
+    int err = 0;
 
+    for (unsigned want = 0; !err && want < list->binary->layout->wants.length; want++) {
+        struct probe probe;
+
+        if (!vmt_wants_has(&rest, want))
+            continue;
+        /* Layout 1 can only be asked as a whole file, which switches bystanders on too. */
+        if (!binary_followed(list->binary, follow, want, &probe))
+            return probe_list_add_selectors(list, wants, cookie);
+        err = add(list, &probe, cookie);
+    }
     snprintf(name, sizeof(name), "follow_%d", follow);
-    return probe_list_add(list, VMT_BATCH_PROVIDER, name, cookie);
+    return err ? err : probe_list_add(list, VMT_BATCH_PROVIDER, name, cookie);
 }

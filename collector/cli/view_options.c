@@ -41,8 +41,7 @@ static void check_memory(int err)
 static void select_set(struct view_options *options)
 {
     char reason[256];
-    int err = vmt_selection_parse(options->saved ? NULL : &vmt_builtin_schema, options->set,
-                                  &options->selection, reason, sizeof(reason));
+    int err = vmt_selection_parse(NULL, options->set, &options->selection, reason, sizeof(reason));
 
     check_memory(err);
     if (err)
@@ -154,21 +153,50 @@ static bool is_known_to(const struct result *result, const char *term)
     return named || (result && foreign_could_name(result, term));
 }
 
-void view_options_check_saved(const struct vmt_selection *selection, const char *lead,
-                              const struct result *one, const struct result *other)
+static bool is_saved(const char *term, void *context)
+{
+    const struct result **results = context;
+
+    return is_known_to(results[0], term) || is_known_to(results[1], term);
+}
+
+/* Gives the reason if it is not. */
+static bool is_declared(const char *term, const struct vmt_layout *layout, char *reason,
+                        size_t size)
+{
+    struct vmt_selection *selection;
+    int err = vmt_selection_parse(layout, term, &selection, reason, size);
+
+    vmt_selection_free(selection);
+    check_memory(err);
+    return !err;
+}
+
+bool view_options_is_declared(const char *term, void *layout)
+{
+    char ignored[1];
+
+    return is_declared(term, layout, ignored, sizeof(ignored));
+}
+
+void view_options_check(const struct vmt_selection *selection, const char *lead,
+                        bool (*is_known)(const char *term, void *context), void *context)
 {
     const char *term;
 
     for (size_t i = 0; selection && (term = vmt_selection_term(selection, i)); i++) {
-        struct vmt_selection *known = NULL;
         char reason[256];
-        int err = vmt_selection_parse(&vmt_builtin_schema, term, &known, reason, sizeof(reason));
 
-        vmt_selection_free(known);
-        check_memory(err);
-        if (err && !is_known_to(one, term) && !is_known_to(other, term))
+        if (!is_declared(term, &vmt_builtin_layout, reason, sizeof(reason)) &&
+            !is_known(term, context))
             options_refuse("%s%s", lead, reason);
     }
+}
+
+void view_options_check_saved(const struct vmt_selection *selection, const char *lead,
+                              const struct result *one, const struct result *other)
+{
+    view_options_check(selection, lead, is_saved, (const struct result *[]){one, other});
 }
 
 void view_options_release(struct view_options *options)

@@ -8,10 +8,7 @@
 #include "format/format.h"
 
 struct view_options {
-    /* Set by the command before parsing. Saved results may hold counters of another
-     * version, so for them view_options_check_saved() judges -e. */
-    bool saved;
-    enum format_use use;
+    enum format_use use; /* set by the command before parsing */
 
     struct view view;            /* its selection is NULL without -e */
     const struct format *format; /* from -f, else from the extension of -o, else text */
@@ -31,8 +28,16 @@ extern const struct argp view_options_argp;
 /* Selects `set` unless -e was given. */
 void view_options_default(struct view_options *options, const char *set);
 
-/* Refuses, as wrong usage, a SET that neither this version nor the results know. `other`
- * may be NULL, and the message starts with `lead`. */
+/* A SET may name counters of another version, so parsing does not judge it. Each command must:
+ * this refuses, as wrong usage, a term that is neither ours nor `is_known`. The selection may be
+ * NULL, and the message starts with `lead`. */
+void view_options_check(const struct vmt_selection *selection, const char *lead,
+                        bool (*is_known)(const char *term, void *context), void *context);
+
+/* An `is_known` whose context is a struct vmt_layout. */
+bool view_options_is_declared(const char *term, void *layout);
+
+/* The check for saved results. `other` may be NULL. */
 void view_options_check_saved(const struct vmt_selection *selection, const char *lead,
                               const struct result *one, const struct result *other);
 

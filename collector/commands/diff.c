@@ -210,7 +210,7 @@ int diff_main(int argc, char **argv)
                                      .args_doc = "BASE HEAD",
                                      .doc = help,
                                      .children = children};
-    struct diff_options options = {.view = {.saved = true, .use = FORMAT_FOR_COMPARISON}};
+    struct diff_options options = {.view = {.use = FORMAT_FOR_COMPARISON}};
 
     options_parse(&argp, argc, argv, 0, &options);
     int status = diff(&options);

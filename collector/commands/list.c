@@ -86,7 +86,7 @@ static int print_listing(FILE *out, const void *context)
 
     listing.out = out;
     if (listing.selection)
-        return vmt_counters_list(listing.binary ? &listing.binary->schema : &vmt_builtin_schema,
+        return vmt_counters_list(listing.binary ? listing.binary->layout : &vmt_builtin_layout,
                                  true, print_name, &listing);
     catalogue_describe(&document, listing.binary);
     return tables_print(out, &text_style, &document);
@@ -100,6 +100,9 @@ static int run(const struct list_options *options)
     int err = binaries ? find_binary(options, binaries, &listing.binary)
                        : message_error(-ENOMEM, "out of memory");
 
+    if (!err)
+        view_options_check(listing.selection, "", view_options_is_declared,
+                           (void *)(listing.binary ? listing.binary->layout : &vmt_builtin_layout));
     if (!err)
         err = output_open(NULL, STDOUT_FILENO, OUTPUT_STREAM, &output);
     if (!err)

@@ -72,7 +72,7 @@ int report_main(int argc, char **argv)
     static const struct argp_child children[] = {{.argp = &view_options_argp}, {0}};
     static const struct argp argp = {
         .parser = parse_option, .args_doc = "INPUT...", .doc = help, .children = children};
-    struct report_options options = {.view.saved = true};
+    struct report_options options = {0};
 
     options_parse(&argp, argc, argv, 0, &options);
     int err = report(&options);

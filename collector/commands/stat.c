@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/children.h"
 #include "cli/options.h"
+#include "cli/target_counters.h"
 #include "cli/target_options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
@@ -133,6 +134,7 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
 
     options_parse(&argp, argc, argv, ARGP_IN_ORDER, options);
     view_options_default(&options->view, session_default_set(&options->target));
+    target_counters_check(&options->view, &options->target);
     session->target = &options->target;
     session->selection = options->view.view.selection;
     session->by = view_keys(&options->view.view);

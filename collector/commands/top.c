@@ -7,6 +7,7 @@
 #include "cli/children.h"
 #include "cli/options.h"
 #include "cli/set_option.h"
+#include "cli/target_counters.h"
 #include "cli/target_options.h"
 #include "commands/commands.h"
 #include "count/session.h"
@@ -182,6 +183,7 @@ int top_main(int argc, char **argv)
 
     options_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
     view_options_default(&options.set, session_default_set(&options.target));
+    target_counters_check(&options.set, &options.target);
     status = run(&options);
     view_options_release(&options.set);
     return status;

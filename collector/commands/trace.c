@@ -5,6 +5,7 @@
 #include "cli/children.h"
 #include "cli/options.h"
 #include "cli/set_option.h"
+#include "cli/target_counters.h"
 #include "cli/target_options.h"
 #include "commands/commands.h"
 #include "trace/names.h"
@@ -95,6 +96,7 @@ int trace_main(int argc, char **argv)
 
     options_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
     view_options_default(&options.set, DEFAULT_SET);
+    target_counters_check(&options.set, &options.target);
     term = names_untraceable(options.set.view.selection);
     if (term)
         options_refuse("'%s' has no probe to trace; count it with `vmtally stat`", term);

@@ -4,19 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/array.h"
+#include <vmtally/warnings.h>
 
 #define OTHERS_LIMIT 16
-#define EVENT_NAMES_SIZE 256
-
-#define AS_NAME(ID, name, text) #name,
-static const char *const event_names[] = {VMT_EVENTS(AS_NAME)};
 
 /* Each follows "process 12" or "3 processes". */
 static const char *const gap_texts[GAP_COUNT] = {
     [GAP_UNFINISHED] = "left no complete last snapshot, so counts may be off",
     [GAP_LOST_TOTALS] = "had counts that could not be read or added up, so totals are short",
-    [GAP_OUT_OF_MEMORY] = "lacked the memory to count everything, so totals may be short",
+    [GAP_OUT_OF_MEMORY] = VMT_LACKED_MEMORY,
     [GAP_NO_BASELINE] = "came into view while already running, so the start was missed",
     [GAP_UNREADABLE] = "could not be read while running, so counts may be short; run vmtally "
                        "with sudo, or give it CAP_SYS_PTRACE",
@@ -25,6 +21,8 @@ static const char *const gap_texts[GAP_COUNT] = {
     [GAP_NOT_COUNTING] = "did not switch on all that was asked for, so totals are short",
     [GAP_CLEARED_EARLIER] = "cleared or dumped statistics that began before we did, so totals may "
                             "be short",
+    [GAP_OVERSTATED] =
+        "was read in the middle of an instruction, so an earlier interval has a count too many",
     [GAP_LOST_ROWS] = "had more rows than fit; totals are exact, and the rest is unattributed",
 };
 
@@ -45,9 +43,11 @@ void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t
         gaps_add(gaps, GAP_LOST_ROWS, pid);
     if (findings->out_of_memory)
         gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
+    if (findings->overstated)
+        gaps_add(gaps, GAP_OVERSTATED, pid);
     if (findings->cleared_earlier)
         gaps_add(gaps, GAP_CLEARED_EARLIER, pid);
-    gaps->has_tallies |= findings->has_tallies;
+    gaps->has_region |= findings->has_region;
     gaps->events |= findings->events;
 }
 
@@ -110,33 +110,9 @@ static int report_drops(const struct gaps *gaps, struct result *result)
     return err;
 }
 
-static const char *name_events(char names[EVENT_NAMES_SIZE], uint32_t events)
+static int add_warning(const char *warning, void *result)
 {
-    size_t length = 0;
-
-    for (size_t i = 0; i < ARRAY_LENGTH(event_names); i++) {
-        if (events & 1U << i)
-            length += (size_t)snprintf(names + length, EVENT_NAMES_SIZE - length, "%s%s",
-                                       length ? ", " : "", event_names[i]);
-    }
-    return names;
-}
-
-static int report_events(const struct gaps *gaps, uint32_t wants, struct result *result)
-{
-    uint32_t foreign = gaps->events & VMT_WANTS_INSTRUMENTED & ~wants;
-    char names[EVENT_NAMES_SIZE];
-    int err = 0;
-
-    if (foreign)
-        err = result_warn(result,
-                          "events that this run did not ask for were on (%s); they change "
-                          "specialization and stop_iteration",
-                          name_events(names, foreign));
-    if (!err && wants & VMT_WANTS_INSTRUMENTED && wants & (VMT_WANT(SPEC) | VMT_WANT(OPCODES)))
-        err = result_warn(result, "the selected events undo specialization, so opcode, pair and "
-                                  "spec counts differ from a plain run's; count -e vm by itself");
-    return err;
+    return result_warn(result, "%s", warning);
 }
 
 int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result)
@@ -149,8 +125,8 @@ int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result)
         err = report_kinds(gaps, result);
     if (!err)
         err = report_drops(gaps, result);
-    if (!err && wants & VMT_WANT(REGIONS) && !gaps->has_tallies)
+    if (!err && wants & VMT_WANT(REGIONS) && !gaps->has_region)
         err = result_warn(result, "no region was entered; mark one with vmtally.region() or "
                                   "sys._stats_on(), or count without regions");
-    return err ? err : report_events(gaps, wants, result);
+    return err ? err : vmt_warnings_of_events(wants, gaps->events, add_warning, result);
 }

@@ -16,6 +16,7 @@ enum gap {
     GAP_LOST_MARK,
     GAP_NOT_COUNTING,
     GAP_CLEARED_EARLIER,
+    GAP_OVERSTATED,
     GAP_LOST_ROWS, /* the only one that leaves the totals exact */
     GAP_COUNT,
 };
@@ -28,7 +29,7 @@ struct gaps {
         pid_t last;
     } kinds[GAP_COUNT];
     uint32_t events; /* that were on, for anyone */
-    bool has_tallies;
+    bool has_region;
     struct drops drops;
     struct strings others; /* whole warnings */
 };
@@ -38,7 +39,8 @@ void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t
 void gaps_add_other(struct gaps *gaps, const char *why);
 void gaps_clear(struct gaps *gaps);
 
-/* Puts the warnings into a result that was counted with these wants. Returns as result_warn(). */
+/* Puts the warnings into a result that was counted with this mask of wants. Returns as
+ * result_warn(). */
 int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result);
 
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "attach/loader.h"
 #include "base/clock.h"
@@ -132,34 +133,62 @@ bool kernel_get_watch(const struct kernel *kernel, pid_t pid, struct watch *watc
     return bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.watches), &pid, watch) == 0;
 }
 
-int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce,
-                         struct snapshot *snapshot)
+struct stored {
+    int map;
+    struct page_key key;
+};
+
+/* A page that is not stored is blank. */
+static int read_stored(void *context, uint64_t address, uint32_t first_page, void *into,
+                       size_t size)
 {
-    int map = bpf_map__fd(kernel->bpf->maps.pages), err;
-    struct page_key key = {nonce, (__u32)pid, 0};
-    union {
-        struct vmt_block header;
-        char bytes[SNAPSHOT_PAGE];
-    } page;
+    struct stored *stored = context;
+    struct page_bytes page;
 
-    *snapshot = (struct snapshot){0};
-    err = bpf_map_lookup_elem(map, &key, &page);
-    if (!err)
-        err = snapshot_start(snapshot, &page.header);
-    for (size_t at = 0; !err && at < snapshot->size; at += SNAPSHOT_PAGE, key.number++) {
-        size_t left = snapshot->size - at;
-
-        /* A page that is not stored is blank. */
-        if (!at || !bpf_map_lookup_elem(map, &key, &page))
-            memcpy((char *)snapshot->block + at, &page, left < sizeof(page) ? left : sizeof(page));
+    (void)address;
+    for (size_t at = 0; at < size; at += sizeof(page)) {
+        stored->key.number = first_page + (uint32_t)(at / sizeof(page));
+        if (bpf_map_lookup_elem(stored->map, &stored->key, &page))
+            memset(&page, 0, sizeof(page));
+        memcpy((char *)into + at, &page, MIN(size - at, sizeof(page)));
     }
-    return err;
+    return 0;
 }
 
-void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t pages)
+int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t parts,
+                         struct snapshot **snapshot)
 {
-    for (struct page_key key = {nonce, (__u32)pid, 0}; key.number < pages; key.number++)
-        bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.pages), &key);
+    struct stored stored = {bpf_map__fd(kernel->bpf->maps.pages), {nonce, (__u32)pid, 0}};
+
+    /* Any address will do but 0, which a segment has when it is unused. */
+    return snapshot_read(&(struct block_source){read_stored, &stored, SNAPSHOT_PAGE}, parts,
+                         snapshot);
+}
+
+void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce)
+{
+    int map = bpf_map__fd(kernel->bpf->maps.pages);
+    struct page_key key = {nonce, (__u32)pid, 0};
+    struct snapshot *listing;
+
+    kernel_read_snapshot(kernel, pid, nonce, 0, &listing);
+    bpf_map_delete_elem(map, &key);
+    for (unsigned i = 0; listing && i < VMT_SEGMENTS; i++) {
+        const struct vmt_segment *segment = &listing->header.segments[i];
+
+        if (segment->part >= VMT_PARTS_LIMIT ||
+            !(kernel->bpf->bss->wanted_parts >> segment->part & 1))
+            continue;
+        key.number = snapshot_first_page(listing, i);
+        for (size_t at = 0; at < segment->size; at += SNAPSHOT_PAGE, key.number++)
+            bpf_map_delete_elem(map, &key);
+    }
+    snapshot_free(listing);
+}
+
+void kernel_copy_parts(struct kernel *kernel, uint32_t parts)
+{
+    kernel->bpf->bss->wanted_parts |= parts;
 }
 
 struct drops kernel_drops(const struct kernel *kernel)

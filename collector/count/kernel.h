@@ -38,9 +38,12 @@ void kernel_deliver_notices(struct kernel *kernel);
 int kernel_add_watch(struct kernel *kernel, const struct watch *watch);
 bool kernel_get_watch(const struct kernel *kernel, pid_t pid, struct watch *watch);
 
-int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce,
-                         struct snapshot *snapshot);
-void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t pages);
+/* Snapshots have these parts of a block from now on, as bits by enum vmt_part. */
+void kernel_copy_parts(struct kernel *kernel, uint32_t parts);
+
+int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t parts,
+                         struct snapshot **snapshot);
+void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce);
 
 struct drops kernel_drops(const struct kernel *kernel);
 

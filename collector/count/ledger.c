@@ -6,45 +6,76 @@
 
 static void note_block_gap(struct ledger *ledger, enum gap gap, pid_t pid)
 {
-    if (ledger->counting && ledger->wants)
+    if (ledger->counting && ledger->needs_blocks)
         gaps_add(&ledger->gaps, gap, pid);
+}
+
+static struct interpreter_file *file_of(struct ledger *ledger, const struct binary *binary)
+{
+    return interpreters_get(&ledger->interpreters, binary);
 }
 
 static struct decoding start_decoding(struct ledger *ledger, const struct process *process)
 {
     return (struct decoding){
-        &ledger->decoding, processes_key(&ledger->processes, process), ledger->result, {0}};
+        .options = &ledger->decoding,
+        .process = processes_key(&ledger->processes, process),
+        .result = ledger->result,
+    };
+}
+
+static int read_memory(void *pid, uint64_t address, uint32_t page, void *into, size_t size)
+{
+    (void)page;
+    return proc_read_memory(*(pid_t *)pid, address, into, size);
+}
+
+static int read_live(pid_t pid, uint64_t address, uint64_t nonce, uint32_t parts,
+                     struct snapshot **snapshot)
+{
+    return snapshot_read_live(&(struct block_source){read_memory, &pid, address}, nonce, parts,
+                              snapshot);
 }
 
 /* Enters the block's growth. `latest` is taken, and is the baseline from now on. */
 static void enter_block(struct ledger *ledger, struct process *process, struct block *block,
-                        struct snapshot *latest)
+                        struct snapshot *latest, bool retired)
 {
-    processes_note_script(&ledger->processes, process, latest);
-    if (ledger->counting) {
-        struct decoding decoding = start_decoding(ledger, process);
+    struct interpreter_file *file = file_of(ledger, block->binary);
+    struct decoding decoding;
 
-        if (decode_block(&decoding, &block->binary->schema, &block->baseline, latest))
-            decoding.findings.lost_totals = true;
-        gaps_add_findings(&ledger->gaps, &decoding.findings, process->pid);
+    processes_note_script(&ledger->processes, process, latest);
+    interpreter_note_block(file, latest);
+    if (!ledger->counting) {
+        baseline_restart(&block->baseline, latest);
+        return;
     }
-    snapshot_clear(&block->baseline);
-    block->baseline = *latest;
+    decoding = start_decoding(ledger, process);
+    decoding.layout = block->binary->layout;
+    decoding.wants = file->request.selected;
+    decoding.unserved = vmt_wants_without(
+        VMT_EVERY_WANT, vmt_wants_common(latest->header.served,
+                                         vmt_layout_wants(decoding.layout, VMT_WANT_IS_SERVED)));
+    if (decode_block(&decoding, &block->baseline, latest, retired))
+        decoding.findings.lost_totals = true;
+    gaps_add_findings(&ledger->gaps, &decoding.findings, process->pid);
 }
 
-static void enter_stored(struct ledger *ledger, struct process *process, struct block *block,
-                         enum gap gap_unless_final, bool final)
-{
-    struct snapshot latest;
+enum stored { STORED_PARTIAL, STORED_FINAL, STORED_RETIRED };
 
-    if (kernel_read_snapshot(ledger->kernel, process->pid, block->nonce, &latest)) {
-        final = false;
-    } else {
-        final = final && !snapshot_is_moving(latest.block);
-        enter_block(ledger, process, block, &latest);
-    }
-    if (!final)
-        note_block_gap(ledger, gap_unless_final, process->pid);
+static void enter_stored(struct ledger *ledger, struct process *process, struct block *block,
+                         enum gap gap_if_partial, enum stored state)
+{
+    uint32_t parts = file_of(ledger, block->binary)->request.parts;
+    struct snapshot *latest;
+
+    if (kernel_read_snapshot(ledger->kernel, process->pid, block->nonce, parts, &latest) ||
+        snapshot_is_moving(latest))
+        state = STORED_PARTIAL;
+    if (state == STORED_PARTIAL)
+        note_block_gap(ledger, gap_if_partial, process->pid);
+    if (latest)
+        enter_block(ledger, process, block, latest, state == STORED_RETIRED);
 }
 
 static void enter_hits(struct ledger *ledger, struct process *process, const struct watch *watch)
@@ -80,44 +111,46 @@ static int register_block(struct ledger *ledger, struct process *process, const 
         block = process_add_block(process, watch->nonce, watch->address,
                                   binaries_get(ledger->binaries, watch->binary));
         if (!block) {
-            snapshot_clear(now);
+            snapshot_free(now);
             return -ENOMEM;
         }
         processes_note_script(&ledger->processes, process, now);
     }
-    if (block && (!ledger->counting || now->block->born_ns < kernel_started(ledger->kernel)))
-        block->baseline = *now;
+    if (block && (!ledger->counting || now->header.born_ns < kernel_started(ledger->kernel)))
+        baseline_restart(&block->baseline, now);
     else
-        snapshot_clear(now);
+        snapshot_free(now);
     return 0;
 }
 
 int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor)
 {
     struct watch watch = {.pid = (__u32)pid, .binary = binary->number};
-    struct snapshot now = {0};
+    struct snapshot *now = NULL;
     struct process *process = NULL;
     int err = proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address));
 
     if (!err && watch.address)
-        err = snapshot_read_live(&now, pid, watch.address, 0);
+        err = read_live(pid, watch.address, 0, file_of(ledger, binary)->request.parts, &now);
     /* It has ended, or has moved on to another block, which it will announce. */
     if (err == -ESRCH || err == -EFAULT || err == -ESTALE || err == -EBADMSG)
         return 0;
-    if (now.block && is_parents(ledger, pid, now.block->nonce))
-        snapshot_clear(&now);
-    watch.nonce = now.block ? now.block->nonce : 0;
+    if (now && is_parents(ledger, pid, now->header.nonce)) {
+        snapshot_free(now);
+        now = NULL;
+    }
+    watch.nonce = now ? now->header.nonce : 0;
     if (!err)
         err = kernel_add_watch(ledger->kernel, &watch);
     if (!err)
         process = processes_admit(&ledger->processes, pid);
     if (!process) {
-        snapshot_clear(&now);
+        snapshot_free(now);
         return err ? err : -ENOMEM;
     }
-    ledger->used[binary->number] = true;
+    file_of(ledger, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, 0);
-    return now.block ? register_block(ledger, process, &watch, &now) : 0;
+    return now ? register_block(ledger, process, &watch, now) : 0;
 }
 
 static void open_block(struct ledger *ledger, struct process *process, const struct notice *notice)
@@ -125,8 +158,9 @@ static void open_block(struct ledger *ledger, struct process *process, const str
     const struct watch *watch = &notice->watch;
     const struct binary *binary = binaries_get(ledger->binaries, watch->binary);
     bool from_now = notice->old || !ledger->counting;
-    struct snapshot now = {0};
+    struct snapshot *now = NULL;
     struct block *block;
+    uint32_t parts;
 
     if (!binary || !watch->nonce || process_find_block(process, watch->nonce))
         return;
@@ -140,18 +174,19 @@ static void open_block(struct ledger *ledger, struct process *process, const str
         note_block_gap(ledger, GAP_NO_BASELINE, process->pid);
     if (!from_now && !(ledger->decoding.by & BY_SCRIPT))
         return;
-    if (snapshot_read_live(&now, process->pid, watch->address, watch->nonce) &&
-        kernel_read_snapshot(ledger->kernel, process->pid, watch->nonce, &now)) {
+    parts = from_now ? file_of(ledger, binary)->request.parts : VMT_PART(MAIN);
+    if (read_live(process->pid, watch->address, watch->nonce, parts, &now) &&
+        kernel_read_snapshot(ledger->kernel, process->pid, watch->nonce, parts, &now)) {
         /* With no baseline, its past would count as ours. Its end will show as a gap. */
         if (notice->old)
             process_remove_block(process, block);
         return;
     }
-    processes_note_script(&ledger->processes, process, &now);
+    processes_note_script(&ledger->processes, process, now);
     if (from_now)
-        block->baseline = now;
+        baseline_restart(&block->baseline, now);
     else
-        snapshot_clear(&now);
+        snapshot_free(now);
 }
 
 static void retire_block(struct ledger *ledger, struct process *process, const struct watch *watch)
@@ -159,21 +194,21 @@ static void retire_block(struct ledger *ledger, struct process *process, const s
     struct block *block = process_find_block(process, watch->nonce);
 
     if (block) {
-        enter_stored(ledger, process, block, GAP_UNFINISHED, watch_is_final(watch));
+        enter_stored(ledger, process, block, GAP_UNFINISHED,
+                     watch_is_final(watch) ? STORED_RETIRED : STORED_PARTIAL);
         process_remove_block(process, block);
     } else {
         note_block_gap(ledger, GAP_LOST_TOTALS, process->pid);
     }
-    kernel_delete_snapshot(ledger->kernel, process->pid, watch->nonce, watch->pages);
+    kernel_delete_snapshot(ledger->kernel, process->pid, watch->nonce);
 }
 
 static void end_process(struct ledger *ledger, struct process *process)
 {
     /* Only if a notice was lost, or the process died as we registered it, is one left. */
     for (struct block *block = process->blocks; block; block = block->next) {
-        enter_stored(ledger, process, block, GAP_UNFINISHED, false);
-        kernel_delete_snapshot(ledger->kernel, process->pid, block->nonce,
-                               (uint32_t)(block->baseline.size / SNAPSHOT_PAGE + 1));
+        enter_stored(ledger, process, block, GAP_UNFINISHED, STORED_PARTIAL);
+        kernel_delete_snapshot(ledger->kernel, process->pid, block->nonce);
     }
     if (process->lacking)
         note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
@@ -181,21 +216,31 @@ static void end_process(struct ledger *ledger, struct process *process)
     ledger->ended++;
 }
 
+bool ledger_is_lacking(struct ledger *ledger, const struct notice *notice)
+{
+    const struct binary *binary = binaries_get(ledger->binaries, notice->watch.binary);
+    const struct request *request = binary ? &file_of(ledger, binary)->request : NULL;
+
+    return request && request->needs_blocks &&
+           vmt_wants_any(vmt_wants_without(request->asked, notice->asked));
+}
+
 void ledger_notice(struct ledger *ledger, const struct notice *notice)
 {
     const struct watch *watch = &notice->watch;
+    const struct binary *binary = binaries_get(ledger->binaries, watch->binary);
     struct process *process = processes_admit(&ledger->processes, (pid_t)notice->pid);
 
     if (!process) {
         gaps_add(&ledger->gaps, GAP_LOST_TOTALS, (pid_t)notice->pid);
         return;
     }
-    if (watch->binary <= BINARIES_LIMIT)
-        ledger->used[watch->binary] = true;
+    if (binary)
+        file_of(ledger, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, watch->cgroup);
     if (notice->kind == NOTICE_ANNOUNCED) {
         /* Not yet a gap: it may have seen only some of the probes, and will announce again. */
-        process->lacking = ledger->wants & ~notice->counting;
+        process->lacking = ledger_is_lacking(ledger, notice);
         processes_note_ancestor(&ledger->processes, process, (pid_t)notice->ancestor);
         open_block(ledger, process, notice);
         return;
@@ -223,18 +268,19 @@ void ledger_begin(struct ledger *ledger)
 static void read_block(struct ledger *ledger, struct process *process, struct block *block,
                        bool last)
 {
-    struct snapshot latest;
+    uint32_t parts = file_of(ledger, block->binary)->request.parts;
+    struct snapshot *latest;
     struct watch watch;
-    int err = snapshot_read_live(&latest, process->pid, block->address, block->nonce);
+    int err = read_live(process->pid, block->address, block->nonce, parts, &latest);
 
     if (!err) {
-        enter_block(ledger, process, block, &latest);
+        enter_block(ledger, process, block, latest, false);
     } else if (!kernel_get_watch(ledger->kernel, process->pid, &watch) ||
                watch.nonce != block->nonce) {
         return;
     } else if (last || watch_is_final(&watch)) {
         enter_stored(ledger, process, block, err == -EPERM ? GAP_UNREADABLE : GAP_UNFINISHED,
-                     watch_is_final(&watch));
+                     watch_is_final(&watch) ? STORED_FINAL : STORED_PARTIAL);
     } else if (err == -EPERM) {
         note_block_gap(ledger, GAP_UNREADABLE, process->pid);
     }
@@ -293,6 +339,7 @@ void ledger_read(struct ledger *ledger, bool last)
 void ledger_release(struct ledger *ledger)
 {
     processes_clear(&ledger->processes);
+    interpreters_clear(&ledger->interpreters);
     gaps_clear(&ledger->gaps);
     result_free(ledger->result);
 }

@@ -4,6 +4,7 @@
 #define COUNT_LEDGER_H
 
 #include "count/gaps.h"
+#include "count/interpreters.h"
 #include "count/kernel.h"
 #include "count/processes.h"
 #include "target/binaries.h"
@@ -11,16 +12,16 @@
 struct ledger {
     /* Set by the owner before anything else. */
     struct decode_options decoding;
-    uint32_t wants; /* of the blocks; 0 if every selected counter comes from the per-event lane */
+    bool needs_blocks; /* false if every selected counter comes from the per-event lane */
     struct kernel *kernel;
     const struct binaries *binaries;
     struct result *result; /* what has been counted and not yet taken */
     struct processes processes;
+    struct interpreters interpreters;
 
     struct gaps gaps;
     bool counting;
-    bool used[BINARIES_LIMIT + 1]; /* by binary: a target has run it */
-    uint64_t ended;                /* processes, since a result was last taken */
+    uint64_t ended; /* processes, since a result was last taken */
     uint64_t round;
     struct drops drops; /* those already reported */
 };
@@ -29,6 +30,9 @@ struct ledger {
 int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor);
 
 void ledger_notice(struct ledger *ledger, const struct notice *notice);
+
+/* Whether a process that has announced itself has not seen all that we ask of it. */
+bool ledger_is_lacking(struct ledger *ledger, const struct notice *notice);
 
 /* Counting starts now: what came while the probes were being placed is left out. */
 void ledger_begin(struct ledger *ledger);

@@ -1,55 +1,68 @@
 #include "count/plan.h"
 
+#include <sys/param.h>
+
 #define MEGABYTE ((size_t)1 << 20)
 
-/* Room for snapshots: for all targets, and for each process of -p alone if that is less. */
-#define BUFFER_PLAIN (16 * MEGABYTE)
-#define BUFFER_LARGE (128 * MEGABYTE)
-#define BUFFER_EACH (16 * MEGABYTE)
-
-struct choice {
-    const struct vmt_selection *selection;
-    uint32_t probes;
+struct planning {
+    const struct decode_options *options;
+    struct vmt_wants served;
+    struct request request;
 };
 
-static int choose_probe(const struct vmt_counter *counter, void *context)
+static int plan_counter(const struct vmt_counter *counter, void *context)
 {
-    struct choice *choice = context;
+    struct planning *planning = context;
+    struct request *request = &planning->request;
 
-    if (counter->probe >= 0 && vmt_selection_has(choice->selection, counter->name))
-        choice->probes |= 1U << counter->probe;
+    if (counter->probe >= 0 &&
+        !vmt_wants_any(vmt_wants_without(counter->wants, planning->served)) &&
+        vmt_selection_has(planning->options->selection, counter->name)) {
+        request->probes |= 1U << counter->probe;
+        request->asked = vmt_wants_without(request->asked, counter->wants);
+    }
     return 0;
 }
 
-static size_t size_buffer(const struct session_options *options, uint32_t wants)
+static uint32_t modes_of(const struct decode_options *options)
 {
-    size_t each = options->target->pid_count * BUFFER_EACH;
-
-    if (options->buffer_mb)
-        return options->buffer_mb * MEGABYTE;
-    if (!(wants & (VMT_WANT(OPCODES) | VMT_WANT(REGIONS) | VMT_WANTS_ROWS)))
-        return BUFFER_PLAIN;
-    return target_is_pids_alone(options->target) && each < BUFFER_LARGE ? each : BUFFER_LARGE;
+    return (options->by & BY_FUNCTION ? VMT_WANT(BY_FUNCTION) : 0) |
+           (options->by & BY_LINE ? VMT_WANT(BY_LINE) : 0) |
+           (options->by & BY_DETAIL ? VMT_WANT(BY_DETAIL) : 0) |
+           (options->regions ? VMT_WANT(REGIONS) : 0);
 }
 
-struct plan plan_make(const struct session_options *options)
+struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout)
 {
-    struct plan plan = {.wants = vmt_selection_wants(options->selection), .needs_blocks = true};
+    struct planning planning = {
+        options, vmt_layout_wants(layout, VMT_WANT_IS_SERVED), {.probes = 0}};
+    struct request *request = &planning.request;
+    /* Rare events cost nothing, and give each process a block that names its script. */
+    uint32_t extras = modes_of(options) | (options->per_event ? VMT_WANT(RARE) : 0);
+    struct vmt_wants added = vmt_wants_common(
+        planning.served, vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(extras), layout));
 
-    if (options->per_event) {
-        struct choice choice = {options->selection, 0};
+    request->selected = request->asked =
+        vmt_wants_common(planning.served, vmt_selection_wants(options->selection, layout));
+    if (options->per_event)
+        vmt_counters_list(layout, false, plan_counter, &planning);
+    request->needs_blocks = vmt_wants_any(request->asked);
+    if (vmt_wants_any(request->selected))
+        request->asked = vmt_wants_union(request->asked, added);
+    if (request->needs_blocks && !options->per_event)
+        request->selected = request->asked;
+    request->parts =
+        VMT_PART(MAIN) | (options->regions ? VMT_PART(REGIONS) : 0) |
+        (options->by & (BY_PLACE | BY_DETAIL) ? VMT_PART(ROWS) : 0) |
+        (vmt_wants_has(&request->asked, layout->header->opcodes_want) ? VMT_PART(PAIRS) : 0);
+    return *request;
+}
 
-        vmt_counters_list(&vmt_builtin_schema, false, choose_probe, &choice);
-        plan.probes = choice.probes;
-        plan.wants &= ~(VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN) | VMT_WANT(RARE));
-        plan.needs_blocks = plan.wants != 0;
-        /* It costs nothing, and gives each process a block that names its script. */
-        plan.wants |= VMT_WANT(RARE);
-    }
-    plan.wants |= options->by & BY_FUNCTION ? VMT_WANT(BY_FUNCTION) : 0;
-    plan.wants |= options->by & BY_LINE ? VMT_WANT(BY_LINE) : 0;
-    plan.wants |= options->by & BY_DETAIL ? VMT_WANT(BY_DETAIL) : 0;
-    plan.wants |= options->regions ? VMT_WANT(REGIONS) : 0;
-    plan.buffer_bytes = size_buffer(options, plan.wants);
-    return plan;
+size_t plan_buffer(uint32_t parts, size_t processes)
+{
+    size_t each = (parts & (VMT_PART(ROWS) | VMT_PART(REGIONS)) ? 64 : 16) * MEGABYTE;
+
+    if (parts == VMT_PART(MAIN))
+        return 16 * MEGABYTE;
+    return processes ? MIN(processes * each, 128 * MEGABYTE) : 128 * MEGABYTE;
 }

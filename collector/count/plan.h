@@ -2,15 +2,20 @@
 #ifndef COUNT_PLAN_H
 #define COUNT_PLAN_H
 
-#include "count/session.h"
+#include "layout/decoding.h"
 
-struct plan {
-    uint32_t wants;      /* of the batched lane; never 0 */
-    uint32_t probes;     /* of the per-event lane, as bits by enum vmt_probe */
-    bool needs_blocks;   /* some selected counter comes through the batched lane */
-    size_t buffer_bytes; /* for snapshots */
+/* What we ask of one binary. Its wants are in that binary's numbers, and are all served. */
+struct request {
+    struct vmt_wants selected; /* all that the selected counters depend on, in either lane */
+    struct vmt_wants asked;    /* of the batched lane */
+    bool needs_blocks;         /* some selected counter comes through the batched lane */
+    uint32_t probes;           /* of the per-event lane, as bits by enum vmt_probe */
+    uint32_t parts;            /* of its blocks, as bits by enum vmt_part */
 };
 
-struct plan plan_make(const struct session_options *options);
+struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout);
+
+/* Bytes for snapshots of these parts, for so many processes of -p alone, or 0 for any target. */
+size_t plan_buffer(uint32_t parts, size_t processes);
 
 #endif

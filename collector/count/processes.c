@@ -4,7 +4,6 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "layout/decode.h"
 #include "target/cgroup.h"
 #include "target/proc.h"
 
@@ -76,7 +75,7 @@ struct block *process_add_block(struct process *process, uint64_t nonce, uint64_
 void process_remove_block(struct process *process, struct block *block)
 {
     LL_DELETE(process->blocks, block);
-    snapshot_clear(&block->baseline);
+    baseline_clear(&block->baseline);
     free(block);
 }
 
@@ -106,7 +105,7 @@ void processes_note_script(const struct processes *processes, struct process *pr
     if (!(processes->by & BY_SCRIPT))
         return;
     rename_to(&process->script, decode_script(snapshot));
-    process->worker = snapshot->block->flags & VMT_BLOCK_WORKER;
+    process->worker = snapshot->header.flags & VMT_BLOCK_WORKER;
 }
 
 static const char *script_of(const struct process *process)

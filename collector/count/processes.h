@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "elf/binary.h"
-#include "layout/snapshot.h"
+#include "layout/decode.h"
 #include "model/key.h"
 
 /* A process has one, but for the moment in which we have yet to hear that it has changed. */
@@ -14,8 +14,8 @@ struct block {
     uint64_t nonce;
     uint64_t address;
     const struct binary *binary;
-    struct snapshot baseline; /* what it held when its counts were last taken */
-    uint64_t round;           /* the last reading in which it was accounted for */
+    struct baseline baseline;
+    uint64_t round; /* the last reading in which it was accounted for */
     struct block *next;
 };
 

@@ -21,7 +21,7 @@
 
 struct session {
     const struct session_options *options;
-    struct plan plan;
+    struct request ours; /* what we would ask of an interpreter of this release */
     struct targets *targets;
     struct kernel *kernel;
     struct ledger ledger;
@@ -36,15 +36,28 @@ const char *session_default_set(const struct target_options *target)
     return target->command ? "events,rare" : "rare,exceptions,gc";
 }
 
+static uint32_t mark_wants(const struct session *session)
+{
+    return vmt_wants_mask(&session->ours.asked) & VMT_MARK_ALL_WANTS;
+}
+
+static const struct request *request_of(struct session *session, const struct binary *binary)
+{
+    return &interpreters_get(&session->ledger.interpreters, binary)->request;
+}
+
 /* Flush comes last, so that any process that announces itself has seen all our wants. */
 static int attach_batch(struct session *session, const struct binary *binary, pid_t pid)
 {
+    const struct request *request = request_of(session, binary);
     uint64_t selector = COOKIE(binary->number, ROLE_SELECTOR);
     int follow = targets_follow(session->targets);
     struct probe_list list = {.binary = binary};
-    int err = follow < 0 ? probe_list_add_selectors(&list, session->plan.wants, selector)
-                         : probe_list_add_follow(&list, follow, selector);
+    int err = follow < 0 ? probe_list_add_selectors(&list, request->asked, selector)
+                         : probe_list_add_follow(&list, follow, mark_wants(session), request->asked,
+                                                 selector);
 
+    kernel_copy_parts(session->kernel, request->parts);
     if (!err)
         err =
             probe_list_add(&list, VMT_BATCH_PROVIDER, "flush", COOKIE(binary->number, ROLE_FLUSH));
@@ -58,7 +71,7 @@ static int on_attach(void *context, const struct binary *binary, pid_t pid)
     int err = attach_batch(session, binary, pid);
 
     for (enum vmt_probe probe = 0; !err && probe < VMT_COUNTED_PROBES; probe++) {
-        if (session->plan.probes & 1U << probe)
+        if (request_of(session, binary)->probes & 1U << probe)
             err = probe_list_add_probe(&list, probe, COOKIE(binary->number, probe));
     }
     return err || !list.count ? err : kernel_attach_hits(session->kernel, &list, pid);
@@ -92,7 +105,7 @@ static void on_gap(void *context, const char *why)
     gaps_add_other(&session->ledger.gaps, why);
 }
 
-/* The VM reads its mark again only when a semaphore changes, so selectors do the work
+/* The VM reads its mark only as it starts, so selectors do the work
  * here. The mark is for the programs that this process goes on to start. */
 static void repair_mark(struct session *session, const struct notice *notice)
 {
@@ -104,7 +117,8 @@ static void repair_mark(struct session *session, const struct notice *notice)
         return;
     gaps_add(&session->ledger.gaps, GAP_LOST_MARK, pid);
     if (!list.binary || session->stopped || session->repairs == REPAIRS_LIMIT ||
-        probe_list_add_selectors(&list, session->plan.wants, COOKIE(0, ROLE_SELECTOR)))
+        probe_list_add_selectors(&list, request_of(session, list.binary)->asked,
+                                 COOKIE(0, ROLE_SELECTOR)))
         return;
     if (!kernel_attach_batch(session->kernel, &list, pid))
         session->repairs++;
@@ -116,7 +130,7 @@ static void on_notice(void *context, const struct notice *notice)
     struct ledger *ledger = &session->ledger;
 
     ledger_notice(ledger, notice);
-    if (notice->kind == NOTICE_ANNOUNCED && ledger->wants & ~notice->counting)
+    if (notice->kind == NOTICE_ANNOUNCED && ledger_is_lacking(ledger, notice))
         repair_mark(session, notice);
     if (notice->kind == NOTICE_REPLACED)
         targets_attach_again(session->targets, (pid_t)notice->pid);
@@ -133,33 +147,64 @@ static void prepare_to_keep_up(void)
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
 }
 
+static size_t size_buffer(struct session *session)
+{
+    const struct session_options *options = session->options;
+    uint32_t parts = session->ours.parts;
+
+    if (options->buffer_mb)
+        return (size_t)options->buffer_mb << 20;
+    for (unsigned number = 1; number <= BINARIES_LIMIT; number++) {
+        const struct binary *binary = binaries_get(session->ledger.binaries, number);
+
+        parts |= binary ? request_of(session, binary)->parts : 0;
+    }
+    return plan_buffer(parts,
+                       target_is_pids_alone(options->target) ? options->target->pid_count : 0);
+}
+
 static int open_parts(struct session *session)
 {
     const struct session_options *options = session->options;
-    const struct targets_plan targets = {options->target, session->plan.wants, options->per_event};
-    const struct kernel_plan kernel = {
-        .buffer_bytes = session->plan.buffer_bytes,
+    const struct targets_plan targets = {
+        .options = options->target,
+        .marks = true,
+        .mark_wants = mark_wants(session),
+        .costly = options->per_event,
+    };
+    struct kernel_plan kernel = {
         .per_process = target_is_pids_alone(options->target),
-        .per_event = session->plan.probes != 0,
+        .per_event = options->per_event,
         .notice = on_notice,
         .context = session,
     };
+    struct ledger *ledger = &session->ledger;
     int err = targets_open(&targets, &session->targets);
 
-    loader_set_log(options->target->verbose);
-    if (!err)
-        err = kernel_open(&kernel, &session->kernel);
     if (err)
         return err;
-    session->ledger = (struct ledger){
-        .decoding = {options->selection, options->by, options->regions, options->per_event},
-        .wants = session->plan.needs_blocks ? session->plan.wants : 0,
-        .kernel = session->kernel,
-        .binaries = targets_binaries(session->targets),
-        .result = result_new(),
-        .processes = {.by = options->by},
-    };
-    return session->ledger.result ? 0 : message_error(-ENOMEM, "out of memory");
+    ledger->binaries = targets_binaries(session->targets);
+    kernel.buffer_bytes = size_buffer(session);
+    loader_set_log(options->target->verbose);
+    err = kernel_open(&kernel, &session->kernel);
+    if (err)
+        return err;
+    ledger->kernel = session->kernel;
+    ledger->result = result_new();
+    return ledger->result ? 0 : message_error(-ENOMEM, "out of memory");
+}
+
+static void plan(struct session *session)
+{
+    const struct session_options *options = session->options;
+    struct ledger *ledger = &session->ledger;
+
+    ledger->decoding = (struct decode_options){options->selection, options->by, options->regions,
+                                               options->per_event};
+    ledger->interpreters.options = &ledger->decoding;
+    ledger->processes.by = options->by;
+    session->ours = plan_request(&ledger->decoding, &vmt_builtin_layout);
+    ledger->needs_blocks = session->ours.needs_blocks || !options->per_event;
 }
 
 int session_start(const struct session_options *options, struct session **started)
@@ -176,7 +221,7 @@ int session_start(const struct session_options *options, struct session **starte
     if (!session)
         return message_error(-ENOMEM, "out of memory");
     session->options = options;
-    session->plan = plan_make(options);
+    plan(session);
     err = open_parts(session);
     if (!err)
         err = targets_start(session->targets, kernel_filter(session->kernel), &hooks);
@@ -205,20 +250,23 @@ static int show_zero(const struct vmt_counter *counter, void *context)
 {
     const struct ledger *ledger = context;
 
-    if (!vmt_selection_has(ledger->decoding.selection, counter->name))
+    if (!vmt_selection_has(ledger->decoding.selection, counter->name) ||
+        strings_has(&ledger->result->unavailable, counter->name))
         return 0;
     return result_add(ledger->result, counter->name, 0);
 }
 
 static int describe(struct session *session, struct result *result)
 {
-    static const struct vmt_counts nothing;
+    static const struct vmt_reading nothing = {.zeros = VMT_EVENT_ZEROS};
     const struct session_options *options = session->options;
     struct ledger *ledger = &session->ledger;
-    uint32_t wants = session->plan.wants | vmt_selection_wants(options->selection);
+    uint32_t wants = vmt_wants_mask(&session->ours.asked) | vmt_wants_mask(&session->ours.selected);
     char host[HOST_NAME_MAX + 1] = "";
-    int err = vmt_counters_visit(&vmt_builtin_schema, &nothing, NULL, show_zero, ledger);
+    int err = interpreters_describe(&ledger->interpreters, result);
 
+    if (!err)
+        err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, ledger);
     result->by |= options->by;
     result->processes = ledger->ended + session_running(session);
     gethostname(host, sizeof(host) - 1);
@@ -228,13 +276,6 @@ static int describe(struct session *session, struct result *result)
         err = result_select(result, options->selection);
     for (char **word = options->target->command; !err && word && *word; word++)
         err = result->command.count < STRINGS_LIMIT ? strings_append(&result->command, *word) : 0;
-    for (unsigned number = 1; !err && number <= binaries_count(ledger->binaries); number++) {
-        const struct binary *binary = binaries_get(ledger->binaries, number);
-
-        if (ledger->used[number])
-            err = result_add_interpreter(result, binary->path, binary->schema.python,
-                                         binary->build_id);
-    }
     return err ? err : gaps_report(&ledger->gaps, wants, result);
 }
 

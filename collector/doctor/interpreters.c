@@ -29,7 +29,7 @@
 struct found {
     pid_t pid; /* 0 for the bundled interpreter */
     char path[PATH_MAX];
-    char version[sizeof(vmt_builtin_schema.python)];
+    char version[sizeof(vmt_builtin_layout.header->python)];
     uint64_t block;
 };
 
@@ -49,7 +49,7 @@ static int find(void *context)
         err = proc_read_memory(found->pid, anchor, &found->block, sizeof(found->block));
     if (!err) {
         snprintf(found->path, sizeof(found->path), "%s", binary->path);
-        snprintf(found->version, sizeof(found->version), "%s", binary->schema.python);
+        snprintf(found->version, sizeof(found->version), "%s", binary->layout->header->python);
     }
     binaries_free(binaries);
     return err && found->pid ? binaries_explain(found->pid, err) : err;
@@ -153,7 +153,7 @@ static int run_trial(void *context)
     int err = start_program(trial);
 
     if (!err)
-        err = vmt_selection_parse(&vmt_builtin_schema, TRIAL_COUNTER, &selection, reason,
+        err = vmt_selection_parse(&vmt_builtin_layout, TRIAL_COUNTER, &selection, reason,
                                   sizeof(reason));
     if (err)
         message_error(err, "cannot run %s (%s); rebuild or reinstall it", trial->python.path,

@@ -13,6 +13,7 @@
 #include "base/fd_path.h"
 #include "elf/file.h"
 #include "elf/notes.h"
+#include "layout/declaration.h"
 
 #if defined(__x86_64__)
 static const unsigned char nop[] = {0x90};
@@ -85,30 +86,47 @@ static int add_probe(const struct note *note, void *context)
     return 0;
 }
 
-static int read_schema(Elf *elf, struct vmt_schema *schema)
+static int read_layout(Elf *elf, const struct vmt_layout **layout)
 {
-    Elf_Data *data = elf_section_bytes(elf, VMT_SCHEMA_SECTION);
+    Elf_Data *data = elf_section_bytes(elf, VMT_DECLARATION_SECTION);
 
-    if (!data)
-        return -EBADMSG;
-    memcpy(schema, data->d_buf, data->d_size < sizeof(*schema) ? data->d_size : sizeof(*schema));
-    if (schema->magic == VMT_BLOCK_MAGIC && schema->version != VMT_LAYOUT_VERSION)
-        return -EPROTO;
-    return data->d_size == sizeof(*schema) && vmt_schema_valid(schema) ? 0 : -EBADMSG;
+    return data ? layout_read(data->d_buf, data->d_size, layout) : -EBADMSG;
+}
+
+/* As is_sound(), for the selectors that have no notes. */
+static bool has_sound_followed(Elf *elf, const struct binary *binary)
+{
+    const struct probe *first = binary_probe(binary, VMT_BATCH_PROVIDER, "followed");
+    size_t count = (size_t)VMT_FOLLOWS * binary->layout->wants.length;
+    unsigned char code[VMT_FOLLOWS * VMT_WANTS_LIMIT][sizeof(nop)];
+    GElf_Shdr semaphores;
+
+    if (!first)
+        return true;
+    if (!elf_find_section(elf, ".probes", &semaphores) || first->semaphore < semaphores.sh_offset ||
+        first->semaphore - semaphores.sh_offset + count * sizeof(uint16_t) > semaphores.sh_size ||
+        pread(binary->fd, code, count * sizeof(nop), (off_t)first->offset) !=
+            (ssize_t)(count * sizeof(nop)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (memcmp(code[i], nop, sizeof(nop)) != 0)
+            return false;
+    }
+    return true;
 }
 
 static int read_probed(Elf *elf, struct binary *binary)
 {
     struct reading reading = {binary, elf, 0};
     GElf_Shdr anchor;
-    int err = read_schema(elf, &binary->schema);
+    int err = read_layout(elf, &binary->layout);
 
     if (err)
         return err;
     if (!elf_find_section(elf, VMT_ANCHOR_SECTION, &anchor))
         return -EBADMSG;
     err = notes_visit(elf, add_probe, &reading);
-    if (err || !binary->flush)
+    if (err || !binary->flush || !has_sound_followed(elf, binary))
         return -EBADMSG;
     binary->anchor = anchor.sh_addr - reading.flush_address + binary->flush->offset;
     elf_build_id(elf, binary->build_id, sizeof(binary->build_id));
@@ -121,7 +139,7 @@ static int classify(Elf *elf)
 
     if (!elf)
         return -ENOEXEC;
-    /* Not the schema, which a collector carries too. */
+    /* Not the declaration, which a collector carries too. */
     if (elf_find_section(elf, VMT_ANCHOR_SECTION, &header))
         return 0;
     return elf_find_section(elf, ".PyRuntime", &header) ? -ENODATA : -ENOEXEC;
@@ -180,6 +198,7 @@ void binary_free(struct binary *binary)
         close(binary->fd);
     free(binary->path);
     free(binary->probes);
+    layout_free(binary->layout);
     free(binary);
 }
 
@@ -205,6 +224,19 @@ const char *binary_strerror(int error)
     default:
         return "cannot be read";
     }
+}
+
+bool binary_followed(const struct binary *binary, int follow, unsigned want, struct probe *probe)
+{
+    const struct probe *first = binary_probe(binary, VMT_BATCH_PROVIDER, "followed");
+    uint64_t number = (uint64_t)follow * binary->layout->wants.length + want;
+
+    if (!first)
+        return false;
+    *probe = *first;
+    probe->offset += number * sizeof(nop);
+    probe->semaphore += number * sizeof(uint16_t);
+    return true;
 }
 
 const struct probe *binary_probe(const struct binary *binary, const char *provider,

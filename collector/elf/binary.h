@@ -3,12 +3,12 @@
 #ifndef ELF_BINARY_H
 #define ELF_BINARY_H
 
-#include <vmtally/schema.h>
+#include <vmtally/layout.h>
 
 #include <stddef.h>
 #include <stdint.h>
 
-#define BINARY_PROBES_LIMIT 256
+#define BINARY_PROBES_LIMIT 512
 
 struct probe {
     char provider[32];
@@ -26,17 +26,21 @@ struct binary {
     struct probe *probes; /* every site of every provider */
     size_t probe_count;
     const struct probe *flush;
-    struct vmt_schema schema;
+    const struct vmt_layout *layout;
 };
 
 /* Reads the regular file behind `fd`, which may be O_PATH and stays the caller's. Silent.
  *   -ENOEXEC  no CPython is in it      -ENODATA  a CPython without our probes
- *   -EPROTO   another layout version   -EBADMSG  damaged probes or schema */
+ *   -EPROTO   a later layout version   -EBADMSG  damaged probes or declaration */
 int binary_read(int fd, const char *path, struct binary **binary);
 void binary_free(struct binary *binary);
 
 /* Words to follow the name of a file or a process: the cause and the remedy. */
 const char *binary_strerror(int error);
+
+/* The selector that adds a want to those of a follow probe; see protocol.h. False if the binary
+ * has none, as one of layout 1 does not. */
+bool binary_followed(const struct binary *binary, int follow, unsigned want, struct probe *probe);
 
 const struct probe *binary_probe(const struct binary *binary, const char *provider,
                                  const char *name);

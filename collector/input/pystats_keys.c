@@ -126,7 +126,7 @@ static int take_named_reason(const struct pystats_keys *keys, struct counter lin
     return result_add(keys->result, name, line.total);
 }
 
-/* By pattern and not from our schema, so that the opcodes of other versions are kept. */
+/* By pattern and not from our layout, so that the opcodes of other versions are kept. */
 static int take_opcode_line(const struct pystats_keys *keys, struct counter line)
 {
     static const char specialization[] = ".specialization.";

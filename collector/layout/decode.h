@@ -2,39 +2,28 @@
 #ifndef LAYOUT_DECODE_H
 #define LAYOUT_DECODE_H
 
-#include "layout/snapshot.h"
-#include "model/result.h"
+#include "layout/decoding.h"
 
 #define DECODE_ROWS_LIMIT 500000 /* of a result; what would need more is unattributed */
 
-/* What to take from a block. */
-struct decode_options {
-    const struct vmt_selection *selection;
-    unsigned by;
-    bool regions;   /* only what was counted inside regions */
-    bool per_event; /* not the counters that have a probe of their own */
+/* How much of one block has been accounted for. All zeros is a block that has counted nothing.
+ *
+ * Totals are always worked out from the start, and what has been delivered is subtracted. So the
+ * error of reading a running process is made good by the next reading, and never adds up. */
+struct baseline {
+    struct snapshot *start;   /* what the block held when counting began */
+    struct snapshot *last;    /* its header and rows at the last reading */
+    struct result *delivered; /* the totals so far, by region */
 };
 
-/* What was amiss. */
-struct findings {
-    bool lost_totals;
-    bool lost_rows;
-    bool out_of_memory;   /* the VM was */
-    bool cleared_earlier; /* sys._stats_clear() took counts that are in the baseline */
-    bool has_tallies;     /* that were asked for */
-    uint32_t events;      /* that were on, for anyone */
-};
+/* Takes the snapshot, and counts from there. */
+void baseline_restart(struct baseline *baseline, struct snapshot *start);
+void baseline_clear(struct baseline *baseline);
 
-struct decoding {
-    const struct decode_options *options;
-    struct key process; /* the keys that hold for all of a process's counts */
-    struct result *result;
-    struct findings findings;
-};
-
-/* Adds what was counted between two snapshots of one block. Returns as result_add(). */
-int decode_block(struct decoding *decoding, const struct vmt_schema *schema,
-                 const struct snapshot *baseline, const struct snapshot *latest);
+/* Takes `latest`, adds what has been counted since the baseline, and moves that up unless the block
+ * is `retired`: it will never change or be read again. Returns as result_add(). */
+int decode_block(struct decoding *decoding, struct baseline *baseline, struct snapshot *latest,
+                 bool retired);
 
 /* Adds hits from the per-event lane. */
 int decode_hits(struct decoding *decoding, enum vmt_probe probe, uint64_t hits);

@@ -3,87 +3,67 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#define ALIGNMENT 8
+#include <vmtally/layout1.h>
 
-static const struct vmt_record *record_at(const struct records *records, uint32_t offset)
+#include "base/array.h"
+
+static int walk_segment(struct records *records, unsigned number)
 {
-    return (const void *)((const char *)records->snapshot->block + offset);
-}
+    const struct vmt_block *header = &records->snapshot->header;
+    const struct vmt_segment *segment = &header->segments[number];
+    bool is_layout1 = header->version == VMT1_VERSION;
 
-static bool has_its_size(const struct vmt_record *record)
-{
-    size_t room = record->size - sizeof(*record);
+    for (uint32_t at = is_layout1 ? header->size : 0; at < segment->size;) {
+        uint32_t reference = is_layout1 ? at : VMT_REFERENCE(number, at), *grown;
+        const struct vmt_record *record =
+            snapshot_at(records->snapshot, reference, sizeof(*record));
 
-    switch (record->kind) {
-    case VMT_RECORD_TALLY:
-        return record->size == sizeof(struct vmt_tally);
-    case VMT_RECORD_PAIRS:
-        return record->size == sizeof(struct vmt_pairs);
-    case VMT_RECORD_TEXT:
-        return room <= VMT_TEXT_LIMIT && memchr(record + 1, '\0', room);
-    case VMT_RECORD_FUNCTION:
-        return record->size == sizeof(struct vmt_function);
-    case VMT_RECORD_SITE:
-        return record->size == sizeof(struct vmt_site);
-    default:
-        return false;
-    }
-}
-
-int records_open(struct records *records, const struct snapshot *snapshot)
-{
-    /* Names of regions and the script are text too, and may come on top of the rows. */
-    size_t rows_room = 2 * (size_t)VMT_ROWS_LIMIT;
-
-    *records = (struct records){snapshot, calloc(snapshot->size / ALIGNMENT, 1), RECORDS_FIRST, 0};
-    if (!records->kinds)
-        return -ENOMEM;
-    while (snapshot->size - records->end >= sizeof(struct vmt_record)) {
-        const struct vmt_record *record = record_at(records, records->end);
-
-        if (record->size < sizeof(*record) || record->size % ALIGNMENT ||
-            record->size > snapshot->size - records->end || !has_its_size(record))
+        if (!record || !record->kind || record->size < sizeof(*record) || record->size % 8 ||
+            record->size > segment->size - at) {
+            records->damaged_parts |= 1U << segment->part;
             break;
-        if (record->kind == VMT_RECORD_TALLY || record->kind == VMT_RECORD_PAIRS)
-            records->tables++;
-        else if (__builtin_sub_overflow(rows_room, record->size, &rows_room))
-            break;
-        records->kinds[records->end / ALIGNMENT] = (unsigned char)record->kind;
-        records->end += record->size;
+        }
+        grown = array_grow(records->references, records->count, sizeof(*grown));
+        if (!grown)
+            return -ENOMEM;
+        records->references = grown;
+        records->references[records->count++] = reference;
+        at += record->size;
     }
     return 0;
 }
 
+int records_open(struct records *records, const struct snapshot *snapshot)
+{
+    int err = 0;
+
+    *records = (struct records){.snapshot = snapshot};
+    for (unsigned i = 0; !err && i < VMT_SEGMENTS; i++)
+        err = snapshot->segments[i] ? walk_segment(records, i) : 0;
+    return err;
+}
+
 void records_close(struct records *records)
 {
-    free(records->kinds);
+    free(records->references);
 }
 
-uint32_t records_next(const struct records *records, uint32_t offset)
+void *records_get(const struct snapshot *snapshot, uint32_t reference, uint32_t kind, size_t size)
 {
-    return offset + record_at(records, offset)->size;
-}
+    struct vmt_record *record = reference ? snapshot_at(snapshot, reference, size) : NULL;
 
-const void *records_get(const struct records *records, uint32_t offset, enum vmt_record_kind kind)
-{
-    if (offset >= records->end || offset % ALIGNMENT || records->kinds[offset / ALIGNMENT] != kind)
+    if (!record || record->kind != kind || record->size < size)
         return NULL;
-    return record_at(records, offset);
+    return snapshot_at(snapshot, reference, record->size);
 }
 
-const char *records_text(const struct records *records, uint32_t offset)
+const char *records_text(const struct snapshot *snapshot, uint32_t reference)
 {
-    const struct vmt_text *text = records_get(records, offset, VMT_RECORD_TEXT);
+    const struct vmt_text *text = records_get(snapshot, reference, VMT_RECORD_TEXT, sizeof(*text));
 
-    return text ? text->bytes : NULL;
-}
-
-const void *records_take(struct records *records, uint32_t offset, enum vmt_record_kind kind)
-{
-    const void *record = records_get(records, offset, kind);
-
-    if (record)
-        records->kinds[offset / ALIGNMENT] = 0;
-    return record;
+    if (!text || !memchr(text->bytes, '\0', MIN(text->record.size - sizeof(*text), VMT_TEXT_LIMIT)))
+        return NULL;
+    return text->bytes;
 }

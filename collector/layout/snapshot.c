@@ -2,63 +2,202 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include "target/proc.h"
+#include <vmtally/layout1.h>
+#include <vmtally/protocol.h>
 
 #define READ_ATTEMPTS 20
 #define READ_PAUSE_US 1000
 
-int snapshot_start(struct snapshot *snapshot, const struct vmt_block *header)
+static bool is_layout1(const struct snapshot *snapshot)
 {
-    *snapshot = (struct snapshot){0};
-    if (header->magic != VMT_BLOCK_MAGIC || header->version != VMT_LAYOUT_VERSION ||
-        !header->nonce || header->size < sizeof(*header) || header->size > VMT_BLOCK_LIMIT)
+    return snapshot->header.version == VMT1_VERSION;
+}
+
+static int convert_header1(const struct vmt1_block *old, uint64_t address, struct vmt_block *header)
+{
+    if (old->size < sizeof(*old) || old->size > VMT1_BLOCK_LIMIT)
         return -EBADMSG;
-    snapshot->block = calloc(1, header->size);
-    if (!snapshot->block)
-        return -ENOMEM;
-    *snapshot->block = *header;
-    snapshot->size = header->size;
+    *header = (struct vmt_block){
+        .magic = old->magic,
+        .version = old->version,
+        .size = sizeof(*old),
+        .nonce = old->nonce,
+        .born_ns = old->born_ns,
+        .flags = old->flags,
+        .script = old->script,
+        .moves = old->moves,
+        .asked = VMT_WANTS_OF(old->counting),
+        .served = VMT_WANTS_OF(VMT_MARK_ALL_WANTS),
+        .short_of = VMT_WANTS_OF(old->failures ? VMT_MARK_ALL_WANTS : 0),
+        .events = VMT_WANTS_OF(old->events),
+        .segments = {{address, old->size, VMT_PART_MAIN}},
+    };
+    for (size_t event = 0; event < sizeof(old->switched_on) / sizeof(__u32); event++)
+        header->switched_on[event] = (__u16)old->switched_on[event];
     return 0;
 }
 
-void snapshot_clear(struct snapshot *snapshot)
+static int read_header(const struct block_source *source, struct vmt_block *header)
 {
-    free(snapshot->block);
-    *snapshot = (struct snapshot){0};
-}
+    /* Either layout has at least a page. */
+    union {
+        struct vmt_block two;
+        struct vmt1_block one;
+    } bytes;
+    int err = source->read(source->context, source->address, 0, &bytes, sizeof(bytes));
 
-static int read_once(struct snapshot *snapshot, pid_t pid, uint64_t address, uint64_t nonce)
-{
-    struct vmt_block before, after;
-    int err = proc_read_memory(pid, address, &before, sizeof(before));
-
-    if (!err)
-        err = nonce && before.nonce != nonce ? -ESTALE : snapshot_start(snapshot, &before);
-    if (!err)
-        err = proc_read_memory(pid, address + sizeof(before), snapshot->block + 1,
-                               snapshot->size - sizeof(before));
-    if (!err)
-        err = proc_read_memory(pid, address, &after, sizeof(after));
     if (err)
         return err;
-    if (after.nonce != before.nonce)
-        return -ESTALE;
-    return snapshot_is_moving(&before) || after.moves != before.moves ? -EAGAIN : 0;
+    if (bytes.two.magic != VMT_BLOCK_MAGIC || !bytes.two.nonce)
+        return -EBADMSG;
+    if (bytes.two.version == VMT1_VERSION)
+        return convert_header1(&bytes.one, source->address, header);
+    if (bytes.two.version != VMT_LAYOUT_VERSION || bytes.two.size < sizeof(*header) ||
+        bytes.two.size > VMT_PAGE)
+        return -EBADMSG;
+    *header = bytes.two;
+    for (unsigned i = 0; i < VMT_SEGMENTS; i++) {
+        if (header->segments[i].size > VMT_SEGMENT_LIMIT)
+            return -EBADMSG;
+    }
+    return 0;
 }
 
-int snapshot_read_live(struct snapshot *snapshot, pid_t pid, uint64_t address, uint64_t nonce)
+uint32_t snapshot_first_page(const struct snapshot *snapshot, unsigned segment)
 {
-    int err = -EAGAIN;
+    return is_layout1(snapshot) ? 0 : VMT_REFERENCE(segment, 0) / VMT_PAGE;
+}
 
-    *snapshot = (struct snapshot){0};
-    for (int attempt = 0; err == -EAGAIN && attempt < READ_ATTEMPTS; attempt++) {
-        if (attempt)
-            usleep(READ_PAUSE_US);
-        err = read_once(snapshot, pid, address, nonce);
-        if (err)
-            snapshot_clear(snapshot);
+static int read_segments(const struct block_source *source, uint32_t parts,
+                         struct snapshot *snapshot)
+{
+    int err = 0;
+
+    parts &= ~snapshot->header.inherited_parts;
+    for (unsigned i = 0; !err && i < VMT_SEGMENTS; i++) {
+        const struct vmt_segment *segment = &snapshot->header.segments[i];
+
+        if (!segment->address || !segment->size || segment->part >= VMT_PARTS_LIMIT ||
+            !(parts & 1U << segment->part))
+            continue;
+        snapshot->segments[i] = malloc(segment->size);
+        if (!snapshot->segments[i])
+            return -ENOMEM;
+        err = source->read(source->context, segment->address, snapshot_first_page(snapshot, i),
+                           snapshot->segments[i], segment->size);
     }
     return err;
+}
+
+/* Frees the snapshot unless all is well. */
+static int conclude(int err, struct snapshot **snapshot)
+{
+    if (err) {
+        snapshot_free(*snapshot);
+        *snapshot = NULL;
+    }
+    return err;
+}
+
+static int start(const struct block_source *source, struct snapshot **snapshot)
+{
+    *snapshot = calloc(1, sizeof(**snapshot));
+    return conclude(*snapshot ? read_header(source, &(*snapshot)->header) : -ENOMEM, snapshot);
+}
+
+int snapshot_read(const struct block_source *source, uint32_t parts, struct snapshot **snapshot)
+{
+    int err = start(source, snapshot);
+
+    return err ? err : conclude(read_segments(source, parts, *snapshot), snapshot);
+}
+
+/* Whether what was read between two looks at the header can be used. */
+static int check_unchanged(const struct vmt_block *before, const struct vmt_block *after,
+                           uint32_t parts)
+{
+    if (after->nonce != before->nonce)
+        return -ESTALE;
+    for (unsigned part = 0; part < VMT_PARTS_LIMIT; part++) {
+        if (parts & 1U << part && after->frees[part] != before->frees[part])
+            return -EAGAIN;
+    }
+    return before->moves % 2 || after->moves != before->moves ? -EAGAIN : 0;
+}
+
+static int read_once(const struct block_source *source, uint64_t nonce, uint32_t parts,
+                     struct snapshot **read)
+{
+    struct vmt_block after;
+    int err = start(source, read), changed;
+
+    if (err)
+        return err;
+    if (nonce && (*read)->header.nonce != nonce)
+        return conclude(-ESTALE, read);
+    err = read_segments(source, parts, *read);
+    changed = read_header(source, &after);
+    if (!changed)
+        changed = check_unchanged(&(*read)->header, &after, parts);
+    (*read)->switched = !changed && after.switches != (*read)->header.switches;
+    return conclude(changed ? changed : err, read);
+}
+
+/* The totals come first and the rows afterwards, so that every count in a total has reached its
+ * site. Whatever a counter has subtracted from it is taken from the second reading too. */
+static int read_twice(const struct block_source *source, uint64_t nonce, uint32_t parts,
+                      struct snapshot **read)
+{
+    int err = read_once(source, nonce, parts & ~VMT_PART(ROWS), read);
+
+    /* The growth of a region that was left meanwhile is in neither place. It may be large the first
+     * time, but the second time it can only be what has come since the first. */
+    if (!err && (*read)->switched && parts & VMT_PART(REGIONS)) {
+        snapshot_free(*read);
+        err = read_once(source, nonce, parts & ~VMT_PART(ROWS), read);
+    }
+    if (err || !(parts & (VMT_PART(PAIRS) | VMT_PART(ROWS))))
+        return err;
+    err = read_once(source, (*read)->header.nonce, parts & ~VMT_PART(PAIRS), &(*read)->later);
+    if (!err)
+        err = check_unchanged(&(*read)->header, &(*read)->later->header, parts);
+    return conclude(err, read);
+}
+
+int snapshot_read_live(const struct block_source *source, uint64_t nonce, uint32_t parts,
+                       struct snapshot **snapshot)
+{
+    int err = read_twice(source, nonce, parts, snapshot);
+
+    for (int attempt = 1; err == -EAGAIN && attempt < READ_ATTEMPTS; attempt++) {
+        usleep(READ_PAUSE_US);
+        err = read_twice(source, nonce, parts, snapshot);
+    }
+    return err;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    while (snapshot) {
+        struct snapshot *later = snapshot->later;
+
+        for (unsigned i = 0; i < VMT_SEGMENTS; i++)
+            free(snapshot->segments[i]);
+        free(snapshot);
+        snapshot = later;
+    }
+}
+
+void *snapshot_at(const struct snapshot *snapshot, uint32_t reference, size_t size)
+{
+    uint32_t segment = is_layout1(snapshot) ? 0 : VMT_SEGMENT_OF(reference);
+    uint32_t offset = is_layout1(snapshot) ? reference : VMT_OFFSET_OF(reference);
+
+    if (segment >= VMT_SEGMENTS || !snapshot->segments[segment] || offset % 8 ||
+        offset + size > snapshot->header.segments[segment].size)
+        return NULL;
+    return snapshot->segments[segment] + offset;
 }

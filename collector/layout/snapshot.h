@@ -2,31 +2,50 @@
 #ifndef LAYOUT_SNAPSHOT_H
 #define LAYOUT_SNAPSHOT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 #include <vmtally/block.h>
 
-/* All zeros is the empty snapshot: a block before it has counted anything. */
 struct snapshot {
-    struct vmt_block *block; /* the header, and the records after it */
-    size_t size;             /* what we hold, whatever the header says */
+    /* A block of layout 1 is described here as one of layout 2 with a single segment, whose
+     * references are plain offsets. Only `version` tells them apart. */
+    struct vmt_block header;
+    char *segments[VMT_SEGMENTS]; /* NULL for those that were not read */
+
+    /* These two are only for a block that was changing while it was read. */
+    bool switched;          /* a writer changed its region meanwhile */
+    struct snapshot *later; /* read straight afterwards, and has the rows; or NULL */
 };
 
-/* While counts move between tallies, some are in both. */
-static inline bool snapshot_is_moving(const struct vmt_block *header)
+/* Where a block's bytes come from. `page` numbers them as BPF does: 0 is the header's, and a
+ * segment's pages are consecutive. Returns 0 or a negative errno. */
+struct block_source {
+    int (*read)(void *context, uint64_t address, uint32_t page, void *into, size_t size);
+    void *context;
+    uint64_t address; /* of the block */
+};
+
+/* Reads the header, and the segments of these parts (bits by enum vmt_part).
+ * Returns 0, -ENOMEM, the source's error, or -EBADMSG if it is no block of ours. */
+int snapshot_read(const struct block_source *source, uint32_t parts, struct snapshot **snapshot);
+
+/* The same for a block that may be in use; if `nonce` is not 0, only that one. It also fails with
+ * -ESTALE if the block is another, and -EAGAIN if counts or parts never stopped moving. */
+int snapshot_read_live(const struct block_source *source, uint64_t nonce, uint32_t parts,
+                       struct snapshot **snapshot);
+
+void snapshot_free(struct snapshot *snapshot);
+
+uint32_t snapshot_first_page(const struct snapshot *snapshot, unsigned segment);
+
+/* These many bytes at a reference, or NULL if the snapshot lacks any of them. */
+void *snapshot_at(const struct snapshot *snapshot, uint32_t reference, size_t size);
+
+/* While sys._stats_clear() moves counts, some are in two places. */
+static inline bool snapshot_is_moving(const struct snapshot *snapshot)
 {
-    return header->moves % 2;
+    return snapshot->header.moves % 2;
 }
-
-/* Makes room for the block that starts with this header, zeroed but for the header.
- * Returns 0, -ENOMEM, or -EBADMSG if it is no block of ours. */
-int snapshot_start(struct snapshot *snapshot, const struct vmt_block *header);
-void snapshot_clear(struct snapshot *snapshot);
-
-/* Reads a running process's block; if `nonce` is not 0, only that one. Silent. */
-int snapshot_read_live(struct snapshot *snapshot, pid_t pid, uint64_t address, uint64_t nonce);
 
 #endif

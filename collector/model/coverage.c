@@ -17,7 +17,7 @@ struct coverage {
     struct strings globs;           /* those among the unavailable */
 };
 
-/* Without a schema, since the terms may be those of another version. A set that cannot be
+/* Without a layout, since the terms may be those of another version. A set that cannot be
  * understood is no error, and gives NULL. */
 static int parse(const char *set, struct vmt_selection **selection)
 {

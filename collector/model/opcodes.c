@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 
+static const struct vmt_layout *const layout = &vmt_builtin_layout;
+
 bool opcode_is_well_formed(const char *name)
 {
     size_t length = 0;
@@ -16,13 +18,13 @@ bool opcode_is_well_formed(const char *name)
 
 int opcodes_visit_counters(vmt_visitor *visit, void *context)
 {
-    return vmt_counters_list(&vmt_builtin_schema, false, visit, context);
+    return vmt_counters_list(layout, false, visit, context);
 }
 
 bool opcode_is_known(const char *name)
 {
-    for (size_t i = 0; i < VMT_OPCODES; i++) {
-        const char *known = vmt_builtin_schema.opcodes[i].name;
+    for (size_t i = 0; i < layout->opcodes.length; i++) {
+        const char *known = layout->opcodes.at[i].name;
 
         if (known[0] && known[0] == name[0] && strcmp(known, name) == 0)
             return true;
@@ -32,7 +34,7 @@ bool opcode_is_known(const char *name)
 
 const char *opcodes_version(void)
 {
-    return vmt_builtin_schema.python;
+    return layout->header->python;
 }
 
 bool opcodes_are_those_of(const char *version)
@@ -44,24 +46,24 @@ bool opcodes_are_those_of(const char *version)
 
 const char *opcode_name(unsigned number)
 {
-    return number < VMT_OPCODES && vmt_builtin_schema.opcodes[number].name[0]
-               ? vmt_builtin_schema.opcodes[number].name
+    return number < layout->opcodes.length && layout->opcodes.at[number].name[0]
+               ? layout->opcodes.at[number].name
                : NULL;
 }
 
 const char *opcode_adaptive_family(unsigned number)
 {
-    if (number >= VMT_FAMILIES || !vmt_builtin_schema.families[number].adaptive)
+    if (number >= layout->families.length || !layout->families.at[number].adaptive)
         return NULL;
-    return opcode_name(vmt_builtin_schema.families[number].opcode);
+    return opcode_name(layout->families.at[number].opcode);
 }
 
-static const struct vmt_schema_family *opcode_family(const char *name)
+static const struct vmt_declared_family *opcode_family(const char *name)
 {
-    for (size_t i = 0; i < VMT_FAMILIES; i++) {
-        const struct vmt_schema_family *family = &vmt_builtin_schema.families[i];
+    for (size_t i = 0; i < layout->families.length; i++) {
+        const struct vmt_declared_family *family = &layout->families.at[i];
 
-        if (family->opcode && strcmp(vmt_builtin_schema.opcodes[family->opcode].name, name) == 0)
+        if (strcmp(vmt_family_name(layout, family), name) == 0)
             return family;
     }
     return NULL;
@@ -74,18 +76,20 @@ bool opcode_is_family(const char *name)
 
 const char *opcode_failure_name(const char *family, unsigned number)
 {
-    const struct vmt_schema_family *known = opcode_family(family);
+    const struct vmt_declared_family *known = opcode_family(family);
 
-    return known && number < VMT_FAILURE_KINDS ? known->failure_kinds[number] : NULL;
+    return known && number < known->failure_kinds.length
+               ? vmt_failure_kind_name(layout, known, number)
+               : NULL;
 }
 
 int opcode_failure_number(const char *family, const char *kind)
 {
-    const struct vmt_schema_family *known = opcode_family(family);
+    const struct vmt_declared_family *known = opcode_family(family);
     uint64_t number;
 
-    for (int i = 0; known && i < VMT_FAILURE_KINDS; i++) {
-        if (strcmp(known->failure_kinds[i], kind) == 0)
+    for (int i = 0; known && i < known->failure_kinds.length; i++) {
+        if (strcmp(vmt_failure_kind_name(layout, known, i), kind) == 0)
             return i;
     }
     if (!text_starts_with(kind, OPCODE_UNNAMED_FAILURE))

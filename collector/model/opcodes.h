@@ -6,7 +6,7 @@
 
 #include <vmtally/counters.h>
 
-/* Letters, digits and underscores, and no longer than a schema allows for any name. */
+/* Letters, digits and underscores, and no longer than a declaration allows for any name. */
 #define OPCODE_NAME_LIMIT 56
 bool opcode_is_well_formed(const char *name);
 

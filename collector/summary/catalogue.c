@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include <vmtally/counts.h>
 #include <vmtally/groups.h>
 #include <vmtally/protocol.h>
 
@@ -117,20 +118,18 @@ static void describe_counters(struct document *document)
                             "SET` spells out each name.");
 }
 
-static void describe_families(struct document *document, const struct vmt_schema *schema)
+static void describe_families(struct document *document, const struct vmt_layout *layout)
 {
     document_table(document, "Specialization families");
     document_column(document, COLUMN_TEXT, "family");
     document_column(document, COLUMN_NUMBER, "specialized forms");
-    for (unsigned family = 0; family < VMT_FAMILIES; family++) {
-        unsigned generic = schema->families[family].opcode, forms = 0;
+    for (unsigned i = 0; i < layout->families.length; i++) {
+        const struct vmt_declared_family *family = &layout->families.at[i];
+        unsigned forms = 0;
 
-        if (!generic)
-            continue;
-        for (unsigned opcode = 0; opcode < VMT_OPCODES; opcode++)
-            forms += opcode != generic && schema->opcodes[opcode].name[0] &&
-                     schema->opcodes[opcode].family == family;
-        document_text(document, schema->opcodes[generic].name);
+        for (unsigned opcode = 0; opcode < layout->opcodes.length; opcode++)
+            forms += opcode != family->opcode && vmt_family_of(layout, opcode) == family;
+        document_text(document, vmt_family_name(layout, family));
         document_count(document, forms);
     }
 }
@@ -175,15 +174,15 @@ static void describe_probes(struct document *document, const struct binary *bina
 
 void catalogue_describe(struct document *document, const struct binary *binary)
 {
-    const struct vmt_schema *schema = binary ? &binary->schema : &vmt_builtin_schema;
+    const struct vmt_layout *layout = binary ? binary->layout : &vmt_builtin_layout;
 
     if (binary)
         document_fact(document, "interpreter: %s", binary->path);
-    document_fact(document, "version: CPython %s", schema->python);
+    document_fact(document, "version: CPython %s", layout->header->python);
     if (binary && binary->build_id[0])
         document_fact(document, "build ID: %s", binary->build_id);
     describe_sets(document);
     describe_counters(document);
-    describe_families(document, schema);
+    describe_families(document, layout);
     describe_probes(document, binary);
 }

@@ -5,7 +5,7 @@
 #include "elf/binary.h"
 #include "summary/document.h"
 
-/* With a binary, the opcodes come from its schema and the probes from its notes. */
+/* With a binary, the opcodes come from its declaration and the probes from its notes. */
 void catalogue_describe(struct document *document, const struct binary *binary);
 
 #endif

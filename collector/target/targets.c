@@ -74,7 +74,7 @@ static int hold_command(struct targets *targets)
 {
     int err = command_hold(&targets->command, targets->plan.options->command), follow;
 
-    if (err || !targets->plan.mark_wants)
+    if (err || !targets->plan.marks)
         return err;
     follow = mark_choose_follow();
     if (!mark_add(targets->command.pid, follow, targets->plan.mark_wants)) {

@@ -16,7 +16,8 @@
 
 struct targets_plan {
     const struct target_options *options; /* must outlive the targets */
-    uint32_t mark_wants;                  /* for COMMAND's mark; 0 for no mark */
+    bool marks;                           /* COMMAND gets a mark */
+    uint32_t mark_wants;
     bool costly; /* the probes slow bystanders: spare those of a COMMAND where we can */
 };
 

@@ -41,8 +41,16 @@ static int add_counter(const struct vmt_counter *counter, void *context)
 
 void names_init(struct names *names, const struct vmt_selection *selection)
 {
+    const char *term;
+
     *names = (struct names){.selection = selection};
     opcodes_visit_counters(add_counter, names);
+    /* A term may name an opcode that only the target's CPython has. */
+    for (size_t i = 0; (term = vmt_selection_term(selection, i)); i++) {
+        int probe = kind_traits(term).probe;
+
+        names->probes |= probe >= VMT_COUNTED_PROBES ? 1U << probe : 0;
+    }
 }
 
 const char *names_untraceable(const struct vmt_selection *selection)
@@ -91,28 +99,29 @@ static bool name_pause(const struct names *names, const struct hit *hit, char *b
            offer(names, buffer, "gc.%.1s.%s", generation, buckets[bucket].name);
 }
 
-static bool name_specialization(const struct names *names, const struct vmt_schema *schema,
+static bool name_specialization(const struct names *names, const struct vmt_layout *layout,
                                 const struct hit *hit, char *buffer)
 {
-    const struct vmt_schema_opcode *form = &schema->opcodes[hit->record->number % VMT_OPCODES];
+    unsigned form = (unsigned)(hit->record->number % VMT_OPCODES_LIMIT);
+    const struct vmt_declared_family *declared = vmt_family_of(layout, form);
     const char *family, *dot = strchr(hit->detail, '.');
 
-    if (form->family >= VMT_FAMILIES)
+    if (!declared)
         return false;
-    family = schema->opcodes[schema->families[form->family].opcode].name;
+    family = vmt_family_name(layout, declared);
     switch (hit->record->probe.role) {
     case VMT_PROBE_SPECIALIZE_FAILURE:
         return offer(names, buffer, "spec.%s.failure", family) ||
                (dot && offer(names, buffer, "spec.%s.failure_reason%s", family, dot));
     case VMT_PROBE_MISS:
         return offer(names, buffer, "spec.%s.miss", family) ||
-               offer(names, buffer, "miss.%s", form->name);
+               offer(names, buffer, "miss.%s", layout->opcodes.at[form].name);
     default:
         return offer(names, buffer, "spec.%s.deopt", family);
     }
 }
 
-const char *names_of_hit(const struct names *names, const struct vmt_schema *schema,
+const char *names_of_hit(const struct names *names, const struct vmt_layout *layout,
                          const struct hit *hit, char buffer[VMT_NAME_LIMIT])
 {
     uint32_t probe = hit->record->probe.role;
@@ -121,5 +130,5 @@ const char *names_of_hit(const struct names *names, const struct vmt_schema *sch
         return names->counted[probe];
     if (probe == VMT_PROBE_GC_PAUSE)
         return name_pause(names, hit, buffer) ? buffer : NULL;
-    return name_specialization(names, schema, hit, buffer) ? buffer : NULL;
+    return name_specialization(names, layout, hit, buffer) ? buffer : NULL;
 }

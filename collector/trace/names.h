@@ -18,8 +18,8 @@ void names_init(struct names *names, const struct vmt_selection *selection);
 const char *names_untraceable(const struct vmt_selection *selection);
 
 /* The selected counter that the hit adds to, the broadest if there are several; NULL
- * if there is none. `schema` is that of the file that fired. */
-const char *names_of_hit(const struct names *names, const struct vmt_schema *schema,
+ * if there is none. `layout` is that of the file that fired. */
+const char *names_of_hit(const struct names *names, const struct vmt_layout *layout,
                          const struct hit *hit, char buffer[VMT_NAME_LIMIT]);
 
 #endif

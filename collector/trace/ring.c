@@ -85,8 +85,10 @@ static uint64_t cookie(const struct binary *binary, uint32_t role)
 int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
 {
     struct probe_list list = {.binary = binary};
-    int err = probe_list_add_selectors(&list, ring->plan.with_stack ? VMT_WANT(STACK) : 0,
-                                       cookie(binary, TRACE_ROLE_SELECTOR));
+    const struct vmt_wants stack = VMT_WANTS_OF(ring->plan.with_stack ? VMT_WANT(STACK) : 0);
+    int err = probe_list_add_selectors(
+        &list, vmt_wants_translate(&vmt_builtin_layout, stack, binary->layout),
+        cookie(binary, TRACE_ROLE_SELECTOR));
 
     if (!err && !pid)
         err = probe_list_add(&list, VMT_BATCH_PROVIDER, "flush", cookie(binary, TRACE_ROLE_FLUSH));

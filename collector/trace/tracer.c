@@ -51,7 +51,7 @@ static void on_record(void *context, const void *data, size_t size)
         tracer->malformed++;
         return;
     }
-    line.event = names_of_hit(&tracer->names, &binary->schema, &hit, name);
+    line.event = names_of_hit(&tracer->names, binary->layout, &hit, name);
     if (!line.event)
         return;
     line.time_ns = tracer->epoch_ns + hit.record->time_ns;

@@ -1,52 +1,72 @@
-/* The counter block: the memory in which one process counts for the batched lane.
+/* The counter block, layout 2: the memory in which one process counts for the batched lane.
  *
- * A block is a header followed by records that are only ever appended, and that
- * refer to each other by their offset in the block (0 for none). Its counts are
- * cumulative, so a reader takes snapshots and subtracts. A process has one block
- * while anything is wanted of it, and frees it afterwards. Every byte below
- * `size` has been touched, so BPF can read it without a page fault. */
+ * A block is a one-page header and the segments that it lists. A segment holds records, which are
+ * only ever appended. Counts only grow, so a reader takes snapshots and subtracts. Every byte
+ * below a segment's `size` has been touched, so BPF can read it without a page fault.
+ *
+ * Released interpreters write this, so no field may move. Add a field at the end of a record, or
+ * a new kind of record or part: readers accept longer records, and skip what they do not know. */
 #ifndef VMTALLY_BLOCK_H
 #define VMTALLY_BLOCK_H
 
-#include <linux/types.h>
-
-#include "catalogue.h"
+#include "wants.h"
 
 #define VMT_BLOCK_MAGIC 0x796c6c61746d76ULL /* "vmtally" */
-#define VMT_LAYOUT_VERSION 1
-
-#define VMT_BLOCK_LIMIT (64U << 20) /* bytes of all records */
-#define VMT_ROWS_LIMIT (8U << 20)   /* of those, text, functions and sites */
-#define VMT_TEXT_LIMIT 4096         /* bytes of one text, with its NUL */
+#define VMT_LAYOUT_VERSION 2
 
 /* The ELF section that holds the address of the process's block, or 0. */
 #define VMT_ANCHOR_SECTION ".vmtally.anchor"
 
-#define VMT_OPCODES 256
-#define VMT_FAMILIES 16
-#define VMT_FAILURE_KINDS 36
-#define VMT_GENERATIONS 3
+#define VMT_PAGE 4096
+#define VMT_TEXT_LIMIT 4096 /* bytes of one text, with its NUL */
+
+/* Records refer to each other by segment and offset. The reference 0 means none. */
+#define VMT_SEGMENTS 128
+#define VMT_SEGMENT_LIMIT (4U << 20)
+#define VMT_REFERENCE(segment, offset) (((segment) + 1) * VMT_SEGMENT_LIMIT + (offset))
+#define VMT_SEGMENT_OF(reference) ((reference) / VMT_SEGMENT_LIMIT - 1)
+#define VMT_OFFSET_OF(reference) ((reference) % VMT_SEGMENT_LIMIT)
+
+/* Each segment belongs to one part. Every part but the first is freed when nobody wants it any
+ * more, and a collector copies only the parts that it has asked for. */
+enum vmt_part { VMT_PART_MAIN, VMT_PART_PAIRS, VMT_PART_REGIONS, VMT_PART_ROWS, VMT_PART_COUNT };
+#define VMT_PARTS_LIMIT 16
+#define VMT_PART(ID) (1U << VMT_PART_##ID)
+
+struct vmt_segment {
+    __u64 address; /* page-aligned; 0 if the entry is unused */
+    __u32 size;    /* bytes in use */
+    __u32 part;
+};
 
 enum vmt_block_flag {
     VMT_BLOCK_WORKER = 1,    /* a multiprocessing worker: its parent's script applies */
-    VMT_BLOCK_ROWS_FULL = 2, /* some hits have no site; totals are unaffected */
+    VMT_BLOCK_ROWS_FULL = 2, /* some counts have no site; totals are unaffected */
 };
 
 struct vmt_block {
+    /* These five are as in layout 1. */
     __u64 magic;
     __u32 version;
-    __u32 size;     /* bytes in use, this header included */
-    __u64 nonce;    /* never 0; new for each block, and in a forked child */
-    __u64 born_ns;  /* CLOCK_MONOTONIC when the nonce was chosen */
-    __u32 flags;    /* enum vmt_block_flag */
-    __u32 script;   /* text: the script's path, the -m module, "-c" or "-" */
-    __u32 tables;   /* tally and pairs records; a snapshot with fewer has lost totals */
-    __u32 failures; /* times that the VM lacked the memory to count something */
-    __u32 moves;    /* odd while sys._stats_clear() or _stats_dump() moves counts */
-    __u32 counting; /* the wants being counted now */
-    __u32 events;   /* the events that are on now, for anyone and in either lane */
-    __u32 padding;
-    __u32 switched_on[32]; /* by event: how often it has been switched on */
+    __u32 size;    /* of this header */
+    __u64 nonce;   /* never 0; new for each block, and in a forked child */
+    __u64 born_ns; /* CLOCK_MONOTONIC when the nonce was chosen */
+
+    __u32 flags;           /* enum vmt_block_flag */
+    __u32 script;          /* text: the script's path, the -m module, "-c" or "-" */
+    __u32 moves;           /* odd while sys._stats_clear() takes counts out of regions */
+    __u32 switches;        /* changes before and after any writer changes its region */
+    __u32 inherited_parts; /* bits: in a forked child, parts that still hold the parent's counts */
+    char python[20];       /* the version that this process runs */
+
+    struct vmt_wants asked;    /* by anyone, as the process last saw it */
+    struct vmt_wants served;   /* what this process can do; the binary may declare more */
+    struct vmt_wants short_of; /* wants that have lost counts for lack of memory */
+    struct vmt_wants events;   /* the events that are on now, for anyone and in either lane */
+    __u16 switched_on[VMT_WANTS_LIMIT]; /* by event: how often it has been switched on */
+
+    __u32 frees[VMT_PARTS_LIMIT]; /* by part: how often it has been freed */
+    struct vmt_segment segments[VMT_SEGMENTS];
 };
 
 enum vmt_record_kind {
@@ -55,6 +75,9 @@ enum vmt_record_kind {
     VMT_RECORD_TEXT,
     VMT_RECORD_FUNCTION,
     VMT_RECORD_SITE,
+    VMT_RECORD_CHECKPOINT,
+    VMT_RECORD_SHARES,
+    VMT_RECORD_PRIVATE = 0x100, /* this and all above: the process's own book-keeping */
 };
 
 struct vmt_record {
@@ -62,56 +85,12 @@ struct vmt_record {
     __u32 size; /* a multiple of 8, this header included */
 };
 
-#define VMT_AS_FIELD(field, ...) __u64 field;
-
-struct vmt_family_counts {
-    __u64 success;
-    __u64 failure;
-    __u64 deopt;
-    __u64 hit;     /* only hits that do not follow from executions and misses */
-    __u64 entered; /* the generic form was reached from its instrumented form */
-    __u64 failure_kinds[VMT_FAILURE_KINDS];
-    __u64 miss_reasons[VMT_MISS_REASON_COUNT];
-};
-
-/* What the VM increments. vmt_counters_visit() turns it into named counters.
- * A slot is an index into this structure, seen as an array. */
-struct vmt_counts {
-    __u64 probes[VMT_COUNTED_PROBES];
-    struct vmt_frame_counts {
-        VMT_FRAME_COUNTERS(VMT_AS_FIELD)
-    } frame;
-    struct vmt_object_counts {
-        VMT_OBJECT_COUNTERS(VMT_AS_FIELD)
-    } object;
-    struct vmt_gc_counts {
-        VMT_GC_COUNTERS(VMT_AS_FIELD)
-        VMT_GC_BUCKETS(VMT_AS_FIELD)
-    } gc[VMT_GENERATIONS];
-    __u64 misses[VMT_OPCODES];
-    struct vmt_family_counts families[VMT_FAMILIES];
-};
-
-#define VMT_SLOT(member) (__builtin_offsetof(struct vmt_counts, member) / sizeof(__u64))
-#define VMT_SLOTS (sizeof(struct vmt_counts) / sizeof(__u64))
-
-struct vmt_pair_counts {
-    __u64 counts[VMT_OPCODES][VMT_OPCODES]; /* [previous][next] */
-};
-
-/* The counts of one interpreter in one region. A process's total is the sum of
- * its tallies. sys._stats_clear() moves counts out of the regions' tallies, so
- * subtract a baseline from sums, not record by record. */
-struct vmt_tally {
+/* A tally has a count for each declared slot, and a pairs record one for each two declared
+ * opcodes, as [previous][next]. A process's totals are the sums of these tables. Each has one
+ * writer, so no increment is atomic. */
+struct vmt_table {
     struct vmt_record record;
-    __u32 region; /* text; 0 outside any region, and unless REGIONS is wanted */
-    __u32 pairs;  /* pairs record, once OPCODES has been wanted */
-    struct vmt_counts counts;
-};
-
-struct vmt_pairs {
-    struct vmt_record record;
-    struct vmt_pair_counts counts;
+    __u64 counts[];
 };
 
 struct vmt_text {
@@ -127,7 +106,7 @@ struct vmt_function {
     __u32 padding;
 };
 
-/* The share of one slot of one tally that came from one place. */
+/* The part of one slot's count that came from one place. It grows before the tally does. */
 struct vmt_site {
     struct vmt_record record;
     __u32 tally;
@@ -135,15 +114,42 @@ struct vmt_site {
     __u32 function; /* 0 if no Python code was running */
     __s32 line;     /* 0 unless BY_LINE is wanted and the instruction has a line */
     __u32 detail;   /* text; 0 unless BY_DETAIL is wanted and there is one */
-    __u32 padding;
+    __u32 region;   /* text; 0 outside any region, and unless REGIONS is wanted */
     __u64 count;
 };
 
+/* A region has no tables of its own. On entering one, a writer copies its table to a checkpoint.
+ * On leaving, it adds the table's growth to the region's shares, one at a time. So a region's
+ * count is its shares, plus the growth since any checkpoint that is open for it.
+ *
+ * A process can be killed between two shares. So that no growth then counts twice, each share has
+ * a phase bit that the same store flips: it holds the growth if its phase is not the checkpoint's.
+ */
+#define VMT_PHASE 1U
+
+struct vmt_checkpoint {
+    struct vmt_record record;
+    __u32 table; /* a tally or a pairs record */
+    __u32 open;  /* the region's name, a text, with the phase in its low bit; or 0 */
+    __u64 counts[];
+};
+
+struct vmt_shares {
+    struct vmt_record record;
+    __u32 checkpoint;
+    __u32 region; /* text */
+    __u32 length;
+    __u32 first_slot; /* what index 0 of the table stands for */
+    __u32 next;       /* these two are the process's own book-keeping */
+    __u32 kept;
+    __u64 shares[]; /* count << 1 | phase; then as many __u32, their indices in the table */
+};
+
 _Static_assert(sizeof(__u64) == 8 && sizeof(__u32) == 4, "counter widths");
-_Static_assert(sizeof(struct vmt_block) == 192, "block header layout");
-_Static_assert(VMT_SLOTS == 1145, "slot layout");
+_Static_assert(sizeof(struct vmt_block) == 2824, "block header layout");
 _Static_assert(sizeof(struct vmt_function) == 24, "function layout");
 _Static_assert(sizeof(struct vmt_site) == 40, "site layout");
-_Static_assert(VMT_WANT_COUNT <= 32, "wants fit a 32-bit mask");
+_Static_assert(sizeof(struct vmt_checkpoint) == 16, "checkpoint layout");
+_Static_assert(sizeof(struct vmt_shares) == 32, "shares layout");
 
 #endif

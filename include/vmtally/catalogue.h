@@ -1,10 +1,12 @@
 /* Every probe, counter and set, declared once.
  *
  * The VM, the BPF programs, the collector and the reference pages all derive
- * from these lists. Their order is part of the block layout: append, and raise
- * VMT_LAYOUT_VERSION when an entry moves a slot or a bit. */
+ * from these lists. Each binary declares its slots and wants by name, so a counter
+ * may go anywhere in its list. Only the wants up to STACK are fixed, by the mark. */
 #ifndef VMTALLY_CATALOGUE_H
 #define VMTALLY_CATALOGUE_H
+
+#include "wants.h"
 
 /* clang-format off */
 
@@ -133,6 +135,18 @@
     X(type_cache_dunder_misses, "Object method cache dunder misses", \
       "type-cache misses on __names__")
 
+/* X(slot, factor, other slot): what readers add to a slot, so that the VM need not. */
+#define VMT_TERMS(X) \
+    X(frame.eval_calls_total, 1, frame.eval_calls_vector) \
+    X(frame.eval_calls_total, 1, frame.eval_calls_generator) \
+    /* The vectorcall slot holds only the calls whose arguments did not fit. */ \
+    X(frame.eval_calls_function_vectorcall, 1, frame.eval_calls_vector) \
+    X(frame.eval_calls_function_vectorcall, -1, frame.eval_calls_legacy) \
+    X(frame.eval_calls_function_vectorcall, -1, frame.eval_calls_build_class) \
+    X(object.allocations, 1, object.allocations512) \
+    X(object.allocations, 1, object.allocations4k) \
+    X(object.allocations, 1, object.allocations_big)
+
 /* The counters gc.<generation>.<field>. The pystats key follows "GC[generation] ". */
 #define VMT_GC_COUNTERS(X) \
     X(collections, "collections", "collections") \
@@ -179,10 +193,12 @@ enum vmt_probe { VMT_PROBES(VMT_AS_PROBE) VMT_PROBE_COUNT };
 /* The probes before this one each have a counter, and a slot of the same number. */
 #define VMT_COUNTED_PROBES VMT_PROBE_SPECIALIZE_FAILURE
 
-/* An event's want, its probe and its sys.monitoring number are all the same. */
+/* Within one build, an event's want, probe and slot have the same number. */
 #define VMT_AS_WANT(ID, name, text) VMT_WANT_BIT_##ID,
 enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
 
+/* Masks of the first 32 wants. For any want, there is VMT_WANTED(). */
+#define VMT_WANTED(wants, ID) vmt_wants_has(wants, VMT_WANT_BIT_##ID)
 #define VMT_WANT(ID) (1U << VMT_WANT_BIT_##ID)
 #define VMT_WANTS_EVENTS (VMT_WANT(EXCEPTION_ORIGIN) - 1)
 #define VMT_WANTS_EXCEPTIONS                                                                       \
@@ -194,6 +210,8 @@ enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
     (VMT_WANT(RARE) | VMT_WANT(OPCODES) | VMT_WANT(SPEC) | VMT_WANT(FRAMES) | VMT_WANT(OBJECTS) |  \
      VMT_WANT(GC))
 #define VMT_WANTS_ROWS (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE) | VMT_WANT(BY_DETAIL))
+/* These say how to count. Alone they count nothing. */
+#define VMT_WANTS_MODES (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK))
 
 #define VMT_AS_MISS_REASON(ID, name, cause, advice) VMT_MISS_##ID,
 enum vmt_miss_reason { VMT_MISS_REASONS(VMT_AS_MISS_REASON) VMT_MISS_REASON_COUNT };

@@ -15,7 +15,7 @@
 #define VMT_STACK_DEPTH 32
 
 /* The strings of one hit. The first argument points at the start of it. */
-struct vmt_hit {
+struct vmt_probe_strings {
     char file[1024];
     char function[512];
     char detail[256];
@@ -26,9 +26,13 @@ struct vmt_hit {
 
 /* The batched lane. Its probes all take (block address or 0, enum vmt_flush).
  *
- *   want_<name>  a selector, one for each entry of VMT_WANTS and VMT_WANT_GROUPS.
- *                While its semaphore is raised, the VM provides that want.
+ *   want_<name>  a selector, one for each entry of VMT_WANTS and VMT_WANT_GROUPS. A selector
+ *                is a probe that does not fire. Attaching to it raises its semaphore, which
+ *                the VM reads as a request to count.
  *   follow_<n>   while raised, a process whose mark has bit n provides the mark's wants.
+ *   followed     the first of a run of selectors that have no notes, for the wants that the mark
+ *                has no bit for. Their instructions and semaphores are consecutive. Number
+ *                n * (the declared wants) + w adds want w to those of follow_<n>.
  *   flush        asks for a snapshot of the block.
  *
  * Selectors and follow probes fire only once, in a forked child, so that the
@@ -43,12 +47,15 @@ enum vmt_flush {
 
 /* The mark is the soft RLIMIT_LOCKS, which Linux does not enforce and which
  * survives fork, exec and a scrubbed environment. It lets a collector switch on
- * one process tree and nothing else. A nested collector adds its bits. */
+ * one process tree and nothing else. A nested collector adds its bits. Its wants
+ * are numbered as in layout 1, since one tree can hold interpreters of both layouts. */
 #define VMT_FOLLOWS 8
+#define VMT_MARK_WANT_COUNT 29
+#define VMT_MARK_ALL_WANTS ((1U << VMT_MARK_WANT_COUNT) - 1)
 #define VMT_MARK_MAGIC 0x766d74ULL
 #define VMT_MARK(follows, wants) (VMT_MARK_MAGIC << 40 | (__u64)(follows) << 32 | (__u32)(wants))
 #define VMT_IS_MARK(limit) ((__u64)(limit) >> 40 == VMT_MARK_MAGIC)
 #define VMT_MARK_FOLLOWS(mark) ((__u8)((mark) >> 32))
-#define VMT_MARK_WANTS(mark) ((__u32)(mark))
+#define VMT_MARK_WANTS(mark) ((__u32)(mark) & VMT_MARK_ALL_WANTS)
 
 #endif

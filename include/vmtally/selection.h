@@ -12,14 +12,20 @@
 struct vmt_selection;
 
 /* Returns 0, -ENOMEM, or -EINVAL with the reason and the nearest known name in
- * `error`. Without a schema, any well-formed term is accepted and no wants are
- * worked out: that is for counters saved by another version. */
-int vmt_selection_parse(const struct vmt_schema *schema, const char *text,
+ * `error`. Without a layout, any well-formed term is accepted: that is for
+ * counters of another version. */
+int vmt_selection_parse(const struct vmt_layout *layout, const char *text,
                         struct vmt_selection **selection, char *error, size_t error_size);
 void vmt_selection_free(struct vmt_selection *selection);
 
 bool vmt_selection_has(const struct vmt_selection *selection, const char *counter);
-__u32 vmt_selection_wants(const struct vmt_selection *selection);
+
+/* What a binary must provide for those of its counters that are selected. */
+struct vmt_wants vmt_selection_wants(const struct vmt_selection *selection,
+                                     const struct vmt_layout *layout);
+
+/* Whether a term could select an opcode pair. They are too many to list without need. */
+bool vmt_selection_may_have_pairs(const struct vmt_selection *selection);
 
 /* The terms without blanks or repeats, sets and bare names in lower case; NULL past the last. */
 const char *vmt_selection_term(const struct vmt_selection *selection, size_t index);

@@ -1,41 +1,28 @@
 /* From slots to named counters.
  *
- * The VM increments as little as it can, so several counters are sums here:
- * executions come from the pair table, and most hits, deferrals and inlined
- * calls from executions and misses. */
+ * The VM increments as little as it can, so several counters are sums here: executions come from
+ * the pair table, and most hits, deferrals and inlined calls from executions and misses. */
 #include "vmtally/counters.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#define WANTS_DERIVED_SPEC (VMT_WANT(SPEC) | VMT_WANT(OPCODES))
-
-struct field {
-    const char *name;
-    const char *pystats;
-};
-
 #define AS_NAME(ID, name, ...) #name,
-#define AS_FIELD(field, pystats, text) {#field, pystats},
-#define AS_BUCKET(field, bound) {#field, ""},
-
 static const char *const probe_names[] = {VMT_PROBES(AS_NAME)};
-static const char *const miss_reasons[] = {VMT_MISS_REASONS(AS_NAME)};
-static const struct field frame_fields[] = {VMT_FRAME_COUNTERS(AS_FIELD)};
-static const struct field object_fields[] = {VMT_OBJECT_COUNTERS(AS_FIELD)};
-static const struct field gc_fields[] = {VMT_GC_COUNTERS(AS_FIELD) VMT_GC_BUCKETS(AS_BUCKET)};
 
 /* One visit. After the visitor has refused a counter, it is offered no more. */
 struct walk {
-    const struct vmt_schema *schema;
-    bool with_zeros;
+    const struct vmt_layout *layout;
+    struct vmt_reading reading;
     vmt_visitor *visit;
     void *context;
     int status;
     char name[VMT_NAME_LIMIT];
     char pystats[VMT_NAME_LIMIT];
 };
+
+enum need { NEEDS_OPCODES = 1, NEEDS_SPEC = 2, NEEDS_BOTH = 3 };
 
 __attribute__((format(printf, 2, 3))) static void spell(char *buffer, const char *format, ...)
 {
@@ -48,21 +35,41 @@ __attribute__((format(printf, 2, 3))) static void spell(char *buffer, const char
 
 static bool skips(const struct walk *walk, __u64 value)
 {
-    return walk->status || (!value && !walk->with_zeros);
+    return walk->status || (!value && walk->reading.zeros != VMT_ALL_ZEROS);
 }
 
-/* Offers the counter that has been spelled into `walk`. */
-static void offer(struct walk *walk, __u64 value, __u32 wants, int probe, bool attributable)
+/* Offers the counter whose name and key have been spelled into `walk`. */
+static void offer(struct walk *walk, struct vmt_counter counter, enum need needs)
 {
-    const struct vmt_counter counter = {walk->name, walk->pystats, value,
-                                        wants,      probe,         attributable};
-
+    counter.name = walk->name;
+    counter.pystats = walk->pystats;
+    if (needs & NEEDS_OPCODES)
+        vmt_wants_add(&counter.wants, walk->layout->header->opcodes_want);
+    if (needs & NEEDS_SPEC)
+        vmt_wants_add(&counter.wants, walk->layout->header->spec_want);
     if (!walk->status)
         walk->status = walk->visit(&counter, walk->context);
     walk->pystats[0] = '\0';
 }
 
-/* A snapshot of a running process is not atomic, so a part can exceed its whole. */
+static struct vmt_counter unprobed(__u64 value, bool attributable)
+{
+    return (struct vmt_counter){.value = value, .probe = -1, .attributable = attributable};
+}
+
+static __u64 slot(const struct walk *walk, __u32 number)
+{
+    return walk->reading.slots ? walk->reading.slots[number] : 0;
+}
+
+/* A slot that is to be subtracted. */
+static __u64 later_slot(const struct walk *walk, __u32 number)
+{
+    __u64 later = walk->reading.later_slots ? walk->reading.later_slots[number] : 0;
+
+    return later > slot(walk, number) ? later : slot(walk, number);
+}
+
 static __u64 minus(__u64 whole, __u64 part)
 {
     return whole > part ? whole - part : 0;
@@ -70,46 +77,129 @@ static __u64 minus(__u64 whole, __u64 part)
 
 static const char *opcode_name(const struct walk *walk, unsigned opcode)
 {
-    return walk->schema->opcodes[opcode].name;
+    return walk->layout->opcodes.at[opcode].name;
 }
 
-static const char *family_name(const struct walk *walk, unsigned family)
+static __u64 executions(const struct walk *walk, unsigned opcode)
 {
-    return opcode_name(walk, walk->schema->families[family].opcode);
+    return walk->reading.executions ? walk->reading.executions[opcode] : 0;
 }
 
-static bool is_specialized(const struct vmt_schema *schema, unsigned opcode)
+static __u64 completions(const struct walk *walk, unsigned opcode)
 {
-    const struct vmt_schema_opcode *form = &schema->opcodes[opcode];
-
-    return form->name[0] && form->family != VMT_NO_FAMILY &&
-           schema->families[form->family].opcode != opcode;
+    return minus(executions(walk, opcode),
+                 later_slot(walk, walk->layout->header->first_miss + opcode));
 }
 
-static void offer_probe(struct walk *walk, int probe, __u64 value)
+static int probe_number(const char *name)
 {
-    __u32 wants = 1U << probe;
-
-    if (probe < VMT_PROBE_EXCEPTION_ORIGIN) {
-        spell(walk->name, "event.%s", probe_names[probe]);
-    } else if (probe == VMT_PROBE_EXCEPTION_ORIGIN) {
-        spell(walk->name, "exception.origin");
-    } else {
-        spell(walk->name, "rare.%s", probe_names[probe]);
-        spell(walk->pystats, "Rare event (%s)", probe_names[probe]);
-        wants = VMT_WANT(RARE);
+    for (int probe = 0; name[0] && probe < VMT_COUNTED_PROBES; probe++) {
+        if (strcmp(probe_names[probe], name) == 0)
+            return probe;
     }
-    offer(walk, value, wants, probe, true);
+    return -1;
 }
 
-static void offer_spec(struct walk *walk, unsigned family, const char *field, __u64 value,
-                       __u32 wants, bool attributable)
+static bool holds(__u32 first, __u32 length, __u32 number)
 {
-    if (skips(walk, value))
+    return number >= first && number - first < length;
+}
+
+static void offer_member(struct walk *walk, const struct vmt_declared_group *group, __u32 index,
+                         __u64 value)
+{
+    const struct vmt_layout *layout = walk->layout;
+    const struct vmt_declared_counter *member = &layout->counters.at[group->first_counter + index];
+    bool shows_zero = walk->reading.zeros == VMT_EVENT_ZEROS && group->flags & VMT_GROUP_SHOWS_ZERO;
+    bool follows_opcodes = holds(group->first_slot, group->length, layout->header->frames_pushed);
+    struct vmt_counter counter = unprobed(value, group->flags & VMT_GROUP_HAS_PLACE);
+
+    if (skips(walk, value) && !shows_zero)
         return;
-    spell(walk->name, "spec.%s.%s", family_name(walk, family), field);
-    spell(walk->pystats, "opcode[%s].specialization.%s ", family_name(walk, family), field);
-    offer(walk, value, wants, -1, attributable);
+    spell(walk->name, "%s.%s", group->prefix, member->name);
+    if (member->pystats[0])
+        spell(walk->pystats, "%s%s", group->pystats, member->pystats);
+    vmt_wants_add(&counter.wants, group->want);
+    vmt_wants_add(&counter.wants, member->want);
+    counter.probe = probe_number(member->probe);
+    offer(walk, counter, follows_opcodes ? NEEDS_BOTH : 0);
+}
+
+/* A slot with all that the reader must add to it. */
+static __u64 completed_slot(const struct walk *walk, __u32 number)
+{
+    const struct vmt_layout *layout = walk->layout;
+    bool inlined = number == layout->header->inlined_py_calls;
+    bool pushed = number == layout->header->frames_pushed;
+    __u64 added = slot(walk, number), subtracted = 0;
+
+    for (__u32 i = 0; i < layout->terms.length; i++) {
+        const struct vmt_declared_term *term = &layout->terms.at[i];
+
+        if (term->slot == number && term->factor > 0)
+            added += slot(walk, term->from);
+        else if (term->slot == number)
+            subtracted += later_slot(walk, term->from);
+    }
+    for (unsigned opcode = 0; (inlined || pushed) && opcode < layout->opcodes.length; opcode++) {
+        const struct vmt_declared_opcode *form = &layout->opcodes.at[opcode];
+
+        added +=
+            (inlined ? form->inlined_py_calls : form->frames_pushed) * completions(walk, opcode);
+    }
+    return minus(added, subtracted);
+}
+
+static void walk_groups(struct walk *walk, bool those_that_show_zero)
+{
+    for (__u32 i = 0; i < walk->layout->groups.length; i++) {
+        const struct vmt_declared_group *group = &walk->layout->groups.at[i];
+
+        if (!(group->flags & VMT_GROUP_SHOWS_ZERO) == those_that_show_zero)
+            continue;
+        for (__u32 index = 0; index < group->length; index++)
+            offer_member(walk, group, index, completed_slot(walk, group->first_slot + index));
+    }
+}
+
+static void walk_opcodes(struct walk *walk)
+{
+    for (unsigned opcode = 0; opcode < walk->layout->opcodes.length; opcode++) {
+        if (skips(walk, executions(walk, opcode)) || !opcode_name(walk, opcode)[0])
+            continue;
+        spell(walk->name, "opcode.%s", opcode_name(walk, opcode));
+        spell(walk->pystats, "opcode[%s].execution_count ", opcode_name(walk, opcode));
+        offer(walk, unprobed(executions(walk, opcode), false), NEEDS_OPCODES);
+    }
+}
+
+static void offer_pair(struct walk *walk, __u32 index, __u64 value)
+{
+    const char *first = opcode_name(walk, index / walk->layout->opcodes.length);
+    const char *second = opcode_name(walk, index % walk->layout->opcodes.length);
+
+    if (!first[0] || !second[0])
+        return;
+    spell(walk->name, "pair.%s.%s", first, second);
+    spell(walk->pystats, "opcode[%s].pair_count[%s] ", first, second);
+    offer(walk, unprobed(value, false), NEEDS_OPCODES);
+}
+
+static __u32 pair_count(const struct vmt_layout *layout)
+{
+    return layout->opcodes.length * layout->opcodes.length;
+}
+
+static void offer_spec(struct walk *walk, const struct vmt_declared_family *family,
+                       const char *field, struct vmt_counter counter, enum need needs)
+{
+    const char *name = vmt_family_name(walk->layout, family);
+
+    if (skips(walk, counter.value))
+        return;
+    spell(walk->name, "spec.%s.%s", name, field);
+    spell(walk->pystats, "opcode[%s].specialization.%s ", name, field);
+    offer(walk, counter, needs);
 }
 
 static void offer_miss(struct walk *walk, unsigned opcode, __u64 value)
@@ -118,239 +208,143 @@ static void offer_miss(struct walk *walk, unsigned opcode, __u64 value)
         return;
     spell(walk->name, "miss.%s", opcode_name(walk, opcode));
     spell(walk->pystats, "opcode[%s].specialization.miss ", opcode_name(walk, opcode));
-    offer(walk, value, VMT_WANT(SPEC), -1, true);
+    offer(walk, unprobed(value, true), NEEDS_SPEC);
 }
 
-static void offer_failure_reason(struct walk *walk, unsigned family, unsigned kind, __u64 value)
+static void offer_failure_reason(struct walk *walk, const struct vmt_declared_family *family,
+                                 unsigned kind, __u64 value)
+{
+    const char *name = vmt_family_name(walk->layout, family);
+
+    if (skips(walk, value))
+        return;
+    spell(walk->name, "spec.%s.failure_reason.%s", name,
+          vmt_failure_kind_name(walk->layout, family, kind));
+    spell(walk->pystats, "opcode[%s].specialization.failure_kinds[%u] ", name, kind);
+    offer(walk, unprobed(value, true), NEEDS_SPEC);
+}
+
+static void offer_miss_reason(struct walk *walk, const struct vmt_declared_family *family,
+                              unsigned reason, __u64 value)
 {
     if (skips(walk, value))
         return;
-    spell(walk->name, "spec.%s.failure_reason.%s", family_name(walk, family),
-          walk->schema->families[family].failure_kinds[kind]);
-    spell(walk->pystats, "opcode[%s].specialization.failure_kinds[%u] ", family_name(walk, family),
-          kind);
-    offer(walk, value, VMT_WANT(SPEC), -1, true);
+    spell(walk->name, "spec.%s.miss_reason.%s", vmt_family_name(walk->layout, family),
+          walk->layout->miss_reasons.at[family->miss_reasons.first_name + reason].name);
+    offer(walk, unprobed(value, true), NEEDS_SPEC);
 }
 
-static void offer_miss_reason(struct walk *walk, unsigned family, unsigned reason, __u64 value)
+static void walk_family(struct walk *walk, const struct vmt_declared_family *family)
 {
-    const char *name = family_name(walk, family);
+    const struct vmt_layout *layout = walk->layout;
+    __u64 hits = slot(walk, family->hit), misses = 0, generic, tries;
 
-    if (skips(walk, value) || (strcmp(name, "LOAD_ATTR") != 0 && strcmp(name, "STORE_ATTR") != 0))
-        return;
-    spell(walk->name, "spec.%s.miss_reason.%s", name, miss_reasons[reason]);
-    offer(walk, value, VMT_WANT(SPEC), -1, true);
-}
+    for (unsigned opcode = 0; opcode < layout->opcodes.length; opcode++) {
+        __u64 own_misses = slot(walk, layout->header->first_miss + opcode);
 
-static void offer_fields(struct walk *walk, const char *prefix, const char *pystats_prefix,
-                         const struct field *fields, size_t length, const void *values, __u32 wants)
-{
-    for (size_t i = 0; i < length; i++) {
-        __u64 value;
-
-        memcpy(&value, (const char *)values + i * sizeof(value), sizeof(value));
-        if (skips(walk, value))
+        if (vmt_family_of(layout, opcode) != family || opcode == family->opcode)
             continue;
-        spell(walk->name, "%s.%s", prefix, fields[i].name);
-        if (fields[i].pystats[0])
-            spell(walk->pystats, "%s%s", pystats_prefix, fields[i].pystats);
-        offer(walk, value, wants, -1, false);
+        hits += layout->opcodes.at[opcode].hits * completions(walk, opcode);
+        misses += own_misses;
+        offer_miss(walk, opcode, own_misses);
     }
-}
-
-static void walk_opcodes(struct walk *walk, const __u64 *executions)
-{
-    for (unsigned opcode = 0; opcode < VMT_OPCODES; opcode++) {
-        if (skips(walk, executions[opcode]) || !opcode_name(walk, opcode)[0])
-            continue;
-        spell(walk->name, "opcode.%s", opcode_name(walk, opcode));
-        spell(walk->pystats, "opcode[%s].execution_count ", opcode_name(walk, opcode));
-        offer(walk, executions[opcode], VMT_WANT(OPCODES), -1, false);
-    }
-}
-
-static void walk_pairs(struct walk *walk, const struct vmt_pair_counts *pairs)
-{
-    for (unsigned a = 0; a < VMT_OPCODES; a++) {
-        const char *first = opcode_name(walk, a);
-
-        for (unsigned b = 0; first[0] && b < VMT_OPCODES; b++) {
-            __u64 value = pairs ? pairs->counts[a][b] : 0;
-
-            if (skips(walk, value) || !opcode_name(walk, b)[0])
-                continue;
-            spell(walk->name, "pair.%s.%s", first, opcode_name(walk, b));
-            spell(walk->pystats, "opcode[%s].pair_count[%s] ", first, opcode_name(walk, b));
-            offer(walk, value, VMT_WANT(OPCODES), -1, false);
-        }
-    }
-}
-
-static void walk_family(struct walk *walk, unsigned family, const struct vmt_counts *counts,
-                        const __u64 *executions)
-{
-    const struct vmt_schema *schema = walk->schema;
-    const struct vmt_family_counts *own = &counts->families[family];
-    __u64 hits = own->hit, misses = 0, generic;
-
-    for (unsigned opcode = 0; opcode < VMT_OPCODES; opcode++) {
-        if (schema->opcodes[opcode].family != family || !is_specialized(schema, opcode))
-            continue;
-        hits += schema->opcodes[opcode].hits * minus(executions[opcode], counts->misses[opcode]);
-        misses += counts->misses[opcode];
-        offer_miss(walk, opcode, counts->misses[opcode]);
-    }
-    offer_spec(walk, family, "miss", misses, VMT_WANT(SPEC), true);
-    if (!schema->families[family].adaptive)
+    offer_spec(walk, family, "miss", unprobed(misses, true), NEEDS_SPEC);
+    if (!family->adaptive)
         return;
 
     /* Each run of the generic form either calls the specializer or defers it. */
-    generic = executions[schema->families[family].opcode] + misses + own->entered;
-    offer_spec(walk, family, "deferred", minus(generic, own->success + own->failure),
-               WANTS_DERIVED_SPEC, false);
-    offer_spec(walk, family, "hit", hits, WANTS_DERIVED_SPEC, false);
-    offer_spec(walk, family, "success", own->success, VMT_WANT(SPEC), false);
-    offer_spec(walk, family, "failure", own->failure, VMT_WANT(SPEC), true);
-    offer_spec(walk, family, "deopt", own->deopt, VMT_WANT(SPEC), true);
-    for (unsigned kind = 0; kind < VMT_FAILURE_KINDS; kind++)
-        offer_failure_reason(walk, family, kind, own->failure_kinds[kind]);
-    for (unsigned reason = 0; reason < VMT_MISS_REASON_COUNT; reason++)
-        offer_miss_reason(walk, family, reason, own->miss_reasons[reason]);
+    generic = executions(walk, family->opcode) + misses + slot(walk, family->entered);
+    tries = later_slot(walk, family->success) + later_slot(walk, family->failure);
+    offer_spec(walk, family, "deferred", unprobed(minus(generic, tries), false), NEEDS_BOTH);
+    offer_spec(walk, family, "hit", unprobed(hits, false), NEEDS_BOTH);
+    offer_spec(walk, family, "success", unprobed(slot(walk, family->success), false), NEEDS_SPEC);
+    offer_spec(walk, family, "failure", unprobed(slot(walk, family->failure), true), NEEDS_SPEC);
+    offer_spec(walk, family, "deopt", unprobed(slot(walk, family->deopt), true), NEEDS_SPEC);
+    for (unsigned i = 0; i < family->failure_kinds.length; i++)
+        offer_failure_reason(walk, family, i, slot(walk, family->failure_kinds.first_slot + i));
+    for (unsigned i = 0; i < family->miss_reasons.length; i++)
+        offer_miss_reason(walk, family, i, slot(walk, family->miss_reasons.first_slot + i));
 }
 
-static void walk_frames(struct walk *walk, const struct vmt_counts *counts, const __u64 *executions)
+static void walk_slots(struct walk *walk)
 {
-    struct vmt_frame_counts frame = counts->frame;
+    walk_groups(walk, true);
+    walk_opcodes(walk);
+    for (__u32 i = 0; i < walk->layout->families.length; i++)
+        walk_family(walk, &walk->layout->families.at[i]);
+    walk_groups(walk, false);
+}
 
-    for (unsigned opcode = 0; opcode < VMT_OPCODES; opcode++) {
-        __u64 completed = minus(executions[opcode], counts->misses[opcode]);
+int vmt_counters_visit(const struct vmt_layout *layout, const struct vmt_reading *reading,
+                       vmt_visitor *visit, void *context)
+{
+    struct walk walk = {.layout = layout, .reading = *reading, .visit = visit, .context = context};
+    const __u32 side = layout->opcodes.length, pairs = reading->pairs ? pair_count(layout) : 0;
+    __u64 column_sums[VMT_OPCODES_LIMIT] = {0};
 
-        frame.inlined_py_calls += walk->schema->opcodes[opcode].inlined_py_calls * completed;
-        frame.frames_pushed += walk->schema->opcodes[opcode].frames_pushed * completed;
+    for (__u32 row = 0; row < pairs; row += side) {
+        for (__u32 column = 0; column < side; column++)
+            column_sums[column] += reading->pairs[row + column];
     }
-    frame.eval_calls_total = frame.eval_calls_vector + frame.eval_calls_generator;
-    /* The vectorcall slot holds only the calls whose arguments did not fit. */
-    frame.eval_calls_function_vectorcall =
-        minus(frame.eval_calls_vector + frame.eval_calls_function_vectorcall,
-              frame.eval_calls_legacy + frame.eval_calls_build_class);
-    offer_fields(walk, "frame", "", frame_fields, ARRAY_LENGTH(frame_fields), &frame,
-                 VMT_WANT(FRAMES) | WANTS_DERIVED_SPEC);
-}
-
-static void walk_objects(struct walk *walk, const struct vmt_counts *counts)
-{
-    struct vmt_object_counts object = counts->object;
-
-    object.allocations = object.allocations512 + object.allocations4k + object.allocations_big;
-    offer_fields(walk, "object", "", object_fields, ARRAY_LENGTH(object_fields), &object,
-                 VMT_WANT(OBJECTS));
-}
-
-static void walk_gc(struct walk *walk, const struct vmt_counts *counts)
-{
-    for (unsigned generation = 0; generation < VMT_GENERATIONS; generation++) {
-        char prefix[VMT_NAME_LIMIT], pystats_prefix[VMT_NAME_LIMIT];
-
-        spell(prefix, "gc.%u", generation);
-        spell(pystats_prefix, "GC[%u] ", generation);
-        offer_fields(walk, prefix, pystats_prefix, gc_fields, ARRAY_LENGTH(gc_fields),
-                     &counts->gc[generation], VMT_WANT(GC));
-    }
-}
-
-static void walk_counts(struct walk *walk, const struct vmt_counts *counts, const __u64 *executions)
-{
-    for (int probe = 0; probe < VMT_COUNTED_PROBES; probe++)
-        offer_probe(walk, probe, counts->probes[probe]);
-    walk_opcodes(walk, executions);
-    for (unsigned family = 0; family < VMT_FAMILIES; family++) {
-        if (walk->schema->families[family].opcode)
-            walk_family(walk, family, counts, executions);
-    }
-    walk_frames(walk, counts, executions);
-    walk_objects(walk, counts);
-    walk_gc(walk, counts);
-}
-
-static int walk_reading(struct walk *walk, const struct vmt_counts *counts,
-                        const struct vmt_pair_counts *pairs)
-{
-    __u64 executions[VMT_OPCODES] = {0};
-
-    for (unsigned a = 0; pairs && a < VMT_OPCODES; a++) {
-        for (unsigned b = 0; b < VMT_OPCODES; b++)
-            executions[b] += pairs->counts[a][b];
-    }
-    walk_counts(walk, counts, executions);
-    walk->with_zeros = false;
     if (pairs)
-        walk_pairs(walk, pairs);
-    return walk->status;
-}
-
-int vmt_counters_visit(const struct vmt_schema *schema, const struct vmt_counts *counts,
-                       const struct vmt_pair_counts *pairs, vmt_visitor *visit, void *context)
-{
-    struct walk walk = {.schema = schema, .visit = visit, .context = context};
-
-    return walk_reading(&walk, counts, pairs);
-}
-
-int vmt_counters_visit_all(const struct vmt_schema *schema, const struct vmt_counts *counts,
-                           const struct vmt_pair_counts *pairs, vmt_visitor *visit, void *context)
-{
-    struct walk walk = {.schema = schema, .with_zeros = true, .visit = visit, .context = context};
-
-    return walk_reading(&walk, counts, pairs);
-}
-
-int vmt_counters_list(const struct vmt_schema *schema, bool with_pairs, vmt_visitor *visit,
-                      void *context)
-{
-    struct walk walk = {.schema = schema, .with_zeros = true, .visit = visit, .context = context};
-    const struct vmt_counts counts = {0};
-    const __u64 executions[VMT_OPCODES] = {0};
-
-    walk_counts(&walk, &counts, executions);
-    if (with_pairs)
-        walk_pairs(&walk, NULL);
+        walk.reading.executions = column_sums;
+    walk_slots(&walk);
+    for (__u32 index = 0; index < pairs && !walk.status; index++) {
+        if (reading->pairs[index])
+            offer_pair(&walk, index, reading->pairs[index]);
+    }
     return walk.status;
 }
 
-#define FAMILY_SLOT(member) (VMT_SLOT(families[0].member) - VMT_SLOT(families))
-
-static void walk_family_slot(struct walk *walk, unsigned family, unsigned slot, __u64 value)
+int vmt_counters_list(const struct vmt_layout *layout, bool with_pairs, vmt_visitor *visit,
+                      void *context)
 {
-    if (!walk->schema->families[family].opcode)
-        return;
-    if (slot >= FAMILY_SLOT(miss_reasons))
-        offer_miss_reason(walk, family, slot - FAMILY_SLOT(miss_reasons), value);
-    else if (slot >= FAMILY_SLOT(failure_kinds))
-        offer_failure_reason(walk, family, slot - FAMILY_SLOT(failure_kinds), value);
-    else if (slot == FAMILY_SLOT(failure))
-        offer_spec(walk, family, "failure", value, VMT_WANT(SPEC), true);
-    else if (slot == FAMILY_SLOT(deopt))
-        offer_spec(walk, family, "deopt", value, VMT_WANT(SPEC), true);
+    struct walk walk = {
+        .layout = layout, .reading.zeros = VMT_ALL_ZEROS, .visit = visit, .context = context};
+
+    walk_slots(&walk);
+    for (__u32 index = 0; with_pairs && index < pair_count(layout) && !walk.status; index++)
+        offer_pair(&walk, index, 0);
+    return walk.status;
 }
 
-int vmt_slot_visit(const struct vmt_schema *schema, __u32 slot, __u64 value, vmt_visitor *visit,
+static void walk_family_slot(struct walk *walk, const struct vmt_declared_family *family,
+                             __u32 number, __u64 value)
+{
+    const struct vmt_declared_reasons *kinds = &family->failure_kinds;
+    const struct vmt_declared_reasons *reasons = &family->miss_reasons;
+
+    if (holds(reasons->first_slot, reasons->length, number))
+        offer_miss_reason(walk, family, number - reasons->first_slot, value);
+    else if (holds(kinds->first_slot, kinds->length, number))
+        offer_failure_reason(walk, family, number - kinds->first_slot, value);
+    else if (number == family->failure || number == family->deopt)
+        offer_spec(walk, family, number == family->deopt ? "deopt" : "failure",
+                   unprobed(value, true), NEEDS_SPEC);
+}
+
+int vmt_slot_visit(const struct vmt_layout *layout, __u32 number, __u64 value, vmt_visitor *visit,
                    void *context)
 {
-    const unsigned per_family = sizeof(struct vmt_family_counts) / sizeof(__u64);
-    struct walk walk = {.schema = schema, .visit = visit, .context = context};
+    struct walk walk = {.layout = layout, .visit = visit, .context = context};
+    __u32 opcode = number - layout->header->first_miss;
+    const struct vmt_declared_family *missed = vmt_family_of(layout, opcode);
 
-    if (slot < VMT_COUNTED_PROBES) {
-        offer_probe(&walk, (int)slot, value);
-    } else if (slot >= VMT_SLOT(families) && slot < VMT_SLOTS) {
-        slot -= VMT_SLOT(families);
-        walk_family_slot(&walk, slot / per_family, slot % per_family, value);
-    } else if (slot >= VMT_SLOT(misses) && slot < VMT_SLOT(families)) {
-        unsigned opcode = slot - VMT_SLOT(misses);
-
-        if (is_specialized(schema, opcode)) {
-            offer_miss(&walk, opcode, value);
-            offer_spec(&walk, schema->opcodes[opcode].family, "miss", value, VMT_WANT(SPEC), true);
-        }
+    if (holds(layout->header->slots, pair_count(layout), number)) {
+        offer_pair(&walk, number - layout->header->slots, value);
+        return walk.status;
     }
+    if (missed && missed->opcode != opcode) {
+        offer_miss(&walk, opcode, value);
+        offer_spec(&walk, missed, "miss", unprobed(value, true), NEEDS_SPEC);
+    }
+    for (__u32 i = 0; i < layout->groups.length; i++) {
+        const struct vmt_declared_group *group = &layout->groups.at[i];
+
+        if (holds(group->first_slot, group->length, number))
+            offer_member(&walk, group, number - group->first_slot, value);
+    }
+    for (__u32 i = 0; i < layout->families.length; i++)
+        walk_family_slot(&walk, &layout->families.at[i], number, value);
     return walk.status;
 }

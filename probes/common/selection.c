@@ -24,7 +24,6 @@ struct list {
 struct vmt_selection {
     struct list terms;
     struct list patterns; /* what the terms stand for: counter names and globs */
-    __u32 wants;
 };
 
 /* A word that stands for a comma list of other terms. */
@@ -126,20 +125,13 @@ static bool may_name_pairs(const char *pattern)
 
 struct search {
     const char *pattern;
-    __u32 wants;
     unsigned distance;
     char nearest[VMT_NAME_LIMIT];
 };
 
-static int add_wants(const struct vmt_counter *counter, void *context)
+static int is_match(const struct vmt_counter *counter, void *search)
 {
-    struct search *search = context;
-
-    if (!matches(search->pattern, counter->name))
-        return 0;
-    search->wants |= counter->wants;
-    /* The pairs come last and all want the same. */
-    return strncmp(counter->name, "pair.", 5) == 0;
+    return matches(((const struct search *)search)->pattern, counter->name);
 }
 
 /* Levenshtein's, ignoring ASCII case; or `limit`, as soon as it cannot be less.
@@ -187,20 +179,18 @@ static int consider_counter(const struct vmt_counter *counter, void *context)
     return 0;
 }
 
-static int find_wants(struct vmt_selection *selection, const struct vmt_schema *schema, char *error,
-                      size_t error_size)
+static int check_known(const struct vmt_selection *selection, const struct vmt_layout *layout,
+                       char *error, size_t error_size)
 {
     for (size_t i = 0; i < selection->patterns.length; i++) {
         struct search search = {.pattern = selection->patterns.items[i], .distance = UINT_MAX};
         bool with_pairs = may_name_pairs(search.pattern);
 
-        vmt_counters_list(schema, with_pairs, add_wants, &search);
-        selection->wants |= search.wants;
-        if (search.wants)
+        if (vmt_counters_list(layout, with_pairs, is_match, &search))
             continue;
         for (size_t j = 0; j < ARRAY_LENGTH(aliases); j++)
             consider(&search, aliases[j].name, aliases[j].name);
-        vmt_counters_list(schema, with_pairs, consider_counter, &search);
+        vmt_counters_list(layout, with_pairs, consider_counter, &search);
         snprintf(error, error_size, "unknown set or counter '%s'; did you mean '%s'?",
                  search.pattern, search.nearest);
         return -EINVAL;
@@ -245,7 +235,7 @@ static int add_terms(struct vmt_selection *selection, const char *text, const ch
     return *fault ? -EINVAL : err;
 }
 
-int vmt_selection_parse(const struct vmt_schema *schema, const char *text,
+int vmt_selection_parse(const struct vmt_layout *layout, const char *text,
                         struct vmt_selection **selection, char *error, size_t error_size)
 {
     struct vmt_selection *parsed = calloc(1, sizeof(*parsed));
@@ -254,8 +244,8 @@ int vmt_selection_parse(const struct vmt_schema *schema, const char *text,
 
     if (err)
         snprintf(error, error_size, "%s", fault ? fault : "out of memory");
-    else if (schema)
-        err = find_wants(parsed, schema, error, error_size);
+    else if (layout)
+        err = check_known(parsed, layout, error, error_size);
     if (err) {
         vmt_selection_free(parsed);
         parsed = NULL;
@@ -282,9 +272,38 @@ bool vmt_selection_has(const struct vmt_selection *selection, const char *counte
     return false;
 }
 
-__u32 vmt_selection_wants(const struct vmt_selection *selection)
+bool vmt_selection_may_have_pairs(const struct vmt_selection *selection)
 {
-    return selection->wants;
+    for (size_t i = 0; i < selection->patterns.length; i++) {
+        if (may_name_pairs(selection->patterns.items[i]))
+            return true;
+    }
+    return false;
+}
+
+struct gathering {
+    const struct vmt_selection *selection;
+    struct vmt_wants wants;
+};
+
+static int add_wants(const struct vmt_counter *counter, void *context)
+{
+    struct gathering *gathering = context;
+
+    if (!vmt_selection_has(gathering->selection, counter->name))
+        return 0;
+    gathering->wants = vmt_wants_union(gathering->wants, counter->wants);
+    /* The pairs come last and all want the same. */
+    return strncmp(counter->name, "pair.", 5) == 0;
+}
+
+struct vmt_wants vmt_selection_wants(const struct vmt_selection *selection,
+                                     const struct vmt_layout *layout)
+{
+    struct gathering gathering = {.selection = selection};
+
+    vmt_counters_list(layout, vmt_selection_may_have_pairs(selection), add_wants, &gathering);
+    return gathering.wants;
 }
 
 const char *vmt_selection_term(const struct vmt_selection *selection, size_t index)

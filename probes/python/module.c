@@ -1,16 +1,14 @@
 // The built-in module `vmtally`. Its type stub is probes/python/vmtally.pyi.
 #include "Python.h"
-#include "pycore_pystate.h"
 
 #include "vmtally/selection.h"
 
-#include "consumer.h"
-#include "regions.h"
-#include "startup.h"
-#include "text.h"
+#include "runtime/consumer.h"
+#include "runtime/regions.h"
+#include "python/startup.h"
 
 typedef struct {
-    Consumer consumer;
+    struct vmt_consumer consumer;
     struct vmt_selection *selection; // NULL until start()
     PyObject *earlier; // dict: what was counted under other selections
     pid_t earlier_pid; // a forked child starts from zero
@@ -47,16 +45,14 @@ add_counts(PyObject *counts, State *state, bool take)
     if (state->selection == NULL) {
         return 0;
     }
-    Totals *totals = _PyVmtally_Read(&state->consumer, take);
+    struct vmt_totals *totals = vmt_consumer_read(&state->consumer, take);
     if (totals == NULL) {
         PyErr_NoMemory();
         return -1;
     }
     Adding adding = {state->selection, counts};
-    bool pairs = state->consumer.wants & VMT_WANT(OPCODES);
-    int result = vmt_counters_visit(&vmt_builtin_schema, &totals->counts,
-                                    pairs ? &totals->pairs : NULL, add_counter,
-                                    &adding);
+    int result = vmt_consumer_visit(&state->consumer, totals, VMT_EVENT_ZEROS,
+                                    add_counter, &adding);
     free(totals);
     return result;
 }
@@ -75,30 +71,28 @@ static PyObject *
 vmtally_start(PyObject *module, PyObject *args)
 {
     State *state = PyModule_GetState(module);
-    const char *set = DEFAULT_SET;
+    const char *set = VMT_DEFAULT_SET;
     char error[512];
     struct vmt_selection *selection;
     if (!PyArg_ParseTuple(args, "|s:start", &set)) {
         return NULL;
     }
-    int err = vmt_selection_parse(&vmt_builtin_schema, set, &selection, error,
+    int err = vmt_selection_parse(&vmt_builtin_layout, set, &selection, error,
                                   sizeof(error));
     if (err < 0) {
         PyErr_SetString(err == -ENOMEM ? PyExc_MemoryError : PyExc_ValueError,
                         error);
         return NULL;
     }
-    _PyVmtally_Stop(&state->consumer);
+    vmt_consumer_stop(&state->consumer);
     if (add_counts(earlier_counts(state), state, true) < 0) {
         vmt_selection_free(selection);
         return NULL;
     }
     vmt_selection_free(state->selection);
     state->selection = selection;
-    if (_PyVmtally_Start(&state->consumer, vmt_selection_wants(selection)) <
-        0) {
-        return PyErr_NoMemory();
-    }
+    vmt_consumer_start(&state->consumer,
+                       vmt_selection_wants(selection, &vmt_builtin_layout));
     Py_RETURN_NONE;
 }
 
@@ -106,7 +100,7 @@ static PyObject *
 vmtally_stop(PyObject *module, PyObject *unused)
 {
     State *state = PyModule_GetState(module);
-    _PyVmtally_Stop(&state->consumer);
+    vmt_consumer_stop(&state->consumer);
     Py_RETURN_NONE;
 }
 
@@ -115,7 +109,7 @@ vmtally_clear(PyObject *module, PyObject *unused)
 {
     State *state = PyModule_GetState(module);
     PyDict_Clear(state->earlier);
-    _PyVmtally_Clear(&state->consumer);
+    vmt_consumer_clear(&state->consumer);
     Py_RETURN_NONE;
 }
 
@@ -130,9 +124,16 @@ vmtally_counts(PyObject *module, PyObject *unused)
     return counts;
 }
 
+static PyObject *
+vmtally_is_exact(PyObject *module, PyObject *unused)
+{
+    State *state = PyModule_GetState(module);
+    return PyBool_FromLong(!vmt_consumer_fell_short(&state->consumer));
+}
+
 typedef struct {
     PyObject_HEAD PyObject *name;
-    Region *entries;
+    struct vmt_region *entries;
 } RegionObject;
 
 static PyObject *
@@ -171,21 +172,16 @@ static PyObject *
 region_enter(PyObject *self, PyObject *unused)
 {
     char buffer[512];
-    Text name = TEXT(buffer);
-    _PyVmtally_AddStr(&name, ((RegionObject *)self)->name);
-    if (_PyVmtally_EnterRegion(_PyThreadState_GET(),
-                               &((RegionObject *)self)->entries,
-                               _PyVmtally_EndText(&name)) < 0) {
-        return PyErr_NoMemory();
-    }
+    struct vmt_text_buffer name = VMT_TEXT(buffer);
+    vmt_host_add_str(&name, ((RegionObject *)self)->name);
+    vmt_region_enter(&((RegionObject *)self)->entries, vmt_text_end(&name));
     return Py_NewRef(self);
 }
 
 static PyObject *
 region_exit(PyObject *self, PyObject *const *args, Py_ssize_t nargs)
 {
-    _PyVmtally_ExitRegion(_PyThreadState_GET(),
-                          &((RegionObject *)self)->entries);
+    vmt_region_exit(&((RegionObject *)self)->entries);
     Py_RETURN_NONE;
 }
 
@@ -216,7 +212,7 @@ opcode_names(void)
 {
     PyObject *names = PyTuple_New(VMT_OPCODES);
     for (int op = 0; names != NULL && op < VMT_OPCODES; op++) {
-        const char *known = vmt_builtin_schema.opcodes[op].name;
+        const char *known = vmt_builtin_layout.opcodes.at[op].name;
         PyObject *name = known[0] ? PyUnicode_FromString(known)
                                   : PyUnicode_FromFormat("<%d>", op);
         if (name == NULL) {
@@ -243,14 +239,14 @@ static void
 module_free(void *module)
 {
     State *state = PyModule_GetState(module);
-    _PyVmtally_FreeConsumer(&state->consumer);
+    vmt_consumer_free(&state->consumer);
     vmt_selection_free(state->selection);
     Py_CLEAR(state->earlier);
 }
 
 static PyMethodDef module_methods[] = {
     {"start", vmtally_start, METH_VARARGS,
-     PyDoc_STR("start($module, set='" DEFAULT_SET "', /)\n--\n\n"
+     PyDoc_STR("start($module, set='" VMT_DEFAULT_SET "', /)\n--\n\n"
                "Count this set from now on, adding to the counts so far.")},
     {"stop", vmtally_stop, METH_NOARGS,
      PyDoc_STR("stop($module, /)\n--\n\nStop counting. The counts stay.")},
@@ -259,6 +255,9 @@ static PyMethodDef module_methods[] = {
     {"counts", vmtally_counts, METH_NOARGS,
      PyDoc_STR("counts($module, /)\n--\n\n"
                "Return the counts so far as a dict by counter name.")},
+    {"is_exact", vmtally_is_exact, METH_NOARGS,
+     PyDoc_STR("is_exact($module, /)\n--\n\n"
+               "Return False if counts were lost for lack of memory.")},
     {NULL},
 };
 

@@ -1,8 +1,9 @@
 // This runs after the interpreter has gone, so it uses no Python objects.
 #include "Python.h"
 
-#include "result.h"
-#include "text.h"
+#include "python/result.h"
+#include "runtime/text.h"
+#include "vmtally/warnings.h"
 
 #include <link.h>
 
@@ -25,9 +26,9 @@ static void
 print_wide(FILE *out, const wchar_t *wide)
 {
     char buffer[VMT_TEXT_LIMIT];
-    Text text = TEXT(buffer);
-    _PyVmtally_AddWide(&text, wide);
-    print_string(out, _PyVmtally_EndText(&text));
+    struct vmt_text_buffer text = VMT_TEXT(buffer);
+    vmt_text_add_wide(&text, wide);
+    print_string(out, vmt_text_end(&text));
 }
 
 // For bytes from the system, which need not be UTF-8.
@@ -40,7 +41,7 @@ print_bytes(FILE *out, const char *bytes)
 }
 
 char *
-_PyVmtally_CommandAsJSON(const PyWideStringList *argv)
+vmt_command_as_json(size_t argc, wchar_t *const *argv)
 {
     char *json = NULL;
     size_t size;
@@ -49,12 +50,16 @@ _PyVmtally_CommandAsJSON(const PyWideStringList *argv)
         return NULL;
     }
     fputc('[', out);
-    for (Py_ssize_t i = 0; i < argv->length; i++) {
+    for (size_t i = 0; i < argc; i++) {
         fputs(i ? ", " : "", out);
-        print_wide(out, argv->items[i]);
+        print_wide(out, argv[i]);
     }
-    fputc(']', out);
-    fclose(out);
+    // A stream that cannot grow sets no error, but its last write fails too.
+    bool whole = fputc(']', out) != EOF;
+    if (fclose(out) != 0 || !whole) {
+        free(json);
+        return NULL;
+    }
     return json;
 }
 
@@ -80,7 +85,7 @@ holds_us(const struct dl_phdr_info *file)
         const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
         uintptr_t start = file->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_LOAD &&
-            (uintptr_t)&vmt_builtin_schema - start < segment->p_memsz) {
+            (uintptr_t)&vmt_builtin_layout - start < segment->p_memsz) {
             return true;
         }
     }
@@ -95,10 +100,10 @@ print_interpreter(struct dl_phdr_info *file, size_t size, void *out)
     }
     char *path = realpath(
         file->dlpi_name[0] ? file->dlpi_name : "/proc/self/exe", NULL);
-    fputs("{\"path\": ", out);
+    fputs("\"path\": ", out);
     print_bytes(out, path ? path : file->dlpi_name);
     free(path);
-    fputs(", \"version\": \"" PY_VERSION "\", \"build_id\": \"", out);
+    fputs(", \"build_id\": \"", out);
     for (int i = 0; i < file->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
         if (segment->p_type == PT_NOTE) {
@@ -106,13 +111,13 @@ print_interpreter(struct dl_phdr_info *file, size_t size, void *out)
                            segment->p_memsz);
         }
     }
-    fputs("\"}", out);
+    fputc('"', out);
     return 1;
 }
 
 typedef struct {
     FILE *out;
-    const Result *result;
+    const struct vmt_result *result;
     bool json;
     int printed;
 } Listing;
@@ -136,38 +141,39 @@ print_counter(const struct vmt_counter *counter, void *context)
 }
 
 static void
-print_counters(FILE *out, const Result *result, bool json)
+print_counters(FILE *out, const struct vmt_result *result, bool json)
 {
     Listing listing = {out, result, json, 0};
-    bool pairs = vmt_selection_wants(result->selection) & VMT_WANT(OPCODES);
-    vmt_counters_visit(&vmt_builtin_schema, &result->totals->counts,
-                       pairs ? &result->totals->pairs : NULL, print_counter,
-                       &listing);
+    vmt_consumer_visit(result->consumer, result->totals, VMT_EVENT_ZEROS,
+                       print_counter, &listing);
+}
+
+static int
+print_warning(const char *warning, void *context)
+{
+    Listing *listing = context;
+    if (listing->json) {
+        fputs(listing->printed++ ? ", " : "", listing->out);
+        print_string(listing->out, warning);
+    }
+    else {
+        fprintf(listing->out, "vmtally: warning: %s\n", warning);
+    }
+    return 0;
 }
 
 static void
-print_warnings(FILE *out, const Result *result, const char *before,
-               const char *between, const char *after)
+print_warnings(FILE *out, const struct vmt_result *result, bool json)
 {
-    uint32_t wants = vmt_selection_wants(result->selection);
-    const char *warnings[] = {
-        result->exact ? NULL : "memory ran out, so some counts are short",
-        result->other_events ? "events that were not selected were switched "
-                               "on, and they change specialization"
-                             : NULL,
-        wants & VMT_WANTS_INSTRUMENTED &&
-                wants & (VMT_WANT(OPCODES) | VMT_WANT(SPEC))
-            ? "the selected events undo specialization, which shows in the "
-              "opcode and specialization counts"
-            : NULL,
-    };
-    int printed = 0;
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(warnings); i++) {
-        if (warnings[i] != NULL) {
-            fprintf(out, "%s%s%s%s", printed++ ? between : "", before,
-                    warnings[i], after);
-        }
+    Listing listing = {out, result, json, 0};
+    if (result->consumer->fell_short) {
+        char warning[128];
+        snprintf(warning, sizeof(warning), "process %d " VMT_LACKED_MEMORY,
+                 getpid());
+        print_warning(warning, &listing);
     }
+    vmt_warnings_of_events(vmt_wants_mask(&result->consumer->wants),
+                           result->events, print_warning, &listing);
 }
 
 // printf("%f") would follow the program's locale.
@@ -180,19 +186,21 @@ print_seconds(FILE *out, double seconds)
 }
 
 void
-_PyVmtally_PrintJSON(FILE *out, void *context)
+vmt_print_json(FILE *out, void *context)
 {
-    const Result *result = context;
+    const struct vmt_result *result = context;
     char host[256] = "", started[32];
     struct tm utc;
     (void)gethostname(host, sizeof(host) - 1);
     strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ",
              gmtime_r(&result->started, &utc));
 
-    fputs("{\"format\": \"vmtally\", \"version\": 1,\n \"interpreters\": [",
-          out);
+    fprintf(out,
+            "{\"format\": \"vmtally\", \"version\": 1,\n \"interpreters\": "
+            "[{\"version\": \"%s\", ",
+            result->python);
     dl_iterate_phdr(print_interpreter, out);
-    fputs("],\n \"host\": ", out);
+    fputs("}],\n \"host\": ", out);
     print_bytes(out, host);
     fputs(", \"labels\": {},\n \"selected\": [", out);
     const char *term;
@@ -209,18 +217,18 @@ _PyVmtally_PrintJSON(FILE *out, void *context)
     fprintf(out,
             "},\n \"by\": [], \"rows\": [], \"unattributed\": {},\n"
             " \"unavailable\": [], \"exact\": %s, \"warnings\": [",
-            result->exact ? "true" : "false");
-    print_warnings(out, result, "\"", ", ", "\"");
+            result->consumer->fell_short ? "false" : "true");
+    print_warnings(out, result, true);
     fputs("]}\n", out);
 }
 
 void
-_PyVmtally_PrintTable(FILE *out, void *context)
+vmt_print_table(FILE *out, void *context)
 {
-    const Result *result = context;
+    const struct vmt_result *result = context;
     fprintf(out, "\nvmtally: process %d, ", getpid());
     print_seconds(out, result->seconds);
     fputs(" seconds\n\n", out);
     print_counters(out, result, false);
-    print_warnings(out, result, "vmtally: warning: ", "", "\n");
+    print_warnings(out, result, false);
 }

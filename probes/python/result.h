@@ -1,27 +1,28 @@
 // The result of a process that has counted itself, as JSON or as a table.
-#ifndef VMTALLY_VM_RESULT_H
-#define VMTALLY_VM_RESULT_H
+#ifndef VMTALLY_PYTHON_RESULT_H
+#define VMTALLY_PYTHON_RESULT_H
 
 #include "vmtally/selection.h"
 
-#include "dump.h"
-#include "writer.h"
+#include "runtime/consumer.h"
+#include "runtime/dump.h"
 
-typedef struct {
-    const Totals *totals;
+struct vmt_result {
+    const struct vmt_consumer *consumer;
+    const struct vmt_totals *totals; // just read from it
     const struct vmt_selection *selection;
-    const char *command; // from _PyVmtally_CommandAsJSON()
+    const char *command; // from vmt_command_as_json()
+    const char *python;
     time_t started;
     double seconds;
-    bool exact;
-    bool other_events; // events that were not selected have been on
-} Result;
+    uint32_t events; // a mask of those that have been on, for anyone
+};
 
 // A JSON array to be given to free(), or NULL if there is no memory.
-extern char *_PyVmtally_CommandAsJSON(const PyWideStringList *argv);
+extern char *vmt_command_as_json(size_t argc, wchar_t *const *argv);
 
-// Their context is a Result.
-extern _PyVmtally_Printer _PyVmtally_PrintJSON;
-extern _PyVmtally_Printer _PyVmtally_PrintTable;
+// Their context is a struct vmt_result.
+extern vmt_printer vmt_print_json;
+extern vmt_printer vmt_print_table;
 
 #endif

@@ -1,267 +1,336 @@
-#include "Python.h"
-
-#include "block.h"
-#include "text.h"
+#include "runtime/block.h"
 
 #include <pthread.h>
-#include <stddef.h>
-#include <sys/mman.h>
-#include <sys/random.h>
-#include <sys/resource.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
 
-#define SMALLEST_BLOCK (1U << 20)
+#include <vmtally/counts.h>
 
-__attribute__((
-    used, section(VMT_ANCHOR_SECTION))) struct vmt_block *_PyVmtally_block;
+#include "runtime/memory.h"
 
-// Stands in for a block that cannot be mapped. It has no room for a record,
-// but tells any reader, whenever it comes, that counts are being lost. BPF
-// reads whole pages.
-static union {
-    struct vmt_block block;
-    char page[4096];
-} stand_in;
+#define ROUND_UP(size, unit) (((size) + (unit) - 1) / (unit) * (unit))
+#define SMALLEST_SEGMENT (64U << 10)
+#define SMALLEST_INDEX 512
 
+/* Bytes of each part. Together they need fewer than VMT_SEGMENTS. */
+static const size_t limits[VMT_PART_COUNT] = {
+    [VMT_PART_MAIN] = 64U << 20,
+    [VMT_PART_PAIRS] = 64U << 20,
+    [VMT_PART_REGIONS] = 128U << 20,
+    [VMT_PART_ROWS] = 32U << 20,
+};
+
+__attribute__((used, section(VMT_ANCHOR_SECTION))) struct vmt_block *vmt_block;
+
+/* So that a process with no memory to spare still counts, or can say what it has not counted. */
+static struct {
+    _Alignas(VMT_PAGE) struct vmt_block header;
+    _Alignas(VMT_PAGE) char segment[ROUND_UP(sizeof(struct vmt_counts), VMT_PAGE) + 2 * VMT_PAGE];
+} first;
+
+/* An open-addressed set of a part's interned records. */
+struct index {
+    uint32_t size;
+    uint32_t used;
+    struct index_entry {
+        uint32_t hash;
+        uint32_t reference;
+    } entries[];
+};
+
+static struct part {
+    size_t mapped;
+    unsigned last; /* the segment that is being filled, if anything is mapped */
+    struct index *index;
+} parts[VMT_PART_COUNT];
+
+static uint32_t capacities[VMT_SEGMENTS];
+static unsigned reserved_in; /* the segment of the record that awaits its commit */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static struct {
-    uint32_t capacity;
-    uint32_t writable;
-    uint32_t row_bytes;
-    // An open-addressed set of the offsets of the interned records.
-    uint32_t *index;
-    uint32_t index_size;
-    uint32_t interned;
-} space;
-
-void
-_PyVmtally_Lock(void)
+void vmt_lock(void)
 {
     pthread_mutex_lock(&mutex);
 }
 
-void
-_PyVmtally_Unlock(void)
+void vmt_unlock(void)
 {
     pthread_mutex_unlock(&mutex);
 }
 
-static void
-choose_nonce(struct vmt_block *block)
+/* A nonce need only differ from the process's earlier ones and its parent's. Adding the last one
+ * sees to that on a coarse clock, and the address where an exec has lost the last one. */
+static void choose_nonce(struct vmt_block *block)
 {
+    static uint64_t last;
     struct timespec now;
+
     clock_gettime(CLOCK_MONOTONIC, &now);
-    block->born_ns = now.tv_sec * 1000000000ULL + now.tv_nsec;
-
-    uint64_t nonce;
-    if (getrandom(&nonce, sizeof(nonce), GRND_NONBLOCK) != sizeof(nonce)) {
-        nonce = block->born_ns ^ (uint64_t)getpid() << 40;
-    }
-    __atomic_store_n(&block->nonce, nonce | 1, __ATOMIC_RELEASE);
+    block->born_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    last = (last + block->born_ns + (uintptr_t)block) * 0x9e3779b97f4a7c15 | 1;
+    VMT_PUBLISH(block->nonce, last);
 }
 
-// Address space that is limited belongs to the program: take little of it.
-static uint32_t
-choose_capacity(void)
+static size_t index_bytes(uint32_t size)
 {
-    struct rlimit limit = {RLIM_INFINITY};
-    uint32_t capacity = VMT_BLOCK_LIMIT;
-    (void)getrlimit(RLIMIT_AS, &limit);
-    while (capacity > SMALLEST_BLOCK && capacity > limit.rlim_cur / 256) {
-        capacity /= 2;
-    }
-    return capacity;
+    return sizeof(struct index) + size * sizeof(struct index_entry);
 }
 
-// The rest of the block is only reserved, and counts against no commit limit.
-static int
-make_writable(struct vmt_block *block, uint32_t size)
+static void replace_index(struct part *part, struct index *index)
 {
-    if (size <= space.writable) {
-        return 0;
-    }
-    size = _Py_SIZE_ROUND_UP(size, 1U << 16);
-    if (size > space.capacity ||
-        mprotect(block, size, PROT_READ | PROT_WRITE) < 0) {
-        return -1;
-    }
-    space.writable = size;
-    return 0;
+    struct index *old = part->index;
+
+    VMT_PUBLISH(part->index, index);
+    if (old)
+        vmt_unmap(old, index_bytes(old->size));
 }
 
-static struct vmt_block *
-map_block(void)
+void vmt_block_free_part(enum vmt_part part)
 {
-    space.capacity = choose_capacity();
-    struct vmt_block *block = mmap(NULL, space.capacity, PROT_NONE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) {
+    replace_index(&parts[part], NULL);
+    VMT_PUBLISH(parts[part].mapped, 0);
+    for (unsigned i = 0; i < VMT_SEGMENTS; i++) {
+        struct vmt_segment *segment = &first.header.segments[i];
+        char *memory = (char *)(uintptr_t)segment->address;
+
+        if (!memory || segment->part != part)
+            continue;
+        __atomic_add_fetch(&first.header.frees[part], 1, __ATOMIC_SEQ_CST);
+        VMT_PUBLISH(segment->address, 0);
+        if (memory != first.segment)
+            vmt_unmap(memory, capacities[i]);
+    }
+    first.header.inherited_parts &= ~(1U << part);
+}
+
+static void add_segment(enum vmt_part part, unsigned number, void *memory, size_t capacity)
+{
+    struct vmt_segment *segment = &first.header.segments[number];
+
+    capacities[number] = (uint32_t)capacity;
+    segment->size = 0;
+    segment->part = part;
+    VMT_PUBLISH(segment->address, (uintptr_t)memory);
+    parts[part].last = number;
+    parts[part].mapped += capacity;
+}
+
+/* Each segment doubles its part, so a part takes at most twice the address space that it fills. */
+static bool grow_part(enum vmt_part part, size_t needed)
+{
+    size_t mapped = parts[part].mapped;
+    size_t capacity = ROUND_UP(mapped > needed ? mapped : needed, SMALLEST_SEGMENT);
+    unsigned number = 0;
+    void *memory;
+
+    if (capacity > VMT_SEGMENT_LIMIT)
+        capacity = VMT_SEGMENT_LIMIT;
+    while (number < VMT_SEGMENTS && first.header.segments[number].address)
+        number++;
+    if (number == VMT_SEGMENTS || needed > capacity || mapped + capacity > limits[part] ||
+        !(memory = vmt_map(capacity)))
+        return false;
+    add_segment(part, number, memory, capacity);
+    return true;
+}
+
+/* A large table is mostly never written, and reading its fresh pages maps them without using
+ * memory. A small record may lie on one that was never committed, or in the static segment. */
+static void zero_and_touch(char *bytes, size_t size)
+{
+    if (size < SMALLEST_SEGMENT) {
+        memset(bytes, 0, size);
+        return;
+    }
+    for (size_t at = 0; at < size; at += VMT_PAGE)
+        (void)*(volatile char *)&bytes[at];
+    (void)*(volatile char *)&bytes[size - 1];
+}
+
+void *vmt_block_reserve(enum vmt_part part, uint32_t kind, size_t size)
+{
+    const struct part *own = &parts[part];
+    const struct vmt_segment *segments = first.header.segments;
+    struct vmt_record *record;
+
+    size = ROUND_UP(size, 8);
+    if ((!own->mapped || size > capacities[own->last] - segments[own->last].size) &&
+        !grow_part(part, size))
         return NULL;
-    }
-    if (make_writable(block, sizeof(*block)) < 0) {
-        munmap(block, space.capacity);
-        return NULL;
-    }
-    // Most blocks use three pages.
-    (void)madvise(block, space.capacity, MADV_NOHUGEPAGE);
-    return block;
+    reserved_in = own->last;
+    record = vmt_at(VMT_REFERENCE(reserved_in, segments[reserved_in].size));
+    zero_and_touch((char *)record, size);
+    *record = (struct vmt_record){kind, (uint32_t)size};
+    return record;
 }
 
-void
-_PyVmtally_OpenBlock(const char *script, uint32_t flags)
+uint32_t vmt_block_commit(void)
 {
-    struct vmt_block *block = map_block();
-    if (block == NULL) {
-        space.capacity = 0;
-        block = memset(&stand_in, 0, sizeof(stand_in));
-    }
-    block->magic = VMT_BLOCK_MAGIC;
-    block->version = VMT_LAYOUT_VERSION;
-    block->size = sizeof(*block);
-    block->flags = flags;
-    choose_nonce(block);
-    __atomic_store_n(&_PyVmtally_block, block, __ATOMIC_RELEASE);
-    block->script = _PyVmtally_InternText(script);
+    struct vmt_segment *segment = &first.header.segments[reserved_in];
+    uint32_t reference = VMT_REFERENCE(reserved_in, segment->size);
+    const struct vmt_record *record = vmt_at(reference);
+
+    VMT_PUBLISH(segment->size, segment->size + record->size);
+    return reference;
 }
 
-void
-_PyVmtally_CloseBlock(void)
+uint32_t vmt_block_append(enum vmt_part part, uint32_t kind, size_t size)
 {
-    struct vmt_block *block = _PyVmtally_block;
-    __atomic_store_n(&_PyVmtally_block, NULL, __ATOMIC_RELEASE);
-    if (block != &stand_in.block) {
-        munmap(block, space.capacity);
-    }
-    free(space.index);
-    memset(&space, 0, sizeof(space));
+    return vmt_block_reserve(part, kind, size) ? vmt_block_commit() : 0;
 }
 
-// The records stay, because threads and caches point into them. So do the
-// failures, whose effects a child inherits.
-void
-_PyVmtally_RenewBlock(void)
+static uint32_t append_copy(enum vmt_part part, const struct vmt_record *key, size_t key_size)
 {
-    VMTALLY_EACH_RECORD(record)
-    {
-        if (record->kind == VMT_RECORD_TALLY) {
-            ((struct vmt_tally *)record)->counts = (struct vmt_counts){0};
-        }
-        else if (record->kind == VMT_RECORD_PAIRS) {
-            memset(record + 1, 0, sizeof(struct vmt_pair_counts));
-        }
-        else if (record->kind == VMT_RECORD_SITE) {
-            ((struct vmt_site *)record)->count = 0;
-        }
-    }
-    for (int event = 0; event < VMT_PROBE_EXCEPTION_ORIGIN; event++) {
-        _PyVmtally_block->switched_on[event] =
-            _PyVmtally_block->events >> event & 1;
-    }
-    choose_nonce(_PyVmtally_block);
-}
+    void *record = vmt_block_reserve(part, key->kind, key->size);
 
-// Appends a record whose first `known` bytes are given. Writing the zeros
-// faults the pages in, and the record is whole before a reader can see it.
-static uint32_t
-append(const struct vmt_record *record, uint32_t known)
-{
-    uint32_t offset = _PyVmtally_block->size;
-    if (make_writable(_PyVmtally_block, offset + record->size) < 0) {
+    if (!record)
         return 0;
+    memcpy(record, key, key_size);
+    return vmt_block_commit();
+}
+
+static uint32_t hash_words(const void *key, size_t size)
+{
+    uint64_t hash = 0, word;
+
+    for (size_t at = 0; at < size; at += sizeof(word)) {
+        memcpy(&word, (const char *)key + at, sizeof(word));
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
     }
-    memcpy(_PyVmtally_At(offset), record, known);
-    memset(_PyVmtally_At(offset + known), 0, record->size - known);
-    __atomic_store_n(&_PyVmtally_block->size, offset + record->size,
-                     __ATOMIC_RELEASE);
-    return offset;
+    return (uint32_t)hash;
 }
 
-uint32_t
-_PyVmtally_AddTable(enum vmt_record_kind kind, uint32_t size)
+/* The entry that holds the key, or the empty one where it belongs. Without a key, an empty one. */
+static struct index_entry *look_up(struct index *index, uint32_t hash, const struct vmt_record *key,
+                                   size_t key_size)
 {
-    struct vmt_record record = {kind, size};
-    uint32_t offset = append(&record, sizeof(record));
-    __atomic_add_fetch(offset ? &_PyVmtally_block->tables
-                              : &_PyVmtally_block->failures,
-                       1, __ATOMIC_RELEASE);
-    return offset;
-}
+    for (uint32_t at = hash;; at++) {
+        struct index_entry *entry = &index->entries[at & (index->size - 1)];
+        const struct vmt_record *other;
 
-static uint32_t
-key_size(const struct vmt_record *record)
-{
-    return record->kind == VMT_RECORD_SITE ? offsetof(struct vmt_site, count)
-                                           : record->size;
-}
-
-// The index entry that holds `record`, or the empty one where it belongs.
-static uint32_t *
-index_entry(uint32_t *index, uint32_t size, const struct vmt_record *record)
-{
-    uint32_t hash = _PyVmtally_Hash(0, record, key_size(record));
-    for (hash ^= hash >> 15;; hash++) {
-        uint32_t *entry = &index[hash & (size - 1)];
-        const struct vmt_record *other = _PyVmtally_At(*entry);
-        if (*entry == 0 || (other->size == record->size &&
-                            memcmp(other, record, key_size(record)) == 0)) {
+        if (!entry->reference)
             return entry;
-        }
+        if (!key || entry->hash != hash)
+            continue;
+        other = vmt_at(entry->reference);
+        if (other->size == key->size && memcmp(other, key, key_size) == 0)
+            return entry;
     }
 }
 
-static int
-grow_index(void)
+static bool grow_index(struct part *part)
 {
-    uint32_t size = space.index_size ? space.index_size * 4 : 64;
-    uint32_t *index = calloc(size, sizeof(*index));
-    if (index == NULL) {
-        return -1;
+    const struct index *old = part->index;
+    uint32_t size = old ? old->size * 2 : SMALLEST_INDEX;
+    struct index *index = vmt_map(index_bytes(size));
+
+    if (!index)
+        return false;
+    *index = (struct index){size, old ? old->used : 0};
+    for (uint32_t i = 0; old && i < old->size; i++) {
+        if (old->entries[i].reference)
+            *look_up(index, old->entries[i].hash, NULL, 0) = old->entries[i];
     }
-    for (uint32_t i = 0; i < space.index_size; i++) {
-        uint32_t offset = space.index[i];
-        if (offset != 0) {
-            *index_entry(index, size, _PyVmtally_At(offset)) = offset;
-        }
-    }
-    free(space.index);
-    space.index = index;
-    space.index_size = size;
-    return 0;
+    replace_index(part, index);
+    return true;
 }
 
-uint32_t
-_PyVmtally_Intern(const struct vmt_record *record)
+uint32_t vmt_block_intern(enum vmt_part part, const struct vmt_record *key, size_t key_size)
 {
-    uint32_t offset = 0;
-    if (space.interned < space.index_size / 2 || grow_index() == 0) {
-        uint32_t *entry = index_entry(space.index, space.index_size, record);
-        if (*entry == 0 && space.row_bytes + record->size <= VMT_ROWS_LIMIT) {
-            *entry = append(record, key_size(record));
-            space.row_bytes += *entry ? record->size : 0;
-            space.interned += *entry != 0;
-        }
-        offset = *entry;
-    }
-    if (offset == 0) {
-        _PyVmtally_block->flags |= VMT_BLOCK_ROWS_FULL;
-    }
-    return offset;
+    struct part *own = &parts[part];
+    uint32_t hash = hash_words(key, key_size);
+    uint32_t reference = own->index ? look_up(own->index, hash, key, key_size)->reference : 0;
+
+    if (reference)
+        return reference;
+    if ((!own->index || own->index->used >= own->index->size / 4 * 3) && !grow_index(own))
+        return 0;
+    reference = append_copy(part, key, key_size);
+    *look_up(own->index, hash, NULL, 0) = (struct index_entry){hash, reference};
+    own->index->used += reference != 0;
+    return reference;
 }
 
-uint32_t
-_PyVmtally_InternText(const char *utf8)
+/* Valid until the next call. It is static because a thread's stack can be small. */
+static const struct vmt_record *text_record(const char *utf8)
 {
-    // Static, because a thread's stack can be small. The lock guards it.
     static struct {
         struct vmt_record record;
         char bytes[VMT_TEXT_LIMIT];
     } text;
-    size_t length = strnlen(utf8, VMT_TEXT_LIMIT - 1);
-    size_t padded = _Py_SIZE_ROUND_UP(length + 1, 8);
+    size_t length = strnlen(utf8, VMT_TEXT_LIMIT - 1), padded = ROUND_UP(length + 1, 8);
 
-    text.record.kind = VMT_RECORD_TEXT;
-    text.record.size = sizeof(text.record) + padded;
+    text.record = (struct vmt_record){VMT_RECORD_TEXT, (uint32_t)(sizeof(text.record) + padded)};
     memcpy(text.bytes, utf8, length);
     memset(text.bytes + length, 0, padded - length);
-    return _PyVmtally_Intern(&text.record);
+    return &text.record;
+}
+
+uint32_t vmt_block_intern_text(enum vmt_part part, const char *utf8)
+{
+    const struct vmt_record *text = text_record(utf8);
+
+    return vmt_block_intern(part, text, text->size);
+}
+
+void vmt_block_visit(enum vmt_part part, uint32_t kind, void (*visit)(void *record, void *context),
+                     void *context)
+{
+    for (unsigned i = 0; i < VMT_SEGMENTS; i++) {
+        const struct vmt_segment *segment = &first.header.segments[i];
+
+        for (uint32_t at = 0; segment->address && segment->part == part && at < segment->size;) {
+            struct vmt_record *record = vmt_at(VMT_REFERENCE(i, at));
+
+            if (record->kind == kind)
+                visit(record, context);
+            at += record->size;
+        }
+    }
+}
+
+void vmt_block_open(const char *python, const char *script, uint32_t flags)
+{
+    struct vmt_block *block = memset(&first.header, 0, sizeof(first.header));
+    const struct vmt_record *text = text_record(script);
+
+    block->magic = VMT_BLOCK_MAGIC;
+    block->version = VMT_LAYOUT_VERSION;
+    block->size = sizeof(*block);
+    block->flags = flags;
+    snprintf(block->python, sizeof(block->python), "%s", python);
+    memset(parts, 0, sizeof(parts));
+    add_segment(VMT_PART_MAIN, 0, first.segment, sizeof(first.segment));
+    choose_nonce(block);
+    VMT_PUBLISH(vmt_block, block);
+    block->script = append_copy(VMT_PART_MAIN, text, text->size);
+}
+
+/* The header stays mapped, so a reader must be able to see that it is no longer a block's. */
+void vmt_block_close(void)
+{
+    VMT_PUBLISH(vmt_block, NULL);
+    __atomic_store_n(&first.header.nonce, 0, __ATOMIC_SEQ_CST);
+    for (enum vmt_part part = 0; part < VMT_PART_COUNT; part++)
+        vmt_block_free_part(part);
+}
+
+void vmt_block_renew(uint32_t inherited_parts)
+{
+    /* If this very thread holds the lock, unlocking it once more later does no harm. */
+    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (!vmt_block)
+        return;
+    vmt_block->inherited_parts = inherited_parts;
+    for (unsigned want = 0; want < VMT_WANT_COUNT; want++)
+        vmt_block->switched_on[want] = vmt_wants_has(&vmt_block->events, want);
+    choose_nonce(vmt_block);
+}
+
+void vmt_block_fall_short(struct vmt_wants wants)
+{
+    for (int i = 0; i < VMT_WANT_WORDS; i++)
+        __atomic_or_fetch(&first.header.short_of.words[i], wants.words[i], __ATOMIC_RELAXED);
 }

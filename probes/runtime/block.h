@@ -1,40 +1,65 @@
-// The process's counter block, as laid out in vmtally/block.h.
-//
-// Counts are incremented under their interpreter's GIL. Everything else here
-// needs _PyVmtally_Lock(), which is never held while waiting for a GIL.
-#ifndef VMTALLY_VM_BLOCK_H
-#define VMTALLY_VM_BLOCK_H
+/* The process's counter block, as laid out in vmtally/block.h.
+ *
+ * Counts are incremented by their one writer. Everything else here needs vmt_lock(), which is
+ * never held while waiting for a GIL.
+ *
+ * A fork() takes no lock, since it can come from a signal handler that has interrupted us. So a
+ * child may find any change half made, and here and in the other files each pointer to memory is
+ * published after that memory is ready, and withdrawn before it is unmapped. */
+#ifndef RUNTIME_BLOCK_H
+#define RUNTIME_BLOCK_H
 
-#include "pycore_code.h"
+#include <stddef.h>
+#include <stdint.h>
 
-extern void _PyVmtally_Lock(void);
-extern void _PyVmtally_Unlock(void);
+#include <vmtally/block.h>
 
-// NULL while nothing is counted.
-extern struct vmt_block *_PyVmtally_block;
+#define VMT_PUBLISH(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
 
-static inline void *
-_PyVmtally_At(uint32_t offset)
+enum vmt_private_kind {
+    VMT_RECORD_WRITER = VMT_RECORD_PRIVATE,
+    VMT_RECORD_ACCOUNT,
+    VMT_RECORD_KEPT
+};
+
+void vmt_lock(void);
+void vmt_unlock(void);
+
+/* NULL while nothing is asked for. */
+extern struct vmt_block *vmt_block;
+
+static inline void *vmt_at(uint32_t reference)
 {
-    return (char *)_PyVmtally_block + offset;
+    uintptr_t segment = vmt_block->segments[VMT_SEGMENT_OF(reference)].address;
+
+    return (char *)segment + VMT_OFFSET_OF(reference);
 }
 
-// Without memory, the block has room for no record.
-extern void _PyVmtally_OpenBlock(const char *script, uint32_t flags);
-extern void _PyVmtally_CloseBlock(void);
-// Zeroes every count and takes a new nonce. Async-signal-safe.
-extern void _PyVmtally_RenewBlock(void);
+/* It cannot fail: the header, the script and the first tally are static. */
+void vmt_block_open(const char *python, const char *script, uint32_t flags);
+void vmt_block_close(void);
+void vmt_block_free_part(enum vmt_part part);
 
-// Each returns a record's offset, or 0 if there is no room.
-extern uint32_t _PyVmtally_AddTable(enum vmt_record_kind kind, uint32_t size);
-// Finds or adds a text, function or site record. Sites are compared without
-// their count.
-extern uint32_t _PyVmtally_Intern(const struct vmt_record *record);
-extern uint32_t _PyVmtally_InternText(const char *utf8);
+/* For a forked child, at any point of any other function here: frees the lock, takes a new nonce
+ * and hides the parts that will be freed. The caller zeroes the rest. */
+void vmt_block_renew(uint32_t inherited_parts);
 
-#define VMTALLY_EACH_RECORD(record)                                  \
-    for (struct vmt_record *record = (void *)(_PyVmtally_block + 1); \
-         (void *)record < _PyVmtally_At(_PyVmtally_block->size);     \
-         record = (void *)((char *)record + record->size))
+/* Records that counts have been lost. It needs no lock, only an interpreter that is `asked`. */
+void vmt_block_fall_short(struct vmt_wants wants);
+
+/* Room for a record, zeroed, or NULL. No reader sees it before vmt_block_commit(), which returns
+ * its reference. Reserve nothing else in between. */
+void *vmt_block_reserve(enum vmt_part part, uint32_t kind, size_t size);
+uint32_t vmt_block_commit(void);
+
+/* Each returns a record's reference, or 0 if there is no room. */
+uint32_t vmt_block_append(enum vmt_part part, uint32_t kind, size_t size);
+/* Finds or adds the record that starts with these `key_size` bytes, a multiple of 8. */
+uint32_t vmt_block_intern(enum vmt_part part, const struct vmt_record *key, size_t key_size);
+uint32_t vmt_block_intern_text(enum vmt_part part, const char *utf8);
+
+/* Visits the records of one kind, those that are added meanwhile perhaps not included. */
+void vmt_block_visit(enum vmt_part part, uint32_t kind, void (*visit)(void *record, void *context),
+                     void *context);
 
 #endif

@@ -1,109 +1,102 @@
-#include "Python.h"
-#include "pycore_pystate.h"
+#include "runtime/consumer.h"
 
-#include "consumer.h"
-#include "sync.h"
-#include "wants.h"
+#include <stdlib.h>
+#include <string.h>
 
-static Consumer *consumers;
+#include "runtime/host.h"
+#include "runtime/wants.h"
 
-// The static functions need the lock.
-static void
-add_process(const Consumer *consumer, Totals *totals, int sign)
+static struct vmt_consumer *consumers;
+
+static bool has_pairs(const struct vmt_consumer *consumer)
 {
-    if (consumer->on && _PyVmtally_block != NULL) {
-        _PyVmtally_AddTallies(totals, sign,
-                              consumer->wants & VMT_WANT(OPCODES));
-    }
+    return VMT_WANTED(&consumer->wants, OPCODES);
 }
 
-static void
-publish_wants(void)
+static size_t size_in_use(const struct vmt_consumer *consumer)
 {
-    uint32_t wants = 0;
+    return has_pairs(consumer) ? sizeof(struct vmt_totals) : offsetof(struct vmt_totals, pairs);
+}
+
+/* The static functions from here on need the lock. */
+static void note_shortage(struct vmt_consumer *consumer)
+{
+    if (consumer->on && vmt_block)
+        consumer->fell_short |=
+            vmt_wants_any(vmt_wants_common(consumer->wants, vmt_block->short_of));
+}
+
+static void add_process(struct vmt_consumer *consumer, struct vmt_totals *totals, int sign)
+{
+    note_shortage(consumer);
+    if (consumer->on && vmt_block)
+        vmt_writers_add_up(totals, sign, has_pairs(consumer));
+}
+
+static void publish_wants(void)
+{
+    struct vmt_wants wants = {{0}};
     bool in_region = false;
-    for (Consumer *c = consumers; c != NULL; c = c->next) {
-        wants |= c->on ? c->wants : 0;
-        in_region |= c->on && c->marks_region;
+
+    for (const struct vmt_consumer *one = consumers; one; one = one->next) {
+        if (one->on) {
+            wants = vmt_wants_union(wants, one->wants);
+            in_region |= one->marks_region;
+        }
     }
-    _PyVmtally_SetApiWants(wants, in_region);
+    vmt_set_api_wants(wants, in_region);
 }
 
-static void
-switch_off(Consumer *consumer)
+static void switch_off(struct vmt_consumer *consumer)
 {
     add_process(consumer, consumer->sum, 1);
     consumer->on = false;
     publish_wants();
 }
 
-static size_t
-size_in_use(const Consumer *consumer)
+void vmt_consumer_start(struct vmt_consumer *consumer, struct vmt_wants wants)
 {
-    return consumer->wants & VMT_WANT(OPCODES) ? sizeof(Totals)
-                                               : offsetof(Totals, pairs);
-}
-
-static void
-clear(Consumer *consumer)
-{
-    if (consumer->sum != NULL) {
-        memset(consumer->sum, 0, size_in_use(consumer));
-        add_process(consumer, consumer->sum, -1);
-    }
-}
-
-int
-_PyVmtally_Start(Consumer *consumer, uint32_t wants)
-{
-    _PyVmtally_Lock();
-    if (consumer->sum == NULL &&
-        (consumer->sum = calloc(1, sizeof(Totals))) != NULL) {
+    vmt_lock();
+    if (!consumer->sum && (consumer->sum = calloc(1, sizeof(*consumer->sum)))) {
         consumer->next = consumers;
-        consumers = consumer;
+        VMT_PUBLISH(consumers, consumer);
     }
-    if (consumer->sum != NULL && !consumer->on) {
+    consumer->fell_short |= !consumer->sum;
+    if (consumer->sum && !consumer->on) {
         consumer->wants = wants;
         consumer->on = true;
         add_process(consumer, consumer->sum, -1);
         publish_wants();
     }
-    _PyVmtally_Unlock();
-
-    PyThreadState *tstate = _PyThreadState_GET();
-    _PyVmtally_Sync(tstate);
-    if (consumer->on && (VMTALLY_THREAD(tstate)->tally != 0 ||
-                         _PyInterpreterState_GetFinalizing(tstate->interp))) {
-        return 0;
-    }
-    _PyVmtally_Stop(consumer);
-    return -1;
+    vmt_unlock();
+    vmt_host_sync();
 }
 
-void
-_PyVmtally_Stop(Consumer *consumer)
+void vmt_consumer_stop(struct vmt_consumer *consumer)
 {
-    _PyVmtally_Lock();
+    vmt_lock();
     switch_off(consumer);
-    _PyVmtally_Unlock();
-    _PyVmtally_Sync(_PyThreadState_GET());
+    vmt_unlock();
+    vmt_host_sync();
 }
 
-void
-_PyVmtally_Clear(Consumer *consumer)
+void vmt_consumer_clear(struct vmt_consumer *consumer)
 {
-    _PyVmtally_Lock();
-    clear(consumer);
-    _PyVmtally_Unlock();
+    vmt_lock();
+    consumer->fell_short = false;
+    if (consumer->sum) {
+        memset(consumer->sum, 0, size_in_use(consumer));
+        add_process(consumer, consumer->sum, -1);
+    }
+    vmt_unlock();
 }
 
-void
-_PyVmtally_FreeConsumer(Consumer *consumer)
+void vmt_consumer_free(struct vmt_consumer *consumer)
 {
-    _PyVmtally_Lock();
-    for (Consumer **link = &consumers; *link != NULL; link = &(*link)->next) {
+    vmt_lock();
+    for (struct vmt_consumer **link = &consumers; *link; link = &(*link)->next) {
         if (*link == consumer) {
-            *link = consumer->next;
+            VMT_PUBLISH(*link, consumer->next);
             publish_wants();
             break;
         }
@@ -111,41 +104,55 @@ _PyVmtally_FreeConsumer(Consumer *consumer)
     free(consumer->sum);
     consumer->sum = NULL;
     consumer->on = false;
-    _PyVmtally_Unlock();
+    vmt_unlock();
 }
 
-Totals *
-_PyVmtally_Read(Consumer *consumer, bool take)
+struct vmt_totals *vmt_consumer_read(struct vmt_consumer *consumer, bool take)
 {
-    Totals *reading = calloc(1, sizeof(Totals));
-    _PyVmtally_Lock();
-    if (reading != NULL && consumer->sum != NULL) {
-        size_t size = size_in_use(consumer);
-        memcpy(reading, consumer->sum, size);
+    struct vmt_totals *reading = calloc(1, sizeof(*reading));
+
+    vmt_lock();
+    if (reading && consumer->sum) {
+        memcpy(reading, consumer->sum, size_in_use(consumer));
         add_process(consumer, reading, 1);
-        if (take) {
-            // Not clear(): other interpreters have gone on counting.
-            _PyVmtally_AddCounts(consumer->sum, reading, size, -1);
-        }
+        /* Not a clear: other interpreters have gone on counting. */
+        if (take)
+            vmt_add_counts(consumer->sum, reading, size_in_use(consumer), -1);
     }
-    _PyVmtally_Unlock();
+    vmt_unlock();
     return reading;
 }
 
-void
-_PyVmtally_RenewConsumers(void)
+bool vmt_consumer_fell_short(struct vmt_consumer *consumer)
 {
-    for (Consumer *c = consumers; c != NULL; c = c->next) {
-        clear(c);
-    }
+    vmt_lock();
+    note_shortage(consumer);
+    vmt_unlock();
+    return consumer->fell_short;
 }
 
-void
-_PyVmtally_StopConsumers(void)
+int vmt_consumer_visit(const struct vmt_consumer *consumer, const struct vmt_totals *totals,
+                       enum vmt_zeros zeros, vmt_visitor *visit, void *context)
 {
-    _PyVmtally_Lock();
-    for (Consumer *c = consumers; c != NULL; c = c->next) {
-        switch_off(c);
-    }
-    _PyVmtally_Unlock();
+    const struct vmt_reading reading = {
+        .slots = (const __u64 *)&totals->counts,
+        .pairs = has_pairs(consumer) ? (const __u64 *)&totals->pairs : NULL,
+        .zeros = zeros,
+    };
+
+    return vmt_counters_visit(&vmt_builtin_layout, &reading, visit, context);
+}
+
+void vmt_consumers_zero(void)
+{
+    for (struct vmt_consumer *one = consumers; one; one = one->next)
+        memset(one->sum, 0, size_in_use(one));
+}
+
+void vmt_consumers_stop(void)
+{
+    vmt_lock();
+    for (struct vmt_consumer *one = consumers; one; one = one->next)
+        switch_off(one);
+    vmt_unlock();
 }

@@ -1,36 +1,44 @@
-// A reader of the counts inside the process: the vmtally module, -X vmtally,
-// sys._stats_on() or sys.getdxp().
-//
-// Like a collector, each only subtracts one reading from another, so none can
-// reset another's counts. A consumer that is all zeros is off and empty.
-#ifndef VMTALLY_VM_CONSUMER_H
-#define VMTALLY_VM_CONSUMER_H
+/* A reader of the counts inside the process: the vmtally module, -X vmtally, sys._stats_on() or
+ * sys.getdxp().
+ *
+ * Like a collector, each only subtracts an earlier reading, so none can reset another's counts.
+ * A consumer that is all zeros is off and empty. These functions take the lock themselves. */
+#ifndef RUNTIME_CONSUMER_H
+#define RUNTIME_CONSUMER_H
 
-#include "vmtally/counters.h"
+#include <vmtally/counters.h>
 
-#include "writer.h"
+#include "runtime/writer.h"
 
-typedef struct consumer {
-    struct consumer *next; // among those that have been started
-    uint32_t wants;
+struct vmt_consumer {
+    struct vmt_consumer *next; /* among those that have been started */
+    struct vmt_wants wants;
     bool on;
-    bool marks_region; // being on is a region for `vmtally stat --regions`
-    Totals *sum;       // while on, less the process's counts at the start
-} Consumer;
+    bool marks_region;      /* being on is a region for `vmtally stat --regions` */
+    bool fell_short;        /* for lack of memory, as of the last stop or reading */
+    struct vmt_totals *sum; /* while on, less the process's counts at the start */
+};
 
-// These need a thread state. Starting fails only for lack of memory.
-extern int _PyVmtally_Start(Consumer *consumer, uint32_t wants);
-extern void _PyVmtally_Stop(Consumer *consumer);
+/* These two call vmt_host_sync(). Without memory, a consumer stays off and falls short. */
+void vmt_consumer_start(struct vmt_consumer *consumer, struct vmt_wants wants);
+void vmt_consumer_stop(struct vmt_consumer *consumer);
 
-extern void _PyVmtally_Clear(Consumer *consumer);
-extern void _PyVmtally_FreeConsumer(Consumer *consumer);
-// A copy of its counts, to be given to free(); NULL if there is no memory.
-// With `take`, the consumer is cleared at the same instant.
-extern Totals *_PyVmtally_Read(Consumer *consumer, bool take);
+void vmt_consumer_clear(struct vmt_consumer *consumer);
+void vmt_consumer_free(struct vmt_consumer *consumer);
 
-// In a forked child, with the lock held.
-extern void _PyVmtally_RenewConsumers(void);
-// At the end of the main interpreter.
-extern void _PyVmtally_StopConsumers(void);
+/* A copy of its counts, to be given to free(); NULL if there is no memory. With `take`, the
+ * consumer is cleared at the same instant. */
+struct vmt_totals *vmt_consumer_read(struct vmt_consumer *consumer, bool take);
+
+bool vmt_consumer_fell_short(struct vmt_consumer *consumer); /* as of now */
+
+/* Visits the counters of such a copy. */
+int vmt_consumer_visit(const struct vmt_consumer *consumer, const struct vmt_totals *totals,
+                       enum vmt_zeros zeros, vmt_visitor *visit, void *context);
+
+/* In a forked child, after vmt_after_fork() and as safe as that. */
+void vmt_consumers_zero(void);
+/* At the end of the main interpreter. */
+void vmt_consumers_stop(void);
 
 #endif

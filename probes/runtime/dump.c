@@ -1,21 +1,22 @@
-#include "Python.h"
+#include "runtime/dump.h"
 
-#include "dump.h"
-
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
-const char *
-_PyVmtally_DumpFolder(void)
+const char *vmt_dump_folder(void)
 {
     const char *folder = secure_getenv("VMTALLY_DIR");
     return folder != NULL && folder[0] != '\0' ? folder : NULL;
 }
 
-// A folder in /tmp may be a link that someone else has put there.
-static int
-open_folder(const char *path)
+/* A folder in /tmp may be a link that someone else has put there. */
+static int open_folder(const char *path)
 {
     struct stat link;
     int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
@@ -28,8 +29,7 @@ open_folder(const char *path)
     return open(path, flags);
 }
 
-static int
-print_into(int fd, _PyVmtally_Printer *print, void *context)
+static int print_into(int fd, vmt_printer *print, void *context)
 {
     FILE *out = fdopen(fd, "w");
     if (out == NULL) {
@@ -41,8 +41,7 @@ print_into(int fd, _PyVmtally_Printer *print, void *context)
     return fclose(out) != 0 || failed ? -1 : 0;
 }
 
-void
-_PyVmtally_RemoveDump(const char *folder, DumpFile *file)
+void vmt_dump_remove(const char *folder, struct vmt_dump_file *file)
 {
     int saved_errno = errno;
     int dir = open_folder(folder);
@@ -54,31 +53,28 @@ _PyVmtally_RemoveDump(const char *folder, DumpFile *file)
     errno = saved_errno;
 }
 
-int
-_PyVmtally_Dump(const char *folder, const char *suffix,
-                _PyVmtally_Printer *print, void *context, DumpFile *file)
+int vmt_dump(const char *folder, const char *suffix, vmt_printer *print, void *context,
+             struct vmt_dump_file *file)
 {
     uint64_t unique;
     if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) < 0) {
         unique = (uint64_t)clock();
     }
-    DumpFile created;
-    snprintf(created.name, sizeof(created.name), "vmtally-%d-%016" PRIx64 "%s",
-             getpid(), unique, suffix);
+    struct vmt_dump_file created;
+    snprintf(created.name, sizeof(created.name), "vmtally-%d-%016" PRIx64 "%s", getpid(), unique,
+             suffix);
 
     int dir = open_folder(folder);
     if (dir < 0) {
         return -1;
     }
-    int fd =
-        openat(dir, created.name,
-               O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0666);
+    int fd = openat(dir, created.name, O_WRONLY | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0666);
     close(dir);
     if (fd < 0) {
         return -1;
     }
     if (print_into(fd, print, context) < 0) {
-        _PyVmtally_RemoveDump(folder, &created);
+        vmt_dump_remove(folder, &created);
         return -1;
     }
     *file = created;

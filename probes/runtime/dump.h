@@ -1,21 +1,22 @@
-// The files that the VM itself writes.
-#ifndef VMTALLY_VM_DUMP_H
-#define VMTALLY_VM_DUMP_H
+/* The files that the process itself writes. */
+#ifndef RUNTIME_DUMP_H
+#define RUNTIME_DUMP_H
 
-typedef void _PyVmtally_Printer(FILE *out, void *context);
+#include <stdio.h>
 
-// $VMTALLY_DIR, or NULL.
-extern const char *_PyVmtally_DumpFolder(void);
+typedef void vmt_printer(FILE *out, void *context);
 
-typedef struct {
-    char name[64]; // empty if there is no file
-} DumpFile;
+/* $VMTALLY_DIR, or NULL. */
+const char *vmt_dump_folder(void);
 
-// Prints into a new file with a random name. On failure it sets errno and
-// leaves no file behind.
-extern int _PyVmtally_Dump(const char *folder, const char *suffix,
-                           _PyVmtally_Printer *print, void *context,
-                           DumpFile *file);
-extern void _PyVmtally_RemoveDump(const char *folder, DumpFile *file);
+struct vmt_dump_file {
+    char name[64]; /* empty if there is no file */
+};
+
+/* Prints into a new file with a random name. On failure it sets errno and
+ * leaves no file behind. */
+int vmt_dump(const char *folder, const char *suffix, vmt_printer *print, void *context,
+             struct vmt_dump_file *file);
+void vmt_dump_remove(const char *folder, struct vmt_dump_file *file);
 
 #endif

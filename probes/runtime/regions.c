@@ -1,91 +1,85 @@
-#include "Python.h"
+#include "runtime/regions.h"
 
-#include "regions.h"
-#include "sync.h"
+#include <stdlib.h>
+#include <string.h>
 
-struct _vmtally_region {
-    Region *next;           // in the interpreter's list
-    Region **link;          // what points here in that list
-    Region *entered_before; // with the same object
+#include <vmtally/catalogue.h>
+
+#include "runtime/block.h"
+
+struct vmt_region {
+    struct vmt_region *next;           /* in the interpreter's list */
+    struct vmt_region **link;          /* what points here in that list */
+    struct vmt_region *entered_before; /* with the same object */
     uint64_t thread;
-    uint64_t newest_thread; // when it was entered
+    uint64_t newest_thread; /* when it was entered */
     char name[];
 };
 
-static void
-changed(PyThreadState *tstate)
+static bool are_counted(const struct vmt_thread *thread)
 {
-    if (tstate->interp->vmtally.counting & VMT_WANT(REGIONS)) {
-        _PyVmtally_Rebind(tstate);
-    }
+    return VMT_WANTED(&thread->interpreter->counting, REGIONS);
 }
 
-int
-_PyVmtally_EnterRegion(PyThreadState *tstate, Region **entries,
-                       const char *name)
+void vmt_region_enter(struct vmt_region **entries, const char *name)
 {
-    PyInterpreterState *interp = tstate->interp;
+    const struct vmt_thread thread = vmt_host_thread();
+    struct vmt_region **head = &thread.interpreter->regions;
     size_t size = strlen(name) + 1;
-    Region *region = malloc(sizeof(*region) + size);
-    if (region == NULL) {
-        return -1;
-    }
-    Region **head = &interp->vmtally.regions;
-    *region = (Region){*head, head, *entries, tstate->id,
-                       interp->threads.next_unique_id};
-    memcpy(region->name, name, size);
-    if (region->next != NULL) {
-        region->next->link = &region->next;
-    }
-    *head = *entries = region;
-    changed(tstate);
-    return 0;
-}
+    struct vmt_region *region = malloc(sizeof(*region) + size);
 
-void
-_PyVmtally_ExitRegion(PyThreadState *tstate, Region **entries)
-{
-    Region **own = entries;
-    while (*own != NULL && (*own)->thread != tstate->id) {
-        own = &(*own)->entered_before;
-    }
-    // A generator can leave a region in another thread than it entered it in.
-    own = *own != NULL ? own : entries;
-    Region *region = *own;
-    if (region == NULL) {
+    if (!region) {
+        if (are_counted(&thread))
+            vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGIONS)));
         return;
     }
-    *own = region->entered_before;
-    *region->link = region->next;
-    if (region->next != NULL) {
-        region->next->link = region->link;
-    }
-    free(region);
-    changed(tstate);
+    *region = (struct vmt_region){*head, head, *entries, thread.id, thread.newest};
+    memcpy(region->name, name, size);
+    if (region->next)
+        region->next->link = &region->next;
+    *head = *entries = region;
+    if (are_counted(&thread))
+        vmt_host_regions_changed();
 }
 
-void
-_PyVmtally_ForgetRegions(PyInterpreterState *interp)
+void vmt_region_exit(struct vmt_region **entries)
 {
-    while (interp->vmtally.regions != NULL) {
-        Region *region = interp->vmtally.regions;
-        interp->vmtally.regions = region->next;
+    const struct vmt_thread thread = vmt_host_thread();
+    struct vmt_region **own = entries, *region;
+
+    while (*own && (*own)->thread != thread.id)
+        own = &(*own)->entered_before;
+    /* A generator can leave a region in another thread than it entered it in. */
+    own = *own ? own : entries;
+    region = *own;
+    if (!region)
+        return;
+    *own = region->entered_before;
+    *region->link = region->next;
+    if (region->next)
+        region->next->link = region->link;
+    free(region);
+    if (are_counted(&thread))
+        vmt_host_regions_changed();
+}
+
+void vmt_regions_forget(struct vmt_interpreter *interpreter)
+{
+    while (interpreter->regions) {
+        struct vmt_region *region = interpreter->regions;
+
+        interpreter->regions = region->next;
         free(region);
     }
 }
 
-const char *
-_PyVmtally_CurrentRegion(PyThreadState *tstate)
+const char *vmt_region_of(const struct vmt_thread *thread)
 {
-    const struct _vmtally_interp *state = &tstate->interp->vmtally;
-    uint64_t creator = VMTALLY_THREAD(tstate)->creator;
-    // Newest first, so the thread's own come before the one it was started in.
-    for (Region *region = state->regions; region; region = region->next) {
-        if (region->thread == tstate->id ||
-            (region->thread == creator &&
-             region->newest_thread < tstate->id)) {
+    /* Newest first, so the thread's own come before the one that it was started in. */
+    for (struct vmt_region *region = thread->interpreter->regions; region; region = region->next) {
+        if (region->thread == thread->id ||
+            (region->thread == thread->creator && region->newest_thread < thread->id))
             return region->name;
-        }
     }
-    return state->in_stats_region ? "pystats" : NULL;
+    return thread->interpreter->in_stats_region ? "pystats" : NULL;
 }

@@ -1,17 +1,20 @@
-// The regions that are open in an interpreter. All of this needs its GIL.
-#ifndef VMTALLY_VM_REGIONS_H
-#define VMTALLY_VM_REGIONS_H
+/* The regions that are open in an interpreter. The host lets one thread in at a time. */
+#ifndef RUNTIME_REGIONS_H
+#define RUNTIME_REGIONS_H
 
-typedef struct _vmtally_region Region;
+#include "runtime/host.h"
+#include "runtime/interpreter.h"
 
-// `entries` is the list, at first NULL, of one `with` object's open entries.
-extern int _PyVmtally_EnterRegion(PyThreadState *tstate, Region **entries,
-                                  const char *name);
-extern void _PyVmtally_ExitRegion(PyThreadState *tstate, Region **entries);
-extern void _PyVmtally_ForgetRegions(PyInterpreterState *interp);
+struct vmt_region;
 
-// The thread's innermost region; else the one that it was started in, while
-// that is open; else "pystats" between sys._stats_on() and off; else NULL.
-extern const char *_PyVmtally_CurrentRegion(PyThreadState *tstate);
+/* For the calling thread. `entries` is the list, at first NULL, of one `with` object's open
+ * entries. A region for which there is no memory is not entered, and the block says so. */
+void vmt_region_enter(struct vmt_region **entries, const char *name);
+void vmt_region_exit(struct vmt_region **entries);
+void vmt_regions_forget(struct vmt_interpreter *interpreter);
+
+/* The thread's innermost region; else the one that it was started in, while that is open; else
+ * "pystats" between sys._stats_on() and off; else NULL. */
+const char *vmt_region_of(const struct vmt_thread *thread);
 
 #endif

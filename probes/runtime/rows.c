@@ -1,146 +1,192 @@
-// Rows: counts by function, line and detail.
-//
-// A site is found by its names, so it outlives its code object, and code that
-// is compiled again and again shares one. A cache in front spares the hot
-// events the names. Its key has the code object's version as well as its
-// address, because addresses are reused and versions are not.
-#include "Python.h"
+#include "runtime/rows.h"
 
-#include "block.h"
-#include "hits.h"
+#include <string.h>
 
-#include <sys/mman.h>
+#include "runtime/memory.h"
 
-#define CACHE_BITS 14
+#define SMALLEST_CACHE 512
+#define LARGEST_CACHE (1U << 20)
+#define ENTRIES_PER_SITE 16 /* more mean that most are of code objects that are gone */
 
-typedef struct {
-    const void *where; // the instruction, or the code if lines are not wanted
-    uint32_t version;
-    uint32_t slot;
-    uint32_t tally;
-    uint32_t detail;
-    __u64 *count;
-} Entry;
-
-struct _vmtally_site_cache {
-    Entry entries[1 << CACHE_BITS];
+/* A site in a region remembers how much of it sys._stats_dump() has kept. */
+struct region_site {
+    struct vmt_site site;
+    __u64 kept;
 };
 
-// For hits that have no room for a row.
-static __u64 unattributed;
-
-// Not from malloc(), which would keep a freed one in each thread's arena.
-static struct _vmtally_site_cache *
-new_cache(void)
+static uint32_t note_if_full(uint32_t reference)
 {
-    void *cache =
-        mmap(NULL, sizeof(struct _vmtally_site_cache), PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return cache == MAP_FAILED ? NULL : cache;
+    if (!reference)
+        vmt_block->flags |= VMT_BLOCK_ROWS_FULL;
+    return reference;
 }
 
-void
-_PyVmtally_ForgetSites(PyInterpreterState *interp)
+static uint32_t intern_text(const struct vmt_hit *hit, size_t limit,
+                            void (*add)(const struct vmt_hit *hit, struct vmt_text_buffer *text))
 {
-    if (interp->vmtally.sites != NULL) {
-        munmap(interp->vmtally.sites, sizeof(*interp->vmtally.sites));
+    static char buffer[VMT_TEXT_LIMIT]; /* guarded by the lock */
+    struct vmt_text_buffer text = {.bytes = buffer, .size = limit};
+
+    add(hit, &text);
+    return note_if_full(vmt_block_intern_text(VMT_PART_ROWS, vmt_text_end(&text)));
+}
+
+static uint32_t intern_function(const struct vmt_hit *hit)
+{
+    struct vmt_function function = {.record = {VMT_RECORD_FUNCTION, sizeof(function)}};
+
+    function.file = intern_text(hit, VMT_TEXT_LIMIT, vmt_host_add_file);
+    function.name = intern_text(hit, VMT_TEXT_LIMIT, vmt_host_add_function);
+    function.first_line = vmt_host_first_line(hit);
+    if (!function.file || !function.name)
+        return 0;
+    return note_if_full(vmt_block_intern(VMT_PART_ROWS, &function.record, sizeof(function)));
+}
+
+static struct vmt_site *intern_site(struct vmt_site key)
+{
+    uint32_t site;
+
+    key.record.kind = VMT_RECORD_SITE;
+    key.record.size = key.region ? sizeof(struct region_site) : sizeof(struct vmt_site);
+    site = vmt_block_intern(VMT_PART_ROWS, &key.record, offsetof(struct vmt_site, count));
+    return note_if_full(site) ? vmt_at(site) : NULL;
+}
+
+uint32_t vmt_rows_detail(const struct vmt_hit *hit)
+{
+    uint32_t detail;
+
+    vmt_lock();
+    detail = intern_text(hit, 512, vmt_host_add_detail);
+    vmt_unlock();
+    return detail ? detail : VMT_NO_ROOM;
+}
+
+static size_t cache_bytes(uint32_t size)
+{
+    return sizeof(struct vmt_row_cache) + size * sizeof(struct vmt_row_entry);
+}
+
+static void replace_cache(struct vmt_writer *writer, struct vmt_row_cache *cache)
+{
+    struct vmt_row_cache *old = writer->cache;
+
+    VMT_PUBLISH(writer->cache, cache);
+    if (old)
+        vmt_unmap(old, cache_bytes(old->size));
+}
+
+void vmt_rows_forget_cache(struct vmt_writer *writer)
+{
+    replace_cache(writer, NULL);
+}
+
+static bool grow_cache(struct vmt_writer *writer)
+{
+    const struct vmt_row_cache *old = writer->cache;
+    uint32_t size = old ? old->size * 2 : SMALLEST_CACHE;
+    struct vmt_row_cache *cache = size <= LARGEST_CACHE ? vmt_map(cache_bytes(size)) : NULL;
+
+    if (!cache)
+        return false;
+    cache->size = size;
+    cache->used = old ? old->used : 0;
+    cache->sites_added = old ? old->sites_added : 0;
+    for (uint32_t i = 0; old && i < old->size; i++) {
+        if (old->entries[i].count)
+            *vmt_rows_look_up(cache, &old->entries[i].key) = old->entries[i];
     }
-    interp->vmtally.sites = NULL;
+    replace_cache(writer, cache);
+    return true;
 }
 
-static uint32_t
-intern_function(const Hit *hit)
+/* A cache is at most half full. One that cannot or should not grow starts again. */
+static void remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool is_new_site)
 {
-    static char buffer[VMT_TEXT_LIMIT]; // guarded by the lock
-    struct vmt_function function = {{VMT_RECORD_FUNCTION, sizeof(function)}};
-    function.file =
-        _PyVmtally_InternText(_PyVmtally_HitFile(hit, TEXT(buffer)));
-    function.name =
-        _PyVmtally_InternText(_PyVmtally_HitFunction(hit, TEXT(buffer)));
-    if (PyCode_Check(hit->code)) {
-        function.first_line = ((PyCodeObject *)hit->code)->co_firstlineno;
+    struct vmt_row_cache *cache = writer->cache;
+
+    if (!cache || cache->used >= cache->size / 2) {
+        bool mostly_dead = cache && cache->used > 4096 + cache->sites_added * ENTRIES_PER_SITE;
+
+        if (!mostly_dead && grow_cache(writer)) {
+            cache = writer->cache;
+        } else if (cache) {
+            memset(cache->entries, 0, cache->size * sizeof(entry));
+            cache->used = 0;
+        } else {
+            return;
+        }
     }
-    return function.file && function.name ? _PyVmtally_Intern(&function.record)
-                                          : 0;
+    *vmt_rows_look_up(cache, &entry.key) = entry;
+    cache->used++;
+    cache->sites_added += is_new_site;
 }
 
-static Py_NO_INLINE __u64 *
-find_count(const Hit *hit, const Entry *key, bool by_line)
+__u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit)
 {
-    struct vmt_site site = {
-        .record = {VMT_RECORD_SITE, sizeof(site)},
-        .tally = key->tally,
-        .slot = key->slot,
-        .line = by_line ? _PyVmtally_HitLine(hit) : 0,
-        .detail = key->detail,
+    static __u64 unattributed;
+    struct vmt_site wanted = {
+        .tally = writer->tables[VMT_TALLY],
+        .slot = key.slot,
+        .line = writer->row_wants & VMT_WANT(BY_LINE) ? vmt_host_line(hit) : 0,
+        .detail = key.detail,
+        .region = key.region,
     };
-    uint32_t offset = 0;
-    _PyVmtally_Lock();
-    if (hit->code == NULL || (site.function = intern_function(hit)) != 0) {
-        offset = _PyVmtally_Intern(&site.record);
-    }
-    _PyVmtally_Unlock();
-    return offset ? &((struct vmt_site *)_PyVmtally_At(offset))->count
-                  : &unattributed;
+    struct vmt_site *site = NULL;
+    __u64 *count;
+
+    vmt_lock();
+    if (key.detail != VMT_NO_ROOM && key.region != VMT_NO_ROOM &&
+        (!vmt_host_has_code(hit) || (wanted.function = intern_function(hit))))
+        site = intern_site(wanted);
+    vmt_unlock();
+    count = site ? &site->count : &unattributed;
+    if (key.version)
+        remember(writer, (struct vmt_row_entry){key, count}, site && !site->count);
+    return count;
 }
 
-static Py_NO_INLINE uint32_t
-intern_detail(const Hit *hit)
+void vmt_rows_set_region(struct vmt_writer *writer, const char *region)
 {
-    char buffer[512];
-    const char *detail = _PyVmtally_HitDetail(hit, TEXT(buffer));
-    _PyVmtally_Lock();
-    uint32_t offset = _PyVmtally_InternText(detail);
-    _PyVmtally_Unlock();
-    return offset;
+    uint32_t name = 0;
+
+    if (region && writer->row_wants &&
+        !(name = note_if_full(vmt_block_intern_text(VMT_PART_ROWS, region))))
+        name = VMT_NO_ROOM;
+    writer->row_region = name;
 }
 
-static Py_NO_INLINE __u64 *
-find_and_cache(const Hit *hit, Entry key, uint32_t index, bool by_line)
-{
-    struct _vmtally_interp *state = &hit->tstate->interp->vmtally;
-    key.count = find_count(hit, &key, by_line);
-    if (state->sites == NULL) {
-        state->sites = new_cache();
-    }
-    // A version of 0 means that CPython has run out of them.
-    if (state->sites != NULL && key.version != 0) {
-        state->sites->entries[index] = key;
-    }
-    return key.count;
-}
+struct settlement {
+    uint32_t tally;
+    bool keep;
+};
 
-void
-_PyVmtally_CountSite(const Hit *hit, uint32_t slot)
+static void settle_site(void *record, void *context)
 {
-    const struct _vmtally_thread *thread = VMTALLY_THREAD(hit->tstate);
-    const struct _vmtally_interp *state = &hit->tstate->interp->vmtally;
+    const struct settlement *settlement = context;
+    struct region_site *own = record;
+    struct vmt_site key = own->site, *outside;
 
-    if (thread->tally == 0) {
+    if (!key.region || key.tally != settlement->tally || key.count == own->kept)
+        return;
+    if (settlement->keep) {
+        own->kept = key.count;
         return;
     }
-    bool by_line = state->counting & VMT_WANT(BY_LINE);
-    Entry key = {
-        .where = by_line ? (const void *)hit->where : hit->code,
-        .version = hit->frame ? ((PyCodeObject *)hit->code)->co_version : 0,
-        .slot = slot,
-        .tally = thread->tally,
-    };
-    if (state->counting & VMT_WANT(BY_DETAIL) &&
-        (hit->label || hit->subject) &&
-        (key.detail = intern_detail(hit)) == 0) {
-        return;
-    }
+    key.region = 0;
+    outside = intern_site(key);
+    if (outside)
+        outside->count += key.count - own->kept;
+    own->site.count = own->kept;
+}
 
-    uint32_t mix = (uint32_t)(uintptr_t)key.where + slot * 40503 + key.detail;
-    uint32_t index = mix * 2654435761U >> (32 - CACHE_BITS);
-    const Entry *entry = state->sites ? &state->sites->entries[index] : NULL;
-    if (entry && entry->where == key.where && entry->version == key.version &&
-        entry->slot == slot && entry->tally == key.tally &&
-        entry->detail == key.detail) {
-        ++*entry->count;
-    }
-    else {
-        ++*find_and_cache(hit, key, index, by_line);
+void vmt_rows_settle(const struct vmt_writer *writer, bool keep)
+{
+    for (const struct vmt_writer *one = vmt_writers; one; one = one->next) {
+        struct settlement settlement = {one->tables[VMT_TALLY], keep};
+
+        if (one == writer || !one->taken)
+            vmt_block_visit(VMT_PART_ROWS, VMT_RECORD_SITE, settle_site, &settlement);
     }
 }

@@ -1,86 +1,84 @@
-#include "Python.h"
-
-#include "hits.h"
-#include "probes.h"
-#include "wants.h"
+#include "runtime/wants.h"
 
 #include <sys/resource.h>
 
-#define MODES (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK))
+#include "runtime/probes.h"
+
+_Static_assert(VMT_WANT_COUNT <= VMT_WANTS_LIMIT, "too many wants");
+_Static_assert(VMT_WANT_BIT_STACK == VMT_MARK_WANT_COUNT - 1, "the mark fixes the first wants");
 
 static struct {
-    uint32_t api_wants;
+    struct vmt_wants api_wants;
     bool in_stats_region;
     uint64_t mark;
 } process;
 
-void
-_PyVmtally_SetApiWants(uint32_t wants, bool in_stats_region)
+/* Read once, at load: the C library has just made the same system call, whereas later the program
+ * may have forbidden it. */
+__attribute__((constructor)) static void read_mark(void)
 {
-    static uint16_t changes;
-    process.api_wants = wants;
-    process.in_stats_region = in_stats_region;
-    // Back to 0 when nothing is wanted, which is the cheapest to poll.
-    changes = changes == UINT16_MAX ? 1 : changes + 1;
-    __atomic_store_n(&_PyVmtally_semaphores[SEMAPHORE_API],
-                     wants ? changes : 0, __ATOMIC_RELAXED);
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_LOCKS, &limit) == 0 && VMT_IS_MARK(limit.rlim_cur))
+        process.mark = limit.rlim_cur;
 }
 
-uint32_t
-_PyVmtally_ApiWants(void)
+void vmt_set_api_wants(struct vmt_wants wants, bool in_stats_region)
+{
+    static uint16_t changes;
+
+    process.api_wants = wants;
+    process.in_stats_region = in_stats_region;
+    /* Back to 0 when nothing is wanted, which is the cheapest to poll. */
+    changes = changes == UINT16_MAX ? 1 : changes + 1;
+    __atomic_store_n(&vmt_semaphores[VMT_SEMAPHORE_API], vmt_wants_any(wants) ? changes : 0,
+                     __ATOMIC_RELAXED);
+}
+
+struct vmt_wants vmt_api_wants(void)
 {
     return process.api_wants;
 }
 
-bool
-_PyVmtally_InStatsRegion(void)
+bool vmt_in_stats_region(void)
 {
     return process.in_stats_region;
 }
 
-static uint32_t
-raised_bits(const uint16_t *semaphores, int count)
+static void add_raised(struct vmt_wants *wants, const uint16_t *semaphores, unsigned count)
 {
-    uint32_t bits = 0;
-    for (int i = 0; i < count; i++) {
-        bits |= (uint32_t)(semaphores[i] != 0) << i;
+    for (unsigned want = 0; want < count; want++) {
+        if (semaphores[want])
+            vmt_wants_add(wants, want);
     }
-    return bits;
 }
 
-static uint32_t
-marked_wants(uint32_t follows)
+struct vmt_wants vmt_wants_asked(const uint16_t *seen)
 {
-    struct rlimit limit;
-    // The last mark holds on if the program itself changes the limit.
-    if (follows && getrlimit(RLIMIT_LOCKS, &limit) == 0 &&
-        VMT_IS_MARK(limit.rlim_cur)) {
-        process.mark = limit.rlim_cur;
-    }
-    return VMT_MARK_FOLLOWS(process.mark) & follows
-               ? VMT_MARK_WANTS(process.mark)
-               : 0;
-}
+    struct vmt_wants wants = process.api_wants;
 
-uint32_t
-_PyVmtally_Wants(const uint16_t *seen)
-{
-    uint32_t wants = process.api_wants;
-    wants |= raised_bits(seen + SEMAPHORE_WANTS, VMT_WANT_COUNT);
-    wants |= marked_wants(raised_bits(seen + SEMAPHORE_FOLLOWS, VMT_FOLLOWS));
-#define ADD_GROUP(ID, name, group) \
-    wants |= seen[SEMAPHORE_GROUP_##ID] ? (group) : 0;
+    add_raised(&wants, seen + VMT_SEMAPHORE_WANTS, VMT_WANT_COUNT);
+#define ADD_GROUP(ID, name, group) wants.words[0] |= seen[VMT_SEMAPHORE_GROUP_##ID] ? (group) : 0;
     VMT_WANT_GROUPS(ADD_GROUP)
-    // A mode alone counts nothing.
-    return wants & ~MODES ? wants : 0;
+    for (int follow = 0; follow < VMT_FOLLOWS; follow++) {
+        if (!seen[VMT_SEMAPHORE_FOLLOWS + follow] ||
+            !(VMT_MARK_FOLLOWS(process.mark) >> follow & 1))
+            continue;
+        wants.words[0] |= VMT_MARK_WANTS(process.mark);
+        add_raised(&wants, vmt_followed_semaphores[follow], VMT_WANT_COUNT);
+    }
+    if (vmt_wants_any(vmt_wants_without(wants, VMT_WANTS_OF(VMT_WANTS_MODES))))
+        return wants;
+    return (struct vmt_wants){{0}};
 }
 
-uint32_t
-_PyVmtally_ProbedEvents(const uint16_t *seen)
+uint32_t vmt_probed_events(const uint16_t *seen)
 {
-    uint32_t events = raised_bits(seen, VMT_PROBE_EXCEPTION_ORIGIN + 1);
-    events |= seen[SEMAPHORE_FUNCTION_ENTRY] ? EVENTS_OF_FUNCTION_ENTRY : 0;
-    events |= seen[SEMAPHORE_FUNCTION_RETURN] ? EVENTS_OF_FUNCTION_RETURN : 0;
-    events |= seen[SEMAPHORE_LINE] ? VMT_WANT(LINE) : 0;
-    return events;
+    struct vmt_wants events = {{0}};
+
+    add_raised(&events, seen, VMT_PROBE_EXCEPTION_ORIGIN + 1);
+    return vmt_wants_mask(&events) |
+           (seen[VMT_SEMAPHORE_FUNCTION_ENTRY] ? VMT_EVENTS_OF_FUNCTION_ENTRY : 0) |
+           (seen[VMT_SEMAPHORE_FUNCTION_RETURN] ? VMT_EVENTS_OF_FUNCTION_RETURN : 0) |
+           (seen[VMT_SEMAPHORE_LINE] ? VMT_WANT(LINE) : 0);
 }

@@ -1,19 +1,24 @@
-// What is wanted of the process, by tracers, its mark and the Python API.
-// All of this needs the lock.
-#ifndef VMTALLY_VM_WANTS_H
-#define VMTALLY_VM_WANTS_H
+/* What is asked of the process: by tracers, by its mark and by the Python API.
+ * All of this needs the lock. */
+#ifndef RUNTIME_WANTS_H
+#define RUNTIME_WANTS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
-// Takes effect at each interpreter's next sync.
-extern void _PyVmtally_SetApiWants(uint32_t wants, bool in_stats_region);
-extern uint32_t _PyVmtally_ApiWants(void);
-extern bool _PyVmtally_InStatsRegion(void);
+#include <vmtally/catalogue.h>
 
-// For a copy of the semaphores: all that is to be counted, and the events that
-// are to fire a probe.
-extern uint32_t _PyVmtally_Wants(const uint16_t *seen);
-extern uint32_t _PyVmtally_ProbedEvents(const uint16_t *seen);
+/* The events behind CPython's own probes function__entry and function__return. */
+#define VMT_EVENTS_OF_FUNCTION_ENTRY (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(PY_THROW))
+#define VMT_EVENTS_OF_FUNCTION_RETURN                                                              \
+    (VMT_WANT(PY_RETURN) | VMT_WANT(PY_YIELD) | VMT_WANT(PY_UNWIND))
+
+/* Takes effect at each interpreter's next sync. */
+void vmt_set_api_wants(struct vmt_wants wants, bool in_stats_region);
+struct vmt_wants vmt_api_wants(void);
+bool vmt_in_stats_region(void);
+
+/* For a copy of the semaphores: all that is asked for, and the events that are to fire a probe. */
+struct vmt_wants vmt_wants_asked(const uint16_t *seen);
+uint32_t vmt_probed_events(const uint16_t *seen);
 
 #endif

@@ -1,197 +1,90 @@
-#include "Python.h"
+#include "runtime/writer.h"
 
-#include "writer.h"
+#include <string.h>
 
-// An interpreter counts only in tallies that it owns, so interpreters with
-// their own GIL need no atomic increments.
-typedef struct owned {
-    struct owned *next;
-    PyInterpreterState *owner; // NULL once it has ended
-    uint32_t offset;
-    uint32_t region;
-    bool kept;     // holds a region's counts up to the last dump
-    uint32_t heir; // while settling: the tally that takes these counts
-} Owned;
+static struct vmt_totals unread;
 
-static Owned *tallies;
+struct vmt_writer vmt_no_writer = {.counts = &unread.counts, .pairs = &unread.pairs};
+struct vmt_writer *vmt_writers;
 
-static Owned *
-find_or_add(PyInterpreterState *interp, uint32_t region, bool kept)
+static struct vmt_writer *add_writer(void)
 {
-    Owned *vacant = NULL;
-    for (Owned *tally = tallies; tally != NULL; tally = tally->next) {
-        if (tally->region == region && tally->kept == kept) {
-            if (tally->owner == interp) {
-                return tally;
-            }
-            vacant = tally->owner == NULL ? tally : vacant;
-        }
-    }
-    if (vacant != NULL) {
-        vacant->owner = interp;
-        return vacant;
-    }
+    uint32_t tally = vmt_block_append(VMT_PART_MAIN, VMT_RECORD_TALLY,
+                                      sizeof(struct vmt_table) + sizeof(struct vmt_counts));
+    struct vmt_writer *writer =
+        tally ? vmt_block_reserve(VMT_PART_MAIN, VMT_RECORD_WRITER, sizeof(*writer)) : NULL;
 
-    Owned *tally = malloc(sizeof(*tally));
-    if (tally == NULL) {
-        _PyVmtally_block->failures++;
+    if (!writer)
         return NULL;
-    }
-    uint32_t offset =
-        _PyVmtally_AddTable(VMT_RECORD_TALLY, sizeof(struct vmt_tally));
-    if (offset == 0) {
-        free(tally);
-        return NULL;
-    }
-    ((struct vmt_tally *)_PyVmtally_At(offset))->region = region;
-    *tally = (Owned){tallies, interp, offset, region, kept, 0};
-    return tallies = tally;
+    writer->tables[VMT_TALLY] = tally;
+    writer->counts = (struct vmt_counts *)vmt_table_counts(tally);
+    writer->pairs = &unread.pairs;
+    writer->next = vmt_writers;
+    vmt_block_commit();
+    VMT_PUBLISH(vmt_writers, writer);
+    return writer;
 }
 
-static uint32_t
-find_table(PyInterpreterState *interp, uint32_t region, bool kept,
-           bool with_pairs)
+struct vmt_writer *vmt_writer_take(void)
 {
-    Owned *owned = find_or_add(interp, region, kept);
-    if (owned == NULL) {
-        return 0;
-    }
-    struct vmt_tally *tally = _PyVmtally_At(owned->offset);
-    if (with_pairs && tally->pairs == 0) {
-        tally->pairs =
-            _PyVmtally_AddTable(VMT_RECORD_PAIRS, sizeof(struct vmt_pairs));
-    }
-    return with_pairs && tally->pairs == 0 ? 0 : owned->offset;
+    struct vmt_writer *writer = vmt_writers;
+
+    while (writer && writer->taken)
+        writer = writer->next;
+    if (writer || (writer = add_writer()))
+        writer->taken = true;
+    return writer;
 }
 
-uint32_t
-_PyVmtally_FindTally(PyInterpreterState *interp, const char *region,
-                     bool with_pairs)
+bool vmt_writer_use_pairs(struct vmt_writer *writer, bool use)
 {
-    // This one is made first, so that it is there when the block is full.
-    uint32_t outside = find_table(interp, 0, false, with_pairs);
-    if (region == NULL) {
-        return outside;
-    }
-    uint32_t name = _PyVmtally_InternText(region);
-    if (name == 0) {
-        _PyVmtally_block->failures++;
-        return outside;
-    }
-    uint32_t inside = find_table(interp, name, false, with_pairs);
-    return inside ? inside : outside;
+    uint32_t *table = &writer->tables[VMT_PAIRS];
+
+    if (use && !*table)
+        *table = vmt_block_append(VMT_PART_PAIRS, VMT_RECORD_PAIRS,
+                                  sizeof(struct vmt_table) + sizeof(struct vmt_pair_counts));
+    writer->pairs = use && *table ? (void *)vmt_table_counts(*table) : &unread.pairs;
+    return !use || *table;
 }
 
-void
-_PyVmtally_ReleaseTallies(PyInterpreterState *interp)
-{
-    for (Owned *tally = tallies; tally != NULL; tally = tally->next) {
-        if (tally->owner == interp) {
-            tally->owner = NULL;
-        }
-    }
-}
-
-void
-_PyVmtally_ForgetTallies(void)
-{
-    while (tallies != NULL) {
-        Owned *next = tallies->next;
-        free(tallies);
-        tallies = next;
-    }
-}
-
-// Zeros are skipped so that the untouched pages of `to` stay untouched.
-void
-_PyVmtally_AddCounts(void *to, const void *from, size_t size, int sign)
+/* Zeros are skipped so that the untouched pages of `to` stay untouched. */
+void vmt_add_counts(void *to, const void *from, size_t size, int sign)
 {
     for (size_t i = 0; i < size / sizeof(__u64); i++) {
-        __u64 count = __atomic_load_n((__u64 *)from + i, __ATOMIC_RELAXED);
-        if (count != 0) {
-            ((__u64 *)to)[i] += sign * count;
-        }
+        __u64 count = __atomic_load_n((const __u64 *)from + i, __ATOMIC_RELAXED);
+
+        if (count)
+            ((__u64 *)to)[i] += (__u64)sign * count;
     }
 }
 
-static struct vmt_pair_counts *
-pairs_of(const struct vmt_tally *tally)
+void vmt_writers_add_up(struct vmt_totals *totals, int sign, bool with_pairs)
 {
-    return &((struct vmt_pairs *)_PyVmtally_At(tally->pairs))->counts;
-}
+    for (const struct vmt_writer *writer = vmt_writers; writer; writer = writer->next) {
+        uint32_t pairs = with_pairs ? writer->tables[VMT_PAIRS] : 0;
 
-void
-_PyVmtally_AddTallies(Totals *totals, int sign, bool with_pairs)
-{
-    for (Owned *owned = tallies; owned != NULL; owned = owned->next) {
-        const struct vmt_tally *tally = _PyVmtally_At(owned->offset);
-        _PyVmtally_AddCounts(&totals->counts, &tally->counts,
-                             sizeof(tally->counts), sign);
-        if (with_pairs && tally->pairs != 0) {
-            _PyVmtally_AddCounts(&totals->pairs, pairs_of(tally),
-                                 sizeof(totals->pairs), sign);
-        }
+        vmt_add_counts(&totals->counts, writer->counts, sizeof(totals->counts), sign);
+        if (pairs)
+            vmt_add_counts(&totals->pairs, vmt_table_counts(pairs), sizeof(totals->pairs), sign);
     }
 }
 
-static void
-move_counts(void *to, void *from, size_t size)
+/* Writing to a page would make the child copy it, so rows that are 0 already are left alone. */
+static void zero_pairs(struct vmt_pair_counts *pairs)
 {
-    _PyVmtally_AddCounts(to, from, size, 1);
-    memset(from, 0, size);
-}
+    static const __u64 zeros[VMT_OPCODES];
 
-static void
-move_tally(struct vmt_tally *to, struct vmt_tally *from)
-{
-    move_counts(&to->counts, &from->counts, sizeof(from->counts));
-    if (from->pairs != 0) {
-        move_counts(pairs_of(to), pairs_of(from),
-                    sizeof(struct vmt_pair_counts));
+    for (unsigned row = 0; row < VMT_OPCODES; row++) {
+        if (memcmp(pairs->counts[row], zeros, sizeof(zeros)) != 0)
+            memset(pairs->counts[row], 0, sizeof(zeros));
     }
 }
 
-static void
-move_site(struct vmt_site *site)
+void vmt_writers_zero(void)
 {
-    Owned *tally = tallies;
-    while (tally != NULL && tally->offset != site->tally) {
-        tally = tally->next;
+    for (struct vmt_writer *writer = vmt_writers; writer; writer = writer->next) {
+        memset(writer->counts, 0, sizeof(*writer->counts));
+        if (writer->tables[VMT_PAIRS])
+            zero_pairs((struct vmt_pair_counts *)vmt_table_counts(writer->tables[VMT_PAIRS]));
     }
-    if (tally == NULL || tally->heir == 0 || site->count == 0) {
-        return;
-    }
-    struct vmt_site key = *site;
-    key.tally = tally->heir;
-    uint32_t heir = _PyVmtally_Intern(&key.record);
-    if (heir != 0) {
-        ((struct vmt_site *)_PyVmtally_At(heir))->count += site->count;
-    }
-    site->count = 0;
-}
-
-void
-_PyVmtally_SettleRegions(PyInterpreterState *interp, bool keep)
-{
-    __atomic_add_fetch(&_PyVmtally_block->moves, 1, __ATOMIC_SEQ_CST);
-    // New tallies go to the head of the list, so this never meets them.
-    for (Owned *owned = tallies; owned != NULL; owned = owned->next) {
-        struct vmt_tally *tally = _PyVmtally_At(owned->offset);
-        bool ours = owned->owner == interp || owned->owner == NULL;
-        owned->heir = 0;
-        if (ours && owned->region != 0 && !owned->kept) {
-            owned->heir = find_table(interp, keep ? owned->region : 0, keep,
-                                     tally->pairs != 0);
-        }
-        if (owned->heir != 0) {
-            move_tally(_PyVmtally_At(owned->heir), tally);
-        }
-    }
-    VMTALLY_EACH_RECORD(record)
-    {
-        if (record->kind == VMT_RECORD_SITE) {
-            move_site((struct vmt_site *)record);
-        }
-    }
-    __atomic_add_fetch(&_PyVmtally_block->moves, 1, __ATOMIC_SEQ_CST);
 }

@@ -1,32 +1,64 @@
-// Which tally in the block belongs to which interpreter and region.
-// All of this needs the lock and an open block.
-#ifndef VMTALLY_VM_TALLIES_H
-#define VMTALLY_VM_TALLIES_H
+/* A writer is whoever can count without atomic increments: an interpreter that has a GIL, or
+ * else a thread. Each has its own tables and sites. When it ends, a later one goes on in them.
+ *
+ * Only its owner uses a writer. All functions here need the lock and an open block. */
+#ifndef RUNTIME_WRITER_H
+#define RUNTIME_WRITER_H
 
-#include "block.h"
+#include <vmtally/counts.h>
 
-// A sum over tallies. It may pass through "negative" values, modulo 2**64.
-typedef struct {
+#include "runtime/block.h"
+
+enum vmt_table_number { VMT_TALLY, VMT_PAIRS, VMT_TABLES };
+
+struct vmt_writer {
+    struct vmt_record record;
+    /* Never NULL: what is not counted goes to tables that nobody reads. */
+    struct vmt_counts *counts;
+    struct vmt_pair_counts *pairs;
+
+    /* The rest is the runtime's. */
+    struct vmt_row_cache *cache;
+    uint32_t row_wants;  /* a mask; 0 if it keeps no rows */
+    uint32_t row_region; /* its region's name, as a text among the rows */
+    uint32_t parts;      /* bits: those that it refers to */
+    uint32_t tables[VMT_TABLES];
+    uint32_t checkpoints[VMT_TABLES];
+    uint32_t account; /* of the region that it is in, or 0 */
+    bool forked_in_region;
+    bool taken;
+    struct vmt_writer *next;
+};
+
+/* For a host's thread to point at while it has no writer. Never change it. */
+extern struct vmt_writer vmt_no_writer;
+
+/* All that there are, taken or not. */
+extern struct vmt_writer *vmt_writers;
+
+/* A new or vacant writer, or NULL for lack of memory. */
+struct vmt_writer *vmt_writer_take(void);
+
+/* Gives it a pair table, or takes that away until it is wanted again. False for lack of memory. */
+bool vmt_writer_use_pairs(struct vmt_writer *writer, bool use);
+
+/* A sum over writers. It may pass through "negative" values, modulo 2**64. */
+struct vmt_totals {
     struct vmt_counts counts;
     struct vmt_pair_counts pairs;
-} Totals;
+};
 
-// The offset of the tally that `interp` counts in while it is in `region`
-// (NULL for none), or 0 if there is no room.
-extern uint32_t _PyVmtally_FindTally(PyInterpreterState *interp,
-                                     const char *region, bool with_pairs);
-// Lets a later interpreter go on counting in those of `interp`.
-extern void _PyVmtally_ReleaseTallies(PyInterpreterState *interp);
-extern void _PyVmtally_ForgetTallies(void);
+/* Adds `sign` (1 or -1) times the process's counts to `totals`. */
+void vmt_writers_add_up(struct vmt_totals *totals, int sign, bool with_pairs);
+/* Adds `sign` times one array of counts to another. It needs neither lock nor block. */
+void vmt_add_counts(void *to, const void *from, size_t size, int sign);
 
-// Adds `sign` (1 or -1) times one array of counts to another.
-extern void _PyVmtally_AddCounts(void *to, const void *from, size_t size,
-                                 int sign);
-// Adds `sign` times the process's counts to `totals`.
-extern void _PyVmtally_AddTallies(Totals *totals, int sign, bool with_pairs);
+/* For a forked child, at any point and without the lock. */
+void vmt_writers_zero(void);
 
-// Settles what `interp` has counted in regions since the last call: the counts
-// are kept for good, or else become counts outside any region.
-extern void _PyVmtally_SettleRegions(PyInterpreterState *interp, bool keep);
+static inline __u64 *vmt_table_counts(uint32_t table)
+{
+    return ((struct vmt_table *)vmt_at(table))->counts;
+}
 
 #endif

@@ -2,18 +2,18 @@
 #include "pycore_opcode_metadata.h"
 #include "pycore_pystate.h"
 
-#include "events.h"
-#include "hits.h"
-#include "probes.h"
+#include "vm/events.h"
+#include "vm/hits.h"
+#include "runtime/probes.h"
 
 static inline void
 report(const Hit *hit, int event)
 {
-    const struct _vmtally_interp *state = &hit->tstate->interp->vmtally;
-    if (state->counting & 1U << event) {
+    const PyInterpreterState *interp = hit->tstate->interp;
+    if (VMTALLY_COUNTING(interp) & 1U << event) {
         _PyVmtally_Count(hit, VMT_SLOT(probes) + event);
     }
-    if (state->probed & 1U << event) {
+    if (interp->vmtally.shared.probed & 1U << event) {
         _PyVmtally_Fire(hit, event);
         _PyVmtally_FireLegacy(hit, event);
     }
@@ -175,8 +175,8 @@ void
 _PyVmtally_Rare(enum vmt_probe probe, PyObject *changed)
 {
     PyThreadState *tstate = _PyThreadState_GET();
-    bool counted = tstate->interp->vmtally.counting & VMT_WANT(RARE);
-    if (!counted && !_PyVmtally_Raised(probe)) {
+    bool counted = VMTALLY_COUNTING(tstate->interp) & VMT_WANT(RARE);
+    if (!counted && !vmt_raised(probe)) {
         return;
     }
     Hit hit = _PyVmtally_HitHere(tstate);

@@ -1,12 +1,10 @@
-// Puts a hit into words, and hands them to the per-event probes.
-//
-// Every string is copied to the stack, static ones too: a tracer cannot fault
-// a page in, and reads one that was never touched as "".
+// Tells the runtime where a hit is and what it is about.
 #include "Python.h"
 
-#include "hits.h"
-#include "hooks/dtrace.h"
-#include "probes.h"
+#include "runtime/rows.h"
+#include "vm/hits.h"
+#include "vm/lines.h"
+#include "vm/names.h"
 
 Hit
 _PyVmtally_HitHere(PyThreadState *tstate)
@@ -18,171 +16,119 @@ _PyVmtally_HitHere(PyThreadState *tstate)
     return _PyVmtally_HitAt(tstate, frame, frame->instr_ptr);
 }
 
+void
+_PyVmtally_AddToRow(const Hit *hit, uint32_t slot, uint64_t weight)
+{
+    struct vmt_writer *writer = VMTALLY_THREAD(hit->tstate)->writer;
+    uint32_t wants = writer->row_wants;
+    if (wants == 0) {
+        return;
+    }
+    struct vmt_row_key key = {
+        .where =
+            wants & VMT_WANT(BY_LINE) ? (const void *)hit->where : hit->code,
+        .version = hit->frame ? ((PyCodeObject *)hit->code)->co_version : 0,
+        .slot = slot,
+        .region = writer->row_region,
+    };
+    if (wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject)) {
+        key.detail = vmt_rows_detail(hit);
+    }
+    vmt_rows_count(writer, key, hit, weight);
+}
+
+// NULL if an extension has given us something else.
+static PyCodeObject *
+code_of(const Hit *hit)
+{
+    bool is_code = hit->code != NULL && PyCode_Check(hit->code);
+    return is_code ? (PyCodeObject *)hit->code : NULL;
+}
+
+bool
+vmt_host_has_code(const Hit *hit)
+{
+    return hit->code != NULL;
+}
+
 int
-_PyVmtally_HitLine(const Hit *hit)
+vmt_host_first_line(const Hit *hit)
+{
+    return code_of(hit) ? code_of(hit)->co_firstlineno : 0;
+}
+
+int
+vmt_host_line(const Hit *hit)
 {
     if (hit->frame == NULL) {
         return hit->line;
     }
+    PyInterpreterState *interp = hit->tstate->interp;
     PyCodeObject *code = (PyCodeObject *)hit->code;
-    int offset = (int)((const char *)hit->where - code->co_code_adaptive);
-    int line = PyCode_Addr2Line(code, offset);
+    int index = (int)(hit->where - _PyCode_CODE(code));
+    int line = _PyVmtally_LineOf(interp, code, index);
     // A handler's first instruction has no line, but its `except` has.
-    offset += sizeof(_Py_CODEUNIT);
-    if (line < 0 && offset < _PyCode_NBYTES(code)) {
-        line = PyCode_Addr2Line(code, offset);
+    if (line < 0 && index + 1 < Py_SIZE(code)) {
+        line = _PyVmtally_LineOf(interp, code, index + 1);
     }
     return Py_MAX(line, 0);
 }
 
-const char *
-_PyVmtally_HitFile(const Hit *hit, Text text)
+void
+vmt_host_add_file(const Hit *hit, struct vmt_text_buffer *text)
 {
-    if (hit->code != NULL && PyCode_Check(hit->code)) {
-        _PyVmtally_AddStr(&text, ((PyCodeObject *)hit->code)->co_filename);
+    if (code_of(hit) != NULL) {
+        vmt_host_add_str(text, code_of(hit)->co_filename);
     }
     else if (hit->code != NULL) {
-        _PyVmtally_AddBytes(&text, "<extension>");
+        vmt_text_add(text, "<extension>");
     }
-    return _PyVmtally_EndText(&text);
 }
 
-const char *
-_PyVmtally_HitFunction(const Hit *hit, Text text)
+void
+vmt_host_add_function(const Hit *hit, struct vmt_text_buffer *text)
 {
-    if (hit->code != NULL && PyCode_Check(hit->code)) {
-        _PyVmtally_AddStr(&text, ((PyCodeObject *)hit->code)->co_qualname);
+    if (code_of(hit) != NULL) {
+        vmt_host_add_str(text, code_of(hit)->co_qualname);
     }
     else if (hit->code != NULL) {
-        _PyVmtally_AddName(&text, hit->code);
+        _PyVmtally_AddName(text, hit->code);
     }
-    return _PyVmtally_EndText(&text);
 }
 
-const char *
-_PyVmtally_HitDetail(const Hit *hit, Text text)
+void
+vmt_host_add_detail(const Hit *hit, struct vmt_text_buffer *text)
 {
     if (hit->label != NULL) {
-        _PyVmtally_AddBytes(&text, hit->label);
+        vmt_text_add(text, hit->label);
     }
     if (hit->suffix != NULL) {
-        _PyVmtally_AddBytes(&text, ".");
-        _PyVmtally_AddBytes(&text, hit->suffix);
+        vmt_text_add(text, ".");
+        vmt_text_add(text, hit->suffix);
     }
     if (hit->subject != NULL) {
-        _PyVmtally_AddBytes(&text, hit->label != NULL ? " " : "");
+        vmt_text_add(text, hit->label != NULL ? " " : "");
         if (hit->subject_is_key && PyUnicode_Check(hit->subject)) {
-            _PyVmtally_AddStr(&text, hit->subject);
+            vmt_host_add_str(text, hit->subject);
         }
         else {
-            _PyVmtally_AddName(&text, hit->subject);
+            _PyVmtally_AddName(text, hit->subject);
         }
     }
-    return _PyVmtally_EndText(&text);
 }
 
-static bool
-push_field(struct vmt_hit *strings, const char *field)
-{
-    size_t size = strlen(field) + 1;
-    if (size > sizeof(strings->stack) - strings->stack_size) {
-        return false;
-    }
-    memcpy(strings->stack + strings->stack_size, field, size);
-    strings->stack_size += size;
-    return true;
-}
-
-// Uses the other strings as scratch space, so it comes before them.
-static void
-describe_callers(const Hit *hit, struct vmt_hit *strings)
+void
+vmt_host_visit_callers(const Hit *hit,
+                       bool (*visit)(const Hit *caller, void *context),
+                       void *context)
 {
     _PyInterpreterFrame *frame =
         hit->frame ? hit->frame->previous : hit->tstate->current_frame;
-    for (int depth = 0; (frame = _PyFrame_GetFirstComplete(frame)) != NULL;
-         depth++, frame = frame->previous) {
+    for (; (frame = _PyFrame_GetFirstComplete(frame)) != NULL;
+         frame = frame->previous) {
         Hit caller = _PyVmtally_HitAt(hit->tstate, frame, frame->instr_ptr);
-        uint32_t before = strings->stack_size;
-        _PyVmtally_HitFile(&caller, TEXT(strings->file));
-        _PyVmtally_HitFunction(&caller, TEXT(strings->function));
-        snprintf(strings->detail, sizeof(strings->detail), "%d",
-                 _PyVmtally_HitLine(&caller));
-        if (depth == VMT_STACK_DEPTH || !push_field(strings, strings->file) ||
-            !push_field(strings, strings->function) ||
-            !push_field(strings, strings->detail)) {
-            strings->stack_size = before;
-            strings->stack_cut = 1;
+        if (!visit(&caller, context)) {
             return;
         }
     }
-}
-
-void
-_PyVmtally_FireHit(const Hit *hit, enum vmt_probe probe)
-{
-    struct vmt_hit strings;
-    strings.stack_size = strings.stack_cut = 0;
-    // A tracer may read the whole structure.
-    strings.stack[sizeof(strings.stack) - 1] = '\0';
-    if (_PyVmtally_Raised(SEMAPHORE_WANTS + VMT_WANT_BIT_STACK)) {
-        describe_callers(hit, &strings);
-    }
-    _PyVmtally_HitFile(hit, TEXT(strings.file));
-    _PyVmtally_HitFunction(hit, TEXT(strings.function));
-    _PyVmtally_HitDetail(hit, TEXT(strings.detail));
-    _PyVmtally_FireProbe(probe, &strings, _PyVmtally_HitLine(hit), hit->offset,
-                         hit->number);
-}
-
-static Py_NO_INLINE void
-fire_place(const Hit *hit, _PyVmtally_PlaceProbe *probe)
-{
-    char file[1024], buffer[512];
-    Text name = TEXT(buffer);
-    _PyVmtally_AddStr(&name, ((PyCodeObject *)hit->code)->co_name);
-    probe(_PyVmtally_HitFile(hit, TEXT(file)), _PyVmtally_EndText(&name),
-          _PyVmtally_HitLine(hit));
-}
-
-void
-_PyVmtally_FireLegacy(const Hit *hit, int event)
-{
-    uint32_t bit = 1U << event;
-    if (!PyCode_Check(hit->code)) {
-        return;
-    }
-    if (bit & EVENTS_OF_FUNCTION_ENTRY &&
-        _PyVmtally_Raised(SEMAPHORE_FUNCTION_ENTRY)) {
-        fire_place(hit, _PyVmtally_Fire_function__entry);
-    }
-    else if (bit & EVENTS_OF_FUNCTION_RETURN &&
-             _PyVmtally_Raised(SEMAPHORE_FUNCTION_RETURN)) {
-        fire_place(hit, _PyVmtally_Fire_function__return);
-    }
-    else if (bit == VMT_WANT(LINE) && _PyVmtally_Raised(SEMAPHORE_LINE)) {
-        fire_place(hit, _PyVmtally_Fire_line);
-    }
-}
-
-void
-_PyVmtally_Import(PyObject *module, bool done, bool found)
-{
-    char buffer[1024];
-    Text name = TEXT(buffer);
-    _PyVmtally_AddStr(&name, module);
-    if (done) {
-        _PyVmtally_FireImportDone(_PyVmtally_EndText(&name), found);
-    }
-    else {
-        _PyVmtally_FireImportStart(_PyVmtally_EndText(&name));
-    }
-}
-
-void
-_PyVmtally_Audit(const char *event, void *arguments)
-{
-    char buffer[256];
-    Text name = TEXT(buffer);
-    _PyVmtally_AddBytes(&name, event);
-    _PyVmtally_FireAudit(_PyVmtally_EndText(&name), arguments);
 }

@@ -5,15 +5,9 @@
 #include "pycore_frame.h"
 #include "pycore_interp.h"
 
-#include "probes.h"
-#include "text.h"
+#include "runtime/fire.h"
 
-#define EVENTS_OF_FUNCTION_ENTRY \
-    (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(PY_THROW))
-#define EVENTS_OF_FUNCTION_RETURN \
-    (VMT_WANT(PY_RETURN) | VMT_WANT(PY_YIELD) | VMT_WANT(PY_UNWIND))
-
-typedef struct {
+typedef struct vmt_hit {
     PyThreadState *tstate;
     _PyInterpreterFrame *frame; // NULL if an extension fired it
     PyObject *code;             // a code object, anything like one, or NULL
@@ -45,36 +39,35 @@ _PyVmtally_HitAt(PyThreadState *tstate, _PyInterpreterFrame *frame,
 // A hit at whatever Python code the thread is running, if any.
 extern Hit _PyVmtally_HitHere(PyThreadState *tstate);
 
-extern int _PyVmtally_HitLine(const Hit *hit);
-extern const char *_PyVmtally_HitFile(const Hit *hit, Text text);
-extern const char *_PyVmtally_HitFunction(const Hit *hit, Text text);
-extern const char *_PyVmtally_HitDetail(const Hit *hit, Text text);
-
-extern void _PyVmtally_FireHit(const Hit *hit, enum vmt_probe probe);
-
 // Fires the probe if it is attached.
 static inline void
 _PyVmtally_Fire(const Hit *hit, enum vmt_probe probe)
 {
-    if (VMTALLY_UNLIKELY(_PyVmtally_Raised(probe))) {
-        _PyVmtally_FireHit(hit, probe);
+    if (VMTALLY_UNLIKELY(vmt_raised(probe))) {
+        vmt_fire(hit, probe, hit->offset, hit->number);
     }
 }
 
 // Fires the probes of provider `python` that this event stands for.
 extern void _PyVmtally_FireLegacy(const Hit *hit, int event);
 
-extern void _PyVmtally_CountSite(const Hit *hit, uint32_t slot);
-extern void _PyVmtally_ForgetSites(PyInterpreterState *interp);
+extern void _PyVmtally_AddToRow(const Hit *hit, uint32_t slot,
+                                uint64_t weight);
 
-// Adds one to a slot, and to the hit's row if rows are wanted.
+// Adds to a slot, and to the hit's row if rows are wanted.
+static inline void
+_PyVmtally_Add(const Hit *hit, uint32_t slot, uint64_t weight)
+{
+    if (VMTALLY_COUNTING(hit->tstate->interp) & VMT_WANTS_ROWS) {
+        _PyVmtally_AddToRow(hit, slot, weight);
+    }
+    ((__u64 *)VMTALLY_THREAD(hit->tstate)->counts)[slot] += weight;
+}
+
 static inline void
 _PyVmtally_Count(const Hit *hit, uint32_t slot)
 {
-    ((__u64 *)VMTALLY_THREAD(hit->tstate)->counts)[slot]++;
-    if (hit->tstate->interp->vmtally.counting & VMT_WANTS_ROWS) {
-        _PyVmtally_CountSite(hit, slot);
-    }
+    _PyVmtally_Add(hit, slot, 1);
 }
 
 #endif

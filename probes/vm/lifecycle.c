@@ -1,36 +1,37 @@
 // Start-up, fork, exec and exit: each process counts from zero, and its last
 // counts reach the collector before its memory goes.
 #include "Python.h"
+#include "pycore_ceval.h"
 #include "pycore_initconfig.h"
 #include "pycore_pystate.h"
 
-#include "block.h"
-#include "consumer.h"
-#include "probes.h"
-#include "regions.h"
-#include "startup.h"
-#include "sync.h"
-#include "sysstats.h"
-#include "text.h"
+#include "python/startup.h"
+#include "runtime/consumer.h"
+#include "runtime/regions.h"
+#include "runtime/sync.h"
+#include "vm/sync.h"
+#include "vm/sysstats.h"
+#include "vmtally/selection.h"
 
 #include <pthread.h>
 
-// Runs after every fork(), also one that CPython is not told about.
+// Runs after every fork(), also one that CPython is not told about. Such a
+// child announces itself if it goes on to run Python code.
 static void
 renew_in_child(void)
 {
-    if (_PyVmtally_block != NULL) {
-        _PyVmtally_RenewBlock();
-        _PyVmtally_AnnounceSoon();
+    PyThreadState *tstate = _PyThreadState_GET();
+    vmt_after_fork();
+    vmt_consumers_zero();
+    if (vmt_block != NULL && tstate != NULL) {
+        _Py_set_eval_breaker_bit(tstate, _PY_VMTALLY_SYNC_BIT);
     }
-    _PyVmtally_RenewConsumers();
-    _PyVmtally_Unlock();
 }
 
 static void
 watch_forks(void)
 {
-    pthread_atfork(_PyVmtally_Lock, _PyVmtally_Unlock, renew_in_child);
+    pthread_atfork(NULL, NULL, renew_in_child);
 }
 
 static void
@@ -44,10 +45,40 @@ name_script(const PyConfig *config)
                           : config->run_filename ? config->run_filename
                                                  : L"-";
     char buffer[VMT_TEXT_LIMIT];
-    Text text = TEXT(buffer);
-    _PyVmtally_AddWide(&text, name);
-    _PyVmtally_SetScript(_PyVmtally_EndText(&text),
+    struct vmt_text_buffer text = VMT_TEXT(buffer);
+    vmt_text_add_wide(&text, name);
+    vmt_describe_process(PY_VERSION, vmt_text_end(&text),
                          command && wcsstr(command, worker) != NULL);
+}
+
+// The value of -X name=VALUE, "" for a bare -X name, or NULL.
+static const char *
+xoption(const PyConfig *config, const wchar_t *name,
+        struct vmt_text_buffer text)
+{
+    const wchar_t *option = _Py_get_xoption(&config->xoptions, name);
+    if (option == NULL) {
+        return NULL;
+    }
+    const wchar_t *value = wcschr(option, L'=');
+    vmt_text_add_wide(&text, value ? value + 1 : L"");
+    return vmt_text_end(&text);
+}
+
+static int
+start_from_options(const PyConfig *config)
+{
+    char set_bytes[VMT_SELECTION_LIMIT + 32], by_bytes[32];
+    const char *set = xoption(config, L"vmtally", VMT_TEXT(set_bytes));
+    if (set == NULL) {
+        set = _Py_GetEnv(config->use_environment, "VMTALLY");
+    }
+    if (set == NULL) {
+        return 0;
+    }
+    return vmt_startup_begin(
+        set, xoption(config, L"vmtally_by", VMT_TEXT(by_bytes)),
+        config->orig_argv.length, config->orig_argv.items);
 }
 
 PyStatus
@@ -63,21 +94,21 @@ _PyVmtally_InitInterp(PyThreadState *tstate)
     const PyConfig *config = &tstate->interp->config;
     name_script(config);
     _PyVmtally_Announce(tstate);
-    PyStatus status = _PyVmtally_StartFromOptions(config);
-    if (_PyStatus_EXCEPTION(status)) {
-        return status;
+    if (start_from_options(config) < 0) {
+        return _PyStatus_EXIT(2);
     }
-    return _PyVmtally_StartSysStats(config);
+    _PyVmtally_StartSysStats(config);
+    return _PyStatus_OK();
 }
 
 void
 _PyVmtally_FiniInterp(PyInterpreterState *interp)
 {
-    _PyVmtally_ForgetRegions(interp);
+    vmt_regions_forget(&interp->vmtally.shared);
     if (interp == &_PyRuntime._main_interpreter) {
-        _PyVmtally_FinishFromOptions();
+        vmt_startup_finish();
         _PyVmtally_FinishSysStats();
-        _PyVmtally_StopConsumers();
+        vmt_consumers_stop();
     }
     _PyVmtally_Leave(interp);
 }
@@ -86,30 +117,30 @@ void
 _PyVmtally_AfterFork(PyThreadState *tstate)
 {
     // Semaphores raised for the parent alone drop when their probe fires here.
-    _PyVmtally_FireSelectors();
+    vmt_fire_selectors();
     _PyVmtally_Announce(tstate);
 }
 
 void
 _PyVmtally_BeforeExit(void)
 {
-    _PyVmtally_FinishFromOptions();
-    _PyVmtally_Flush(VMT_FLUSH_FINAL);
+    vmt_startup_finish();
+    vmt_flush(VMT_FLUSH_FINAL);
 }
 
 void
 _PyVmtally_BeforeExec(void)
 {
-    _PyVmtally_SaveFromOptions();
-    _PyVmtally_Flush(VMT_FLUSH_FINAL);
+    vmt_startup_save();
+    vmt_flush(VMT_FLUSH_FINAL);
 }
 
 void
 _PyVmtally_ExecFailed(void)
 {
     int saved_errno = errno;
-    _PyVmtally_UnsaveFromOptions();
-    _PyVmtally_Flush(VMT_FLUSH_CHANGE);
+    vmt_startup_unsave();
+    vmt_flush(VMT_FLUSH_CHANGE);
     errno = saved_errno;
 }
 
@@ -119,7 +150,7 @@ _PyVmtally_ExecFailed(void)
 __attribute__((destructor)) static void
 flush_at_exit(void)
 {
-    if (_PyVmtally_block != NULL) {
-        _PyVmtally_FireFlush(_PyVmtally_block, VMT_FLUSH_FINAL);
+    if (vmt_block != NULL) {
+        vmt_fire_flush(vmt_block, VMT_FLUSH_FINAL);
     }
 }

@@ -14,7 +14,9 @@
 
 #include <stdbool.h>
 
-#include "vmtally/block.h"
+#include "vmtally/counts.h"
+
+#include "runtime/interpreter.h"
 
 // Code that exists only with vmtally, and a choice between two expressions.
 #define VMTALLY_HOOK(...) __VA_ARGS__
@@ -25,8 +27,6 @@
 // Asks _Py_HandlePending() to call _PyVmtally_Sync().
 #define _PY_VMTALLY_SYNC_BIT (1U << 7)
 
-#define VMTALLY_SEMAPHORES 88
-
 struct _PyInterpreterFrame;
 
 // What the hot paths need. A thread renews it from its interpreter's state
@@ -35,10 +35,10 @@ struct _PyInterpreterFrame;
 struct _vmtally_thread {
     struct vmt_counts *counts;
     struct vmt_pair_counts *pairs;
+    struct vmt_writer *writer;
     uint32_t watched;    // events that are counted or probed
     uint32_t plain;      // of those, the ones that need an increment only
     uint32_t generation; // the interpreter's, when these were renewed
-    uint32_t tally;      // offset in the block of the tally with `counts`
     uint8_t countdown;   // ticks until the next poll
     uint8_t failure_kind;
     uint64_t creator; // id of the thread that started this one
@@ -46,21 +46,22 @@ struct _vmtally_thread {
 };
 
 struct _vmtally_interp {
+    struct vmt_interpreter shared; // with the runtime
+    struct vmt_writer *writer;     // NULL while nothing is counted
     uint32_t generation;  // changes whenever threads must renew their state
-    uint32_t counting;    // wants
-    uint32_t watched;     // events
-    uint32_t probed;      // events
-    uint32_t scope_epoch; // changes with `watched`, for PyMonitoring scopes
+    uint32_t scope_epoch; // changes with the watched events, for extensions
     uint16_t hidden;      // the local events to instrument for
-    bool raised;          // `seen` is not all zero
+    uint16_t affordable;  // of those, for the code being instrumented now
+    uint16_t gave_way;    // of those, the ones that some code goes without
     bool has_tools;       // a sys.monitoring tool has instrumented some code
-    bool in_stats_region; // between sys._stats_on() and sys._stats_off()
-    struct _vmtally_region *regions; // those that are open, newest first
-    struct _vmtally_site_cache *sites;
+    struct _vmtally_lines *lines;
     uint64_t gc_visits;
     PyTime_t gc_started;
-    uint16_t seen[VMTALLY_SEMAPHORES];
 };
+
+// A mask of what the interpreter counts.
+#define VMTALLY_COUNTING(interp) \
+    vmt_wants_mask(&(interp)->vmtally.shared.counting)
 
 #define VMTALLY_THREAD(tstate) (&((_PyThreadStateImpl *)(tstate))->vmtally)
 

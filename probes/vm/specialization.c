@@ -5,13 +5,15 @@
 #include "pycore_object.h"
 #include "pycore_opcode_metadata.h"
 
-#include "hits.h"
-#include "probes.h"
-#include "specialization.h"
+#include "vmtally/layout.h"
 
-#define FAMILY_SLOT(opcode, member)              \
-    (VMT_SLOT(families[0].member) +              \
-     vmt_builtin_schema.opcodes[opcode].family * \
+#include "vm/hits.h"
+#include "runtime/probes.h"
+#include "vm/specialization.h"
+
+#define FAMILY_SLOT(opcode, member)                   \
+    (VMT_SLOT(families[0].member) +                   \
+     vmt_builtin_declaration.opcodes[opcode].family * \
          (sizeof(struct vmt_family_counts) / sizeof(__u64)))
 
 // Which class each recent version tag belonged to. A site remembers only the
@@ -107,7 +109,7 @@ receiver_of(int family, PyObject **stack_pointer)
 static inline bool
 is_counting(PyThreadState *tstate)
 {
-    return tstate->interp->vmtally.counting & VMT_WANT(SPEC);
+    return VMTALLY_COUNTING(tstate->interp) & VMT_WANT(SPEC);
 }
 
 void
@@ -130,7 +132,7 @@ _PyVmtally_Miss(PyThreadState *tstate, _PyInterpreterFrame *frame,
     PyObject *receiver = receiver_of(family, stack_pointer);
 
     Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
-    hit.label = vmt_builtin_schema.opcodes[form].name;
+    hit.label = vmt_builtin_declaration.opcodes[form].name;
     hit.number = form;
     if (receiver != NULL) {
         hit.subject = form == LOAD_ATTR_CLASS && PyType_Check(receiver)
@@ -156,11 +158,11 @@ _PyVmtally_Miss(PyThreadState *tstate, _PyInterpreterFrame *frame,
 static Hit
 failure_hit(PyThreadState *tstate, int opcode)
 {
-    const struct vmt_schema_opcode *form = &vmt_builtin_schema.opcodes[opcode];
+    const struct vmt_layout *layout = &vmt_builtin_layout;
     Hit hit = _PyVmtally_HitHere(tstate);
-    hit.label = form->name;
-    hit.suffix = vmt_builtin_schema.families[form->family]
-                     .failure_kinds[VMTALLY_THREAD(tstate)->failure_kind];
+    hit.label = layout->opcodes.at[opcode].name;
+    hit.suffix = vmt_failure_kind_name(layout, vmt_family_of(layout, opcode),
+                                       VMTALLY_THREAD(tstate)->failure_kind);
     hit.number = opcode;
     return hit;
 }
@@ -170,7 +172,7 @@ _PyVmtally_FailureKind(int opcode, int kind)
 {
     PyThreadState *tstate = _PyThreadState_GET();
     if ((unsigned)kind >= VMT_FAILURE_KINDS ||
-        vmt_builtin_schema.opcodes[opcode].family == VMT_NO_FAMILY) {
+        vmt_builtin_declaration.opcodes[opcode].family == VMT_NO_FAMILY) {
         return;
     }
     VMTALLY_THREAD(tstate)->failure_kind = kind;

@@ -3,10 +3,10 @@
 #define VMTALLY_VM_SPECIALIZATION_H
 
 #include "pycore_frame.h"
-#include "vmtally/schema.h"
+#include "common/builtin.h"
 
 #define VMTALLY_FAMILY(opcode) \
-    families[vmt_builtin_schema.opcodes[opcode].family]
+    families[vmt_builtin_declaration.opcodes[opcode].family]
 
 // A guard of the instruction that `frame` is at has failed.
 extern void _PyVmtally_Miss(PyThreadState *tstate, _PyInterpreterFrame *frame,

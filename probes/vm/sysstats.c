@@ -4,14 +4,16 @@
 #include "pycore_opcode_metadata.h"
 #include "pycore_pystate.h"
 
-#include "consumer.h"
-#include "dump.h"
-#include "sysstats.h"
+#include "runtime/consumer.h"
+#include "runtime/dump.h"
+#include "runtime/sync.h"
+#include "vm/sysstats.h"
+#include "vmtally/warnings.h"
 
 #define CPYTHON_DUMP_FOLDER "/tmp/py_stats"
 
-static Consumer stats = {.marks_region = true};
-static Consumer dxp;
+static struct vmt_consumer stats = {.marks_region = true};
+static struct vmt_consumer dxp;
 static bool on_from_start;
 
 static int
@@ -27,7 +29,7 @@ print_line(const struct vmt_counter *counter, void *out)
 static void
 print_dump(FILE *out, void *context)
 {
-    const Totals *totals = context;
+    const struct vmt_totals *totals = context;
     for (int op = 0; op < VMT_OPCODES; op++) {
         if ((_PyOpcode_Caches[op] && op != JUMP_BACKWARD) ||
             op == BINARY_SLICE || op == STORE_SLICE) {
@@ -35,8 +37,7 @@ print_dump(FILE *out, void *context)
                     _PyOpcode_OpName[op]);
         }
     }
-    vmt_counters_visit_all(&vmt_builtin_schema, &totals->counts,
-                           &totals->pairs, print_line, out);
+    vmt_consumer_visit(&stats, totals, VMT_ALL_ZEROS, print_line, out);
 }
 
 static int
@@ -49,17 +50,18 @@ is_counted(const struct vmt_counter *counter, void *unused)
 static int
 dump(bool at_exit)
 {
-    Totals *totals = _PyVmtally_Read(&stats, true);
+    struct vmt_totals *totals = vmt_consumer_read(&stats, true);
     if (totals == NULL) {
         return -1;
     }
-    const char *chosen = _PyVmtally_DumpFolder();
+    const char *chosen = vmt_dump_folder();
     const char *folder = chosen ? chosen : CPYTHON_DUMP_FOLDER;
-    int any = vmt_counters_visit(&vmt_builtin_schema, &totals->counts,
-                                 &totals->pairs, is_counted, NULL);
-    if (any && _PyVmtally_Dump(folder, ".txt", print_dump, totals,
-                               &(DumpFile){""}) < 0) {
-        bool absent = errno == ENOENT;
+    int any =
+        vmt_consumer_visit(&stats, totals, VMT_NO_ZEROS, is_counted, NULL);
+    if (any && vmt_dump(folder, ".txt", print_dump, totals,
+                        &(struct vmt_dump_file){""}) < 0) {
+        // As in a pystats build, that is no error for CPython's own folder.
+        bool absent = errno == ENOENT && chosen == NULL;
         if (!absent) {
             fprintf(stderr, "vmtally: cannot write to %s: %s\n", folder,
                     strerror(errno));
@@ -68,19 +70,23 @@ dump(bool at_exit)
             print_dump(stderr, totals);
         }
     }
+    if (stats.fell_short) {
+        fprintf(stderr, "vmtally: warning: process %d " VMT_LACKED_MEMORY "\n",
+                getpid());
+        stats.fell_short = false;
+    }
     free(totals);
     return any;
 }
 
-PyStatus
+void
 _PyVmtally_StartSysStats(const PyConfig *config)
 {
     on_from_start = _Py_get_xoption(&config->xoptions, L"pystats") ||
                     _Py_GetEnv(config->use_environment, "PYTHONSTATS");
-    if (on_from_start && _PyVmtally_Start(&stats, VMT_WANTS_VM) < 0) {
-        return _PyStatus_NO_MEMORY();
+    if (on_from_start) {
+        vmt_consumer_start(&stats, VMT_WANTS_OF(VMT_WANTS_VM));
     }
-    return _PyStatus_OK();
 }
 
 void
@@ -89,8 +95,8 @@ _PyVmtally_FinishSysStats(void)
     if (stats.sum != NULL) {
         dump(true);
     }
-    _PyVmtally_FreeConsumer(&stats);
-    _PyVmtally_FreeConsumer(&dxp);
+    vmt_consumer_free(&stats);
+    vmt_consumer_free(&dxp);
 }
 
 // Whatever sees sys._stats_on expects this key too, but PyConfig is ABI.
@@ -104,16 +110,14 @@ _PyVmtally_AddConfigKeys(PyObject *config)
 PyObject *
 _PyVmtally_StatsOn(PyObject *sys, PyObject *unused)
 {
-    if (_PyVmtally_Start(&stats, VMT_WANTS_VM) < 0) {
-        return PyErr_NoMemory();
-    }
+    vmt_consumer_start(&stats, VMT_WANTS_OF(VMT_WANTS_VM));
     Py_RETURN_NONE;
 }
 
 PyObject *
 _PyVmtally_StatsOff(PyObject *sys, PyObject *unused)
 {
-    _PyVmtally_Stop(&stats);
+    vmt_consumer_stop(&stats);
     Py_RETURN_NONE;
 }
 
@@ -121,18 +125,15 @@ _PyVmtally_StatsOff(PyObject *sys, PyObject *unused)
 static void
 settle_regions(bool keep)
 {
-    _PyVmtally_Lock();
-    if (_PyVmtally_block != NULL) {
-        _PyVmtally_SettleRegions(_PyInterpreterState_GET(), keep);
-    }
-    _PyVmtally_Unlock();
+    struct vmt_writer *writer = _PyInterpreterState_GET()->vmtally.writer;
+    vmt_settle_regions(writer, keep);
 }
 
 PyObject *
 _PyVmtally_StatsClear(PyObject *sys, PyObject *unused)
 {
     settle_regions(false);
-    _PyVmtally_Clear(&stats);
+    vmt_consumer_clear(&stats);
     Py_RETURN_NONE;
 }
 
@@ -165,9 +166,9 @@ counts_as(PyObject *(*convert)(PyObject *), const __u64 *counts, int length)
 PyObject *
 _PyVmtally_GetDXP(PyObject *sys, PyObject *unused)
 {
-    Totals *totals = NULL;
-    if (_PyVmtally_Start(&dxp, VMT_WANT(OPCODES)) < 0 ||
-        (totals = _PyVmtally_Read(&dxp, true)) == NULL) {
+    vmt_consumer_start(&dxp, VMT_WANTS_OF(VMT_WANT(OPCODES)));
+    struct vmt_totals *totals = vmt_consumer_read(&dxp, true);
+    if (totals == NULL) {
         return PyErr_NoMemory();
     }
     __u64 singles[VMT_OPCODES] = {0};
@@ -181,7 +182,7 @@ _PyVmtally_GetDXP(PyObject *sys, PyObject *unused)
         }
         Py_XDECREF(row);
         if (i < VMT_OPCODES) {
-            _PyVmtally_AddCounts(singles, counts, sizeof(singles), 1);
+            vmt_add_counts(singles, counts, sizeof(singles), 1);
         }
     }
     free(totals);
@@ -232,24 +233,23 @@ _PyVmtally_SpecializationStats(void)
     if (stats.sum == NULL) {
         Py_RETURN_NONE;
     }
-    Totals *totals = _PyVmtally_Read(&stats, false);
+    struct vmt_totals *totals = vmt_consumer_read(&stats, false);
     if (totals == NULL) {
         return PyErr_NoMemory();
     }
-    const struct vmt_schema *schema = &vmt_builtin_schema;
+    const struct vmt_layout *layout = &vmt_builtin_layout;
     PyObject *by_name = PyDict_New();
     PyObject *result = by_name ? PyDict_New() : NULL;
-    for (int i = 0; result != NULL && i < VMT_FAMILIES; i++) {
-        const char *name = schema->opcodes[schema->families[i].opcode].name;
-        if (schema->families[i].adaptive &&
+    for (uint32_t i = 0; result != NULL && i < layout->families.length; i++) {
+        const char *name = vmt_family_name(layout, &layout->families.at[i]);
+        if (layout->families.at[i].adaptive &&
             add_family(by_name, result, name, &totals->counts.families[i]) <
                 0) {
             Py_CLEAR(result);
         }
     }
-    if (result != NULL &&
-        vmt_counters_visit_all(schema, &totals->counts, &totals->pairs,
-                               add_to_family, by_name) < 0) {
+    if (result != NULL && vmt_consumer_visit(&stats, totals, VMT_ALL_ZEROS,
+                                             add_to_family, by_name) < 0) {
         Py_CLEAR(result);
     }
     Py_XDECREF(by_name);

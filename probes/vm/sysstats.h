@@ -3,7 +3,7 @@
 #define VMTALLY_VM_SYSSTATS_H
 
 // Obeys -X pystats and PYTHONSTATS.
-extern PyStatus _PyVmtally_StartSysStats(const PyConfig *config);
+extern void _PyVmtally_StartSysStats(const PyConfig *config);
 extern void _PyVmtally_FinishSysStats(void);
 
 extern PyObject *_PyVmtally_StatsOn(PyObject *sys, PyObject *unused);

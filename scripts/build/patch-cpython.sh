@@ -15,14 +15,13 @@ for patch in "$ROOT"/probes/patches/*.patch; do
     patch --quiet --strip=1 --fuzz=0 --no-backup-if-mismatch --input="$patch"
 done
 
-cp -r "$ROOT/probes/vm" Python/vmtally
-cp "$ROOT"/probes/{runtime,python}/*.[ch] Python/vmtally
-cp -r "$ROOT/probes/common" Python/vmtally/common
+mkdir Python/vmtally
+cp -r "$ROOT"/probes/{common,runtime,python,vm} Python/vmtally/
 cp -r "$ROOT/include/vmtally" Include/vmtally
-mv Python/vmtally/pycore_vmtally.h Include/internal/
+mv Python/vmtally/vm/pycore_vmtally.h Include/internal/
 
-generate=("${HOST_PYTHON:-python3}" "$ROOT/probes/tools/generate_schema.py")
-"${generate[@]}" schema . >Python/vmtally/schema.c
-"${generate[@]}" opcodes . >Python/vmtally/opcodes.h
+generate=("${HOST_PYTHON:-python3}" "$ROOT/probes/tools/generate_tables.py")
+"${generate[@]}" tables . >Python/vmtally/cpython_tables.h
+"${generate[@]}" opcodes . >Python/vmtally/vm/opcodes.h
 autoconf --warnings=none
 rm -rf autom4te.cache

@@ -8,9 +8,10 @@ COLLECTOR_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(COLLECTOR_CPPFLAGS) $(CPPFL
 COLLECTOR_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
 
 COLLECTOR_SOURCES := $(sort $(shell find collector probes/common -name '*.c'))
-COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/schema.o
+COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%.c=$(BUILD)/obj/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/gen/%.skel.h)
+TABLES := $(BUILD)/gen/cpython_tables.h
 
 BPF_ARCH ?= $(shell uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
 # For <asm/types.h>, where a native or a cross compiler has it.
@@ -28,20 +29,15 @@ $(BUILD)/libvmtally.a: $(filter-out %/collector/main.o,$(COLLECTOR_OBJECTS))
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/obj/%.o: %.c | $(SKELETONS)
+$(BUILD)/obj/%.o: %.c | $(SKELETONS) $(TABLES)
 	$(call say,CC,$<)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(COLLECTOR_CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/obj/schema.o: $(BUILD)/gen/schema.c $(wildcard include/vmtally/*.h)
-	$(call say,CC,$<)
-	$(Q)mkdir -p $(@D)
-	$(Q)$(CC) $(COLLECTOR_CFLAGS) -c -o $@ $<
-
-$(BUILD)/gen/schema.c: probes/tools/generate_schema.py scripts/build/builtin-schema.sh
+$(TABLES): probes/tools/generate_tables.py scripts/build/builtin-tables.sh
 	$(call say,GEN,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)HOST_PYTHON=$(HOST_PYTHON) scripts/build/builtin-schema.sh >$@
+	$(Q)HOST_PYTHON=$(HOST_PYTHON) scripts/build/builtin-tables.sh >$@
 
 $(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c
 	$(call say,BPF,$<)

@@ -18,9 +18,12 @@ TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 TIDY_FLAGS = $(COLLECTOR_CFLAGS) --no-system-header-prefix=bpf/
 tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 PYTHON_INCLUDE := $(BUILD)/python/include/python3.13
-tidy/probes/vm/%: TIDY_FLAGS = -std=c11 -Wall -DPy_BUILD_CORE -DWITH_VMTALLY -Iinclude -Iprobes/vm \
+tidy/probes/runtime/%: TIDY_FLAGS = -std=c11 -Wall -D_GNU_SOURCE -Iinclude -Iprobes
+IN_CPYTHON := tidy/probes/vm/% tidy/probes/python/%
+$(filter $(IN_CPYTHON),$(TIDY_TARGETS)): TIDY_FLAGS = -std=c11 -Wall -DPy_BUILD_CORE -DWITH_VMTALLY \
+	-Iinclude -Iprobes -I$(BUILD)/gen \
 	$(addprefix -isystem $(PYTHON_INCLUDE),/ /internal /internal/mimalloc)
-$(filter tidy/probes/vm/%,$(TIDY_TARGETS)): $(PYTHON)
+$(filter $(IN_CPYTHON),$(TIDY_TARGETS)): $(PYTHON)
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python format $(TIDY_TARGETS)
 lint: lint-format lint-shell lint-python lint-tidy ## the formatter, linters and type checker
@@ -41,7 +44,7 @@ lint-python:
 
 lint-tidy: $(TIDY_TARGETS)
 
-$(TIDY_TARGETS): tidy/%: $(SKELETONS)
+$(TIDY_TARGETS): tidy/%: $(SKELETONS) $(TABLES)
 	$(call say,TIDY,$*)
 	$(Q)$(CLANG_TIDY) --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
 

@@ -1,19 +1,27 @@
-/* Counter blocks. Random bytes would never make a 9 KB tally, so the input is a recipe:
- * it appends sound records, overwrites any word, and says when the baseline is taken.
+/* Counter blocks of both layouts. Random bytes would never make a 9 KB tally, so the input is a
+ * recipe: it appends sound records, overwrites any word, and says when a reading is taken.
  * Whatever comes of it, no counter's rows exceed its total. */
 #include "fuzz.h"
 
+#include <errno.h>
+
+#include <vmtally/layout1.h>
+
+#include "layout/declaration.h"
 #include "layout/decode.h"
 
-#define ROOM (600U << 10) /* for one pair table and a few tallies */
+#define ROOM (640U << 10) /* for one pair table and a few tallies */
+#define ADDRESS 0x10000
 #define RECORDS 64
 
-enum step { ADD_TALLY, ADD_PAIRS, ADD_TEXT, ADD_FUNCTION, ADD_SITE, COUNT, POKE, BASELINE, STEPS };
+/* The steps before these add a record of that kind. */
+enum step { COUNT = VMT_RECORD_SHARES + 1, POKE, START, READ, STEPS };
 
 struct recipe {
     const uint8_t *data;
     size_t left;
-    struct vmt_block *block;
+    bool is_layout1;
+    char *bytes;
     uint32_t size;
     uint32_t offsets[RECORDS];
     unsigned count;
@@ -28,14 +36,22 @@ static uint64_t take(struct recipe *recipe, size_t bytes)
     return value;
 }
 
-static uint32_t some_record(struct recipe *recipe)
+static uint32_t some_offset(struct recipe *recipe)
 {
     return recipe->offsets[take(recipe, 1) % (recipe->count + 1)];
 }
 
+/* In layout 2, the one segment follows the header's page. */
+static uint32_t some_record(struct recipe *recipe)
+{
+    uint32_t offset = some_offset(recipe);
+
+    return offset && !recipe->is_layout1 ? VMT_REFERENCE(0, offset - VMT_PAGE) : offset;
+}
+
 static void append(struct recipe *recipe, struct vmt_record record, const void *fields, size_t size)
 {
-    char *start = (char *)recipe->block + recipe->size;
+    char *start = recipe->bytes + recipe->size;
 
     if (recipe->count == RECORDS - 1 || record.size > ROOM - recipe->size)
         return;
@@ -43,51 +59,70 @@ static void append(struct recipe *recipe, struct vmt_record record, const void *
     memcpy(start + sizeof(record), fields, size);
     recipe->offsets[++recipe->count] = recipe->size;
     recipe->size += record.size;
-    recipe->block->size += record.size;
-    recipe->block->tables += record.kind <= VMT_RECORD_PAIRS;
+    if (recipe->is_layout1)
+        ((struct vmt1_block *)recipe->bytes)->size += record.size;
+    else
+        ((struct vmt_block *)recipe->bytes)->segments[0].size += record.size;
 }
 
-static void add_record(struct recipe *recipe, enum step step)
+static void add_record(struct recipe *recipe, uint32_t kind)
 {
-    static const struct vmt_record records[] = {
-        [ADD_TALLY] = {VMT_RECORD_TALLY, sizeof(struct vmt_tally)},
-        [ADD_PAIRS] = {VMT_RECORD_PAIRS, sizeof(struct vmt_pairs)},
-        [ADD_TEXT] = {VMT_RECORD_TEXT, 24},
-        [ADD_FUNCTION] = {VMT_RECORD_FUNCTION, sizeof(struct vmt_function)},
-        [ADD_SITE] = {VMT_RECORD_SITE, sizeof(struct vmt_site)},
+    static const uint32_t sizes[] = {
+        [0] = sizeof(struct vmt_function),
+        [VMT_RECORD_TALLY] = sizeof(struct vmt_checkpoint) + sizeof(struct vmt_counts),
+        [VMT_RECORD_PAIRS] = sizeof(struct vmt1_pairs),
+        [VMT_RECORD_TEXT] = 24,
+        [VMT_RECORD_FUNCTION] = sizeof(struct vmt_function),
+        [VMT_RECORD_SITE] = sizeof(struct vmt_site),
+        [VMT_RECORD_CHECKPOINT] = sizeof(struct vmt_checkpoint) + sizeof(struct vmt_counts),
+        [VMT_RECORD_SHARES] = sizeof(struct vmt_shares) + 2 * (sizeof(__u64) + sizeof(__u32)),
     };
-    uint32_t fields[8] = {some_record(recipe), some_record(recipe)};
+    uint32_t fields[8] = {some_record(recipe), some_record(recipe), 2};
+    bool is_long = kind == VMT_RECORD_SITE || kind == VMT_RECORD_SHARES;
 
-    if (step == ADD_TEXT)
+    if (kind == VMT_RECORD_TEXT)
         fields[0] = (uint32_t)take(recipe, 4);
-    if (step == ADD_SITE) {
+    if (kind == VMT_RECORD_SITE) {
         fields[2] = fields[1];
         fields[1] = (uint32_t)take(recipe, 2) % (VMT_SLOTS + 8);
         fields[3] = (uint32_t)take(recipe, 1);
         fields[4] = some_record(recipe);
-        fields[6] = (uint32_t)take(recipe, 1);
+        fields[5] = some_record(recipe);
     }
-    append(recipe, records[step], fields, step == ADD_SITE ? sizeof(fields) : 8);
+    fields[6] = (uint32_t)take(recipe, is_long);
+    append(recipe, (struct vmt_record){kind ? kind : VMT_RECORD_PRIVATE, sizes[kind]}, fields,
+           is_long ? sizeof(fields) : 8);
 }
 
 /* A count is added to a word; a poke replaces half of one. */
 static void change(struct recipe *recipe, enum step step)
 {
-    size_t record = some_record(recipe);
+    size_t record = some_offset(recipe);
     size_t offset = (record + take(recipe, 2) * 4) % recipe->size;
 
     if (step == COUNT)
-        ((uint64_t *)recipe->block)[offset / 8] += take(recipe, 1) << take(recipe, 1) % 64;
+        ((uint64_t *)recipe->bytes)[offset / 8] += take(recipe, 1) << take(recipe, 1) % 64;
     else
-        ((uint32_t *)recipe->block)[offset / 4] = (uint32_t)take(recipe, 4);
+        ((uint32_t *)recipe->bytes)[offset / 4] = (uint32_t)take(recipe, 4);
 }
 
-/* As the collector does, it believes the header about the size. */
-static void snap(const struct recipe *recipe, struct snapshot *snapshot)
+static int read_room(void *room, uint64_t address, uint32_t page, void *into, size_t size)
 {
-    snapshot_clear(snapshot);
-    if (recipe->block->size <= ROOM && snapshot_start(snapshot, recipe->block) == 0)
-        memcpy(snapshot->block, recipe->block, snapshot->size);
+    (void)page;
+    if (address - ADDRESS > ROOM || size > ROOM - (address - ADDRESS))
+        return -EFAULT;
+    memcpy(into, (char *)room + (address - ADDRESS), size);
+    return 0;
+}
+
+static struct snapshot *snap(const struct recipe *recipe)
+{
+    const struct block_source source = {read_room, recipe->bytes, ADDRESS};
+    struct snapshot *snapshot;
+
+    if (!snapshot_read(&source, ~0U, &snapshot) && recipe->left % 2)
+        snapshot_read(&source, ~0U, &snapshot->later);
+    return snapshot;
 }
 
 static void require_rows_within_totals(const struct result *result)
@@ -100,52 +135,75 @@ static void require_rows_within_totals(const struct result *result)
     }
 }
 
-static void decode(uint64_t mode, const struct snapshot *baseline, const struct snapshot *latest)
+static const struct vmt_layout *layout1(void)
 {
-    static struct vmt_selection *all, *quick;
+    static const struct vmt1_schema schema = {
+        VMT_BLOCK_MAGIC, VMT1_VERSION, "3.13", {{"CACHE", VMT_NO_FAMILY, 0, 0, 0}}, {{0}}};
+    static const struct vmt_layout *layout;
+
+    if (!layout)
+        REQUIRE(!layout_read(&schema, sizeof(schema), &layout));
+    return layout;
+}
+
+static void decode(const struct recipe *recipe, uint64_t mode, struct baseline *baseline, bool last)
+{
+    static struct vmt_selection *all;
+    struct snapshot *latest = snap(recipe);
     char reason[8];
 
-    if (!all) {
-        REQUIRE(!vmt_selection_parse(&vmt_builtin_schema, "all", &all, reason, sizeof(reason)));
-        /* Without a schema it wants no pair table, which is slow to walk. */
-        REQUIRE(!vmt_selection_parse(NULL, "*", &quick, reason, sizeof(reason)));
-    }
+    if (!all)
+        REQUIRE(!vmt_selection_parse(NULL, "all", &all, reason, sizeof(reason)));
+    if (!latest)
+        return;
 
-    const struct decode_options options = {
-        mode >> 10 == 1 ? all : quick, mode % (2 * (uint64_t)BY_LAST), mode & 0x100, mode & 0x200};
-    struct decoding decoding = {&options, {.by = BY_PROCESS, .pid = 1}, result_new(), {0}};
+    const struct decode_options options = {all, mode % (2 * (uint64_t)BY_LAST), mode & 0x100,
+                                           mode & 0x200};
+    struct decoding decoding = {
+        .options = &options,
+        .layout = recipe->is_layout1 ? layout1() : &vmt_builtin_layout,
+        .wants = mode & 0x400 ? VMT_EVERY_WANT : VMT_WANTS_OF(0),
+        .process = {.by = BY_PROCESS, .pid = 1},
+        .result = result_new(),
+    };
 
     REQUIRE(decoding.result);
-    decode_block(&decoding, &vmt_builtin_schema, baseline, latest);
+    free(decode_script(latest));
+    decode_block(&decoding, baseline, latest, last);
     require_rows_within_totals(decoding.result);
     result_free(decoding.result);
-    free(decode_script(latest));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static uint64_t room[ROOM / 8];
-    struct recipe recipe = {data, size, (void *)room, sizeof(struct vmt_block), {0}, 0};
-    struct snapshot baseline = {0}, latest = {0};
+    struct recipe recipe = {.data = data, .left = size, .bytes = (char *)room};
+    struct vmt_block *header = (struct vmt_block *)room;
+    struct baseline baseline = {0};
+    struct snapshot *start;
     uint64_t mode = take(&recipe, 2);
 
-    *recipe.block = (struct vmt_block){
-        .magic = VMT_BLOCK_MAGIC, .version = VMT_LAYOUT_VERSION, .size = recipe.size, .nonce = 1};
+    recipe.is_layout1 = mode & 0x800;
+    recipe.size = recipe.is_layout1 ? sizeof(struct vmt1_block) : VMT_PAGE;
+    header->magic = VMT_BLOCK_MAGIC;
+    header->version = recipe.is_layout1 ? VMT1_VERSION : VMT_LAYOUT_VERSION;
+    header->size = recipe.size;
+    header->nonce = 1;
+    header->segments[0].address = recipe.is_layout1 ? 0 : ADDRESS + VMT_PAGE;
     while (recipe.left) {
         enum step step = take(&recipe, 1) % STEPS;
 
-        if (step == BASELINE)
-            snap(&recipe, &baseline);
+        if (step == START && (start = snap(&recipe)))
+            baseline_restart(&baseline, start);
+        else if (step == READ)
+            decode(&recipe, mode, &baseline, false);
         else if (step == COUNT || step == POKE)
             change(&recipe, step);
-        else
+        else if (step < COUNT)
             add_record(&recipe, step);
     }
-    snap(&recipe, &latest);
-    if (latest.block)
-        decode(mode, &baseline, &latest);
-    snapshot_clear(&baseline);
-    snapshot_clear(&latest);
+    decode(&recipe, mode, &baseline, true);
+    baseline_clear(&baseline);
     memset(room, 0, recipe.size);
     return 0;
 }

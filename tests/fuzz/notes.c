@@ -3,10 +3,13 @@
  * Whatever is accepted has its probes on a nop. */
 #include "fuzz.h"
 
+#include "../../probes/common/builtin.h"
+
 #include <stddef.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <vmtally/counters.h>
 #include <vmtally/protocol.h>
 
 #include "elf/binary.h"
@@ -46,7 +49,7 @@ struct image {
     } build_id;
     Elf64_Dyn dynamic;
     char library[16];
-    struct vmt_schema schema;
+    struct vmt_builtin_declaration declaration;
 };
 
 #define AT(member) offsetof(struct image, member)
@@ -84,7 +87,7 @@ static void build(struct image *image)
         .build_id = {{4, 8, NT_GNU_BUILD_ID}, ELF_NOTE_GNU, {0}},
         .dynamic = {.d_tag = DT_NEEDED},
         .library = "libpython3.so",
-        .schema = vmt_builtin_schema,
+        .declaration = vmt_builtin_declaration,
     };
     SECTION(image, ".shstrtab", SHT_STRTAB, names);
     SECTION(image, ".note.stapsdt", SHT_NOTE, note);
@@ -92,7 +95,13 @@ static void build(struct image *image)
     SECTION(image, ".dynamic", SHT_DYNAMIC, dynamic);
     SECTION(image, ".dynstr", SHT_STRTAB, library);
     SECTION(image, VMT_ANCHOR_SECTION, SHT_PROGBITS, data);
-    SECTION(image, VMT_SCHEMA_SECTION, SHT_PROGBITS, schema);
+    SECTION(image, VMT_DECLARATION_SECTION, SHT_PROGBITS, declaration);
+}
+
+static int check_name(const struct vmt_counter *counter, void *unused)
+{
+    (void)unused;
+    return strpbrk(counter->name, "\"\\\n ") != NULL;
 }
 
 static int check_note(const struct note *note, void *context)
@@ -116,7 +125,7 @@ static int read_image(const struct image *image)
     if (!err) {
         REQUIRE(binary->flush->offset < sizeof(*image));
         REQUIRE(((const uint8_t *)image)[binary->flush->offset] == (NOP & 0xff));
-        REQUIRE(strlen(binary->schema.python) < sizeof(binary->schema.python));
+        REQUIRE(!vmt_counters_list(binary->layout, false, check_name, NULL));
     }
     binary_free(binary);
     elf = elf_open(fd);
@@ -153,7 +162,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i + 3 <= size; i += 3) {
         size_t offset = (size_t)data[i] << 8 | data[i + 1];
 
-        ((uint8_t *)&image)[offset / 2 % (offset % 2 ? sizeof(image) : AT(schema))] = data[i + 2];
+        ((uint8_t *)&image)[offset / 2 % (offset % 2 ? sizeof(image) : AT(declaration))] =
+            data[i + 2];
     }
     err = read_image(&image);
     REQUIRE(size >= 3 || !err);

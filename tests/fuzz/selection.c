@@ -3,6 +3,8 @@
 
 #include <vmtally/selection.h>
 
+#include "layout/validity.h"
+
 #include "base/array.h"
 #include "base/text.h"
 #include "model/result.h"
@@ -12,28 +14,31 @@ static const char *const counters[] = {
     "spec.LOAD_ATTR.miss", "pair.LOAD_FAST.LOAD_FAST", "gc.0.pause_ns",  "miss.LOAD_ATTR_SLOT",
 };
 
-static struct vmt_schema schema;
+static struct vmt_layout layout;
 
-/* Each term is tried on every counter, so the real schema's 45,000 pairs would leave time
- * for few inputs. This one has only the opcodes above. */
-__attribute__((constructor)) static void make_small_schema(void)
+/* Each term is tried on every counter, so the real layout's 45,000 pairs would leave time
+ * for few inputs. This one has only the opcodes above, and their one family. */
+__attribute__((constructor)) static void make_small_layout(void)
 {
-    schema = vmt_builtin_schema;
-    for (unsigned i = 0; i < VMT_OPCODES; i++) {
-        char *name = schema.opcodes[i].name;
+    static struct vmt_declared_opcode opcodes[] = {{"LOAD_ATTR", 0, 0, 0, 0},
+                                                   {"LOAD_ATTR_SLOT", 0, 1, 0, 0},
+                                                   {"LOAD_FAST", VMT_NO_FAMILY, 0, 0, 0}};
+    static struct vmt_declared_family family;
 
-        if (strcmp(name, "LOAD_FAST") != 0 && strcmp(name, "LOAD_ATTR") != 0 &&
-            strcmp(name, "LOAD_ATTR_SLOT") != 0)
-            name[0] = '\0';
+    layout = vmt_builtin_layout;
+    for (unsigned i = 0; i < layout.families.length; i++) {
+        if (strcmp(vmt_family_name(&layout, &layout.families.at[i]), "LOAD_ATTR") == 0)
+            family = layout.families.at[i];
     }
-    for (unsigned i = 0; i < VMT_FAMILIES; i++) {
-        if (!schema.opcodes[schema.families[i].opcode].name[0])
-            schema.families[i].opcode = 0;
-    }
-    REQUIRE(vmt_schema_valid(&schema));
+    family.opcode = 0;
+    layout.opcodes.at = opcodes;
+    layout.opcodes.length = ARRAY_LENGTH(opcodes);
+    layout.families.at = &family;
+    layout.families.length = 1;
+    REQUIRE(layout_is_valid(&layout));
 }
 
-static struct vmt_selection *parse(const struct vmt_schema *names, const char *text)
+static struct vmt_selection *parse(const struct vmt_layout *names, const char *text)
 {
     struct vmt_selection *selection;
     char reason[128] = "";
@@ -65,13 +70,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *text = terminated(data, size);
     struct vmt_selection *loose = parse(NULL, text);
-    struct vmt_selection *strict = parse(&schema, text);
+    struct vmt_selection *strict = parse(&layout, text);
 
     REQUIRE(loose || !strict);
     if (loose && text_is_valid(text))
         require_same_from_terms(loose);
     if (strict)
-        REQUIRE(vmt_selection_wants(strict));
+        REQUIRE(vmt_wants_any(vmt_selection_wants(strict, &layout)));
     vmt_selection_free(strict);
     vmt_selection_free(loose);
     free(text);

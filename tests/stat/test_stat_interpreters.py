@@ -136,7 +136,7 @@ def damaged(python, old, new):
 
 
 @pytest.mark.parametrize("old, new, words", [
-    (b"vmtally\0\1\0\0\0" b"3.1", b"vmtally\0\2\0\0\0" b"3.1", "another vmtally release"),
+    (b"vmtally\0\2\0\0\0" b"8\0", b"vmtally\0\3\0\0\0" b"8\0", "another vmtally release"),
     (b"\0LOAD_FAST" + bytes(35), b"\0" + b"X" * 44, "damaged"),
     (b"vmtally_batch\0flush\0" b"8@", b"vmtally_batch\0flush\0" b"4@", "damaged"),
     (b"vmtally_batch\0flush\0", b"vmtally_batch\0flash\0", "damaged"),

@@ -6,8 +6,7 @@ import signal
 import pytest
 from support.collector import stat, vmtally, wait_until_counting
 from support.paths import COLLECTOR
-from support.process import run
-from watching import SET_CLASS, WITH_WORK, exact, refusal
+from watching import SET_CLASS, WITH_WORK, block_address, exact, refusal
 
 
 @pytest.mark.bpf
@@ -84,7 +83,7 @@ def test_workers_take_their_parents_script(python, script, method):
 MANY_FUNCTIONS = """if True:
     import os, sys, work
     for number in range(int(sys.argv[1])):
-        code = work.set_class.__code__.replace(co_qualname=f"{number:0400}")
+        code = work.set_class.__code__.replace(co_qualname=f"{number:02000}")
         type(work.set_class)(code, vars(work))(1)"""
 
 
@@ -135,17 +134,15 @@ def test_lost_notices_are_reported(python, puppet, attach):
 
 
 @pytest.mark.bpf
-@pytest.mark.parametrize("offset, value", [(12, 0xFFFFFFFF), (12, 200), (196, 12), (0, 0), (48, 1)],
-                         ids=["huge", "short", "record", "magic", "moving"])
+@pytest.mark.parametrize("offset, value", [
+    (12, 0xFFFFFFFF), (12, 200), (784, 0xFFFFFFF0), (784, 200), (4100, 12), (0, 0), (40, 1),
+], ids=["huge", "short", "huge-segment", "short-segment", "record", "magic", "moving"])
 def test_an_overwritten_block_is_reported(python, puppet, attach, offset, value):
     target = puppet(python)
     collector = attach("-p", target.pid)
     target.do("set_class(1)")
-    sections = run("readelf", "-SW", python.probes).stdout
-    anchor = int(sections.split(".vmtally.anchor")[1].split()[1], 16)
-    with open(f"/proc/{target.pid}/maps") as maps, open(f"/proc/{target.pid}/mem", "r+b", 0) as mem:
-        mem.seek(int(maps.read().partition("-")[0], 16) + anchor)
-        mem.seek(int.from_bytes(mem.read(8), "little") + offset)
+    with open(f"/proc/{target.pid}/mem", "r+b", 0) as mem:
+        mem.seek(block_address(target.pid, python) + offset)
         mem.write(value.to_bytes(4, "little"))
     target.signal(signal.SIGKILL)
     result = collector.result()

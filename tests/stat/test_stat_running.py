@@ -218,7 +218,7 @@ def leave_little_room(pid, kind=resource.RLIMIT_AS):
     resource.prlimit(pid, kind, (limit, limit))
 
 
-@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["block", "table"])
+@pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA], ids=["space", "data"])
 def test_a_process_without_room_to_count_is_reported(python, puppet, attach, kind):
     """The second collector comes after the failure, and the process never notices it."""
     target = puppet(python)
@@ -233,7 +233,7 @@ def test_a_process_without_room_to_count_is_reported(python, puppet, attach, kin
 
 @pytest.mark.parametrize("limited", [False, True])
 def test_a_fork_by_c_code_is_counted_while_it_is_idle(python, puppet, attach, limited):
-    """If its parent has no room to count, neither has it."""
+    """Totals need no memory, so it makes no difference if there is none to spare."""
     parent = puppet(python)
     parent.do("globals().update(libc=__import__('ctypes').PyDLL(None))")
     if limited:
@@ -243,7 +243,7 @@ def test_a_fork_by_c_code_is_counted_while_it_is_idle(python, puppet, attach, li
     second = attach("-p", only_child(parent.pid), "-e", "set_class") if limited else first
     parent.do("set_class(50)")
     result = second.stop()
-    assert (result.counts[SET_CLASS], result["exact"]) == ((0, False) if limited else (50, True))
+    assert (result.counts[SET_CLASS], result["exact"]) == (50, True)
 
 
 def test_a_process_that_is_shutting_down_is_reported(python, script, spawn, attach):

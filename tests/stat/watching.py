@@ -66,6 +66,15 @@ def raised_semaphores(pid, python):
                 if os.pread(memory.fileno(), 2, base + int(address, 16)) != b"\0\0"}
 
 
+def block_address(pid, python):
+    """Where the process's counter block is, or 0 if it has none."""
+    sections = run("readelf", "-SW", python.probes).stdout
+    anchor = int(sections.split(".vmtally.anchor")[1].split()[1], 16)
+    with open(f"/proc/{pid}/maps") as maps, open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        base = int(maps.read().partition("-")[0], 16)
+        return int.from_bytes(os.pread(memory.fileno(), 8, base + anchor), "little")
+
+
 class Puppet(Child):
     """A command that ends in an interpreter. It is blocked in os.read between orders."""
 

@@ -3,17 +3,17 @@
 #ifndef VMTALLY_HOOKS_DTRACE_H
 #define VMTALLY_HOOKS_DTRACE_H
 
-#include "../probes.h"
+#include "runtime/probes.h"
 
 extern void _PyVmtally_Import(PyObject *module, bool done, bool found);
 extern void _PyVmtally_Audit(const char *event, void *arguments);
 
-#define VMTALLY_ENABLED(ID) VMTALLY_UNLIKELY(_PyVmtally_Raised(SEMAPHORE_##ID))
+#define VMTALLY_ENABLED(ID) VMTALLY_UNLIKELY(vmt_raised(VMT_SEMAPHORE_##ID))
 
 #define PyDTrace_GC_START_ENABLED() VMTALLY_ENABLED(GC_START)
-#define PyDTrace_GC_START _PyVmtally_FireGCStart
+#define PyDTrace_GC_START vmt_fire_gc_start
 #define PyDTrace_GC_DONE_ENABLED() VMTALLY_ENABLED(GC_DONE)
-#define PyDTrace_GC_DONE _PyVmtally_FireGCDone
+#define PyDTrace_GC_DONE vmt_fire_gc_done
 #define PyDTrace_AUDIT_ENABLED() VMTALLY_ENABLED(AUDIT)
 #define PyDTrace_AUDIT _PyVmtally_Audit
 

@@ -2,7 +2,7 @@
 //
 // Each macro wraps the function of the same name, so an event that is only
 // counted costs an increment, and nothing is boxed unless a tool listens.
-#include "../events.h"
+#include "vm/events.h"
 
 // Whether the tools are to be called. Exception events also come through
 // these functions, but only for tools: VMTALLY_EXCEPTION() has counted them.

@@ -2,9 +2,9 @@
 //
 // It gives new meanings to macros that the generated handlers already use, so
 // bytecodes.c needs no patch.
-#include "../opcodes.h"
-#include "../specialization.h"
-#include "../sync.h"
+#include "vm/opcodes.h"
+#include "vm/specialization.h"
+#include "vm/sync.h"
 
 #if !USE_COMPUTED_GOTOS
 #error "vmtally needs computed gotos"

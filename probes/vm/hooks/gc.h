@@ -1,8 +1,8 @@
 // Included by Python/gc.c: counts and times collections.
 #include "pycore_time.h"
 
-#include "../hits.h"
-#include "../probes.h"
+#include "vm/hits.h"
+#include "runtime/probes.h"
 
 #undef OBJECT_STAT_INC
 #undef GC_STAT_ADD
@@ -37,7 +37,7 @@ vmtally_gc_begin(PyThreadState *tstate, int generation)
     VMTALLY_INC(gc, tstate, gc[generation].collections);
     state->gc_visits = 0;
     state->gc_started = 0;
-    if (_PyVmtally_on.gc || _PyVmtally_Raised(VMT_PROBE_GC_PAUSE)) {
+    if (_PyVmtally_on.gc || vmt_raised(VMT_PROBE_GC_PAUSE)) {
         (void)PyTime_MonotonicRaw(&state->gc_started);
     }
 }

@@ -4,8 +4,9 @@
 // stays instrumented while a tool or the hidden mask wants it. The bytecode
 // then no longer shows where a tool has returned DISABLE, so code with both
 // gets the per-instruction arrays that CPython keeps for several tools.
-#include "../events.h"
-#include "../sync.h"
+#include "runtime/memory.h"
+#include "vm/events.h"
+#include "vm/sync.h"
 
 // Defined further down in instrumentation.c.
 static void de_instrument(PyCodeObject *code, int i, int event);
@@ -16,6 +17,8 @@ static void instrument_line(PyCodeObject *code, int i);
 static void instrument_per_instruction(PyCodeObject *code, int i);
 static uint32_t global_version(PyInterpreterState *interp);
 static void set_global_version(PyThreadState *tstate, uint32_t version);
+static int update_instrumentation_data(PyCodeObject *code,
+                                       PyInterpreterState *interp);
 static int instrument_all_executing_code_objects(PyInterpreterState *interp);
 
 static inline bool
@@ -38,15 +41,56 @@ vmtally_add_needs(PyInterpreterState *interp, _Py_LocalMonitors *events,
 {
     struct _vmtally_interp *state = &interp->vmtally;
     if (!monitors_are_empty(*events)) {
-        *multitools |= state->hidden != 0;
+        *multitools |= state->affordable != 0;
         if (!state->has_tools) {
             state->has_tools = true;
             _PyVmtally_Rebind(_PyThreadState_GET());
         }
     }
     for (int event = 0; event < _PY_MONITORING_LOCAL_EVENTS; event++) {
-        events->tools[event] |= state->hidden >> event & 1;
+        events->tools[event] |= state->affordable >> event & 1;
     }
+}
+
+// At most what update_instrumentation_data() allocates for each code unit.
+#define VMTALLY_BYTES_PER_UNIT 12
+
+static bool
+vmtally_allocate(PyCodeObject *code, PyInterpreterState *interp)
+{
+    if (!vmt_may_take(sizeof(_PyCoMonitoringData) +
+                      Py_SIZE(code) * VMTALLY_BYTES_PER_UNIT)) {
+        return false;
+    }
+    PyThreadState *tstate = _PyThreadState_GET();
+    PyObject *pending = _PyErr_GetRaisedException(tstate);
+    bool allocated = update_instrumentation_data(code, interp) == 0;
+    _PyErr_SetRaisedException(tstate, pending);
+    return allocated;
+}
+
+// Makes our allocations ahead of CPython's, so that none can raise in the
+// program: without memory, the code goes without the events that are new to
+// it. Returns true if it is then up to date and needs no monitoring data.
+static bool
+vmtally_prepare(PyCodeObject *code, PyInterpreterState *interp)
+{
+    static const _Py_GlobalMonitors no_tools;
+    struct _vmtally_interp *state = &interp->vmtally;
+    const _PyCoMonitoringData *data = code->_co_monitoring;
+    uint16_t fresh = state->hidden & ~(data ? data->vmtally_hidden : 0);
+
+    state->affordable = state->hidden;
+    if (fresh && !vmtally_allocate(code, interp)) {
+        state->affordable &= ~fresh;
+        _PyVmtally_GiveWay(interp, fresh);
+    }
+    if (code->_co_monitoring != NULL ||
+        memcmp(&interp->monitors, &no_tools, sizeof(no_tools)) != 0) {
+        return false;
+    }
+    code->_co_instrumentation_version = global_version(interp);
+    return true;
 }
 
 // Fills a new array of LINE or INSTRUCTION tools from the bytecode. CPython
@@ -124,8 +168,8 @@ vmtally_update_code(PyCodeObject *code, PyInterpreterState *interp)
         {PY_MONITORING_EVENT_INSTRUCTION, VMT_WANT(INSTRUCTION)},
     };
     _PyCoMonitoringData *data = code->_co_monitoring;
-    uint32_t changed = data->vmtally_hidden ^ interp->vmtally.hidden;
-    data->vmtally_hidden = interp->vmtally.hidden;
+    uint32_t changed = data->vmtally_hidden ^ interp->vmtally.affordable;
+    data->vmtally_hidden = interp->vmtally.affordable;
     for (size_t pass = 0; pass < Py_ARRAY_LENGTH(passes); pass++) {
         if (!(changed & passes[pass].events)) {
             continue;
@@ -140,19 +184,19 @@ vmtally_update_code(PyCodeObject *code, PyInterpreterState *interp)
     }
 }
 
-int
+void
 _PyVmtally_Reinstrument(PyThreadState *tstate)
 {
-    uint32_t version =
-        global_version(tstate->interp) + (1 << _PY_EVAL_EVENTS_BITS);
-    if (version == 0) {
-        return -1;
-    }
-    set_global_version(tstate, version);
+    PyInterpreterState *interp = tstate->interp;
+    uint32_t version = global_version(interp) + (1 << _PY_EVAL_EVENTS_BITS);
     PyObject *pending = _PyErr_GetRaisedException(tstate);
-    int result = instrument_all_executing_code_objects(tstate->interp);
+    if (version != 0) {
+        set_global_version(tstate, version);
+    }
+    if (version == 0 || instrument_all_executing_code_objects(interp) < 0) {
+        _PyVmtally_GiveWay(interp, interp->vmtally.hidden);
+    }
     _PyErr_SetRaisedException(tstate, pending);
-    return result;
 }
 
 // A tool gets a LINE event on the line of a RESUME only if that RESUME is not
@@ -199,8 +243,8 @@ static void
 vmtally_enter_scope(PyInterpreterState *interp, PyMonitoringState *state,
                     int event)
 {
-    bool watched =
-        event < _PY_MONITORING_EVENTS && interp->vmtally.watched & 1U << event;
+    bool watched = event < _PY_MONITORING_EVENTS &&
+                   interp->vmtally.shared.watched & 1U << event;
     state->opaque = watched ? VMTALLY_BORROWED_TOOL & ~state->active : 0;
     state->active |= state->opaque;
 }

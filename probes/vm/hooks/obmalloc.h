@@ -4,7 +4,7 @@
 // take it from a copy of the allocator table, which is what gets switched. The
 // real table stays as it is, so tracemalloc, the debug hooks and the
 // allocator's name never see us.
-#include "../sync.h"
+#include "vm/sync.h"
 
 #undef OBJECT_STAT_INC
 #undef OBJECT_STAT_INC_COND

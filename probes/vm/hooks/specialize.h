@@ -1,5 +1,5 @@
 // Included by Python/specialize.c: gives its statistics macros a meaning.
-#include "../specialization.h"
+#include "vm/specialization.h"
 
 #undef STAT_INC
 #define STAT_INC(opcode, outcome) VMTALLY_SPECIALIZER_##outcome(opcode)

@@ -1,5 +1,5 @@
 // Included by Python/sysmodule.c: the functions of pystats and DXPAIRS builds.
-#include "../sysstats.h"
+#include "vm/sysstats.h"
 
 #define VMTALLY_SYS_METHODS                                                   \
     {"_stats_on", _PyVmtally_StatsOn, METH_NOARGS,                            \

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Prints the schema of the bundled CPython as C, without building CPython.
+# Prints the opcode tables of the bundled CPython as a C header, without building CPython.
 set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/common.sh"
@@ -8,4 +8,4 @@ tarball=$("$ROOT/scripts/build/fetch-cpython.sh")
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
 tar -xf "$tarball" -C "$tree" --strip-components=1 "Python-$PYTHON_VERSION"/{Include,Python}
-"${HOST_PYTHON:-python3}" "$ROOT/probes/tools/generate_schema.py" schema "$tree"
+"${HOST_PYTHON:-python3}" "$ROOT/probes/tools/generate_tables.py" tables "$tree"

@@ -1,0 +1,34 @@
+/* The interpreter files of a run: what each is asked for, and what it turns out to give. */
+#ifndef COUNT_INTERPRETERS_H
+#define COUNT_INTERPRETERS_H
+
+#include "count/plan.h"
+#include "target/binaries.h"
+
+struct interpreter_file {
+    const struct binary *binary;
+    struct request request;
+    bool used;                  /* a target has run it */
+    struct vmt_wants served;    /* by all of its processes so far */
+    struct strings unavailable; /* with those wants */
+    bool unavailable_is_known;
+};
+
+/* Start from {options}. */
+struct interpreters {
+    const struct decode_options *options;
+    struct interpreter_file files[BINARIES_LIMIT + 1]; /* by the binary's number */
+};
+
+/* Finds or adds. */
+struct interpreter_file *interpreters_get(struct interpreters *interpreters,
+                                          const struct binary *binary);
+
+void interpreter_note_block(struct interpreter_file *file, const struct snapshot *snapshot);
+
+/* Names those that were used, and the counters that they cannot give. Returns as result_add(). */
+int interpreters_describe(struct interpreters *interpreters, struct result *result);
+
+void interpreters_clear(struct interpreters *interpreters);
+
+#endif

@@ -1,0 +1,144 @@
+/* Sites never move, so each is compared with the one at the same reference. */
+#include "layout/sites.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include <vmtally/layout1.h>
+
+#include "layout/records.h"
+
+_Static_assert((int)VMT1_SITE == VMT_RECORD_SITE &&
+                   offsetof(struct vmt1_site, count) == offsetof(struct vmt_site, count),
+               "layout 1's sites differ only in how they name their region");
+
+struct reader {
+    struct decoding *decoding;
+    const struct snapshot *before; /* NULL if no site is that old */
+    struct snapshot *now;
+    const struct result *totals;
+    struct result *rows;
+    struct result *moved;  /* what sys._stats_clear() has taken out of sites, by their keys */
+    struct result *freed;  /* the same by region */
+    struct result *placed; /* `rows` by region */
+};
+
+static const char *region_of(const struct snapshot *snapshot, const struct vmt_site *site)
+{
+    const struct vmt1_tally *tally;
+
+    if (snapshot->header.version != VMT1_VERSION)
+        return records_text(snapshot, site->region);
+    tally = records_get(snapshot, site->tally, VMT1_TALLY, sizeof(*tally));
+    return tally ? records_text(snapshot, tally->region) : NULL;
+}
+
+static struct key key_of(const struct reader *reader, const struct vmt_site *site, struct key key)
+{
+    const struct snapshot *now = reader->now;
+    const struct vmt_function *function =
+        records_get(now, site->function, VMT_RECORD_FUNCTION, sizeof(*function));
+
+    key.by |= reader->decoding->options->by & (function ? BY_PLACE | BY_DETAIL : BY_DETAIL);
+    key.line = site->line;
+    key.detail = records_text(now, site->detail);
+    if (function) {
+        key.file = records_text(now, function->file);
+        key.function = records_text(now, function->name);
+        key.first_line = function->first_line;
+    }
+    return key;
+}
+
+/* One site's change, on its way to the counters that its slot adds to. */
+struct change {
+    const struct reader *reader;
+    struct key region;
+    struct sink rows, by_region;
+    uint64_t amount;
+};
+
+static int limit_change(const struct vmt_counter *counter, void *context)
+{
+    struct change *change = context;
+    const struct reader *reader = change->reader;
+    uint64_t room, placed;
+
+    if (!decode_takes(reader->decoding, counter))
+        return 0;
+    room = value_in_row(reader->totals, &change->region, counter->name) +
+           value_in_row(reader->freed, &change->region, counter->name);
+    placed = value_in_row(reader->placed, &change->region, counter->name);
+    change->amount = MIN(change->amount, room - MIN(room, placed));
+    return 0;
+}
+
+static int add_change(const struct vmt_counter *counter, void *context)
+{
+    struct change *change = context;
+    int err = sink_add(counter, &change->rows);
+
+    return err ? err : sink_add(counter, &change->by_region);
+}
+
+static int read_site(const struct reader *reader, uint32_t reference, bool falls)
+{
+    const struct decoding *decoding = reader->decoding;
+    struct vmt_site *site = records_get(reader->now, reference, VMT_RECORD_SITE, sizeof(*site));
+    const struct vmt_site *earlier =
+        site && reader->before ? snapshot_at(reader->before, reference, sizeof(*site)) : NULL;
+    uint64_t start = earlier ? earlier->count : 0;
+    struct change change = {.reader = reader};
+    const char *region;
+
+    if (!site || site->count == start || (site->count < start) != falls)
+        return 0;
+    region = region_of(reader->now, site);
+    if (decoding->options->regions && !region)
+        return 0;
+    change.region = region_key(decoding->options, region);
+    change.rows = (struct sink){decoding, falls ? reader->moved : reader->rows,
+                                key_of(reader, site, change.region)};
+    change.by_region =
+        (struct sink){decoding, falls ? reader->freed : reader->placed, change.region};
+    change.amount = falls ? start - site->count : site->count - start;
+    if (!falls) {
+        vmt_slot_visit(decoding->layout, site->slot, change.amount, limit_change, &change);
+        site->count = start + change.amount;
+    }
+    return vmt_slot_visit(decoding->layout, site->slot, change.amount, add_change, &change);
+}
+
+int sites_between(struct decoding *decoding, const struct snapshot *before, struct snapshot *now,
+                  const struct result *totals, struct result *rows)
+{
+    const struct reader reader = {
+        .decoding = decoding,
+        .before = before && snapshots_share(before, now, VMT_PART_ROWS) ? before : NULL,
+        .now = now,
+        .totals = totals,
+        .rows = rows,
+        .moved = result_new(),
+        .freed = result_new(),
+        .placed = result_new(),
+    };
+    bool moved = reader.before && reader.before->header.moves != now->header.moves;
+    struct records records;
+    int err = records_open(&records, now);
+
+    if (!reader.moved || !reader.freed || !reader.placed)
+        err = -ENOMEM;
+    for (size_t i = 0; !err && moved && i < records.count; i++)
+        err = read_site(&reader, records.references[i], true);
+    for (size_t i = 0; !err && i < records.count; i++)
+        err = read_site(&reader, records.references[i], false);
+    if (!err)
+        result_subtract(rows, reader.moved);
+    decoding->findings.lost_rows |=
+        now->header.flags & VMT_BLOCK_ROWS_FULL || records.damaged_parts & VMT_PART(ROWS);
+    records_close(&records);
+    result_free(reader.moved);
+    result_free(reader.freed);
+    result_free(reader.placed);
+    return err;
+}

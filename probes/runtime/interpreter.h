@@ -1,0 +1,22 @@
+/* The runtime's state for one interpreter, which the host keeps and reads. Start from zeros. */
+#ifndef RUNTIME_INTERPRETER_H
+#define RUNTIME_INTERPRETER_H
+
+#include <stdint.h>
+
+#include <vmtally/wants.h>
+
+#define VMT_SEMAPHORES 88 /* a multiple of 8, so that a poll reads whole vectors */
+
+struct vmt_interpreter {
+    struct vmt_wants counting;  /* asked for and served */
+    uint32_t watched;           /* a mask of the events that are counted or probed */
+    uint32_t probed;            /* of those, the ones that fire a probe */
+    bool asked;                 /* for anything, served or not; so the block is open */
+    bool raised;                /* `seen` is not all zero */
+    bool in_stats_region;       /* between sys._stats_on() and sys._stats_off() */
+    struct vmt_region *regions; /* those that are open, newest first */
+    uint16_t seen[VMT_SEMAPHORES];
+};
+
+#endif
