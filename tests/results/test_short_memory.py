@@ -4,19 +4,38 @@ The allocations of each distinct call stack are failed in turn. With NAME_BY_NUM
 environment every single one is, which takes minutes.
 """
 
+import json
 import os
 import re
+import select
+import subprocess
+import termios
 
 import pytest
 from samples import FORMATS, VERSION1, function, made_up
 
 from support.paths import BUILD, TESTS
-from support.process import run
+from support.process import TIMEOUT, environment, run
 
 # Not a sanitizer's build, which has an allocator of its own.
 COLLECTOR = BUILD / "vmtally"
 OLD = "the old file\n"
 PYSTATS = TESTS / "results/pystats"
+
+# A live run takes a while, so the allocations inside these libraries are not failed there.
+SPARED = re.compile("libbpf|libelf|libz|libncurses|libtinfo")
+
+
+def outcome(arguments, env, folder):
+    output = folder / "output"
+    output.write_text(OLD)
+    words = [output if word == "FILE" else word for word in arguments]
+    done = run(COLLECTOR, *words, env=env, status=None)
+    return done.returncode, output.read_text("utf-8"), done.stdout, done.stderr
+
+
+def is_refusal(status, file, stdout, stderr):
+    return status in (1, 125) and (file, stdout) == (OLD, "") and "vmtally: " in stderr
 
 
 @pytest.fixture(scope="module")
@@ -26,35 +45,34 @@ def tried():
 
 
 @pytest.fixture
-def sweep(preloaded, tried, tmp_path):
-    """sweep(*arguments) fails each allocation of a command. "FILE" is its output."""
-    def outcome(arguments, env):
-        output = tmp_path / "output"
-        output.write_text(OLD)
-        words = [output if word == "FILE" else word for word in arguments]
-        done = run(COLLECTOR, *words, env=preloaded("failing_malloc") | env, status=None)
-        return done.returncode, output.read_text("utf-8"), done.stdout, done.stderr
-
-    def go(*arguments, failure=1, essence=lambda outcome: outcome, wanted=lambda caller: True):
+def allocations(preloaded, tried, tmp_path):
+    """allocations(start) calls start(env) and gives its outcome, and an env for each failure."""
+    def find(start, live=False):
+        env = preloaded("failing_malloc") | ({"SHALLOW_STACKS": 1} if live else {})
         listing = tmp_path / "allocations"
         listing.write_text("")
-        whole = outcome(arguments, {"LIST_ALLOCATIONS": listing})
-        assert whole[0] == 0, whole[3]
+        whole = start(env | {"LIST_ALLOCATIONS": listing})
+        lines = [line.split(" ", 1) for line in listing.read_text().splitlines()]
+        assert lines
         if os.environ.get("NAME_BY_NUMBER"):
             tried.clear()
-        lines = (line.split(" ", 1) for line in listing.read_text().splitlines())
-        names = [name for name, caller in lines if name not in tried and wanted(caller)]
+        names = [name for name, caller in lines
+                 if name not in tried and not (live and SPARED.search(caller))]
         tried.update(names)
+        return whole, [env | {"FAIL_ALLOCATION": name} for name in names]
 
-        wrong, failures = [], 0
-        for name in names:
-            status, file, stdout, stderr = got = outcome(arguments, {"FAIL_ALLOCATION": name})
-            if status == failure and (file, stdout) == (OLD, "") and "vmtally: " in stderr:
-                failures += 1
-            elif status != 0 or essence(got) != essence(whole):
-                wrong.append((name, status, stderr[-200:]))
-        assert not wrong
-        assert listing.read_text() and (failures or len(names) < 10), "nothing was failed"
+    return find
+
+
+@pytest.fixture
+def sweep(allocations, tmp_path):
+    """sweep(*arguments) fails each allocation of a command. "FILE" is its output."""
+    def go(*arguments):
+        whole, failing = allocations(lambda env: outcome(arguments, env, tmp_path))
+        assert whole[0] == 0, whole
+        outcomes = [outcome(arguments, env, tmp_path) for env in failing]
+        assert [one for one in outcomes if one != whole and not is_refusal(*one)] == []
+        assert len(outcomes) < 10 or any(one != whole for one in outcomes), "nothing was failed"
 
     return go
 
@@ -115,3 +133,76 @@ def test_a_limit_on_address_space(command, save, tmp_path):
         else:
             assert len(re.findall(r"f\d{150}", output.read_text())) == len(rows)
     assert statuses == {0, 1}
+
+
+SET_CLASS = "class A: pass\nfor _ in range(3): A().__class__ = A"
+
+
+@pytest.mark.bpf
+def test_stat(allocations, python, tmp_path):
+    def start(env):
+        return outcome(["stat", "-e", "set_class", "--by", "script,line", "-f", "json", "-o",
+                        "FILE", "--", python, "-S", "-c", SET_CLASS], env, tmp_path)
+
+    def is_whole(result):
+        rows = [(row["key"]["script"], row["key"]["line"], row["counts"]) for row in result["rows"]]
+        return (rows, result["processes"], len(result["interpreters"])) == (
+            [("-c", 2, {"rare.set_class": 3})], 1, 1)
+
+    # What stat shares with report has been failed above, where a run is quicker.
+    allocations(lambda env: outcome(["report", VERSION1, "-e", "set_class", "--by", "script,line",
+                                     "-f", "json", "-o", "FILE"], env, tmp_path), live=True)
+    whole, failing = allocations(start, live=True)
+    assert is_whole(json.loads(whole[1])) and failing
+    for env in failing:
+        if not is_refusal(*(got := start(env))):
+            assert got[0] == 0, (env, got)
+            result = json.loads(got[1])
+            assert is_whole(result) or (result["warnings"] and not result["exact"]), (env, got)
+
+
+@pytest.mark.bpf
+def test_trace(allocations, python, tmp_path):
+    def start(env):
+        return outcome(["trace", "-e", "set_class", "-o", "FILE", "--", python, "-S", "-c",
+                        SET_CLASS], env, tmp_path)
+
+    whole, failing = allocations(start, live=True)
+    assert whole[1].count("rare.set_class") == 3 and failing
+    for env in failing:
+        status, file, _, stderr = start(env)
+        if status:
+            assert status in (1, 125) and re.search("vmtally: (?!counting)", stderr), (env, stderr)
+        else:
+            assert file.count("rare.set_class") == 3 or "warning" in stderr, (env, file, stderr)
+
+
+@pytest.mark.bpf
+def test_top_gives_the_terminal_back(allocations, python, cleanup):
+    # The command ends once top has drawn its counts, or has failed.
+    program = f"{SET_CLASS}\nimport os, sys; os.read(int(sys.argv[1]), 1)"
+
+    def start(env):
+        screen, terminal = os.openpty()
+        waiting, ending = os.pipe()
+        modes = termios.tcgetattr(terminal)
+        top = subprocess.Popen(
+            [COLLECTOR, "top", "-e", "set_class", "-I", "50", "--", python, "-S", "-c", program,
+             str(waiting)], env=environment(env | {"TERM": "xterm"}), pass_fds=[waiting],
+            stdin=terminal, stdout=terminal, stderr=terminal)
+        cleanup.callback(top.kill)
+        with open(ending, "wb"):
+            seen = b""
+            while not re.search(rb"rare.set_class|warning|vmtally: (?!counting)", seen):
+                assert select.select([screen], [], [], TIMEOUT)[0], (env, seen)
+                seen += os.read(screen, 4096)
+        status = top.wait(TIMEOUT)
+        assert termios.tcgetattr(terminal) == modes, env
+        for descriptor in (screen, terminal, waiting):
+            os.close(descriptor)
+        return status
+
+    status, failing = allocations(start, live=True)
+    assert status == 0
+    statuses = {start(env) for env in failing}
+    assert 125 in statuses and statuses <= {0, 1, 125}

@@ -1,8 +1,9 @@
 /* Preloaded, it fails one allocation. An allocation's name is a hash of its call stack, or
  * with NAME_BY_NUMBER its number.
  *
- *   LIST_ALLOCATIONS=FILE  appends each allocation's name, and the file of its caller
- *   FAIL_ALLOCATION=NAME   fails the first of that name */
+ *   LIST_ALLOCATIONS=FILE  appends each allocation's name, and the library or program that asks
+ *   FAIL_ALLOCATION=NAME   fails the first of that name
+ *   SHALLOW_STACKS=1       hashes only the nearest callers, which gives fewer names */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -14,9 +15,11 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define DEPTH 24
+#define SHALLOW_DEPTH 5 /* three of them are in this file */
 #define SEEN_SLOTS 65521
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -29,6 +32,7 @@ static pid_t owner;
 static int list = -1;
 static uint64_t doomed;
 static bool by_number;
+static int depth;
 static __thread bool inside;
 
 __attribute__((constructor)) static void start(void)
@@ -43,6 +47,7 @@ __attribute__((constructor)) static void start(void)
     if (name)
         doomed = strtoull(name, NULL, 10);
     by_number = getenv("NAME_BY_NUMBER") != NULL;
+    depth = getenv("SHALLOW_STACKS") ? SHALLOW_DEPTH : DEPTH;
     unsetenv("LD_PRELOAD");
     owner = getpid();
 }
@@ -56,23 +61,36 @@ static uint64_t name_allocation(void)
 
     if (by_number)
         return ++count;
-    for (int i = backtrace(frames, DEPTH); i-- > 0;)
+    for (int i = backtrace(frames, depth); i-- > 0;)
         hash = hash * 1000003 + (uintptr_t)frames[i] % 4096;
     return hash;
 }
 
-static bool fails(const void *caller)
+/* The nearest file on the stack that is neither this one nor libc. */
+static const char *asking_file(void)
+{
+    void *frames[DEPTH];
+    int count = backtrace(frames, DEPTH);
+    Dl_info file;
+
+    for (int i = 0; i < count && dladdr(frames[i], &file); i++) {
+        if (!strstr(file.dli_fname, "failing_malloc") && !strstr(file.dli_fname, "/libc.so"))
+            return file.dli_fname;
+    }
+    return "?";
+}
+
+static bool fails(void)
 {
     static uint64_t seen[SEEN_SLOTS];
-    Dl_info file;
 
     if (inside || (list < 0 && !doomed) || owner != getpid())
         return false;
     inside = true;
 
     uint64_t name = name_allocation();
-    if (list >= 0 && seen[name % SEEN_SLOTS] != name && dladdr(caller, &file))
-        dprintf(list, "%llu %s\n", (unsigned long long)name, file.dli_fname);
+    if (list >= 0 && seen[name % SEEN_SLOTS] != name)
+        dprintf(list, "%llu %s\n", (unsigned long long)name, asking_file());
     seen[name % SEEN_SLOTS] = name;
     inside = false;
     if (name != doomed)
@@ -84,15 +102,15 @@ static bool fails(const void *caller)
 
 void *malloc(size_t size)
 {
-    return fails(__builtin_return_address(0)) ? NULL : __libc_malloc(size);
+    return fails() ? NULL : __libc_malloc(size);
 }
 
 void *calloc(size_t nmemb, size_t size)
 {
-    return fails(__builtin_return_address(0)) ? NULL : __libc_calloc(nmemb, size);
+    return fails() ? NULL : __libc_calloc(nmemb, size);
 }
 
 void *realloc(void *ptr, size_t size)
 {
-    return fails(__builtin_return_address(0)) ? NULL : __libc_realloc(ptr, size);
+    return fails() ? NULL : __libc_realloc(ptr, size);
 }
