@@ -229,7 +229,7 @@ int before_exec(void *ctx)
 }
 
 SEC("raw_tp/sched_process_exec")
-int BPF_PROG(after_exec, struct task_struct *task, int old_tid)
+int after_exec(void *ctx)
 {
     __u32 pid = current_pid();
     struct watch *watch = bpf_map_lookup_elem(&watches, &pid);
@@ -238,8 +238,20 @@ int BPF_PROG(after_exec, struct task_struct *task, int old_tid)
         return 0;
     retire_block(watch, pid);
     watch->hits_binary = 0;
-    if (filter.mode == FILTER_PIDS && old_tid != BPF_CORE_READ(task, pid))
-        notify(NOTICE_REPLACED, pid, watch);
+    if (watch->moved_out && claim_end(watch, pid))
+        end_watch(watch, pid);
+    return 0;
+}
+
+/* Its block cannot be read from here, so what it counts outside cannot be told from the rest. */
+SEC("raw_tp/cgroup_attach_task")
+int BPF_PROG(on_move, void *cgroup, const char *path, struct task_struct *task)
+{
+    __u32 pid = process_id(task);
+    struct watch *watch = bpf_map_lookup_elem(&watches, &pid);
+
+    if (watch && filter.cgroup && !is_in_cgroup(task))
+        watch->moved_out = 1;
     return 0;
 }
 

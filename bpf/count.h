@@ -38,7 +38,7 @@ struct watch {
     __u32 segment;
     __u32 page;
     __u32 pages_left;
-    __u32 padding;
+    __u32 moved_out;                /* 1 if it has ever been moved out of the filter's cgroup */
     __u64 hits[VMT_COUNTED_PROBES]; /* the per-event lane; never reset */
 };
 
@@ -61,7 +61,6 @@ struct page_bytes {
 enum notice_kind {
     NOTICE_ANNOUNCED, /* the process has told us of its block, or that it has none */
     NOTICE_RETIRED,   /* the block's pages will not change again, and are the collector's */
-    NOTICE_REPLACED,  /* another thread has replaced the first by exec, and has none of its links */
     NOTICE_ENDED,     /* as RETIRED, and the process is gone */
 };
 

@@ -3,6 +3,7 @@
 #include "filter.bpf.h"
 
 #define LOADS_LIMIT 16384
+#define REMOVED_CGROUPS_LIMIT 512
 
 #define VM_WRITE 0x2
 #define VM_EXEC 0x4
@@ -43,6 +44,14 @@ struct {
     __type(value, struct news_record);
 } drafts SEC(".maps");
 
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, REMOVED_CGROUPS_LIMIT);
+    __type(key, __u64);
+    __type(value, char[CGROUP_NAME_SIZE]);
+} removed_cgroups SEC(".maps");
+
+char cgroup_name[CGROUP_NAME_SIZE]; /* the kernel holds a lock around the tracepoint */
 struct file_question question;
 __u64 dropped;
 
@@ -133,6 +142,29 @@ int BPF_PROG(on_move, void *cgroup, const char *path, struct task_struct *task)
 
     if (pid && is_in_cgroup(task))
         send_process(NEWS_JOINED, pid, BPF_CORE_READ(task, mm, start_stack));
+    return 0;
+}
+
+/* The cgroup of a short job is gone before the collector hears of the job. */
+SEC("raw_tp/cgroup_rmdir")
+int BPF_PROG(on_cgroup_removed, struct cgroup *cgroup, const char *path)
+{
+    const __u64 id = BPF_CORE_READ(cgroup, kn, id);
+
+    /* Each hierarchy has IDs of its own, and the unified one is number 0. */
+    if (!BPF_CORE_READ(cgroup, root, hierarchy_id) &&
+        bpf_probe_read_kernel_str(cgroup_name, sizeof(cgroup_name), path) > 0)
+        bpf_map_update_elem(&removed_cgroups, &id, cgroup_name, BPF_ANY);
+    return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(after_exec, struct task_struct *task, int old_tid)
+{
+    __u32 pid = current_pid();
+
+    if (old_tid != BPF_CORE_READ(task, pid) && is_target(pid))
+        send_process(NEWS_REPLACED, pid, 0);
     return 0;
 }
 

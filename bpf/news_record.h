@@ -6,6 +6,7 @@
 
 #define NEWS_BYTES (1U << 20)
 #define NEWS_NAMES_SIZE 4096
+#define CGROUP_NAME_SIZE 1024 /* as much as the kernel gives a tracepoint */
 
 /* A file as uprobes know it. stat() cannot tell: a file in an overlay keeps its numbers when it
  * is copied up, and has others in each mount of the same layer. The numbers alone cannot tell
@@ -29,6 +30,7 @@ enum news_kind {
     NEWS_DATA,     /* a file's data segment was mapped, and is as large as CPython's */
     NEWS_JOINED,   /* the process was moved into the cgroup, or within it */
     NEWS_HEADLESS, /* its first thread has exited, and others go on */
+    NEWS_REPLACED, /* another thread has taken the place of the first, by exec */
 };
 
 /* A mapping is told of once, until the collector deletes this key. */

@@ -14,6 +14,7 @@ static const char *const gap_texts[GAP_COUNT] = {
     [GAP_LOST_TOTALS] = "had counts that could not be read or added up, so totals are short",
     [GAP_OUT_OF_MEMORY] = VMT_LACKED_MEMORY,
     [GAP_NO_BASELINE] = "came into view while already running, so the start was missed",
+    [GAP_MOVED_OUT] = "moved out of the cgroup, so totals include work that was done outside it",
     [GAP_UNREADABLE] = "could not be read while running, so counts may be short; run vmtally "
                        "with sudo, or give it CAP_SYS_PTRACE",
     [GAP_LOST_MARK] = "lost the mark (the soft limit on file locks, which su and sudo reset), so "

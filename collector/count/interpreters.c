@@ -52,21 +52,39 @@ static int describe_unavailable(const struct decode_options *options, struct int
                      names->count > 1 ? " and the others that are listed as unavailable" : "");
 }
 
+static int describe(const struct decode_options *options, struct interpreter_file *file,
+                    struct result *result)
+{
+    const struct binary *binary = file->binary;
+    int err;
+
+    if (!file->used)
+        return 0;
+    err = result_add_interpreter(result, binary->path, binary->layout->header->python,
+                                 binary->build_id);
+    return err ? err : describe_unavailable(options, file, result);
+}
+
 int interpreters_describe(struct interpreters *interpreters, struct result *result)
 {
     int err = 0;
 
-    for (size_t i = 0; !err && i < ARRAY_LENGTH(interpreters->files); i++) {
-        struct interpreter_file *file = &interpreters->files[i];
-
-        if (!file->used)
-            continue;
-        err = result_add_interpreter(result, file->binary->path,
-                                     file->binary->layout->header->python, file->binary->build_id);
-        if (!err)
-            err = describe_unavailable(interpreters->options, file, result);
-    }
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(interpreters->files); i++)
+        err = describe(interpreters->options, &interpreters->files[i], result);
     return err;
+}
+
+int interpreters_remove(struct interpreters *interpreters, const struct binary *binary,
+                        struct result *result)
+{
+    struct interpreter_file *file = &interpreters->files[binary->number];
+    int err = describe(interpreters->options, file, result);
+
+    if (err)
+        return err;
+    strings_clear(&file->unavailable);
+    *file = (struct interpreter_file){0};
+    return 0;
 }
 
 void interpreters_clear(struct interpreters *interpreters)

@@ -29,6 +29,10 @@ void interpreter_note_block(struct interpreter_file *file, const struct snapshot
 /* Names those that were used, and the counters that they cannot give. Returns as result_add(). */
 int interpreters_describe(struct interpreters *interpreters, struct result *result);
 
+/* Describes one for the last time, and forgets it unless that fails. */
+int interpreters_remove(struct interpreters *interpreters, const struct binary *binary,
+                        struct result *result);
+
 void interpreters_clear(struct interpreters *interpreters);
 
 #endif

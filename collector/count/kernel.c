@@ -194,15 +194,7 @@ void kernel_copy_parts(struct kernel *kernel, uint32_t parts)
 struct drops kernel_drops(const struct kernel *kernel)
 {
     struct drops drops = kernel->bpf->bss->drops;
-    struct bpf_program *program;
 
-    bpf_object__for_each_program (program, kernel->bpf->obj) {
-        struct bpf_prog_info info = {0};
-        __u32 size = sizeof(info);
-
-        if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT &&
-            !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-            drops.runs += info.recursion_misses;
-    }
+    drops.runs = loader_skipped_runs(kernel->bpf->obj);
     return drops;
 }

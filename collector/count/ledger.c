@@ -93,6 +93,22 @@ static void enter_hits(struct ledger *ledger, struct process *process, const str
     gaps_add_findings(&ledger->gaps, &decoding.findings, process->pid);
 }
 
+static void note_move(struct ledger *ledger, const struct process *process,
+                      const struct watch *watch)
+{
+    if (watch->moved_out && ledger->counting)
+        gaps_add(&ledger->gaps, GAP_MOVED_OUT, process->pid);
+}
+
+/* A target that we have not watched so far, though it has a block, comes from another cgroup. */
+static bool has_moved_in(const struct ledger *ledger, pid_t pid)
+{
+    struct watch watch;
+
+    return ledger->counting && kernel_filter(ledger->kernel)->cgroup &&
+           !kernel_get_watch(ledger->kernel, pid, &watch);
+}
+
 /* Between fork and exec, a child shows its parent's block. */
 static bool is_parents(const struct ledger *ledger, pid_t pid, uint64_t nonce)
 {
@@ -103,7 +119,7 @@ static bool is_parents(const struct ledger *ledger, pid_t pid, uint64_t nonce)
 
 /* Takes `now`. A block that we have heard of already keeps its accounts. */
 static int register_block(struct ledger *ledger, struct process *process, const struct watch *watch,
-                          struct snapshot *now)
+                          struct snapshot *now, bool moved_in)
 {
     struct block *block = NULL;
 
@@ -116,7 +132,10 @@ static int register_block(struct ledger *ledger, struct process *process, const 
         }
         processes_note_script(&ledger->processes, process, now);
     }
-    if (block && (!ledger->counting || now->header.born_ns < kernel_started(ledger->kernel)))
+    if (block && moved_in)
+        note_block_gap(ledger, GAP_NO_BASELINE, process->pid);
+    if (block &&
+        (moved_in || !ledger->counting || now->header.born_ns < kernel_started(ledger->kernel)))
         baseline_restart(&block->baseline, now);
     else
         snapshot_free(now);
@@ -128,6 +147,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     struct watch watch = {.pid = (__u32)pid, .binary = binary->number};
     struct snapshot *now = NULL;
     struct process *process = NULL;
+    bool moved_in;
     int err = proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address));
 
     if (!err && watch.address)
@@ -139,6 +159,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
         snapshot_free(now);
         now = NULL;
     }
+    moved_in = has_moved_in(ledger, pid);
     watch.nonce = now ? now->header.nonce : 0;
     if (!err)
         err = kernel_add_watch(ledger->kernel, &watch);
@@ -150,7 +171,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     }
     file_of(ledger, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, 0);
-    return now ? register_block(ledger, process, &watch, now) : 0;
+    return now ? register_block(ledger, process, &watch, now, moved_in) : 0;
 }
 
 static void open_block(struct ledger *ledger, struct process *process, const struct notice *notice)
@@ -235,7 +256,8 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
         gaps_add(&ledger->gaps, GAP_LOST_TOTALS, (pid_t)notice->pid);
         return;
     }
-    if (binary)
+    /* A process that has gone on to another program keeps a number, which may be reused. */
+    if (binary && (watch->nonce || notice->kind == NOTICE_ANNOUNCED))
         file_of(ledger, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, watch->cgroup);
     if (notice->kind == NOTICE_ANNOUNCED) {
@@ -248,6 +270,7 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
     if (watch->nonce)
         retire_block(ledger, process, watch);
     enter_hits(ledger, process, watch);
+    note_move(ledger, process, watch);
     if (notice->kind == NOTICE_ENDED)
         end_process(ledger, process);
 }
@@ -295,8 +318,10 @@ static void read_process(struct ledger *ledger, struct process *process, bool la
         read_block(ledger, process, block, last);
     if (process->lacking)
         note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
-    if (ledger->decoding.per_event && kernel_get_watch(ledger->kernel, process->pid, &watch))
-        enter_hits(ledger, process, &watch);
+    if (!kernel_get_watch(ledger->kernel, process->pid, &watch))
+        return;
+    enter_hits(ledger, process, &watch);
+    note_move(ledger, process, &watch);
 }
 
 static bool is_lost(const struct ledger *ledger, const struct process *process)

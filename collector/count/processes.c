@@ -4,7 +4,6 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "target/cgroup.h"
 #include "target/proc.h"
 
 #define GENERATIONS_LIMIT 32
@@ -31,6 +30,17 @@ struct process *processes_admit(struct processes *processes, pid_t pid)
     }
     processes->admitted++;
     return process;
+}
+
+bool processes_use(const struct processes *processes, const struct binary *binary)
+{
+    for (const struct process *process = processes->table; process; process = process->hh.next) {
+        for (const struct block *block = process->blocks; block; block = block->next) {
+            if (block->binary == binary)
+                return true;
+        }
+    }
+    return false;
 }
 
 void processes_remove(struct processes *processes, struct process *process)
@@ -94,7 +104,7 @@ void processes_note_cgroup(const struct processes *processes, struct process *pr
 
     if (!(processes->by & BY_CGROUP) || (process->cgroup && (!id || id == process->cgroup_id)))
         return;
-    cgroup_name(id, process->pid, name);
+    targets_name_cgroup(processes->targets, id, process->pid, name);
     rename_to(&process->cgroup, strdup(name));
     process->cgroup_id = id;
 }

@@ -8,6 +8,7 @@
 #include "elf/binary.h"
 #include "layout/decode.h"
 #include "model/key.h"
+#include "target/targets.h"
 
 /* A process has one, but for the moment in which we have yet to hear that it has changed. */
 struct block {
@@ -32,9 +33,10 @@ struct process {
     UT_hash_handle hh;
 };
 
-/* Start from {by}. */
+/* Start from {by, targets}. */
 struct processes {
     unsigned by; /* names that no key needs are not looked up */
+    const struct targets *targets;
     struct process *table;
     uint64_t admitted;
 };
@@ -46,6 +48,9 @@ struct block *process_add_block(struct process *process, uint64_t nonce, uint64_
 
 struct process *processes_find(const struct processes *processes, pid_t pid);
 struct block *process_find_block(const struct process *process, uint64_t nonce);
+
+/* Whether a block is of this binary. */
+bool processes_use(const struct processes *processes, const struct binary *binary);
 
 void processes_remove(struct processes *processes, struct process *process);
 void process_remove_block(struct process *process, struct block *block);

@@ -9,7 +9,6 @@
 
 #include <vmtally/protocol.h>
 
-#include "attach/loader.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "count/ledger.h"
@@ -84,6 +83,16 @@ static void on_detach(void *context, const struct binary *binary)
     kernel_detach(session->kernel, binary);
 }
 
+static bool on_release(void *context, const struct binary *binary)
+{
+    struct session *session = context;
+    struct ledger *ledger = &session->ledger;
+
+    kernel_deliver_notices(session->kernel);
+    return !processes_use(&ledger->processes, binary) &&
+           !interpreters_remove(&ledger->interpreters, binary, ledger->result);
+}
+
 static int on_found(void *context, const struct binary *binary, pid_t pid, uint64_t anchor)
 {
     struct session *session = context;
@@ -132,8 +141,6 @@ static void on_notice(void *context, const struct notice *notice)
     ledger_notice(ledger, notice);
     if (notice->kind == NOTICE_ANNOUNCED && ledger_is_lacking(ledger, notice))
         repair_mark(session, notice);
-    if (notice->kind == NOTICE_REPLACED)
-        targets_attach_again(session->targets, (pid_t)notice->pid);
 }
 
 /* An ended process holds its room in the buffer until we have decoded it. So that a
@@ -184,8 +191,8 @@ static int open_parts(struct session *session)
     if (err)
         return err;
     ledger->binaries = targets_binaries(session->targets);
+    ledger->processes.targets = session->targets;
     kernel.buffer_bytes = size_buffer(session);
-    loader_set_log(options->target->verbose);
     err = kernel_open(&kernel, &session->kernel);
     if (err)
         return err;
@@ -212,6 +219,7 @@ int session_start(const struct session_options *options, struct session **starte
     struct session *session = calloc(1, sizeof(*session));
     const struct target_hooks hooks = {.attach = on_attach,
                                        .detach = on_detach,
+                                       .release = on_release,
                                        .found = on_found,
                                        .gap = on_gap,
                                        .context = session};

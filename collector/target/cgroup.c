@@ -12,6 +12,8 @@
 #include "base/message.h"
 #include "target/proc.h"
 
+#define MACHINE_CGROUP_NAMESPACE 0xEFFFFFFBU
+
 /* A cgroup's ID is the inode of its folder. 0 if `path` is not one. */
 static uint64_t id_of_folder(const char *path)
 {
@@ -92,10 +94,19 @@ static bool search_hierarchy(uint64_t id, char name[PATH_MAX])
     return found;
 }
 
-void cgroup_name(uint64_t id, pid_t pid, char name[PATH_MAX])
+/* The kernel's names start at the machine's root, so in a namespace they are not ours. */
+static bool recall(const struct news *news, uint64_t id, char name[PATH_MAX])
+{
+    struct stat status;
+
+    return news && !stat("/proc/self/ns/cgroup", &status) &&
+           status.st_ino == MACHINE_CGROUP_NAMESPACE && news_removed_cgroup(news, id, name);
+}
+
+void cgroup_name(const struct news *news, uint64_t id, pid_t pid, char name[PATH_MAX])
 {
     if (!name_of_process(pid, name) && (!id || id_of_name(name) == id || !id_of_name("")))
         return;
-    if (!id || !search_hierarchy(id, name))
+    if (!id || !(search_hierarchy(id, name) || recall(news, id, name)))
         snprintf(name, PATH_MAX, "cgroup:%" PRIu64, id);
 }

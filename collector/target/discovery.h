@@ -24,9 +24,7 @@ void discovery_update(struct discovery *discovery);
 void discovery_scan_soon(struct discovery *discovery);
 const struct strings *discovery_left_out(const struct discovery *discovery);
 
-/* For -p alone: takes the process as one that has never been attached. */
-void discovery_repeat(struct discovery *discovery, pid_t pid);
-
+const struct news *discovery_news(const struct discovery *discovery); /* may be NULL */
 const struct binaries *discovery_binaries(const struct discovery *discovery);
 
 #endif

@@ -74,6 +74,7 @@ static int load(struct news *news, const struct target_options *options)
 
     bpf_program__set_autoload(bpf->progs.on_move, options->cgroup != NULL);
     bpf_program__set_autoload(bpf->progs.on_thread_exit, target_is_pids_alone(options));
+    bpf_program__set_autoload(bpf->progs.after_exec, target_is_pids_alone(options));
     err = news_bpf__load(bpf);
     if (!err)
         err = proc_pid_namespace(&bpf->bss->filter.pid_namespace);
@@ -156,4 +157,9 @@ int news_ask(struct news *news, int fd, struct file_question *answer)
 bool news_forget(struct news *news, const struct load_key *key)
 {
     return bpf_map_delete_elem(bpf_map__fd(news->bpf->maps.loads), key) == 0;
+}
+
+bool news_removed_cgroup(const struct news *news, uint64_t id, char name[CGROUP_NAME_SIZE])
+{
+    return bpf_map_lookup_elem(bpf_map__fd(news->bpf->maps.removed_cgroups), &id, name) == 0;
 }

@@ -4,6 +4,7 @@
 #define TARGET_NEWS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "filter.h"
 #include "news_record.h"
@@ -31,5 +32,8 @@ int news_ask(struct news *news, int fd, struct file_question *answer);
 
 /* Has the next such load told of again. Returns whether one had been. */
 bool news_forget(struct news *news, const struct load_key *key);
+
+/* The name of a cgroup that was removed lately. */
+bool news_removed_cgroup(const struct news *news, uint64_t id, char name[CGROUP_NAME_SIZE]);
 
 #endif

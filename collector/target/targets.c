@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/status.h"
+#include "target/cgroup.h"
 #include "target/command.h"
 #include "target/discovery.h"
 #include "target/mark.h"
@@ -261,9 +262,9 @@ void targets_scan_again(struct targets *targets)
     discovery_scan_soon(targets->discovery);
 }
 
-void targets_attach_again(struct targets *targets, pid_t pid)
+void targets_name_cgroup(const struct targets *targets, uint64_t id, pid_t pid, char name[PATH_MAX])
 {
-    discovery_repeat(targets->discovery, pid);
+    cgroup_name(discovery_news(targets->discovery), id, pid, name);
 }
 
 int targets_explain_none(const struct targets *targets)

@@ -9,6 +9,8 @@
 #ifndef TARGET_TARGETS_H
 #define TARGET_TARGETS_H
 
+#include <limits.h>
+
 #include "base/strings.h"
 #include "filter.h"
 #include "target/binaries.h"
@@ -23,13 +25,14 @@ struct targets_plan {
 
 /* A hook reports its own failure. Once the targets are released, one is only a gap. */
 struct target_hooks {
-    /* Once for each file, with `pid` 0; for -p alone, as a rule once for each process's file. */
+    /* Attaches flush, at least.
+     * Once for each file, with `pid` 0; for -p alone, as a rule once for each process's file. */
     int (*attach)(void *context, const struct binary *binary, pid_t pid);
     /* The file's probes must go at once. */
     void (*detach)(void *context, const struct binary *binary);
     /* Later: whether the binary may be freed, and its number given to another. */
     bool (*release)(void *context, const struct binary *binary);
-    /* A target that was running before its file was attached. May be NULL; may repeat. */
+    /* A target that was running before its file was attached. May repeat. */
     int (*found)(void *context, const struct binary *binary, pid_t pid, uint64_t anchor);
     /* Something has been missed. `why` is a warning for the user. */
     void (*gap)(void *context, const char *why);
@@ -77,8 +80,9 @@ void targets_scan_again(struct targets *targets);
  * meanwhile; without one, we exit if the write goes on for two seconds after a signal. */
 void targets_guard(struct targets *targets, bool on);
 
-/* For -p alone: the process's links have ended with its first thread. */
-void targets_attach_again(struct targets *targets, pid_t pid);
+/* As cgroup_name(). */
+void targets_name_cgroup(const struct targets *targets, uint64_t id, pid_t pid,
+                         char name[PATH_MAX]);
 
 /* Reports that no probed interpreter ran, with the remedy. Returns -ESRCH. */
 int targets_explain_none(const struct targets *targets);

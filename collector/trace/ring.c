@@ -90,7 +90,7 @@ int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
         &list, vmt_wants_translate(&vmt_builtin_layout, stack, binary->layout),
         cookie(binary, TRACE_ROLE_SELECTOR));
 
-    if (!err && !pid)
+    if (!err)
         err = probe_list_add(&list, VMT_BATCH_PROVIDER, "flush", cookie(binary, TRACE_ROLE_FLUSH));
     for (enum vmt_probe probe = 0; !err && probe < VMT_PROBE_COUNT; probe++) {
         if (ring->plan.probes & 1U << probe)

@@ -3,7 +3,6 @@
 The collector is suspended while a program runs, to make it as brief as can be.
 """
 
-import contextlib
 import os
 import shutil
 import signal
@@ -12,7 +11,7 @@ import pytest
 from support import paths
 from support.collector import wait_until_counting
 from support.process import run, wait_until
-from watching import SET_CLASS, WITH_WORK, exact, setting_class
+from watching import SET_CLASS, WITH_WORK, exact, setting_class, suspended, warned
 
 pytestmark = pytest.mark.bpf
 
@@ -20,22 +19,9 @@ pytestmark = pytest.mark.bpf
 AT_HOME = WITH_WORK | {"PYTHONHOME": paths.PROBED_INSTALL}
 
 
-@contextlib.contextmanager
-def suspended(collector):
-    collector.suspend()
-    yield
-    collector.signal(signal.SIGCONT)
-
-
 def pick_up(target):
     wait_until(lambda: target.do("is_instrumented()"), "the interpreter is picked up")
     return target
-
-
-def warned(result, *words):
-    """Whether the result is inexact, and one warning has all of the words."""
-    return not result["exact"] and any(
-        all(str(word) in warning for word in words) for warning in result["warnings"])
 
 
 def as_seen_in(box, path):
@@ -161,6 +147,12 @@ def test_btrfs_snapshots_are_different_files(python, disk, watch, box, puppet):
     box(run, "cp", python.probes, top / "a/app")
     box(run, "btrfs", "subvolume", "snapshot", top / "a", top / "b")
     assert len({os.stat(as_seen_in(box, top / name / "app")).st_ino for name in "ab"}) == 1
+    collector = watch("--python", top / "a/app")
+    with suspended(collector):
+        for name in "ab":
+            box(run, top / name / "app", "-V")
+    assert warned(collector.stop(), top / "b/app", "start was missed")
+
     collector = watch()
     with suspended(collector):
         targets = [box(puppet, top / name / "app", env=AT_HOME) for name in "ab"]
@@ -210,6 +202,21 @@ def test_a_file_that_is_copied_up_is_a_different_file(overlay, watch, box, puppe
     assert result.counts[SET_CLASS] == 21 and warned(result, app, "start was missed")
 
 
+def test_a_process_on_a_file_from_before_a_copy_up_is_reported(overlay, watch, box, puppet):
+    app = overlay("only")
+    box(puppet, app, env=AT_HOME)
+    box(run, "chmod", "700", app)
+    assert warned(watch().stop(), app, "do not reach it")
+
+
+def test_a_library_that_is_written_to_while_it_runs(shared_python, puppet, attach):
+    target = puppet(shared_python)
+    collector = attach("-p", target.pid)
+    with suspended(collector), shared_python.probes.open("ab") as library:
+        library.write(b"signature")
+    assert warned(collector.stop(), shared_python.probes, "start was missed")
+
+
 def test_an_idle_file_is_let_go_and_may_come_back(python, mount, watch, box, puppet):
     def start(name):
         folder = mount(name, "-t", "tmpfs", "none")
@@ -228,3 +235,18 @@ def test_an_idle_file_is_let_go_and_may_come_back(python, mount, watch, box, pup
     result = collector.stop()
     assert result.counts[SET_CLASS] == 321 and warned(result, kept / "app", "start was missed")
     assert str(folder / "app") in [found["path"] for found in result["interpreters"]]
+
+
+def test_more_files_come_and_go_than_are_held_at_once(python, disk, watch, box, puppet):
+    top, collector = disk("btrfs"), watch()
+    box(run, "strip", "-o", top / "app", python.probes)
+    apps = [top / f"app-{number}" for number in range(270)]
+    for first in range(0, len(apps), 30):
+        batch = apps[first:first + 30]
+        box(run, "sh", "-c", 'for app; do cp --reflink "$0" "$app"; done', top / "app", *batch)
+        for target in [box(puppet, app, "-S", env=AT_HOME) for app in batch]:
+            pick_up(target).do("set_class(2)")
+            target.finish()
+    result = collector.stop()
+    assert result.counts[SET_CLASS] == 2 * 270
+    assert {found["path"] for found in result["interpreters"]} > set(map(str, apps))

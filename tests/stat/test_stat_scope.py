@@ -6,8 +6,9 @@ import signal
 import pytest
 from support.collector import wait_until_counting
 from support.paths import COLLECTOR
-from support.process import wait_until
-from watching import LANES, PROGRAMS, SET_CLASS, exact, inner_pid, raised_semaphores
+from support.process import run, wait_until
+from watching import (LANES, PROGRAMS, SET_CLASS, WITH_WORK, exact, inner_pid, raised_semaphores,
+                      setting_class, suspended, warned)
 
 pytestmark = pytest.mark.bpf
 
@@ -33,8 +34,7 @@ def test_a_first_thread_that_exits_meanwhile(python, puppet, attach, lane):
     bystander.do("set_class(1000)")
     target.do("set_class(20)")
     result = collector.stop()
-    assert (result.counts[SET_CLASS], result["exact"]) == (21, False)
-    assert any("lost its first thread" in warning for warning in result["warnings"])
+    assert result.counts[SET_CLASS] == 21 and warned(result, "lost its first thread")
 
 
 def test_trace_follows_a_process_without_its_first_thread(python, puppet, spawn):
@@ -45,6 +45,17 @@ def test_trace_follows_a_process_without_its_first_thread(python, puppet, spawn)
     target.do("set_class(12)")
     collector.signal(signal.SIGINT)
     assert collector.stdout.rest().count(SET_CLASS) == 12
+
+
+def test_trace_says_when_a_thread_has_called_exec(python, puppet, spawn):
+    target = puppet(python)
+    collector = spawn(COLLECTOR, "trace", "-p", target.pid, "-e", "set_class")
+    wait_until_counting(collector)
+    target.order("(thread := __import__('threading').Thread(target=os.execv, "
+                 "args=(sys.executable, sys.orig_argv))).start() or thread.join()")
+    target.paused()
+    assert "called exec from a thread" in collector.stderr.read()
+    wait_until(lambda: "set_class" in raised_semaphores(target.pid, python), "it is traced again")
 
 
 @pytest.mark.parametrize("leads", ["session", "group"])
@@ -85,3 +96,60 @@ def test_children_include_those_orphaned_before_the_run(python, spawn, attach, s
         assert exact(collector.stop()) == 20
     finally:
         os.killpg(root, signal.SIGKILL)
+
+
+def move(target, folder):
+    (folder / "cgroup.procs").write_text(str(target.pid))
+
+
+@LANES
+def test_a_move_out_of_the_cgroup_is_noticed(new_cgroup, python, puppet, attach, box, lane):
+    (web, _), (inner, _), (jobs, _) = map(new_cgroup, ("web", "web/inner", "jobs"))
+    target = box(puppet, python)
+    move(target, web)
+    within, out = (box(attach, "--cgroup", web, "-e", "set_class", *lane) for _ in range(2))
+    target.do("set_class(1)")
+    move(target, inner)
+    target.do("set_class(20)")
+    assert exact(within.stop()) == 21
+    with suspended(out):
+        move(target, jobs)
+        target.do("set_class(1000)")
+        target.finish()
+    assert warned(out.stop(), "moved out of the cgroup")
+
+
+def test_what_runs_after_a_move_out_is_not_counted(new_cgroup, python, puppet, attach, box):
+    (web, _), (jobs, _) = map(new_cgroup, ("web", "jobs"))
+    target = box(puppet, python)
+    move(target, web)
+    collector = box(attach, "--cgroup", web, "-e", "set_class")
+    target.do("set_class(1)")
+    move(target, jobs)
+    target.do("os.execv(sys.executable, sys.orig_argv)")
+    target.do("set_class(1000)")
+    assert collector.stop().counts[SET_CLASS] == 1
+
+
+@pytest.mark.parametrize("known", [True, False], ids=["known", "unknown"])
+def test_a_move_into_the_cgroup_is_noticed(new_cgroup, python, new_python, puppet, attach, box,
+                                           known):
+    web, _ = new_cgroup("web")
+    move(box(puppet, python), web)
+    collector = box(attach, "--cgroup", web, "-e", "set_class")
+    target = box(puppet, python if known else new_python())
+    target.do("set_class(1000)")
+    move(target, web)
+    result = collector.stop()
+    assert result.counts[SET_CLASS] == 0 and warned(result, "start was missed")
+
+
+def test_a_cgroup_that_has_gone_keeps_its_name(new_cgroup, python, attach, box):
+    web, name = new_cgroup("web")
+    collector = box(attach, "-a", "--python", python, "-e", "set_class", "--by", "cgroup")
+    with suspended(collector):
+        (web / "job").mkdir()
+        box(run, "sh", "-c", 'echo 0 >"$0/job/cgroup.procs" && exec "$@"', web,
+            *setting_class(python, 3), env=WITH_WORK)
+        (web / "job").rmdir()
+    assert collector.stop().rows(SET_CLASS, "cgroup") == {f"{name}/job": 3}

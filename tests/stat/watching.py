@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import re
+import signal
 import sys
 from pathlib import Path
 
@@ -28,6 +29,19 @@ def exact(result, counter=SET_CLASS):
     """The total of a result that claims to be exact."""
     assert result["exact"], result["warnings"]
     return result.counts[counter]
+
+
+def warned(result, *words):
+    """Whether the result is inexact, and one warning has all of the words."""
+    return not result["exact"] and any(
+        all(str(word) in warning for word in words) for warning in result["warnings"])
+
+
+@contextlib.contextmanager
+def suspended(collector):
+    collector.suspend()
+    yield
+    collector.signal(signal.SIGCONT)
 
 
 def refusal(done):
