@@ -3,7 +3,10 @@
 #ifndef ATTACH_LINKS_H
 #define ATTACH_LINKS_H
 
-#include "attach/uprobes.h"
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "attach/probe_list.h"
 
 #define LINK_UPROBE_MULTI 48 /* BPF_TRACE_UPROBE_MULTI, from Linux 6.6 */
 

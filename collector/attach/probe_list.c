@@ -1,9 +1,10 @@
+#include "attach/probe_list.h"
+
 #include <errno.h>
 #include <stdio.h>
 
 #include <vmtally/protocol.h>
 
-#include "attach/uprobes.h"
 #include "base/array.h"
 #include "base/message.h"
 

@@ -3,8 +3,10 @@
 #ifndef TARGET_DISCOVERY_H
 #define TARGET_DISCOVERY_H
 
+#include "base/strings.h"
+#include "target/binaries.h"
+#include "target/hooks.h"
 #include "target/scope.h"
-#include "target/targets.h"
 
 struct discovery;
 

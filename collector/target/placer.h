@@ -4,7 +4,9 @@
 #define TARGET_PLACER_H
 
 #include "base/message.h"
-#include "target/targets.h"
+#include "base/strings.h"
+#include "target/binaries.h"
+#include "target/hooks.h"
 
 struct placement {
     bool named; /* by the options */

@@ -1,0 +1,31 @@
+/* What the user of targets.h gives it: a plan, and the functions that place its probes. */
+#ifndef TARGET_HOOKS_H
+#define TARGET_HOOKS_H
+
+#include "elf/binary.h"
+#include "target/options.h"
+
+struct targets_plan {
+    const struct target_options *options; /* must outlive the targets */
+    bool marks;                           /* COMMAND gets a mark */
+    uint32_t mark_wants;
+    bool costly; /* the probes slow bystanders: spare those of a COMMAND where we can */
+};
+
+/* A hook reports its own failure. Once the targets are released, one is only a gap. */
+struct target_hooks {
+    /* Attaches flush, at least.
+     * Once for each file, with `pid` 0; for -p alone, as a rule once for each process's file. */
+    int (*attach)(void *context, const struct binary *binary, pid_t pid);
+    /* The file's probes must go at once. */
+    void (*detach)(void *context, const struct binary *binary);
+    /* Later: whether the binary may be freed, and its number given to another. */
+    bool (*release)(void *context, const struct binary *binary);
+    /* A target that was running before its file was attached. May repeat. */
+    int (*found)(void *context, const struct binary *binary, pid_t pid, uint64_t anchor);
+    /* Something has been missed. `why` is a warning for the user. */
+    void (*gap)(void *context, const char *why);
+    void *context;
+};
+
+#endif
