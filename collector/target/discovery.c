@@ -60,11 +60,12 @@ struct scan {
     struct discovery *discovery;
     bool everyone; /* also the processes outside the scope */
     bool report;   /* call the `found` hook */
+    int error;     /* that ends the run, and has been reported */
 };
 
 static int scan_process(pid_t pid, void *context)
 {
-    const struct scan *scan = context;
+    struct scan *scan = context;
     struct discovery *discovery = scan->discovery;
     const struct target_hooks *hooks = &discovery->placer.hooks;
     bool in_scope = scope_has(discovery->scope, pid);
@@ -91,16 +92,22 @@ static int scan_process(pid_t pid, void *context)
         check_probed(discovery, binary, pid, anchor);
         err = hooks->found(hooks->context, binary, pid, anchor);
     }
-    return err < 0 && !discovery->placer.started ? err : 0;
+    scan->error = err < 0 && !discovery->placer.started ? err : 0;
+    return scan->error;
 }
 
 static int scan_processes(struct discovery *discovery, bool everyone, bool report)
 {
-    struct scan scan = {discovery, everyone, report};
+    struct scan scan = {discovery, everyone, report, 0};
+    int err;
 
     discovery->scan_due = discovery->news ? NEVER : clock_now() + SCAN_PERIOD;
     discovery->scanned = clock_now();
-    return proc_visit(scan_process, &scan);
+    err = proc_visit(scan_process, &scan);
+    if (err && !scan.error)
+        placer_report_gap(&discovery->placer, LASTING,
+                          "some processes may be left out: cannot list /proc: %s", strerror(-err));
+    return scan.error;
 }
 
 /* Any program can end, and its container go, before we look. Few are as large as CPython. */
@@ -185,9 +192,9 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->placer.options = plan->options;
     discovery->placer.binaries = discovery->binaries;
     discovery->placer.per_process = target_is_pids_alone(plan->options);
-    if (discovery->news)
-        scope_start(scope, news_filter(discovery->news));
-    err = named_find(plan->options, discovery->binaries);
+    err = discovery->news ? scope_start(scope, news_filter(discovery->news)) : 0;
+    if (!err)
+        err = named_find(plan->options, discovery->binaries);
     for (size_t number = 1; number <= binaries_count(discovery->binaries); number++)
         discovery->placer.placements[number].named = true;
     return err;
@@ -226,7 +233,7 @@ int discovery_start(struct discovery *discovery, const struct target_hooks *hook
     if (!err && !discovery->news)
         placer_report_gap(
             &discovery->placer, LASTING,
-            "this kernel does not tell of new mappings, so an unknown interpreter may be "
+            "BPF does not tell of new mappings here, so an unknown interpreter may be "
             "left out; run `vmtally doctor`");
     discovery->placer.started = true;
     return err;

@@ -68,6 +68,8 @@ static int visit_lines(pid_t pid, const char *file, int (*visit)(char *line, voi
         line[strcspn(line, "\n")] = '\0';
         err = visit(line, context);
     }
+    if (!err && !feof(stream))
+        err = -errno;
     free(line);
     fclose(stream);
     return err;

@@ -125,33 +125,39 @@ static bool is_member(struct filter *filter, pid_t pid)
 /* An orphan has lost its parent, but still has the session and the process group that it was
  * born in. A shell also puts the rest of a pipeline into a group: those are its own children,
  * in its own session. */
-static bool descends(struct filter *filter, pid_t pid)
+static bool descends(struct filter *filter, const struct proc_stat *own)
 {
-    struct proc_stat own, parent;
+    struct proc_stat parent;
 
-    if (proc_stat(pid, &own))
-        return false;
-    if (is_member(filter, own.parent) || is_member(filter, own.session))
+    if (is_member(filter, own->parent) || is_member(filter, own->session))
         return true;
-    return is_member(filter, own.group) && !proc_stat(own.parent, &parent) &&
-           parent.session != own.session;
+    return is_member(filter, own->group) && !proc_stat(own->parent, &parent) &&
+           parent.session != own->session;
 }
 
 static int adopt(pid_t pid, void *context)
 {
     struct adoption *adoption = context;
+    struct proc_stat stat;
+    int err;
 
-    if (!is_member(adoption->filter, pid) && descends(adoption->filter, pid)) {
+    if (is_member(adoption->filter, pid))
+        return 0;
+    err = proc_stat(pid, &stat);
+    if (err == -ENOMEM || err == -EMFILE)
+        return err;
+    if (!err && descends(adoption->filter, &stat)) {
         filter_add(adoption->filter, (__u32)pid);
         adoption->grew = true;
     }
     return 0;
 }
 
-void scope_start(struct scope *scope, struct filter *filter)
+int scope_start(struct scope *scope, struct filter *filter)
 {
     const struct target_options *options = scope->options;
     struct adoption adoption = {filter, options->children};
+    int err = 0;
 
     scope->filter = filter;
     filter->pid_namespace = scope->pid_namespace;
@@ -166,10 +172,11 @@ void scope_start(struct scope *scope, struct filter *filter)
             filter_add(filter, (__u32)scope->roots[i].pid);
     }
     /* BPF adds what a member forks from now on, so a pass that adds nothing is the last. */
-    while (adoption.grew) {
+    while (!err && adoption.grew) {
         adoption.grew = false;
-        proc_visit(adopt, &adoption);
+        err = proc_visit(adopt, &adoption);
     }
+    return err ? message_error(err, "cannot look for descendants in /proc: %s", strerror(-err)) : 0;
 }
 
 bool scope_has(const struct scope *scope, pid_t pid)

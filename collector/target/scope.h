@@ -14,7 +14,7 @@ void scope_close(struct scope *scope);
 
 /* Fills in a filter, which BPF must already be keeping current. Each BPF object has its own,
  * and scope_has() asks the last. */
-void scope_start(struct scope *scope, struct filter *filter);
+int scope_start(struct scope *scope, struct filter *filter);
 
 bool scope_has(const struct scope *scope, pid_t pid);
 

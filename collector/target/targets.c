@@ -110,8 +110,9 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
 
 int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks)
 {
-    scope_start(targets->scope, filter);
-    return discovery_start(targets->discovery, hooks);
+    int err = scope_start(targets->scope, filter);
+
+    return err ? err : discovery_start(targets->discovery, hooks);
 }
 
 static void announce(const struct target_options *options, const char *doing)
