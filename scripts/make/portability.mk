@@ -1,11 +1,24 @@
 # Other kernels, compilers and machines, and the sanitizers. All are outside CI.
 
-.PHONY: test-linux-6.1 test-sanitizers test-compilers
+.PHONY: test-linux-6.1 test-service test-sanitizers test-compilers
 END_TO_END ?= tests/stat tests/live/test_trace.py tests/vm/test_forks.py
+GUEST_PYTEST = env VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 
 test-linux-6.1: all $(SHARED_PYTHON) reference ## the end-to-end tests on Linux 6.1 in QEMU
 	$(call install_packages,test unpacked qemu)
-	$(Q)scripts/qemu/run.sh env VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest $(END_TO_END)
+	$(Q)scripts/qemu/run.sh $(GUEST_PYTEST) $(END_TO_END)
+
+DEBIAN_SUITES ?= bookworm trixie
+
+test-service: $(BUILD)/vmtally $(PYTHON) ## the package's unit on Debian 12's and 13's kernels in QEMU
+	$(call install_packages,test qemu)
+	$(Q)rm -rf $(BUILD)/service && mkdir $(BUILD)/service
+	$(Q)$(MAKE) $(AGAIN) -o $(PYTHON) deb DEB_FOLDER=$(BUILD)/service
+	$(Q)set -e; for suite in $(DEBIAN_SUITES); do \
+		DEBIAN_SUITE=$$suite QEMU_CPUS=1 scripts/qemu/run.sh \
+			env VMTALLY_PACKAGE="$$(ls $(BUILD)/service/*.deb)" VMTALLY_TEST_TIMEOUT=600 \
+			$(GUEST_PYTEST) tests/manual/test_service.py -k the_unit; \
+	done
 
 # Beside the plain collector, so that it finds the same bundled interpreter.
 SANITIZED := $(BUILD)/vmtally-sanitized
