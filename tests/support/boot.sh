@@ -25,7 +25,7 @@ mount -t proc proc proc
 mount --bind -o ro proc/sys proc/sys
 mount -t sysfs -o ro sys sys
 mount -t cgroup2 cgroup sys/fs/cgroup
-cp -a /dev/{null,zero,full,random,urandom,tty,fd,stdin,stdout,stderr} dev/
+cp -a /dev/{null,zero,full,random,urandom,tty} dev/
 mkdir dev/pts
 mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 pts dev/pts
 ln -s pts/ptmx dev/ptmx
