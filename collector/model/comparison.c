@@ -36,11 +36,7 @@ static bool is_compared(const struct work *work, const char *counter)
     return result_find(work->compared, counter, &number);
 }
 
-/* These count tier 1 alone, so they fall when code moves to tier 2. */
-#define TIER_1_KINDS                                                                               \
-    (KIND_BIT(KIND_OPCODE) | KIND_BIT(KIND_SPEC) | KIND_BIT(KIND_FORM_MISS) |                      \
-     KIND_BIT(KIND_MISS_REASON) | KIND_BIT(KIND_FAILURE_REASON))
-
+/* What is about opcodes counts tier 1 alone, so it falls when code moves to tier 2. */
 static bool tiers_differ(const struct work *work)
 {
     return work->comparison->base->tier2 != work->comparison->head->tier2;
@@ -55,7 +51,7 @@ static enum worse judged_direction(const struct work *work, const char *counter)
     struct name_parts parts;
 
     kind_split(counter, &parts);
-    if (tiers_differ(work) && KIND_BIT(parts.kind) & TIER_1_KINDS)
+    if (tiers_differ(work) && kind_is_about_an_opcode(parts.kind))
         return WORSE_NEVER;
     if (strcmp(counter, COMPARISON_ALL_OPCODES) == 0)
         return WORSE_RISE;

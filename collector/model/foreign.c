@@ -6,12 +6,6 @@
 #include "model/kind.h"
 #include "model/opcodes.h"
 
-static bool is_about_an_opcode(enum kind kind)
-{
-    return kind == KIND_OPCODE || kind == KIND_PAIR || kind == KIND_SPEC ||
-           kind == KIND_FORM_MISS || kind == KIND_FAILURE_REASON;
-}
-
 bool foreign_is(const struct result *result)
 {
     for (size_t i = 0; i < result->interpreter_count; i++) {
@@ -24,7 +18,7 @@ bool foreign_is(const struct result *result)
         struct name_parts parts;
 
         kind_split(result_counter(result, i).name, &parts);
-        if (is_about_an_opcode(parts.kind) && !opcode_is_known(parts.subject))
+        if (kind_is_about_an_opcode(parts.kind) && !opcode_is_known(parts.subject))
             return true;
     }
     return false;
@@ -46,7 +40,7 @@ static bool names_an_opcode(const struct result *result, const char *glob)
 
         kind_split(result_counter(result, i).name, &parts);
         named =
-            is_about_an_opcode(parts.kind) &&
+            kind_is_about_an_opcode(parts.kind) &&
             (fits(glob, parts.subject) || (parts.kind == KIND_PAIR && fits(glob, parts.aspect)));
     }
     return named;
@@ -69,8 +63,8 @@ bool foreign_could_name(const struct result *result, const char *term)
     struct name_parts parts;
 
     kind_split(term, &parts);
-    if (!is_about_an_opcode(parts.kind) || !foreign_is(result) ||
-        !names_an_opcode(result, parts.subject))
+    if (!kind_is_about_an_opcode(parts.kind) || parts.kind == KIND_MISS_REASON ||
+        !foreign_is(result) || !names_an_opcode(result, parts.subject))
         return false;
     if (parts.kind == KIND_PAIR)
         return names_an_opcode(result, parts.aspect);

@@ -113,6 +113,12 @@ bool kind_is_breakdown(enum kind kind)
     return groups[kind].role == ROLE_BREAKDOWN;
 }
 
+bool kind_is_about_an_opcode(enum kind kind)
+{
+    return kind == KIND_OPCODE || kind == KIND_SPEC || kind == KIND_PAIR ||
+           kind == KIND_FORM_MISS || kind == KIND_FAILURE_REASON || kind == KIND_MISS_REASON;
+}
+
 unsigned kind_tier(const char *counter)
 {
     enum unit unit = kind_unit(counter);

@@ -62,6 +62,9 @@ bool kind_is_event(enum kind kind);
  * form do a family's. A sum must take one or the other. */
 bool kind_is_breakdown(enum kind kind);
 
+/* Whether the subject is an opcode or a family, which differ between CPython versions. */
+bool kind_is_about_an_opcode(enum kind kind);
+
 /* Counters of different tiers must not be added up or ranked together. Plain counts are
  * tier 0; then come their breakdowns, and each other unit. */
 #define KIND_TIERS (UNITS + 1)

@@ -8,6 +8,9 @@
 #include <vmtally/protocol.h>
 
 #include "base/array.h"
+#include "base/interner.h"
+#include "model/kind.h"
+#include "model/opcodes.h"
 
 #define MEMBERS_WIDTH 40
 
@@ -99,7 +102,42 @@ static void describe_sets(struct document *document)
     }
 }
 
-static void describe_counters(struct document *document)
+struct newcomers {
+    struct document *document;
+    struct interner known;
+};
+
+static int remember(const struct vmt_counter *counter, void *known)
+{
+    uint32_t number;
+
+    return interner_add(known, counter->name, strlen(counter->name), &number);
+}
+
+/* Those that are named after opcodes are in the table already, as patterns. */
+static int describe_if_new(const struct vmt_counter *counter, void *context)
+{
+    const struct newcomers *newcomers = context;
+    uint32_t number;
+
+    if (kind_is_about_an_opcode(kind_of(counter->name)) ||
+        interner_find(&newcomers->known, counter->name, strlen(counter->name), &number))
+        return 0;
+    document_text(newcomers->document, counter->name);
+    document_text(newcomers->document, "the file declares it, and this vmtally has no description");
+    return 0;
+}
+
+static void describe_newcomers(struct document *document, const struct vmt_layout *layout)
+{
+    struct newcomers newcomers = {.document = document};
+
+    document_check(document, opcodes_visit_counters(remember, &newcomers.known));
+    vmt_counters_list(layout, false, describe_if_new, &newcomers);
+    interner_clear(&newcomers.known);
+}
+
+static void describe_counters(struct document *document, const struct vmt_layout *layout)
 {
     document_table(document, "Counters");
     document_column(document, COLUMN_TEXT, "counter");
@@ -114,6 +152,7 @@ static void describe_counters(struct document *document)
             document_text(document, field->text);
         }
     }
+    describe_newcomers(document, layout);
     document_note(document, "Only LOAD_ATTR and STORE_ATTR have miss reasons. `vmtally list -e "
                             "SET` spells out each name.");
 }
@@ -182,7 +221,7 @@ void catalogue_describe(struct document *document, const struct binary *binary)
     if (binary && binary->build_id[0])
         document_fact(document, "build ID: %s", binary->build_id);
     describe_sets(document);
-    describe_counters(document);
+    describe_counters(document, layout);
     describe_families(document, layout);
     describe_probes(document, binary);
 }

@@ -67,6 +67,14 @@ def test_a_target_is_described_by_its_own_file(python):
     assert "lacks" in table(vmtally("list", python).stdout, "Probes")["python:audit"]
 
 
+def test_a_group_that_only_the_file_knows_is_listed(python):
+    image = python.probes.read_bytes()
+    python.probes.write_bytes(image.replace(b"frame".ljust(48, b"\0"), b"comet".ljust(48, b"\0")))
+    listed = table(vmtally("list", python).stdout, "Counters")
+    assert sorted(listed.keys() - table(vmtally("list").stdout, "Counters").keys()) == sorted(
+        name.replace("frame.", "comet.") for name in names("frames"))
+
+
 @pytest.mark.parametrize("words, status, message", [
     ([STOCK_PYTHON], 1, "without vmtally's probes"),
     (["/bin/true"], 1, "is not CPython"),

@@ -1,4 +1,4 @@
-"""No circles of includes: between files, or between the collector's folders."""
+"""No circles of includes: between files, between modules, or between the collector's folders."""
 
 import graphlib
 import re
@@ -22,6 +22,11 @@ def includes():
                 yield source.relative_to(ROOT), found[0].relative_to(ROOT)
 
 
+def module(path):
+    """A header and its source file are one."""
+    return str(path.with_suffix(""))
+
+
 def folder(path):
     return "/".join(path.parent.parts[:2]) if path.parts[0] == "collector" else path.parts[0]
 
@@ -38,7 +43,7 @@ def circle(edges, unit):
     return None
 
 
-@pytest.mark.parametrize("unit", [str, folder])
+@pytest.mark.parametrize("unit", [str, module, folder])
 def test_there_is_no_circle(unit):
     edges = list(includes())
     assert circle(edges, unit) is None
