@@ -16,6 +16,7 @@ struct vmt_writer {
     /* Never NULL: what is not counted goes to tables that nobody reads. */
     struct vmt_counts *counts;
     struct vmt_pair_counts *pairs;
+    uint32_t quick_events; /* the host's: a mask of those that need only a site and a slot */
 
     /* The rest is the runtime's. */
     struct vmt_row_cache *cache;

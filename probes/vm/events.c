@@ -5,6 +5,7 @@
 #include "vm/events.h"
 #include "vm/hits.h"
 #include "runtime/probes.h"
+#include "runtime/rows.h"
 
 static inline void
 report(const Hit *hit, int event)
@@ -50,9 +51,9 @@ tools_listen(int event, _PyInterpreterFrame *frame, _Py_CODEUNIT *instr)
     }
 }
 
-bool
-_PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
-                 _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
+static Py_NO_INLINE bool
+report_in_full(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
+               _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
 {
     if (is_watched(tstate, event)) {
         Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
@@ -72,6 +73,35 @@ _PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
         return false;
     }
     return tools_listen(event, frame, instr);
+}
+
+// With rows by function or line alone, an event that has been seen before
+// needs no Hit. This keys it as _PyVmtally_AddToRow() does.
+bool
+_PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
+                 _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
+{
+    struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
+    if (writer->quick_events & 1U << event && writer->cache != NULL &&
+        !tstate->tracing) {
+        PyCodeObject *code = _PyFrame_GetCode(frame);
+        const struct vmt_row_key key = {
+            .where =
+                writer->row_wants & VMT_WANT(BY_LINE) ? (void *)instr : code,
+            .version = code->co_version,
+            .slot = VMT_SLOT(probes) + event,
+            .region = writer->row_region,
+        };
+        __u64 *count = vmt_rows_look_up(writer->cache, &key)->count;
+        if (count != NULL) {
+            ++*count;
+            __atomic_signal_fence(__ATOMIC_RELEASE);
+            writer->counts->probes[event]++;
+            frame->vmtally_heard = false;
+            return false;
+        }
+    }
+    return report_in_full(tstate, event, frame, instr, subject, target);
 }
 
 // RAISE fires in every frame that an exception crosses. It starts in the one

@@ -14,6 +14,7 @@
 
 #define LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)
 #define ENDS_OF_CALLS (VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
+#define BY_PLACE (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE))
 
 static_assert(VMT_PROBE_RAISE == PY_MONITORING_EVENT_RAISE &&
                   VMT_PROBE_EXCEPTION_ORIGIN == _PY_MONITORING_EVENTS,
@@ -62,6 +63,11 @@ bind_thread(PyThreadState *tstate)
     thread->generation = state->generation;
     thread->watched = state->shared.watched;
     thread->plain = counting & state->shared.watched & ~state->shared.probed;
+    if (state->writer != NULL) {
+        uint32_t finer = counting & VMT_WANTS_ROWS & ~BY_PLACE;
+        state->writer->quick_events =
+            finer || state->has_tools ? 0 : thread->plain;
+    }
     if (counting & VMT_WANTS_ROWS) {
         thread->plain = 0;
     }
