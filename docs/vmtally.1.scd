@@ -76,7 +76,12 @@ runs as you, and output files are yours.
 	rare,exception.origin,gc.
 
 *--by* _KEYS_
-	Keep rows by process, cgroup, script, region, function, line or detail.
+	Keep rows by process, thread, cgroup, script, region, stack, function, line or detail.
+	Stacks regroup to functions and lines, both as self and as total with callees.
+
+*--charge-to* _GLOB_
+	Give each count to the innermost frame whose file matches. It may be repeated, and
+	needs stacks.
 
 *--file* _GLOB_, *--top* _N_
 	Keep only the rows from matching source files, or only the largest.
@@ -120,6 +125,7 @@ runs as you, and output files are yours.
 
 *--fail-over* _PERCENT_, *--min-count* _N_
 	*diff*: fail if a counter is worse by more than _PERCENT_; ignore counts under _N_.
+	A time or an estimate fails only if *-e* names it.
 
 # EXIT STATUS
 

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 #define FIRST_CHUNK_SIZE 1024
 #define LAST_CHUNK_SIZE (64 << 10)
@@ -146,6 +147,19 @@ bool interner_find_next(struct interner *interner, const void *bytes, size_t siz
         return false;
     interner->likely = *number + 1;
     return true;
+}
+
+int interner_add_text(struct interner *interner, const char *text, uint32_t *number)
+{
+    if (interner_find_next(interner, text, strlen(text), number))
+        return 0;
+    if (text_is_valid(text))
+        return interner_add(interner, text, strlen(text), number);
+
+    char *valid = text_valid_copy(text);
+    int err = valid ? interner_add(interner, valid, strlen(valid), number) : -ENOMEM;
+    free(valid);
+    return err;
 }
 
 void interner_clear(struct interner *interner)

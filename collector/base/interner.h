@@ -33,6 +33,9 @@ bool interner_find(const struct interner *interner, const void *bytes, size_t si
 bool interner_find_next(struct interner *interner, const void *bytes, size_t size,
                         uint32_t *number);
 
+/* Adds a text, made valid UTF-8. */
+int interner_add_text(struct interner *interner, const char *text, uint32_t *number);
+
 void interner_clear(struct interner *interner);
 
 #endif

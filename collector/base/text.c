@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -216,4 +217,14 @@ bool text_ends_with(const char *text, const char *suffix)
     size_t suffix_length = strlen(suffix);
 
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+bool text_path_matches(const char *glob, const char *path)
+{
+    for (const char *tail = path; fnmatch(glob, tail, 0) != 0; tail++) {
+        tail = strchr(tail, '/');
+        if (!tail)
+            return false;
+    }
+    return true;
 }

@@ -43,4 +43,7 @@ const char *text_parse_count(const char *text, uint64_t *count);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* Whether the glob fits the path, or its end after a slash. A star crosses slashes. */
+bool text_path_matches(const char *glob, const char *path);
+
 #endif

@@ -8,12 +8,16 @@
 #include "model/coverage.h"
 #include "model/foreign.h"
 
-enum { OPTION_BY = 0x1000, OPTION_FILE, OPTION_TOP };
+enum { OPTION_BY = 0x1000, OPTION_CHARGE_TO, OPTION_FILE, OPTION_TOP };
 
 static const struct argp_option option_table[] = {
     VIEW_OPTION_SET,
     {"by", OPTION_BY, "KEYS", 0,
-     "Rows by process, cgroup, script, region, function, line or detail, with commas", 0},
+     "Rows by process, thread, cgroup, script, region, stack, function, line or detail, with "
+     "commas",
+     0},
+    {"charge-to", OPTION_CHARGE_TO, "GLOB", 0,
+     "Give each count to the innermost frame whose file matches; repeatable", 0},
     {"file", OPTION_FILE, "GLOB", 0, "Only rows from source files that match", 0},
     {"top", OPTION_TOP, "N", 0, "Only the N largest rows of each table", 0},
     {"format", 'f', "FORMAT", 0, "Which format to write", 0},
@@ -100,6 +104,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_BY:
         options->view.by |= parse_keys(argument);
         return 0;
+    case OPTION_CHARGE_TO:
+        if (!argument[0])
+            options_refuse("--charge-to needs a glob of source files, such as 'app/*'");
+        return -strings_append(&options->view.charge_to, argument);
     case OPTION_FILE:
         options->view.file = argument;
         return 0;
@@ -201,6 +209,7 @@ void view_options_check_saved(const struct vmt_selection *selection, const char 
 
 void view_options_release(struct view_options *options)
 {
+    strings_clear(&options->view.charge_to);
     vmt_selection_free(options->selection);
     options->selection = NULL;
     options->view.selection = NULL;

@@ -1,5 +1,5 @@
-/* The VIEW options, -e --by --file --top -f -o, as an argp child. Its input is a
- * zeroed struct view_options, which the parent sets in state->child_inputs. */
+/* The VIEW options, -e --by --charge-to --file --top -f -o, as an argp child. Its input is
+ * a zeroed struct view_options, which the parent sets in state->child_inputs. */
 #ifndef CLI_VIEW_OPTIONS_H
 #define CLI_VIEW_OPTIONS_H
 

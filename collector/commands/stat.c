@@ -102,15 +102,17 @@ static void refuse_conflicts(const struct stat_options *options)
     const struct session_options *session = &options->session;
     char names[FORMAT_NAMES_SIZE];
 
+    if (session->by & (BY_STACK | BY_THREAD))
+        options_refuse("this vmtally cannot count by stack or thread; try --by line");
     if (session->regions && options->interval_ns)
         options_refuse("regions cannot be counted with -I, as a program may clear what an "
                        "interval has already shown; drop one of them");
     if (session->regions && session->per_event)
         options_refuse("regions cannot be counted with --per-event, whose probes do not name one; "
                        "drop --per-event");
-    if (session->per_event && session->by & (BY_PLACE | BY_DETAIL))
+    if (session->per_event && session->by & (BY_THREAD | BY_FINE))
         options_refuse("--per-event has rows by process, cgroup and script only; drop it to count "
-                       "by function, line, detail or --file");
+                       "by other keys or with --file");
     if (options->interval_ns && !format_serves(options->view.format, FORMAT_FOR_INTERVALS))
         options_refuse("the format %s cannot hold intervals; drop -I, or use %s",
                        options->view.format->name, format_names(names, FORMAT_FOR_INTERVALS));

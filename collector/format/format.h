@@ -17,6 +17,8 @@ struct printing {
     size_t written;        /* results before this one */
     double elapsed;        /* seconds, to the end of this one */
     unsigned first_by;     /* the keys of the first one */
+    bool first_callees;    /* whether it had totals with callees */
+    bool first_estimates;  /* whether it had estimates */
     struct result *totals; /* empty at first; the format's own, for INTERVALS_TOTALLED */
 };
 
@@ -32,6 +34,7 @@ struct format {
     enum intervals intervals;
     bool wants_top_rows; /* the view is to apply --top; other formats see to it themselves */
     bool for_terminal;   /* it shows the warnings, so they need not go to stderr as well */
+    enum view_callees callees;
 
     /* These return 0 or an error for result_strerror(). The caller checks the stream. */
     int (*print_result)(FILE *out, const struct printing *printing);

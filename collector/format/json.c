@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "format/changes.h"
 #include "format/format.h"
+#include "format/stack_text.h"
 
 #define NANOSECONDS 1000000000
 
@@ -41,7 +42,32 @@ static void print_by(FILE *out, unsigned by)
     putc(']', out);
 }
 
-static void print_key(FILE *out, const struct key *key)
+static void print_frame(FILE *out, const struct stack_frame *frame)
+{
+    put_member(out, "{", "file", frame->file);
+    put_member(out, ", ", "function", frame->function);
+    fprintf(out, ", \"first_line\": %" PRId32 ", \"line\": %" PRId32 "}", frame->first_line,
+            frame->line);
+}
+
+static void print_frames_of(FILE *out, const char *before, const struct stack *stack)
+{
+    const struct stack_frame *frames[STACK_TEXT_DEPTH + 1];
+    size_t count = stack_text_frames(stack, STACK_TEXT_DEPTH, frames);
+
+    fprintf(out, "%s\"stack\": [", before);
+    for (size_t i = 0; i < count; i++) {
+        fputs(i ? ", " : "", out);
+        if (frames[i])
+            print_frame(out, frames[i]);
+        else
+            fputs("null", out);
+    }
+    putc(']', out);
+}
+
+/* A result has its own table of stacks. A comparison has none, and lists each one's frames. */
+static void print_key(FILE *out, const struct key *key, bool own_stack)
 {
     const char *before = "";
 
@@ -49,7 +75,11 @@ static void print_key(FILE *out, const struct key *key)
     for (const struct key_field *field = key_fields; field < key_fields + KEY_FIELDS; field++) {
         if (!(key->by & field->by))
             continue;
-        if (field->type == KEY_TEXT)
+        if (field->type == KEY_STACK && own_stack)
+            put_count(out, before, field->name, key->stack->number);
+        else if (field->type == KEY_STACK)
+            print_frames_of(out, before, key->stack);
+        else if (field->type == KEY_TEXT)
             put_member(out, before, field->name, key_text(key, field));
         else
             fprintf(out, "%s\"%s\": %" PRId32, before, field->name, key_number(key, field));
@@ -120,6 +150,12 @@ static void print_description(FILE *out, const struct result *result, const char
     fprintf(out, "%s\"exact\": %s%s\"warnings\": ", separator, result->exact ? "true" : "false",
             separator);
     print_strings(out, &result->warnings);
+    if (result->estimated.count) {
+        fprintf(out, "%s\"estimated\": ", separator);
+        print_strings(out, &result->estimated);
+        put_count(out, separator, "samples", result->samples);
+        put_count(out, separator, "lost_samples", result->lost_samples);
+    }
     if (result->pystats)
         fprintf(out, "%s\"pystats\": true", separator);
     if (result->tier2)
@@ -156,14 +192,45 @@ static void print_totals(FILE *out, const struct result *result, const struct sp
 static void print_row(FILE *out, const struct result *result, const struct row *row)
 {
     fputs("{\"key\": ", out);
-    print_key(out, &row->key);
-    if (!(row->key.by & BY_FUNCTION) && row->key.first_line)
+    print_key(out, &row->key, true);
+    if (!(row->key.by & (BY_STACK | BY_FUNCTION)) && row->key.first_line)
         fprintf(out, ", \"first_line\": %" PRId32, row->key.first_line);
     fputs(", \"counts\": {", out);
     for (uint32_t i = 0; i < row->cell_count; i++)
         put_count(out, i ? ", " : "", result_counter(result, row->cells[i].counter).name,
                   row->cells[i].value);
     fputs("}}", out);
+}
+
+static void print_rows(FILE *out, const char *name, const struct result *result,
+                       const struct spacing *spacing, size_t top)
+{
+    fprintf(out, "%s\"%s\": [", spacing->member, name);
+    for (size_t i = 0; i < result_row_count(result) && (!top || i < top); i++) {
+        fputs(i ? spacing->item : spacing->first, out);
+        print_row(out, result, result_row(result, i));
+    }
+    putc(']', out);
+}
+
+static void print_stacks(FILE *out, const struct stacks *stacks, const struct spacing *spacing)
+{
+    fprintf(out, "%s\"frames\": [", spacing->member);
+    for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
+        fputs(i ? spacing->item : spacing->first, out);
+        print_frame(out, stacks_frame_at(stacks, i));
+    }
+    fprintf(out, "]%s\"stacks\": [", spacing->member);
+    for (size_t i = 0; i < stacks_count(stacks); i++) {
+        const struct stack *stack = stacks_at(stacks, i);
+
+        fputs(i ? spacing->item : spacing->first, out);
+        if (stack->caller)
+            fprintf(out, "[%" PRIu32 ", %" PRIu32 "]", stack->frame->number, stack->caller->number);
+        else
+            fprintf(out, "[%" PRIu32 ", null]", stack->frame->number);
+    }
+    putc(']', out);
 }
 
 /* On one line for each interval, or else with a line for each counter and row. */
@@ -174,17 +241,17 @@ static int print_result(FILE *out, const struct printing *printing)
     const struct spacing *spacing = printing->intervals ? &flat : &tall;
     const struct result *result = printing->result;
 
-    fprintf(out, "{\"format\": \"vmtally\", \"version\": %d%s", RESULT_VERSION, spacing->member);
+    fprintf(out, "{\"format\": \"vmtally\", \"version\": %d%s",
+            result->by & (BY_STACK | BY_THREAD) ? RESULT_VERSION : 1, spacing->member);
     print_description(out, result, spacing->member);
     print_totals(out, result, spacing, false);
     fprintf(out, "%s\"by\": ", spacing->member);
     print_by(out, result->by);
-    fprintf(out, "%s\"rows\": [", spacing->member);
-    for (size_t i = 0; i < result_row_count(result); i++) {
-        fputs(i ? spacing->item : spacing->first, out);
-        print_row(out, result, result_row(result, i));
-    }
-    putc(']', out);
+    if (result->by & BY_STACK)
+        print_stacks(out, result_stacks(result), spacing);
+    print_rows(out, "rows", result, spacing, 0);
+    if (result->with_callees)
+        print_rows(out, "with_callees", result->with_callees, spacing, printing->view->top);
     print_totals(out, result, spacing, true);
     fputs("}\n", out);
     return 0;
@@ -196,7 +263,7 @@ static void print_change(FILE *out, const struct comparison *comparison,
     putc('{', out);
     if (change->key) {
         fputs("\"key\": ", out);
-        print_key(out, change->key);
+        print_key(out, change->key, false);
         fputs(", ", out);
     }
     fputs("\"counter\": ", out);
@@ -208,6 +275,7 @@ static void print_change(FILE *out, const struct comparison *comparison,
     change_print_difference(out, comparison, change);
     fputs(", \"percent\": ", out);
     change_print_percent(out, change, "null");
+    fputs(change->estimate ? ", \"estimate\": true" : "", out);
     fprintf(out, ", \"verdict\": \"%s\", \"fails\": %s}", change_verdict(change),
             change->fails ? "true" : "false");
 }
@@ -249,6 +317,7 @@ const struct format format_json = {
     .extension = "jsonl",
     .intervals = INTERVALS_APPENDED,
     .wants_top_rows = true,
+    .callees = CALLEES_IF_REGROUPED,
     .print_result = print_result,
     .print_comparison = print_comparison,
 };

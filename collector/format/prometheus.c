@@ -15,6 +15,7 @@
 #include "model/kind.h"
 
 #define PAUSES "vmtally_gc_pause_length_seconds"
+#define ESTIMATE "estimate"
 
 struct metric {
     char name[2 * VMT_NAME_LIMIT]; /* "" for a bucket of the histogram */
@@ -70,6 +71,7 @@ static bool is_taken(const struct page *page, const char *label)
 {
     uint32_t number;
     bool taken = strcmp(label, "le") == 0 || strcmp(label, "quantile") == 0 ||
+                 (page->totals->estimated.count && strcmp(label, ESTIMATE) == 0) ||
                  interner_find(&page->label_names, label, strlen(label), &number);
 
     for (size_t i = 0; i < KEY_FIELDS; i++)
@@ -115,13 +117,17 @@ static void put_row_labels(struct page *page, const struct row *row)
 {
     for (const struct key_field *field = key_fields; field < key_fields + KEY_FIELDS; field++) {
         char number[TEXT_COUNT_SIZE] = "";
+        const char *value = number;
 
         if (!(page->totals->by & field->by))
             continue;
         if (row && field->type == KEY_NUMBER && key_number(&row->key, field))
             snprintf(number, sizeof(number), "%" PRId32, key_number(&row->key, field));
-        put_label(page, field->name,
-                  row && field->type == KEY_TEXT ? key_text(&row->key, field) : number);
+        if (row && field->type == KEY_TEXT)
+            value = key_text(&row->key, field);
+        if (row && field->type == KEY_STACK)
+            value = row->key.stack->frame->function;
+        put_label(page, field->name, value);
     }
 }
 
@@ -188,6 +194,8 @@ static void print_counter(struct page *page, const char *counter, const struct n
         put_label(page, kind_group(parts->kind)->subject_label, parts->subject);
         if (metric->aspect_label[0])
             put_label(page, metric->aspect_label, parts->aspect);
+        if (result_is_estimate(page->totals, counter))
+            put_label(page, ESTIMATE, "true");
         put_row_labels(page, row);
         end_series(page, is_new ? 0 : sample.value, metric->in_seconds);
     }
@@ -298,7 +306,7 @@ static void print_single(struct page *page, const char *name, const char *help, 
 {
     bool is_time = text_ends_with(name, "_seconds_total");
 
-    put_header(page, name, is_time ? "counter" : "gauge", help);
+    put_header(page, name, text_ends_with(name, "_total") ? "counter" : "gauge", help);
     fputs(name, page->out);
     end_series(page, value, is_time);
 }
@@ -319,6 +327,12 @@ static int print_page(struct page *page, bool is_first)
     }
     print_single(page, "vmtally_counted_seconds_total", "Time spent counting",
                  is_first && page->before ? 0 : totals->nanoseconds);
+    if (totals->estimated.count) {
+        print_single(page, "vmtally_samples_total", "Samples that the estimates rest on",
+                     totals->samples);
+        print_single(page, "vmtally_lost_samples_total", "Samples dropped or unreadable",
+                     totals->lost_samples);
+    }
     print_single(page, "vmtally_processes", "Processes in the latest result", totals->processes);
     print_single(page, "vmtally_exact", "1 unless a total may be short", totals->exact);
     interner_clear(&page->label_names);
@@ -350,5 +364,6 @@ const struct format format_prometheus = {
     .name = "prometheus",
     .extension = "prom",
     .intervals = INTERVALS_TOTALLED,
+    .callees = CALLEES_NEVER,
     .print_result = print_result,
 };

@@ -4,9 +4,12 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "format/stack_text.h"
 #include "model/coverage.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
+
+#define LABEL_DEPTH 64
 
 static bool has_metric(const char *counter)
 {
@@ -22,7 +25,7 @@ static int make_labels(const struct key *key, unsigned by, struct key *labels,
     for (size_t i = 0; i < KEY_FIELDS; i++) {
         const struct key_field *field = &key_fields[i];
 
-        if (!(key->by & field->by))
+        if (!(key->by & field->by) || !(by & field->by) || field->type == KEY_STACK)
             continue;
         if (field->type == KEY_NUMBER) {
             key_set_number(labels, field, key_number(key, field));
@@ -38,12 +41,35 @@ static int make_labels(const struct key *key, unsigned by, struct key *labels,
     return 0;
 }
 
+struct labelling {
+    struct stack_text text;
+    struct stacks labels;
+};
+
+/* For the same reason a stack becomes a single frame, whose function is the label. */
+static int label_stack(struct labelling *labelling, const struct key *key, unsigned by,
+                       struct key *labels)
+{
+    const char *text = key->stack ? stack_text_of(&labelling->text, key->stack, LABEL_DEPTH) : "";
+
+    if (!text)
+        return -ENOMEM;
+    if (text[0])
+        labels->by = by;
+    return stacks_push(&labelling->labels, NULL, &(struct stack_frame){.function = text},
+                       &labels->stack);
+}
+
 static int add_row(struct result *totals, const struct result *result, const struct row *row,
-                   size_t row_limit)
+                   size_t row_limit, struct labelling *labelling)
 {
     char *texts[KEY_FIELDS] = {0};
     struct key labels;
     int err = make_labels(&row->key, totals->by, &labels, texts);
+
+    if (!err && totals->by & BY_STACK)
+        err = label_stack(labelling, &row->key, totals->by, &labels);
+
     bool admitted = !err && labels.by &&
                     (result_row_count(totals) < row_limit || result_find_row(totals, &labels));
 
@@ -62,11 +88,16 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
 {
     uint64_t nanoseconds = totals->nanoseconds;
     unsigned by = totals->by ? totals->by : result->by;
+    uint64_t samples = totals->samples;
+    uint64_t lost_samples = totals->lost_samples;
     bool exact = totals->exact;
+    struct labelling labelling = {0};
     int err = result_describe_as(totals, result);
 
     totals->nanoseconds += nanoseconds;
-    totals->by = by;
+    totals->samples += samples;
+    totals->lost_samples += lost_samples;
+    totals->by = by & BY_STACK ? by & ~BY_PLACE : by; /* a stack names its place */
     totals->exact &= exact;
     for (size_t i = 0; !err && i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
@@ -75,7 +106,9 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
             err = result_add(totals, counter.name, counter.total);
     }
     for (size_t i = 0; !err && i < result_row_count(result); i++)
-        err = add_row(totals, result, result_row(result, i), row_limit);
+        err = add_row(totals, result, result_row(result, i), row_limit, &labelling);
+    stack_text_release(&labelling.text);
+    stacks_clear(&labelling.labels);
     return err;
 }
 

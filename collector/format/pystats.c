@@ -166,4 +166,5 @@ static int print_result(FILE *out, const struct printing *printing)
     return 0;
 }
 
-const struct format format_pystats = {.name = "pystats", .print_result = print_result};
+const struct format format_pystats = {
+    .name = "pystats", .callees = CALLEES_NEVER, .print_result = print_result};

@@ -70,6 +70,7 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
 
     if (!writer->options.format->wants_top_rows)
         view.top = 0;
+    view.callees = writer->options.format->callees;
 
     int err = view_apply(&view, result, &viewed);
     if (err)
@@ -78,8 +79,11 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
     printing->result = viewed;
     printing->last = last;
     printing->elapsed += (double)result->nanoseconds / 1e9;
-    if (!printing->written)
+    if (!printing->written) {
         printing->first_by = viewed->by;
+        printing->first_callees = viewed->with_callees != NULL;
+        printing->first_estimates = viewed->estimated.count > 0;
+    }
     tell(writer, &viewed->warnings);
     err = print_to_output(writer->output, print_result, writer);
     printing->written++;

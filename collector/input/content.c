@@ -91,7 +91,7 @@ static enum json_kind identify(struct json_reader reader)
                   "its format version %" PRIu64 " is newer than %d, which this vmtally reads; "
                   "upgrade vmtally",
                   version, RESULT_VERSION);
-    else if (version != RESULT_VERSION)
+    else if (!version)
         fault_set(reader.fault, 0, "the result lacks a valid format \"version\"");
     return JSON_RESULT;
 }

@@ -8,6 +8,8 @@
 
 #include "base/array.h"
 #include "input/labels.h"
+#include "input/saved_stacks.h"
+#include "input/values.h"
 #include "model/coverage.h"
 
 #define GLOBS_LIMIT 256 /* each is tried on every counter */
@@ -22,26 +24,17 @@ static bool is_member(const struct json_reader *reader, const char *name)
     return strcmp(reader->string, name) == 0;
 }
 
-/* Reads a string into `*copy`, which the caller frees. */
-static const char *keep_string(struct json_reader *reader, char **copy)
-{
-    free(*copy);
-    *copy = strdup(json_null(reader) ? "" : json_string(reader));
-    check(reader, *copy ? 0 : -ENOMEM);
-    return *copy;
-}
-
 static void read_interpreter(struct json_reader *reader, struct interpreter *one)
 {
     *one = (struct interpreter){strdup(""), strdup(""), strdup("")};
     check(reader, one->path && one->version && one->build_id ? 0 : -ENOMEM);
     for (json_open(reader, '{'); json_member(reader);) {
         if (is_member(reader, "path"))
-            keep_string(reader, &one->path);
+            values_keep_string(reader, &one->path);
         else if (is_member(reader, "version"))
-            keep_string(reader, &one->version);
+            values_keep_string(reader, &one->version);
         else if (is_member(reader, "build_id"))
-            keep_string(reader, &one->build_id);
+            values_keep_string(reader, &one->build_id);
         else
             json_skip(reader);
     }
@@ -185,6 +178,21 @@ static void read_exact(struct json_reader *reader, struct result *result)
     result->exact = json_boolean(reader);
 }
 
+static void read_estimated(struct json_reader *reader, struct result *result)
+{
+    read_set(reader, &result->estimated);
+}
+
+static void read_samples(struct json_reader *reader, struct result *result)
+{
+    result->samples = json_count(reader);
+}
+
+static void read_lost_samples(struct json_reader *reader, struct result *result)
+{
+    result->lost_samples = json_count(reader);
+}
+
 static void read_by(struct json_reader *reader, struct result *result)
 {
     for (json_open(reader, '['); json_item(reader);)
@@ -213,17 +221,8 @@ static void read_counts(struct json_reader *reader, struct result *result)
     }
 }
 
-static int32_t read_key_number(struct json_reader *reader)
-{
-    long double number = json_null(reader) ? 0 : json_number(reader);
-
-    if (number >= INT32_MIN && number <= INT32_MAX && number == floorl(number))
-        return (int32_t)number;
-    fault_set(reader->fault, reader->line, "a pid or line must be a whole number of 32 bits");
-    return 0;
-}
-
-static void read_key(struct json_reader *reader, struct key *key, char *texts[KEY_FIELDS])
+static void read_key(struct json_reader *reader, const struct saved_stacks *stacks, struct key *key,
+                     char *texts[KEY_FIELDS])
 {
     bool has_place = false;
 
@@ -236,20 +235,25 @@ static void read_key(struct json_reader *reader, struct key *key, char *texts[KE
             json_skip(reader);
             continue;
         }
-        if (key_fields[i].type == KEY_TEXT)
-            key_set_text(key, &key_fields[i], keep_string(reader, &texts[i]));
+        if (key_fields[i].type == KEY_STACK)
+            key->stack = saved_stacks_read_index(reader, stacks);
+        else if (key_fields[i].type == KEY_TEXT)
+            key_set_text(key, &key_fields[i], values_keep_string(reader, &texts[i]));
         else
-            key_set_number(key, &key_fields[i], read_key_number(reader));
+            key_set_number(key, &key_fields[i], values_key_number(reader));
         if (key_fields[i].by == BY_PLACE)
             has_place = true;
         else
             key->by |= key_fields[i].by;
     }
-    if (has_place && !(key->by & BY_PLACE))
+    if (!key->stack)
+        key->by &= ~BY_STACK;
+    if (has_place && !(key->by & BY_CODE))
         key->by |= BY_FUNCTION;
 }
 
-static void read_row(struct json_reader *reader, struct result *result)
+static void read_row(struct json_reader *reader, const struct saved_stacks *stacks,
+                     struct result *result)
 {
     struct json_reader counts = {0};
     char *texts[KEY_FIELDS] = {0};
@@ -258,9 +262,9 @@ static void read_row(struct json_reader *reader, struct result *result)
     /* The counts may come before their key, so they are read last. */
     for (json_open(reader, '{'); json_member(reader);) {
         if (is_member(reader, "key")) {
-            read_key(reader, &key, texts);
+            read_key(reader, stacks, &key, texts);
         } else if (is_member(reader, "first_line")) {
-            key.first_line = read_key_number(reader);
+            key.first_line = values_key_number(reader);
         } else {
             if (is_member(reader, "counts"))
                 counts = *reader;
@@ -280,19 +284,34 @@ static void read_row(struct json_reader *reader, struct result *result)
         free(texts[i]);
 }
 
-static void read_rows(struct json_reader *reader, struct result *result)
+/* Each of these needs those before it, so they are read in this order wherever they stand. */
+enum { FRAMES, STACKS, ROWS, TABLES };
+
+/* Takes a bookmark for each, which is all zeros if it is absent. */
+static void read_tables(struct json_reader at[TABLES], struct result *result)
 {
-    for (json_open(reader, '['); json_item(reader);)
-        read_row(reader, result);
+    struct saved_stacks stacks = {.table = result_stacks(result)};
+
+    if (at[FRAMES].at)
+        saved_stacks_read_frames(&at[FRAMES], &stacks);
+    if (at[STACKS].at)
+        saved_stacks_read(&at[STACKS], &stacks);
+    if (at[ROWS].at) {
+        for (json_open(&at[ROWS], '['); json_item(&at[ROWS]);)
+            read_row(&at[ROWS], &stacks, result);
+    }
+    saved_stacks_release(&stacks);
 }
 
-/* "unattributed" is not among them, since it follows from the counts and the rows. */
+/* "unattributed" and "with_callees" are not among them, since they follow from the rows. */
 static const struct member {
     const char *name;
     void (*read)(struct json_reader *reader, struct result *result);
 } members[] = {
-    {"counts", read_counts},
-    {"rows", read_rows},
+    [FRAMES] = {"frames", NULL},
+    [STACKS] = {"stacks", NULL},
+    [ROWS] = {"rows", NULL},
+    [TABLES] = {"counts", read_counts},
     {"by", read_by},
     {"interpreters", read_interpreters},
     {"host", read_host},
@@ -304,12 +323,15 @@ static const struct member {
     {"processes", read_processes},
     {"unavailable", read_unavailable},
     {"exact", read_exact},
+    {"estimated", read_estimated},
+    {"samples", read_samples},
+    {"lost_samples", read_lost_samples},
     {"warnings", read_warnings},
     {"pystats", read_pystats},
     {"tier2", read_tier2},
     {"failure_numbers", read_failure_numbers},
 };
-#define COUNTS_SEEN 1U /* the bit of members[0] */
+#define COUNTS_SEEN (1U << TABLES)
 
 static void check_rows(struct json_reader *reader, const struct result *result)
 {
@@ -324,6 +346,7 @@ static void check_rows(struct json_reader *reader, const struct result *result)
 
 void saved_result_read(struct json_reader *reader, struct result *result)
 {
+    struct json_reader tables[TABLES] = {0};
     unsigned seen = 0;
 
     for (json_open(reader, '{'); json_member(reader);) {
@@ -337,10 +360,16 @@ void saved_result_read(struct json_reader *reader, struct result *result)
             fault_set(reader->fault, reader->line, "\"%s\" is given twice", members[i].name);
         } else if (!json_null(reader)) {
             seen |= 1U << i;
-            members[i].read(reader, result);
+            if (i < TABLES) {
+                tables[i] = *reader;
+                json_skip(reader);
+            } else {
+                members[i].read(reader, result);
+            }
         }
     }
     if (!(seen & COUNTS_SEEN))
         fault_set(reader->fault, reader->line, "the result lacks its \"counts\"");
+    read_tables(tables, result);
     check_rows(reader, result);
 }

@@ -1,6 +1,7 @@
 #include "model/comparison.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,6 +43,31 @@ static bool tiers_differ(const struct work *work)
     return work->comparison->base->tier2 != work->comparison->head->tier2;
 }
 
+static bool is_estimate(const struct work *work, const char *counter)
+{
+    return result_is_estimate(work->comparison->base, counter) ||
+           result_is_estimate(work->comparison->head, counter);
+}
+
+/* Whether a term of -e asks for this time or estimate, rather than for a set that has it. */
+static bool is_named(const struct work *work, const char *counter)
+{
+    const struct vmt_selection *selection = work->comparison->options->view.selection;
+    size_t group = strcspn(counter, ".");
+    const char *term;
+
+    for (size_t i = 0; selection && (term = vmt_selection_term(selection, i)); i++) {
+        bool fits = fnmatch(term, counter, FNM_CASEFOLD) == 0;
+
+        if (fits && fnmatch("*_ns", term, FNM_CASEFOLD) == 0)
+            return true;
+        if (is_estimate(work, counter) && strncasecmp(term, counter, group) == 0 &&
+            (fits || !term[group]))
+            return true;
+    }
+    return false;
+}
+
 /* Hits that were lost show up as deferrals; the others are work no longer done. So
  * fewer hits are judged only where the deferrals are not there to tell. */
 static enum worse judged_direction(const struct work *work, const char *counter)
@@ -50,6 +76,8 @@ static enum worse judged_direction(const struct work *work, const char *counter)
     char deferred[2 * VMT_NAME_LIMIT];
     struct name_parts parts;
 
+    if (is_estimate(work, counter) || kind_unit(counter) == UNIT_NANOSECONDS)
+        return is_named(work, counter) ? WORSE_RISE : WORSE_NEVER;
     kind_split(counter, &parts);
     if (tiers_differ(work) && kind_is_about_an_opcode(parts.kind))
         return WORSE_NEVER;
@@ -89,6 +117,7 @@ static int add_change(struct work *work, const char *counter, const struct key *
         return 0;
     change.before = base / (options->per ? options->base_divisor : 1);
     change.after = head / (options->per ? options->head_divisor : 1);
+    change.estimate = is_estimate(work, counter);
     judge(work, &change);
 
     struct change *items = array_grow(changes->items, changes->count, sizeof(*items));
@@ -275,11 +304,14 @@ int comparison_make(const struct comparison_options *options, const struct resul
     struct work work = {.comparison = comparison};
     struct result *sides[2] = {0};
     unsigned by = matching_keys(&options->view, base, head);
-    int err = matching_apply(&options->view, by, &options->prefixes,
-                             (const struct result *[]){base, head}, sides);
+    const struct result *const inputs[2] = {base, head};
+    int err = matching_apply(&options->view, by, &options->prefixes, inputs, sides);
 
     *comparison =
         (struct comparison){.options = options, .base = sides[0], .head = sides[1], .by = by};
+    if (!err && options->wants_stacks && base->by & head->by & BY_STACK)
+        err = matching_apply(&options->view, BY_STACK, &options->prefixes, inputs,
+                             comparison->stacks);
     if (err)
         return err;
 
@@ -297,6 +329,8 @@ void comparison_release(struct comparison *comparison)
 {
     result_free(comparison->base);
     result_free(comparison->head);
+    result_free(comparison->stacks[0]);
+    result_free(comparison->stacks[1]);
     free(comparison->totals.items);
     free(comparison->rows.items);
     strings_clear(&comparison->warnings);

@@ -14,6 +14,7 @@ struct comparison_options {
     long double base_divisor;
     long double head_divisor;
     uint64_t min_count;
+    bool wants_stacks;
     bool gates;
     double fail_over; /* percent */
 };
@@ -29,6 +30,7 @@ struct change {
     long double after;
     enum verdict verdict;
     bool fails;
+    bool estimate; /* on either side */
 };
 
 struct changes {
@@ -41,6 +43,11 @@ struct comparison {
     struct result *base; /* as compared: viewed, and with keys that match */
     struct result *head;
     unsigned by;
+
+    /* Base and head again, by stack alone and without lines, whatever `by` is. NULL unless both
+     * have stacks and the options ask for them. */
+    struct result *stacks[2];
+
     struct changes totals;
     struct changes rows;
     size_t failures;

@@ -1,6 +1,7 @@
 #include "model/matching.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { BASE, HEAD };
@@ -13,7 +14,8 @@ unsigned matching_keys(const struct view *view, const struct result *base,
 {
     unsigned shared = by_reachable(base->by) & by_reachable(head->by);
 
-    return shared & (view->by ? view->by : ~(unsigned)(BY_PROCESS | BY_LINE));
+    return shared &
+           (view->by ? view->by : ~(unsigned)(BY_PROCESS | BY_THREAD | BY_STACK | BY_LINE));
 }
 
 /* Strips the longest prefix that ends at a slash. */
@@ -42,6 +44,15 @@ static struct key stripped_key(const struct strings *prefixes, const struct row 
     return key;
 }
 
+static struct key key_of_frame(const struct strings *prefixes, const struct stack_frame *frame)
+{
+    struct key key = {.by = BY_LINE};
+
+    key_set_frame(&key, frame);
+    key.file = strip(prefixes, key.file);
+    return key;
+}
+
 /* A key for the function alone. A row by line remembers its least first line. */
 static struct key function_of(const struct key *key)
 {
@@ -60,6 +71,12 @@ static int index_functions(const struct result *side, const struct strings *pref
 
         if (key.by & BY_LINE)
             err = result_add_row(index, &function, MARK, 1);
+    }
+    for (size_t i = 0; !err && i < stacks_frame_count(result_stacks(side)); i++) {
+        struct key key = key_of_frame(prefixes, stacks_frame_at(result_stacks(side), i));
+        struct key function = function_of(&key);
+
+        err = result_add_row(index, &function, MARK, 1);
     }
     return err;
 }
@@ -86,12 +103,36 @@ struct matching {
     struct result *indexes[2];
 };
 
+/* Makes each stack of a side anew, in the table `to`, and lists them by their old numbers. */
+static int match_stacks(const struct matching *matching, int which, struct stacks *to,
+                        const struct stack **matched)
+{
+    const struct stacks *from = result_stacks(matching->viewed[which]);
+    int err = 0;
+
+    for (size_t i = 0; !err && i < stacks_count(from); i++) {
+        const struct stack *stack = stacks_at(from, i);
+        struct key key = key_of_frame(matching->prefixes, stack->frame);
+        struct stack_frame frame = {.file = key.file, .function = key.function};
+
+        if (matching->by & BY_LINE)
+            frame.line = which == BASE ? moved_line(&key, matching->indexes) : key.line;
+        err = stacks_push(to, stack->caller ? matched[stack->caller->number] : NULL, &frame,
+                          &matched[i]);
+    }
+    return err;
+}
+
 static int make_side(const struct matching *matching, int which, struct result *side)
 {
     const struct result *viewed = matching->viewed[which];
-    int err = result_describe_as(side, viewed);
+    const struct stack **matched =
+        calloc(stacks_count(result_stacks(viewed)) + 1, sizeof(struct stack *));
+    int err = matched ? result_describe_as(side, viewed) : -ENOMEM;
 
     side->by = matching->by;
+    if (!err && side->by & BY_STACK)
+        err = match_stacks(matching, which, result_stacks(side), matched);
     for (size_t i = 0; !err && i < result_counter_count(viewed); i++) {
         struct counter counter = result_counter(viewed, i);
 
@@ -101,19 +142,26 @@ static int make_side(const struct matching *matching, int which, struct result *
     for (size_t i = 0; !err && i < result_row_count(viewed); i++) {
         struct key key = stripped_key(matching->prefixes, result_row(viewed, i));
 
-        if (which == BASE && (key.by & BY_LINE))
+        if (which == BASE && (by_reachable(key.by) & BY_LINE))
             key.line = moved_line(&key, matching->indexes);
         key.by = by_reachable(key.by) & matching->by;
         key.first_line = 0;
+        key.tid = 0;
+        key.stack = key.stack ? matched[key.stack->number] : NULL;
         err = result_add_cells(side, &key, viewed, result_row(viewed, i));
     }
+    free(matched);
     return err;
 }
 
 int matching_apply(const struct view *view, unsigned by, const struct strings *prefixes,
                    const struct result *const inputs[2], struct result *sides[2])
 {
-    const struct view whole = {.selection = view->selection, .by = view->by, .file = view->file};
+    const struct view whole = {.selection = view->selection,
+                               .by = view->by ? view->by | by : 0,
+                               .file = view->file,
+                               .charge_to = view->charge_to,
+                               .callees = CALLEES_NEVER};
     struct matching matching = {.view = view, .by = by, .prefixes = prefixes};
     int err = 0;
 

@@ -73,7 +73,7 @@ int mismatch_warn(const struct result *base, const struct result *head, bool one
 /* A row's file, or else its script. */
 static const char *path_of(const struct key *key)
 {
-    return key->by & BY_PLACE ? key->file : key->script;
+    return key->by & BY_CODE ? key->file : key->script;
 }
 
 static int gather_paths(const struct result *side, struct result *paths)

@@ -29,7 +29,9 @@ void result_clear_description(struct result *result)
     strings_clear(&result->command);
     strings_clear(&result->unavailable);
     strings_clear(&result->warnings);
+    strings_clear(&result->estimated);
     strings_clear(&result->failure_numbers);
+    result_free(result->with_callees);
     *result = (struct result){.exact = true, .store = result->store};
 }
 
@@ -40,6 +42,8 @@ const char *result_strerror(int error)
         return "overflow: a sum would not fit in 64 bits";
     case -E2BIG:
         return "past the limit of 1,048,576 counters, 4,194,304 rows or 65,536 items in a list";
+    case -ERANGE:
+        return "past the limit of 8,388,608 stacks or frames, or of 65,536 frames in a stack";
     case -EILSEQ:
         return "a counter's name is not UTF-8";
     case -ENOTSUP:
@@ -102,6 +106,19 @@ int result_add_interpreter(struct result *result, const char *path, const char *
     return result_add_interpreters(result, &one, 1);
 }
 
+bool result_is_estimate(const struct result *result, const char *counter)
+{
+    return strings_contains(&result->estimated, counter);
+}
+
+uint64_t result_value(const struct result *result, const struct key *key, const char *counter)
+{
+    const struct row *row = result_find_row(result, key);
+    size_t number;
+
+    return row && result_find(result, counter, &number) ? row_value(row, number) : 0;
+}
+
 int result_versions(const struct result *result, struct strings *set)
 {
     struct strings versions = {0};
@@ -160,6 +177,8 @@ static int unite(struct result *into, const struct result *from)
     if (!err)
         err = strings_insert_all(&into->warnings, &from->warnings);
     if (!err)
+        err = strings_insert_all(&into->estimated, &from->estimated);
+    if (!err)
         err = strings_insert_all(&into->failure_numbers, &from->failure_numbers);
     if (!err)
         err = result_add_interpreters(into, from->interpreters, from->interpreter_count);
@@ -176,6 +195,8 @@ int result_describe_as(struct result *into, const struct result *from)
     into->started = from->started;
     into->nanoseconds = from->nanoseconds;
     into->processes = from->processes;
+    into->samples = from->samples;
+    into->lost_samples = from->lost_samples;
 
     int err = unite(into, from);
     if (!err)
@@ -216,7 +237,9 @@ static bool is_in_set(const char *text, const void *set)
 int result_merge(struct result *into, const struct result *from)
 {
     if (__builtin_add_overflow(into->nanoseconds, from->nanoseconds, &into->nanoseconds) ||
-        __builtin_add_overflow(into->processes, from->processes, &into->processes))
+        __builtin_add_overflow(into->processes, from->processes, &into->processes) ||
+        __builtin_add_overflow(into->samples, from->samples, &into->samples) ||
+        __builtin_add_overflow(into->lost_samples, from->lost_samples, &into->lost_samples))
         return -EOVERFLOW;
     if (from->started && (!into->started || from->started < into->started))
         into->started = from->started;

@@ -1,8 +1,8 @@
 /* The one result model: what was counted, totals by name, and rows by key.
  *
  * Functions that return int give 0, -ENOMEM, -EOVERFLOW if a count would pass 64
- * bits, or -E2BIG past a limit. They print nothing: see result_strerror(). All
- * text is copied, and made valid UTF-8; a counter's name must be so already. */
+ * bits, or -E2BIG or -ERANGE past a limit. They print nothing: see result_strerror().
+ * All text is copied, and made valid UTF-8; a counter's name must be so already. */
 #ifndef MODEL_RESULT_H
 #define MODEL_RESULT_H
 
@@ -16,7 +16,7 @@
 #include "base/strings.h"
 #include "model/key.h"
 
-#define RESULT_VERSION 1
+#define RESULT_VERSION 2 /* of results with stacks or threads; all others are 1 */
 #define RESULT_COUNTERS_LIMIT (1U << 20)
 #define RESULT_ROWS_LIMIT (1U << 22)
 
@@ -39,7 +39,16 @@ struct result {
     unsigned by;                /* enum by; adding a row adds its keys */
     struct strings unavailable; /* a set of counter names and globs */
     struct strings warnings;    /* a set */
-    bool exact;
+    bool exact;                 /* of the counters that are not estimated */
+
+    struct strings estimated; /* a set: the counters that were sampled */
+    uint64_t samples;         /* that the estimates rest on */
+    uint64_t lost_samples;    /* that were dropped, or could not be read */
+
+    /* Only from a view of stacks, and else NULL: rows by function or line that hold their own
+     * counts and those of all that they called. They do not add up to any total. */
+    struct result *with_callees;
+    bool rows_overlap; /* true of such a result, whose rows' sums are therefore not kept */
 
     /* What is known only of pystats inputs. */
     bool pystats; /* some counts are from a pystats build, whose deopts are unreliable */
@@ -69,6 +78,8 @@ int result_select(struct result *result, const struct vmt_selection *selection);
 int result_warn(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+bool result_is_estimate(const struct result *result, const char *counter);
+
 /* Adds the interpreters' versions to a set. */
 int result_versions(const struct result *result, struct strings *set);
 
@@ -88,6 +99,9 @@ int result_add_once(struct result *result, const char *counter, uint64_t value);
  * 0, or to a key with no `by`, does nothing. */
 int result_add_row(struct result *result, const struct key *key, const char *counter,
                    uint64_t value);
+
+/* The table of the rows' stacks. A stack that is made in it need not be copied. */
+struct stacks *result_stacks(const struct result *result);
 
 /* Adds the totals and rows of `from`, and nothing else. */
 int result_add_counts(struct result *into, const struct result *from);
@@ -128,6 +142,7 @@ size_t result_row_count(const struct result *result);
 const struct row *result_row(const struct result *result, size_t index);
 const struct row *result_find_row(const struct result *result, const struct key *key);
 uint64_t row_value(const struct row *row, size_t counter_number);
+uint64_t result_value(const struct result *result, const struct key *key, const char *counter);
 
 /* Adds all that a row of `from` holds to the row `key` of `into`. */
 int result_add_cells(struct result *into, const struct key *key, const struct result *from,

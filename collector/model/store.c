@@ -17,6 +17,7 @@ struct store {
         uint64_t attributed;
     } *sums; /* by counter number */
     struct interner texts;
+    struct stacks stacks;
     struct interner identities; /* of keys; their numbers are the rows' indexes */
     struct row *rows;
 };
@@ -32,6 +33,7 @@ static void clear_rows(struct store *store)
     for (size_t i = 0; i < store->identities.count; i++)
         free(store->rows[i].cells);
     interner_clear(&store->texts);
+    stacks_clear(&store->stacks);
     interner_clear(&store->identities);
 }
 
@@ -74,19 +76,6 @@ void result_recycle(struct result *result)
     /* Names that do not come again would make each use slower than the last. */
     if (used < store->counters.count / 8)
         interner_clear(&store->counters);
-}
-
-static int intern_text(struct interner *interner, const char *text, uint32_t *number)
-{
-    if (interner_find_next(interner, text, strlen(text), number))
-        return 0;
-    if (text_is_valid(text))
-        return interner_add(interner, text, strlen(text), number);
-
-    char *valid = text_valid_copy(text);
-    int err = valid ? interner_add(interner, valid, strlen(valid), number) : -ENOMEM;
-    free(valid);
-    return err;
 }
 
 static int intern_counter(struct store *store, const char *name, size_t length, uint32_t *number)
@@ -140,29 +129,53 @@ int result_add_once(struct result *result, const char *counter, uint64_t value)
     return 0;
 }
 
-/* Fills in the identity, and the key as it is kept: with our own texts. */
+struct stacks *result_stacks(const struct result *result)
+{
+    return &result->store->stacks;
+}
+
+static unsigned keys_of(const struct key *key)
+{
+    return key->by & BY_STACK && !key->stack ? key->by & ~BY_CODE : key->by;
+}
+
+/* The keys whose fields tell rows apart: a stack implies its place. */
+static unsigned telling_keys(unsigned by)
+{
+    return by & BY_STACK ? by & ~BY_PLACE : by;
+}
+
+/* Fills in the identity, and the key as it is kept: with our own texts and stack. */
 static int identify(struct store *store, const struct key *key, struct identity *identity,
                     struct key *kept)
 {
-    *identity = (struct identity){.by = key->by};
-    *kept = (struct key){.by = key->by};
+    *identity = (struct identity){.by = keys_of(key)};
+    *kept = (struct key){.by = identity->by};
     for (size_t i = 0; i < KEY_FIELDS; i++) {
         const struct key_field *field = &key_fields[i];
 
-        if (!(key->by & field->by)) {
+        if (!(telling_keys(kept->by) & field->by)) {
             if (field->type == KEY_TEXT)
                 key_set_text(kept, field, "");
+        } else if (field->type == KEY_STACK) {
+            int err = stacks_add(&store->stacks, key->stack, &kept->stack);
+
+            if (err)
+                return err;
+            identity->fields[i] = kept->stack->number;
         } else if (field->type == KEY_NUMBER) {
             identity->fields[i] = key_number(key, field);
             key_set_number(kept, field, key_number(key, field));
         } else {
-            int err = intern_text(&store->texts, key_text(key, field), &identity->fields[i]);
+            int err = interner_add_text(&store->texts, key_text(key, field), &identity->fields[i]);
 
             if (err)
                 return err;
             key_set_text(kept, field, store->texts.entries[identity->fields[i]].bytes);
         }
     }
+    if (kept->stack)
+        key_set_frame(kept, kept->stack->frame);
     return 0;
 }
 
@@ -190,12 +203,13 @@ static int intern_row(struct result *result, const struct key *key, struct row *
             return err;
     }
     *row = &store->rows[index];
-    result->by |= key->by;
+    result->by |= kept.by;
 
     /* A line's row remembers where its function starts, outside its identity. The
      * least known value wins, so that the order of additions does not matter. */
     int32_t *first_line = &(*row)->key.first_line;
-    if ((key->by & BY_LINE) && key->first_line && (!*first_line || key->first_line < *first_line))
+    if ((telling_keys(kept.by) & BY_LINE) && key->first_line &&
+        (!*first_line || key->first_line < *first_line))
         *first_line = key->first_line;
     return 0;
 }
@@ -239,8 +253,9 @@ static struct cell *insert_cell(struct row *row, uint32_t counter)
     return &cells[index];
 }
 
-static int add_to_row(struct store *store, struct row *row, const char *counter, uint64_t value)
+static int add_to_row(struct result *result, struct row *row, const char *counter, uint64_t value)
 {
+    struct store *store = result->store;
     uint32_t number;
     int err = intern_counter(store, counter, strlen(counter), &number);
 
@@ -250,7 +265,8 @@ static int add_to_row(struct store *store, struct row *row, const char *counter,
     struct cell *cell = find_cell(row, number);
     if (!cell && !(cell = insert_cell(row, number)))
         return -ENOMEM;
-    err = add_checked(&store->sums[number].attributed, value);
+    if (!result->rows_overlap)
+        err = add_checked(&store->sums[number].attributed, value);
     if (!err)
         cell->value += value;
     return err;
@@ -261,11 +277,11 @@ int result_add_row(struct result *result, const struct key *key, const char *cou
 {
     struct row *row;
 
-    if (!value || !key->by)
+    if (!value || !keys_of(key))
         return 0;
 
     int err = intern_row(result, key, &row);
-    return err ? err : add_to_row(result->store, row, counter, value);
+    return err ? err : add_to_row(result, row, counter, value);
 }
 
 static const char *counter_name(const struct result *result, size_t number)
@@ -279,7 +295,7 @@ int result_add_cells(struct result *into, const struct key *key, const struct re
     struct row *row = NULL;
     int err = 0;
 
-    for (uint32_t i = 0; !err && key->by && i < source->cell_count; i++) {
+    for (uint32_t i = 0; !err && keys_of(key) && i < source->cell_count; i++) {
         const struct cell *cell = &source->cells[i];
 
         if (!cell->value)
@@ -287,7 +303,7 @@ int result_add_cells(struct result *into, const struct key *key, const struct re
         if (!row)
             err = intern_row(into, key, &row);
         if (!err)
-            err = add_to_row(into->store, row, counter_name(from, cell->counter), cell->value);
+            err = add_to_row(into, row, counter_name(from, cell->counter), cell->value);
     }
     return err;
 }
@@ -399,16 +415,21 @@ const struct row *result_row(const struct result *result, size_t index)
 
 const struct row *result_find_row(const struct result *result, const struct key *key)
 {
-    const struct store *store = result->store;
-    struct identity identity = {.by = key->by};
+    struct store *store = result->store;
+    struct identity identity = {.by = keys_of(key)};
+    const struct stack *stack = NULL;
     uint32_t index;
 
+    if (identity.by & BY_STACK && !(stack = stacks_find(&store->stacks, key->stack)))
+        return NULL;
     for (size_t i = 0; i < KEY_FIELDS; i++) {
         const struct key_field *field = &key_fields[i];
 
-        if (!(key->by & field->by))
+        if (!(telling_keys(identity.by) & field->by))
             continue;
-        if (field->type == KEY_NUMBER)
+        if (stack && field->type == KEY_STACK)
+            identity.fields[i] = stack->number;
+        else if (field->type == KEY_NUMBER)
             identity.fields[i] = key_number(key, field);
         else if (!interner_find(&store->texts, key_text(key, field), strlen(key_text(key, field)),
                                 &identity.fields[i]))

@@ -1,18 +1,21 @@
 #include "model/view.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/text.h"
+#include "model/callees.h"
 #include "model/coverage.h"
 #include "model/kind.h"
 
 unsigned view_keys(const struct view *view)
 {
-    return view->file && !(view->by & BY_PLACE) ? view->by | BY_FUNCTION : view->by;
+    unsigned by = view->charge_to.count ? view->by | BY_STACK : view->by;
+
+    return view->file && !(by & BY_CODE) ? by | BY_FUNCTION : by;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -49,16 +52,6 @@ static int copy_totals(const struct view *view, const struct result *from,
     return err;
 }
 
-static bool file_matches(const char *glob, const char *file)
-{
-    for (const char *tail = file; fnmatch(glob, tail, 0) != 0; tail++) {
-        tail = strchr(tail, '/');
-        if (!tail)
-            return false;
-    }
-    return true;
-}
-
 /* Copies the cells whose counters `to` has, as far as its totals leave room. */
 static int copy_row(const struct result *from, const struct row *row, const struct key *key,
                     struct result *to)
@@ -76,15 +69,53 @@ static int copy_row(const struct result *from, const struct row *row, const stru
     return err;
 }
 
-static int regroup(const struct view *view, const struct result *from, struct result *to)
+/* What the steps of a view share. */
+struct source {
+    const struct result *result;
+    struct coverage *coverage;
+    const struct stack **charged; /* for each stack, where its counts go; NULL if they stay */
+    bool any_charged;
+};
+
+static int find_charged(const struct strings *globs, struct source *source)
 {
-    int err = 0;
+    const struct stacks *stacks = result_stacks(source->result);
+    bool *matches = calloc(stacks_frame_count(stacks) + 1, sizeof(*matches));
+    const struct stack **charged = calloc(stacks_count(stacks) + 1, sizeof(struct stack *));
+    int err = matches && charged ? 0 : -ENOMEM;
+
+    for (size_t i = 0; !err && i < stacks_frame_count(stacks); i++) {
+        for (size_t j = 0; !matches[i] && j < globs->count; j++)
+            matches[i] = text_path_matches(globs->items[j], stacks_frame_at(stacks, i)->file);
+        source->any_charged |= matches[i];
+    }
+    for (size_t i = 0; !err && i < stacks_count(stacks); i++) {
+        const struct stack *stack = stacks_at(stacks, i);
+
+        if (matches[stack->frame->number])
+            charged[i] = stack;
+        else if (stack->caller)
+            charged[i] = charged[stack->caller->number];
+    }
+    source->charged = charged;
+    free(matches);
+    return err;
+}
+
+static int regroup(const struct view *view, const struct source *source, struct result *to)
+{
+    const struct result *from = source->result;
+    int err = to ? copy_totals(view, from, source->coverage, to) : -ENOMEM;
 
     for (size_t i = 0; !err && i < result_row_count(from); i++) {
         const struct row *row = result_row(from, i);
         struct key key = row->key;
 
-        if (view->file && !((key.by & BY_PLACE) && file_matches(view->file, key.file)))
+        if (key.stack && source->charged && source->charged[key.stack->number]) {
+            key.stack = source->charged[key.stack->number];
+            key_set_frame(&key, key.stack->frame);
+        }
+        if (view->file && !((key.by & BY_CODE) && text_path_matches(view->file, key.file)))
             continue;
         if (view->by)
             key.by = by_reachable(key.by) & view->by;
@@ -119,25 +150,37 @@ static struct ranked rank(const struct result *result, const struct row *row)
     return ranked;
 }
 
+static int add_totals(struct result *to, const struct result *from)
+{
+    int err = to ? 0 : -ENOMEM;
+
+    for (size_t i = 0; !err && i < result_counter_count(from); i++)
+        err = result_add(to, result_counter(from, i).name, result_counter(from, i).total);
+    return err;
+}
+
+/* `to` is empty, or NULL for want of memory. */
 static int move_largest_rows(size_t top, struct result *from, struct result *to)
 {
     size_t count = result_row_count(from);
     struct ranked *rows = calloc(count + 1, sizeof(*rows));
-    int err = 0;
 
     if (!rows)
         return -ENOMEM;
     for (size_t i = 0; i < count; i++)
         rows[i] = rank(from, result_row(from, i));
     qsort(rows, count, sizeof(*rows), compare_ranked);
+
+    int err = add_totals(to, from);
     for (size_t i = 0; !err && i < count && (!top || i < top); i++)
         err = result_move_row(to, from, rows[i].row);
     free(rows);
     return err;
 }
 
-static int describe_keys(const struct view *view, const struct result *from, struct result *to)
+static int describe_keys(const struct view *view, const struct source *source, struct result *to)
 {
+    const struct result *from = source->result;
     unsigned missing = view->by & ~by_reachable(from->by);
     char names[BY_NAMES_SIZE];
     int err = 0;
@@ -146,8 +189,13 @@ static int describe_keys(const struct view *view, const struct result *from, str
     if (missing)
         err = result_warn(to, "there are no rows by %s; count with 'vmtally stat --by' to get them",
                           by_names(names, missing));
-    if (!err && view->file && !(from->by & BY_PLACE))
+    if (!err && view->file && !(from->by & BY_CODE))
         err = result_warn(to, "--file needs rows by function or line, and there are none");
+    if (!err && view->charge_to.count && !(from->by & BY_STACK))
+        err = result_warn(to, "--charge-to needs rows by stack, and there are none");
+    else if (!err && view->charge_to.count && !source->any_charged &&
+             stacks_count(result_stacks(from)))
+        err = result_warn(to, "no frame matches --charge-to, so no count has moved");
     return err;
 }
 
@@ -179,39 +227,86 @@ static int warn_if_short(const struct coverage *coverage, struct result *to)
     return 0;
 }
 
-static int describe(const struct view *view, const struct result *from,
-                    const struct coverage *coverage, struct result *to)
+static bool is_selected(const char *counter, const void *selection)
 {
-    int err = result_describe_as(to, from);
+    return vmt_selection_has(selection, counter);
+}
 
-    if (!err && view->selection)
-        err = coverage_narrow(coverage, view->selection, to);
+static int describe(const struct view *view, const struct source *source, struct result *to)
+{
+    int err = result_describe_as(to, source->result);
+
+    if (!err && view->selection) {
+        strings_keep(&to->estimated, is_selected, view->selection);
+        err = coverage_narrow(source->coverage, view->selection, to);
+    }
     if (!err)
         err = warn_if_placeless(view, to);
     if (!err)
-        err = describe_keys(view, from, to);
-    return err ? err : warn_if_short(coverage, to);
+        err = describe_keys(view, source, to);
+    return err ? err : warn_if_short(source->coverage, to);
+}
+
+/* The keys of `with_callees`, or 0 if there is to be none. */
+static unsigned callee_keys(const struct view *view, unsigned had, unsigned by)
+{
+    if (!(had & BY_STACK) || !(by & BY_CODE) || view->callees == CALLEES_NEVER ||
+        (view->callees == CALLEES_IF_REGROUPED && by & BY_STACK))
+        return 0;
+    return (by & ~BY_STACK) | (by & BY_PLACE ? 0 : BY_FUNCTION);
+}
+
+/* A function's callees count wherever their files are, so the rows are not filtered first. */
+static int add_callees(const struct view *view, const struct source *source, struct result *to)
+{
+    unsigned by = callee_keys(view, source->result->by, to->by);
+
+    if (!by)
+        return 0;
+
+    const struct view whole = {.selection = view->selection, .by = by | BY_STACK};
+    bool is_whole = (to->by & BY_CODE) == BY_STACK && !view->file && !view->top;
+    struct result *stacks = is_whole ? NULL : result_new();
+    struct result *sums = result_new();
+    int err = is_whole ? 0 : regroup(&whole, source, stacks);
+
+    to->with_callees = result_new();
+    if (!err)
+        err = add_totals(sums, to);
+    if (!err)
+        err = callees_sum(is_whole ? to : stacks, by & BY_PLACE, view->file, sums);
+    if (!err)
+        err = move_largest_rows(0, sums, to->with_callees);
+    if (!err) {
+        to->with_callees->by = by;
+        to->with_callees->rows_overlap = true;
+    }
+    result_free(stacks);
+    result_free(sums);
+    return err;
 }
 
 int view_apply(const struct view *view, const struct result *result, struct result **viewed)
 {
-    struct coverage *coverage = coverage_new(result);
+    struct source source = {.result = result, .coverage = coverage_new(result)};
     struct result *grouped = result_new();
     struct result *sorted = result_new();
-    int err =
-        coverage && grouped && sorted ? copy_totals(view, result, coverage, grouped) : -ENOMEM;
+    int err = source.coverage ? 0 : -ENOMEM;
 
+    if (!err && view->charge_to.count)
+        err = find_charged(&view->charge_to, &source);
     if (!err)
-        err = result_add_counts(sorted, grouped);
-    if (!err)
-        err = regroup(view, result, grouped);
+        err = regroup(view, &source, grouped);
     if (!err)
         err = move_largest_rows(view->top, grouped, sorted);
-    if (!err)
-        err = describe(view, result, coverage, sorted);
-
-    coverage_free(coverage);
     result_free(grouped);
+    if (!err)
+        err = describe(view, &source, sorted);
+    if (!err)
+        err = add_callees(view, &source, sorted);
+
+    coverage_free(source.coverage);
+    free(source.charged);
     if (err)
         result_free(sorted);
     *viewed = err ? NULL : sorted;

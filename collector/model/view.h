@@ -4,12 +4,21 @@
 
 #include "model/result.h"
 
+/* When a view of stacks is to have `with_callees`. It is by the view's keys, and by function if
+ * those have a stack but no function or line. */
+enum view_callees { CALLEES_ALWAYS, CALLEES_IF_REGROUPED, CALLEES_NEVER };
+
 /* All zeros keeps everything. */
 struct view {
     const struct vmt_selection *selection; /* the counters to keep; NULL for all */
     unsigned by;                           /* the keys to keep; 0 for all */
     const char *file; /* keep rows whose file, or its end after a slash, matches this glob */
     size_t top;       /* keep this many rows, the largest; 0 for all */
+
+    /* Globs as for `file`. Before all else, each stack is cut after its innermost frame that
+     * matches one. A stack that has no such frame stays whole. */
+    struct strings charge_to;
+    enum view_callees callees;
 };
 
 /* The keys by which a collector must count in order to serve the view. */

@@ -7,7 +7,7 @@
 #include "summary/summary.h"
 
 /* Opcodes, pairs, sizes and times are apart, or their large numbers would bury the rest. */
-enum section { FAILING, COUNTERS, OPCODES, PAIRS, PAUSES, SIZES, TIMES };
+enum section { FAILING, COUNTERS, OPCODES, PAIRS, PAUSES, SIZES, TIMES, ESTIMATES };
 
 static bool is_in(const struct change *change, enum section section)
 {
@@ -17,6 +17,8 @@ static bool is_in(const struct change *change, enum section section)
         return change->fails;
     if (change->before == change->after)
         return false;
+    if (change->estimate)
+        return section == ESTIMATES;
     if (kind == KIND_OPCODE && strcmp(change->counter, COMPARISON_ALL_OPCODES) != 0)
         return section == OPCODES;
     if (kind == KIND_GC && strstr(change->counter, ".pause"))
@@ -27,12 +29,16 @@ static bool is_in(const struct change *change, enum section section)
 }
 
 static void add_amount(struct document *document, const struct comparison *comparison,
-                       long double amount, bool signed_)
+                       const struct change *change, long double amount, bool signed_)
 {
     const char *sign = amount < 0 ? "-" : signed_ ? "+" : "";
     long double size = fabsl(amount);
     char number[TEXT_COUNT_SIZE];
 
+    if (change->estimate) {
+        document_estimate(document, sign, size, kind_unit(change->counter) == UNIT_NANOSECONDS);
+        return;
+    }
     if (!comparison->options->per || (size >= 1000 && size < 0x1p63L))
         text_count(number, (uint64_t)roundl(size));
     else
@@ -47,13 +53,13 @@ static void add_change(struct document *document, const struct comparison *compa
         [VERDICT_NEUTRAL] = "", [VERDICT_BETTER] = "better", [VERDICT_WORSE] = "worse"};
     double percent = change_percent(change);
 
-    add_amount(document, comparison, change->after - change->before, true);
+    add_amount(document, comparison, change, change->after - change->before, true);
     if (isinf(percent))
         document_entry(document, percent, "new");
     else
         document_entry(document, percent, "%+.1f%%", percent);
-    add_amount(document, comparison, change->before, false);
-    add_amount(document, comparison, change->after, false);
+    add_amount(document, comparison, change, change->before, false);
+    add_amount(document, comparison, change, change->after, false);
     document_text(document, verdicts[change->verdict]);
     document_text(document, change->counter);
     if (change->key)
@@ -68,7 +74,8 @@ static void start_table(struct document *document, const struct comparison *comp
                                          [PAIRS] = "Changes in opcode pairs",
                                          [PAUSES] = "Changes in GC pauses",
                                          [SIZES] = "Changes in bytes",
-                                         [TIMES] = "Changes in nanoseconds"};
+                                         [TIMES] = "Changes in nanoseconds",
+                                         [ESTIMATES] = "Changes in estimates"};
     char names[BY_NAMES_SIZE];
 
     by_names(names, by);
@@ -77,7 +84,7 @@ static void start_table(struct document *document, const struct comparison *comp
                        by ? ", by " : "", names);
     else
         document_table(document, "%s%s%s", titles[section], by ? " by " : "", names);
-    if (section > COUNTERS)
+    if (section > COUNTERS && section != ESTIMATES)
         document_fold(document);
     document_column(document, COLUMN_BAR, "change");
     document_column(document, COLUMN_NUMBER, "percent");
@@ -124,7 +131,7 @@ void changes_summarize(struct document *document, const struct comparison *compa
                       options->fail_over);
     document_check(document, strings_append_all(&document->warnings, &comparison->warnings));
 
-    for (enum section section = FAILING; section <= TIMES; section++) {
+    for (enum section section = FAILING; section <= ESTIMATES; section++) {
         list_section(document, comparison, &comparison->totals, section, rows);
         list_section(document, comparison, &comparison->rows, section, rows);
     }

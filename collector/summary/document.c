@@ -5,7 +5,10 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/buffer.h"
 #include "base/text.h"
+
+#define CALLERS_SHOWN 4
 
 static void release_table(struct table *table)
 {
@@ -172,6 +175,21 @@ void document_count(struct document *document, uint64_t count)
     document_entry(document, (double)count, "%s", text_count(number, count));
 }
 
+void document_estimate(struct document *document, const char *sign, long double size, bool is_time)
+{
+    uint64_t rounded = (uint64_t)fminl(roundl(is_time ? size / 1e5L : size), UINT64_MAX);
+    double value = (double)(sign[0] == '-' ? -size : size);
+    char number[TEXT_COUNT_SIZE];
+
+    if (is_time && size > 0 && size < 1e6L)
+        document_entry(document, value, "%s~%.3Lg ms", sign, size / 1e6L);
+    else if (is_time)
+        document_entry(document, value, "%s~%s.%u ms", sign, text_count(number, rounded / 10),
+                       (unsigned)(rounded % 10));
+    else
+        document_entry(document, value, "%s~%s", sign, text_count(number, rounded));
+}
+
 void document_share(struct document *document, double part, double whole)
 {
     if (whole > 0)
@@ -190,10 +208,11 @@ static const struct key_column {
     const char *name;
     unsigned by;
 } key_columns[] = {
-    {"pid", BY_PROCESS},    {"cgroup", BY_CGROUP}, {"script", BY_SCRIPT}, {"region", BY_REGION},
-    {"function", BY_PLACE}, {"detail", BY_DETAIL}, {"place", BY_PLACE},
+    {"pid", BY_PROCESS},   {"tid", BY_THREAD},    {"thread", BY_THREAD}, {"cgroup", BY_CGROUP},
+    {"script", BY_SCRIPT}, {"region", BY_REGION}, {"function", BY_CODE}, {"detail", BY_DETAIL},
+    {"place", BY_CODE},    {"callers", BY_STACK},
 };
-enum { PID, CGROUP, SCRIPT, REGION, FUNCTION, DETAIL, PLACE };
+enum { PID, TID, THREAD, CGROUP, SCRIPT, REGION, FUNCTION, DETAIL, PLACE, CALLERS };
 
 void document_key_columns(struct document *document, unsigned by)
 {
@@ -203,15 +222,47 @@ void document_key_columns(struct document *document, unsigned by)
     }
 }
 
+/* The nearest few, as in "parse:12 < load:40 (x3) < 9 more", where load has called itself. */
+static void callers_entry(struct document *document, const struct stack *stack)
+{
+    struct buffer text;
+    int err = buffer_open(&text);
+
+    for (unsigned shown = 0; !err && stack && shown < CALLERS_SHOWN; shown++) {
+        const struct stack_frame *frame = stack->frame;
+        unsigned repeats = 0;
+
+        for (; stack && stack->frame == frame; stack = stack->caller)
+            repeats++;
+        fputs(frame->function, text.stream);
+        if (frame->line)
+            fprintf(text.stream, ":%d", frame->line);
+        if (repeats > 1)
+            fprintf(text.stream, " (x%u)", repeats);
+        fputs(stack ? " < " : "", text.stream);
+    }
+    if (!err && stack)
+        fprintf(text.stream, "%u more", stack->depth);
+    document_check(document, err ? err : buffer_flush(&text));
+    if (!document->error)
+        document_text(document, text.size ? text.bytes : "-");
+    buffer_close(&text);
+}
+
 static void key_entry(struct document *document, size_t column, const struct key *key)
 {
     const char *texts[ARRAY_LENGTH(key_columns)] = {
-        [CGROUP] = key->cgroup,     [SCRIPT] = key->script, [REGION] = key->region,
-        [FUNCTION] = key->function, [DETAIL] = key->detail, [PLACE] = key->file};
+        [THREAD] = key->thread, [CGROUP] = key->cgroup,     [SCRIPT] = key->script,
+        [REGION] = key->region, [FUNCTION] = key->function, [DETAIL] = key->detail,
+        [PLACE] = key->file};
     int line = key_line(key);
 
     if (column == PID && (key->by & BY_PROCESS))
         document_entry(document, key->pid, "%u", key->pid);
+    else if (column == TID && key->tid)
+        document_entry(document, key->tid, "%u", key->tid);
+    else if (column == CALLERS && key->stack)
+        callers_entry(document, key->stack->caller);
     else if (column == PLACE && line)
         document_entry(document, NAN, "%s:%d", key->file, line);
     else if (texts[column] && texts[column][0])

@@ -71,6 +71,8 @@ void document_entry(struct document *document, double value, const char *format,
     PRINTF_LIKE(3, 4);
 void document_text(struct document *document, const char *text);
 void document_count(struct document *document, uint64_t count);
+/* As "~1,200", or a time in nanoseconds as "~1,200.5 ms". */
+void document_estimate(struct document *document, const char *sign, long double size, bool is_time);
 void document_share(struct document *document, double part, double whole);
 void document_unknown(struct document *document);
 

@@ -11,7 +11,7 @@
 #include "base/array.h"
 #include "model/view.h"
 
-#define BY_COARSE (BY_PROCESS | BY_CGROUP | BY_SCRIPT | BY_REGION)
+#define BY_COARSE (BY_PROCESS | BY_THREAD | BY_CGROUP | BY_SCRIPT | BY_REGION)
 
 /* Up to this many VM counters each get a column; more are summed under these globs. */
 #define FEW 8
@@ -126,12 +126,14 @@ static void list_columns(const struct summary *summary, const struct result *mat
     for (size_t row = 0; row < shown; row++) {
         document_key(document, matrix->by, &result_row(matrix, row)->key);
         for (size_t i = first; i < end; i++)
-            document_count(document, row_value(result_row(matrix, row), i));
+            summary_amount(summary, result_counter(matrix, i).name,
+                           row_value(result_row(matrix, row), i));
     }
     if (has_rest)
         document_key(document, matrix->by, NULL);
     for (size_t i = first; has_rest && i < end; i++)
-        document_count(document, result_counter(matrix, i).unattributed);
+        summary_amount(summary, result_counter(matrix, i).name,
+                       result_counter(matrix, i).unattributed);
     document_note_more(document, result_row_count(matrix), shown);
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "model/view.h"
 
 #define CAUSES_SHOWN 3
 
@@ -33,8 +34,8 @@ static const struct topic outcomes[] = {
 /* LEVELS if the counter is no part of the topic. */
 static enum level level_of(const struct topic *topic, const char *counter)
 {
-    if (!topic->aspect) /* a result keeps one copy of each name */
-        return counter == topic->title ? WHOLE : LEVELS;
+    if (!topic->aspect)
+        return strcmp(counter, topic->title) == 0 ? WHOLE : LEVELS;
 
     enum kind kind = kind_of(counter);
     if (kind == KIND_SPEC)
@@ -121,28 +122,58 @@ static void add_causes(const struct summary *summary, const struct topic *topic,
     ranking_release(&causes);
 }
 
-static void start_row(struct document *document, uint64_t amount, uint64_t total)
+static uint64_t total_of(const struct summary *summary, const struct topic *topic)
 {
-    document_count(document, amount);
-    document_share(document, (double)amount, (double)total);
+    uint64_t sums[LEVELS] = {0};
+
+    add_totals(summary, topic, sums);
+    return amount_of(sums);
 }
 
+static void add_amount(const struct summary *summary, const struct topic *topic, uint64_t amount,
+                       uint64_t total)
+{
+    summary_amount(summary, topic->title, amount);
+    document_share(summary->document, (double)amount, (double)total);
+}
+
+static void add_amount_columns(struct document *document, const char *name)
+{
+    document_column(document, COLUMN_NUMBER, name);
+    document_column(document, COLUMN_BAR, "share");
+}
+
+static const char *unit_of(const struct summary *summary, const struct topic *topic)
+{
+    return result_is_estimate(summary->result, topic->title)
+               ? "estimate"
+               : kind_unit_name(kind_unit(topic->title));
+}
+
+/* Rows with callees have the same counters under the same numbers, so they are read alike. */
+static uint64_t amount_at(const struct summary *summary, const struct topic *topic,
+                          const struct result *rows, const struct key *key)
+{
+    const struct row *row = result_find_row(rows, key);
+
+    return row ? row_amount(summary, topic, row) : 0;
+}
+
+/* `callees` is NULL, or has the totals to show beside each row's own amount. */
 static void list_rows(const struct summary *summary, const struct topic *topic,
-                      const struct ranking *rows)
+                      const struct ranking *rows, const struct result *callees)
 {
     struct document *document = summary->document;
     unsigned by = summary->result->by;
-    uint64_t sums[LEVELS] = {0};
     struct strings reasons = {0};
     char names[BY_NAMES_SIZE];
-
-    add_totals(summary, topic, sums);
-
-    uint64_t total = amount_of(sums);
+    uint64_t total = total_of(summary, topic);
     uint64_t rest = total;
+
     document_table(document, "%s by %s", topic->title, by_names(names, by));
-    document_column(document, COLUMN_NUMBER, kind_unit_name(kind_unit(topic->title)));
-    document_column(document, COLUMN_BAR, "share");
+    add_amount_columns(document, callees ? "self" : unit_of(summary, topic));
+    if (callees)
+        add_amount_columns(document, "total");
     if (topic->aspect)
         document_column(document, COLUMN_TEXT, "cause");
     document_key_columns(document, by);
@@ -152,14 +183,16 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
     for (size_t i = 0; i < rows->shown; i++) {
         const struct row *row = result_row(summary->result, rows->ranks[i].index);
 
-        start_row(document, rows->ranks[i].value, total);
+        add_amount(summary, topic, rows->ranks[i].value, total);
+        if (callees)
+            add_amount(summary, topic, amount_at(summary, topic, callees, &row->key), total);
         if (topic->aspect)
             add_causes(summary, topic, row, &reasons);
         document_key(document, by, &row->key);
     }
     if (rest) {
-        start_row(document, rest, total);
-        if (topic->aspect)
+        add_amount(summary, topic, rest, total);
+        for (int blanks = (callees ? 2 : 0) + (topic->aspect ? 1 : 0); blanks > 0; blanks--)
             document_text(document, "");
         document_key(document, by, NULL);
     }
@@ -171,20 +204,64 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
     strings_clear(&reasons);
 }
 
-static void list_topic(const struct summary *summary, const struct topic *topic)
+/* The rows that are largest with their callees, which may have counted nothing themselves. */
+static void list_callers(const struct summary *summary, const struct topic *topic,
+                         const struct ranking *rows, const struct result *callees)
+{
+    struct document *document = summary->document;
+    uint64_t total = total_of(summary, topic);
+    char names[BY_NAMES_SIZE];
+
+    document_table(document, "%s by %s, with callees", topic->title, by_names(names, callees->by));
+    add_amount_columns(document, "total");
+    add_amount_columns(document, "self");
+    document_key_columns(document, callees->by);
+    for (size_t i = 0; i < rows->shown; i++) {
+        const struct key *key = &result_row(callees, rows->ranks[i].index)->key;
+
+        add_amount(summary, topic, rows->ranks[i].value, total);
+        add_amount(summary, topic, amount_at(summary, topic, summary->result, key), total);
+        document_key(document, callees->by, key);
+    }
+    document_note_more(document, rows->count, rows->shown);
+}
+
+static struct ranking rank_rows(const struct summary *summary, const struct topic *topic,
+                                const struct result *result)
 {
     struct ranking rows = {0};
 
-    for (size_t i = 0; i < result_row_count(summary->result); i++) {
-        uint64_t amount = row_amount(summary, topic, result_row(summary->result, i));
+    for (size_t i = 0; result && i < result_row_count(result); i++) {
+        uint64_t amount = row_amount(summary, topic, result_row(result, i));
 
         if (amount)
             ranking_add(summary, &rows, i, amount);
     }
     ranking_sort(summary, &rows);
+    return rows;
+}
+
+/* `flat` is the summary itself, or if that is by stack, one by function or line instead. */
+static void list_topic(const struct summary *summary, const struct summary *flat,
+                       const struct topic *topic)
+{
+    const struct result *callees = summary->result->with_callees;
+    struct ranking rows = rank_rows(flat, topic, flat->result);
+    struct ranking callers = rank_rows(summary, topic, callees);
+
     if (rows.count)
-        list_rows(summary, topic, &rows);
+        list_rows(flat, topic, &rows, callers.count ? callees : NULL);
+    if (callers.count)
+        list_callers(flat, topic, &callers, callees);
     ranking_release(&rows);
+    if (callers.count && flat->result != summary->result)
+        rows = rank_rows(summary, topic, summary->result);
+    if (rows.count) {
+        list_rows(summary, topic, &rows, NULL);
+        document_fold(summary->document);
+    }
+    ranking_release(&rows);
+    ranking_release(&callers);
 }
 
 /* The counters that get a table each: all with a place, but for the outcomes above. */
@@ -195,11 +272,13 @@ static struct ranking rank_placed(const struct summary *summary)
     struct ranking counters = {0};
 
     document_check(summary->document, placed ? 0 : -ENOMEM);
-    for (size_t i = 0; placed && i < result_row_count(result); i++) {
-        const struct row *row = result_row(result, i);
+    for (const struct result *rows = result; placed && rows; rows = rows->with_callees) {
+        for (size_t i = 0; i < result_row_count(rows); i++) {
+            const struct row *row = result_row(rows, i);
 
-        for (uint32_t j = 0; (row->key.by & BY_FINE) && j < row->cell_count; j++)
-            placed[row->cells[j].counter] = true;
+            for (uint32_t j = 0; (row->key.by & BY_FINE) && j < row->cell_count; j++)
+                placed[row->cells[j].counter] = true;
+        }
     }
     for (size_t i = 0; placed && i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
@@ -213,21 +292,36 @@ static struct ranking rank_placed(const struct summary *summary)
     return counters;
 }
 
-void summary_places(const struct summary *summary)
+static void list_topics(const struct summary *summary, const struct summary *flat)
 {
-    if (!(summary->result->by & BY_FINE))
-        return;
-
     struct ranking counters = rank_placed(summary);
+
     for (size_t i = 0; i < MIN(counters.count, TABLES_LIMIT); i++) {
         const char *name = result_counter(summary->result, counters.ranks[i].index).name;
 
-        list_topic(summary, &(struct topic){.title = name});
+        list_topic(summary, flat, &(struct topic){.title = name});
     }
     if (counters.count > TABLES_LIMIT)
         document_note(summary->document, "and the rows of %zu more counters (-e SET)",
                       counters.count - TABLES_LIMIT);
     ranking_release(&counters);
     for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)
-        list_topic(summary, &outcomes[i]);
+        list_topic(summary, flat, &outcomes[i]);
+}
+
+void summary_places(const struct summary *summary)
+{
+    const struct result *result = summary->result;
+    struct summary flat = *summary;
+    struct result *regrouped = NULL;
+
+    if (result->by & BY_STACK && result->with_callees) {
+        const struct view view = {.by = result->with_callees->by, .callees = CALLEES_NEVER};
+
+        document_check(summary->document, view_apply(&view, result, &regrouped));
+        flat.result = regrouped;
+    }
+    if (flat.result && result->by & BY_FINE)
+        list_topics(summary, &flat);
+    result_free(regrouped);
 }

@@ -68,6 +68,16 @@ static void unavailable_fact(struct document *document, const struct result *res
     strings_clear(&names);
 }
 
+static void samples_fact(struct document *document, const struct result *result, const char *prefix)
+{
+    char samples[TEXT_COUNT_SIZE];
+    char lost[TEXT_COUNT_SIZE];
+
+    if (result->estimated.count)
+        document_fact(document, "%ssamples: %s, and %s lost; ~ marks an estimate", prefix,
+                      text_count(samples, result->samples), text_count(lost, result->lost_samples));
+}
+
 void summary_facts(struct document *document, const struct result *result, const char *prefix)
 {
     struct strings versions = {0};
@@ -82,6 +92,7 @@ void summary_facts(struct document *document, const struct result *result, const
     free(command);
 
     run_fact(document, result, prefix);
+    samples_fact(document, result, prefix);
     document_check(document, result_versions(result, &versions));
     list_fact(document, prefix, "python", &versions);
     strings_clear(&versions);
@@ -114,6 +125,14 @@ static void placeless_fact(struct document *document, const struct result *resul
     strings_clear(&globs);
 }
 
+void summary_amount(const struct summary *summary, const char *counter, uint64_t amount)
+{
+    if (result_is_estimate(summary->result, counter))
+        document_estimate(summary->document, "", amount, kind_unit(counter) == UNIT_NANOSECONDS);
+    else
+        document_count(summary->document, amount);
+}
+
 void summary_total(const struct summary *summary, const char *format, ...)
 {
     char name[2 * VMT_NAME_LIMIT];
@@ -125,7 +144,7 @@ void summary_total(const struct summary *summary, const char *format, ...)
 
     uint64_t total = result_total(summary->result, name);
     if (total || coverage_has(summary->coverage, name))
-        document_count(summary->document, total);
+        summary_amount(summary, name, total);
     else
         document_unknown(summary->document);
 }
@@ -155,7 +174,7 @@ static void list_counters(const struct summary *summary, const char *title, unsi
         for (size_t i = 0; i < counters.count; i++) {
             const char *name = result_counter(summary->result, counters.ranks[i].index).name;
 
-            if (kind_unit(name) != unit)
+            if (kind_unit(name) != unit || result_is_estimate(summary->result, name))
                 continue;
             if (!listed++)
                 start_list(document, title, unit, folded);
@@ -164,6 +183,21 @@ static void list_counters(const struct summary *summary, const char *title, unsi
         }
     }
     ranking_release(&counters);
+}
+
+static void list_estimates(const struct summary *summary)
+{
+    const struct strings *names = &summary->result->estimated;
+
+    if (!names->count)
+        return;
+    document_table(summary->document, "Estimated from samples");
+    document_column(summary->document, COLUMN_BAR, "estimate");
+    document_column(summary->document, COLUMN_TEXT, "counter");
+    for (size_t i = 0; i < names->count; i++) {
+        summary_amount(summary, names->items[i], result_total(summary->result, names->items[i]));
+        document_text(summary->document, names->items[i]);
+    }
 }
 
 void summary_build(struct document *document, const struct result *result,
@@ -181,6 +215,7 @@ void summary_build(struct document *document, const struct result *result,
     placeless_fact(document, result);
     document_check(document, strings_append_all(&document->warnings, &result->warnings));
 
+    list_estimates(&summary);
     list_counters(&summary, "Events", KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_EXCEPTION), false);
     list_counters(&summary, "Rare events", KIND_BIT(KIND_RARE), false);
     summary_opcodes(&summary);

@@ -43,6 +43,9 @@ void summary_advise(const struct summary *summary, const char *reason);
 /* Explains in the current table why there are more failure reasons than failures, if so. */
 void summary_note_extra_reasons(const struct summary *summary);
 
+/* Adds an entry for a part of a counter, marked if that is an estimate. */
+void summary_amount(const struct summary *summary, const char *counter, uint64_t amount);
+
 /* Adds a counter's total as an entry, or a dash if it was not counted. */
 void summary_total(const struct summary *summary, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -28,7 +28,7 @@ _vmtally_option_value() {
     -e | --events) _vmtally_items "$(_vmtally_counters)" ;;
     -f | --format) _vmtally_items "$(_vmtally_formats)" ;;
     -p | --pid) _vmtally_items "$(cd /proc && echo [0-9]*)" ;;
-    --by) _vmtally_items 'process cgroup script region function line detail' ;;
+    --by) _vmtally_items 'process thread cgroup script region stack function line detail' ;;
     --cgroup | --strip-prefix) _filedir -d ;;
     -o | --output | --python) _filedir ;;
     *) return 1 ;;

@@ -157,8 +157,8 @@ static void decode(const struct recipe *recipe, uint64_t mode, struct baseline *
     if (!latest)
         return;
 
-    const struct decode_options options = {all, mode % (2 * (uint64_t)BY_LAST), mode & 0x100,
-                                           mode & 0x200};
+    unsigned by = (mode & 1 ? BY_PROCESS : 0) | (mode & 0xe) << 1 | (mode & 0x70) << 2;
+    const struct decode_options options = {all, by, mode & 0x100, mode & 0x200};
     struct decoding decoding = {
         .options = &options,
         .layout = recipe->is_layout1 ? layout1() : &vmt_builtin_layout,

@@ -1,6 +1,7 @@
 """Results to read: a kept one, made-up ones, and the names that trouble output formats."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 from support.collector import vmtally
@@ -8,6 +9,8 @@ from support.collector import vmtally
 VERSION1 = Path(__file__).with_name("version1.json")
 
 FORMATS = ["text", "json", "csv", "markdown", "html", "pystats", "prometheus"]
+
+FRAME_FIELDS = "file", "function", "first_line", "line"
 
 AWKWARD_NAMES = [
     "<script>document.title='run'</script><img src=x>",
@@ -31,7 +34,8 @@ UNPRINTABLE_NAMES = {
 
 def made_up(counts, rows=(), **members):
     """A result with these counts, and rows given as (key, counts)."""
-    names = {"pid": "process", "first_line": "function", "file": None, "function": None}
+    names = {"pid": "process", "tid": "thread", "first_line": "function", "file": None,
+             "function": None}
     by = {names.get(field, field) for key, _ in rows for field in key} - {None}
     return {
         "format": "vmtally", "version": 1, "selected": ["all"], "seconds": 1.0, "processes": 1,
@@ -39,6 +43,35 @@ def made_up(counts, rows=(), **members):
         "counts": counts, "by": sorted(by),
         "rows": [{"key": key, "counts": cells} for key, cells in rows],
     } | members
+
+
+def frame(name, line=None, file="app.py", first_line=1):
+    return file, name, first_line, line or first_line + 1
+
+
+def stacked(rows, rest=(), **members):
+    """A result by stack. A row is (frames, counts), or (frames, counts, other fields of its key).
+
+    The totals are those of the rows, and the `rest`.
+    """
+    frames, stacks, keyed, counts = {}, {}, [], Counter(dict(rest))
+    for path, cells, *others in rows:
+        stack = None
+        for one in path:
+            stack = stacks.setdefault((frames.setdefault(one, len(frames)), stack), len(stacks))
+        keyed.append(({"stack": stack} | dict(*others), cells))
+        counts.update(cells)
+    return made_up(dict(counts), keyed, version=2, stacks=list(stacks),
+                   frames=[dict(zip(FRAME_FIELDS, one)) for one in frames]) | members
+
+
+def frames_of(result, stack):
+    """The frames of one of a result's stacks, outermost first."""
+    path = []
+    while stack is not None:
+        number, stack = result["stacks"][stack]
+        path.append(tuple(result["frames"][number][field] for field in FRAME_FIELDS))
+    return tuple(reversed(path))
 
 
 def function(name, first_line=1, file="app.py"):

@@ -130,7 +130,7 @@ def test_a_gate_with_nothing_to_look_at_does_not_pass(save):
 @pytest.mark.parametrize("view, told", [
     (["--file", "tere.py"], ["neither side has a row in a file that matches 'tere.py'"]),
     (["--file", "tree.py"], []),
-    (["-e", "pairs,gc.*.pause_ns"],
+    (["-e", "pairs,gc.*.pause*"],
      ["no counter that was compared can fail the gate; choose others with -e"]),
     (["-e", "opcodes"], []),
 ])

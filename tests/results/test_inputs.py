@@ -70,7 +70,7 @@ def with_counts(text):
     (b"[1, 2]", "not a vmtally result"),
     (b'{"version": "1.0", "benchmarks": []}', "not a vmtally result"),
     (gzip.compress(b"{}"), "gzip"),
-    (b'{"counts": [], "format": "vmtally", "version": 2}', "version 2 is newer"),
+    (b'{"counts": [], "format": "vmtally", "version": 3}', "version 3 is newer"),
     (b'{"format": "vmtally", "counts": {}}', "version"),
     (b'{"format": "vmtally", "version": 1}', 'lacks its "counts"'),
     (with_counts(b"") + b"\noops", ":2: other text"),

@@ -1,0 +1,24 @@
+#include "input/values.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *values_keep_string(struct json_reader *reader, char **copy)
+{
+    free(*copy);
+    *copy = strdup(json_null(reader) ? "" : json_string(reader));
+    fault_check(reader->fault, *copy ? 0 : -ENOMEM);
+    return *copy;
+}
+
+int32_t values_key_number(struct json_reader *reader)
+{
+    long double number = json_null(reader) ? 0 : json_number(reader);
+
+    if (number >= INT32_MIN && number <= INT32_MAX && number == floorl(number))
+        return (int32_t)number;
+    fault_set(reader->fault, reader->line, "a pid, tid or line must be a whole number of 32 bits");
+    return 0;
+}

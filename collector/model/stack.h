@@ -1,0 +1,75 @@
+/* Call stacks, as a tree in which each stack is its caller's and one more frame. A table holds
+ * each frame and each stack once, so two stacks of one table are equal only if their
+ * addresses are, and a recursion of depth N takes N nodes.
+ *
+ * Functions that return int give 0, -ENOMEM, or -ERANGE past a limit. */
+#ifndef MODEL_STACK_H
+#define MODEL_STACK_H
+
+#include "base/interner.h"
+
+#define STACK_DEPTH_LIMIT 65536
+#define STACKS_LIMIT (1U << 23) /* of stacks, callers included, and also of frames */
+
+struct stack_frame {
+    const char *file;
+    const char *function;
+    int32_t first_line;
+    int32_t line; /* that was running, or calling the next frame; 0 if unknown */
+
+    /* Set by the table. */
+    uint32_t number;
+    uint64_t hash;  /* of the first four fields; the same in every run */
+    uint64_t table; /* its serial number */
+};
+
+struct stack {
+    const struct stack *caller;      /* NULL for an outermost frame */
+    const struct stack_frame *frame; /* the innermost */
+    uint32_t number;                 /* from 0, and above its caller's */
+    uint32_t depth;                  /* from 1 */
+    uint64_t hash;
+};
+
+/* All zeros is an empty table. Its frames and stacks never move. */
+struct stacks {
+    /* Private. */
+    uint64_t serial;
+    struct interner texts;
+    struct interner frame_identities;
+    struct stack_frame **frames;
+    struct interner identities;
+    struct stack **blocks;
+    uint32_t block_count;
+    struct stack_twin *twins; /* what the stacks of other tables are here, by their numbers */
+    uint32_t twin_count;
+    const struct stack **path; /* room for the frames of one stack */
+    uint32_t path_room;
+};
+
+void stacks_clear(struct stacks *stacks);
+
+/* Gives the table's copy of a frame, of which it reads the first four fields. The texts are
+ * made valid UTF-8, and NULL is taken as "". */
+int stacks_add_frame(struct stacks *stacks, const struct stack_frame *frame,
+                     const struct stack_frame **kept);
+
+/* Gives the stack in which `caller`, which is this table's or NULL, calls `frame`. That is
+ * quickest with a frame of this table, but any will do. */
+int stacks_push(struct stacks *stacks, const struct stack *caller, const struct stack_frame *frame,
+                const struct stack **stack);
+
+/* Both give this table's equal of any table's stack; finding gives NULL if there is none. They
+ * remember the answer, so going through a whole table takes one step for each stack. */
+int stacks_add(struct stacks *stacks, const struct stack *stack, const struct stack **kept);
+const struct stack *stacks_find(struct stacks *stacks, const struct stack *stack);
+
+size_t stacks_count(const struct stacks *stacks);
+const struct stack *stacks_at(const struct stacks *stacks, size_t number);
+size_t stacks_frame_count(const struct stacks *stacks);
+const struct stack_frame *stacks_frame_at(const struct stacks *stacks, size_t number);
+
+/* A total order that depends only on the frames, for stacks of any tables. */
+int stack_compare(const struct stack *a, const struct stack *b);
+
+#endif

@@ -1,0 +1,68 @@
+"""Sampled counters: each format marks them, and they fail a gate only on request."""
+
+import csv
+import json
+
+import pytest
+from samples import frame, made_up, report, stacked, table
+
+from support.collector import vmtally
+
+CPU, GC, START, PAUSE = "time.cpu_ns", "time.gc_ns", "event.py_start", "gc.0.pause_ns"
+
+
+def sampled(nanoseconds=1_234_560_000):
+    return stacked(
+        [([frame("main"), frame("work")], {CPU: nanoseconds, START: 3}, {"pid": 9})],
+        {CPU: 5_000_000, PAUSE: nanoseconds}, estimated=[CPU, GC], samples=247, lost_samples=1,
+        selected=[CPU, GC, "py_start", "gc"])
+
+
+def test_samples_add_up_and_go_with_their_counters(save):
+    result = report(save(sampled()), save(sampled()), save(made_up({START: 1})))
+    assert (result["estimated"], result["samples"], result["lost_samples"]) == ([CPU, GC], 494, 2)
+    assert result["exact"]
+    assert report(save(sampled()), "-e", CPU)["estimated"] == [CPU]
+    assert not {"estimated", "samples"} & set(report(save(sampled()), "-e", "py_start"))
+
+
+def test_tables_mark_each_estimate(save):
+    text = vmtally("report", save(sampled())).stdout
+    assert "samples: 247, and 1 lost; ~ marks an estimate\n" in text
+    assert table(text, "Estimated from samples") == [["~1,239.6", "ms", CPU], ["~0.0", "ms", GC]]
+    assert table(text, "By process")[0] == ["9", "3", "0", "~1,234.6", "ms"]
+    assert table(text, f"{CPU} by process, function")[0][:3] == ["~1,234.6", "ms", "99.6%"]
+    assert table(text, f"{START} by process, function")[0][0] == "3"
+    assert "&#126;1,234.6 ms" in vmtally("report", save(sampled()), "-f", "markdown").stdout
+
+
+def test_csv_and_prometheus_mark_them(save):
+    lines = csv.DictReader(vmtally("report", save(sampled()), "-f", "csv").stdout.splitlines())
+    assert {(line["counter"], line["estimate"]) for line in lines} == {
+        (CPU, "true"), (START, "false"), (PAUSE, "false")}
+
+    lines = vmtally("report", save(sampled()), "--by", "process", "-f", "prometheus").stdout
+    marked = [line for line in lines.splitlines() if 'estimate="true"' in line]
+    assert len(marked) == 2 and all("cpu" in line for line in marked)
+    assert "\nvmtally_samples_total 247\n" in lines and "\nvmtally_lost_samples_total 1\n" in lines
+
+
+def test_a_comparison_marks_them(save):
+    both = save(sampled(2_000_000)), save(sampled(374_000_000))
+    assert table(vmtally("diff", *both).stdout, "Changes in estimates") == [
+        ["+~372.0", "ms", "+5314.3%", "~7.0", "ms", "~379.0", "ms", CPU]]
+    changes = json.loads(vmtally("diff", *both, "-f", "json").stdout)["changes"]
+    assert [change["counter"] for change in changes if change.get("estimate")] == [CPU]
+    lines = csv.DictReader(vmtally("diff", *both, "-f", "csv").stdout.splitlines())
+    assert {line["counter"] for line in lines if line["estimate"] == "true"} == {CPU}
+
+
+@pytest.mark.parametrize("terms, failing", [
+    (None, []), ("all", []), ("*", []), ("gc,py_start", []), ("gc.*", []),
+    (CPU, [CPU]), ("time.*", [CPU]), (f"all,{CPU}", [CPU]),
+    (PAUSE, [PAUSE]), ("gc.*.pause_ns", [PAUSE]), ("*_ns", [PAUSE, CPU]),
+])
+def test_times_and_estimates_fail_only_where_they_are_named(terms, failing, save):
+    done = vmtally("diff", save(sampled(2_000_000)), save(sampled(374_000_000)), "--fail-over", 10,
+                   *(["-e", terms] if terms else []), "-f", "json", status=3 if failing else 0)
+    assert [one["counter"] for one in json.loads(done.stdout)["changes"] if one["fails"]] == failing
