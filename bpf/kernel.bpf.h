@@ -77,6 +77,7 @@ struct task_struct {
     int pid;
     int tgid;
     __u64 start_time;
+    __u64 self_exec_id;
     struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct signal_struct *signal;

@@ -1,4 +1,6 @@
 /* Tells the collector of changes in its targets that decide where probes belong. */
+#include <vmtally/doorbell.h>
+
 #include "file.bpf.h"
 #include "filter.bpf.h"
 
@@ -66,6 +68,7 @@ static __always_inline bool send_load(const struct load_key *key, __u32 pid, str
         return false;
     record->kind = key->kind;
     record->pid = pid;
+    record->exec = BPF_CORE_READ(task, self_exec_id);
     record->parent = process_id(BPF_CORE_READ(task, real_parent));
     record->file = key->file;
     read_names(record, file);
@@ -96,6 +99,19 @@ static __always_inline bool is_large_data(struct vm_area_struct *area, __u64 fla
            BPF_CORE_READ(area, vm_end) - BPF_CORE_READ(area, vm_start) >= DATA_BYTES_LEAST;
 }
 
+static __always_inline bool is_agent(struct file *file)
+{
+    const char agent[] = VMT_AGENT_FILE;
+    char name[sizeof(agent)] = {0};
+
+    bpf_probe_read_kernel(name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    for (unsigned i = 0; i < sizeof(agent); i++) {
+        if (name[i] != agent[i])
+            return false;
+    }
+    return true;
+}
+
 /* Every new mapping, by exec, the dynamic linker or dlopen(), is written to its process's maple
  * tree. No other tracepoint sees them all without slowing each system call or page fault. Other
  * trees hold other things, which do not point at the current process's memory. */
@@ -124,6 +140,10 @@ int BPF_PROG(on_mapping, const char *caller, void *tree, long index, struct vm_a
     read_version(&key.file, file);
     key.kind = flags & VM_EXEC ? NEWS_CODE : NEWS_DATA;
     key.pid = filter.mode == FILTER_PIDS ? pid : 0;
+    if (filter.mode != FILTER_ALL && (key.kind == NEWS_DATA || is_agent(file))) {
+        key.pid = pid;
+        key.exec = BPF_CORE_READ(task, self_exec_id);
+    }
     if (bpf_map_lookup_elem(&loads, &key))
         return 0;
     /* The key comes first, as the collector may delete it as soon as it has the record. */

@@ -33,18 +33,23 @@ enum news_kind {
     NEWS_REPLACED, /* another thread has taken the place of the first, by exec */
 };
 
-/* A mapping is told of once, until the collector deletes this key. */
+/* A mapping is told of once, until the collector deletes this key. Among named processes and their
+ * descendants, large data and the agent are told of once for each exec, so that the collector can
+ * tell which Pythons have gone without the agent. */
 struct load_key {
     struct file_version file;
-    __u32 kind;
-    __u32 pid; /* 0 unless each process gets probes of its own */
+    __u16 kind;
+    __u16 exec;
+    __u32 pid; /* 0 if once will do for all processes */
 };
 
 struct news_record {
     __u32 kind;
     __u32 pid;
-    __u64 stack; /* with JOINED: where its stack starts, which an exec changes */
-    /* The rest comes with CODE and DATA. */
+    union {
+        __u64 stack; /* with JOINED: where its stack starts, which an exec changes */
+        __u64 exec;  /* with CODE and DATA, as is the rest: it grows with each exec */
+    };
     struct file_version file;
     __u32 parent;
     __u32 names_size;

@@ -19,6 +19,8 @@ static const struct command {
     {"diff", diff_main, "show what changed between two results"},
     {"list", list_main, "show the sets, counters and probes"},
     {"doctor", doctor_main, "check that this machine, or a process, can be counted"},
+    {"preload", preload_main, "make a stock CPython start with the agent, dormant"},
+    {"wake", wake_main, "load or wake the agent, for another tracer's probes"},
     {0},
 };
 

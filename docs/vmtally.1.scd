@@ -12,13 +12,16 @@ vmtally - count what CPython does, from outside
 *vmtally report* _INPUT_... [_VIEW_]++
 *vmtally diff* _BASE_ _HEAD_ [_VIEW_] [*--fail-over* _PERCENT_]++
 *vmtally list* [*-p* _PID_ | _BINARY_] [*-e* _SET_]++
-*vmtally doctor* [*-p* _PID_]
+*vmtally doctor* [*-p* _PID_]++
+*vmtally preload* [*--remove*] _PYTHON_++
+*vmtally wake* _PID_
 
 # DESCRIPTION
 
 vmtally counts monitoring events, exceptions, opcodes, specialization, allocations and garbage
 collection in Python programs, and can attach to one that is already running. The program needs
-no flag or import, but must run on a CPython with vmtally's probes, such as *vmtally-python3*.
+no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, the agent, which gives
+events, exceptions, rare events and garbage collection. The rest needs the patched *vmtally-python3*.
 
 *stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
 runs as you, and output files are yours.
@@ -45,6 +48,13 @@ runs as you, and output files are yours.
 
 *doctor*
 	Try everything that counting needs, and give a remedy for each failure.
+
+*preload*
+	Make every process of a stock CPython or a venv start with a dormant agent. *-a* and *--cgroup*
+	need that, and so does *-p* before 3.14. *--remove* undoes it.
+
+*wake*
+	Load the agent into a stock CPython, or have it notice the probes of another tracer.
 
 # TARGET
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/message.h"
-#include "target/proc.h"
+#include "base/proc.h"
 
 struct search {
     const struct target_options *target;

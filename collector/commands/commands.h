@@ -9,5 +9,7 @@ int report_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int list_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
+int preload_main(int argc, char **argv);
+int wake_main(int argc, char **argv);
 
 #endif

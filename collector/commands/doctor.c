@@ -15,7 +15,8 @@ static const struct check {
     {"/proc", check_proc, false},          {"privileges", check_privileges, false},
     {"lockdown", check_lockdown, true},    {"uprobes", check_uprobes, true},
     {"programs", check_programs, true},    {"discovery", check_discovery, true},
-    {"interpreter", check_bundled, false}, {"trial", check_trial, true},
+    {"interpreter", check_bundled, false}, {"agent", check_agent, false},
+    {"trial", check_trial, true},
 };
 
 static const struct argp_option option_list[] = {

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/files.h"
+#include "agent/obstacle.h"
 #include "cli/options.h"
 #include "cli/set_option.h"
 #include "commands/commands.h"
@@ -21,6 +23,8 @@ struct list_options {
 struct listing {
     const struct binary *binary;           /* NULL without a target */
     const struct vmt_selection *selection; /* NULL without -e */
+    struct survey survey;                  /* of a stock target; all zeros for any other */
+    struct vmt_wants served;
     FILE *out;
 };
 
@@ -70,11 +74,36 @@ static int find_binary(const struct list_options *options, struct binaries *bina
     return err ? message_error(err, "%s %s", options->program, binary_strerror(err)) : 0;
 }
 
+/* What a stock interpreter gives is what the agent does, whether or not it has been loaded. */
+static int find_target(const struct list_options *options, struct binaries *binaries,
+                       struct listing *listing)
+{
+    struct survey *survey = &listing->survey;
+    char agent[PATH_MAX];
+    int err = options->pid       ? survey_process(options->pid, survey)
+              : options->program ? survey_program(options->program, &survey->python)
+                                 : -ENOENT;
+
+    if (err || survey->python.patched || (!options->pid && !python_takes_agent(&survey->python))) {
+        memset(survey, 0, sizeof(*survey));
+        return find_binary(options, binaries, &listing->binary);
+    }
+    if (survey->doorbell)
+        return find_binary(options, binaries, &listing->binary);
+    err = options->pid ? obstacle_find(options->pid, survey) : 0;
+    if (err)
+        return obstacle_report(options->pid, survey, err);
+    if (files_library(agent) || binaries_of_program(binaries, agent, &listing->binary))
+        return message_error(-ENOENT, "%s " NO_AGENT, survey->python.path);
+    return 0;
+}
+
 static int print_name(const struct vmt_counter *counter, void *context)
 {
     const struct listing *listing = context;
 
-    if (vmt_selection_has(listing->selection, counter->name))
+    if (vmt_selection_has(listing->selection, counter->name) &&
+        !vmt_wants_any(vmt_wants_without(counter->wants, listing->served)))
         fprintf(listing->out, "%s\n", counter->name);
     return 0;
 }
@@ -82,12 +111,18 @@ static int print_name(const struct vmt_counter *counter, void *context)
 static int print_listing(FILE *out, const void *context)
 {
     struct listing listing = *(const struct listing *)context;
+    const struct vmt_layout *layout = listing.binary ? listing.binary->layout : &vmt_builtin_layout;
     struct document document = {0};
+    char name[PYTHON_NAME_SIZE];
 
     listing.out = out;
+    listing.served = vmt_layout_wants(layout, VMT_WANT_IS_SERVED);
     if (listing.selection)
-        return vmt_counters_list(listing.binary ? listing.binary->layout : &vmt_builtin_layout,
-                                 true, print_name, &listing);
+        return vmt_counters_list(layout, true, print_name, &listing);
+    if (listing.survey.python.version) {
+        document_fact(&document, "interpreter: %s", listing.survey.python.path);
+        document_fact(&document, "version: stock %s", python_name(&listing.survey.python, name));
+    }
     catalogue_describe(&document, listing.binary);
     return tables_print(out, &text_style, &document);
 }
@@ -97,7 +132,7 @@ static int run(const struct list_options *options)
     struct listing listing = {.selection = options->set.view.selection};
     struct binaries *binaries = binaries_new(NULL);
     struct output *output = NULL;
-    int err = binaries ? find_binary(options, binaries, &listing.binary)
+    int err = binaries ? find_target(options, binaries, &listing)
                        : message_error(-ENOMEM, "out of memory");
 
     if (!err)

@@ -1,6 +1,15 @@
 #include "count/interpreters.h"
 
+#include <stdio.h>
+#include <string.h>
+
+#include <vmtally/warnings.h>
+
+#include "agent/survey.h"
 #include "count/unavailable.h"
+#include "layout/records.h"
+
+#define PYTHONS_LIMIT 256
 
 struct interpreter_file *interpreters_get(struct interpreters *interpreters,
                                           const struct binary *binary)
@@ -9,6 +18,7 @@ struct interpreter_file *interpreters_get(struct interpreters *interpreters,
 
     if (file->binary != binary) {
         strings_clear(&file->unavailable);
+        strings_clear(&file->pythons);
         *file = (struct interpreter_file){
             .binary = binary,
             .request = plan_request(interpreters->options, binary->layout),
@@ -21,13 +31,48 @@ struct interpreter_file *interpreters_get(struct interpreters *interpreters,
 void interpreter_note_block(struct interpreter_file *file, const struct snapshot *snapshot)
 {
     const struct vmt_block *header = &snapshot->header;
+    const char *program = records_program(snapshot);
+    char python[sizeof(header->python) + 1 + VMT_TEXT_LIMIT];
 
+    if (program && file->pythons.count < PYTHONS_LIMIT) {
+        snprintf(python, sizeof(python), "%.*s %s", (int)sizeof(header->python), header->python,
+                 program);
+        strings_insert(&file->pythons, python);
+    }
     /* A block that has only just been opened says nothing yet. */
     if (vmt_wants_any(header->asked) &&
         vmt_wants_any(vmt_wants_without(file->served, header->served))) {
         file->served = vmt_wants_common(file->served, header->served);
         file->unavailable_is_known = false;
     }
+}
+
+static int warn(const struct interpreter_file *file, const char *name, const char *remedy,
+                struct result *result)
+{
+    const struct strings *names = &file->unavailable;
+
+    return result_warn(result, "%s cannot count %s%s; %s", name, names->items[0],
+                       names->count > 1 ? " and the others that are listed as unavailable" : "",
+                       remedy);
+}
+
+static int warn_of_stock(const struct interpreter_file *file, struct result *result)
+{
+    const char *remedy = vmt_wants_has(&file->served, vmt_layout_want(file->binary->layout, "line"))
+                             ? VMT_NEEDS_THE_VM
+                             : VMT_NEEDS_A_TOOL;
+    int err = file->pythons.count ? 0 : warn(file, "stock CPython", remedy, result);
+    char name[VMT_TEXT_LIMIT];
+
+    for (size_t i = 0; !err && i < file->pythons.count; i++) {
+        const char *python = file->pythons.items[i], *path = strchr(python, ' ');
+
+        snprintf(name, sizeof(name), "%s (stock CPython %.*s)", path + 1, (int)(path - python),
+                 python);
+        err = warn(file, name, remedy, result);
+    }
+    return err;
 }
 
 static int describe_unavailable(const struct decode_options *options, struct interpreter_file *file,
@@ -43,25 +88,38 @@ static int describe_unavailable(const struct decode_options *options, struct int
     if (err || !names->count)
         return err;
     err = strings_insert_all(&result->unavailable, names);
-    return err ? err
-               : result_warn(
-                     result,
-                     "%s cannot count %s%s; run the program on the interpreter that comes with "
-                     "this vmtally",
-                     file->binary->path, names->items[0],
-                     names->count > 1 ? " and the others that are listed as unavailable" : "");
+    if (err || path_is_agent(file->binary->path))
+        return err ? err : warn_of_stock(file, result);
+    return warn(file, file->binary->path,
+                "run the program on the interpreter that comes with this vmtally", result);
+}
+
+static int add_interpreters(const struct interpreter_file *file, struct result *result)
+{
+    const struct binary *binary = file->binary;
+    int err = 0;
+
+    if (!file->pythons.count)
+        return result_add_interpreter(result, binary->path, binary->layout->header->python,
+                                      binary->build_id);
+    for (size_t i = 0; !err && i < file->pythons.count; i++) {
+        const char *python = file->pythons.items[i], *path = strchr(python, ' ');
+        char version[sizeof(binary->layout->header->python) + 1];
+
+        snprintf(version, sizeof(version), "%.*s", (int)(path - python), python);
+        err = result_add_interpreter(result, path + 1, version, binary->build_id);
+    }
+    return err;
 }
 
 static int describe(const struct decode_options *options, struct interpreter_file *file,
                     struct result *result)
 {
-    const struct binary *binary = file->binary;
     int err;
 
     if (!file->used)
         return 0;
-    err = result_add_interpreter(result, binary->path, binary->layout->header->python,
-                                 binary->build_id);
+    err = add_interpreters(file, result);
     return err ? err : describe_unavailable(options, file, result);
 }
 
@@ -83,12 +141,15 @@ int interpreters_remove(struct interpreters *interpreters, const struct binary *
     if (err)
         return err;
     strings_clear(&file->unavailable);
+    strings_clear(&file->pythons);
     *file = (struct interpreter_file){0};
     return 0;
 }
 
 void interpreters_clear(struct interpreters *interpreters)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(interpreters->files); i++)
+    for (size_t i = 0; i < ARRAY_LENGTH(interpreters->files); i++) {
         strings_clear(&interpreters->files[i].unavailable);
+        strings_clear(&interpreters->files[i].pythons);
+    }
 }

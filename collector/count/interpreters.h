@@ -12,6 +12,7 @@ struct interpreter_file {
     struct vmt_wants served;    /* by all of its processes so far */
     struct strings unavailable; /* with those wants */
     bool unavailable_is_known;
+    struct strings pythons; /* for the agent: "VERSION PATH" of each that it has run in */
 };
 
 /* Start from {options}. */

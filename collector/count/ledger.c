@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "target/proc.h"
+#include "base/proc.h"
 
 static void note_block_gap(struct ledger *ledger, enum gap gap, pid_t pid)
 {
@@ -148,7 +148,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     struct snapshot *now = NULL;
     struct process *process = NULL;
     bool moved_in;
-    int err = proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address));
+    int err = anchor ? proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address)) : 0;
 
     if (!err && watch.address)
         err = read_live(pid, watch.address, 0, file_of(ledger, binary)->request.parts, &now);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "target/proc.h"
+#include "base/proc.h"
 
 #define GENERATIONS_LIMIT 32
 

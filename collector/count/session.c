@@ -9,6 +9,7 @@
 
 #include <vmtally/protocol.h>
 
+#include "agent/survey.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "count/ledger.h"
@@ -131,6 +132,9 @@ static void repair_mark(struct session *session, const struct notice *notice)
         return;
     if (!kernel_attach_batch(session->kernel, &list, pid))
         session->repairs++;
+    /* The agent must be woken to see them. */
+    if (path_is_agent(list.binary->path))
+        targets_scan_again(session->targets);
 }
 
 static void on_notice(void *context, const struct notice *notice)

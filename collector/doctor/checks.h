@@ -18,6 +18,7 @@ struct finding check_discovery(void);
 
 /* interpreters.c */
 struct finding check_bundled(void);
+struct finding check_agent(void);
 struct finding check_trial(void);
 struct finding check_target(pid_t pid);
 

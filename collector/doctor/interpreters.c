@@ -10,6 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <vmtally/warnings.h>
+
+#include "agent/doorbell.h"
+#include "agent/files.h"
+#include "agent/obstacle.h"
 #include "base/clock.h"
 #include "count/session.h"
 
@@ -68,12 +73,43 @@ struct finding check_bundled(void)
     return finding_make(VERDICT_OK, "CPython %s with probes, in %s", found.version, found.path);
 }
 
+struct finding check_agent(void)
+{
+    char path[PATH_MAX];
+
+    if (files_library(path))
+        return finding_make(VERDICT_WARNING, "stock CPython " NO_AGENT);
+    return finding_make(VERDICT_OK, "for stock CPython 3.12 to 3.15, in %s", path);
+}
+
+static struct finding check_stock(pid_t pid, const struct survey *survey)
+{
+    char words[OBSTACLE_SIZE], name[PYTHON_NAME_SIZE];
+    int err = obstacle_find(pid, survey);
+
+    if (!err && survey->doorbell)
+        err = doorbell_is_due(pid, survey->doorbell, RING_IF_BEHIND);
+    else if (!err)
+        err = files_library(words);
+    if (err < 0)
+        return finding_make(VERDICT_FAILED, "%s", obstacle_words(pid, survey, err, words));
+    if (survey->doorbell && doorbell_lacks_tool(pid, survey->doorbell))
+        return finding_make(VERDICT_WARNING, "process %d " NO_TOOL_ID, pid);
+    return finding_make(VERDICT_OK, "process %d runs stock %s and %s the agent, which gives %s",
+                        pid, python_name(&survey->python, name),
+                        survey->doorbell ? "has" : "can take", VMT_AGENT_GIVES);
+}
+
 struct finding check_target(pid_t pid)
 {
     struct found found = {.pid = pid};
-    struct finding finding = finding_from(find, &found, "");
+    struct finding finding;
+    struct survey survey;
     char state[2] = "";
 
+    if (!survey_process(pid, &survey) && !survey.python.patched)
+        return check_stock(pid, &survey);
+    finding = finding_from(find, &found, "");
     if (finding.verdict != VERDICT_OK)
         return finding;
     proc_field(pid, "status", "State:", state, sizeof(state));

@@ -12,9 +12,9 @@
 
 #include "attach/links.h"
 #include "base/array.h"
+#include "base/proc.h"
 #include "count/kernel.h"
 #include "target/news.h"
-#include "target/proc.h"
 #include "trace/ring.h"
 
 #define OLDEST_KERNEL "6.1"

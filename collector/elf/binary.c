@@ -206,10 +206,10 @@ const char *binary_strerror(int error)
 {
     switch (-error) {
     case ENOEXEC:
-        return "is not CPython; name a Python interpreter that was built with vmtally's probes";
+        return "is not CPython; name a Python interpreter";
     case ENODATA:
-        return "is a CPython without vmtally's probes; use the interpreter that comes with "
-               "vmtally, or build one with --enable-vmtally";
+        return "is a CPython without vmtally's probes that cannot take its agent; use CPython 3.12 "
+               "to 3.15, or the interpreter that comes with vmtally";
     case EPROTO:
         return "has the probes of another vmtally release; use that release's collector";
     case EBADMSG:

@@ -67,3 +67,15 @@ const char *records_text(const struct snapshot *snapshot, uint32_t reference)
         return NULL;
     return text->bytes;
 }
+
+const char *records_program(const struct snapshot *snapshot)
+{
+    uint32_t script = snapshot->header.script;
+    const struct vmt_record *before =
+        records_get(snapshot, script, VMT_RECORD_TEXT, sizeof(*before));
+    const struct vmt_text *text =
+        before ? records_get(snapshot, script + before->size, VMT_RECORD_PROGRAM, sizeof(*text))
+               : NULL;
+
+    return text && memchr(text->bytes, 0, text->record.size - sizeof(*text)) ? text->bytes : NULL;
+}

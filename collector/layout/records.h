@@ -21,4 +21,7 @@ void records_close(struct records *records);
 void *records_get(const struct snapshot *snapshot, uint32_t reference, uint32_t kind, size_t size);
 const char *records_text(const struct snapshot *snapshot, uint32_t reference);
 
+/* The text of the program record, which follows the script; or NULL. */
+const char *records_program(const struct snapshot *snapshot);
+
 #endif

@@ -6,6 +6,7 @@
 #include <vmtally/counts.h>
 #include <vmtally/groups.h>
 #include <vmtally/protocol.h>
+#include <vmtally/warnings.h>
 
 #include "base/array.h"
 #include "base/interner.h"
@@ -193,6 +194,19 @@ static size_t find_probes(const struct binary *binary, bool found[ARRAY_LENGTH(p
     return others;
 }
 
+/* The agent has every probe, so that a script for both hosts attaches, but cannot fire these. */
+static bool is_vm_alone(const char *probe)
+{
+    static const char *const parts[] = {":set_eval", ":watched", ":specialize", ":miss",
+                                        ":deopt",    ":import",  ":audit"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+        if (strstr(probe, parts[i]))
+            return true;
+    }
+    return false;
+}
+
 static void describe_probes(struct document *document, const struct binary *binary)
 {
     bool found[ARRAY_LENGTH(probes)] = {0};
@@ -203,7 +217,11 @@ static void describe_probes(struct document *document, const struct binary *bina
     document_column(document, COLUMN_TEXT, "fires when");
     for (size_t i = 0; i < ARRAY_LENGTH(probes); i++) {
         document_text(document, probes[i].name);
-        document_text(document, !binary || found[i] ? probes[i].text : "never: the file lacks it");
+        if (binary && !binary->layout->header->python[0] && is_vm_alone(probes[i].name))
+            document_text(document, "never: it needs the patched VM");
+        else
+            document_text(document,
+                          !binary || found[i] ? probes[i].text : "never: the file lacks it");
     }
     document_note(document, "Arguments of provider " VMT_PROVIDER ": file, function, line, "
                             "bytecode offset, detail text, detail number.");
@@ -214,14 +232,19 @@ static void describe_probes(struct document *document, const struct binary *bina
 void catalogue_describe(struct document *document, const struct binary *binary)
 {
     const struct vmt_layout *layout = binary ? binary->layout : &vmt_builtin_layout;
+    bool is_agent = binary && !layout->header->python[0];
 
     if (binary)
-        document_fact(document, "interpreter: %s", binary->path);
-    document_fact(document, "version: CPython %s", layout->header->python);
+        document_fact(document, "%s: %s", is_agent ? "agent" : "interpreter", binary->path);
+    if (is_agent)
+        document_fact(document, "gives: " VMT_AGENT_GIVES);
+    else
+        document_fact(document, "version: CPython %s", layout->header->python);
     if (binary && binary->build_id[0])
         document_fact(document, "build ID: %s", binary->build_id);
     describe_sets(document);
     describe_counters(document, layout);
-    describe_families(document, layout);
+    if (!is_agent)
+        describe_families(document, layout);
     describe_probes(document, binary);
 }

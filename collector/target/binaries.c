@@ -100,8 +100,8 @@ bool binaries_in_use(struct binaries *binaries, const struct binary *binary)
 
     if (!binaries->news || news_ask(binaries->news, binary->fd, &answer) || answer.is_mapped)
         return true;
-    was_loaded = news_forget(binaries->news, &(struct load_key){answer.file, NEWS_CODE, 0});
-    news_forget(binaries->news, &(struct load_key){answer.file, NEWS_DATA, 0});
+    was_loaded = news_forget(binaries->news, &(struct load_key){answer.file, .kind = NEWS_CODE});
+    news_forget(binaries->news, &(struct load_key){answer.file, .kind = NEWS_DATA});
     return was_loaded;
 }
 
@@ -254,6 +254,12 @@ int binaries_of_program(struct binaries *binaries, const char *program,
     int err = program_resolve(program, path);
 
     return err ? err : of_descriptor(binaries, open_path(path), path, NULL, binary);
+}
+
+int binaries_of_file(struct binaries *binaries, int fd, const char *path,
+                     const struct binary **binary)
+{
+    return of_descriptor(binaries, fd, path, NULL, binary);
 }
 
 int binaries_bundled(struct binaries *binaries, const struct binary **binary)

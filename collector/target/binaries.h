@@ -2,9 +2,9 @@
 #ifndef TARGET_BINARIES_H
 #define TARGET_BINARIES_H
 
+#include "base/proc.h"
 #include "elf/binary.h"
 #include "target/news.h"
-#include "target/proc.h"
 
 #define BINARIES_LIMIT 256
 
@@ -42,6 +42,10 @@ const struct binary *binaries_take_rewritten(struct binaries *binaries);
  * "#!" lines and a shared libpython. */
 int binaries_of_program(struct binaries *binaries, const char *program,
                         const struct binary **binary);
+
+/* It closes the descriptor. */
+int binaries_of_file(struct binaries *binaries, int fd, const char *path,
+                     const struct binary **binary);
 
 /* The interpreter that was built or installed with this program. */
 int binaries_bundled(struct binaries *binaries, const struct binary **binary);

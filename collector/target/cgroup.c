@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 
 #include "base/message.h"
-#include "target/proc.h"
+#include "base/proc.h"
 
 #define MACHINE_CGROUP_NAMESPACE 0xEFFFFFFBU
 

@@ -63,6 +63,32 @@ struct scan {
     int error;     /* that ends the run, and has been reported */
 };
 
+static void on_agent_gap(const char *why, void *placer)
+{
+    placer_report_gap(placer, PASSING, "%s", why);
+}
+
+/* The probes come first, so the agent counts from the moment that it is loaded. */
+static int give_agent(struct placer *placer, pid_t pid)
+{
+    bool strict = target_is_pids_alone(placer->options);
+    const struct binary *binary;
+    struct loading loading;
+    int err = agents_prepare(placer->agents, pid, strict, &loading);
+
+    if (err <= 0)
+        return err;
+    err = binaries_of_file(placer->binaries, loading.delivery.library_fd, loading.delivery.library,
+                           &binary);
+    if (err)
+        return message_error(err, "%s %s", loading.delivery.library, binary_strerror(err));
+    placer->placements[binary->number].named = true;
+    err = placer_attach(placer, binary, pid);
+    if (err >= 0)
+        err = agents_load(placer->agents, &loading, strict);
+    return err > 0 ? placer->hooks.found(placer->hooks.context, binary, pid, 0) : err;
+}
+
 static int scan_process(pid_t pid, void *context)
 {
     struct scan *scan = context;
@@ -78,6 +104,9 @@ static int scan_process(pid_t pid, void *context)
     err = binaries_of_process(discovery->binaries, pid, &binary, &anchor);
     if (err == -E2BIG && placer_make_room(&discovery->placer))
         err = binaries_of_process(discovery->binaries, pid, &binary, &anchor);
+    if (err == -ENODATA && in_scope && scan->report && !discovery->placer.started &&
+        discovery->plan.options->pid_count)
+        return scan->error = give_agent(&discovery->placer, pid);
     if (err) {
         char what[32];
 
@@ -91,6 +120,9 @@ static int scan_process(pid_t pid, void *context)
     if (err >= 0 && in_scope && scan->report) {
         check_probed(discovery, binary, pid, anchor);
         err = hooks->found(hooks->context, binary, pid, anchor);
+        if (!err)
+            err = agents_wake(discovery->placer.agents, binary, pid,
+                              discovery->placer.per_process && !discovery->placer.started);
     }
     scan->error = err < 0 && !discovery->placer.started ? err : 0;
     return scan->error;
@@ -114,12 +146,9 @@ static int scan_processes(struct discovery *discovery, bool everyone, bool repor
 static void note_unreachable(struct discovery *discovery, const struct news_record *record,
                              const char *path)
 {
-    bool is_per_process = target_is_pids_alone(discovery->plan.options);
-
     if (record->kind != NEWS_DATA)
         return;
-    news_forget(discovery->news,
-                &(struct load_key){record->file, NEWS_DATA, is_per_process ? record->pid : 0});
+    news_forget(discovery->news, &(struct load_key){record->file, .kind = NEWS_DATA});
     if (!discovery->placer.started)
         return;
     placer_report_gap(&discovery->placer, PASSING,
@@ -135,6 +164,8 @@ static void on_load(struct discovery *discovery, const struct news_record *recor
 
     if (err == -E2BIG && placer_make_room(&discovery->placer))
         err = binaries_of_load(discovery->binaries, record, path, &binary);
+    if (discovery->placer.started)
+        agents_note_load(discovery->placer.agents, record, path, err);
     if (err == -ESTALE)
         note_unreachable(discovery, record, path);
     else if (err)
@@ -175,6 +206,9 @@ static void on_news(const struct news_record *record, const char *path, void *co
 
 int discovery_open(const struct targets_plan *plan, struct scope *scope, struct discovery **opened)
 {
+    const struct target_options *options = plan->options;
+    const struct reach reach = {options->command ? options->command[0] : NULL, options->pids,
+                                options->pid_count, target_is_pids_alone(options)};
     struct discovery *discovery = calloc(1, sizeof(*discovery));
     int err;
 
@@ -187,7 +221,8 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->sweep_due = plan->options->all ? 0 : NEVER;
     discovery->news = news_open(plan->options, on_news, discovery);
     discovery->binaries = binaries_new(discovery->news);
-    if (!discovery->binaries)
+    discovery->placer.agents = agents_new(&reach, on_agent_gap, &discovery->placer);
+    if (!discovery->binaries || !discovery->placer.agents)
         return message_error(-ENOMEM, "out of memory");
     discovery->placer.options = plan->options;
     discovery->placer.binaries = discovery->binaries;
@@ -204,6 +239,7 @@ void discovery_close(struct discovery *discovery)
 {
     if (!discovery)
         return;
+    agents_finish(discovery->placer.agents);
     binaries_free(discovery->binaries);
     news_close(discovery->news);
     strings_clear(&discovery->placer.left_out);
@@ -254,7 +290,7 @@ uint64_t discovery_due(const struct discovery *discovery)
     return clock_earlier(discovery->scan_due, discovery->sweep_due);
 }
 
-void discovery_update(struct discovery *discovery)
+void discovery_update(struct discovery *discovery, bool last)
 {
     const struct binary *binary;
 
@@ -274,6 +310,7 @@ void discovery_update(struct discovery *discovery)
         scan_processes(discovery, false, true);
     if (clock_now() >= discovery->sweep_due && placer_sweep(&discovery->placer))
         discovery->sweep_due = clock_now() + SWEEP_PERIOD;
+    agents_update(discovery->placer.agents, last);
 }
 
 void discovery_scan_soon(struct discovery *discovery)

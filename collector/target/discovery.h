@@ -13,7 +13,7 @@ struct discovery;
 /* Finds the files that the options name or imply. It does not fail for lack of BPF. */
 int discovery_open(const struct targets_plan *plan, struct scope *scope,
                    struct discovery **discovery);
-void discovery_close(struct discovery *discovery);
+void discovery_close(struct discovery *discovery); /* after the probes have gone */
 
 int discovery_start(struct discovery *discovery, const struct target_hooks *hooks);
 
@@ -21,7 +21,7 @@ int discovery_start(struct discovery *discovery, const struct target_hooks *hook
 int discovery_news_fd(const struct discovery *discovery);
 int discovery_rewrites_fd(const struct discovery *discovery);
 uint64_t discovery_due(const struct discovery *discovery);
-void discovery_update(struct discovery *discovery);
+void discovery_update(struct discovery *discovery, bool last);
 
 void discovery_scan_soon(struct discovery *discovery);
 const struct strings *discovery_left_out(const struct discovery *discovery);

@@ -21,7 +21,8 @@ struct target_hooks {
     void (*detach)(void *context, const struct binary *binary);
     /* Later: whether the binary may be freed, and its number given to another. */
     bool (*release)(void *context, const struct binary *binary);
-    /* A target that was running before its file was attached. May repeat. */
+    /* A target that was running before its file was attached. May repeat.
+     * `anchor` is 0 if the file is the agent, which the process has yet to load. */
     int (*found)(void *context, const struct binary *binary, pid_t pid, uint64_t anchor);
     /* Something has been missed. `why` is a warning for the user. */
     void (*gap)(void *context, const char *why);

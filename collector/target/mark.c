@@ -6,8 +6,8 @@
 
 #include <vmtally/protocol.h>
 
+#include "base/proc.h"
 #include "base/text.h"
-#include "target/proc.h"
 
 /* /proc shows everyone's limits; prlimit() only our own user's. */
 static int note_follows(pid_t pid, void *context)

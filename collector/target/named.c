@@ -2,7 +2,21 @@
 
 #include <errno.h>
 
+#include "agent/files.h"
+#include "agent/obstacle.h"
 #include "base/message.h"
+
+/* A process without probes must be able to take the agent. */
+static int check_stock(pid_t pid, int error)
+{
+    struct survey survey;
+
+    if ((error != -ENODATA && error != -ENOEXEC) || survey_process(pid, &survey) ||
+        survey.python.patched)
+        return binaries_explain(pid, error);
+    error = obstacle_find(pid, &survey);
+    return error ? obstacle_report(pid, &survey, error) : 0;
+}
 
 static int find_processes(const struct target_options *options, struct binaries *binaries)
 {
@@ -12,8 +26,11 @@ static int find_processes(const struct target_options *options, struct binaries 
         int err = binaries_of_process(binaries, options->pids[i], &binary, &anchor);
 
         /* With --children it may be a shell or a supervisor. */
-        if (err && !(options->children && (err == -ENOEXEC || err == -ENODATA)))
-            return binaries_explain(options->pids[i], err);
+        if (!err || (options->children && (err == -ENOEXEC || err == -ENODATA)))
+            continue;
+        err = check_stock(options->pids[i], err);
+        if (err)
+            return err;
     }
     return 0;
 }
@@ -21,11 +38,12 @@ static int find_processes(const struct target_options *options, struct binaries 
 static int find_files(const struct target_options *options, struct binaries *binaries)
 {
     const struct binary *binary;
+    char agent[PATH_MAX];
     int err;
 
     for (size_t i = 0; i < options->python_count; i++) {
         err = binaries_of_program(binaries, options->pythons[i], &binary);
-        if (err)
+        if (err && !program_takes_agent(options->pythons[i]))
             return message_error(err, "%s %s", options->pythons[i], binary_strerror(err));
     }
     /* A COMMAND that is no probed interpreter may well start one. */
@@ -35,6 +53,8 @@ static int find_files(const struct target_options *options, struct binaries *bin
             return message_error(err, "%s %s", options->command[0], binary_strerror(err));
     }
     binaries_bundled(binaries, &binary);
+    if (!files_library(agent))
+        binaries_of_program(binaries, agent, &binary);
     return 0;
 }
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "attach/loader.h"
-#include "target/proc.h"
+#include "base/proc.h"
 
 #include "news.skel.h"
 

@@ -55,6 +55,7 @@ int placer_attach(struct placer *placer, const struct binary *binary, pid_t pid)
     *done = true;
     if (options->verbose)
         message_note("attaching to %s", binary->path);
+    agents_note_binary(placer->agents, binary);
     err = placer->hooks.attach(placer->hooks.context, binary, placer->per_process ? pid : 0);
     /* Anyone can run a file that the kernel refuses, so only the user's own can fail the run. */
     if (err && err != -ESRCH && !placer->started && placer->placements[binary->number].named)

@@ -3,6 +3,7 @@
 #ifndef TARGET_PLACER_H
 #define TARGET_PLACER_H
 
+#include "agent/agents.h"
 #include "base/message.h"
 #include "base/strings.h"
 #include "target/binaries.h"
@@ -14,10 +15,11 @@ struct placement {
     bool attached[TARGET_PIDS_LIMIT];
 };
 
-/* Its owner sets the first five. */
+/* Its owner sets the first six. */
 struct placer {
     const struct target_options *options;
     struct binaries *binaries;
+    struct agents *agents;
     struct target_hooks hooks;
     bool per_process; /* links name a PID */
     bool started;     /* from now on, a file that is attached is late */

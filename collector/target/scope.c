@@ -9,9 +9,9 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/proc.h"
 #include "target/binaries.h"
 #include "target/cgroup.h"
-#include "target/proc.h"
 
 #define DESCENDANTS_PERIOD (100 * MILLISECOND)
 

@@ -229,7 +229,7 @@ enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd
         take_signals(targets);
     if (scope_has_ended(targets->scope, &targets->look_again) || clock_now() >= targets->deadline)
         targets->stopped = true;
-    discovery_update(targets->discovery);
+    discovery_update(targets->discovery, targets->stopped);
     if (targets->stopped)
         return WAIT_STOPPED;
     return sources[INPUT].revents ? WAIT_INPUT : WAIT_AGAIN;
@@ -274,12 +274,14 @@ int targets_explain_none(const struct targets *targets)
 
     if (options->command)
         return message_error(-ESRCH,
-                             "nothing was counted: %s ran no interpreter with vmtally's probes; "
-                             "use the one that comes with vmtally, or name yours with --python",
+                             "nothing was counted: %s ran no interpreter with vmtally's probes or "
+                             "agent; use CPython 3.12 to 3.15 or the one that comes with vmtally, "
+                             "or name a patched one with --python",
                              options->command[0]);
     return message_error(-ESRCH,
-                         "nothing was counted: no interpreter with vmtally's probes ran %s; start "
-                         "the program on the one that comes with vmtally",
+                         "nothing was counted: no interpreter with vmtally's probes or agent ran "
+                         "%s; run `vmtally preload` on yours and restart the program, or start it "
+                         "on the one that comes with vmtally",
                          options->all ? "meanwhile" : "in those processes");
 }
 

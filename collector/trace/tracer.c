@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -25,6 +26,7 @@ struct tracer {
     struct ring *ring;
     struct output *output;
     struct strings gaps; /* those that the user has been told of */
+    bool came_late;      /* so something may have run unseen */
     bool found;          /* a target was running a probed interpreter already */
 
     /* Whole lines gather here, and are written a batch at a time. */
@@ -99,6 +101,7 @@ static void on_gap(void *context, const char *why)
 {
     struct tracer *tracer = context;
 
+    tracer->came_late |= !strstr(why, "is left out");
     if (strings_contains(&tracer->gaps, why))
         return;
     strings_insert(&tracer->gaps, why); /* without memory, it is told again */
@@ -203,7 +206,7 @@ static int conclude(const struct tracer *tracer)
     uint64_t dropped = ring_dropped(tracer->ring) + tracer->malformed;
     char shown[TEXT_COUNT_SIZE], lost[TEXT_COUNT_SIZE];
 
-    if (!tracer->found && !ring_has_seen_target(tracer->ring) && !tracer->gaps.count)
+    if (!tracer->found && !ring_has_seen_target(tracer->ring) && !tracer->came_late)
         return targets_explain_none(tracer->targets);
     text_count(shown, tracer->shown);
     if (dropped)

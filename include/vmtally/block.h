@@ -77,6 +77,7 @@ enum vmt_record_kind {
     VMT_RECORD_SITE,
     VMT_RECORD_CHECKPOINT,
     VMT_RECORD_SHARES,
+    VMT_RECORD_PROGRAM,         /* a text after the script: CPython's file, for the agent */
     VMT_RECORD_PRIVATE = 0x100, /* this and all above: the process's own book-keeping */
 };
 

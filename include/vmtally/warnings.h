@@ -7,6 +7,14 @@
 /* It follows "process 12" or "3 processes". */
 #define VMT_LACKED_MEMORY "lacked the memory to count everything, so totals may be short"
 
+#define VMT_AGENT_GIVES                                                                            \
+    "events, exceptions, rare, gc and regions; the other sets need the patched VM, "               \
+    "vmtally-python3"
+
+/* These follow a list of what a stock interpreter cannot count. */
+#define VMT_NEEDS_THE_VM "for those, run the program on vmtally's patched VM, vmtally-python3"
+#define VMT_NEEDS_A_TOOL "no sys.monitoring tool id was free, so have the program leave id 3 or 4"
+
 /* A result other than 0 ends the visit and is returned from it. */
 typedef int vmt_warning_visitor(const char *warning, void *context);
 

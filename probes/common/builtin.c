@@ -6,6 +6,11 @@
 
 _Static_assert(VMT_DECLARED_FAMILIES <= VMT_FAMILIES, "raise VMT_FAMILIES");
 
+/* A host that lacks one counter of a group gives it a want that the host does not serve. */
+#ifndef VMT_ALSO_NEEDS
+#define VMT_ALSO_NEEDS(name) VMT_NO_WANT
+#endif
+
 /* clang-format off */
 
 #define WANT_FLAGS(want) \
@@ -26,8 +31,8 @@ _Static_assert(VMT_DECLARED_FAMILIES <= VMT_FAMILIES, "raise VMT_FAMILIES");
 
 #define AS_EVENT(ID, name, text) {#name, "", #name, VMT_WANT_BIT_##ID},
 #define AS_ORIGIN(ID, name, text) {"origin", "", #name, VMT_WANT_BIT_##ID},
-#define AS_RARE(ID, name, text) {#name, "Rare event (" #name ")", #name, VMT_NO_WANT},
-#define AS_COUNTER(field, pystats, text) {#field, pystats, "", VMT_NO_WANT},
+#define AS_RARE(ID, name, text) {#name, "Rare event (" #name ")", #name, VMT_ALSO_NEEDS(#name)},
+#define AS_COUNTER(field, pystats, text) {#field, pystats, "", VMT_ALSO_NEEDS(#field)},
 #define AS_BUCKET(field, bound) {#field, "", "", VMT_NO_WANT},
 #define AS_COUNTERS(ID, prefix, counters, ...) counters(AS_COUNTER)
 

@@ -1,10 +1,11 @@
-// The built-in module `vmtally`. Its type stub is probes/python/vmtally.pyi.
+// The module `vmtally`. Its type stub is probes/python/vmtally.pyi.
 #include "Python.h"
 
 #include "vmtally/selection.h"
 
 #include "runtime/consumer.h"
 #include "runtime/regions.h"
+#include "python/module.h"
 #include "python/startup.h"
 
 typedef struct {
@@ -174,14 +175,21 @@ region_enter(PyObject *self, PyObject *unused)
     char buffer[512];
     struct vmt_text_buffer name = VMT_TEXT(buffer);
     vmt_host_add_str(&name, ((RegionObject *)self)->name);
-    vmt_region_enter(&((RegionObject *)self)->entries, vmt_text_end(&name));
+    if (vmt_host_lock_regions()) {
+        vmt_region_enter(&((RegionObject *)self)->entries,
+                         vmt_text_end(&name));
+        vmt_host_unlock_regions();
+    }
     return Py_NewRef(self);
 }
 
 static PyObject *
 region_exit(PyObject *self, PyObject *const *args, Py_ssize_t nargs)
 {
-    vmt_region_exit(&((RegionObject *)self)->entries);
+    if (vmt_host_lock_regions()) {
+        vmt_region_exit(&((RegionObject *)self)->entries);
+        vmt_host_unlock_regions();
+    }
     Py_RETURN_NONE;
 }
 
@@ -207,32 +215,15 @@ static PyType_Spec region_spec = {
     .slots = region_slots,
 };
 
-static PyObject *
-opcode_names(void)
-{
-    PyObject *names = PyTuple_New(VMT_OPCODES);
-    for (int op = 0; names != NULL && op < VMT_OPCODES; op++) {
-        const char *known = vmt_builtin_layout.opcodes.at[op].name;
-        PyObject *name = known[0] ? PyUnicode_FromString(known)
-                                  : PyUnicode_FromFormat("<%d>", op);
-        if (name == NULL) {
-            Py_CLEAR(names);
-            break;
-        }
-        PyTuple_SET_ITEM(names, op, name);
-    }
-    return names;
-}
-
 static int
 module_exec(PyObject *module)
 {
     State *state = PyModule_GetState(module);
     if ((state->earlier = PyDict_New()) == NULL ||
-        PyModule_Add(module, "opname", opcode_names()) < 0) {
+        PyModule_Add(module, "region", PyType_FromSpec(&region_spec)) < 0) {
         return -1;
     }
-    return PyModule_Add(module, "region", PyType_FromSpec(&region_spec));
+    return vmt_host_finish_module(module);
 }
 
 static void
@@ -244,15 +235,28 @@ module_free(void *module)
     Py_CLEAR(state->earlier);
 }
 
+#define IN_TURN(name)                                                 \
+    static PyObject *name##_in_turn(PyObject *module, PyObject *args) \
+    {                                                                 \
+        vmt_host_take_turn();                                         \
+        PyObject *result = vmtally_##name(module, args);              \
+        vmt_host_end_turn();                                          \
+        return result;                                                \
+    }
+IN_TURN(start)
+IN_TURN(stop)
+IN_TURN(clear)
+IN_TURN(counts)
+
 static PyMethodDef module_methods[] = {
-    {"start", vmtally_start, METH_VARARGS,
+    {"start", start_in_turn, METH_VARARGS,
      PyDoc_STR("start($module, set='" VMT_DEFAULT_SET "', /)\n--\n\n"
                "Count this set from now on, adding to the counts so far.")},
-    {"stop", vmtally_stop, METH_NOARGS,
+    {"stop", stop_in_turn, METH_NOARGS,
      PyDoc_STR("stop($module, /)\n--\n\nStop counting. The counts stay.")},
-    {"clear", vmtally_clear, METH_NOARGS,
+    {"clear", clear_in_turn, METH_NOARGS,
      PyDoc_STR("clear($module, /)\n--\n\nSet the counts to zero.")},
-    {"counts", vmtally_counts, METH_NOARGS,
+    {"counts", counts_in_turn, METH_NOARGS,
      PyDoc_STR("counts($module, /)\n--\n\n"
                "Return the counts so far as a dict by counter name.")},
     {"is_exact", vmtally_is_exact, METH_NOARGS,
@@ -264,10 +268,11 @@ static PyMethodDef module_methods[] = {
 static PyModuleDef_Slot module_slots[] = {
     {Py_mod_exec, module_exec},
     {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
     {0},
 };
 
-static PyModuleDef module_def = {
+PyModuleDef vmt_module_definition = {
     PyModuleDef_HEAD_INIT,
     .m_name = "vmtally",
     .m_doc = PyDoc_STR("Count what this process's interpreters do."),
@@ -276,9 +281,3 @@ static PyModuleDef module_def = {
     .m_slots = module_slots,
     .m_free = module_free,
 };
-
-PyMODINIT_FUNC
-PyInit_vmtally(void)
-{
-    return PyModuleDef_Init(&module_def);
-}

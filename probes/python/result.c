@@ -79,13 +79,13 @@ print_build_id(FILE *out, const char *notes, size_t size)
 }
 
 static bool
-holds_us(const struct dl_phdr_info *file)
+holds_python(const struct dl_phdr_info *file)
 {
     for (int i = 0; i < file->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
         uintptr_t start = file->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_LOAD &&
-            (uintptr_t)&vmt_builtin_layout - start < segment->p_memsz) {
+            (uintptr_t)&Py_Version - start < segment->p_memsz) {
             return true;
         }
     }
@@ -95,7 +95,7 @@ holds_us(const struct dl_phdr_info *file)
 static int
 print_interpreter(struct dl_phdr_info *file, size_t size, void *out)
 {
-    if (!holds_us(file)) {
+    if (!holds_python(file)) {
         return 0;
     }
     char *path = realpath(
@@ -120,6 +120,7 @@ typedef struct {
     const struct vmt_result *result;
     bool json;
     int printed;
+    unsigned globs; // bits: those of print_unavailable() that are printed
 } Listing;
 
 static int
@@ -148,6 +149,50 @@ print_counters(FILE *out, const struct vmt_result *result, bool json)
                        print_counter, &listing);
 }
 
+// Counters that are named after opcodes are many, so a glob stands for each
+// kind.
+static int
+print_unavailable(const struct vmt_counter *counter, void *context)
+{
+    static const char *const globs[] = {"opcode.*", "pair.*", "spec.*",
+                                        "miss.*"};
+    Listing *listing = context;
+    const char *name = counter->name;
+    if (!vmt_consumer_lacks(listing->result->consumer, counter) ||
+        !vmt_selection_has(listing->result->selection, name)) {
+        return 0;
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(globs); i++) {
+        if (strncmp(name, globs[i], strlen(globs[i]) - 1) == 0) {
+            if (listing->globs & 1U << i) {
+                return 0;
+            }
+            listing->globs |= 1U << i;
+            name = globs[i];
+        }
+    }
+    if (listing->out != NULL) {
+        fprintf(listing->out, listing->json ? "%s\"%s\"" : "%s%s",
+                listing->printed ? ", " : "", name);
+    }
+    listing->printed++;
+    return 0;
+}
+
+// Without `out`, it only counts them.
+static int
+list_unavailable(FILE *out, const struct vmt_result *result, bool json)
+{
+    Listing listing = {out, result, json};
+    if (vmt_wants_any(vmt_wants_common(result->consumer->wants,
+                                       result->consumer->unserved))) {
+        vmt_counters_list(&vmt_builtin_layout,
+                          vmt_selection_may_have_pairs(result->selection),
+                          print_unavailable, &listing);
+    }
+    return listing.printed;
+}
+
 static int
 print_warning(const char *warning, void *context)
 {
@@ -172,8 +217,21 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json)
                  getpid());
         print_warning(warning, &listing);
     }
-    vmt_warnings_of_events(vmt_wants_mask(&result->consumer->wants),
-                           result->events, print_warning, &listing);
+    if (list_unavailable(NULL, result, json)) {
+        char warning[256];
+        snprintf(warning, sizeof(warning),
+                 "stock CPython %s cannot give the counters that are listed "
+                 "as unavailable; %s",
+                 result->python,
+                 VMT_WANTED(&result->consumer->unserved, PY_START)
+                     ? VMT_NEEDS_A_TOOL
+                     : VMT_NEEDS_THE_VM);
+        print_warning(warning, &listing);
+    }
+    struct vmt_wants served =
+        vmt_wants_without(result->consumer->wants, result->consumer->unserved);
+    vmt_warnings_of_events(vmt_wants_mask(&served), result->events,
+                           print_warning, &listing);
 }
 
 // printf("%f") would follow the program's locale.
@@ -214,9 +272,11 @@ vmt_print_json(FILE *out, void *context)
     print_seconds(out, result->seconds);
     fputs(", \"processes\": 1,\n \"counts\": {", out);
     print_counters(out, result, true);
-    fprintf(out,
-            "},\n \"by\": [], \"rows\": [], \"unattributed\": {},\n"
-            " \"unavailable\": [], \"exact\": %s, \"warnings\": [",
+    fputs("},\n \"by\": [], \"rows\": [], \"unattributed\": {},\n"
+          " \"unavailable\": [",
+          out);
+    list_unavailable(out, result, true);
+    fprintf(out, "], \"exact\": %s, \"warnings\": [",
             result->consumer->fell_short ? "false" : "true");
     print_warnings(out, result, true);
     fputs("]}\n", out);
@@ -230,5 +290,10 @@ vmt_print_table(FILE *out, void *context)
     print_seconds(out, result->seconds);
     fputs(" seconds\n\n", out);
     print_counters(out, result, false);
+    if (list_unavailable(NULL, result, false)) {
+        fputs("\nunavailable: ", out);
+        list_unavailable(out, result, false);
+        fputc('\n', out);
+    }
     print_warnings(out, result, false);
 }

@@ -254,7 +254,7 @@ uint32_t vmt_block_intern(enum vmt_part part, const struct vmt_record *key, size
 }
 
 /* Valid until the next call. It is static because a thread's stack can be small. */
-static const struct vmt_record *text_record(const char *utf8)
+static struct vmt_record *text_record(const char *utf8)
 {
     static struct {
         struct vmt_record record;
@@ -291,10 +291,10 @@ void vmt_block_visit(enum vmt_part part, uint32_t kind, void (*visit)(void *reco
     }
 }
 
-void vmt_block_open(const char *python, const char *script, uint32_t flags)
+void vmt_block_open(const char *python, const char *script, const char *program, uint32_t flags)
 {
     struct vmt_block *block = memset(&first.header, 0, sizeof(first.header));
-    const struct vmt_record *text = text_record(script);
+    struct vmt_record *text = text_record(script);
 
     block->magic = VMT_BLOCK_MAGIC;
     block->version = VMT_LAYOUT_VERSION;
@@ -306,6 +306,11 @@ void vmt_block_open(const char *python, const char *script, uint32_t flags)
     choose_nonce(block);
     VMT_PUBLISH(vmt_block, block);
     block->script = append_copy(VMT_PART_MAIN, text, text->size);
+    if (program) {
+        text = text_record(program);
+        text->kind = VMT_RECORD_PROGRAM;
+        append_copy(VMT_PART_MAIN, text, text->size);
+    }
 }
 
 /* The header stays mapped, so a reader must be able to see that it is no longer a block's. */

@@ -36,7 +36,7 @@ static inline void *vmt_at(uint32_t reference)
 }
 
 /* It cannot fail: the header, the script and the first tally are static. */
-void vmt_block_open(const char *python, const char *script, uint32_t flags);
+void vmt_block_open(const char *python, const char *script, const char *program, uint32_t flags);
 void vmt_block_close(void);
 void vmt_block_free_part(enum vmt_part part);
 

@@ -70,6 +70,9 @@ void vmt_consumer_start(struct vmt_consumer *consumer, struct vmt_wants wants)
     }
     vmt_unlock();
     vmt_host_sync();
+    vmt_lock();
+    consumer->unserved = vmt_wants_without(VMT_EVERY_WANT, vmt_host_served());
+    vmt_unlock();
 }
 
 void vmt_consumer_stop(struct vmt_consumer *consumer)
@@ -131,6 +134,25 @@ bool vmt_consumer_fell_short(struct vmt_consumer *consumer)
     return consumer->fell_short;
 }
 
+bool vmt_consumer_lacks(const struct vmt_consumer *consumer, const struct vmt_counter *counter)
+{
+    return vmt_wants_any(vmt_wants_common(counter->wants, consumer->unserved));
+}
+
+struct filter {
+    const struct vmt_consumer *consumer;
+    vmt_visitor *visit;
+    void *context;
+};
+
+static int visit_if_served(const struct vmt_counter *counter, void *context)
+{
+    const struct filter *filter = context;
+
+    return vmt_consumer_lacks(filter->consumer, counter) ? 0
+                                                         : filter->visit(counter, filter->context);
+}
+
 int vmt_consumer_visit(const struct vmt_consumer *consumer, const struct vmt_totals *totals,
                        enum vmt_zeros zeros, vmt_visitor *visit, void *context)
 {
@@ -140,7 +162,8 @@ int vmt_consumer_visit(const struct vmt_consumer *consumer, const struct vmt_tot
         .zeros = zeros,
     };
 
-    return vmt_counters_visit(&vmt_builtin_layout, &reading, visit, context);
+    return vmt_counters_visit(&vmt_builtin_layout, &reading, visit_if_served,
+                              &(struct filter){consumer, visit, context});
 }
 
 void vmt_consumers_zero(void)

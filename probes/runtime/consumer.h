@@ -13,6 +13,7 @@
 struct vmt_consumer {
     struct vmt_consumer *next; /* among those that have been started */
     struct vmt_wants wants;
+    struct vmt_wants unserved; /* by the process, when it was last started */
     bool on;
     bool marks_region;      /* being on is a region for `vmtally stat --regions` */
     bool fell_short;        /* for lack of memory, as of the last stop or reading */
@@ -32,7 +33,10 @@ struct vmt_totals *vmt_consumer_read(struct vmt_consumer *consumer, bool take);
 
 bool vmt_consumer_fell_short(struct vmt_consumer *consumer); /* as of now */
 
-/* Visits the counters of such a copy. */
+/* Whether the process could not count this. */
+bool vmt_consumer_lacks(const struct vmt_consumer *consumer, const struct vmt_counter *counter);
+
+/* Visits the counters of such a copy, but for those. */
 int vmt_consumer_visit(const struct vmt_consumer *consumer, const struct vmt_totals *totals,
                        enum vmt_zeros zeros, vmt_visitor *visit, void *context);
 

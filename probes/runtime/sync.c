@@ -20,6 +20,7 @@ static struct {
     uint32_t flags;
     char python[sizeof(vmt_block->python)];
     char script[VMT_TEXT_LIMIT];
+    const char *program;
 } process;
 
 void vmt_describe_process(const char *python, const char *script, bool is_worker)
@@ -27,6 +28,11 @@ void vmt_describe_process(const char *python, const char *script, bool is_worker
     snprintf(process.python, sizeof(process.python), "%s", python);
     snprintf(process.script, sizeof(process.script), "%s", script);
     process.flags = is_worker ? VMT_BLOCK_WORKER : 0;
+}
+
+void vmt_describe_program(const char *path)
+{
+    process.program = path;
 }
 
 void vmt_flush(enum vmt_flush why)
@@ -134,7 +140,7 @@ static void obey(struct vmt_interpreter *interpreter, uint16_t *seen)
 
     set_asked(interpreter, vmt_wants_any(asked));
     if (interpreter->asked && !vmt_block)
-        vmt_block_open(process.python, process.script, process.flags);
+        vmt_block_open(process.python, process.script, process.program, process.flags);
     if (vmt_block)
         describe_block(asked, served, interpreter->watched);
 }

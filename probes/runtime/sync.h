@@ -29,6 +29,8 @@ static inline bool vmt_is_stale(const struct vmt_interpreter *interpreter)
 
 /* Call it once at start-up, for the block's header. */
 void vmt_describe_process(const char *python, const char *script, bool is_worker);
+/* Likewise, if the probes are not in CPython's own file. The text must last. */
+void vmt_describe_program(const char *path);
 
 /* Brings the interpreter's state up to date with the semaphores. One that is `ending` only takes
  * note of them. Returns whether a tracer has come or gone, which the host must then announce with

@@ -1,10 +1,10 @@
 // Tells the runtime where a hit is and what it is about.
 #include "Python.h"
 
+#include "python/lines.h"
+#include "python/names.h"
 #include "runtime/rows.h"
 #include "vm/hits.h"
-#include "vm/lines.h"
-#include "vm/names.h"
 
 Hit
 _PyVmtally_HitHere(PyThreadState *tstate)
@@ -63,15 +63,24 @@ vmt_host_line(const Hit *hit)
     if (hit->frame == NULL) {
         return hit->line;
     }
-    PyInterpreterState *interp = hit->tstate->interp;
     PyCodeObject *code = (PyCodeObject *)hit->code;
-    int index = (int)(hit->where - _PyCode_CODE(code));
-    int line = _PyVmtally_LineOf(interp, code, index);
-    // A handler's first instruction has no line, but its `except` has.
-    if (line < 0 && index + 1 < Py_SIZE(code)) {
-        line = _PyVmtally_LineOf(interp, code, index + 1);
+    return vmt_line_of(&hit->tstate->interp->vmtally.lines, code,
+                       (int)(hit->where - _PyCode_CODE(code)));
+}
+
+void
+vmt_host_add_str(struct vmt_text_buffer *text, PyObject *str)
+{
+    Py_ssize_t length = PyUnicode_GET_LENGTH(str);
+    const void *data = PyUnicode_DATA(str);
+    if (PyUnicode_IS_ASCII(str) && memchr(data, 0, length) == NULL) {
+        vmt_text_add_bytes(text, data, length);
+        return;
     }
-    return Py_MAX(line, 0);
+    for (Py_ssize_t i = 0; i < length; i++) {
+        vmt_text_add_character(text,
+                               PyUnicode_READ(PyUnicode_KIND(str), data, i));
+    }
 }
 
 void
@@ -92,7 +101,7 @@ vmt_host_add_function(const Hit *hit, struct vmt_text_buffer *text)
         vmt_host_add_str(text, code_of(hit)->co_qualname);
     }
     else if (hit->code != NULL) {
-        _PyVmtally_AddName(text, hit->code);
+        vmt_add_name(text, hit->code);
     }
 }
 
@@ -112,7 +121,7 @@ vmt_host_add_detail(const Hit *hit, struct vmt_text_buffer *text)
             vmt_host_add_str(text, hit->subject);
         }
         else {
-            _PyVmtally_AddName(text, hit->subject);
+            vmt_add_name(text, hit->subject);
         }
     }
 }

@@ -7,9 +7,9 @@
 
 #include "vmtally/layout.h"
 
+#include "python/lines.h"
 #include "runtime/regions.h"
 #include "runtime/sync.h"
-#include "vm/lines.h"
 #include "vm/sync.h"
 
 #define LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)
@@ -115,7 +115,7 @@ _PyVmtally_InitThread(PyThreadState *tstate)
 void
 _PyVmtally_Leave(PyInterpreterState *interp)
 {
-    _PyVmtally_ForgetLines(interp);
+    vmt_lines_forget(&interp->vmtally.lines);
     vmt_equip(&interp->vmtally.writer, NULL);
     vmt_leave(&interp->vmtally.shared);
 }
@@ -161,7 +161,7 @@ sync_interpreter(PyThreadState *tstate, bool announce)
     announce |= vmt_sync(&state->shared, ending);
     if (!ending) {
         state->scope_epoch += state->shared.watched != before.watched;
-        _PyVmtally_ForgetLines(interp);
+        vmt_lines_forget(&interp->vmtally.lines);
         vmt_equip(&state->writer, &state->shared);
         // Instrumenting allocates, so the thread must have left a freed block.
         _PyVmtally_Rebind(tstate);

@@ -1,7 +1,7 @@
 # For example: make install PREFIX=/opt/vmtally DESTDIR=/tmp/stage
 
 MANUAL := $(BUILD)/vmtally.1
-INSTALLED := $(BUILD)/vmtally $(PYTHON) $(MANUAL)
+INSTALLED := $(BUILD)/vmtally $(AGENT) $(PYTHON) $(MANUAL)
 
 $(MANUAL): docs/vmtally.1.scd
 	$(call say,MAN,$@)

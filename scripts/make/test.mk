@@ -10,7 +10,7 @@ test: ## install what is missing, build, and run every check and test
 	$(Q)$(MAKE) $(AGAIN) unit-test
 	$(Q)$(MAKE) $(AGAIN) pytest
 
-pytest: all $(BUILD)/decode-block $(SHARED_PYTHON) reference ## the tests in tests/; PYTEST_OPTIONS picks some
+pytest: all $(BUILD)/decode-block $(SHARED_PYTHON) reference stock-pythons ## the tests in tests/; PYTEST_OPTIONS picks some
 	$(call install_packages,test unpacked)
 	$(PYTEST) $(PYTEST_OPTIONS)
 

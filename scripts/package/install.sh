@@ -28,6 +28,11 @@ install_python() {
     install -m644 "$ROOT/scripts/package/vmtally-venv.pth" "${site[0]}"
 }
 
+# rsync replaces each file whole, so processes that have the old library keep it.
+install_agent() {
+    rsync -rlpt --chmod=go=rX --exclude=__pycache__ "$build/agent" "$top/lib/vmtally/"
+}
+
 install_unit() {
     local unit
     unit=$(<"$ROOT/scripts/systemd/vmtally.service")
@@ -38,6 +43,7 @@ install_unit() {
 
 install -D "$build/vmtally" "$top/bin/vmtally"
 install_python
+install_agent
 install_unit
 install -Dt "$top/share/vmtally/bpftrace" "$ROOT"/scripts/bpftrace/*.bt
 install -Dm644 "$build/vmtally.1" "$top/share/man/man1/vmtally.1"

@@ -76,7 +76,6 @@ def test_a_group_that_only_the_file_knows_is_listed(python):
 
 
 @pytest.mark.parametrize("words, status, message", [
-    ([STOCK_PYTHON], 1, "without vmtally's probes"),
     (["/bin/true"], 1, "is not CPython"),
     (["/no/such/python"], 1, "does not exist"),
     (["-p", "12", "python3"], 2, "more than one target"),

@@ -245,7 +245,7 @@ def test_what_a_command_prints_comes_after_the_screen(collector, python, script,
 def test_errors_are_left_in_view(collector, cleanup):
     top = Terminal(cleanup, collector, "top", "--", STOCK_PYTHON, "-c", "pass")
     assert top.is_restored(125)
-    top.shows("ran no interpreter")
+    top.shows("nothing was counted")
 
 
 @pytest.mark.parametrize("kind, message", [("dumb", "cannot move"), ("no-such", "is unknown")])

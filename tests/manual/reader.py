@@ -10,7 +10,7 @@ from support.machine import AS_USER, HOME, LENT, USER, Machine
 from support.process import run, wait_until
 
 CHECKOUT = f"{HOME}/vmtally"
-BUILT = "vmtally", "python"
+BUILT = "vmtally", "python", "agent", "reference/stock"
 INSTALLED_PYTHON = "/usr/local/bin/vmtally-python3"
 
 QUESTION = r"\[Y/n\] $"
@@ -31,7 +31,7 @@ def check_out(machine):
     machine.run(*copy, "--exclude=/.git", "--exclude=/build", "./", "docs/examples/",
                 "tests/manual/samples/", CHECKOUT, folder=f"{LENT}/source")
     machine.run("find", CHECKOUT, "-exec", "touch", "--date=2000-01-01", "{}", "+")
-    machine.run(*copy, "--exclude=/build/python/lib/python3.*/test/", f"{LENT}/build", HOME)
+    machine.run(*copy, "--exclude=lib/python3.*/test/", f"{LENT}/build", HOME)
     machine.run("ln", "-s", f"{HOME}/build", CHECKOUT)
     machine.run("chown", "-R", f"{USER}:", HOME)
     # Debian's wheels stand in for the package index.

@@ -8,7 +8,7 @@ import termios
 
 import pytest
 from support.collector import Result, stat, vmtally
-from support.paths import COLLECTOR, STOCK_PYTHON
+from support.paths import COLLECTOR
 from support.process import run, wait_until
 from watching import LANES, OBEY, PROGRAMS, SET_CLASS, WITH_WORK, exact, refusal, setting_class
 
@@ -95,7 +95,6 @@ def test_the_result_describes_the_run(python):
     ("/nonexistent/python", 127, "No such file"),
     ("/etc/passwd", 126, "Permission denied"),
     ("/bin/true", 125, "--python"),
-    (STOCK_PYTHON, 125, "no interpreter with vmtally's probes"),
 ])
 def test_a_command_with_nothing_to_count_gets_one_message(command, status, words):
     assert words in refusal(vmtally("stat", "--", command, status=status))

@@ -2,10 +2,9 @@
 
 import os
 import shutil
-import sys
 
 import pytest
-from support import interpreter, paths
+from support import interpreter, paths, stock
 from support.collector import Result, stat, vmtally
 from support.process import run, wait_until
 from watching import (OBEY, SET_CLASS, WITH_WORK, exact, inner_pid, only_child, refusal,
@@ -119,8 +118,8 @@ def test_a_process_that_cannot_be_counted_gets_one_message(puppet, spawn, python
     thread = threaded.do("(t := __import__('threading').Timer(999, id)).start() or t.native_id")
     shell = spawn("sh", "-c", "sleep 999; true")
     for pid, words in [
-        (puppet(paths.STOCK_PYTHON).pid, "without vmtally's probes; use the interpreter"),
-        (puppet(sys.executable).pid, "without vmtally's probes"),
+        (puppet(paths.STOCK_PYTHON).pid, "run `vmtally preload`"),
+        (puppet(stock.too_old()).pid, "without vmtally's probes"),
         (only_child(shell.pid), "is not CPython"),
         (gone.pid, f"no process {gone.pid}"),
         (thread, f"give its process, {threaded.pid}"),
@@ -150,7 +149,7 @@ def test_python_must_name_a_probed_interpreter(python, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     (tmp_path / "cut").write_bytes(python.probes.read_bytes()[:100000])
     for path, words in [
-        (paths.STOCK_PYTHON, "without vmtally's probes"),
+        (stock.too_old(), "without vmtally's probes"),
         (tmp_path / "none", "does not exist"),
         (tmp_path / "fifo", "is not CPython"),
         (tmp_path / "cut", "is not CPython"),

@@ -8,6 +8,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.paths import STOCK_PYTHON
+
 EXECUTABLE = "bin/python3.13"
 LIBRARY = "lib/libpython3.13.so.1.0"
 STDLIB = "lib/python3.13"
@@ -18,7 +20,8 @@ class Interpreter(os.PathLike):
     """Stands for its executable wherever a path or a word of a command is wanted."""
 
     path: Path
-    probes: Path  # the file that holds the probes: the executable or libpython
+    probes: Path  # the file that holds the probes: the executable, libpython or the agent
+    reference: Path = STOCK_PYTHON  # the same version, with nothing of ours in it
 
     def __fspath__(self):
         return str(self.path)

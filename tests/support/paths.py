@@ -10,6 +10,8 @@ BUILD = ROOT / os.environ.get("VMTALLY_BUILD", "build")
 # A sanitizer run points this at its own build of the collector.
 COLLECTOR = ROOT / os.environ.get("VMTALLY_COLLECTOR", BUILD / "vmtally")
 
+AGENT = BUILD / "agent/vmtally.so"
+
 # Never attach to these two: anyone may be running them. Use the fixtures' copies.
 PROBED_INSTALL = BUILD / "python"
 SHARED_INSTALL = BUILD / "python-shared"

@@ -22,14 +22,14 @@ LANES = {"batched": (), "per-event": ("--per-event",)}
 
 
 @functools.cache
-def on_stock(method, modules, events, warmth="hot"):
+def on_stock(method, modules, events, warmth="hot", reference=STOCK_PYTHON):
     """What a sys.monitoring tool with these events sees."""
     wanted = set(events)
     if "line" in wanted:
         wanted.add("py_start")  # without it, stock misses lines that follow RESUME_CHECK
     if wanted & {"c_return", "c_raise"}:
         wanted |= {"call", "c_return", "c_raise"}  # sys.monitoring refuses them apart
-    return run_json(STOCK_PYTHON, WINDOW, method, warmth, modules, *sorted(wanted))
+    return run_json(reference, WINDOW, method, warmth, modules, *sorted(wanted))
 
 
 @functools.cache

@@ -5,7 +5,7 @@ import collections
 import pytest
 
 from support.collector import stat
-from support.paths import STOCK_PYTHON, TESTS
+from support.paths import TESTS
 from support.process import run_json
 from vm.references import EVENTS, count_window, on_stock
 
@@ -28,7 +28,7 @@ def test_function_rows_agree_with_cprofile(python, script):
             for each in profile.getstats() if not isinstance(each.code, str)]))
     """)
     expected = collections.Counter()
-    for file, function, line, calls in run_json(STOCK_PYTHON, program, "profile"):
+    for file, function, line, calls in run_json(python.reference, program, "profile"):
         if file.startswith(f"{TESTS}/workloads/"):
             expected[file, function, line] += calls
     result = stat("-e", "py_start,py_resume,py_throw", "--by", "function", "--", python, program)
@@ -42,7 +42,8 @@ def test_function_rows_agree_with_cprofile(python, script):
 def test_line_rows_equal_what_a_tool_sees(python):
     modules = "vm.guests.sampler,workloads.exceptions,workloads.inheritance"
     expected = collections.defaultdict(collections.Counter)
-    for (event, file, function, line, *_), count in on_stock("record", modules, EVENTS)["hits"]:
+    hits = on_stock("record", modules, EVENTS, reference=python.reference)["hits"]
+    for (event, file, function, line, *_), count in hits:
         if file.startswith(str(TESTS)):
             expected[event][file, function, line] += count
     result, _ = count_window(python, modules, "-e", "events", "--by", "line")
@@ -55,6 +56,7 @@ def test_line_rows_equal_what_a_tool_sees(python):
 
 def test_freed_code_keeps_its_row_when_its_address_is_reused(python, script):
     program = script("""
+        import gc
         addresses = set()
         for number in range(1, 201):
             names = {}
@@ -64,6 +66,7 @@ def test_freed_code_keeps_its_row_when_its_address_is_reused(python, script):
             for _ in range(number):
                 function()
             del function
+            gc.collect(0)  # without a GIL, nothing else frees code
         print(len(addresses))
     """)
     result = stat("-e", "py_start", "--by", "function", "--", python, program)

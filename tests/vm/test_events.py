@@ -12,7 +12,7 @@ EVERY_WORKLOAD = ",".join(f"workloads.{name}" for name in workloads.ALL)
 
 
 def compare_with_stock(python, modules, events, lane="batched", warmth="hot"):
-    expected = on_stock("monitor", modules, events, warmth)
+    expected = on_stock("monitor", modules, events, warmth, python.reference)
     result, answers = count_window(
         python, modules, "-e", ",".join(events), *LANES[lane], warmth=warmth)
     assert result.counts == {f"event.{event}": expected["counts"][event] for event in events}

@@ -69,8 +69,8 @@ def test_bad_arguments_raise(python, call, error):
 
 def test_opname_has_the_specialized_forms(python):
     names, known = run_json(python, "-c", """
-import json, opcode, vmtally
-print(json.dumps([vmtally.opname, opcode.opmap | opcode._specialized_opmap]))
+import dis, json, vmtally
+print(json.dumps([vmtally.opname, dis._all_opmap]))
 """)
     assert len(set(names)) == 256
     assert all(names[number] == name for name, number in known.items() if number < 256)

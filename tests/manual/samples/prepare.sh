@@ -6,6 +6,7 @@ set -euo pipefail
 sudo make install
 
 sudo mkdir -p /var/lib/prometheus/node-exporter # as its Debian package does
+build/reference/stock/bin/python3 -m venv --without-pip .venv
 cp app.py bench.py
 cp app.py program.py
 cp shop.py /tmp/

@@ -20,6 +20,7 @@ import resource
 import sys
 
 TOOL = sys.monitoring.PROFILER_ID
+clear_caches = getattr(sys, "_clear_internal_caches", sys._clear_type_cache)
 tell = functools.partial(os.write, 1, b"null\n")
 
 
@@ -28,12 +29,12 @@ def window(begin, jobs, end):
     gc.collect()
     # The type cache keeps names alive until an address collides. Emptying it at both edges
     # makes the number of frees in between repeat.
-    sys._clear_internal_caches()
+    clear_caches()
     tell()
     begin()
     for job in jobs:
         answers.append(job(1))
-    sys._clear_internal_caches()
+    clear_caches()
     tell()
     end()
     return answers

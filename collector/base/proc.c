@@ -1,4 +1,4 @@
-#include "target/proc.h"
+#include "base/proc.h"
 
 #include <dirent.h>
 #include <errno.h>

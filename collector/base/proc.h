@@ -1,6 +1,6 @@
 /* Other processes, through /proc. Silent; a process that is gone gives -ESRCH. */
-#ifndef TARGET_PROC_H
-#define TARGET_PROC_H
+#ifndef BASE_PROC_H
+#define BASE_PROC_H
 
 #include <stdbool.h>
 #include <stdint.h>

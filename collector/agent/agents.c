@@ -1,0 +1,224 @@
+#include "agent/agents.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "agent/doorbell.h"
+#include "agent/guardian.h"
+#include "agent/obstacle.h"
+#include "agent/remote.h"
+#include "base/clock.h"
+#include "base/message.h"
+
+#define UPDATE_PERIOD SECOND
+#define LOAD_TIME (5 * SECOND) /* on a machine that is very busy */
+#define LAST_LOOKS 20
+#define LAST_PAUSE_NS (25 * MILLISECOND)
+
+/* A process that has been asked to load or wake the agent, and has yet to. */
+struct request {
+    pid_t pid;
+    uint64_t begun; /* when we saw that it had taken up the script, or 0 */
+    struct request *next;
+};
+
+struct agents {
+    struct reach reach;
+    missed_visitor *gap;
+    void *context;
+    struct guardian *guardian;
+    struct missed *missed; /* NULL where any Python may come and go unasked */
+    struct request *requests;
+    uint64_t updated;
+};
+
+/* An empty entry would stand for the current folder. A name with a colon cannot be an entry. */
+void agents_prepare_command(void)
+{
+    const char *before = getenv("PYTHONPATH");
+    char folder[PATH_MAX], *path;
+
+    if (!files_folder(folder) && !strchr(folder, ':') &&
+        asprintf(&path, "%s%s%s", folder, before && *before ? ":" : "", before ? before : "") > 0) {
+        setenv("PYTHONPATH", path, 1);
+        free(path);
+    }
+}
+
+struct agents *agents_new(const struct reach *reach, missed_visitor *gap, void *context)
+{
+    struct agents *agents = malloc(sizeof(*agents));
+    bool has_roots = reach->command || reach->pid_count;
+
+    if (!agents)
+        return NULL;
+    *agents = (struct agents){
+        .reach = *reach,
+        .gap = gap,
+        .context = context,
+        .guardian = guardian_new(reach),
+        .missed = has_roots ? missed_new(reach->command, gap, context) : NULL,
+    };
+    if (agents->guardian && (agents->missed || !has_roots))
+        return agents;
+    agents_finish(agents);
+    return NULL;
+}
+
+static void drop_request(struct request **link)
+{
+    struct request *request = *link;
+
+    *link = request->next;
+    free(request);
+}
+
+void agents_finish(struct agents *agents)
+{
+    if (!agents)
+        return;
+    guardian_finish(agents->guardian);
+    missed_free(agents->missed);
+    while (agents->requests)
+        drop_request(&agents->requests);
+    free(agents);
+}
+
+/* A COMMAND gets a guardian only if it comes to run a stock Python. */
+void agents_note_binary(struct agents *agents, const struct binary *binary)
+{
+    struct stat status;
+
+    if (!path_is_agent(binary->path) || fstat(binary->fd, &status))
+        return;
+    guardian_add_file(agents->guardian, status.st_ino);
+    if (!agents->reach.command || program_takes_agent(agents->reach.command))
+        guardian_start(agents->guardian);
+}
+
+void agents_note_load(struct agents *agents, const struct news_record *record, const char *path,
+                      int error)
+{
+    bool matters = error ? error == -ENOEXEC || error == -ENODATA : path_is_agent(path);
+
+    if (agents->missed && matters && missed_note(agents->missed, record, path))
+        guardian_start(agents->guardian);
+}
+
+static int fail(const struct agents *agents, pid_t pid, const struct survey *survey, int error,
+                bool strict)
+{
+    char words[OBSTACLE_SIZE];
+
+    if (strict)
+        return obstacle_report(pid, survey, error);
+    if (error != -ESRCH)
+        agents->gap(obstacle_words(pid, survey, error, words), agents->context);
+    return 0;
+}
+
+/* Returns whether it is still to be followed. A blocked process may take its time. */
+static bool follow(const struct agents *agents, struct request *request, uint64_t patience)
+{
+    char words[OBSTACLE_SIZE];
+    struct survey survey;
+
+    if (survey_process(request->pid, &survey))
+        return false;
+    if (doorbell_is_open(request->pid, survey.doorbell)) {
+        if (doorbell_is_due(request->pid, survey.doorbell, RING_IF_BEHIND) > 0)
+            return true;
+        snprintf(words, sizeof(words), "process %d " NO_TOOL_ID, request->pid);
+        if (doorbell_lacks_tool(request->pid, survey.doorbell))
+            agents->gap(words, agents->context);
+        return false;
+    }
+    if (!request->begun && remote_has_begun(request->pid, &survey))
+        request->begun = clock_now();
+    if (!request->begun || clock_now() - request->begun < patience)
+        return true;
+    return fail(agents, request->pid, &survey, -ELIBACC, false);
+}
+
+/* Returns whether any is in the middle of loading. */
+static bool follow_all(struct agents *agents, uint64_t patience)
+{
+    bool loading = false;
+
+    for (struct request **link = &agents->requests; *link;) {
+        if (follow(agents, *link, patience)) {
+            loading |= (*link)->begun != 0;
+            link = &(*link)->next;
+        } else {
+            drop_request(link);
+        }
+    }
+    return loading;
+}
+
+void agents_update(struct agents *agents, bool last)
+{
+    if (!last && clock_now() - agents->updated < UPDATE_PERIOD)
+        return;
+    agents->updated = clock_now();
+    if (agents->missed)
+        missed_report(agents->missed, last);
+    for (int look = 1; follow_all(agents, look < LAST_LOOKS ? LOAD_TIME : 0) && last; look++) {
+        if (look == LAST_LOOKS)
+            return;
+        nanosleep(&(struct timespec){.tv_nsec = LAST_PAUSE_NS}, NULL);
+    }
+}
+
+static void add_request(struct agents *agents, pid_t pid)
+{
+    struct request *request = agents->requests;
+
+    while (request && request->pid != pid)
+        request = request->next;
+    if (!request && (request = malloc(sizeof(*request)))) {
+        *request = (struct request){.pid = pid, .next = agents->requests};
+        agents->requests = request;
+    }
+}
+
+int agents_wake(struct agents *agents, const struct binary *binary, pid_t pid, bool strict)
+{
+    struct survey survey;
+    int err;
+
+    if (!path_is_agent(binary->path) || survey_process(pid, &survey) || !survey.doorbell)
+        return 0;
+    err = doorbell_ring(pid, survey.doorbell, RING_IF_BEHIND);
+    if (err)
+        return fail(agents, pid, &survey, err, strict && err != -ESRCH);
+    if (agents->reach.pid_count)
+        add_request(agents, pid);
+    return 0;
+}
+
+int agents_prepare(struct agents *agents, pid_t pid, bool strict, struct loading *loading)
+{
+    int err;
+
+    loading->pid = pid;
+    if (survey_process(pid, &loading->survey) || loading->survey.python.patched)
+        return 0;
+    err = obstacle_find(pid, &loading->survey);
+    if (!err)
+        err = files_deliver(pid, &loading->delivery);
+    return err ? fail(agents, pid, &loading->survey, err, strict) : 1;
+}
+
+int agents_load(struct agents *agents, const struct loading *loading, bool strict)
+{
+    int err = remote_run(loading->pid, &loading->survey, loading->delivery.script);
+
+    if (err)
+        return fail(agents, loading->pid, &loading->survey, err, strict);
+    add_request(agents, loading->pid);
+    return 1;
+}

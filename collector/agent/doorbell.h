@@ -1,0 +1,27 @@
+/* Waking an agent that is loaded already; see vmtally/doorbell.h. Silent. */
+#ifndef AGENT_DOORBELL_H
+#define AGENT_DOORBELL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum ring_reason {
+    RING_IF_BEHIND,    /* it has yet to see some probe that has come or gone */
+    RING_IF_ABANDONED, /* it still works for a probe that has gone */
+};
+
+/* Whether there is that reason to ring, or a negative errno. It only reads. */
+int doorbell_is_due(pid_t pid, uint64_t doorbell, enum ring_reason reason);
+
+/* False while the library is there but the agent has not started. */
+bool doorbell_is_open(pid_t pid, uint64_t doorbell);
+
+/* Whether it found no sys.monitoring tool id free when it last looked. */
+bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell);
+
+/* The agent answers before the process runs its next line. Fails as freeze_and_edit() does,
+ * or with -EPROTO for the agent of another release. */
+int doorbell_ring(pid_t pid, uint64_t doorbell, enum ring_reason reason);
+
+#endif

@@ -1,0 +1,93 @@
+#include "agent/obstacle.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <vmtally/doorbell.h>
+
+#include "agent/remote.h"
+#include "base/message.h"
+
+#define PRELOAD "run `vmtally preload` on its interpreter or venv, and restart it"
+#define START_TRIES 100
+#define START_PAUSE_US 10000
+
+int obstacle_find(pid_t pid, const struct survey *survey)
+{
+    int err;
+
+    if (survey->doorbell)
+        return 0;
+    if (!python_takes_agent(&survey->python))
+        return -ENOTSUP;
+    err = remote_check(pid, survey);
+    for (int i = 0; err == -EAGAIN && i < START_TRIES; i++) {
+        usleep(START_PAUSE_US);
+        err = remote_check(pid, survey);
+    }
+    return err;
+}
+
+static const char *reason(int error)
+{
+    switch (-error) {
+    case ENOTSUP:
+        return "runs without vmtally's probes, and " VMT_AGENT_UNFIT;
+    case ENOSYS:
+        return "runs without vmtally's probes or agent, and only 3.14 and later can take the agent "
+               "while "
+               "running; " PRELOAD ", or start it with `vmtally stat --`";
+    case ECONNREFUSED:
+        return "has remote debugging switched off, so vmtally's agent is not loaded into "
+               "it; " PRELOAD;
+    case ENOTRECOVERABLE:
+        return "has a seccomp filter that forbids loading vmtally's agent; " PRELOAD;
+    case ENOKEY:
+        return "has a seccomp filter that only root may read, and that might kill it for loading "
+               "vmtally's agent; run vmtally with sudo, or " PRELOAD;
+    case EROFS:
+        return "sees no folder in which vmtally may safely put its agent; give it a writable /run "
+               "or /tmp that allows executables, or " PRELOAD;
+    case ELIBACC:
+        return "failed to load vmtally's agent, perhaps for its C library or a security policy; "
+               "build vmtally where it runs";
+    case ENOENT:
+        return NO_AGENT;
+    case EPROTO:
+        return "has the agent of another vmtally release; use that release's collector";
+    case EBUSY:
+        return "is held by a debugger, so vmtally cannot wake it; detach the debugger";
+    case EPERM:
+    case EACCES:
+        return "cannot be woken for lack of permission; run vmtally with sudo, or give it "
+               "CAP_SYS_PTRACE";
+    case ETIMEDOUT:
+        return "has a thread that is stuck in the kernel, so vmtally cannot wake it; try again";
+    case EAGAIN:
+        return "is starting, ending or too busy to be woken; try again";
+    case ESRCH:
+        return "has ended; check the PID";
+    default:
+        return "does not look as that version should, so vmtally leaves it alone; please report "
+               "this";
+    }
+}
+
+const char *obstacle_words(pid_t pid, const struct survey *survey, int error,
+                           char words[OBSTACLE_SIZE])
+{
+    char name[PYTHON_NAME_SIZE];
+
+    snprintf(words, OBSTACLE_SIZE, "process %d (%s, in %s) %s", pid,
+             python_name(&survey->python, name), survey->python.path, reason(error));
+    return words;
+}
+
+int obstacle_report(pid_t pid, const struct survey *survey, int error)
+{
+    char words[OBSTACLE_SIZE];
+
+    return message_error(error, "%s", obstacle_words(pid, survey, error, words));
+}

@@ -1,0 +1,28 @@
+/* What keeps the agent out of a running process, in words, with the remedy. */
+#ifndef AGENT_OBSTACLE_H
+#define AGENT_OBSTACLE_H
+
+#include "agent/survey.h"
+
+#define OBSTACLE_SIZE (PATH_MAX + 512)
+
+#define NO_TOOL_ID                                                                                 \
+    "has no free sys.monitoring tool id, and so gives no events; have the program leave id 3 or "  \
+    "4 free"
+
+#define NO_AGENT                                                                                   \
+    "needs vmtally's agent, which is not installed beside this program; run `make`, or reinstall " \
+    "vmtally"
+
+/* 0 if the process has the agent or, as far as reading can tell, can be given it. Otherwise
+ * -ENOTSUP for a Python that cannot take it, or an error of remote_check(). Silent. */
+int obstacle_find(pid_t pid, const struct survey *survey);
+
+/* A sentence for such an error, or for one from delivering, loading or waking the agent. */
+const char *obstacle_words(pid_t pid, const struct survey *survey, int error,
+                           char words[OBSTACLE_SIZE]);
+
+/* Reports that sentence, and returns `error`. */
+int obstacle_report(pid_t pid, const struct survey *survey, int error);
+
+#endif

@@ -1,0 +1,22 @@
+/* Having CPython 3.14 or later run a script, as PEP 768 lets a debugger do. Silent. */
+#ifndef AGENT_REMOTE_H
+#define AGENT_REMOTE_H
+
+#include "agent/survey.h"
+
+#define REMOTE_OLDEST 14
+
+/* Whether the process would; it only reads.
+ *   -ENOSYS  its Python is too old    -ECONNREFUSED  it has opted out
+ *   -EAGAIN  its interpreter has not started, or is ending */
+int remote_check(pid_t pid, const struct survey *survey);
+
+/* Every thread of the main interpreter is asked, and the first to run the script withdraws the
+ * others' requests. `script` is a path as the process sees it, and must last for as long as the
+ * process may stay blocked. Fails as remote_check(), sandbox_check() and freeze_and_edit() do. */
+int remote_run(pid_t pid, const struct survey *survey, const char *script);
+
+/* Whether some thread has taken up its request. It only reads. */
+bool remote_has_begun(pid_t pid, const struct survey *survey);
+
+#endif

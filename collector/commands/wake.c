@@ -1,0 +1,96 @@
+/* vmtally wake: has a stock interpreter load the agent, or look at its probes again. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "agent/doorbell.h"
+#include "agent/files.h"
+#include "agent/obstacle.h"
+#include "agent/remote.h"
+#include "cli/options.h"
+#include "commands/commands.h"
+#include "filter.h"
+#include "target/binaries.h"
+
+#define LOOKS 100
+#define PAUSE_US 10000
+
+static const char help[] =
+    "Load vmtally's agent into a stock CPython, or have it look at its probes again."
+    "\vstat, trace and top do this by themselves. With another tracer, run it once the probes are "
+    "attached. A process that is blocked answers before it runs its next line.\n\n"
+    "Example:\n"
+    "  vmtally wake 1234";
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    pid_t *pid = state->input;
+
+    if (key == ARGP_KEY_NO_ARGS || (key == ARGP_KEY_ARG && *pid))
+        options_refuse("wake takes one PID");
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    *pid = (pid_t)options_count("PID", argument, 1, FILTER_PID_LIMIT - 1);
+    return 0;
+}
+
+static int load(pid_t pid, const struct survey *survey)
+{
+    struct delivery delivery;
+    int err = files_deliver(pid, &delivery);
+
+    if (err)
+        return err;
+    close(delivery.library_fd);
+    err = remote_run(pid, survey, delivery.script);
+    if (!err)
+        message_note("the probes of process %d are in %s", pid, delivery.library);
+    return err;
+}
+
+static int await_answer(pid_t pid, struct survey *survey)
+{
+    for (int look = 0; look < LOOKS; look++) {
+        if (!survey->doorbell && survey_process(pid, survey))
+            return -ESRCH;
+        if (doorbell_is_open(pid, survey->doorbell) &&
+            doorbell_is_due(pid, survey->doorbell, RING_IF_BEHIND) <= 0) {
+            if (doorbell_lacks_tool(pid, survey->doorbell))
+                message_warning("process %d " NO_TOOL_ID, pid);
+            return 0;
+        }
+        usleep(PAUSE_US);
+    }
+    if (!doorbell_is_open(pid, survey->doorbell) && remote_has_begun(pid, survey))
+        return -ELIBACC;
+    message_note("process %d is blocked, and will answer before it runs its next line", pid);
+    return 0;
+}
+
+static int wake(pid_t pid)
+{
+    struct survey survey;
+    int err = survey_process(pid, &survey);
+
+    if (err)
+        return binaries_explain(pid, err);
+    if (survey.python.patched) {
+        message_note("process %d runs the patched VM, which notices probes by itself", pid);
+        return 0;
+    }
+    err = obstacle_find(pid, &survey);
+    if (!err)
+        err = survey.doorbell ? doorbell_ring(pid, survey.doorbell, RING_IF_BEHIND)
+                              : load(pid, &survey);
+    if (!err)
+        err = await_answer(pid, &survey);
+    return err ? obstacle_report(pid, &survey, err) : 0;
+}
+
+int wake_main(int argc, char **argv)
+{
+    static const struct argp argp = {NULL, parse, "PID", .doc = help};
+    pid_t pid = 0;
+
+    options_parse(&argp, argc, argv, 0, &pid);
+    return wake(pid) ? STATUS_FAILED : STATUS_OK;
+}

@@ -1,0 +1,426 @@
+/* Stands in for CPython's header, so that one library serves every version: the few functions,
+ * constants and fields that the agent and probes/python/ use. Much of this is outside the stable
+ * ABI, so abi_check() refuses untested versions, and tests/agent/test_abi.py compares every
+ * declaration here with each version's own headers. */
+#ifndef AGENT_PYTHON_H
+#define AGENT_PYTHON_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <wchar.h>
+
+/* An object's header has 16 bytes, or 32 in a free-threaded build, and ends with its type. Our own
+ * objects leave room for the larger. To read one of CPython's, VMT_AS() moves the pointer back by
+ * the difference, so that all fields from `ob_type` on fall into place. */
+typedef struct _typeobject PyTypeObject;
+typedef struct _object {
+    char counts[24];
+    PyTypeObject *ob_type;
+} PyObject;
+
+extern size_t abi_header_shortfall __attribute__((visibility("hidden")));
+
+#define VMT_AS(type, object) ((type *)((char *)(object) - abi_header_shortfall))
+#define PyObject_HEAD PyObject ob_base;
+
+typedef ssize_t Py_ssize_t;
+typedef uint32_t Py_UCS4;
+typedef struct _ts PyThreadState;
+typedef struct _is PyInterpreterState;
+struct PyConfig;
+
+typedef PyObject *(*PyCFunction)(PyObject *, PyObject *);
+typedef PyObject *(*vectorcallfunc)(PyObject *, PyObject *const *, size_t, PyObject *);
+typedef int (*setter)(PyObject *, PyObject *, void *);
+
+/* Objects. Each ends after the last field that we read. */
+
+struct _typeobject {
+    PyObject ob_base;
+    Py_ssize_t ob_size;
+    const char *tp_name;
+    char unread[136];
+    unsigned long tp_flags;
+};
+
+typedef struct {
+    PyObject ob_base;
+    Py_ssize_t ob_size;
+} PyVarObject;
+
+typedef struct {
+    PyObject ob_base;
+    char unread[32];
+    int co_flags;
+    char unread_next[16];
+    int co_firstlineno;
+    char unread_too[20];
+    uint32_t co_version;
+    char unread_also[16];
+    PyObject *co_filename;
+    PyObject *co_name;
+    PyObject *co_qualname;
+    PyObject *co_linetable;
+} PyCodeObject;
+
+typedef struct {
+    PyObject ob_base;
+    char unread[24];
+    PyObject *func_qualname;
+} PyFunctionObject;
+
+typedef struct {
+    PyObject ob_base;
+    PyObject *im_func;
+} PyMethodObject;
+
+typedef struct {
+    const char *ml_name;
+    PyCFunction ml_meth;
+    int ml_flags;
+    const char *ml_doc;
+} PyMethodDef;
+
+typedef struct {
+    PyObject ob_base;
+    PyMethodDef *m_ml;
+    PyObject *m_self;
+    char unread[16];
+    vectorcallfunc vectorcall;
+} PyCFunctionObject;
+
+typedef struct {
+    PyObject ob_base;
+    PyTypeObject *d_type;
+} PyDescrObject;
+
+typedef struct {
+    PyObject ob_base;
+    char unread[24];
+    PyMethodDef *d_method;
+} PyMethodDescrObject;
+
+typedef struct {
+    const char *name;
+    void *get;
+    setter set;
+    const char *doc;
+    void *closure;
+} PyGetSetDef;
+
+typedef struct {
+    PyObject ob_base;
+    char unread[24];
+    PyGetSetDef *d_getset;
+} PyGetSetDescrObject;
+
+typedef struct {
+    PyObject ob_base;
+    char unread[24];
+    PyObject *traceback;
+} PyBaseExceptionObject;
+
+typedef struct _frame {
+    PyObject ob_base;
+    struct _frame *f_back;
+    struct _PyInterpreterFrame *f_frame;
+} PyFrameObject;
+
+typedef struct PyTracebackObject {
+    PyObject ob_base;
+    struct PyTracebackObject *tb_next;
+    PyFrameObject *tb_frame;
+    int tb_lasti;
+} PyTracebackObject;
+
+/* Plain structures. */
+
+typedef struct {
+    int slot;
+    void *value;
+} PyModuleDef_Slot;
+
+typedef struct {
+    PyObject ob_base;
+    char unread[24];
+    const char *m_name;
+    const char *m_doc;
+    Py_ssize_t m_size;
+    PyMethodDef *m_methods;
+    PyModuleDef_Slot *m_slots;
+    void *m_traverse;
+    void *m_clear;
+    void (*m_free)(void *);
+} PyModuleDef;
+
+typedef struct {
+    int slot;
+    void *pfunc;
+} PyType_Slot;
+
+typedef struct {
+    const char *name;
+    int basicsize;
+    int itemsize;
+    unsigned int flags;
+    PyType_Slot *slots;
+} PyType_Spec;
+
+typedef struct {
+    const char *name;
+    int type;
+    Py_ssize_t offset;
+    int flags;
+    const char *doc;
+} PyMemberDef;
+
+typedef struct {
+    int ar_start;
+    int ar_end;
+    int ar_line;
+    struct {
+        int computed_line;
+        const uint8_t *lo_next;
+        const uint8_t *limit;
+    } opaque;
+} PyCodeAddressRange;
+
+struct _inittab {
+    const char *name;
+    PyObject *(*initfunc)(void);
+};
+
+/* Constants. */
+
+#define CO_GENERATOR 0x0020
+#define CO_COROUTINE 0x0080
+#define CO_ASYNC_GENERATOR 0x0200
+#define METH_VARARGS 0x0001
+#define METH_KEYWORDS 0x0002
+#define METH_NOARGS 0x0004
+#define METH_O 0x0008
+#define METH_COEXIST 0x0040
+#define METH_FASTCALL 0x0080
+#define Py_TPFLAGS_DEFAULT 0
+#define Py_TPFLAGS_DISALLOW_INSTANTIATION (1UL << 7)
+#define Py_TPFLAGS_IMMUTABLETYPE (1UL << 8)
+#define Py_TPFLAGS_HAVE_VECTORCALL (1UL << 11)
+#define Py_TPFLAGS_LONG_SUBCLASS (1UL << 24)
+#define Py_TPFLAGS_LIST_SUBCLASS (1UL << 25)
+#define Py_TPFLAGS_UNICODE_SUBCLASS (1UL << 28)
+#define Py_TPFLAGS_DICT_SUBCLASS (1UL << 29)
+#define Py_TPFLAGS_BASE_EXC_SUBCLASS (1UL << 30)
+#define Py_TPFLAGS_TYPE_SUBCLASS (1UL << 31)
+#define PY_VECTORCALL_ARGUMENTS_OFFSET ((size_t)1 << 63)
+#define Py_T_PYSSIZET 19
+#define Py_READONLY 1
+#define Py_tp_call 50
+#define Py_tp_dealloc 52
+#define Py_tp_doc 56
+#define Py_tp_methods 64
+#define Py_tp_new 65
+#define Py_tp_members 72
+#define Py_mod_exec 2
+#define Py_mod_multiple_interpreters 3
+#define Py_mod_gil 4
+#define Py_MOD_PER_INTERPRETER_GIL_SUPPORTED ((void *)2)
+#define Py_MOD_GIL_NOT_USED ((void *)1)
+#define PYTHON_API_VERSION 1013
+#define PyFunction_EVENT_MODIFY_CODE 2
+#define PyFunction_EVENT_MODIFY_DEFAULTS 3
+#define PyFunction_EVENT_MODIFY_KWDEFAULTS 4
+
+/* What every version exports. */
+
+#pragma GCC visibility push(default)
+
+extern const unsigned long Py_Version;
+extern PyObject _Py_NoneStruct;
+extern PyObject *PyExc_ImportError;
+extern PyObject *PyExc_MemoryError;
+extern PyObject *PyExc_AttributeError;
+extern PyObject *PyExc_TypeError;
+extern PyObject *PyExc_ValueError;
+extern PyTypeObject PyBaseObject_Type;
+extern PyTypeObject PyCFunction_Type;
+extern PyTypeObject PyCode_Type;
+extern PyTypeObject PyFunction_Type;
+extern PyTypeObject PyGetSetDescr_Type;
+extern PyTypeObject PyMethodDescr_Type;
+extern PyTypeObject PyMethod_Type;
+extern PyTypeObject PyModule_Type;
+extern PyTypeObject PyTraceBack_Type;
+extern PyTypeObject PyType_Type;
+extern struct _inittab *PyImport_Inittab;
+
+int PyArg_ParseTuple(PyObject *, const char *, ...);
+int PyArg_ParseTupleAndKeywords(PyObject *, PyObject *, const char *, char *const *, ...);
+PyObject *PyBool_FromLong(long);
+char *PyBytes_AsString(PyObject *);
+PyObject *PyCMethod_New(PyMethodDef *, PyObject *, PyObject *, PyTypeObject *);
+int PyCallable_Check(PyObject *);
+void *PyCapsule_GetContext(PyObject *);
+void *PyCapsule_GetPointer(PyObject *, const char *);
+PyObject *PyCapsule_New(void *, const char *, void (*)(PyObject *));
+int PyCapsule_SetContext(PyObject *, void *);
+int PyCapsule_SetDestructor(PyObject *, void (*)(PyObject *));
+PyObject *PyCode_GetCode(PyCodeObject *);
+int PyDict_AddWatcher(int (*)(unsigned, PyObject *, PyObject *, PyObject *));
+void PyDict_Clear(PyObject *);
+int PyDict_ClearWatcher(int);
+PyObject *PyDict_Copy(PyObject *);
+int PyDict_DelItemString(PyObject *, const char *);
+PyObject *PyDict_GetItemString(PyObject *, const char *);
+PyObject *PyDict_New(void);
+int PyDict_SetItemString(PyObject *, const char *, PyObject *);
+int PyDict_Unwatch(int, PyObject *);
+int PyDict_Watch(int, PyObject *);
+void PyErr_Clear(void);
+PyObject *PyErr_Format(PyObject *, const char *, ...);
+PyObject *PyErr_GetHandledException(void);
+PyObject *PyErr_GetRaisedException(void);
+PyObject *PyErr_NoMemory(void);
+void PyErr_SetRaisedException(PyObject *);
+void PyErr_SetString(PyObject *, const char *);
+PyFrameObject *PyEval_GetFrame(void);
+PyObject *PyEval_GetGlobals(void);
+void PyEval_RestoreThread(PyThreadState *);
+PyThreadState *PyEval_SaveThread(void);
+PyFrameObject *PyFrame_GetBack(PyFrameObject *);
+PyCodeObject *PyFrame_GetCode(PyFrameObject *);
+int PyFrame_GetLasti(PyFrameObject *);
+int PyFunction_AddWatcher(int (*)(unsigned, PyFunctionObject *, PyObject *));
+int PyFunction_ClearWatcher(int);
+PyObject *PyImport_GetModuleDict(void);
+PyObject *PyImport_ImportModule(const char *);
+PyInterpreterState *PyInterpreterState_Get(void);
+PyObject *PyInterpreterState_GetDict(PyInterpreterState *);
+PyInterpreterState *PyInterpreterState_Main(void);
+PyThreadState *PyInterpreterState_ThreadHead(PyInterpreterState *);
+int PyList_Append(PyObject *, PyObject *);
+long PyLong_AsLong(PyObject *);
+unsigned long long PyLong_AsUnsignedLongLong(PyObject *);
+PyObject *PyLong_FromUnsignedLongLong(unsigned long long);
+void PyMem_Free(void *);
+void PyMem_RawFree(void *);
+PyObject *PyModuleDef_Init(PyModuleDef *);
+int PyModule_AddFunctions(PyObject *, PyMethodDef *);
+int PyModule_AddObjectRef(PyObject *, const char *, PyObject *);
+int PyModule_AddStringConstant(PyObject *, const char *, const char *);
+int PyModule_ExecDef(PyObject *, PyModuleDef *);
+PyObject *PyModule_FromDefAndSpec2(PyModuleDef *, PyObject *, int);
+PyObject *PyModule_GetDict(PyObject *);
+void *PyModule_GetState(PyObject *);
+PyObject *PyModule_New(const char *);
+PyObject *PyObject_Call(PyObject *, PyObject *, PyObject *);
+void PyObject_Free(void *);
+PyObject *PyObject_GetAttrString(PyObject *, const char *);
+PyObject *PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
+PyObject *PyObject_CallMethod(PyObject *, const char *, const char *, ...);
+int PySequence_DelItem(PyObject *, Py_ssize_t);
+PyObject *PySequence_GetItem(PyObject *, Py_ssize_t);
+PyObject *PySequence_GetSlice(PyObject *, Py_ssize_t, Py_ssize_t);
+Py_ssize_t PySequence_Size(PyObject *);
+PyObject *PySequence_Tuple(PyObject *);
+PyObject *PySys_GetObject(const char *);
+PyThreadState *PyThreadState_Next(PyThreadState *);
+unsigned long PyThread_get_thread_ident(void);
+PyObject *PyTuple_GetItem(PyObject *, Py_ssize_t);
+PyObject *PyType_FromSpec(PyType_Spec *);
+PyObject *PyType_GetDict(PyTypeObject *);
+int PyType_IsSubtype(PyTypeObject *, PyTypeObject *);
+wchar_t *PyUnicode_AsWideCharString(PyObject *, Py_ssize_t *);
+int PyUnicode_CompareWithASCIIString(PyObject *, const char *);
+PyObject *PyUnicode_FromObject(PyObject *);
+Py_ssize_t PyUnicode_GetLength(PyObject *);
+Py_UCS4 PyUnicode_ReadChar(PyObject *, Py_ssize_t);
+PyObject *PyVectorcall_Call(PyObject *, PyObject *, PyObject *);
+int Py_AddPendingCall(int (*)(void *), void *);
+PyObject *Py_BuildValue(const char *, ...);
+void Py_DecRef(PyObject *);
+wchar_t *Py_DecodeLocale(const char *, size_t *);
+const char *Py_GetVersion(void);
+void Py_IncRef(PyObject *);
+int _PyCode_CheckLineNumber(int, PyCodeAddressRange *);
+PyObject *_PyConfig_AsDict(const struct PyConfig *);
+int _PyEval_AddPendingCall(PyInterpreterState *, int (*)(void *), void *, int);
+int _PyOS_IsMainThread(void);
+PyObject *_PyObject_New(PyTypeObject *);
+const struct PyConfig *_Py_GetConfig(void);
+int _Py_IsInterpreterFinalizing(PyInterpreterState *);
+
+/* From 3.14. */
+__attribute__((weak)) void _PyEval_StartTheWorld(PyInterpreterState *);
+__attribute__((weak)) void _PyEval_StopTheWorld(PyInterpreterState *);
+
+#pragma GCC visibility pop
+
+/* CPython's macros, and functions that 3.12 lacks, in terms of the above. */
+
+#define PyMODINIT_FUNC __attribute__((visibility("default"))) PyObject *
+#define PyModuleDef_HEAD_INIT .ob_base = {.ob_type = NULL}
+#define PyDoc_STR(text) text
+#define _PyCFunction_CAST(function) ((PyCFunction)(void (*)(void))(function))
+#define _Py_SIZE_ROUND_UP(size, unit) (((size) + (unit) - 1) / (unit) * (unit))
+#define PyVectorcall_NARGS(nargsf) ((Py_ssize_t)((nargsf) & ~PY_VECTORCALL_ARGUMENTS_OFFSET))
+
+#define Py_None (&_Py_NoneStruct)
+#define Py_RETURN_NONE return Py_None /* which is immortal */
+#define Py_TYPE(object) (VMT_AS(PyObject, object)->ob_type)
+#define Py_SIZE(object) (VMT_AS(PyVarObject, object)->ob_size)
+#define Py_IS_TYPE(object, type) (Py_TYPE(object) == (type))
+#define Py_DECREF(object) Py_DecRef((PyObject *)(object))
+#define Py_XDECREF(object) Py_DecRef((PyObject *)(object))
+#define Py_CLEAR(variable) abi_clear(&(variable))
+#define PyObject_New(structure, type) ((structure *)_PyObject_New(type))
+
+#define ABI_HAS_FLAG(object, flag) ((VMT_AS(PyTypeObject, Py_TYPE(object))->tp_flags & (flag)) != 0)
+#define PyCFunction_Check(object) PyType_IsSubtype(Py_TYPE(object), &PyCFunction_Type)
+#define PyCode_Check(object) Py_IS_TYPE(object, &PyCode_Type)
+#define PyDict_Check(object) ABI_HAS_FLAG(object, Py_TPFLAGS_DICT_SUBCLASS)
+#define PyExceptionInstance_Check(object) ABI_HAS_FLAG(object, Py_TPFLAGS_BASE_EXC_SUBCLASS)
+#define PyFunction_Check(object) Py_IS_TYPE(object, &PyFunction_Type)
+#define PyList_Check(object) ABI_HAS_FLAG(object, Py_TPFLAGS_LIST_SUBCLASS)
+#define PyLong_Check(object) ABI_HAS_FLAG(object, Py_TPFLAGS_LONG_SUBCLASS)
+#define PyMethod_Check(object) Py_IS_TYPE(object, &PyMethod_Type)
+#define PyModule_Check(object) PyType_IsSubtype(Py_TYPE(object), &PyModule_Type)
+#define PyTraceBack_Check(object) Py_IS_TYPE(object, &PyTraceBack_Type)
+#define PyType_Check(object) ABI_HAS_FLAG(object, Py_TPFLAGS_TYPE_SUBCLASS)
+#define PyUnicode_Check(object) ABI_HAS_FLAG(object, Py_TPFLAGS_UNICODE_SUBCLASS)
+
+static inline void abi_clear(PyObject **variable)
+{
+    PyObject *object = *variable;
+
+    *variable = NULL;
+    Py_DecRef(object);
+}
+
+static inline PyObject *Py_NewRef(PyObject *object)
+{
+    Py_IncRef(object);
+    return object;
+}
+
+static inline int PyModule_Add(PyObject *module, const char *name, PyObject *value)
+{
+    int result = PyModule_AddObjectRef(module, name, value);
+
+    Py_DecRef(value);
+    return result;
+}
+
+static inline int PyDict_GetItemStringRef(PyObject *dict, const char *key, PyObject **value)
+{
+    *value = Py_NewRef(PyDict_GetItemString(dict, key));
+    return *value != NULL;
+}
+
+#endif

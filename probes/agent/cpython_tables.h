@@ -1,0 +1,26 @@
+/* The agent knows every counter by name, as the collector does, and serves only some. */
+#ifndef AGENT_CPYTHON_TABLES_H
+#define AGENT_CPYTHON_TABLES_H
+
+#include_next <cpython_tables.h> /* the generated one */
+
+#undef VMT_PYTHON_VERSION
+#define VMT_PYTHON_VERSION "" /* it depends on the process */
+
+#undef VMT_SERVES
+#define VMT_SERVES(want)                                                                           \
+    ((VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN) | VMT_WANT(RARE) | VMT_WANT(GC) |              \
+      VMT_WANTS_MODES) >>                                                                          \
+         (want) &                                                                                  \
+     1)
+
+/* Nothing tells an extension of these. */
+#define VMT_IS(name, other) (__builtin_strcmp(name, other) == 0)
+#define VMT_ALSO_NEEDS(name)                                                                       \
+    (VMT_IS(name, "visits") || VMT_IS(name, "set_eval_frame_func") ||                              \
+             VMT_IS(name, "watched_dict_modification") ||                                          \
+             VMT_IS(name, "watched_globals_modification")                                          \
+         ? VMT_WANT_BIT_OBJECTS                                                                    \
+         : VMT_NO_WANT)
+
+#endif

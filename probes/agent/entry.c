@@ -1,0 +1,116 @@
+/* The two ways in: `import vmtally`, and the script that a collector has a running process run. */
+#include <vmtally/counts.h>
+
+#include "agent/abi.h"
+#include "agent/door.h"
+#include "agent/options.h"
+#include "agent/sync.h"
+#include "python/module.h"
+
+PyMODINIT_FUNC PyInit_vmtally(void);
+PyMODINIT_FUNC PyInit__vmtally_attach(void);
+
+/* A process has one block, so a second copy of the library hands over to the first. */
+PyMODINIT_FUNC PyInit_vmtally(void)
+{
+    PyObject *(*first)(void);
+
+    if (!abi_check())
+        return NULL;
+    first = sync_other_copy(PyInit_vmtally);
+    return first ? first() : abi_define_module(&vmt_module_definition);
+}
+
+/* The names take an import, so they wait until they are asked for. */
+static PyObject *get_attribute(PyObject *module, PyObject *name)
+{
+    PyObject *dis, *all, *names, *tuple;
+
+    (void)module;
+    if (!PyUnicode_Check(name) || PyUnicode_CompareWithASCIIString(name, "opname") != 0)
+        return PyErr_Format(PyExc_AttributeError, "module 'vmtally' has no attribute %R", name);
+    dis = PyImport_ImportModule("dis");
+    all = dis ? PyObject_GetAttrString(dis, "_all_opname") : NULL;
+    names = all ? PySequence_GetSlice(all, 0, VMT_OPCODES) : NULL;
+    tuple = names ? PySequence_Tuple(names) : NULL;
+    Py_XDECREF(names);
+    Py_XDECREF(all);
+    Py_XDECREF(dis);
+    return tuple;
+}
+
+int vmt_host_finish_module(PyObject *module)
+{
+    static PyMethodDef methods[] = {{"__getattr__", get_attribute, METH_O, NULL}, {0}};
+
+    if (PyModule_AddFunctions(module, methods) < 0)
+        return -1;
+    if (sync_adopt(PyInit_vmtally) && options_start_counting() < 0)
+        exit(2); /* as the patched VM does */
+    return 0;
+}
+
+/* It leaves sys.modules alone, which another thread may be walking. */
+static void start(void)
+{
+    PyObject *raised = PyErr_GetRaisedException();
+    const struct interp *interp = sync_adopt(PyInit_vmtally);
+
+    if (interp && abi_minor() >= 14)
+        door_withdraw_requests(interp);
+    PyErr_SetRaisedException(raised);
+}
+
+static void start_when_freed(PyObject *capsule)
+{
+    (void)capsule;
+    start();
+}
+
+/* A pending call. A debugger can keep the script's globals, and then they are not freed in time. */
+static int start_after_script(void *globals)
+{
+    if (PyEval_GetGlobals() != globals ||
+        _PyEval_AddPendingCall(PyInterpreterState_Get(), start_after_script, globals, 0))
+        start();
+    return 0;
+}
+
+static const PyObject *interrupted_script; /* its globals; only the main thread uses this */
+
+static int raise_after_script(void *error)
+{
+    if (PyEval_GetGlobals() == interrupted_script &&
+        Py_AddPendingCall(raise_after_script, error) == 0)
+        return 0;
+    PyErr_SetRaisedException(error);
+    return -1;
+}
+
+/* The script keeps the result in its globals. Those are freed after its last instruction, so the
+ * agent starts before the program goes on, and the script gives no events. `error` is None, or what
+ * a signal handler has raised in the script, and the program is still to get. */
+static PyObject *hold(PyObject *module, PyObject *error)
+{
+    (void)module;
+    _PyEval_AddPendingCall(PyInterpreterState_Get(), start_after_script, PyEval_GetGlobals(), 0);
+    if (PyExceptionInstance_Check(error)) {
+        Py_IncRef(error);
+        if (!_PyOS_IsMainThread() || Py_AddPendingCall(raise_after_script, error)) {
+            PyErr_SetRaisedException(error);
+            return NULL;
+        }
+        interrupted_script = PyEval_GetGlobals();
+    }
+    return PyCapsule_New(&interrupted_script, NULL, start_when_freed);
+}
+
+static PyMethodDef attach_methods[] = {{"hold", hold, METH_O, NULL}, {0}};
+static PyModuleDef_Slot attach_slots[] = {{Py_mod_gil, Py_MOD_GIL_NOT_USED}, {0}};
+static PyModuleDef attach_definition = {
+    .m_name = "_vmtally_attach", .m_methods = attach_methods, .m_slots = attach_slots};
+
+PyMODINIT_FUNC PyInit__vmtally_attach(void)
+{
+    return abi_check() ? abi_define_module(&attach_definition) : NULL;
+}

@@ -1,0 +1,220 @@
+#include "agent/events.h"
+
+#include "agent/hits.h"
+#include "agent/opcodes.h"
+#include "agent/origin.h"
+#include "agent/poll.h"
+#include "agent/threads.h"
+
+#define POLL_EVERY 256 /* counts of one event */
+
+#define HAVE_CALLEES (VMT_WANT(CALL) | VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
+#define HAVE_TARGETS (VMT_WANT(JUMP) | VMT_WANT(BRANCH))
+#define HAVE_EXCEPTIONS                                                                            \
+    ((VMT_WANTS_EXCEPTIONS & ~VMT_WANT(EXCEPTION_ORIGIN)) | VMT_WANT(STOP_ITERATION))
+#define HAVE_DETAILS (HAVE_CALLEES | HAVE_EXCEPTIONS | VMT_WANT(INSTRUCTION))
+/* Their offset can be that of a cache entry or of the instruction before, so the frame is asked. */
+#define HAVE_ROUGH_OFFSETS (VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND))
+
+#define CALLBACK(name)                                                                             \
+    PyObject *name(PyObject *self, __attribute__((unused)) PyObject *const *args,                  \
+                   __attribute__((unused)) size_t nargsf, __attribute__((unused)) PyObject *names)
+
+/* An extension may pass anything. */
+static int small_int(PyObject *object)
+{
+    long value = PyLong_Check(object) ? PyLong_AsLong(object) : 0;
+
+    if (value == -1)
+        PyErr_Clear();
+    return (int)value;
+}
+
+static void describe(struct vmt_hit *hit, uint32_t event, PyObject *argument)
+{
+    if (event & HAVE_CALLEES) {
+        hit->subject = argument;
+    } else if (event & HAVE_EXCEPTIONS) {
+        hit->subject = argument ? (PyObject *)Py_TYPE(argument) : NULL;
+    } else if (event & HAVE_TARGETS) {
+        hit->number = argument ? small_int(argument) : 0;
+    } else if (event == VMT_WANT(INSTRUCTION) && PyCode_Check(hit->code)) {
+        hit->number = opcode_at(hit->code, hit->offset);
+        hit->label = opcode_name((int)hit->number);
+    }
+}
+
+/* The arguments are the code, an offset or for LINE a line, and then the event's own. */
+static struct vmt_hit make_hit(const struct callback *callback, PyObject *const *args, size_t nargs)
+{
+    struct interp *interp = callback->interp;
+    uint32_t event = 1U << callback->event;
+    bool probed = interp->shared.probed;
+    struct vmt_hit hit = {.interp = interp, .code = args[0]};
+
+    hit.offset = hit.place = small_int(args[1]);
+    if (event == VMT_WANT(LINE)) {
+        hit.line = hit.offset;
+        hit.offset = probed ? hit_here(interp).offset : 0;
+        hit.place = NO_PLACE;
+    } else if (event & HAVE_ROUGH_OFFSETS &&
+               (probed || VMT_WANTED(&interp->shared.counting, BY_LINE))) {
+        struct vmt_hit here = hit_here(interp);
+
+        if (here.code == hit.code)
+            hit.place = here.place;
+    }
+    describe(&hit, event, nargs > 2 ? args[2] : NULL);
+    return hit;
+}
+
+static bool is_counted(const struct interp *interp, unsigned event)
+{
+    return vmt_wants_mask(&interp->shared.counting) >> event & 1;
+}
+
+/* For RAISE and PY_UNWIND. Returns whether this is an exception's origin. */
+static bool follow_exception(const struct callback *callback, PyObject *const *args)
+{
+    if (callback->event == VMT_PROBE_RAISE)
+        return origin_is_here(callback->interp, args[0], args[2]);
+    origin_note_unwind(callback->interp, args[0], args[2]);
+    return false;
+}
+
+static bool bears_on_origins(const struct callback *callback)
+{
+    return callback->interp->shared.watched & VMT_WANT(EXCEPTION_ORIGIN) &&
+           1U << callback->event & (VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND));
+}
+
+CALLBACK(events_report)
+{
+    const struct callback *callback = (const void *)self;
+    struct interp *interp = callback->interp;
+    size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
+    bool is_origin = bears_on_origins(callback) && nargs > 2 && follow_exception(callback, args);
+    struct vmt_hit hit;
+
+    if (nargs < 2)
+        return Py_None;
+    hit = make_hit(callback, args, nargs);
+    if (interp->shared.watched >> callback->event & 1)
+        hit_report(&hit, callback->event, is_counted(interp, callback->event));
+    if (is_origin)
+        hit_report(&hit, VMT_PROBE_EXCEPTION_ORIGIN,
+                   is_counted(interp, VMT_PROBE_EXCEPTION_ORIGIN));
+    return poll_semaphores(interp);
+}
+
+static inline PyObject *add_one(const struct callback *callback, __u64 *count)
+{
+    return __builtin_expect(++*count % POLL_EVERY != 0, 1) ? Py_None
+                                                           : poll_semaphores(callback->interp);
+}
+
+static CALLBACK(count_shared)
+{
+    const struct callback *callback = (const void *)self;
+
+    return add_one(callback, callback->count);
+}
+
+static CALLBACK(count_own)
+{
+    const struct callback *callback = (const void *)self;
+    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+
+    return writer ? add_one(callback, &writer->counts->probes[callback->event]) : Py_None;
+}
+
+static CALLBACK(count_with_origin)
+{
+    const struct callback *callback = (const void *)self;
+    bool is_origin = PyVectorcall_NARGS(nargsf) > 2 && follow_exception(callback, args);
+    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+
+    if (!writer)
+        return Py_None;
+    writer->counts->probes[VMT_PROBE_EXCEPTION_ORIGIN] += is_origin;
+    return add_one(callback, &writer->counts->probes[callback->event]);
+}
+
+/* For a row that has been counted in before; the keys are those of hit_report(). */
+static inline __attribute__((always_inline)) PyObject *
+count_in_row(PyObject *self, PyObject *const *args, size_t nargsf, struct vmt_writer *writer,
+             ptrdiff_t place, bool is_shared)
+{
+    const struct callback *callback = (const void *)self;
+    struct vmt_row_key key = {.where = (const char *)args[0] + place, .slot = callback->event};
+    __u64 *count = NULL;
+
+    if ((is_shared || writer) && writer->cache && PyCode_Check(args[0])) {
+        key.version = VMT_AS(PyCodeObject, args[0])->co_version;
+        key.region = is_shared ? 0 : writer->row_region;
+        count = vmt_rows_look_up(writer->cache, &key)->count;
+    }
+    if (__builtin_expect(!count, 0))
+        return events_report(self, args, nargsf, NULL);
+    ++*count;
+    __atomic_signal_fence(__ATOMIC_RELEASE);
+    return add_one(callback,
+                   is_shared ? callback->count : &writer->counts->probes[callback->event]);
+}
+
+static CALLBACK(count_by_function_shared)
+{
+    const struct callback *callback = (const void *)self;
+
+    if (!PyVectorcall_NARGS(nargsf))
+        return Py_None;
+    return count_in_row(self, args, nargsf, callback->interp->desk.writer, 0, true);
+}
+
+static CALLBACK(count_by_function)
+{
+    const struct callback *callback = (const void *)self;
+
+    if (!PyVectorcall_NARGS(nargsf))
+        return Py_None;
+    return count_in_row(self, args, nargsf, desk_here(callback->interp)->writer, 0, false);
+}
+
+static CALLBACK(count_by_line)
+{
+    const struct callback *callback = (const void *)self;
+    ptrdiff_t place;
+
+    if (PyVectorcall_NARGS(nargsf) < 2)
+        return Py_None;
+    place = small_int(args[1]);
+    return count_in_row(self, args, nargsf, desk_here(callback->interp)->writer,
+                        callback->event == VMT_PROBE_LINE ? 2 * place + 1 : place, false);
+}
+
+static vectorcallfunc choose(const struct callback *callback)
+{
+    const struct interp *interp = callback->interp;
+    uint32_t wants = vmt_wants_mask(&interp->shared.counting), event = 1U << callback->event;
+    bool shared = interp->desk.writer != NULL;
+
+    if (!(wants & event) || interp->shared.probed & event)
+        return events_report;
+    if (bears_on_origins(callback))
+        return wants & VMT_WANTS_ROWS || interp->shared.probed ? events_report : count_with_origin;
+    if (!(wants & VMT_WANTS_ROWS))
+        return shared ? count_shared : count_own;
+    if (wants & VMT_WANT(BY_DETAIL) && event & HAVE_DETAILS)
+        return events_report;
+    if (wants & VMT_WANT(BY_LINE))
+        return event & HAVE_ROUGH_OFFSETS ? events_report : count_by_line;
+    return shared ? count_by_function_shared : count_by_function;
+}
+
+void events_tune(struct callback *callback)
+{
+    const struct vmt_writer *writer = callback->interp->desk.writer;
+
+    callback->count = writer ? &writer->counts->probes[callback->event] : NULL;
+    callback->call = choose(callback);
+}

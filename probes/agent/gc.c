@@ -1,0 +1,118 @@
+#include "agent/gc.h"
+
+#include "agent/hits.h"
+#include "agent/poll.h"
+#include "agent/threads.h"
+
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static long item(PyObject *info, const char *key)
+{
+    PyObject *value = PyDict_GetItemString(info, key);
+    long number = value && PyLong_Check(value) ? PyLong_AsLong(value) : 0;
+
+    PyErr_Clear();
+    return number < 0 ? 0 : number;
+}
+
+static void end_collection(struct interp *interp, long generation, long collected)
+{
+    static const char *const labels[VMT_GENERATIONS] = {"generation 0", "generation 1",
+                                                        "generation 2"};
+    uint64_t pause = now_ns() - interp->gc.started_ns;
+    struct vmt_writer *writer = desk_here(interp)->writer;
+
+    if (writer && VMT_WANTED(&interp->shared.counting, GC)) {
+        struct vmt_gc_counts *counts = &writer->counts->gc[generation];
+
+        counts->collections++;
+        counts->collected += (__u64)collected;
+        counts->pause_ns += pause;
+#define TRY_BUCKET(field, bound) pause < (bound) ? &counts->field:
+        ++*(VMT_GC_BUCKETS(TRY_BUCKET) & counts->pauses_over_1s);
+    }
+    if (vmt_raised(VMT_PROBE_GC_PAUSE)) {
+        struct vmt_hit hit = hit_here(interp);
+
+        hit.label = labels[generation];
+        hit.number = (long)pause;
+        hit_report(&hit, VMT_PROBE_GC_PAUSE, false);
+    }
+    if (vmt_raised(VMT_SEMAPHORE_GC_DONE))
+        vmt_fire_gc_done(collected);
+}
+
+/* The arguments are "start" or "stop", and a dict. */
+static PyObject *on_collection(PyObject *self, PyObject *const *args, size_t nargsf,
+                               PyObject *names)
+{
+    struct interp *interp = ((struct callback *)self)->interp;
+    long generation;
+
+    (void)names;
+    if (PyVectorcall_NARGS(nargsf) != 2 || !PyUnicode_Check(args[0]) || !PyDict_Check(args[1]))
+        return Py_None;
+    if (PyUnicode_CompareWithASCIIString(args[0], "start") == 0) {
+        if (vmt_raised(VMT_SEMAPHORE_GC_START))
+            vmt_fire_gc_start((int)item(args[1], "generation"));
+        interp->gc.started_ns = now_ns();
+        return Py_None;
+    }
+    generation = item(args[1], "generation");
+    if (interp->gc.started_ns && generation < VMT_GENERATIONS)
+        end_collection(interp, generation, item(args[1], "collected"));
+    interp->gc.started_ns = 0;
+    return poll_semaphores(interp);
+}
+
+static PyObject *find_callbacks(void)
+{
+    PyObject *gc = interp_private_module("gc");
+    PyObject *list = gc ? PyObject_GetAttrString(gc, "callbacks") : NULL;
+
+    Py_XDECREF(gc);
+    return list;
+}
+
+static void add_callback(struct interp *interp)
+{
+    PyObject *list = find_callbacks();
+
+    if (!interp->gc.callback)
+        interp->gc.callback = list ? interp_new_callback(interp, on_collection, 0) : NULL;
+    interp->gc.started_ns = 0;
+    if (list && interp->gc.callback && PyList_Append(list, interp->gc.callback) == 0)
+        interp->gc.list = Py_NewRef(list);
+    Py_XDECREF(list);
+}
+
+/* By identity: list.remove() would run the __eq__ of the program's own callbacks. */
+static void remove_callback(struct interp *interp)
+{
+    for (Py_ssize_t i = interp->gc.list ? Py_SIZE(interp->gc.list) : 0; i-- > 0;) {
+        PyObject *callback = PySequence_GetItem(interp->gc.list, i);
+
+        if (callback == interp->gc.callback)
+            PySequence_DelItem(interp->gc.list, i);
+        Py_XDECREF(callback);
+        PyErr_Clear();
+    }
+    Py_CLEAR(interp->gc.list);
+    Py_CLEAR(interp->gc.callback);
+}
+
+bool gc_watch(struct interp *interp, bool on)
+{
+    if (!on)
+        remove_callback(interp);
+    else if (!interp->gc.list)
+        add_callback(interp);
+    PyErr_Clear();
+    return !on || interp->gc.list;
+}

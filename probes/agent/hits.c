@@ -1,0 +1,173 @@
+#include "agent/hits.h"
+
+#include "agent/threads.h"
+#include "python/lines.h"
+#include "python/names.h"
+#include "runtime/fire.h"
+#include "runtime/wants.h"
+
+#define CODE_UNIT 2 /* bytes */
+
+/* The code object is borrowed from the frame. */
+static struct vmt_hit hit_in(struct interp *interp, PyFrameObject *frame)
+{
+    struct vmt_hit hit = {.interp = interp, .place = NO_PLACE};
+
+    if (frame) {
+        hit.code = (PyObject *)PyFrame_GetCode(frame);
+        hit.offset = hit.place = PyFrame_GetLasti(frame);
+        Py_DECREF(hit.code);
+    }
+    return hit;
+}
+
+/* CPython drops any exception that is being raised if it has no memory for the frame object. */
+struct vmt_hit hit_here(struct interp *interp)
+{
+    PyObject *raised = PyErr_GetRaisedException();
+    PyFrameObject *frame = PyEval_GetFrame();
+
+    PyErr_SetRaisedException(raised);
+    return hit_in(interp, frame);
+}
+
+/* NULL if an extension has given us something else. */
+static const PyCodeObject *fields_of(const struct vmt_hit *hit)
+{
+    return hit->code && PyCode_Check(hit->code) ? VMT_AS(PyCodeObject, hit->code) : NULL;
+}
+
+static void count(const struct vmt_hit *hit, uint32_t slot)
+{
+    struct vmt_writer *writer = hit->desk->writer;
+
+    if (writer->row_wants) {
+        struct vmt_row_key key = {
+            .where = hit->code,
+            .version = fields_of(hit) ? fields_of(hit)->co_version : 0,
+            .slot = slot,
+            .region = writer->row_region,
+        };
+
+        /* Offsets are even, so a line that was given is never taken for one. */
+        if (writer->row_wants & VMT_WANT(BY_LINE))
+            key.where = (const char *)hit->code +
+                        (hit->place == NO_PLACE ? 2L * hit->line + 1 : (long)hit->place);
+        if (writer->row_wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject))
+            key.detail = vmt_rows_detail(hit);
+        vmt_rows_count(writer, key, hit, 1);
+    }
+    ((__u64 *)writer->counts)[slot]++;
+}
+
+static void fire_place(const struct vmt_hit *hit, vmt_place_probe *probe)
+{
+    char file_bytes[1024], name_bytes[512];
+    struct vmt_text_buffer file = VMT_TEXT(file_bytes), name = VMT_TEXT(name_bytes);
+
+    vmt_host_add_file(hit, &file);
+    vmt_host_add_str(&name, fields_of(hit)->co_name);
+    probe(vmt_text_end(&file), vmt_text_end(&name), vmt_host_line(hit));
+}
+
+/* The probes of provider `python` that an event stands for. */
+static void fire_documented(const struct vmt_hit *hit, uint32_t event)
+{
+    if (event & VMT_EVENTS_OF_FUNCTION_ENTRY && vmt_raised(VMT_SEMAPHORE_FUNCTION_ENTRY))
+        fire_place(hit, vmt_fire_function__entry);
+    else if (event & VMT_EVENTS_OF_FUNCTION_RETURN && vmt_raised(VMT_SEMAPHORE_FUNCTION_RETURN))
+        fire_place(hit, vmt_fire_function__return);
+    else if (event == VMT_WANT(LINE) && vmt_raised(VMT_SEMAPHORE_LINE))
+        fire_place(hit, vmt_fire_line);
+}
+
+void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted)
+{
+    hit->desk = desk_here(hit->interp);
+    if (counted && hit->desk->writer)
+        count(hit, VMT_SLOT(probes) + probe);
+    if (vmt_raised(probe))
+        vmt_fire(hit, probe, hit->offset, hit->number);
+    if (hit->interp->shared.probed & 1U << probe && fields_of(hit))
+        fire_documented(hit, 1U << probe);
+}
+
+bool vmt_host_has_code(const struct vmt_hit *hit)
+{
+    return hit->code != NULL;
+}
+
+int vmt_host_first_line(const struct vmt_hit *hit)
+{
+    return fields_of(hit) ? fields_of(hit)->co_firstlineno : 0;
+}
+
+int vmt_host_line(const struct vmt_hit *hit)
+{
+    /* A thread that could get no desk of its own must not share the decoded tables. */
+    bool is_own = hit->desk != &hit->interp->desk || !hit->interp->per_thread;
+    struct _vmtally_lines *none = NULL;
+    int line;
+
+    if (hit->place == NO_PLACE || !fields_of(hit))
+        return hit->line;
+    line = vmt_line_of(is_own ? &hit->desk->lines : &none, (PyCodeObject *)hit->code,
+                       hit->place / CODE_UNIT);
+    vmt_lines_forget(&none);
+    return line;
+}
+
+void vmt_host_add_file(const struct vmt_hit *hit, struct vmt_text_buffer *text)
+{
+    if (fields_of(hit))
+        vmt_host_add_str(text, fields_of(hit)->co_filename);
+    else if (hit->code)
+        vmt_text_add(text, "<extension>");
+}
+
+void vmt_host_add_function(const struct vmt_hit *hit, struct vmt_text_buffer *text)
+{
+    if (fields_of(hit))
+        vmt_host_add_str(text, fields_of(hit)->co_qualname);
+    else if (hit->code)
+        vmt_add_name(text, hit->code);
+}
+
+void vmt_host_add_detail(const struct vmt_hit *hit, struct vmt_text_buffer *text)
+{
+    if (hit->label)
+        vmt_text_add(text, hit->label);
+    else if (hit->subject && hit->subject_is_key && PyUnicode_Check(hit->subject))
+        vmt_host_add_str(text, hit->subject);
+    else if (hit->subject)
+        vmt_add_name(text, hit->subject);
+}
+
+void vmt_host_add_str(struct vmt_text_buffer *text, PyObject *str)
+{
+    Py_ssize_t length = PyUnicode_GetLength(str);
+
+    for (Py_ssize_t i = 0; i < length; i++)
+        vmt_text_add_character(text, PyUnicode_ReadChar(str, i));
+}
+
+/* The innermost frame is the hit's own, unless an extension has fired the event. */
+void vmt_host_visit_callers(const struct vmt_hit *hit,
+                            bool (*visit)(const struct vmt_hit *caller, void *context),
+                            void *context)
+{
+    PyObject *raised = PyErr_GetRaisedException();
+    PyFrameObject *frame = (PyFrameObject *)Py_NewRef((PyObject *)PyEval_GetFrame());
+
+    for (bool innermost = true; frame; innermost = false) {
+        struct vmt_hit caller = hit_in(hit->interp, frame);
+        PyFrameObject *inner = frame;
+
+        caller.desk = hit->desk;
+        frame = (innermost && caller.code == hit->code) || visit(&caller, context)
+                    ? PyFrame_GetBack(inner)
+                    : NULL;
+        Py_DECREF(inner);
+    }
+    PyErr_SetRaisedException(raised);
+}

@@ -1,0 +1,232 @@
+/* The rule of probes/vm/origin.c, read from frame objects instead of the VM's own frames: an
+ * exception starts wherever it appears, unless it is being passed on by the handler that has it, or
+ * by a Python frame that it has just ended. Opcodes are dear here, so they are asked last. */
+#include "agent/origin.h"
+
+#include "agent/opcodes.h"
+#include "agent/threads.h"
+
+#define IMPORTLIB "<frozen importlib._bootstrap>"
+#define FRAME_OBJECT_BYTES 128 /* at most, before the frame that it can hold */
+
+/* The traceback's first entry, if that is the frame's. */
+static const PyTracebackObject *entry_of(const PyFrameObject *frame, PyObject *exception)
+{
+    const PyObject *entry = VMT_AS(PyBaseExceptionObject, exception)->traceback;
+
+    if (entry && PyTraceBack_Check(entry) && VMT_AS(PyTracebackObject, entry)->tb_frame == frame)
+        return VMT_AS(PyTracebackObject, entry);
+    return NULL;
+}
+
+/* A frame moves into its frame object as it ends. */
+static bool is_running(const PyFrameObject *frame)
+{
+    return (uintptr_t)VMT_AS(PyFrameObject, frame)->f_frame - (uintptr_t)frame > FRAME_OBJECT_BYTES;
+}
+
+/* The event's frame, which is nearly always at the head of the traceback, where it is cheaper to
+ * find. A frame begins with its code, whose lowest bits may be tags. */
+static inline PyFrameObject *frame_of(const PyObject *code, PyObject *exception)
+{
+    const PyObject *entry = VMT_AS(PyBaseExceptionObject, exception)->traceback;
+    PyFrameObject *frame =
+        entry && PyTraceBack_Check(entry) ? VMT_AS(PyTracebackObject, entry)->tb_frame : NULL;
+
+    if (frame && is_running(frame) &&
+        (*(const uintptr_t *)VMT_AS(PyFrameObject, frame)->f_frame ^ (uintptr_t)code) < 4)
+        return frame;
+    return PyEval_GetFrame();
+}
+
+static int opcode_in(PyFrameObject *frame, int offset)
+{
+    PyCodeObject *code = PyFrame_GetCode(frame);
+    int opcode = opcode_at((PyObject *)code, offset);
+
+    Py_DECREF(code);
+    return opcode;
+}
+
+static int current_opcode(PyFrameObject *frame)
+{
+    return opcode_in(frame, PyFrame_GetLasti(frame));
+}
+
+static bool is_at_yield(PyFrameObject *frame, int offset)
+{
+    int opcode = opcode_in(frame, offset);
+
+    return opcode == opcodes_known()->resume || opcode == opcodes_known()->yield_value;
+}
+
+/* A frame that has gone is told from a later one at its address by its code. */
+static struct identity identify(PyFrameObject *frame)
+{
+    PyCodeObject *code = PyFrame_GetCode(frame);
+
+    Py_DECREF(code);
+    return (struct identity){frame, code};
+}
+
+static struct identity caller_of(PyFrameObject *frame)
+{
+    PyFrameObject *caller = PyFrame_GetBack(frame);
+    struct identity identity = caller ? identify(caller) : (struct identity){0};
+
+    if (caller)
+        Py_DECREF(caller);
+    else
+        PyErr_Clear();
+    return identity;
+}
+
+static bool are_same(struct identity a, struct identity b)
+{
+    return a.frame == b.frame && a.code == b.code;
+}
+
+static bool has_returned(const PyTracebackObject *entry)
+{
+    int last;
+
+    if (PyFrame_GetLasti(entry->tb_frame) == entry->tb_lasti)
+        return false;
+    last = current_opcode(entry->tb_frame);
+    return last == opcodes_known()->return_value || last == opcodes_known()->return_const;
+}
+
+/* throw() does not always link a generator to the one that it delegates to, and then both have the
+ * thrower for their caller. */
+static bool is_thrown_into_by(PyFrameObject *frame, struct identity thrower)
+{
+    return is_at_yield(frame, PyFrame_GetLasti(frame)) && are_same(caller_of(frame), thrower);
+}
+
+/* Later versions give a generator's frame no f_back, so its caller was noted as it ended. One that
+ * was not thrown into itself has ended a task, which a later turn of its loop may then throw. */
+static bool ended_a_generator(struct interp *interp, PyFrameObject *frame,
+                              const PyTracebackObject *entry)
+{
+    struct thread *thread = thread_here(interp);
+
+    for (int i = 0; thread && i < ENDED_GENERATORS; i++) {
+        struct ended_generator *ended = &thread->ended[i];
+
+        if (ended->frame != entry->tb_frame)
+            continue;
+        ended->frame = NULL;
+        return are_same(ended->caller, identify(frame)) ||
+               (is_at_yield(entry->tb_frame, entry->tb_lasti) &&
+                is_thrown_into_by(frame, ended->caller));
+    }
+    return false;
+}
+
+/* A frame gets its f_back as it ends. The entries that Cython and other C code add are of frames
+ * that never ran. */
+static bool ended_a_callee(struct interp *interp, PyFrameObject *frame,
+                           const PyTracebackObject *entry)
+{
+    while (entry->tb_next) {
+        const PyFrameObject *callee;
+
+        entry = VMT_AS(PyTracebackObject, entry->tb_next);
+        callee = VMT_AS(PyFrameObject, entry->tb_frame);
+        if (callee->f_back)
+            return (callee->f_back == frame ||
+                    is_thrown_into_by(frame, identify(callee->f_back))) &&
+                   !has_returned(entry);
+        if (is_running(entry->tb_frame))
+            return false; /* that frame has caught it, and is still there */
+        if (ended_a_generator(interp, frame, entry))
+            return true;
+    }
+    return false;
+}
+
+static bool is_being_handled(const PyObject *exception)
+{
+    PyObject *handled = PyErr_GetHandledException();
+
+    if (handled)
+        Py_DECREF(handled);
+    return exception == handled;
+}
+
+static bool take_note(struct interp *interp, PyObject *exception)
+{
+    struct thread *thread =
+        __atomic_load_n(&interp->notes, __ATOMIC_RELAXED) ? thread_here(interp) : NULL;
+    bool was_noted;
+
+    if (!thread || !thread->noted)
+        return false;
+    was_noted = exception == thread->noted && Py_TYPE(exception) == thread->noted_type;
+    thread->noted = NULL;
+    __atomic_sub_fetch(&interp->notes, 1, __ATOMIC_RELAXED);
+    return was_noted;
+}
+
+bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
+{
+    bool was_noted = take_note(interp, exception);
+    const PyTracebackObject *entry;
+    PyFrameObject *frame;
+    int opcode;
+
+    if (!PyCode_Check(code) || !PyExceptionInstance_Check(exception) ||
+        !(frame = frame_of(code, exception)))
+        return false;
+    entry = entry_of(frame, exception);
+    if (!entry) {
+        /* The StopIteration that ends a loop or an await gets no entry. Whether C code raises one
+         * depends on specialization, and nobody sees it. */
+        opcode = current_opcode(frame);
+        return opcode != opcodes_known()->for_iter && opcode != opcodes_known()->send;
+    }
+    if ((was_noted || ended_a_callee(interp, frame, entry)) &&
+        opcode_at(code, entry->tb_lasti) != opcodes_known()->raise_varargs)
+        return false;
+    return !is_being_handled(exception);
+}
+
+static bool is_importlib(PyObject *code)
+{
+    PyObject *file = VMT_AS(PyCodeObject, code)->co_filename;
+
+    /* A str has its length where other objects have their size. */
+    return Py_SIZE(file) == sizeof(IMPORTLIB) - 1 &&
+           PyUnicode_CompareWithASCIIString(file, IMPORTLIB) == 0;
+}
+
+static void note_generator(struct interp *interp, PyFrameObject *frame)
+{
+    const struct ended_generator ended = {frame, caller_of(frame)};
+    struct thread *thread = thread_here(interp);
+
+    if (thread) {
+        memmove(thread->ended + 1, thread->ended, sizeof(thread->ended) - sizeof(ended));
+        thread->ended[0] = ended;
+    }
+}
+
+/* Notes an exception whose traceback will not tell, because a handler has replaced it or importlib
+ * is about to erase its own frames from it. */
+void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception)
+{
+    PyFrameObject *frame;
+    struct thread *thread;
+
+    if (!PyCode_Check(code) || !PyExceptionInstance_Check(exception) ||
+        !(frame = frame_of(code, exception)))
+        return;
+    if (VMT_AS(PyCodeObject, code)->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR))
+        note_generator(interp, frame);
+    if ((entry_of(frame, exception) && !is_importlib(code)) || !(thread = thread_here(interp)))
+        return;
+    if (!thread->noted)
+        __atomic_add_fetch(&interp->notes, 1, __ATOMIC_RELAXED);
+    thread->noted = exception;
+    thread->noted_type = Py_TYPE(exception);
+}

@@ -1,0 +1,10 @@
+/* Where an exception starts. The arguments are those of the event's callback. */
+#ifndef AGENT_ORIGIN_H
+#define AGENT_ORIGIN_H
+
+#include "agent/state.h"
+
+bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception);     /* RAISE */
+void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception); /* PY_UNWIND */
+
+#endif

@@ -1,0 +1,118 @@
+#include "agent/state.h"
+
+#include "agent/abi.h"
+
+static struct interp interps[VMT_DOORS];
+
+__attribute__((used, section(VMT_DOORBELL_SECTION))) struct vmt_doorbell agent_doorbell = {
+    .magic = VMT_DOORBELL_MAGIC,
+    .semaphore_count = VMT_SEMAPHORE_API,
+};
+
+struct interp *interp_here(void)
+{
+    const PyInterpreterState *python = PyInterpreterState_Get();
+
+    for (struct interp *interp = interps; interp < interps + VMT_DOORS; interp++) {
+        if (__atomic_load_n(&interp->python, __ATOMIC_RELAXED) == python)
+            return interp;
+    }
+    return NULL;
+}
+
+struct interp *interp_take(void)
+{
+    for (size_t i = 0; i < VMT_DOORS; i++) {
+        struct interp *interp = &interps[i];
+        PyInterpreterState *none = NULL;
+
+        if (!__atomic_compare_exchange_n(&interp->python, &none, PyInterpreterState_Get(), false,
+                                         __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+            continue;
+        interp->door = &agent_doorbell.doors[i];
+        interp->tool.id = interp->rare.function_watcher = interp->rare.dict_watcher = NO_ID;
+        return interp;
+    }
+    return NULL;
+}
+
+void interp_release(struct interp *interp)
+{
+    const struct interp blank = {.python = interp->python};
+
+    Py_CLEAR(interp->callback_type);
+    *interp = blank;
+    VMT_PUBLISH(interp->python, NULL);
+}
+
+void interp_stop_threads(const struct interp *interp)
+{
+    if (abi_is_free_threaded() && !interp->ended)
+        _PyEval_StopTheWorld(interp->python);
+}
+
+void interp_resume_threads(const struct interp *interp)
+{
+    if (abi_is_free_threaded() && !interp->ended)
+        _PyEval_StartTheWorld(interp->python);
+}
+
+static PyMemberDef callback_members[] = {
+    {"__vectorcalloffset__", Py_T_PYSSIZET, offsetof(struct callback, call), Py_READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot callback_slots[] = {
+    {Py_tp_call, PyVectorcall_Call},
+    {Py_tp_members, callback_members},
+    {0},
+};
+
+static PyType_Spec callback_spec = {
+    .name = "vmtally.callback",
+    .basicsize = sizeof(struct callback),
+    .flags =
+        Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .slots = callback_slots,
+};
+
+PyObject *interp_new_callback(struct interp *interp, vectorcallfunc call, unsigned event)
+{
+    struct callback *callback;
+
+    if (!interp->callback_type && !(interp->callback_type = PyType_FromSpec(&callback_spec)))
+        return NULL;
+    callback = PyObject_New(struct callback, (PyTypeObject *)interp->callback_type);
+    if (!callback)
+        return NULL;
+    callback->call = call;
+    callback->count = NULL;
+    callback->interp = interp;
+    callback->event = event;
+    return (PyObject *)callback;
+}
+
+PyObject *interp_loaded_module(const char *name)
+{
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), name);
+
+    return module && PyModule_Check(module) ? module : NULL;
+}
+
+PyObject *interp_private_module(const char *name)
+{
+    const struct _inittab *builtin = PyImport_Inittab;
+    PyObject *spec, *module = NULL;
+    PyModuleDef *definition;
+
+    while (builtin->name && strcmp(builtin->name, name) != 0)
+        builtin++;
+    definition = builtin->name ? (PyModuleDef *)builtin->initfunc() : NULL;
+    spec = definition ? PyModule_New(name) : NULL;
+    if (spec && PyModule_AddStringConstant(spec, "name", name) == 0)
+        module = PyModule_FromDefAndSpec2(definition, spec, PYTHON_API_VERSION);
+    Py_XDECREF(spec);
+    if (module && PyModule_ExecDef(module, definition) < 0)
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,113 @@
+/* What the agent keeps for each interpreter that has loaded it, and for each of its threads. */
+#ifndef AGENT_STATE_H
+#define AGENT_STATE_H
+
+#include <pthread.h>
+
+#include <vmtally/doorbell.h>
+
+#include "Python.h"
+#include "runtime/sync.h"
+
+#define EVENT_COUNT VMT_PROBE_EXCEPTION_ORIGIN
+#define ENDED_GENERATORS 4 /* finalizers can end others while an exception is on its way */
+#define NO_ID (-1)
+
+/* A C function that sys.monitoring or the garbage collector can call. */
+struct callback {
+    PyObject ob_base;
+    vectorcallfunc call;
+    __u64 *count; /* its event's slot, when all threads share a writer */
+    struct interp *interp;
+    unsigned event;
+};
+
+/* What one writer of counts needs beside the writer itself. */
+struct desk {
+    struct vmt_writer *writer; /* NULL while nothing is counted */
+    struct _vmtally_lines *lines;
+};
+
+/* One system thread in one interpreter. */
+struct thread {
+    struct interp *interp; /* NULL once that has ended */
+    struct desk desk;
+    uint64_t generation; /* the interpreter's, when the desk was last brought up to date */
+    uint64_t id;
+    uint64_t creator;
+    /* See origin.c. These objects may be gone, and are only compared. */
+    const void *noted, *noted_type;
+    struct ended_generator {
+        const void *frame;
+        struct identity {
+            const void *frame, *code;
+        } caller;
+    } ended[ENDED_GENERATORS];
+    pthread_t owner;
+    struct thread *next;    /* of the process */
+    struct thread *sibling; /* the same system thread in another interpreter */
+};
+
+enum wrap { WRAP_EXIT, WRAP_EXECV, WRAP_EXECVE, WRAP_START_NEW, WRAP_START_JOINABLE, WRAP_COUNT };
+enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
+
+struct interp {
+    struct vmt_interpreter shared;
+    PyInterpreterState *python; /* NULL while this entry is not in use */
+    struct vmt_door *door;
+    bool sync_requested;
+    bool watches_forks;
+    bool ended;
+
+    /* Threads share a desk under the GIL. Without one, or in regions, each has its own. */
+    bool per_thread;
+    struct desk desk;
+    uint64_t generation;
+    unsigned notes; /* threads that have `noted` */
+
+    PyObject *callback_type;
+    struct {
+        int id;
+        uint32_t registered; /* a mask of events, as is the next */
+        uint32_t enabled;
+        PyObject *callbacks[EVENT_COUNT];
+    } tool;
+    struct {
+        int function_watcher;
+        int dict_watcher;
+        PyObject *builtins;
+        PyObject *descriptors[SETTER_COUNT];
+    } rare;
+    struct {
+        PyObject *list; /* gc.callbacks, while ours is in it */
+        PyObject *callback;
+        uint64_t started_ns;
+    } gc;
+    PyObject *wrapped[WRAP_COUNT];
+};
+
+extern struct vmt_doorbell agent_doorbell;
+
+/* The entry of the calling thread's interpreter, or NULL. */
+struct interp *interp_here(void);
+
+/* A free entry for that interpreter, or NULL if there is none. */
+struct interp *interp_take(void);
+void interp_release(struct interp *interp);
+
+/* Without a GIL, these keep every other thread of the interpreter at a point where it could have
+ * given up a GIL. So no thread may call CPython in a way that can block while it holds a writer. */
+void interp_stop_threads(const struct interp *interp);
+void interp_resume_threads(const struct interp *interp);
+
+/* NULL, with an exception, without memory. */
+PyObject *interp_new_callback(struct interp *interp, vectorcallfunc call, unsigned event);
+
+/* A module that has been imported already, borrowed; or NULL. Importing would run Python code. */
+PyObject *interp_loaded_module(const char *name);
+
+/* A new instance of a built-in module, outside sys.modules; or NULL, with or without an exception.
+ */
+PyObject *interp_private_module(const char *name);
+
+#endif

@@ -1,0 +1,303 @@
+#include "agent/sync.h"
+
+#include <vmtally/layout.h>
+
+#include "agent/door.h"
+#include "agent/gc.h"
+#include "agent/options.h"
+#include "agent/rare.h"
+#include "agent/threads.h"
+#include "agent/tool.h"
+#include "agent/wraps.h"
+#include "python/module.h"
+#include "python/startup.h"
+#include "runtime/consumer.h"
+#include "runtime/wants.h"
+
+#define KEY "vmtally.agent" /* in the interpreter's dict */
+#define WAIT_US 100
+#define NEED_A_TOOL (VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN))
+
+/* One thread of the process at a time changes hooks, or uses the module. Meanwhile it can run the
+ * program's audit hooks, and so give up the GIL or come back here. */
+static struct {
+    unsigned long owner;
+    unsigned depth;
+    bool syncing;
+    bool again;
+    bool has_tool;
+} turn;
+
+void vmt_host_take_turn(void)
+{
+    unsigned long self = PyThread_get_thread_ident(), owner = 0;
+
+    while (!__atomic_compare_exchange_n(&turn.owner, &owner, self, false, __ATOMIC_ACQUIRE,
+                                        __ATOMIC_RELAXED) &&
+           owner != self) {
+        PyThreadState *thread = PyEval_SaveThread();
+
+        usleep(WAIT_US);
+        PyEval_RestoreThread(thread);
+        owner = 0;
+    }
+    turn.depth++;
+}
+
+void vmt_host_end_turn(void)
+{
+    if (--turn.depth == 0)
+        VMT_PUBLISH(turn.owner, 0);
+}
+
+struct vmt_wants vmt_host_served(void)
+{
+    struct vmt_wants served = vmt_layout_wants(&vmt_builtin_layout, VMT_WANT_IS_SERVED);
+
+    return turn.has_tool ? served : vmt_wants_without(served, VMT_WANTS_OF(NEED_A_TOOL));
+}
+
+uint16_t vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
+{
+    (void)semaphores;
+    return vmt_wants_any(wants);
+}
+
+static bool wants_rare(const struct vmt_interpreter *shared)
+{
+    for (int probe = VMT_PROBE_EXCEPTION_ORIGIN + 1; probe < VMT_COUNTED_PROBES; probe++) {
+        if (shared->seen[probe])
+            return true;
+    }
+    return VMT_WANTED(&shared->counting, RARE);
+}
+
+static bool wants_gc(const struct vmt_interpreter *shared)
+{
+    return VMT_WANTED(&shared->counting, GC) || shared->seen[VMT_PROBE_GC_PAUSE] ||
+           shared->seen[VMT_SEMAPHORE_GC_START] || shared->seen[VMT_SEMAPHORE_GC_DONE];
+}
+
+static bool wants_events(const struct vmt_interpreter *shared)
+{
+    struct vmt_wants asked;
+
+    vmt_lock();
+    asked = vmt_wants_asked(shared->seen);
+    vmt_unlock();
+    return (vmt_wants_mask(&asked) | vmt_probed_events(shared->seen)) & NEED_A_TOOL;
+}
+
+static PyObject *after_fork(PyObject *unused, PyObject *also_unused)
+{
+    (void)unused, (void)also_unused;
+    vmt_host_sync();
+    return Py_None;
+}
+
+/* CPython cannot take this back, so it waits until it is needed. */
+static void watch_forks(struct interp *interp)
+{
+    static PyMethodDef definition = {"vmtally_after_fork", after_fork, METH_NOARGS, NULL};
+    PyObject *posix = interp_loaded_module("posix");
+    PyObject *watch = posix ? PyObject_GetAttrString(posix, "register_at_fork") : NULL;
+    PyObject *hook = watch ? PyCMethod_New(&definition, NULL, NULL, NULL) : NULL;
+    PyObject *names = hook ? Py_BuildValue("(s)", "after_in_child") : NULL;
+    PyObject *result = names ? PyObject_Vectorcall(watch, &hook, 0, names) : NULL;
+
+    interp->watches_forks = result != NULL;
+    Py_XDECREF(result);
+    Py_XDECREF(names);
+    Py_XDECREF(hook);
+    Py_XDECREF(watch);
+    PyErr_Clear();
+}
+
+static void set_hooks(struct interp *interp)
+{
+    const struct vmt_interpreter *shared = &interp->shared;
+    bool rare = wants_rare(shared), gc = wants_gc(shared);
+    uint32_t failed = 0;
+
+    interp->door->no_tool = !turn.has_tool && wants_events(shared);
+    interp->door->hooked = shared->asked || shared->watched || rare || gc;
+    if (interp->door->hooked && !interp->watches_forks)
+        watch_forks(interp);
+    wraps_set(interp, shared->asked, VMT_WANTED(&shared->counting, REGIONS));
+    failed |= gc_watch(interp, gc) ? 0 : VMT_WANT(GC);
+    failed |= rare_watch(interp, rare) ? 0 : VMT_WANT(RARE);
+    failed |= tool_listen(interp, shared->watched) ? 0 : shared->watched;
+    if (failed && shared->asked)
+        vmt_block_fall_short(VMT_WANTS_OF(failed));
+}
+
+static void retune(struct interp *interp)
+{
+    interp_stop_threads(interp);
+    tool_tune(interp);
+    interp_resume_threads(interp);
+}
+
+static void sync_once(struct interp *interp, bool announce)
+{
+    bool was_asked = interp->shared.asked, ending = _Py_IsInterpreterFinalizing(interp->python);
+
+    if (!ending) {
+        options_describe_process();
+        turn.has_tool = tool_is_possible(interp);
+    }
+    interp_stop_threads(interp);
+    announce |= vmt_sync(&interp->shared, ending);
+    if (!ending) {
+        threads_equip(interp);
+        tool_tune(interp);
+    }
+    interp_resume_threads(interp);
+    if (!ending) {
+        set_hooks(interp);
+        retune(interp);
+    }
+    if (announce || (interp->shared.asked && !was_asked))
+        vmt_flush(VMT_FLUSH_CHANGE);
+}
+
+static void sync_interp(struct interp *interp)
+{
+    bool forked = vmt_finish_fork();
+
+    __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
+    if (forked) {
+        threads_drop_others();
+        /* Semaphores raised for the parent alone drop when their probe fires here. */
+        vmt_fire_selectors();
+    }
+    if (forked || vmt_is_stale(&interp->shared))
+        sync_once(interp, forked);
+}
+
+void vmt_host_sync(void)
+{
+    struct interp *interp = interp_here();
+    int saved_errno = errno;
+    PyObject *raised;
+
+    if (!interp)
+        return;
+    raised = PyErr_GetRaisedException();
+    vmt_host_take_turn();
+    turn.again = true;
+    while (turn.again && !turn.syncing) {
+        turn.again = false;
+        turn.syncing = true;
+        sync_interp(interp);
+        turn.syncing = false;
+    }
+    vmt_host_end_turn();
+    PyErr_SetRaisedException(raised);
+    errno = saved_errno;
+}
+
+static int answer(void *unused)
+{
+    (void)unused;
+    vmt_host_sync();
+    return 0;
+}
+
+/* Runs after every fork(), also one that CPython is not told about. */
+static void renew_in_child(void)
+{
+    if (turn.owner != PyThread_get_thread_ident())
+        memset(&turn, 0, sizeof(turn));
+    threads_after_fork();
+    vmt_after_fork();
+    vmt_consumers_zero();
+}
+
+static bool began;
+
+static void begin_process(void)
+{
+    options_describe_program();
+    began = threads_begin() && pthread_atfork(NULL, NULL, renew_in_child) == 0;
+}
+
+/* The interpreter's dict is among the last things to go, after the last Python code has run. */
+static void end_interp(PyObject *capsule)
+{
+    struct interp *interp = PyCapsule_GetPointer(capsule, KEY);
+
+    interp->ended = true;
+    door_close(interp);
+    if (interp->python == PyInterpreterState_Main()) {
+        vmt_startup_finish();
+        vmt_consumers_stop();
+        options_forget_process();
+    }
+    tool_forget(interp);
+    wraps_set(interp, false, false);
+    gc_watch(interp, false);
+    rare_watch(interp, false);
+    threads_leave(interp);
+    vmt_leave(&interp->shared);
+    interp_release(interp);
+}
+
+static PyObject *find_capsule(void)
+{
+    PyObject *dict = PyInterpreterState_GetDict(PyInterpreterState_Get());
+
+    return dict ? PyDict_GetItemString(dict, KEY) : NULL;
+}
+
+void *sync_other_copy(const void *module_init)
+{
+    PyObject *capsule = find_capsule();
+    void *first = capsule ? PyCapsule_GetContext(capsule) : NULL;
+
+    return first == module_init ? NULL : first;
+}
+
+static struct interp *adopt(void *module_init)
+{
+    PyObject *dict = PyInterpreterState_GetDict(PyInterpreterState_Get());
+    struct interp *interp = dict && !find_capsule() ? interp_take() : NULL;
+    PyObject *capsule = interp ? PyCapsule_New(interp, KEY, NULL) : NULL;
+
+    if (capsule && PyDict_SetItemString(dict, KEY, capsule) == 0) {
+        PyCapsule_SetContext(capsule, module_init);
+        PyCapsule_SetDestructor(capsule, end_interp);
+        door_open(interp, answer);
+    } else if (interp) {
+        interp_release(interp);
+        interp = NULL;
+    }
+    Py_XDECREF(capsule);
+    PyErr_Clear();
+    return interp;
+}
+
+struct interp *sync_adopt(void *module_init)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    struct interp *interp;
+
+    pthread_once(&once, begin_process);
+    vmt_host_take_turn();
+    interp = interp_here();
+    if (!interp && began)
+        interp = adopt(module_init);
+    if (!interp && vmt_block)
+        vmt_block_fall_short(vmt_block->asked);
+    vmt_host_sync();
+    vmt_host_end_turn();
+    return interp;
+}
+
+/* For exit() without Py_Finalize(). It takes no lock, because exit() may come from a signal
+ * handler; at worst BPF fails to read a block that was just freed. */
+__attribute__((destructor)) static void flush_at_exit(void)
+{
+    if (vmt_block)
+        vmt_fire_flush(vmt_block, VMT_FLUSH_FINAL);
+}

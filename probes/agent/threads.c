@@ -1,0 +1,193 @@
+#include "agent/threads.h"
+
+#include "agent/abi.h"
+#include "python/lines.h"
+#include "runtime/regions.h"
+
+pthread_key_t threads_key;
+
+/* Guards the list, the desks in it against their threads' ends, and every open region. Nothing
+ * that can wait for CPython is done under it. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct thread *threads;
+static uint64_t newest;
+
+static void equip(struct desk *desk, const struct vmt_interpreter *counting)
+{
+    vmt_lines_forget(&desk->lines);
+    vmt_equip(&desk->writer, counting);
+}
+
+static void drop(struct thread **link)
+{
+    struct thread *thread = *link;
+
+    VMT_PUBLISH(*link, thread->next);
+    if (thread->desk.writer || thread->desk.lines)
+        equip(&thread->desk, NULL);
+    free(thread);
+}
+
+static void drop_where(bool is_caller)
+{
+    pthread_mutex_lock(&mutex);
+    for (struct thread **link = &threads; *link;) {
+        if (!pthread_equal((*link)->owner, pthread_self()) != is_caller)
+            drop(link);
+        else
+            link = &(*link)->next;
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    drop_where(true);
+}
+
+bool threads_begin(void)
+{
+    return pthread_key_create(&threads_key, end_thread) == 0;
+}
+
+uint64_t threads_new_id(void)
+{
+    return __atomic_add_fetch(&newest, 1, __ATOMIC_RELAXED);
+}
+
+/* Needs the mutex. */
+static struct thread *find_or_add(struct interp *interp)
+{
+    struct thread *first = pthread_getspecific(threads_key), *thread = first;
+
+    while (thread && thread->interp != interp)
+        thread = thread->sibling;
+    if (thread)
+        return thread;
+    for (thread = first; thread && thread->interp;)
+        thread = thread->sibling;
+    if (!thread) {
+        thread = calloc(1, sizeof(*thread));
+        if (!thread || (!first && pthread_setspecific(threads_key, thread))) {
+            free(thread);
+            return NULL;
+        }
+        if (first) {
+            thread->sibling = first->sibling;
+            first->sibling = thread;
+        }
+        thread->owner = pthread_self();
+        thread->next = threads;
+        VMT_PUBLISH(threads, thread);
+    }
+    thread->interp = interp;
+    thread->generation = interp->generation - 1;
+    thread->id = threads_new_id();
+    thread->creator = 0;
+    return thread;
+}
+
+static struct vmt_thread identify(struct interp *interp, const struct thread *thread)
+{
+    return (struct vmt_thread){&interp->shared, thread ? thread->id : 0,
+                               thread ? thread->creator : 0,
+                               __atomic_load_n(&newest, __ATOMIC_RELAXED)};
+}
+
+struct thread *threads_bind(struct interp *interp)
+{
+    int saved_errno = errno;
+    struct thread *thread;
+
+    pthread_mutex_lock(&mutex);
+    thread = find_or_add(interp);
+    if (!thread && interp->shared.asked)
+        vmt_block_fall_short(interp->shared.counting);
+    if (thread && thread->generation != interp->generation) {
+        const struct vmt_thread self = identify(interp, thread);
+
+        thread->generation = interp->generation;
+        if (interp->per_thread && !thread->desk.writer)
+            equip(&thread->desk, &interp->shared);
+        if (thread->desk.writer && VMT_WANTED(&interp->shared.counting, REGIONS))
+            vmt_set_region(thread->desk.writer, vmt_region_of(&self));
+    }
+    pthread_mutex_unlock(&mutex);
+    errno = saved_errno;
+    return thread;
+}
+
+void threads_introduce(struct interp *interp, uint64_t id, uint64_t creator)
+{
+    struct thread *thread;
+
+    pthread_mutex_lock(&mutex);
+    thread = find_or_add(interp);
+    if (thread) {
+        thread->id = id;
+        thread->creator = creator;
+        thread->generation = interp->generation - 1;
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+void threads_equip(struct interp *interp)
+{
+    pthread_mutex_lock(&mutex);
+    interp->per_thread = abi_is_free_threaded() || VMT_WANTED(&interp->shared.counting, REGIONS);
+    interp->generation++;
+    for (struct thread *thread = threads; thread; thread = thread->next) {
+        if (thread->interp == interp && (thread->desk.writer || thread->desk.lines))
+            equip(&thread->desk, interp->per_thread ? &interp->shared : NULL);
+    }
+    equip(&interp->desk, interp->per_thread ? NULL : &interp->shared);
+    pthread_mutex_unlock(&mutex);
+}
+
+void threads_leave(struct interp *interp)
+{
+    pthread_mutex_lock(&mutex);
+    for (struct thread *thread = threads; thread; thread = thread->next) {
+        if (thread->interp == interp) {
+            equip(&thread->desk, NULL);
+            thread->interp = NULL;
+        }
+    }
+    equip(&interp->desk, NULL);
+    vmt_regions_forget(&interp->shared);
+    pthread_mutex_unlock(&mutex);
+}
+
+void threads_after_fork(void)
+{
+    mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+void threads_drop_others(void)
+{
+    drop_where(false);
+}
+
+/* The runtime calls these between the two below, so the mutex is held. */
+struct vmt_thread vmt_host_thread(void)
+{
+    struct interp *interp = interp_here();
+
+    return identify(interp, find_or_add(interp));
+}
+
+void vmt_host_regions_changed(void)
+{
+    __atomic_add_fetch(&interp_here()->generation, 1, __ATOMIC_RELAXED);
+}
+
+bool vmt_host_lock_regions(void)
+{
+    return interp_here() && !pthread_mutex_lock(&mutex);
+}
+
+void vmt_host_unlock_regions(void)
+{
+    pthread_mutex_unlock(&mutex);
+}

@@ -1,0 +1,48 @@
+/* Gives each thread the desk at which it counts. */
+#ifndef AGENT_THREADS_H
+#define AGENT_THREADS_H
+
+#include "agent/state.h"
+
+extern pthread_key_t threads_key;
+
+/* Once, before anything else here. */
+bool threads_begin(void);
+
+/* The calling thread, with its desk up to date; NULL without memory, which the block then says. */
+struct thread *threads_bind(struct interp *interp);
+
+static inline struct thread *thread_here(struct interp *interp)
+{
+    struct thread *thread = pthread_getspecific(threads_key);
+
+    if (__builtin_expect(thread && thread->interp == interp &&
+                             thread->generation ==
+                                 __atomic_load_n(&interp->generation, __ATOMIC_RELAXED),
+                         1))
+        return thread;
+    return threads_bind(interp);
+}
+
+/* Never NULL. It is good until the thread next calls CPython in a way that can block. */
+static inline struct desk *desk_here(struct interp *interp)
+{
+    struct thread *thread = interp->per_thread ? thread_here(interp) : NULL;
+
+    return thread ? &thread->desk : &interp->desk;
+}
+
+/* Makes every desk suit what the interpreter counts. No other thread of it may be running. */
+void threads_equip(struct interp *interp);
+/* Likewise, for an interpreter that has ended. */
+void threads_leave(struct interp *interp);
+
+/* For a thread that is about to be started, and then in that thread. */
+uint64_t threads_new_id(void);
+void threads_introduce(struct interp *interp, uint64_t id, uint64_t creator);
+
+/* In a forked child: the first at once, and the second before the next threads_equip(). */
+void threads_after_fork(void);
+void threads_drop_others(void);
+
+#endif

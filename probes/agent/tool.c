@@ -1,0 +1,185 @@
+#include "agent/tool.h"
+
+#include "agent/abi.h"
+#include "agent/events.h"
+#include "agent/opcodes.h"
+
+#define NAME "vmtally"
+#define ABOUT_CALLS (VMT_WANT(CALL) | VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
+
+/* The two ids that are not set aside for debuggers, coverage, profilers and optimizers. */
+static const int ids[] = {4, 3};
+
+/* The numbers differ between versions. */
+#define AS_NAME(ID, name, text) #ID,
+static const char *const event_names[] = {VMT_EVENTS(AS_NAME)};
+
+static PyObject *monitoring(void)
+{
+    PyObject *module = PySys_GetObject("monitoring");
+
+    return module ? module : Py_None;
+}
+
+static bool succeeded(PyObject *result)
+{
+    Py_XDECREF(result);
+    PyErr_Clear();
+    return result != NULL;
+}
+
+enum holder { NOBODY, US, ANOTHER };
+
+static enum holder holder_of(int id)
+{
+    PyObject *name = PyObject_CallMethod(monitoring(), "get_tool", "i", id);
+    enum holder holder = name == Py_None ? NOBODY : ANOTHER;
+
+    if (name && PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, NAME) == 0)
+        holder = US;
+    succeeded(name);
+    return holder;
+}
+
+/* A program can free any id, and then give it to a tool of its own, which we must leave alone. */
+static bool has_id(struct interp *interp)
+{
+    if (interp->tool.id != NO_ID && holder_of(interp->tool.id) != US) {
+        if (interp->shared.asked)
+            vmt_block_fall_short(VMT_WANTS_OF(interp->shared.watched));
+        interp->tool.id = NO_ID;
+        interp->tool.registered = interp->tool.enabled = 0;
+    }
+    return interp->tool.id != NO_ID;
+}
+
+bool tool_is_possible(struct interp *interp)
+{
+    return has_id(interp) || holder_of(ids[0]) == NOBODY || holder_of(ids[1]) == NOBODY;
+}
+
+static bool take_id(struct interp *interp)
+{
+    for (size_t i = 0; interp->tool.id == NO_ID && i < sizeof(ids) / sizeof(*ids); i++) {
+        if (succeeded(PyObject_CallMethod(monitoring(), "use_tool_id", "is", ids[i], NAME)))
+            interp->tool.id = ids[i];
+    }
+    return interp->tool.id != NO_ID;
+}
+
+static long bit_named(PyObject *numbers, const char *name)
+{
+    PyObject *number = PyObject_GetAttrString(numbers, name);
+    long bit = number ? PyLong_AsLong(number) : -1;
+
+    Py_XDECREF(number);
+    return bit;
+}
+
+/* From our mask to sys.monitoring's; 0 on failure. A branch has had two events since 3.14. */
+static long their_mask(uint32_t events)
+{
+    PyObject *numbers = PyObject_GetAttrString(monitoring(), "events");
+    long mask = numbers ? 0 : -1;
+
+    for (unsigned event = 0; mask >= 0 && event < EVENT_COUNT; event++) {
+        if (!(events >> event & 1))
+            continue;
+        if (event != VMT_PROBE_BRANCH || abi_minor() < 14)
+            mask |= bit_named(numbers, event_names[event]);
+        else if ((mask |= bit_named(numbers, "BRANCH_LEFT")) >= 0)
+            mask |= bit_named(numbers, "BRANCH_RIGHT");
+    }
+    succeeded(numbers);
+    return mask < 0 ? 0 : mask;
+}
+
+static bool register_one(struct interp *interp, unsigned event, bool on)
+{
+    PyObject **callback = &interp->tool.callbacks[event];
+    long bits = their_mask(1U << event);
+
+    if (on && !*callback) {
+        *callback = interp_new_callback(interp, events_report, event);
+        if (!*callback)
+            return succeeded(NULL);
+    }
+    do {
+        if (!succeeded(PyObject_CallMethod(monitoring(), "register_callback", "ilO",
+                                           interp->tool.id, bits & -bits,
+                                           on ? *callback : Py_None)))
+            return false;
+    } while (bits &= bits - 1);
+    interp->tool.registered ^= 1U << event;
+    return true;
+}
+
+static bool register_all(struct interp *interp, uint32_t events, bool on)
+{
+    bool whole = true;
+
+    for (unsigned event = 0; event < EVENT_COUNT; event++) {
+        if (events >> event & 1 && (interp->tool.registered >> event & 1) != on)
+            whole &= register_one(interp, event, on);
+    }
+    return whole;
+}
+
+/* sys.monitoring takes the events of a call only together. Without PY_START, it drops the LINE of a
+ * body that is on its `def` line once the function is warm. */
+static bool enable(struct interp *interp, uint32_t events)
+{
+    long mask;
+
+    events |= events & ABOUT_CALLS & ~VMT_WANT(CALL) ? ABOUT_CALLS : 0;
+    events |= events & VMT_WANT(LINE) ? VMT_WANT(PY_START) : 0;
+    if (events == interp->tool.enabled)
+        return true;
+    mask = their_mask(events);
+    if ((events && !mask) ||
+        !succeeded(PyObject_CallMethod(monitoring(), "set_events", "il", interp->tool.id, mask)))
+        return false;
+    interp->tool.enabled = events;
+    return true;
+}
+
+bool tool_listen(struct interp *interp, uint32_t watched)
+{
+    uint32_t events = watched & VMT_WANTS_EVENTS;
+    bool whole;
+
+    if (watched & VMT_WANT(EXCEPTION_ORIGIN))
+        events |= VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND);
+    if (!has_id(interp) && (!events || !take_id(interp)))
+        return !events;
+    if (events & VMT_WANT(INSTRUCTION))
+        opcodes_learn_names();
+    whole = register_all(interp, events, true);
+    whole &= enable(interp, events);
+    register_all(interp, ~events, false);
+    if (!interp->tool.enabled && !events &&
+        succeeded(PyObject_CallMethod(monitoring(), "free_tool_id", "i", interp->tool.id))) {
+        interp->tool.id = NO_ID;
+        interp->tool.registered = 0;
+    }
+    return whole;
+}
+
+void tool_tune(const struct interp *interp)
+{
+    for (unsigned event = 0; event < EVENT_COUNT; event++) {
+        if (interp->tool.callbacks[event])
+            events_tune((struct callback *)interp->tool.callbacks[event]);
+    }
+}
+
+void tool_forget(struct interp *interp)
+{
+    for (unsigned event = 0; event < EVENT_COUNT; event++) {
+        struct callback *callback = (struct callback *)interp->tool.callbacks[event];
+
+        if (callback)
+            callback->call = events_report;
+        Py_CLEAR(interp->tool.callbacks[event]);
+    }
+}

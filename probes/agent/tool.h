@@ -1,0 +1,19 @@
+/* The agent as a sys.monitoring tool. It holds an id only while events are wanted. */
+#ifndef AGENT_TOOL_H
+#define AGENT_TOOL_H
+
+#include "agent/state.h"
+
+/* Whether we have an id, or could take one. */
+bool tool_is_possible(struct interp *interp);
+
+/* Listens for this mask of events, which may include the origin. False if that failed. */
+bool tool_listen(struct interp *interp, uint32_t watched);
+
+/* See events_tune(). */
+void tool_tune(const struct interp *interp);
+
+/* For an interpreter that has ended, and has dropped its tools by itself. */
+void tool_forget(struct interp *interp);
+
+#endif

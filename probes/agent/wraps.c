@@ -1,0 +1,142 @@
+/* A function is wrapped in place, so it stays the object that the program has imported, with its
+ * name and its hash. It gets another vectorcall, and a flag that changes nothing but keeps the
+ * specializer from calling its C function directly. */
+#include "agent/wraps.h"
+
+#include "agent/threads.h"
+#include "python/startup.h"
+
+static struct {
+    PyMethodDef *definition;
+    PyMethodDef flagged;
+    vectorcallfunc call;
+} originals[WRAP_COUNT];
+
+#define PARAMETERS PyObject *const *args, size_t nargsf, PyObject *names
+#define ARGUMENTS args, nargsf, names
+
+static PyObject *call_original(enum wrap wrap, PyObject *function, PARAMETERS)
+{
+    PyObject *self = VMT_AS(PyCFunctionObject, function)->m_self, *copy, *result;
+
+    if (originals[wrap].call)
+        return originals[wrap].call(function, ARGUMENTS);
+    copy = PyCMethod_New(originals[wrap].definition, self, NULL, NULL);
+    result = copy ? PyObject_Vectorcall(copy, ARGUMENTS) : NULL;
+    Py_XDECREF(copy);
+    return result;
+}
+
+static PyObject *leave_through(enum wrap wrap, PyObject *function, PARAMETERS)
+{
+    bool ends = wrap == WRAP_EXIT && PyVectorcall_NARGS(nargsf) == 1 && PyLong_Check(args[0]);
+    PyObject *result;
+
+    (ends ? vmt_startup_finish : vmt_startup_save)();
+    vmt_flush(VMT_FLUSH_FINAL);
+    result = call_original(wrap, function, ARGUMENTS);
+    vmt_startup_unsave();
+    vmt_flush(VMT_FLUSH_CHANGE);
+    return result;
+}
+
+/* Runs in the new thread. `self` is its function, its id and its creator's. */
+static PyObject *begin_thread(PyObject *self, PyObject *args, PyObject *keywords)
+{
+    struct interp *interp = interp_here();
+
+    if (interp)
+        threads_introduce(interp, PyLong_AsUnsignedLongLong(PyTuple_GetItem(self, 1)),
+                          PyLong_AsUnsignedLongLong(PyTuple_GetItem(self, 2)));
+    return PyObject_Call(PyTuple_GetItem(self, 0), args, keywords);
+}
+
+static PyObject *start_through(enum wrap wrap, PyObject *function, PARAMETERS)
+{
+    static PyMethodDef begin = {"vmtally_begin_thread", _PyCFunction_CAST(begin_thread),
+                                METH_VARARGS | METH_KEYWORDS, NULL};
+    size_t nargs = (size_t)PyVectorcall_NARGS(nargsf), all = nargs + (names ? Py_SIZE(names) : 0);
+    struct interp *interp = interp_here();
+    const struct thread *creator = interp ? thread_here(interp) : NULL;
+    PyObject *changed[4], *self, *result;
+
+    if (!creator || !nargs || all > sizeof(changed) / sizeof(*changed) ||
+        !PyCallable_Check(args[0]))
+        return call_original(wrap, function, ARGUMENTS);
+    memcpy(changed, args, all * sizeof(*changed));
+    self = Py_BuildValue("OKK", args[0], (unsigned long long)threads_new_id(),
+                         (unsigned long long)creator->id);
+    changed[0] = self ? PyCMethod_New(&begin, self, NULL, NULL) : NULL;
+    Py_XDECREF(self);
+    result = changed[0] ? call_original(wrap, function, changed, nargs, names) : NULL;
+    Py_XDECREF(changed[0]);
+    return result;
+}
+
+#define WRAPPER(name, through, wrap)                                                               \
+    static PyObject *name(PyObject *function, PARAMETERS)                                          \
+    {                                                                                              \
+        return through(wrap, function, ARGUMENTS);                                                 \
+    }
+WRAPPER(on_exit_now, leave_through, WRAP_EXIT)
+WRAPPER(on_execv, leave_through, WRAP_EXECV)
+WRAPPER(on_execve, leave_through, WRAP_EXECVE)
+WRAPPER(on_start_new, start_through, WRAP_START_NEW)
+WRAPPER(on_start_joinable, start_through, WRAP_START_JOINABLE)
+
+static const struct {
+    const char *module;
+    const char *name;
+    vectorcallfunc wrapper;
+} wraps[WRAP_COUNT] = {
+    [WRAP_EXIT] = {"posix", "_exit", on_exit_now},
+    [WRAP_EXECV] = {"posix", "execv", on_execv},
+    [WRAP_EXECVE] = {"posix", "execve", on_execve},
+    [WRAP_START_NEW] = {"_thread", "start_new_thread", on_start_new},
+    [WRAP_START_JOINABLE] = {"_thread", "start_joinable_thread", on_start_joinable},
+};
+
+/* One that the program has replaced, or that this version lacks, is passed over. */
+static void wrap_one(struct interp *interp, enum wrap wrap)
+{
+    PyObject *module = interp_loaded_module(wraps[wrap].module);
+    PyObject *function =
+        module ? PyDict_GetItemString(PyModule_GetDict(module), wraps[wrap].name) : NULL;
+    PyCFunctionObject *fields = function ? VMT_AS(PyCFunctionObject, function) : NULL;
+
+    if (!function || !Py_IS_TYPE(function, &PyCFunction_Type) || fields->m_self != module ||
+        strcmp(fields->m_ml->ml_name, wraps[wrap].name) != 0)
+        return;
+    if (!originals[wrap].definition) {
+        originals[wrap].definition = fields->m_ml;
+        originals[wrap].call = fields->vectorcall;
+        originals[wrap].flagged = *fields->m_ml;
+        originals[wrap].flagged.ml_flags |= METH_COEXIST;
+    }
+    if (fields->m_ml != originals[wrap].definition || fields->vectorcall != originals[wrap].call)
+        return;
+    VMT_PUBLISH(fields->m_ml, &originals[wrap].flagged);
+    VMT_PUBLISH(fields->vectorcall, wraps[wrap].wrapper);
+    interp->wrapped[wrap] = Py_NewRef(function);
+}
+
+static void restore_one(struct interp *interp, enum wrap wrap)
+{
+    PyCFunctionObject *fields = VMT_AS(PyCFunctionObject, interp->wrapped[wrap]);
+
+    VMT_PUBLISH(fields->vectorcall, originals[wrap].call);
+    VMT_PUBLISH(fields->m_ml, originals[wrap].definition);
+    Py_CLEAR(interp->wrapped[wrap]);
+}
+
+void wraps_set(struct interp *interp, bool exits, bool threads)
+{
+    for (enum wrap wrap = 0; wrap < WRAP_COUNT; wrap++) {
+        bool on = wrap < WRAP_START_NEW ? exits : threads;
+
+        if (on && !interp->wrapped[wrap])
+            wrap_one(interp, wrap);
+        else if (!on && interp->wrapped[wrap])
+            restore_one(interp, wrap);
+    }
+}

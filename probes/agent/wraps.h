@@ -1,0 +1,11 @@
+/* The built-in functions that the agent must hear of: those that end the process without
+ * finalizing it, and those that start a thread. */
+#ifndef AGENT_WRAPS_H
+#define AGENT_WRAPS_H
+
+#include "agent/state.h"
+
+/* Wraps them, or puts them back as they were. */
+void wraps_set(struct interp *interp, bool exits, bool threads);
+
+#endif

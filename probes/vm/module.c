@@ -1,0 +1,57 @@
+// The patched VM's part of the module `vmtally`. The GIL does all its locking.
+#include "Python.h"
+
+#include "vmtally/counts.h"
+#include "vmtally/layout.h"
+
+#include "python/module.h"
+
+static PyObject *
+opcode_names(void)
+{
+    PyObject *names = PyTuple_New(VMT_OPCODES);
+    for (int op = 0; names != NULL && op < VMT_OPCODES; op++) {
+        const char *known = vmt_builtin_layout.opcodes.at[op].name;
+        PyObject *name = known[0] ? PyUnicode_FromString(known)
+                                  : PyUnicode_FromFormat("<%d>", op);
+        if (name == NULL) {
+            Py_CLEAR(names);
+            break;
+        }
+        PyTuple_SET_ITEM(names, op, name);
+    }
+    return names;
+}
+
+int
+vmt_host_finish_module(PyObject *module)
+{
+    return PyModule_Add(module, "opname", opcode_names());
+}
+
+void
+vmt_host_take_turn(void)
+{
+}
+
+void
+vmt_host_end_turn(void)
+{
+}
+
+bool
+vmt_host_lock_regions(void)
+{
+    return true;
+}
+
+void
+vmt_host_unlock_regions(void)
+{
+}
+
+PyMODINIT_FUNC
+PyInit_vmtally(void)
+{
+    return PyModuleDef_Init(&vmt_module_definition);
+}

@@ -1,0 +1,51 @@
+# The agent: one library for every stock CPython that it fits, and the sitecustomize that loads it.
+
+AGENT_FOLDER := $(BUILD)/agent
+AGENT_SOURCES := $(sort $(wildcard $(patsubst %,probes/%/*.c,agent common python runtime)))
+AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/obj/pic/%.o)
+LOADER_OBJECTS := $(addprefix $(BUILD)/obj/pic/probes/agent/,loader/sitecustomize.o abi.o)
+
+# -iquote finds the agent's own Python.h and tables, and leaves <poll.h> to the system. A process
+# may have no sanitizer, whatever the collector has.
+AGENT_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -fno-plt -Wall -D_GNU_SOURCE \
+	-iquote probes/agent -Iprobes -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS) \
+	$(filter-out -fsanitize%,$(CFLAGS))
+# CPython may keep pointers into the library until the process ends.
+link_agent = $(CC) -shared -pthread -Wl,-z,nodelete,--build-id $(LDFLAGS) -o $@.new $^ && mv $@.new $@
+
+# Only these Pythons look for a module under such a name. The others find sitecustomize.py.
+AGENT_TAGS := 312 313 314 315 314t
+AGENT_PLATFORM := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))-linux-gnu
+LOADER_NAMES := $(AGENT_TAGS:%=$(AGENT_FOLDER)/sitecustomize.cpython-%-$(AGENT_PLATFORM).so)
+AGENT := $(AGENT_FOLDER)/vmtally.so $(AGENT_FOLDER)/sitecustomize.py $(LOADER_NAMES)
+
+.PHONY: agent stock-pythons
+agent: $(AGENT) ## the agent for stock CPython, without building an interpreter
+all: $(AGENT)
+$(BUILD)/vmtally: | $(AGENT)
+
+$(AGENT_FOLDER)/vmtally.so: $(AGENT_OBJECTS)
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D) && $(link_agent)
+
+$(AGENT_FOLDER)/vmtally-loader.so: $(LOADER_OBJECTS)
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D) && $(link_agent)
+
+$(LOADER_NAMES): $(AGENT_FOLDER)/vmtally-loader.so
+	$(Q)ln -sf $(<F) $@
+
+$(AGENT_FOLDER)/sitecustomize.py: probes/agent/loader/sitecustomize.py
+	$(Q)install -Dm644 $< $@
+
+$(BUILD)/obj/pic/%.o: %.c | $(TABLES)
+	$(call say,CC,$< for the agent)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(AGENT_CFLAGS) -MD -MP -c -o $@ $<
+
+tidy/probes/agent/%: TIDY_FLAGS = $(AGENT_CFLAGS)
+
+stock-pythons: ## every stock CPython that the agent fits, for tests (needs micromamba)
+	$(Q)scripts/build/stock-pythons.sh $(BUILD)/stock
+
+-include $(AGENT_OBJECTS:.o=.d) $(LOADER_OBJECTS:.o=.d)

@@ -1,0 +1,147 @@
+"""What the agent and the collector declare by hand, against each version's own headers."""
+
+import re
+
+import pytest
+
+from support.paths import AGENT, ROOT
+from support.process import run, run_json
+
+HEADER = (ROOT / "probes/agent/Python.h").read_text()
+REAL = """
+    #define Py_BUILD_CORE 1
+    #include <Python.h>
+    #include <frameobject.h>
+    #include <internal/pycore_ceval.h>
+    #include <internal/pycore_code.h>
+    #include <internal/pycore_frame.h>
+    #if PY_MINOR_VERSION >= 14
+    #include <internal/pycore_interpframe.h>
+    #endif
+    #include <internal/pycore_initconfig.h>
+    #include <internal/pycore_interp.h>
+    #include <internal/pycore_pylifecycle.h>
+    #include <internal/pycore_pystate.h>
+    #include <internal/pycore_runtime.h>
+    #include <internal/pycore_signal.h>
+    #undef _Py_SLOT_COMPAT_VALUE
+    #define _Py_SLOT_COMPAT_VALUE(old, new) old /* 3.15 takes both */
+"""
+
+
+@pytest.fixture
+def compile_for(plain, tmp_path):
+    include = run(plain, "-c", "import sysconfig; print(sysconfig.get_path('include'), end='')")
+
+    def build(source, *flags):
+        run("cc", "-x", "c", "-", "-w", "-o", tmp_path / "check", f"-I{ROOT}/include",
+            *(f"-I{include.stdout}/{each}" for each in ("", "internal", "internal/mimalloc")),
+            *flags, input=source)
+        return tmp_path / "check"
+    return build
+
+
+def evaluate(compile_for, prelude, expressions):
+    prints = "".join(f'printf("%ld\\n", (long)({each}));\n' for each in expressions)
+    output = run(compile_for(f"{prelude}\nint main(void) {{ {prints} }}")).stdout
+    return dict(zip(expressions, map(int, output.split()), strict=True))
+
+
+def structures():
+    """Each structure's name and fields, and whether it is an object."""
+    for tag, body, name in re.findall(r"^(?:typedef )?struct (\w*) ?\{\n(.*?)^\} ?(\w*);", HEADER,
+                                      re.M | re.S):
+        body = re.sub(r"    struct \{.*?\} opaque;", "int opaque.lo_next;", body, flags=re.S)
+        fields = re.findall(r"([\w.]+)(?:\)\([^;]*|\[\d+\])?;", body)
+        yield (name or f"struct {tag}",
+               [field for field in fields if not field.startswith(("unread", "counts", "ob_base"))],
+               fields[0] in ("ob_base", "counts"))
+
+
+def test_fields_and_constants(compile_for, version):
+    expressions = re.findall(r"^#define ((?:CO|METH|Py|PY)\w+) [(\d]", HEADER, re.M)
+    expressions.remove("Py_None")
+    if version == "3.12":
+        expressions = [name for name in expressions if not re.search("_gil$|_GIL_NOT", name)]
+    for name, fields, is_object in structures():
+        base = " - sizeof(PyObject)" if is_object else ""
+        for field in fields:
+            if (name, field) != ("struct _typeobject", "ob_size"):
+                expressions += [f"offsetof({name}, {field}){base}",
+                                f"sizeof((({name} *)0)->{field})"]
+        if not is_object or name == "PyModuleDef":
+            expressions.append(f"sizeof({name}){base}")
+    assert len(expressions) > 150
+    ours = evaluate(compile_for, f'#include "{ROOT}/probes/agent/Python.h"', expressions)
+    assert ours == evaluate(compile_for, REAL, expressions)
+
+
+def test_functions_and_variables(compile_for, plain, version):
+    declarations = HEADER.partition("visibility push(default)")[2].partition("/* From 3.14")[0]
+    if version == "3.12":
+        declarations = declarations.replace("char *const *", "char **")
+    declared = re.findall(r"^[^;(]*?(\w+)[;(]", declarations, re.M)
+    uses = "".join(f"_Static_assert(sizeof(&{name}), \"\");\n#undef {name}\n" for name in declared)
+    compile_for(REAL + uses + declarations, "-fsyntax-only")
+
+    needed = set(re.findall(r" U (_?Py\w+)", run("nm", "-D", AGENT).stdout))
+    exported = set(run("nm", "-Dj", "--defined-only", plain.path.resolve()).stdout.split())
+    assert len(needed) > 80 and needed <= exported and needed <= {*declared, "_PyRuntime"}
+
+
+def same_place(ours, field, theirs, their_field):
+    return f"offsetof(struct {ours}, {field}) == offsetof({theirs}, {their_field})"
+
+
+def test_what_the_collector_writes_to(compile_for, version):
+    minor = int(version.split(".")[1].rstrip("t"))
+    queue, fields = "vmt_queue", {
+        "mutex": "mutex", "count": "npending", "limit": "max", "first": "first", "next": "next",
+        "calls[1].flags": "calls[1].flags"}
+    if minor == 12:
+        queue, fields = "vmt_queue_312", {name: name for name in (
+            "busy", "lock", "calls_to_do", "first", "last")}
+    fields |= {"calls[1].function": "calls[1].func", "calls[1].argument": "calls[1].arg"}
+    claims = [same_place(queue, ours, "struct _pending_calls", theirs)
+              for ours, theirs in fields.items()]
+    claims += [f"sizeof(struct {queue}) == sizeof(struct _pending_calls)",
+               "offsetof(PyInterpreterState, ceval.pending.first) < 16384",
+               "sizeof(PyInterpreterState) > 16384 + sizeof(struct _pending_calls)",
+               "offsetof(PyFrameObject, _f_frame_data) <= 128",
+               f"offsetof(_PyInterpreterFrame, f_{'code' if minor == 12 else 'executable'}) == 0",
+               "offsetof(PyASCIIObject, length) == offsetof(PyVarObject, ob_size)",
+               f"sizeof(PyObject) == {32 if 't' in version else 16}"]
+    if minor == 12:
+        claims.append("offsetof(struct _ceval_state, pending) - "
+                      "offsetof(struct _ceval_state, eval_breaker) == VMT_BREAKER_BEFORE_QUEUE_312")
+    else:
+        claims += ["offsetof(PyThreadState, next) == VMT_THREAD_NEXT",
+                   "offsetof(PyThreadState, eval_breaker) == VMT_THREAD_BREAKER",
+                   "_PY_CALLS_TO_DO_BIT == VMT_BREAKER_CALLS_TO_DO",
+                   "_PY_EVAL_PLEASE_STOP_BIT == VMT_BREAKER_PLEASE_STOP",
+                   "PENDINGCALLSARRAYSIZE == VMT_QUEUE_CALLS"]
+        places = {"version": "VERSION", "runtime_state.finalizing": "FINALIZING",
+                  "runtime_state.interpreters_head": "INTERPRETERS_HEAD",
+                  "interpreter_state.next": "INTERPRETER_NEXT",
+                  "interpreter_state.threads_head": "THREADS_HEAD"}
+        claims += [f"offsetof(_Py_DebugOffsets, {field}) == 8 * VMT_DEBUG_{name}"
+                   for field, name in places.items()]
+    if minor >= 14:
+        claims += [f"8 * VMT_DEBUG_SUPPORT({minor}) + " + same_place(
+            "vmt_debugger_support", ours, "_Py_DebugOffsets", f"debugger_support.{theirs}")
+            for ours, theirs in {
+                "eval_breaker": "eval_breaker", "request": "remote_debugger_support",
+                "enabled": "remote_debugging_enabled", "request_flag": "debugger_pending_call",
+                "request_script": "debugger_script_path",
+                "script_size": "debugger_script_path_size"}.items()]
+    assert evaluate(compile_for, REAL + "#include <vmtally/doorbell.h>", claims) == dict.fromkeys(
+        claims, 1)
+
+
+def test_opcodes(plain):
+    names = re.findall(r"    int (\w+);", (ROOT / "probes/agent/opcodes.h").read_text())
+    rows = re.findall(r"\{(\d[\d, ]+)\}", (ROOT / "probes/agent/opcodes.c").read_text())
+    minor, real = run_json(plain, "-c", "import json, opcode, sys\n"
+                           "print(json.dumps([sys.version_info[1], opcode.opmap]))")
+    real.setdefault("RETURN_CONST", real["RETURN_VALUE"])
+    assert rows[minor - 12] == ", ".join(str(real[name.upper()]) for name in names)

@@ -1,0 +1,287 @@
+"""Processes that are running already: -p, -a, wake, and what is left after a detach."""
+
+import os
+import shutil
+import signal
+import stat as modes
+import sys
+from pathlib import Path
+
+import pytest
+
+from agent.driving import GUEST, rare_in, ticks_in
+from support import paths, stock
+from support.collector import stat, vmtally
+from support.process import run, wait_until
+
+pytestmark = pytest.mark.bpf
+BY_FUNCTION = "-e", "py_start", "--by", "function"
+EVERYTHING = "-e", "events,exceptions,rare,gc", "--by", "function"
+NOBODY = 65534
+
+
+def refusal(*words, **options):
+    done = vmtally(*words, status=1, **options)
+    assert done.stdout == "" and done.stderr.count("\n") == 1, done.stderr
+    return done.stderr
+
+
+def test_attach_count_detach_and_again(attachable, guest, attach):
+    target = guest(attachable)
+    before = target.do("hooks()")
+    for times in 300, 7:
+        collector = attach("-p", target.pid, *EVERYTHING)
+        target.do(f"ticks({times}), rare({times})")
+        during = target.do("hooks()")
+        result = collector.stop()
+        assert (ticks_in(result), rare_in(result)) == (times, [times] * 4)
+        assert [key for key in before if during[key] == before[key]] == ["process", "gil"]
+        assert target.do("hooks()") == before
+        assert target.do("is_specialized()")
+    assert target.finish() == target.stderr.rest() == ""
+
+
+@pytest.mark.parametrize("whom", ["collector", "guardian too"])
+def test_a_killed_collector_leaves_nothing(attachable, guest, attach, whom):
+    target = guest(attachable)
+    before = target.do("hooks()")
+    collector = attach("-p", target.pid, *(EVERYTHING if whom != "collector" else ()))
+    assert target.do("hooks()") != before
+    if whom != "collector":
+        os.kill(int(Path(f"/proc/{collector.pid}/task/{collector.pid}/children").read_text()),
+                signal.SIGKILL)
+    collector.close()
+    wait_until(lambda: target.do("hooks()") == before, "the hooks have gone")
+    assert target.do("is_specialized()")
+
+
+def test_a_process_that_sleeps_through_it_all(attachable, guest):
+    target = guest(attachable)
+    before = target.do("hooks()")
+    for _ in range(3):
+        result = stat("-p", target.pid, "-d", "0.01")
+        assert (result["processes"], rare_in(result)) == (1, [0] * 4)
+    assert target.do("hooks()") == before
+    assert target.finish() == target.stderr.rest() == ""
+
+
+def test_a_worker_answers_while_the_main_thread_waits(attachable, spawn, attach):
+    target = spawn(attachable, "-c", "from agent.guest import *; in_threads(1, serve)")
+    target.paused()
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    target.process.stdin.write(b"ticks(12)\n")
+    target.paused()
+    assert ticks_in(collector.stop()) == 12
+
+
+def test_two_collectors_share_a_process(attachable, guest, attach):
+    target = guest(attachable)
+    first, second = (attach("-p", target.pid, *options) for options in (BY_FUNCTION, EVERYTHING))
+    target.do("ticks(1)")
+    assert ticks_in(first.stop()) == 1
+    target.do("ticks(10)")
+    assert ticks_in(second.stop()) == 11
+
+
+def test_forked_workers_with_children(attachable, guest, attach):
+    target = guest(attachable)
+    target.do("(pipe := os.pipe()) and globals().update(pipe=pipe) or os.fork() or "
+              "(os.read(pipe[0], 1), ticks(100), os._exit(0))")
+    collector = attach("-p", target.pid, "--children", *BY_FUNCTION)
+    target.do("os.write(pipe[1], b'x'), os.wait(), os.fork() and os.wait() or "
+              "(ticks(10), os._exit(0)), ticks(1)")
+    assert ticks_in(collector.stop()) == 111
+
+
+def test_the_programs_own_signals_and_pending_calls_survive(attachable, script, spawn):
+    target = spawn(attachable, script("""
+        import _testcapi, os, select, signal, threading
+        from support.guest import pause
+        signals = calls = sent = 0
+        def on_signal(*_):
+            global signals
+            signals += 1
+        def on_call():
+            global calls
+            calls += 1
+        signal.signal(signal.SIGUSR1, on_signal)
+        print(flush=True)
+        while not select.select([0], [], [], 0)[0]:
+            sent += 1
+            signal.raise_signal(signal.SIGUSR1)
+            assert _testcapi._pending_threadfunc(on_call)
+            while calls < sent:
+                pass
+        print(signals == calls == sent)
+    """))
+    target.stdout.read()
+    for _ in range(3):
+        assert stat("-p", target.pid, *EVERYTHING, "-d", "0.05").counts["event.line"]
+    assert target.finish() == "True\n"
+
+
+def test_a_stopped_process_stays_stopped(attachable, guest, attach):
+    target = guest(attachable)
+    target.suspend()
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    wait_until(lambda: target._state() == b"T", "it is stopped")
+    target.signal(signal.SIGCONT)
+    target.do("ticks(3)")
+    assert ticks_in(collector.stop()) == 3
+
+
+def test_an_exception_from_a_signal_handler_is_not_lost_in_the_loader(unprepared, script, spawn):
+    """An audit hook raises the signal just as the agent's library is being loaded."""
+    target = spawn(unprepared, script("""
+        import _thread, functools, os, sys, time
+        def hook(event, arguments, once=[]):
+            if event == "import" and arguments[0] == "_vmtally_attach" and not once:
+                once.append(1)
+                _thread.interrupt_main()
+        sys.addaudithook(hook)
+        try:
+            print(flush=True)
+            while True:
+                time.sleep(0.01)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """))
+    target.stdout.read()
+    vmtally("wake", target.pid, status=None)
+    assert (target.finish(), target.stderr.rest()) == ("interrupted\n", "")
+
+
+@pytest.mark.parametrize("command", [("stat", "-p"), ("trace", "-p"), ("wake",), ("list", "-p")])
+def test_refusals_give_the_remedy(guest, command):
+    for python, env, remedy in (
+            (stock.find("3.13"), {}, "vmtally preload"),
+            (stock.find("3.14"), {"PYTHON_DISABLE_REMOTE_DEBUG": 1}, "remote debugging")):
+        target = guest(python, env=env)
+        assert remedy in refusal(*command, target.pid)
+        assert not target.do("has_agent()")
+        done = vmtally("doctor", "-p", target.pid, status=1)
+        assert remedy in done.stdout
+
+
+def test_a_debuggers_process_is_left_alone(guest, spawn):
+    target = guest(stock.find("3.14"))
+    debugger = spawn(sys.executable, "-c", "import ctypes, sys\n"
+                     f"print(ctypes.CDLL(None).ptrace(0x4206, {target.pid}, 0, 0), flush=True)\n"
+                     "sys.stdin.read()")
+    assert debugger.stdout.read() == "0"
+    assert "detach the debugger" in refusal("stat", "-p", target.pid)
+
+
+SECCOMP = """
+    import ctypes, os, struct, sys
+    from agent.guest import serve, ticks
+    steps = [(0x20, 0, 0, 0), (0x15, 0, 1, int(sys.argv[1])), (6, 0, 0, 0x80000000),
+             (6, 0, 0, 0x7fff0000)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *each) for each in steps))
+    libc = ctypes.CDLL(None)
+    assert libc.prctl(22, 2, struct.pack("HP", len(steps), ctypes.addressof(code)), 0, 0) == 0
+    serve()
+"""
+
+
+def test_a_sandbox_that_would_kill_is_not_entered(script, guest, attach):
+    python, program = stock.find("3.14"), script(SECCOMP)
+    numbers = {name: run("cc", "-E", "-P", "-", input=f"#include <sys/syscall.h>\nSYS_{name}"
+                         ).stdout.split()[-1] for name in ("mprotect", "mount")}
+    target = guest(python, program, program=numbers["mprotect"])
+    assert "seccomp" in refusal("stat", "-p", target.pid)
+    assert target.do("1 + 1") == 2
+    target = guest(python, program, program=numbers["mount"])
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    target.do("ticks(4)")
+    assert ticks_in(collector.stop()) == 4
+
+
+def test_no_free_tool_id(attachable, guest, attach):
+    target = guest(attachable)
+    target.do("[sys.monitoring.use_tool_id(tool, 'theirs') for tool in (3, 4)]")
+    collector = attach("-p", target.pid, *EVERYTHING)
+    target.do("rare(5)")
+    result = collector.stop()
+    assert result.counts["rare.set_class"] == 5 and not result.counts.get("event.line")
+    assert any("tool id" in warning for warning in result["warnings"]), result["warnings"]
+    assert target.do("hooks()['tools']") == [None, None, None, "theirs", "theirs", None]
+
+
+def test_another_user_in_a_container(guest, attach, public_folder):
+    """Its /run is read-only, its /tmp is its own, and it cannot see our files."""
+    prefix = stock.find("3.14").path.resolve().parents[1]
+    shutil.copy(GUEST, public_folder)
+    holder = guest(
+        "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-ec", f"""
+        mount -t tmpfs none /mnt; mkdir /mnt/python; mount --bind {prefix} /mnt/python
+        cp "$0" /mnt; cd /; mount -t tmpfs none {paths.AGENT.parent}
+        mount -t tmpfs -o ro none /run; mount -t tmpfs none /tmp
+        exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups \\
+            /mnt/python/bin/python3 /mnt/guest.py""")
+    pid = int(Path(f"/proc/{holder.pid}/task/{holder.pid}/children").read_text())
+    collector = attach("-p", pid, *BY_FUNCTION)
+    assert holder.do("os.getpid(), os.getuid(), ticks(9)") == [1, NOBODY, None]
+    assert ticks_in(collector.stop()) == 9
+    left = list(Path(f"/proc/{pid}/root/tmp").rglob("*"))
+    assert len(left) == 3
+    assert all(each.stat().st_uid == 0 and not each.stat().st_mode & (modes.S_IWGRP | modes.S_IWOTH)
+               for each in left)
+
+
+def test_a_folder_that_another_user_has_made_first_is_not_used(guest, attach):
+    python = stock.find("3.14")
+    box = guest("unshare", "--mount", "sh", "-ec",
+                f'mount -t tmpfs -o mode=1777 none /run; exec {python} "$0"')
+    first, second = (guest("nsenter", "-m", "-t", box.pid, python) for _ in range(2))
+    stat("-p", first.pid, "-d", "0.01")
+    folder, = Path(f"/proc/{box.pid}/root/run").iterdir()
+    (folder / "vmtally-attach.py").write_text("print('replaced')")
+    os.chown(folder, NOBODY, NOBODY)
+    collector = attach("-p", second.pid, *BY_FUNCTION)
+    assert second.do("ticks(2)") is None
+    assert ticks_in(collector.stop()) == 2
+
+
+def test_all_counts_only_processes_that_have_the_agent(tmp_path):
+    prepared = stock.new_venv(stock.find("3.13"), tmp_path / "venv", preload=True)
+    driver = f"""
+from agent.driving import Guest
+from support.collector import Attached
+with Guest({str(prepared)!r}) as early, Guest({str(stock.find("3.14"))!r}) as other:
+    with Attached("-a", *{BY_FUNCTION}) as collector, Guest({str(prepared)!r}) as late:
+        early.do("ticks(1)"), late.do("ticks(10)"), other.do("ticks(100)")
+        result = collector.stop()
+        print(result["exact"], result.rows("event.py_start", "function")["tick"],
+              other.do("has_agent()"),
+              [each.do("hooks()['tools'][4]") for each in (early, late)])
+"""
+    done = run("unshare", "--pid", "--fork", "--mount-proc", sys.executable, "-c", driver,
+               env={"VMTALLY_BUILD": paths.BUILD, "VMTALLY_COLLECTOR": paths.COLLECTOR})
+    assert done.stdout == "True 11 False [None, None]\n"
+
+
+def test_wake_serves_bpftrace(attachable, guest, attach_bpftrace):
+    target = guest(attachable)
+    before = target.do("hooks()")
+    vmtally("wake", target.pid)
+    assert target.do("has_agent()")
+    tracer = attach_bpftrace(
+        f"usdt:{paths.AGENT}:vmtally:set_class {{ @[str(arg4), str(arg1)] = count(); }}",
+        target.pid)
+    vmtally("wake", target.pid)
+    target.do("rare(25)")
+    assert tracer.stop().maps == {"@": {"New,rare": 25}}
+    vmtally("wake", target.pid)
+    assert target.do("hooks()") == before
+
+
+def test_list_and_doctor_say_what_a_process_gives(attachable, guest):
+    target = guest(attachable)
+    had_agent = target.do("has_agent()")
+    names = vmtally("list", "-p", target.pid, "-e", "all").stdout.split()
+    assert {name.partition(".")[0] for name in names} == {"event", "exception", "rare", "gc"}
+    assert "patched" in vmtally("list", "-p", target.pid).stdout
+    line = vmtally("doctor", "-p", target.pid, status=None).stdout.splitlines()[-1]
+    assert line.startswith("ok") and "agent" in line and "patched" in line
+    assert target.do("has_agent()") == had_agent

@@ -1,0 +1,36 @@
+"""The patched VM's own tests, on each stock version: `python` comes from this folder's conftest."""
+# flake8: noqa: F401
+
+import pytest
+
+import workloads
+from vm.references import ALL_EVENTS, EVENTS, EXCEPTION_EVENTS, LANES
+from vm.test_attribution import (test_freed_code_keeps_its_row_when_its_address_is_reused,
+                                 test_function_rows_agree_with_cprofile,
+                                 test_line_rows_equal_what_a_tool_sees,
+                                 test_lone_surrogates_keep_rows_apart,
+                                 test_names_in_any_script_come_out_as_they_are)
+from vm.test_events import (compare_with_stock, test_all_seventeen_together,
+                            test_an_exception_has_one_origin_however_many_frames_it_crosses,
+                            test_passing_an_exception_on_is_no_new_origin)
+from vm.test_rare_events import test_each_has_its_line_and_the_name_of_what_changed
+
+pytestmark = pytest.mark.bpf
+
+
+@pytest.mark.parametrize("events, warmth", [(EVENTS, "hot"), (EXCEPTION_EVENTS, "cold")],
+                         ids=["events", "exceptions"])
+def test_workloads(python, events, warmth):
+    """Not the one with threads: without a GIL, the reference tool would lose counts."""
+    modules = ",".join(f"workloads.{name}" for name in workloads.REPEATABLE)
+    assert compare_with_stock(python, modules, events, warmth=warmth)["event.raise"] > 1000
+
+
+@pytest.mark.parametrize("event", ["line", "c_raise", "branch"])
+def test_events_that_need_others_alone(python, event):
+    assert all(compare_with_stock(python, "vm.guests.sampler", (event,)).values())
+
+
+@pytest.mark.parametrize("lane", LANES)
+def test_loading_into_a_running_process_adds_no_event(unprepared, lane):
+    compare_with_stock(unprepared, "vm.guests.sampler", ALL_EVENTS, lane)
