@@ -94,10 +94,12 @@ runs as you, and output files are yours.
 	needs stacks.
 
 *--file* _GLOB_, *--top* _N_
-	Keep only the rows from matching source files, or only the largest.
+	Keep only the rows from matching source files, or only the largest. *trace* takes
+	*--file* too, and shows only the events in such files.
 
 *-f*, *--format* _FORMAT_
-	text, json, csv, markdown, html, pystats or prometheus; *diff* has the first five.
+	text, json, csv, markdown, html, pystats, prometheus, folded or pprof; *diff* has the first
+	five. The last two are for flame graphs, and make *stat* count by stack.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_, whose extension picks the format unless *-f* does. The default is standard

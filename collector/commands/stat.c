@@ -137,6 +137,8 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
     options_parse(&argp, argc, argv, ARGP_IN_ORDER, options);
     view_options_default(&options->view, session_default_set(&options->target));
     target_counters_check(&options->view, &options->target);
+    if (options->view.format->wants_stacks && !(options->view.view.by & BY_CODE))
+        options->view.view.by |= BY_STACK;
     session->target = &options->target;
     session->selection = options->view.view.selection;
     session->by = view_keys(&options->view.view);

@@ -22,10 +22,11 @@ struct trace_options {
     const char *format;
 };
 
-enum { OPTION_STACK = 0x300, OPTION_BUFFER };
+enum { OPTION_STACK = 0x300, OPTION_FILE, OPTION_BUFFER };
 
 static const struct argp_option option_list[] = {
     {"stack", OPTION_STACK, "N", 0, "show up to N Python callers of each event; at most 32", 0},
+    {"file", OPTION_FILE, "GLOB", 0, "only events in source files that match", 0},
     {"format", 'f', "FORMAT", 0, "text, or json for one object a line", 0},
     {"output", 'o', "FILE", 0, "write to FILE; without -f, .json and .jsonl mean json", 0},
     {"buffer", OPTION_BUFFER, "MB", 0, "the ring buffer's size, a power of two; 8 unless given", 0},
@@ -53,6 +54,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_STACK:
         tracer->stack = (unsigned)options_count("--stack", argument, 0, VMT_STACK_DEPTH);
+        return 0;
+    case OPTION_FILE:
+        tracer->file = argument;
         return 0;
     case OPTION_BUFFER:
         tracer->buffer_mb = (unsigned)options_count("--buffer", argument, 1, BUFFER_MOST_MB);

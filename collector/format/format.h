@@ -34,15 +34,19 @@ struct format {
     enum intervals intervals;
     bool wants_top_rows; /* the view is to apply --top; other formats see to it themselves */
     bool for_terminal;   /* it shows the warnings, so they need not go to stderr as well */
+    bool wants_stacks;   /* stat counts by stack, unless it is given another place to count by */
+    bool is_binary;
     enum view_callees callees;
 
     /* These return 0 or an error for result_strerror(). The caller checks the stream. */
+    int (*warn)(struct result *viewed); /* of what the format cannot hold; or NULL */
     int (*print_result)(FILE *out, const struct printing *printing);
     int (*print_comparison)(FILE *out, const struct comparison *comparison); /* or NULL */
 };
 
 /* The table: X(name) stands for `format_<name>`, in <name>.c. */
-#define FORMATS(X) X(text) X(json) X(csv) X(markdown) X(html) X(pystats) X(prometheus)
+#define FORMATS(X)                                                                                 \
+    X(text) X(json) X(csv) X(markdown) X(html) X(pystats) X(prometheus) X(folded) X(pprof)
 
 #define AS_DECLARATION(name) extern const struct format format_##name;
 FORMATS(AS_DECLARATION)

@@ -54,7 +54,8 @@ static struct metric metric_of(const char *counter, const struct name_parts *par
 {
     static const char *const suffixes[UNITS] = {"", "_bytes", "_seconds"};
     const struct group *group = kind_group(parts->kind);
-    enum unit unit = group->is_plain && parts->kind != KIND_OTHER ? kind_unit(counter) : UNIT_COUNT;
+    enum unit unit =
+        group->is_plain && parts->kind != KIND_OTHER ? kind_unit(counter) : group->traits.unit;
     struct metric metric = {"", group->title, group->aspect_label, unit == UNIT_NANOSECONDS};
 
     for (size_t i = 0; parts->kind == KIND_GC && i < ARRAY_LENGTH(gc_metrics); i++) {

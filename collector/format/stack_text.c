@@ -16,10 +16,11 @@ struct stack_label {
 size_t stack_text_frames(const struct stack *stack, size_t limit,
                          const struct stack_frame *frames[STACK_TEXT_DEPTH + 1])
 {
-    size_t count = stack->depth > limit + 1 ? limit + 1 : stack->depth;
+    bool is_cut = stack->depth > limit;
+    size_t count = is_cut ? limit + 1 : stack->depth;
 
     for (size_t i = count; i-- > 0;) {
-        if (i == limit / 2 && stack->depth > i + 1) {
+        if (is_cut && i == limit / 2) {
             frames[i] = NULL;
             while (stack->depth > i)
                 stack = stack->caller;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/interner.h"
 #include "base/message.h"
@@ -31,6 +32,9 @@ int writer_open(const struct writer_options *options, struct writer **opened)
     }
     if (!writer || !writer->printing.totals)
         err = message_error(-ENOMEM, "out of memory");
+    else if (options->format->is_binary && !options->path && isatty(options->standard))
+        err = message_error(-EINVAL, "%s is a binary format, and not for a terminal; add -o FILE",
+                            options->format->name);
     else
         err = output_open(options->path, options->standard, streams ? OUTPUT_STREAM : OUTPUT_WHOLE,
                           &writer->output);
@@ -73,8 +77,12 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
     view.callees = writer->options.format->callees;
 
     int err = view_apply(&view, result, &viewed);
-    if (err)
+    if (!err && writer->options.format->warn)
+        err = writer->options.format->warn(viewed);
+    if (err) {
+        result_free(viewed);
         return message_error(err, "cannot present the result: %s", result_strerror(err));
+    }
 
     printing->result = viewed;
     printing->last = last;

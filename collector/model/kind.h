@@ -7,9 +7,17 @@
 #include <vmtally/counters.h>
 #include <vmtally/groups.h>
 
+/* One more row like those of VMT_PATTERNED_GROUPS, for what no interpreter counts. */
+#define SAMPLED_GROUPS(X)                                                                          \
+    X(TIME, time, "", WHOLE, true, NANOSECONDS, NEVER, "time", "kind", "",                         \
+      "CPU time, estimated from samples")
+
 /* One for each row of the table, and KIND_OTHER for a group that this version lacks. */
 #define AS_KIND(ID, ...) KIND_##ID,
-enum kind { VMT_PATTERNED_GROUPS(AS_KIND) VMT_PLAIN_GROUPS(AS_KIND) KIND_OTHER, KINDS };
+enum kind {
+    VMT_PATTERNED_GROUPS(AS_KIND) SAMPLED_GROUPS(AS_KIND) VMT_PLAIN_GROUPS(AS_KIND) KIND_OTHER,
+    KINDS
+};
 #undef AS_KIND
 
 #define KIND_BIT(kind) (1U << (kind))

@@ -12,6 +12,7 @@
 #include "model/kind.h"
 
 #define UNATTRIBUTED "(unattributed)"
+#define CPU_TIME "time.cpu_ns"
 
 struct entry {
     struct rate rate;
@@ -63,7 +64,7 @@ void rates_free(struct rates *rates)
 
 static void spell_key(FILE *out, enum rates_view view, const char *counter, const struct key *key)
 {
-    bool function = view == RATES_FUNCTIONS && key && key->by & BY_FUNCTION;
+    bool function = view == RATES_FUNCTIONS && key && key->by & BY_CODE;
     bool process = view == RATES_PROCESSES && key && key->by & BY_PROCESS;
 
     text_put_printable(out, counter);
@@ -90,9 +91,11 @@ static struct entry *new_entry(const char *texts, size_t size)
         entry->rate.counter = memcpy(entry->texts, texts, size);
         entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
         entry->rate.where = strchr(entry->rate.who, '\0') + 1;
-        entry->rate.section = kind_unit(entry->rate.counter);
+        entry->rate.section =
+            strcmp(entry->rate.counter, CPU_TIME) == 0 ? 0 : 1 + kind_unit(entry->rate.counter);
+        entry->rate.estimate = kind_of(entry->rate.counter) == KIND_TIME;
         if (strcmp(entry->rate.who, UNATTRIBUTED) == 0)
-            entry->rate.section += UNITS;
+            entry->rate.section += 1 + UNITS;
     }
     return entry;
 }

@@ -20,8 +20,9 @@ struct rate {
     const char *where; /* its file and line, or its script */
     uint64_t latest;   /* counted in the last interval */
     uint64_t total;
+    bool estimate;
 
-    /* Sizes are compared only within a section: counts, then each other unit, and then the
+    /* Sizes are compared only within a section: CPU time, counts, each other unit, and then the
      * same again for what is unattributed. */
     unsigned section;
 };

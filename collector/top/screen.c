@@ -7,6 +7,7 @@
 #include <string.h>
 #include <wchar.h>
 
+#include "base/clock.h"
 #include "base/message.h"
 #include "base/text.h"
 
@@ -106,6 +107,12 @@ static void spell_fields(const struct rates *rates, const struct rate *rate, str
 
     *fields = (struct fields){
         .texts = {fields->rate, fields->total, rate->counter, rate->who, rate->where}};
+    if (rate->estimate) {
+        /* Time in each second is a share of one core. */
+        snprintf(fields->rate, sizeof(fields->rate), "~%.1f%%", 100 * per_second / SECOND);
+        snprintf(fields->total, sizeof(fields->total), "~%.2f s", (double)rate->total / SECOND);
+        return;
+    }
     if (rate->latest && per_second < 10)
         snprintf(fields->rate, sizeof(fields->rate), "%.1f", per_second);
     else

@@ -54,7 +54,7 @@ static void on_record(void *context, const void *data, size_t size)
         return;
     }
     line.event = names_of_hit(&tracer->names, binary->layout, &hit, name);
-    if (!line.event)
+    if (!line.event || (options->file && !text_path_matches(options->file, hit.place.file)))
         return;
     line.time_ns = tracer->epoch_ns + hit.record->time_ns;
     if (hit.record->dropped > tracer->marked)

@@ -10,6 +10,7 @@ struct tracer_options {
     const struct target_options *target;
     const struct vmt_selection *selection;
     const char *path; /* NULL for stdout, or for stderr with a COMMAND */
+    const char *file; /* a glob for the files whose events to show; NULL for all */
     bool json;
     unsigned stack;     /* callers to show */
     unsigned buffer_mb; /* a power of two */

@@ -19,7 +19,7 @@ _vmtally_formats() {
     case ${words[1]} in
     trace) echo text json ;;
     diff) echo text json csv markdown html ;;
-    *) echo text json csv markdown html pystats prometheus ;;
+    *) echo text json csv markdown html pystats prometheus folded pprof ;;
     esac
 }
 

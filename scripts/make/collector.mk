@@ -1,6 +1,6 @@
 # The collector, with its BPF programs and the code that it shares with the VM.
 
-PACKAGES := libbpf libelf smartcols ncursesw
+PACKAGES := libbpf libelf smartcols ncursesw zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 COLLECTOR_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Icollector -Ibpf -isystem $(BUILD)/gen \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES))

@@ -22,7 +22,7 @@ static inline struct result *read_input(const char *bytes, size_t size)
     struct result *sum = content_finish(&content);
     REQUIRE(fault.error ? fault.reason[0] != '\0' : sum != NULL);
     if (!fault.error)
-        REQUIRE(view_apply(&(struct view){0}, sum, &viewed) == 0);
+        REQUIRE(view_apply(&(struct view){.callees = CALLEES_IF_REGROUPED}, sum, &viewed) == 0);
     result_free(sum);
     return viewed;
 }
@@ -33,6 +33,8 @@ static inline void print_as(const struct format *format, FILE *out, const struct
     struct printing printing = {.result = result,
                                 .view = &(struct view){.top = 2},
                                 .first_by = result->by,
+                                .first_callees = result->with_callees != NULL,
+                                .first_estimates = result->estimated.count > 0,
                                 .totals = result_new()};
 
     REQUIRE(printing.totals);

@@ -13,12 +13,51 @@ static const struct format *format_for(const struct result *result)
 
 static void print_result(FILE *out, const struct result *result)
 {
-    print_as(format_for(result), out, result);
+    FILE *ignored = fopen("/dev/null", "w");
+
+    REQUIRE(ignored);
+    print_as(format_for(result), format_for(result)->is_binary ? ignored : out, result);
+    fclose(ignored);
+}
+
+/* A total with callees lies between the place's own count and that of all rows. */
+static void require_sound_callees(const struct result *result)
+{
+    const struct result *callees = result->with_callees;
+
+    for (size_t i = 0; callees && i < result_row_count(callees); i++) {
+        const struct row *row = result_row(callees, i);
+
+        for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
+            const char *name = result_counter(callees, cell->counter).name;
+
+            REQUIRE(strcmp(name, result_counter(result, cell->counter).name) == 0);
+            REQUIRE(cell->value >= result_value(result, &row->key, name));
+            REQUIRE(cell->value <= result_total(result, name));
+        }
+    }
+}
+
+/* The input's "samples" choose the view. */
+static void print_through_view(const struct result *result)
+{
+    uint64_t choice = result->samples;
+    const struct view view = {
+        .by = choice % (2 * (uint64_t)BY_LAST),
+        .file = choice & 2 * (uint64_t)BY_LAST ? "*a*" : NULL,
+        .charge_to = {(char *[]){"*b*"}, (choice & 4 * (uint64_t)BY_LAST) != 0}};
+    struct result *viewed;
+
+    REQUIRE(view_apply(&view, result, &viewed) == 0);
+    require_sound_callees(viewed);
+    free(printed(print_result, viewed));
+    result_free(viewed);
 }
 
 static void print_against_itself(FILE *out, const struct result *result)
 {
-    const struct comparison_options options = {.view.by = result->by, .gates = true};
+    const struct comparison_options options = {
+        .view.by = result->by, .wants_stacks = true, .gates = true};
     struct comparison comparison;
 
     if (comparison_make(&options, result, result, &comparison) == 0) {
@@ -36,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (result) {
         require_round_trip(print_json, result);
-        free(printed(print_result, result));
+        print_through_view(result);
         free(printed(print_against_itself, result));
     }
     result_free(result);

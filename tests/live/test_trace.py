@@ -318,3 +318,18 @@ def test_one_file_behind_two_overlays_is_traced_once(collector, python, script, 
         "$0" trace -e set_class -f json --python two/bin/python3 -- one/bin/python3 "$2"
         """, collector, python.path.parents[1], script(CHANGES + "    change(50)"), cwd=tmp_path)
     assert done.stderr.endswith("vmtally: 50 shown, 0 dropped\n")
+
+
+def test_a_file_keeps_only_its_own_events(trace, script):
+    script("def call(function): function()", "lib/helper.py")
+    program = script("""
+        import os, sys
+        sys.path.insert(0, os.path.dirname(__file__))
+        from lib.helper import call
+        def own(): pass
+        for _ in range(3): call(own)
+    """)
+    for glob, functions in [("lib/help*", ["<module>"] + ["call"] * 3),
+                            (program, ["<module>"] + ["own"] * 3), ("elper.py", [])]:
+        records = trace(program, "-e", "py_start", "--file", glob)
+        assert [record["function"] for record in records] == functions

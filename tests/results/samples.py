@@ -8,7 +8,8 @@ from support.collector import vmtally
 
 VERSION1 = Path(__file__).with_name("version1.json")
 
-FORMATS = ["text", "json", "csv", "markdown", "html", "pystats", "prometheus"]
+TEXT_FORMATS = ["text", "json", "csv", "markdown", "html", "pystats", "prometheus", "folded"]
+FORMATS = [*TEXT_FORMATS, "pprof"]
 
 FRAME_FIELDS = "file", "function", "first_line", "line"
 

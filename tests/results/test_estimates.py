@@ -33,6 +33,7 @@ def test_tables_mark_each_estimate(save):
     assert table(text, "By process")[0] == ["9", "3", "0", "~1,234.6", "ms"]
     assert table(text, f"{CPU} by process, function")[0][:3] == ["~1,234.6", "ms", "99.6%"]
     assert table(text, f"{START} by process, function")[0][0] == "3"
+    assert "Other counters" not in text
     assert "&#126;1,234.6 ms" in vmtally("report", save(sampled()), "-f", "markdown").stdout
 
 
@@ -43,7 +44,9 @@ def test_csv_and_prometheus_mark_them(save):
 
     lines = vmtally("report", save(sampled()), "--by", "process", "-f", "prometheus").stdout
     marked = [line for line in lines.splitlines() if 'estimate="true"' in line]
-    assert len(marked) == 2 and all("cpu" in line for line in marked)
+    assert marked == [
+        'vmtally_time_seconds_total{kind="cpu",estimate="true",pid="9"} 1.234560000',
+        'vmtally_time_seconds_total{kind="cpu",estimate="true",pid=""} 0.005000000']
     assert "\nvmtally_samples_total 247\n" in lines and "\nvmtally_lost_samples_total 1\n" in lines
 
 

@@ -9,7 +9,8 @@ from collections import Counter
 
 import pytest
 from markup import Page
-from samples import AWKWARD_NAMES, FORMATS, UNPRINTABLE_NAMES, VERSION1, made_up, named, report
+from samples import (AWKWARD_NAMES, FORMATS, TEXT_FORMATS, UNPRINTABLE_NAMES, VERSION1, made_up,
+                     named, report)
 
 from support.collector import vmtally
 from support.process import run
@@ -46,7 +47,7 @@ def hostile(save):
     return save(result)
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", TEXT_FORMATS)
 def test_no_control_character_reaches_any_output(form, hostile, save):
     runs = [vmtally("report", hostile, "-f", form)]
     if form in FORMATS[:5]:
@@ -56,7 +57,7 @@ def test_no_control_character_reaches_any_output(form, hostile, save):
         assert not [c for c in output if unicodedata.category(c) in ("Cc", "Cf", "Cs")]
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", [form for form in TEXT_FORMATS if form != "folded"])
 def test_an_empty_run_prints(form, save):
     assert formatted(save({"format": "vmtally", "version": 1, "counts": {}}), form)
 

@@ -25,8 +25,8 @@ def test_four_times_the_items_take_about_four_times_the_work(member, preloaded, 
     def work(count):
         one, other = (save(made_up({"event.call": 1}, **{member: LISTS[member](falling(count, n))}))
                       for n in (2, 3))
-        commands = [*(["report", one, "-f", form] for form in FORMATS), ["diff", one, other],
-                    ["report", one, other, "-e", "rare,call"]]
+        commands = [*(["report", one, "-f", form, "-o", "/dev/null"] for form in FORMATS),
+                    ["diff", one, other], ["report", one, other, "-e", "rare,call"]]
         env = preloaded("counting_work")
         return [int(run(BUILD / "vmtally", *words, env=env).stderr.split()[-1])
                 for words in commands]

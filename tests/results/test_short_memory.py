@@ -12,7 +12,7 @@ import subprocess
 import termios
 
 import pytest
-from samples import FORMATS, VERSION1, function, made_up
+from samples import FORMATS, VERSION1, frame, function, made_up, stacked
 
 from support.paths import BUILD, TESTS
 from support.process import TIMEOUT, environment, run
@@ -31,7 +31,7 @@ def outcome(arguments, env, folder):
     output.write_text(OLD)
     words = [output if word == "FILE" else word for word in arguments]
     done = run(COLLECTOR, *words, env=env, status=None)
-    return done.returncode, output.read_text("utf-8"), done.stdout, done.stderr
+    return done.returncode, output.read_text("utf-8", "surrogateescape"), done.stdout, done.stderr
 
 
 def is_refusal(status, file, stdout, stderr):
@@ -98,6 +98,35 @@ def test_report(form, sweep, inputs):
 @pytest.mark.parametrize("form", FORMATS[:5])
 def test_diff(form, sweep, inputs):
     sweep("diff", *inputs, "-f", form, "-o", "FILE", "--strip-prefix", "/x", "--per", "line")
+
+
+@pytest.fixture
+def profiles(save):
+    """Two results with stacks, threads and an estimate. One stack is too deep to write whole."""
+    def one(count):
+        path = [frame("main"), frame("名;前", count, "lib/\x1b.py"), frame("main")]
+        cells = {"event.line": count, "time.cpu_ns": 5, "spec.CALL.miss": 1}
+        return save(stacked(
+            [(path[:depth], cells, {"tid": depth, "thread": "t", "detail": "d"})
+             for depth in range(4)] + [([frame("deep")] * 2100, cells)],
+            estimated=["time.cpu_ns"], samples=3))
+    return one(1), one(2)
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_report_of_stacks(form, sweep, profiles):
+    sweep("report", *profiles, VERSION1, "-f", form, "-o", "FILE")
+
+
+@pytest.mark.parametrize("form", FORMATS[:5])
+def test_diff_of_stacks(form, sweep, profiles):
+    sweep("diff", *profiles, "--by", "thread,stack,line", "-f", form, "-o", "FILE")
+
+
+@pytest.mark.parametrize("form", ["json", "csv", "pprof"])
+def test_views_of_stacks(form, sweep, profiles):
+    sweep("report", *profiles, VERSION1, "--by", "line,detail", "--charge-to", "lib/*", "--file",
+          "*.py", "-f", form, "-o", "FILE")
 
 
 def test_views(sweep, inputs):
