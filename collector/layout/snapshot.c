@@ -146,19 +146,32 @@ static int read_once(const struct block_source *source, uint64_t nonce, uint32_t
     return conclude(changed ? changed : err, read);
 }
 
+/* The growth of a region that was left meanwhile is in neither place. It may be large the first
+ * time, but the second time it can only be what has come since the first. */
+static int read_totals(const struct block_source *source, uint64_t nonce, uint32_t parts,
+                       struct snapshot **read)
+{
+    int err = read_once(source, nonce, parts, read);
+
+    if (err || !(*read)->switched || !(parts & VMT_PART(REGIONS)))
+        return err;
+    snapshot_free(*read);
+    err = read_once(source, nonce, parts, read);
+    if (err || !(*read)->switched)
+        return err;
+    err = read_once(source, (*read)->header.nonce, VMT_PART(REGIONS), &(*read)->again);
+    if (!err)
+        err = check_unchanged(&(*read)->header, &(*read)->again->header, parts);
+    return conclude(err, read);
+}
+
 /* The totals come first and the rows afterwards, so that every count in a total has reached its
  * site. Whatever a counter has subtracted from it is taken from the second reading too. */
 static int read_twice(const struct block_source *source, uint64_t nonce, uint32_t parts,
                       struct snapshot **read)
 {
-    int err = read_once(source, nonce, parts & ~VMT_PART(ROWS), read);
+    int err = read_totals(source, nonce, parts & ~VMT_PART(ROWS), read);
 
-    /* The growth of a region that was left meanwhile is in neither place. It may be large the first
-     * time, but the second time it can only be what has come since the first. */
-    if (!err && (*read)->switched && parts & VMT_PART(REGIONS)) {
-        snapshot_free(*read);
-        err = read_once(source, nonce, parts & ~VMT_PART(ROWS), read);
-    }
     if (err || !(parts & (VMT_PART(PAIRS) | VMT_PART(ROWS))))
         return err;
     err = read_once(source, (*read)->header.nonce, parts & ~VMT_PART(PAIRS), &(*read)->later);
@@ -179,14 +192,20 @@ int snapshot_read_live(const struct block_source *source, uint64_t nonce, uint32
     return err;
 }
 
+static void free_one(struct snapshot *snapshot)
+{
+    for (unsigned i = 0; snapshot && i < VMT_SEGMENTS; i++)
+        free(snapshot->segments[i]);
+    free(snapshot);
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
     while (snapshot) {
         struct snapshot *later = snapshot->later;
 
-        for (unsigned i = 0; i < VMT_SEGMENTS; i++)
-            free(snapshot->segments[i]);
-        free(snapshot);
+        free_one(snapshot->again);
+        free_one(snapshot);
         snapshot = later;
     }
 }

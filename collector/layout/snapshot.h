@@ -13,8 +13,9 @@ struct snapshot {
     struct vmt_block header;
     char *segments[VMT_SEGMENTS]; /* NULL for those that were not read */
 
-    /* These two are only for a block that was changing while it was read. */
+    /* These are only for a block that was changing while it was read. */
     bool switched;          /* a writer changed its region meanwhile */
+    struct snapshot *again; /* the regions once more, to show which writers did not; or NULL */
     struct snapshot *later; /* read straight afterwards, and has the rows; or NULL */
 };
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <vmtally/layout1.h>
 
@@ -101,14 +102,26 @@ struct growth {
     const __u64 *before;
 };
 
-static struct growth growth_since(const struct adding *adding, uint32_t reference)
+/* Whether the checkpoint's writer stayed in its region while the snapshot was read. */
+static bool is_steady(const struct snapshot *snapshot, uint32_t reference,
+                      const struct vmt_record *checkpoint)
+{
+    const void *again =
+        snapshot->again ? snapshot_at(snapshot->again, reference, checkpoint->size) : NULL;
+
+    return !snapshot->switched || (again && memcmp(again, checkpoint, checkpoint->size) == 0);
+}
+
+/* Unless `region` is 0, growth in any other is left out. */
+static struct growth growth_since(const struct adding *adding, uint32_t reference, uint32_t region)
 {
     const struct snapshot *snapshot = adding->snapshot;
     const struct vmt_checkpoint *checkpoint =
         records_get(snapshot, reference, VMT_RECORD_CHECKPOINT, sizeof(*checkpoint));
     struct table table;
 
-    if (!checkpoint || !checkpoint->open || snapshot->switched)
+    if (!checkpoint || !checkpoint->open || (region && region != (checkpoint->open & ~VMT_PHASE)) ||
+        !is_steady(snapshot, reference, &checkpoint->record))
         return (struct growth){0};
     table = table_at(adding, checkpoint->table);
     if (!table.counts ||
@@ -127,7 +140,7 @@ static uint64_t growth_at(const struct growth *growth, size_t index)
 
 static void add_checkpoint(struct adding *adding, uint32_t reference)
 {
-    const struct growth growth = growth_since(adding, reference);
+    const struct growth growth = growth_since(adding, reference, 0);
 
     adding->sums->has_region = true;
     for (size_t i = 0; growth.region && i < growth.now.length; i++)
@@ -148,11 +161,10 @@ static void add_shares(struct adding *adding, uint32_t reference)
     }
     if (shares->first_slot && !adding->with_pairs)
         return;
-    growth = growth_since(adding, shares->checkpoint);
+    growth = growth_since(adding, shares->checkpoint, shares->region);
     indices = (const __u32 *)&shares->shares[shares->length];
     for (uint32_t i = 0; i < shares->length; i++) {
-        bool holds_growth = growth.region && growth.region == shares->region &&
-                            (shares->shares[i] & VMT_PHASE) != growth.phase;
+        bool holds_growth = growth.region && (shares->shares[i] & VMT_PHASE) != growth.phase;
 
         add(adding, shares->region, (size_t)shares->first_slot + indices[i],
             (shares->shares[i] >> 1) - (holds_growth ? growth_at(&growth, indices[i]) : 0));

@@ -44,6 +44,33 @@ def test_a_clear_takes_nothing_from_a_collector_without_regions(python, puppet, 
 
 
 @pytest.mark.bpf
+def test_an_open_region_counts_while_another_interpreter_changes_its_own(
+        python, script, spawn, attach):
+    target = spawn(python, script("""
+        import _interpreters, os, threading, vmtally, work
+        from support.guest import pause
+        ready, tell = os.pipe()
+        restless = f'''if True:
+            import os, vmtally
+            os.write({tell}, b"!")
+            while True:
+                with vmtally.region("brief"): pass'''
+        threading.Thread(target=_interpreters.exec, args=(_interpreters.create(), restless)).start()
+        os.read(ready, 1)
+        with vmtally.region("long"):
+            while True:
+                pause(None)
+                work.set_class(1000)
+        """), env=WITH_WORK)
+    target.paused()
+    collectors = []
+    for _ in range(3):
+        collectors.append(attach("-p", target.pid, "-e", "set_class,opcodes", "--regions"))
+        target.step()
+    assert [exact(collector.stop()) for collector in collectors] == [3000, 2000, 1000]
+
+
+@pytest.mark.bpf
 def test_process_keys_apply_to_counters_that_have_no_place(python, script):
     program = script("""
         import gc, vmtally, work
