@@ -92,7 +92,6 @@ static bool grow_cache(struct vmt_writer *writer)
         return false;
     cache->size = size;
     cache->used = old ? old->used : 0;
-    cache->sites_added = old ? old->sites_added : 0;
     for (uint32_t i = 0; old && i < old->size; i++) {
         if (old->entries[i].count)
             *vmt_rows_look_up(cache, &old->entries[i].key) = old->entries[i];
@@ -107,7 +106,7 @@ static void remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool
     struct vmt_row_cache *cache = writer->cache;
 
     if (!cache || cache->used >= cache->size / 2) {
-        bool mostly_dead = cache && cache->used > 4096 + cache->sites_added * ENTRIES_PER_SITE;
+        bool mostly_dead = cache && cache->used > 4096 + writer->sites * ENTRIES_PER_SITE;
 
         if (!mostly_dead && grow_cache(writer)) {
             cache = writer->cache;
@@ -120,7 +119,7 @@ static void remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool
     }
     *vmt_rows_look_up(cache, &entry.key) = entry;
     cache->used++;
-    cache->sites_added += is_new_site;
+    writer->sites += is_new_site;
 }
 
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit)

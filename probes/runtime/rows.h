@@ -21,7 +21,6 @@ struct vmt_row_key {
 struct vmt_row_cache {
     uint32_t size; /* a power of two */
     uint32_t used;
-    uint64_t sites_added;
     struct vmt_row_entry {
         struct vmt_row_key key;
         __u64 *count; /* NULL if the entry is empty */

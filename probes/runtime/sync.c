@@ -70,6 +70,8 @@ static void free_parts(uint32_t parts)
             VMT_PUBLISH(writer->tables[VMT_PAIRS], 0);
         if (parts & VMT_PART(REGIONS))
             memset(writer->checkpoints, 0, sizeof(writer->checkpoints));
+        if (parts & VMT_PART(ROWS))
+            writer->sites = 0;
     }
     if (parts & VMT_PART(ROWS))
         vmt_block->flags &= ~VMT_BLOCK_ROWS_FULL;

@@ -6,7 +6,7 @@ import signal
 import pytest
 from support.collector import stat, vmtally, wait_until_counting
 from support.paths import COLLECTOR
-from watching import SET_CLASS, WITH_WORK, block_address, exact, refusal
+from watching import SET_CLASS, WITH_WORK, block_address, exact, refusal, status_field
 
 
 @pytest.mark.bpf
@@ -122,6 +122,33 @@ def test_rows_that_do_not_fit_are_unattributed(python):
     assert exact(result) == 25000
     assert 0 < unattributed == 25000 - len(result["rows"])
     assert "more rows than fit" in result["warnings"][0]
+
+
+@pytest.mark.bpf
+def test_the_row_cache_grows_again_after_another_collector(python, script, spawn, attach):
+    """One that stayed small would send every hit the slow way. It takes 64 bytes a site or more."""
+    target = spawn(python, script("""
+        import work
+        from support.guest import pause
+        functions = [type(work.leaf)(work.leaf.__code__.replace(co_qualname=str(number)), {})
+                     for number in range(40_000)]
+        while True:
+            pause(None)
+            for function in functions:
+                function()
+        """), env=WITH_WORK)
+
+    def kilobytes_after_a_round():
+        target.step()
+        return int(status_field(target.pid, "VmSize").split()[0])
+
+    target.paused()
+    attach("-p", target.pid, "-e", "py_start", "--by", "function")
+    before = kilobytes_after_a_round()
+    other = attach("-p", target.pid, "-e", "py_start", "--by", "detail")
+    target.step()
+    other.stop()
+    assert before - kilobytes_after_a_round() < 40_000 * 32 / 1024
 
 
 @pytest.mark.bpf
