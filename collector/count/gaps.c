@@ -24,7 +24,7 @@ static const char *const gap_texts[GAP_COUNT] = {
                             "be short",
     [GAP_OVERSTATED] =
         "was read in the middle of an instruction, so an earlier interval has a count too many",
-    [GAP_LOST_ROWS] = "had more rows than fit; totals are exact, and the rest is unattributed",
+    [GAP_LOST_ROWS] = "had more rows than fit; the rest is unattributed, but still in the totals",
 };
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid)

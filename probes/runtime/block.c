@@ -96,8 +96,8 @@ void vmt_block_free_part(enum vmt_part part)
 
         if (!memory || segment->part != part)
             continue;
-        __atomic_add_fetch(&first.header.frees[part], 1, __ATOMIC_SEQ_CST);
         VMT_PUBLISH(segment->address, 0);
+        __atomic_add_fetch(&first.header.frees[part], 1, __ATOMIC_SEQ_CST);
         if (memory != first.segment)
             vmt_unmap(memory, capacities[i]);
     }

@@ -44,8 +44,10 @@ bool vmt_may_take(size_t size)
 
     if (may)
         left = (size_t)left >= size ? left - (long)size : ALLOWANCE;
-    else
-        left = left < 0 ? left + 1 : -REFUSALS;
+    else if (left < 0)
+        left++;
+    else if (size <= ALLOWANCE) /* no room for a large one says nothing about small ones */
+        left = -REFUSALS;
     __atomic_store_n(&credit, left, __ATOMIC_RELAXED);
     return may;
 }

@@ -20,7 +20,8 @@ $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libvmtally.a
 fuzz/%: $(BUILD)/fuzzers/%
 	$(call say,FUZZ,$* for $(FUZZ_SECONDS) s)
 	$(Q)mkdir -p $<.corpus
-	$(Q)$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -artifact_prefix=$<- $<.corpus \
+	$(Q)$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -len_control=0 \
+		-artifact_prefix=$<- $<.corpus \
 		$(wildcard tests/fuzz/seeds/$*) >$<.log 2>&1 || { tail -n 50 $<.log; exit 1; }
 	$(Q)tail -n 1 $<.log
 
