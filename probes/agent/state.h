@@ -44,6 +44,7 @@ struct thread {
         } caller;
     } ended[ENDED_GENERATORS];
     pthread_t owner;
+    bool left_behind;       /* by a fork */
     struct thread *next;    /* of the process */
     struct thread *sibling; /* the same system thread in another interpreter */
 };

@@ -28,11 +28,21 @@ static void drop(struct thread **link)
     free(thread);
 }
 
-static void drop_where(bool is_caller)
+static bool is_caller(const struct thread *thread)
+{
+    return pthread_equal(thread->owner, pthread_self());
+}
+
+static bool is_left_behind(const struct thread *thread)
+{
+    return thread->left_behind;
+}
+
+static void drop_where(bool (*holds)(const struct thread *thread))
 {
     pthread_mutex_lock(&mutex);
     for (struct thread **link = &threads; *link;) {
-        if (!pthread_equal((*link)->owner, pthread_self()) != is_caller)
+        if (holds(*link))
             drop(link);
         else
             link = &(*link)->next;
@@ -43,7 +53,7 @@ static void drop_where(bool is_caller)
 static void end_thread(void *unused)
 {
     (void)unused;
-    drop_where(true);
+    drop_where(is_caller);
 }
 
 bool threads_begin(void)
@@ -159,14 +169,17 @@ void threads_leave(struct interp *interp)
     pthread_mutex_unlock(&mutex);
 }
 
+/* The child may start threads of its own before any of them drops the others. */
 void threads_after_fork(void)
 {
     mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        thread->left_behind |= !is_caller(thread);
 }
 
 void threads_drop_others(void)
 {
-    drop_where(false);
+    drop_where(is_left_behind);
 }
 
 /* The runtime calls these between the two below, so the mutex is held. */
