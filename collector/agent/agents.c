@@ -33,6 +33,7 @@ struct agents {
     struct missed *missed; /* NULL where any Python may come and go unasked */
     struct request *requests;
     uint64_t updated;
+    size_t asked;
 };
 
 /* An empty entry would stand for the current folder. A name with a colon cannot be an entry. */
@@ -192,6 +193,7 @@ int agents_wake(struct agents *agents, const struct binary *binary, pid_t pid, b
 
     if (!path_is_agent(binary->path) || survey_process(pid, &survey) || !survey.doorbell)
         return 0;
+    agents->asked += doorbell_is_due(pid, survey.doorbell, RING_IF_BEHIND) > 0;
     err = doorbell_ring(pid, survey.doorbell, RING_IF_BEHIND);
     if (err)
         return fail(agents, pid, &survey, err, strict && err != -ESRCH);
@@ -220,5 +222,11 @@ int agents_load(struct agents *agents, const struct loading *loading, bool stric
     if (err)
         return fail(agents, loading->pid, &loading->survey, err, strict);
     add_request(agents, loading->pid);
+    agents->asked++;
     return 1;
+}
+
+size_t agents_asked(const struct agents *agents)
+{
+    return agents->asked;
 }

@@ -45,4 +45,7 @@ struct loading {
 int agents_prepare(struct agents *agents, pid_t pid, bool strict, struct loading *loading);
 int agents_load(struct agents *agents, const struct loading *loading, bool strict);
 
+/* How often a process has had to be woken or given the agent. */
+size_t agents_asked(const struct agents *agents);
+
 #endif

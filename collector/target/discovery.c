@@ -13,6 +13,7 @@
 
 #define SCAN_PERIOD SECOND
 #define SWEEP_PERIOD (2 * SECOND)
+#define FIRST_SCANS 16
 
 struct discovery {
     struct targets_plan plan;
@@ -60,6 +61,7 @@ struct scan {
     struct discovery *discovery;
     bool everyone; /* also the processes outside the scope */
     bool report;   /* call the `found` hook */
+    uint8_t *seen; /* if not NULL, a bit for each PID, so that it is scanned only once */
     int error;     /* that ends the run, and has been reported */
 };
 
@@ -89,6 +91,15 @@ static int give_agent(struct placer *placer, pid_t pid)
     return err > 0 ? placer->hooks.found(placer->hooks.context, binary, pid, 0) : err;
 }
 
+static bool is_repeat(struct scan *scan, pid_t pid)
+{
+    bool repeat = scan->seen && scan->seen[pid / 8] >> pid % 8 & 1;
+
+    if (scan->seen)
+        scan->seen[pid / 8] |= 1U << pid % 8;
+    return repeat;
+}
+
 static int scan_process(pid_t pid, void *context)
 {
     struct scan *scan = context;
@@ -99,7 +110,7 @@ static int scan_process(pid_t pid, void *context)
     uint64_t anchor;
     int err;
 
-    if (!in_scope && !scan->everyone)
+    if ((!in_scope && !scan->everyone) || is_repeat(scan, pid))
         return 0;
     err = binaries_of_process(discovery->binaries, pid, &binary, &anchor);
     if (err == -E2BIG && placer_make_room(&discovery->placer))
@@ -128,9 +139,9 @@ static int scan_process(pid_t pid, void *context)
     return scan->error;
 }
 
-static int scan_processes(struct discovery *discovery, bool everyone, bool report)
+static int scan_processes(struct scan scan)
 {
-    struct scan scan = {discovery, everyone, report, 0};
+    struct discovery *discovery = scan.discovery;
     int err;
 
     discovery->scan_due = discovery->news ? NEVER : clock_now() + SCAN_PERIOD;
@@ -140,6 +151,31 @@ static int scan_processes(struct discovery *discovery, bool everyone, bool repor
         placer_report_gap(&discovery->placer, LASTING,
                           "some processes may be left out: cannot list /proc: %s", strerror(-err));
     return scan.error;
+}
+
+/* A child that a stock Python forks after /proc is listed, and before it is asked to count,
+ * inherits no request and gives no news. So we look again until nobody new has had to be asked. */
+static int scan_running(struct discovery *discovery)
+{
+    const struct agents *agents = discovery->placer.agents;
+    uint8_t *seen = calloc(FILTER_PID_LIMIT / 8, 1);
+    int err = 0, scans = 0;
+    bool settled = false;
+
+    if (!seen)
+        return message_error(-ENOMEM, "out of memory");
+    while (!err && !settled && scans++ < FIRST_SCANS) {
+        size_t asked = agents_asked(agents);
+
+        err = scan_processes((struct scan){discovery, .report = true, .seen = seen});
+        settled = agents_asked(agents) == asked;
+    }
+    if (!err && !settled)
+        placer_report_gap(
+            &discovery->placer, LASTING,
+            "some processes may be left out: they forked faster than they were woken");
+    free(seen);
+    return err;
 }
 
 /* Any program can end, and its container go, before we look. Few are as large as CPython. */
@@ -260,12 +296,13 @@ int discovery_start(struct discovery *discovery, const struct target_hooks *hook
     for (unsigned number = 1; err >= 0 && number <= named; number++)
         err = placer_attach(&discovery->placer, binaries_get(discovery->binaries, number), 0);
     if (err >= 0)
-        err = scan_processes(discovery, options->command && !discovery->plan.costly, false);
+        err = scan_processes(
+            (struct scan){discovery, .everyone = options->command && !discovery->plan.costly});
     if (!err && discovery->news)
         news_read(discovery->news);
     /* Only now, so that a process that started while we attached is not passed over. */
     if (!err && !options->command)
-        err = scan_processes(discovery, false, true);
+        err = scan_running(discovery);
     if (!err && !discovery->news)
         placer_report_gap(
             &discovery->placer, LASTING,
@@ -307,7 +344,7 @@ void discovery_update(struct discovery *discovery, bool last)
         discovery->scan_due = clock_earlier(discovery->scan_due, discovery->scanned + SCAN_PERIOD);
     }
     if (clock_now() >= discovery->scan_due)
-        scan_processes(discovery, false, true);
+        scan_processes((struct scan){discovery, .report = true});
     if (clock_now() >= discovery->sweep_due && placer_sweep(&discovery->placer))
         discovery->sweep_due = clock_now() + SWEEP_PERIOD;
     agents_update(discovery->placer.agents, last);

@@ -1,0 +1,60 @@
+"""Forks at awkward moments."""
+
+import pytest
+
+from agent.driving import ticks_in
+from support.process import run
+
+# Freed memory is overwritten at once.
+POISON = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+
+
+def test_a_thread_that_an_earlier_fork_hook_starts_is_kept(python, script):
+    program = script("""
+        import os, threading, vmtally
+        begun, forked = threading.Event(), threading.Event()
+        def work():
+            with vmtally.region("early"):
+                begun.set()
+            forked.wait()
+            with vmtally.region("late"):
+                pass
+        worker = threading.Thread(target=work)
+        os.register_at_fork(after_in_child=lambda: (worker.start(), begun.wait()))
+        vmtally.start("gc")
+        if not os.fork():
+            forked.set()
+            worker.join()
+            os._exit(0)
+        print(os.wait()[1])
+    """)
+    assert run(python, program, env=POISON).stdout == "0\n"
+
+
+@pytest.mark.bpf
+def test_a_child_that_is_forked_during_the_attach_is_counted(unprepared, guest, attach, script):
+    """The one that is kept is the last to be forked before its parent has the agent."""
+    target = guest(unprepared, program=script("""
+        from agent.guest import *
+        gate = os.pipe()
+        def fork():
+            return os.fork() or (os.read(gate[0], 1), ticks(100), os._exit(0))
+        def end(child):
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
+        kept = fork()
+        os.write(1, b"null\\n")
+        while (newest := fork()) and not has_agent():
+            end(kept)
+            kept = newest
+        end(newest)
+        os.write(1, b"null\\n")
+        os.read(0, 4096)
+        os.write(gate[1], b"x")
+        os.wait()
+        serve()
+    """))
+    collector = attach("-p", target.pid, "--children", "-e", "py_start", "--by", "function")
+    target.paused()
+    target.do("go")
+    assert ticks_in(collector.stop()) == 100
