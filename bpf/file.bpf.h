@@ -126,14 +126,15 @@ static __always_inline struct path *visible_path(struct file *file)
 struct walk {
     struct mount *mount;
     struct dentry *dentry;
-    struct news_record *record;
+    char *names;
+    __u32 *size;
 };
 
 static long step_up(__u32 step, struct walk *walk)
 {
     struct mount *mount = walk->mount;
     struct dentry *dentry = walk->dentry;
-    __u64 used = walk->record->names_size;
+    __u64 used = *walk->size;
     long size;
 
     if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
@@ -143,24 +144,23 @@ static long step_up(__u32 step, struct walk *walk)
     }
     if (used > NEWS_NAMES_SIZE - (NAME_MAX + 1))
         return 1;
-    size = bpf_probe_read_kernel_str(walk->record->names + used, NAME_MAX + 1,
+    size = bpf_probe_read_kernel_str(walk->names + used, NAME_MAX + 1,
                                      BPF_CORE_READ(dentry, d_name.name));
     if (size <= 0)
         return 1;
-    walk->record->names_size = used + size;
+    *walk->size = used + size;
     walk->dentry = BPF_CORE_READ(dentry, d_parent);
     return walk->dentry == dentry;
 }
 
 /* From the root of the file's mount namespace. The collector checks where the names lead. */
-static __always_inline void read_names(struct news_record *record, struct file *file)
+static __always_inline void read_names(char names[NEWS_NAMES_SIZE], __u32 *size, struct path *path)
 {
-    struct path *path = visible_path(file);
     void *mounted = BPF_CORE_READ(path, mnt);
     struct walk walk = {mounted - bpf_core_field_offset(struct mount, mnt),
-                        BPF_CORE_READ(path, dentry), record};
+                        BPF_CORE_READ(path, dentry), names, size};
 
-    record->names_size = 0;
+    *size = 0;
     bpf_loop(PATH_STEPS_LIMIT, step_up, &walk, 0);
 }
 

@@ -48,6 +48,11 @@ struct signal_struct {
 
 struct mm_struct {
     unsigned long start_stack;
+    unsigned long arg_start;
+    unsigned long arg_end;
+    unsigned long exec_vm;
+    unsigned long saved_auxv[2];
+    struct file *exe_file;
 } RELOCATED;
 
 struct kernfs_node {
@@ -78,11 +83,13 @@ struct task_struct {
     int tgid;
     __u64 start_time;
     __u64 self_exec_id;
+    char comm[16];
     struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct signal_struct *signal;
     struct pid *thread_pid;
     struct mm_struct *mm;
+    struct fs_struct *fs;
     struct css_set *cgroups;
 } RELOCATED;
 

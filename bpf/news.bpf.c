@@ -71,7 +71,7 @@ static __always_inline bool send_load(const struct load_key *key, __u32 pid, str
     record->exec = BPF_CORE_READ(task, self_exec_id);
     record->parent = process_id(BPF_CORE_READ(task, real_parent));
     record->file = key->file;
-    read_names(record, file);
+    read_names(record->names, &record->names_size, visible_path(file));
     size = offsetof(struct news_record, names) + record->names_size;
     barrier_var(size);
     return size <= sizeof(*record) && !bpf_ringbuf_output(&records, record, size, 0);

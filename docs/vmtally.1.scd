@@ -117,6 +117,10 @@ runs as you, and output files are yours.
 *--per-event*
 	*stat*: trap at each event instead of counting in batches.
 
+*--rate* _HZ_
+	*stat*, *top*: samples a second for the set *time*, which is CPU time sampled from outside
+	in any CPython 3.12 to 3.15. The default is 199.
+
 *--label* _NAME_=_VALUE_
 	*stat*: put a label in the result.
 

@@ -180,6 +180,18 @@ static bool is_declared(const char *term, const struct vmt_layout *layout, char 
     return !err;
 }
 
+static bool is_sampled(const char *term)
+{
+    struct vmt_selection *selection;
+    char ignored[1];
+    bool is;
+
+    check_memory(vmt_selection_parse(NULL, term, &selection, ignored, sizeof(ignored)));
+    is = selection && !vmt_selection_counts(selection);
+    vmt_selection_free(selection);
+    return is;
+}
+
 bool view_options_is_declared(const char *term, void *layout)
 {
     char ignored[1];
@@ -195,7 +207,7 @@ void view_options_check(const struct vmt_selection *selection, const char *lead,
     for (size_t i = 0; selection && (term = vmt_selection_term(selection, i)); i++) {
         char reason[256];
 
-        if (!is_declared(term, &vmt_builtin_layout, reason, sizeof(reason)) &&
+        if (!is_sampled(term) && !is_declared(term, &vmt_builtin_layout, reason, sizeof(reason)) &&
             !is_known(term, context))
             options_refuse("%s%s", lead, reason);
     }

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <vmtally/sampled.h>
+
 #include "agent/files.h"
 #include "agent/obstacle.h"
 #include "cli/options.h"
@@ -108,6 +110,20 @@ static int print_name(const struct vmt_counter *counter, void *context)
     return 0;
 }
 
+#define AS_NAME(ID, name, text) name,
+
+static int print_names(struct listing *listing)
+{
+    static const char *const sampled[] = {VMT_SAMPLED_COUNTERS(AS_NAME)};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(sampled); i++) {
+        if (vmt_selection_samples(listing->selection, sampled[i]))
+            fprintf(listing->out, "%s\n", sampled[i]);
+    }
+    return vmt_counters_list(listing->binary ? listing->binary->layout : &vmt_builtin_layout, true,
+                             print_name, listing);
+}
+
 static int print_listing(FILE *out, const void *context)
 {
     struct listing listing = *(const struct listing *)context;
@@ -118,7 +134,7 @@ static int print_listing(FILE *out, const void *context)
     listing.out = out;
     listing.served = vmt_layout_wants(layout, VMT_WANT_IS_SERVED);
     if (listing.selection)
-        return vmt_counters_list(layout, true, print_name, &listing);
+        return print_names(&listing);
     if (listing.survey.python.version) {
         document_fact(&document, "interpreter: %s", listing.survey.python.path);
         document_fact(&document, "version: stock %s", python_name(&listing.survey.python, name));

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/children.h"
 #include "cli/options.h"
+#include "cli/rate_option.h"
 #include "cli/target_counters.h"
 #include "cli/target_options.h"
 #include "cli/view_options.h"
@@ -51,6 +52,7 @@ static const char help[] =
     "Examples:\n"
     "  vmtally stat -- vmtally-python3 bench.py\n"
     "  vmtally stat -e vm -p 1234 -d 10\n"
+    "  vmtally stat -e time --by line -p 1234 -d 10\n"
     "  vmtally stat -e rare --by script,line,detail -o rare.html -- ./suite.sh\n"
     "  vmtally stat -a --by cgroup -I 15000 -o python.prom";
 
@@ -71,6 +73,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
         state->child_inputs[1] = &options->view;
+        state->child_inputs[2] = &options->session.rate;
         return 0;
     case 'I':
         options->interval_ns =
@@ -102,8 +105,12 @@ static void refuse_conflicts(const struct stat_options *options)
     const struct session_options *session = &options->session;
     char names[FORMAT_NAMES_SIZE];
 
-    if (session->by & (BY_STACK | BY_THREAD))
-        options_refuse("this vmtally cannot count by stack or thread; try --by line");
+    if (session->by & (BY_STACK | BY_THREAD) && vmt_selection_counts(session->selection))
+        options_refuse("this vmtally has rows by stack and thread only for -e time; try --by line");
+    rate_option_check(session->rate, session->selection);
+    if (session->regions && vmt_selection_samples(session->selection, NULL))
+        options_refuse("time is sampled from outside, where regions cannot be seen; drop "
+                       "--regions and the key region, and try --by stack");
     if (session->regions && options->interval_ns)
         options_refuse("regions cannot be counted with -I, as a program may clear what an "
                        "interval has already shown; drop one of them");
@@ -123,6 +130,7 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
     static const struct argp_child children[] = {
         {&target_options_argp, 0, NULL, 0},
         {&view_options_argp, 0, NULL, 0},
+        {&rate_option_argp, 0, NULL, 3},
         {0},
     };
     static const struct argp argp = {

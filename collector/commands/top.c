@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "cli/children.h"
 #include "cli/options.h"
+#include "cli/rate_option.h"
 #include "cli/set_option.h"
 #include "cli/target_counters.h"
 #include "cli/target_options.h"
@@ -23,6 +24,7 @@ struct top_options {
     struct target_options target;
     struct view_options set;
     uint64_t interval_ns;
+    unsigned rate;
 };
 
 struct top {
@@ -57,6 +59,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->target;
         state->child_inputs[1] = &options->set;
+        state->child_inputs[2] = &options->rate;
         return 0;
     case 'I':
         options->interval_ns =
@@ -153,8 +156,10 @@ static int conclude(const struct top *top)
 
 static int run(const struct top_options *options)
 {
-    const struct session_options counting = {
-        .target = &options->target, .selection = options->set.view.selection, .by = RATES_KEYS};
+    const struct session_options counting = {.target = &options->target,
+                                             .selection = options->set.view.selection,
+                                             .by = RATES_KEYS,
+                                             .rate = options->rate};
     struct top top = {.options = options, .rates = rates_new()};
     int err = top.rates ? start(&top, &counting) : message_error(-ENOMEM, "out of memory");
     int status;
@@ -174,8 +179,10 @@ static int run(const struct top_options *options)
 
 int top_main(int argc, char **argv)
 {
-    static const struct argp_child children[] = {
-        {&target_options_argp, 0, NULL, 0}, {&set_option_argp, 0, NULL, 0}, {0}};
+    static const struct argp_child children[] = {{&target_options_argp, 0, NULL, 0},
+                                                 {&set_option_argp, 0, NULL, 0},
+                                                 {&rate_option_argp, 0, NULL, 0},
+                                                 {0}};
     static const struct argp argp = {option_list, parse, "-- COMMAND...\n-p PID[,PID]\n-a", help,
                                      .children = children};
     struct top_options options = {.interval_ns = SECOND};
@@ -184,6 +191,7 @@ int top_main(int argc, char **argv)
     options_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
     view_options_default(&options.set, session_default_set(&options.target));
     target_counters_check(&options.set, &options.target);
+    rate_option_check(options.rate, options.set.view.selection);
     status = run(&options);
     view_options_release(&options.set);
     return status;

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include "base/message.h"
 #include "count/ledger.h"
 #include "count/plan.h"
+#include "sample/sampler.h"
 
 #define REPAIRS_LIMIT 64
 #define PRIORITY (-10)
@@ -23,7 +25,8 @@ struct session {
     const struct session_options *options;
     struct request ours; /* what we would ask of an interpreter of this release */
     struct targets *targets;
-    struct kernel *kernel;
+    struct kernel *kernel;   /* NULL if time is all that is selected */
+    struct sampler *sampler; /* NULL if it is not selected */
     struct ledger ledger;
     unsigned repairs;
     bool stopped;
@@ -179,7 +182,8 @@ static int open_parts(struct session *session)
     const struct session_options *options = session->options;
     const struct targets_plan targets = {
         .options = options->target,
-        .marks = true,
+        .is_probeless = !vmt_selection_counts(options->selection),
+        .marks = vmt_selection_counts(options->selection),
         .mark_wants = mark_wants(session),
         .costly = options->per_event,
     };
@@ -197,7 +201,12 @@ static int open_parts(struct session *session)
     ledger->binaries = targets_binaries(session->targets);
     ledger->processes.targets = session->targets;
     kernel.buffer_bytes = size_buffer(session);
-    err = kernel_open(&kernel, &session->kernel);
+    if (vmt_selection_samples(options->selection, NULL))
+        err = sampler_open(&(struct sampler_plan){session->targets, options->selection, options->by,
+                                                  options->rate ?: SAMPLER_RATE},
+                           &session->sampler);
+    if (!err && !targets.is_probeless)
+        err = kernel_open(&kernel, &session->kernel);
     if (err)
         return err;
     ledger->kernel = session->kernel;
@@ -235,12 +244,14 @@ int session_start(const struct session_options *options, struct session **starte
     session->options = options;
     plan(session);
     err = open_parts(session);
-    if (!err)
+    if (!err && session->kernel)
         err = targets_start(session->targets, kernel_filter(session->kernel), &hooks);
     if (err)
         return err;
     prepare_to_keep_up();
-    ledger_begin(&session->ledger);
+    if (session->kernel)
+        ledger_begin(&session->ledger);
+    sampler_switch(session->sampler, true);
     session->taken_ns = clock_now();
     session->taken_at = time(NULL);
     return targets_release(session->targets, "counting");
@@ -248,10 +259,14 @@ int session_start(const struct session_options *options, struct session **starte
 
 enum wait_result session_wait(struct session *session, int input_fd, int timeout_ms)
 {
-    enum wait_result outcome =
-        targets_wait(session->targets, kernel_notices_fd(session->kernel), input_fd, timeout_ms);
+    int notices = session->kernel ? kernel_notices_fd(session->kernel) : -1;
+    enum wait_result outcome = targets_wait(session->targets, notices, input_fd, timeout_ms);
 
     session->stopped = outcome == WAIT_STOPPED;
+    sampler_switch(session->sampler, !session->stopped);
+    sampler_read(session->sampler, session->ledger.result);
+    if (!session->kernel)
+        return outcome;
     if (session->stopped)
         kernel_end(session->kernel);
     kernel_deliver_notices(session->kernel);
@@ -280,7 +295,7 @@ static int describe(struct session *session, struct result *result)
     if (!err)
         err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, ledger);
     result->by |= options->by;
-    result->processes = ledger->ended + session_running(session);
+    result->processes = ledger->ended + HASH_COUNT(ledger->processes.table);
     gethostname(host, sizeof(host) - 1);
     if (!err)
         err = strings_insert(&result->hosts, host);
@@ -288,6 +303,8 @@ static int describe(struct session *session, struct result *result)
         err = result_select(result, options->selection);
     for (char **word = options->target->command; !err && word && *word; word++)
         err = result->command.count < STRINGS_LIMIT ? strings_append(&result->command, *word) : 0;
+    if (!err)
+        err = sampler_conclude(session->sampler, result);
     return err ? err : gaps_report(&ledger->gaps, wants, result);
 }
 
@@ -317,10 +334,10 @@ int session_take(struct session *session, struct result **result)
     int err = next ? 0 : -ENOMEM;
 
     *result = NULL;
-    if (!err) {
+    if (!err && session->kernel)
         read_ledger(session);
+    if (!err)
         err = describe(session, ledger->result);
-    }
     if (err) {
         result_free(next);
         return message_error(err, "cannot make the result: %s", result_strerror(err));
@@ -338,19 +355,21 @@ int session_take(struct session *session, struct result **result)
 
 uint64_t session_processes(const struct session *session)
 {
-    return session->ledger.processes.admitted;
+    return MAX(session->ledger.processes.admitted, sampler_processes(session->sampler));
 }
 
 uint64_t session_running(const struct session *session)
 {
-    return HASH_COUNT(session->ledger.processes.table);
+    return MAX(HASH_COUNT(session->ledger.processes.table), sampler_running(session->sampler));
 }
 
 int session_check_not_empty(const struct session *session)
 {
     const struct strings *missed = &session->ledger.gaps.others;
 
-    if (session_processes(session))
+    if (!session->kernel)
+        return sampler_check_not_empty(session->sampler);
+    if (session->ledger.processes.admitted)
         return 0;
     if (missed->count)
         return message_error(-ESRCH, "nothing was counted: %s", missed->items[0]);
@@ -362,6 +381,7 @@ int session_stop(struct session *session, const struct target_options *target, i
     struct targets *targets = session ? session->targets : NULL;
 
     if (session) {
+        sampler_close(session->sampler);
         kernel_close(session->kernel);
         ledger_release(&session->ledger);
         free(session);

@@ -13,6 +13,7 @@ struct session_options {
     unsigned by;  /* enum by */
     bool regions; /* count only inside regions; BY_REGION needs it */
     bool per_event;
+    unsigned rate;      /* samples a second for the set `time`; 0 for the usual */
     unsigned buffer_mb; /* for snapshots; 0 to size it from the selection */
 };
 

@@ -106,6 +106,8 @@ static bool search_names(const struct result *result, bool (*decides)(void *, co
     bool decided = opcodes_visit_counters(try_counter, &(struct search){decides, context}) ||
                    decides(context, ANY_PAIR);
 
+    for (size_t i = 0; !decided && i < result->estimated.count; i++)
+        decided = decides(context, result->estimated.items[i]);
     for (size_t i = 0; !decided && i < result_counter_count(result); i++)
         decided = decides(context, result_counter(result, i).name);
     return decided;

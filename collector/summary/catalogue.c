@@ -6,6 +6,7 @@
 #include <vmtally/counts.h>
 #include <vmtally/groups.h>
 #include <vmtally/protocol.h>
+#include <vmtally/sampled.h>
 #include <vmtally/warnings.h>
 
 #include "base/array.h"
@@ -28,13 +29,14 @@ struct item {
 #define AS_FIELD(field, pystats, text) {#field, text},
 #define AS_GC(field, pystats, text) {"gc.GENERATION." #field, text},
 #define AS_BUCKET(field, bound) {"gc.GENERATION." #field, "pauses of that length, each in one row"},
+#define AS_SAMPLED(ID, name, text) {name, text},
 #define AS_PROBE(ID, name, text) {VMT_PROVIDER ":" #name, text},
 
 static const struct {
     const char *name;
     const char *members;
     const char *cost;
-} sets[] = {VMT_SETS(AS_SET)};
+} sets[] = {VMT_SETS(AS_SET) VMT_SAMPLED_SETS(AS_SET)};
 
 /* clang-format off */
 static const struct item counters[] = {
@@ -54,6 +56,7 @@ static const struct item counters[] = {
     {"miss.FORM", "the misses of one specialized form"},
     VMT_GC_COUNTERS(AS_GC)
     VMT_GC_BUCKETS(AS_BUCKET)
+    VMT_SAMPLED_COUNTERS(AS_SAMPLED)
 };
 
 #define AS_PLAIN(ID, prefix, list, ...) {#prefix, (const struct item[]){list(AS_FIELD) {0}}},

@@ -50,7 +50,7 @@ static int drop_privileges(void)
 }
 
 /* The gate closes by itself if the exec works; otherwise a byte goes back through it. */
-static _Noreturn void run_when_released(char *const *words, int gate)
+static _Noreturn void run_when_released(char *const *words, int gate, bool with_agent)
 {
     int status = STATUS_FAILED_WRAPPING, err;
     char byte;
@@ -61,7 +61,8 @@ static _Noreturn void run_when_released(char *const *words, int gate)
     if (err) {
         message_error(err, "cannot give up privileges to run %s: %s", words[0], strerror(-err));
     } else {
-        agents_prepare_command();
+        if (with_agent)
+            agents_prepare_command();
         execvp(words[0], words);
         status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
         message_error(-errno, "cannot run %s: %s%s", words[0], strerror(errno),
@@ -71,7 +72,7 @@ static _Noreturn void run_when_released(char *const *words, int gate)
     _exit(status);
 }
 
-int command_hold(struct command *command, char *const *words)
+int command_hold(struct command *command, char *const *words, bool with_agent)
 {
     int gates[2], err;
     pid_t pid;
@@ -82,7 +83,7 @@ int command_hold(struct command *command, char *const *words)
     err = -errno;
     if (pid == 0) {
         close(gates[0]);
-        run_when_released(words, gates[1]);
+        run_when_released(words, gates[1], with_agent);
     }
     close(gates[1]);
     if (pid < 0) {

@@ -14,7 +14,7 @@ struct command {
     bool refused; /* it could not be run; its status says why, as a shell's would */
 };
 
-int command_hold(struct command *command, char *const *words);
+int command_hold(struct command *command, char *const *words, bool with_agent);
 int command_release(struct command *command);
 
 /* Waits for it, first ending it if it is still held. Returns its status as a shell would. */

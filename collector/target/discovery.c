@@ -254,12 +254,15 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->plan = *plan;
     discovery->scope = scope;
     discovery->scan_due = NEVER;
-    discovery->sweep_due = plan->options->all ? 0 : NEVER;
+    discovery->sweep_due = plan->options->all && !plan->is_probeless ? 0 : NEVER;
     discovery->news = news_open(plan->options, on_news, discovery);
     discovery->binaries = binaries_new(discovery->news);
     discovery->placer.agents = agents_new(&reach, on_agent_gap, &discovery->placer);
     if (!discovery->binaries || !discovery->placer.agents)
         return message_error(-ENOMEM, "out of memory");
+    /* The news, whose filter stays empty, then only remember the names of cgroups. */
+    if (plan->is_probeless)
+        return named_check_python(options);
     discovery->placer.options = plan->options;
     discovery->placer.binaries = discovery->binaries;
     discovery->placer.per_process = target_is_pids_alone(plan->options);

@@ -7,6 +7,7 @@
 
 struct targets_plan {
     const struct target_options *options; /* must outlive the targets */
+    bool is_probeless;                    /* it only samples, and so calls no targets_start() */
     bool marks;                           /* COMMAND gets a mark */
     uint32_t mark_wants;
     bool costly; /* the probes slow bystanders: spare those of a COMMAND where we can */

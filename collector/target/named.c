@@ -5,6 +5,7 @@
 #include "agent/files.h"
 #include "agent/obstacle.h"
 #include "base/message.h"
+#include "sample.h"
 
 /* A process without probes must be able to take the agent. */
 static int check_stock(pid_t pid, int error)
@@ -63,4 +64,22 @@ int named_find(const struct target_options *options, struct binaries *binaries)
     int err = find_processes(options, binaries);
 
     return err || target_is_pids_alone(options) ? err : find_files(options, binaries);
+}
+
+int named_check_python(const struct target_options *options)
+{
+    for (size_t i = 0; target_is_pids_alone(options) && i < options->pid_count; i++) {
+        char name[PYTHON_NAME_SIZE];
+        struct survey survey;
+        int err = survey_process(options->pids[i], &survey);
+
+        if (err == -ENOEXEC)
+            return message_error(err, "process %d is not CPython; check the PID, or add --children",
+                                 options->pids[i]);
+        if (!err && python_minor(&survey.python) - SAMPLE_FIRST_MINOR >= SAMPLE_MINORS)
+            return message_error(-ENOTSUP,
+                                 "process %d runs %s, and sampling needs " SAMPLE_VERSIONS,
+                                 options->pids[i], python_name(&survey.python, name));
+    }
+    return 0;
 }

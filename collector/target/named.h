@@ -8,4 +8,7 @@
 /* Adds them to `binaries`. Reports one that the user gave and that cannot be counted. */
 int named_find(const struct target_options *options, struct binaries *binaries);
 
+/* For a run without probes: refuses a process of -p alone that is known not to suit sampling. */
+int named_check_python(const struct target_options *options);
+
 #endif

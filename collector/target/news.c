@@ -26,7 +26,7 @@ struct news {
 };
 
 /* Fills `path` from its end, since the file's own name comes first. */
-static const char *join_names(const char *names, size_t size, char path[NEWS_NAMES_SIZE + 1])
+const char *news_join_names(const char *names, size_t size, char path[NEWS_NAMES_SIZE + 1])
 {
     char *start = path + NEWS_NAMES_SIZE;
 
@@ -47,7 +47,8 @@ static int on_record(void *context, void *data, size_t size)
     char path[NEWS_NAMES_SIZE + 1];
 
     if (news->visit)
-        news->visit(record, has_file ? join_names(record->names, size - HEAD_SIZE, path) : NULL,
+        news->visit(record,
+                    has_file ? news_join_names(record->names, size - HEAD_SIZE, path) : NULL,
                     news->context);
     return 0;
 }

@@ -33,6 +33,9 @@ int news_ask(struct news *news, int fd, struct file_question *answer);
 /* Has the next such load told of again. Returns whether one had been. */
 bool news_forget(struct news *news, const struct load_key *key);
 
+/* The path that read_names() has read in BPF. It lies within `path`. */
+const char *news_join_names(const char *names, size_t size, char path[NEWS_NAMES_SIZE + 1]);
+
 /* The name of a cgroup that was removed lately. */
 bool news_removed_cgroup(const struct news *news, uint64_t id, char name[CGROUP_NAME_SIZE]);
 

@@ -33,6 +33,7 @@ struct targets {
     struct discovery *discovery;
     int follow;
     int signals;
+    int samples;
     bool stopped;
     uint64_t deadline;   /* -d */
     uint64_t look_again; /* at the scope */
@@ -73,7 +74,9 @@ static void allow_many_descriptors(void)
 
 static int hold_command(struct targets *targets)
 {
-    int err = command_hold(&targets->command, targets->plan.options->command), follow;
+    int err = command_hold(&targets->command, targets->plan.options->command,
+                           !targets->plan.is_probeless);
+    int follow;
 
     if (err || !targets->plan.marks)
         return err;
@@ -96,8 +99,12 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
     *opened = targets;
     if (!targets)
         return message_error(-ENOMEM, "out of memory");
-    *targets = (struct targets){
-        .plan = *plan, .follow = -1, .signals = -1, .deadline = NEVER, .look_again = NEVER};
+    *targets = (struct targets){.plan = *plan,
+                                .follow = -1,
+                                .signals = -1,
+                                .samples = -1,
+                                .deadline = NEVER,
+                                .look_again = NEVER};
     err = plan->options->command ? hold_command(targets) : 0;
     allow_many_descriptors();
     loader_set_log(plan->options->verbose);
@@ -108,6 +115,12 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
     return err ? err : discovery_open(&targets->plan, targets->scope, &targets->discovery);
 }
 
+int targets_add_sampler(struct targets *targets, struct filter *filter, int fd)
+{
+    targets->samples = fd;
+    return scope_start(targets->scope, filter);
+}
+
 int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks)
 {
     int err = scope_start(targets->scope, filter);
@@ -115,11 +128,14 @@ int targets_start(struct targets *targets, struct filter *filter, const struct t
     return err ? err : discovery_start(targets->discovery, hooks);
 }
 
-static void announce(const struct target_options *options, const char *doing)
+static void announce(const struct targets_plan *plan, const char *doing)
 {
+    const struct target_options *options = plan->options;
     char whom[64] = "every probed interpreter", until[64] = "Ctrl-C stops";
 
-    if (options->pid_count == 1)
+    if (options->all && plan->is_probeless)
+        snprintf(whom, sizeof(whom), "every CPython process");
+    else if (options->pid_count == 1)
         snprintf(whom, sizeof(whom), "process %d", options->pids[0]);
     else if (options->pid_count)
         snprintf(whom, sizeof(whom), "%zu processes", options->pid_count);
@@ -138,7 +154,7 @@ int targets_release(struct targets *targets, const char *doing)
         targets->deadline = clock_now() + options->duration_ns;
     if (options->command)
         return command_release(&targets->command);
-    announce(options, doing);
+    announce(&targets->plan, doing);
     return 0;
 }
 
@@ -204,13 +220,14 @@ void targets_guard(struct targets *targets, bool on)
 
 enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms)
 {
-    enum { SIGNALS, ENDS, INPUT, REWRITES, DATA, NEWS, SOURCES };
+    enum { SIGNALS, ENDS, INPUT, REWRITES, DATA, SAMPLES, NEWS, SOURCES };
     struct pollfd sources[SOURCES] = {
         [SIGNALS] = {targets->signals, POLLIN, 0},
         [ENDS] = {scope_fd(targets->scope), POLLIN, 0},
         [INPUT] = {input_fd, POLLIN, 0},
         [REWRITES] = {discovery_rewrites_fd(targets->discovery), POLLIN, 0},
         [DATA] = {data_fd, POLLIN, 0},
+        [SAMPLES] = {targets->samples, POLLIN, 0},
         [NEWS] = {discovery_news_fd(targets->discovery), POLLIN, 0},
     };
     uint64_t wake = clock_earlier(clock_deadline(timeout_ms), targets->deadline);
@@ -220,7 +237,7 @@ enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd
     wake = clock_earlier(wake, resting ? targets->resting : discovery_due(targets->discovery));
     if (!targets->stopped)
         poll(sources, resting ? DATA : SOURCES, clock_timeout(wake));
-    if (sources[DATA].revents || sources[NEWS].revents)
+    if (sources[DATA].revents || sources[SAMPLES].revents || sources[NEWS].revents)
         targets->resting = clock_now() + REST;
     /* We may have preempted the program that woke us. Until it is done, the kernel skips it. */
     if (sources[NEWS].revents)
@@ -229,7 +246,8 @@ enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd
         take_signals(targets);
     if (scope_has_ended(targets->scope, &targets->look_again) || clock_now() >= targets->deadline)
         targets->stopped = true;
-    discovery_update(targets->discovery, targets->stopped);
+    if (!targets->plan.is_probeless)
+        discovery_update(targets->discovery, targets->stopped);
     if (targets->stopped)
         return WAIT_STOPPED;
     return sources[INPUT].revents ? WAIT_INPUT : WAIT_AGAIN;

@@ -22,6 +22,9 @@ struct targets;
  * Call it before there are threads or BPF objects, and targets_finish() even if it fails. */
 int targets_open(const struct targets_plan *plan, struct targets **targets);
 
+/* Fills in the sampler's filter, and has targets_wait() wake for `fd` as it does for `data_fd`. */
+int targets_add_sampler(struct targets *targets, struct filter *filter, int fd);
+
 /* Call it with filter_fork attached. Calls the hooks for all that is known now. */
 int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks);
 

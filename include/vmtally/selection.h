@@ -13,12 +13,19 @@ struct vmt_selection;
 
 /* Returns 0, -ENOMEM, or -EINVAL with the reason and the nearest known name in
  * `error`. Without a layout, any well-formed term is accepted: that is for
- * counters of another version. */
+ * counters of another version. With one, sampled counters are refused. */
 int vmt_selection_parse(const struct vmt_layout *layout, const char *text,
                         struct vmt_selection **selection, char *error, size_t error_size);
 void vmt_selection_free(struct vmt_selection *selection);
 
 bool vmt_selection_has(const struct vmt_selection *selection, const char *counter);
+
+/* Whether a sampled counter is selected, or with NULL any. Only a term that begins with its
+ * group's name does that, so `all` and `*` do not. */
+bool vmt_selection_samples(const struct vmt_selection *selection, const char *counter);
+
+/* Whether any term is of other counters than the sampled ones. */
+bool vmt_selection_counts(const struct vmt_selection *selection);
 
 /* What a binary must provide for those of its counters that are selected. */
 struct vmt_wants vmt_selection_wants(const struct vmt_selection *selection,

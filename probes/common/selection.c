@@ -12,6 +12,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "vmtally/sampled.h"
+
 #define BLANKS " \t\r\n"
 #define WILDCARDS "*?["
 #define LIST_LIMIT 256
@@ -36,13 +38,17 @@ struct alias {
 #define AS_EVENT(ID, name, text) {#name, "event." #name},
 #define AS_ORIGIN(ID, name, text) {#name, "exception.origin"},
 #define AS_RARE(ID, name, text) {#name, "rare." #name},
+#define AS_NAME(ID, name, text) name,
+
+static const char *const sampled[] = {VMT_SAMPLED_COUNTERS(AS_NAME)};
 
 static const struct alias aliases[] = {{"specialize_failure", "spec.*.failure"},
                                        {"miss", "spec.*.miss"},
                                        {"deopt", "spec.*.deopt"},
                                        {"gc_pause", "gc.*.pause_ns"},
-                                       VMT_SETS(AS_SET) VMT_EVENTS(AS_EVENT) VMT_ORIGIN(AS_ORIGIN)
-                                           VMT_RARE_EVENTS(AS_RARE)};
+                                       VMT_SETS(AS_SET) VMT_SAMPLED_SETS(AS_SET)
+                                           VMT_EVENTS(AS_EVENT) VMT_ORIGIN(AS_ORIGIN)
+                                               VMT_RARE_EVENTS(AS_RARE)};
 
 static const struct alias *find_alias(const char *term)
 {
@@ -113,6 +119,17 @@ static bool matches(const char *pattern, const char *name)
     if (!pattern[literal])
         return !name[literal];
     return strcmp(pattern + literal, "*") == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
+static bool names_sampled(const char *pattern, const char *counter)
+{
+    if (strncasecmp(pattern, VMT_SAMPLED_PREFIX, strlen(VMT_SAMPLED_PREFIX)) != 0)
+        return false;
+    for (size_t i = 0; !counter && i < ARRAY_LENGTH(sampled); i++) {
+        if (matches(pattern, sampled[i]))
+            return true;
+    }
+    return counter && matches(pattern, counter);
 }
 
 /* Listing the pairs takes milliseconds, so it is done only where it can matter. */
@@ -188,6 +205,13 @@ static int check_known(const struct vmt_selection *selection, const struct vmt_l
 
         if (vmt_counters_list(layout, with_pairs, is_match, &search))
             continue;
+        if (names_sampled(search.pattern, NULL)) {
+            snprintf(error, error_size,
+                     "'time' is sampled from outside the program; run `vmtally stat -e time`");
+            return -EINVAL;
+        }
+        for (size_t j = 0; j < ARRAY_LENGTH(sampled); j++)
+            consider(&search, sampled[j], sampled[j]);
         for (size_t j = 0; j < ARRAY_LENGTH(aliases); j++)
             consider(&search, aliases[j].name, aliases[j].name);
         vmt_counters_list(layout, with_pairs, consider_counter, &search);
@@ -267,6 +291,24 @@ bool vmt_selection_has(const struct vmt_selection *selection, const char *counte
 {
     for (size_t i = 0; i < selection->patterns.length; i++) {
         if (matches(selection->patterns.items[i], counter))
+            return true;
+    }
+    return false;
+}
+
+bool vmt_selection_samples(const struct vmt_selection *selection, const char *counter)
+{
+    for (size_t i = 0; i < selection->patterns.length; i++) {
+        if (names_sampled(selection->patterns.items[i], counter))
+            return true;
+    }
+    return false;
+}
+
+bool vmt_selection_counts(const struct vmt_selection *selection)
+{
+    for (size_t i = 0; i < selection->patterns.length; i++) {
+        if (!names_sampled(selection->patterns.items[i], NULL))
             return true;
     }
     return false;

@@ -258,3 +258,18 @@ def test_a_terminal_that_will_not_do(collector, cleanup, kind, message):
 def test_stdout_must_be_a_terminal():
     done = vmtally("top", "--", "echo", "ran", status=125)
     assert done.stdout == "" and "needs a terminal" in done.stderr and "stat -I" in done.stderr
+
+
+def test_time_by_function(start):
+    child, top = start("-e", "time", "--rate", 999, "-I", 100, source="""
+        import time
+        from support.guest import pause
+        def spin():
+            while time.thread_time() < 0.3: pass
+        pause(), spin(), pause()
+    """)
+    top.shows("PER SECOND")
+    child.step()
+    top.shows(r"time\.cpu_ns")
+    top.press("2")
+    top.shows(r"time\.cpu_ns +spin")

@@ -191,6 +191,23 @@ def test_stat(allocations, python, tmp_path):
 
 
 @pytest.mark.bpf
+def test_time(allocations, python, tmp_path):
+    """No two runs have the same samples, so this asks only that each is accounted for."""
+    def start(env):
+        return outcome(["stat", "-e", "time", "--rate", 999, "--by", "script,cgroup,stack", "-f",
+                        "json", "-o", "FILE", "--", python, "-S", "-c", "sum(range(2000000))"],
+                       env, tmp_path)
+
+    allocations(lambda env: outcome(["report", VERSION1, "--by", "script,line", "-f", "json", "-o",
+                                     "FILE"], env, tmp_path), live=True)
+    for env in allocations(start, live=True)[1]:
+        if not is_refusal(*(got := start(env))):
+            assert got[0] == 0, (env, got)
+            result = json.loads(got[1])
+            assert result["counts"]["time.cpu_ns"] == result["samples"] * (10**9 // 999) > 0
+
+
+@pytest.mark.bpf
 def test_trace(allocations, python, tmp_path):
     def start(env):
         return outcome(["trace", "-e", "set_class", "-o", "FILE", "--", python, "-S", "-c",

@@ -1,0 +1,224 @@
+/* Sampling. At each tick of a CPU's clock, if a target's thread is running there, this reads where
+ * it is in Python. The thread stands still meanwhile, but may be in the middle of any change, so
+ * all that is read is checked and every loop has a limit. */
+#include "sample_code.bpf.h"
+#include "sample_thread.bpf.h"
+
+#define FRAME_BYTES 128 /* as much as we read of a frame and of a code object, at most */
+#define CODE_BYTES 256
+#define REFERENCE_TAGS 3
+#define LEAF_STEPS 16
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+struct reading {
+    struct process process;
+    struct thread thread;
+    __u64 frame; /* the next to be read */
+    __u64 landmark;
+    bool is_done; /* the frames have come to a proper end */
+    __u64 frame_words[FRAME_BYTES / 8];
+    __u64 code_words[CODE_BYTES / 8];
+    struct code_key key;
+    struct sample_tick tick;
+};
+
+SCRATCH(readings, struct reading, 1);
+
+const volatile __u32 wanted_depth; /* 0, 1 or SAMPLE_DEPTH */
+__u32 is_sampling;
+__u64 dropped; /* ticks in CPython that the ring had no room for */
+
+#define OFFSET(field) (reading->process.offsets[field])
+
+/* A field of the frame or the code object that has been copied. */
+#define COPIED(type, words, offset)                                                                \
+    (*(type *)((char *)(words) + ((offset) & (sizeof(words) - sizeof(type)))))
+#define FRAME(type, field) COPIED(type, reading->frame_words, OFFSET(field))
+#define CODE(type, field) COPIED(type, reading->code_words, OFFSET(field))
+
+static __always_inline bool read_interpreter(struct reading *reading)
+{
+    __u32 has_gil = true, collects;
+    __u64 interpreter, gil;
+
+    if (!PEEK(interpreter, reading->thread.state + OFFSET(THREAD_INTERPRETER)) ||
+        !PEEK(reading->key.interpreter, interpreter + OFFSET(INTERPRETER_ID)))
+        return false;
+    if (reading->thread.rank != ACTIVE)
+        return true;
+    if (!PEEK(collects, interpreter + OFFSET(INTERPRETER_GC) + OFFSET(GC_COLLECTING)))
+        return false;
+    if (reading->process.is_free_threaded && !(PEEK(gil, interpreter + OFFSET(INTERPRETER_GIL)) &&
+                                               PEEK(has_gil, gil + OFFSET(GIL_ENABLED))))
+        return false;
+    reading->tick.flags |= (has_gil ? TICK_HOLDS_GIL : 0) | (collects ? TICK_COLLECTS : 0);
+    return true;
+}
+
+static __always_inline bool copy_code(struct reading *reading)
+{
+    struct code_key *key = &reading->key;
+    __u64 size = OFFSET(CODE_UNITS);
+
+    key->address = FRAME(__u64, FRAME_CODE) & ~REFERENCE_TAGS;
+    barrier_var(size);
+    if (size > CODE_BYTES || !peek(reading->code_words, size, key->address) ||
+        CODE(__u64, OBJECT_TYPE) != reading->process.code_type)
+        return false;
+    key->file = CODE(__u64, CODE_FILE);
+    key->name = CODE(__u64, CODE_NAME);
+    key->lines = CODE(__u64, CODE_LINES);
+    key->first_line = CODE(__s32, CODE_FIRST_LINE);
+    key->version =
+        COPIED(__u32, reading->code_words, OFFSET(CODE_FIRST_LINE) + CODE_VERSION_AFTER_FIRST_LINE);
+    return true;
+}
+
+/* Without the GIL, each thread runs a copy of its own. Their list begins with its size. */
+static __always_inline __u64 first_unit(struct reading *reading)
+{
+    __u64 first = reading->key.address + OFFSET(CODE_UNITS);
+
+    if (OFFSET(CODE_COPIES))
+        PEEK(first, CODE(__u64, CODE_COPIES) + 8 + FRAME(__u32, FRAME_COPY) * 8ULL);
+    return first;
+}
+
+/* Adds the frame that has been copied. Returns false if it is not that of a code object. */
+__noinline int add_frame(struct reading *reading)
+{
+    __u64 first, at, units, depth, code;
+
+    if (!reading || !copy_code(reading))
+        return false;
+    /* The frame that CPython puts under an inlined __init__ is of no function. */
+    if (!reading->key.version && reading->key.file == reading->key.name)
+        return true;
+    first = first_unit(reading);
+    at = FRAME(__u64, FRAME_INSTRUCTION);
+    units = CODE(__u64, OBJECT_SIZE);
+    /* A frame of 3.12 begins just before its first instruction. */
+    if (minor_of(&reading->process) == 12 && at == first - 2)
+        at = first;
+    if ((at - first) % 2 || (at - first) / 2 >= units ||
+        !(code = number_code(&reading->process, &reading->key, units)))
+        return false;
+    depth = reading->tick.depth;
+    barrier_var(depth);
+    if (depth >= SAMPLE_DEPTH) {
+        reading->tick.flags |= TICK_IS_CUT;
+        return true;
+    }
+    reading->tick.frames[depth] = (struct sample_frame){code, (at - first) / 2};
+    reading->tick.depth++;
+    /* 3.12 may point into an instruction's caches, so the units before it go too. */
+    if (!depth && minor_of(&reading->process) == 12)
+        return PEEK(reading->tick.units, at - (SAMPLE_UNITS - 1) * 2);
+    return depth || PEEK(reading->tick.units[SAMPLE_UNITS - 1], at);
+}
+
+static long visit_frame(__u32 step, struct reading **context)
+{
+    struct reading *reading = *context;
+    __u64 size = OFFSET(FRAME_OWNER) + 1ULL;
+    __u8 owner;
+
+    barrier_var(size);
+    if (is_circling(&reading->landmark, step, reading->frame) || size > FRAME_BYTES ||
+        !peek(reading->frame_words, size, reading->frame))
+        return 1;
+    owner = FRAME(__u8, FRAME_OWNER);
+    if (owner > FRAME_LAST_OWNER || (owner < FRAME_FIRST_C_OWNER && !add_frame(reading)))
+        return 1;
+    reading->frame = FRAME(__u64, FRAME_PREVIOUS);
+    /* A whole stack ends in the frame by which C entered Python. */
+    reading->is_done = (!reading->frame && owner >= FRAME_FIRST_C_OWNER) ||
+                       (wanted_depth == 1 && reading->tick.depth) ||
+                       reading->tick.flags & TICK_IS_CUT;
+    return reading->is_done;
+}
+
+static __always_inline bool read_place(struct reading *reading)
+{
+    if (!find_thread(&reading->thread, &reading->process) ||
+        (reading->thread.rank != NOT_OURS && !read_interpreter(reading)))
+        return false;
+    reading->frame = reading->thread.frame;
+    if (!reading->frame || !wanted_depth)
+        return true;
+    reading->key.program = reading->process.program;
+    reading->landmark = 0;
+    reading->is_done = false;
+    bpf_loop(wanted_depth == 1 ? LEAF_STEPS : 4 * SAMPLE_DEPTH, visit_frame, &reading, 0);
+    return reading->is_done;
+}
+
+static __always_inline void describe_thread(struct sample_tick *tick)
+{
+    struct task_struct *task = current_task();
+    __u64 own[2], first[2];
+
+    tick->flags = is_thread(task) ? 0 : TICK_IS_FIRST_THREAD;
+    tick->tid = native_id();
+    tick->cgroup = bpf_get_current_cgroup_id();
+    bpf_get_current_comm(own, sizeof(own));
+    BPF_CORE_READ_INTO(&first, task, group_leader, comm);
+    if (own[0] == first[0] && own[1] == first[1])
+        own[0] = 0;
+    __builtin_memcpy(tick->thread_name, own, sizeof(own));
+}
+
+SEC("perf_event")
+int on_tick(void *ctx)
+{
+    struct task_struct *task = current_task();
+    struct reading *reading = scratch(&readings, 0);
+    __u32 pid = current_pid();
+    struct sample_tick *tick;
+    struct process *process;
+    __u64 depth;
+
+    if (!is_sampling || !reading || !is_target(pid) || !(process = own_process(pid, AT_TICK)))
+        return 0;
+    if (process->verdict == UNDECIDED)
+        process->missed++;
+    if (process->verdict != PYTHON)
+        return 0;
+    reading->process = *process;
+    tick = &reading->tick;
+    tick->kind = SAMPLE_TICK;
+    tick->program = process->program;
+    tick->depth = 0;
+    describe_thread(tick);
+    /* A process that is giving up its memory is at no place in Python. */
+    if (BPF_CORE_READ(task, mm) && !read_place(reading)) {
+        tick->flags |= TICK_IS_LOST;
+        tick->depth = 0;
+    }
+    depth = tick->depth;
+    barrier_var(depth);
+    if (depth > SAMPLE_DEPTH ||
+        !send(tick, offsetof(struct sample_tick, frames) + depth * sizeof(tick->frames[0]), false))
+        __sync_fetch_and_add(&dropped, 1);
+    return 0;
+}
+
+/* A child has none of its parent's pages of files in place, so it could not find the symbols. */
+SEC("raw_tp/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+    struct inquiry *inquiry = scratch(&inquiries, AT_FORK);
+    struct process *process, *heir;
+    __u32 pid = current_pid();
+
+    if (!is_sampling || !inquiry || is_thread(child) || filter.mode == FILTER_PIDS ||
+        !is_target(pid) || !(process = own_process(pid, AT_FORK)))
+        return 0;
+    heir = &inquiry->process;
+    *heir = *process;
+    heir->program = program_of(child, process_id(child));
+    heir->is_announced = heir->missed = 0;
+    bpf_map_update_elem(&processes, &heir->program.pid, heir, BPF_ANY);
+    return 0;
+}

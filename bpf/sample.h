@@ -1,0 +1,153 @@
+/* What sample.bpf.c and the collector share. */
+#ifndef SAMPLE_H
+#define SAMPLE_H
+
+#include <linux/types.h>
+
+#include "news_record.h"
+
+#define SAMPLE_RING_BYTES (8U << 20)
+#define SAMPLE_DEPTH 512
+#define SAMPLE_CODES 65536 /* the collector keeps the latest so many code objects */
+#define SAMPLE_PIECE_BYTES 16384
+#define SAMPLE_NAME_LENGTH 4096 /* characters */
+#define SAMPLE_TABLE_BYTES (2U << 20)
+#define SAMPLE_ARGUMENTS_SIZE 4096
+#define SAMPLE_UNITS 10 /* the longest instruction of 3.12, with its caches */
+
+#define SAMPLE_FIRST_MINOR 12
+#define SAMPLE_MINORS 4
+#define SAMPLE_VERSIONS "CPython 3.12 to 3.15"
+
+/* The fields of CPython that are read. X(ID, its place in _Py_DebugOffsets) */
+#define SAMPLE_FIELDS(X)                                                                           \
+    X(RUNTIME_INTERPRETERS, runtime_state.interpreters_head)                                       \
+    X(INTERPRETER_ID, interpreter_state.id)                                                        \
+    X(INTERPRETER_NEXT, interpreter_state.next)                                                    \
+    X(INTERPRETER_THREADS, interpreter_state.threads_head)                                         \
+    X(INTERPRETER_GC, interpreter_state.gc)                                                        \
+    X(INTERPRETER_GIL, interpreter_state.ceval_gil)                                                \
+    X(GIL_ENABLED, interpreter_state.gil_runtime_state_enabled)                                    \
+    X(GC_COLLECTING, gc.collecting)                                                                \
+    X(THREAD_NEXT, thread_state.next)                                                              \
+    X(THREAD_INTERPRETER, thread_state.interp)                                                     \
+    X(THREAD_FRAME, thread_state.current_frame)                                                    \
+    X(THREAD_NATIVE_ID, thread_state.native_thread_id)                                             \
+    X(THREAD_STATUS, thread_state.status)                                                          \
+    X(FRAME_PREVIOUS, interpreter_frame.previous)                                                  \
+    X(FRAME_CODE, interpreter_frame.executable)                                                    \
+    X(FRAME_INSTRUCTION, interpreter_frame.instr_ptr)                                              \
+    X(FRAME_OWNER, interpreter_frame.owner)                                                        \
+    X(FRAME_COPY, interpreter_frame.tlbc_index)                                                    \
+    X(CODE_FILE, code_object.filename)                                                             \
+    X(CODE_NAME, code_object.qualname)                                                             \
+    X(CODE_LINES, code_object.linetable)                                                           \
+    X(CODE_FIRST_LINE, code_object.firstlineno)                                                    \
+    X(CODE_UNITS, code_object.co_code_adaptive)                                                    \
+    X(CODE_COPIES, code_object.co_tlbc)                                                            \
+    X(OBJECT_TYPE, pyobject.ob_type)                                                               \
+    X(OBJECT_SIZE, bytes_object.ob_size)                                                           \
+    X(TYPE_FLAGS, type_object.tp_flags)                                                            \
+    X(BYTES_DATA, bytes_object.ob_sval)                                                            \
+    X(STRING_STATE, unicode_object.state)                                                          \
+    X(STRING_LENGTH, unicode_object.length)                                                        \
+    X(STRING_DATA, unicode_object.asciiobject_size)
+
+#define AS_FIELD(ID, place) ID,
+enum sample_field { SAMPLE_FIELDS(AS_FIELD) SAMPLE_FIELD_COUNT };
+#undef AS_FIELD
+
+/* What _Py_DebugOffsets leaves out, and every version has alike. */
+#define CODE_VERSION_AFTER_FIRST_LINE 24
+#define STRING_COMPACT_EXTRA 16 /* more bytes before the characters, unless they are ASCII */
+#define TYPE_IS_BYTES (1U << 27)
+#define TYPE_IS_STRING (1U << 28)
+#define THREAD_IS_BOUND 0x2
+#define THREAD_IS_UNBOUND 0x4
+#define THREAD_IS_ACTIVE 0x10
+#define FRAME_FIRST_C_OWNER 3
+#define FRAME_LAST_OWNER 4
+
+/* A program that a process runs. Neither a reused PID nor an exec leaves it the same. */
+struct sample_program {
+    __u64 started_ns;
+    __u32 pid;
+    __u32 execs;
+};
+
+enum sample_kind { SAMPLE_PROCESS, SAMPLE_PIECE, SAMPLE_TICK, SAMPLE_ABSENT };
+
+struct sample_path {
+    __u32 size;
+    char names[NEWS_NAMES_SIZE]; /* as in a news_record */
+};
+
+/* A process has been found to run CPython. It comes before the process's ticks, and may repeat. */
+struct sample_process {
+    __u32 kind;
+    __u32 parent;
+    struct sample_program program;
+    __u32 version; /* PY_VERSION_HEX; 0 before 3.11 */
+    __u32 is_readable;
+    __u32 missed; /* ticks before it could be told what the process runs */
+    __u32 arguments_size;
+    char arguments[SAMPLE_ARGUMENTS_SIZE];
+    struct sample_path executable;
+    struct sample_path folder; /* the current one */
+};
+
+enum sample_part { PART_FILE, PART_NAME, PART_LINES, PART_UNITS, SAMPLE_PARTS };
+
+/* A piece of one part of a code object. Parts and pieces come in order, and all of them before the
+ * first tick that names the code object. Only 3.12 sends PART_UNITS. */
+struct sample_piece {
+    __u32 kind;
+    __u32 part;
+    __u64 code; /* its number, from 1; none is given twice */
+    __s32 first_line;
+    __u32 width; /* bytes of a character */
+    __u32 offset;
+    __u32 total; /* bytes of the part */
+    __u8 bytes[SAMPLE_PIECE_BYTES];
+};
+
+#define TICK_HOLDS_GIL 0x1
+#define TICK_COLLECTS 0x2
+#define TICK_IS_LOST 0x4 /* its place could not be read */
+#define TICK_IS_CUT 0x8  /* there are more frames than SAMPLE_DEPTH */
+#define TICK_IS_FIRST_THREAD 0x10
+
+struct sample_frame {
+    __u64 code;
+    __u32 unit; /* the index of its instruction */
+    __u32 padding;
+};
+
+/* One sample. It ends after `depth` frames, of which the first is the innermost. */
+struct sample_tick {
+    __u32 kind;
+    __u32 flags;
+    struct sample_program program;
+    __u64 cgroup;
+    __u32 tid; /* in the process's own PID namespace */
+    __u32 depth;
+    char thread_name[16];      /* empty if it is the same as the process's */
+    __u16 units[SAMPLE_UNITS]; /* the innermost frame's, of which the last is its instruction */
+    __u32 padding;
+    struct sample_frame frames[SAMPLE_DEPTH];
+};
+
+/* BPF cannot wait for a page that is not in memory. A read by the collector brings it in. */
+struct sample_absent {
+    __u32 kind;
+    __u32 pid;
+    __u64 address;
+    __u64 size;
+};
+
+_Static_assert(sizeof(struct sample_process) == 48 + 3 * 4096, "process layout");
+_Static_assert(sizeof(struct sample_piece) == 32 + SAMPLE_PIECE_BYTES, "piece layout");
+_Static_assert(sizeof(struct sample_tick) == 80 + 16 * SAMPLE_DEPTH, "tick layout");
+_Static_assert(sizeof(struct sample_absent) == 24, "absent layout");
+
+#endif

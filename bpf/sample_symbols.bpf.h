@@ -1,0 +1,214 @@
+/* Finds CPython's exported symbols in the current process, as its dynamic linker would. No file is
+ * opened, so a process may be stripped, be in a container, or end at once. */
+#ifndef SAMPLE_SYMBOLS_BPF_H
+#define SAMPLE_SYMBOLS_BPF_H
+
+#include <linux/auxvec.h>
+#include <linux/elf.h>
+
+#include "sample_ring.bpf.h"
+
+#define GNU_HASH_TAG 0x6ffffef5
+#define AUXV_LIMIT 32
+#define HEADERS_LIMIT 64
+#define TAGS_LIMIT 1024
+#define LIBRARIES_LIMIT 4096
+#define CHAIN_LIMIT 256
+#define LIBRARY_NAME_SIZE 512
+#define TABLES_BYTES (128 << 10) /* from CPython's ELF header to the end of its symbols */
+
+enum symbol { SYMBOL_RUNTIME, SYMBOL_CODE_TYPE, SYMBOL_VERSION, SYMBOLS };
+
+/* The GNU hashes of _PyRuntime, PyCode_Type and Py_Version. */
+static const __u32 symbol_hashes[SYMBOLS] = {0x88b5a111, 0x72bde1ca, 0x433d953};
+
+/* The start of struct link_map, which <link.h> makes public. */
+struct library {
+    __u64 bias;
+    __u64 name;
+    __u64 dynamic;
+    __u64 next;
+};
+
+struct search {
+    __u64 addresses[SYMBOLS];
+    __u64 absent; /* an address that could not be read, which leaves the answer open */
+
+    __u64 headers;
+    __u64 debug; /* struct r_debug */
+    struct library library;
+    __u64 hashes;
+    __u64 symbols;
+    __u64 chain;
+    __u32 index;
+    __u32 symbol;
+    char name[LIBRARY_NAME_SIZE];
+    bool is_python;
+};
+
+/* The search is in a map, where the verifier does not follow each value through the loops. */
+struct searching {
+    struct search *search;
+};
+
+static __always_inline bool look(struct search *search, void *into, __u32 size, __u64 address)
+{
+    if (peek(into, size, address))
+        return true;
+    search->absent = search->absent ?: address;
+    return false;
+}
+
+#define LOOK(search, variable, address) look(search, &(variable), sizeof(variable), address)
+
+static long read_header(__u32 index, struct searching *searching)
+{
+    struct search *search = searching->search;
+    Elf64_Phdr header;
+
+    if (!LOOK(search, header, search->headers + index * sizeof(header)))
+        return 1;
+    if (header.p_type == PT_PHDR)
+        search->library.bias = search->headers - header.p_vaddr;
+    if (header.p_type == PT_DYNAMIC)
+        search->library.dynamic = search->library.bias + header.p_vaddr;
+    return header.p_type == PT_DYNAMIC;
+}
+
+static long read_tag(__u32 index, struct searching *searching)
+{
+    struct search *search = searching->search;
+    __u64 bias = search->library.bias, address;
+    Elf64_Dyn tag;
+
+    if (!LOOK(search, tag, search->library.dynamic + index * sizeof(tag)))
+        return 1;
+    /* glibc adds the bias in place, and musl does not. */
+    address = tag.d_un.d_ptr < bias ? bias + tag.d_un.d_ptr : tag.d_un.d_ptr;
+    if (tag.d_tag == GNU_HASH_TAG)
+        search->hashes = address;
+    else if (tag.d_tag == DT_SYMTAB)
+        search->symbols = address;
+    else if (tag.d_tag == DT_DEBUG)
+        search->debug = tag.d_un.d_ptr;
+    return tag.d_tag == DT_NULL;
+}
+
+/* Names are not compared: a program passes for CPython only if two hashes of 31 bits agree. */
+static long try_symbol(__u32 step, struct searching *searching)
+{
+    struct search *search = searching->search;
+    __u64 index = (__u64)search->index + step, wanted = search->symbol;
+    Elf64_Sym symbol;
+    __u32 hash;
+
+    if (wanted >= SYMBOLS || !LOOK(search, hash, search->chain + index * sizeof(hash)))
+        return 1;
+    if ((hash | 1) != (symbol_hashes[wanted] | 1))
+        return hash & 1;
+    if (LOOK(search, symbol, search->symbols + index * sizeof(symbol)) && symbol.st_shndx)
+        search->addresses[wanted] = search->library.bias + symbol.st_value;
+    return 1;
+}
+
+/* The first definition counts, as an executable may hold a copy of its library's variable. */
+__noinline int search_library(struct search *search)
+{
+    struct searching searching = {search};
+    struct {
+        __u32 buckets, first_symbol, filter_words;
+    } table;
+    __u64 buckets;
+
+    if (!search)
+        return 0;
+    search->hashes = 0;
+    bpf_loop(TAGS_LIMIT, read_tag, &searching, 0);
+    if (!search->hashes || !LOOK(search, table, search->hashes) || !table.buckets)
+        return 0;
+    buckets = search->hashes + 16 + table.filter_words * sizeof(__u64);
+    search->chain = buckets + ((__u64)table.buckets - table.first_symbol) * sizeof(__u32);
+#pragma unroll
+    for (int i = 0; i < SYMBOLS; i++) {
+        search->symbol = i;
+        if (!search->addresses[i] &&
+            LOOK(search, search->index, buckets + symbol_hashes[i] % table.buckets * 4ULL) &&
+            search->index)
+            bpf_loop(CHAIN_LIMIT, try_symbol, &searching, 0);
+    }
+    return 0;
+}
+
+static long match_name(__u32 at, struct searching *searching)
+{
+    static const char stem[] = "libpython";
+    struct search *search = searching->search;
+    __u64 start = at;
+
+    barrier_var(start);
+    if (start > LIBRARY_NAME_SIZE - sizeof(stem))
+        return 1;
+#pragma unroll
+    for (int i = 0; i < sizeof(stem) - 1; i++) {
+        if (search->name[start + i] != stem[i])
+            return 0;
+    }
+    search->is_python = true;
+    return 1;
+}
+
+/* Other libraries are left alone, as their tables are seldom in memory. */
+static long try_library(__u32 step, struct searching *searching)
+{
+    struct search *search = searching->search;
+    long size;
+
+    if (!search->library.next || !LOOK(search, search->library, search->library.next))
+        return 1;
+    size = bpf_probe_read_user_str(search->name, sizeof(search->name),
+                                   (const void *)search->library.name);
+    search->is_python = false;
+    if (size > 0)
+        bpf_loop(size, match_name, searching, 0);
+    if (search->is_python)
+        search_library(search);
+    return search->is_python && search->addresses[SYMBOL_RUNTIME];
+}
+
+static __always_inline __u64 program_headers(struct mm_struct *memory)
+{
+    void *vector = (void *)memory + bpf_core_field_offset(struct mm_struct, saved_auxv);
+    __u64 entry[2];
+
+    for (int i = 0; i < AUXV_LIMIT; i++) {
+        if (bpf_probe_read_kernel(entry, sizeof(entry), vector + i * sizeof(entry)) || !entry[0])
+            break;
+        if (entry[0] == AT_PHDR)
+            return entry[1];
+    }
+    return 0;
+}
+
+/* Fills in `addresses` and `absent`. */
+__noinline int find_symbols(struct search *search)
+{
+    struct task_struct *task = current_task();
+    struct searching searching = {search};
+
+    if (!search)
+        return 0;
+    __builtin_memset(search, 0, offsetof(struct search, name));
+    search->headers = program_headers(BPF_CORE_READ(task, mm));
+    if (search->headers)
+        bpf_loop(HEADERS_LIMIT, read_header, &searching, 0);
+    if (search->library.dynamic)
+        search_library(search);
+    /* struct r_debug has an int, and then the first library. */
+    if (!search->absent && search->debug && LOOK(search, search->library.next, search->debug + 8) &&
+        !(search->addresses[SYMBOL_RUNTIME] && search->addresses[SYMBOL_CODE_TYPE] &&
+          search->addresses[SYMBOL_VERSION]))
+        bpf_loop(LIBRARIES_LIMIT, try_library, &searching, 0);
+    return 0;
+}
+
+#endif

@@ -1,0 +1,81 @@
+#include "sample/script.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sample.h"
+
+static struct script named(const char *name)
+{
+    return (struct script){strdup(name), false};
+}
+
+static struct script of_file(const char *path, const char *folder)
+{
+    char *whole;
+
+    if (!path[0] || strcmp(path, "-") == 0)
+        return named("-");
+    if (path[0] == '/' || !folder)
+        return named(path);
+    return (struct script){asprintf(&whole, "%s/%s", folder, path) < 0 ? NULL : whole, false};
+}
+
+/* The words end in an empty one, which stays the next. */
+static const char *next_word(const char *word)
+{
+    return word[0] ? word + strlen(word) + 1 : word;
+}
+
+static struct script of_words(const char *program, const char *folder)
+{
+    const char *word = next_word(program), *base = strrchr(program, '/');
+
+    /* A program that embeds CPython has options of its own. Others have rewritten their words. */
+    if (!strcasestr(base ? base : program, "python"))
+        return named(program);
+    for (; word[0] == '-' && word[1] && strcmp(word, "--") != 0; word = next_word(word)) {
+        const char *option = word[1] == '-' ? NULL : strpbrk(word, "cmWX"), *value;
+
+        if (option ? !option[1] : strcmp(word, "--check-hash-based-pycs") == 0)
+            value = word = next_word(word);
+        else if (option)
+            value = option + 1;
+        if (option && *option == 'c')
+            return (struct script){strdup("-c"), strstr(value, "from multiprocessing.") != NULL};
+        if (option && *option == 'm')
+            return named(value);
+    }
+    return of_file(strcmp(word, "--") == 0 ? next_word(word) : word, folder);
+}
+
+struct script script_of_arguments(const char *arguments, size_t size, const char *folder)
+{
+    char words[SAMPLE_ARGUMENTS_SIZE + 2] = "";
+
+    memcpy(words, arguments, size < SAMPLE_ARGUMENTS_SIZE ? size : SAMPLE_ARGUMENTS_SIZE);
+    return of_words(words, folder);
+}
+
+struct script script_of_process(pid_t pid)
+{
+    char path[32], arguments[SAMPLE_ARGUMENTS_SIZE], folder[PATH_MAX] = "";
+    ssize_t size;
+    int fd;
+
+    snprintf(path, sizeof(path), "/proc/%d/cmdline", pid);
+    fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (struct script){NULL, false};
+    size = read(fd, arguments, sizeof(arguments));
+    close(fd);
+    if (size <= 0)
+        return (struct script){NULL, false};
+    snprintf(path, sizeof(path), "/proc/%d/cwd", pid);
+    return script_of_arguments(arguments, (size_t)size,
+                               readlink(path, folder, sizeof(folder) - 1) > 0 ? folder : NULL);
+}

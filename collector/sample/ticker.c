@@ -1,0 +1,142 @@
+#include "sample/ticker.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "attach/loader.h"
+#include "base/message.h"
+#include "sample/offsets.h"
+
+#include "sample.skel.h"
+
+struct ticker {
+    struct sample_bpf *bpf;
+    struct ring_buffer *ring;
+    int wakeups;
+    int cpu_count;
+    struct bpf_link *clocks[]; /* by CPU; NULL if it is offline */
+};
+
+static int load(struct ticker *ticker, const struct ticker_plan *plan)
+{
+    struct epoll_event edge = {.events = EPOLLIN | EPOLLET};
+    struct sample_bpf *bpf = ticker->bpf;
+    int err;
+
+    bpf->rodata->wanted_depth = plan->depth;
+    memcpy((void *)bpf->rodata->field_table, offsets_table, sizeof(offsets_table));
+    err = sample_bpf__load(bpf);
+    if (!err)
+        err = sample_bpf__attach(bpf);
+    if (err)
+        return err;
+    ticker->ring =
+        ring_buffer__new(bpf_map__fd(bpf->maps.ring), plan->on_record, plan->context, NULL);
+    if (!ticker->ring)
+        return -errno;
+    /* The ring itself is readable as soon as it holds anything. This is only when BPF says so. */
+    ticker->wakeups = epoll_create1(EPOLL_CLOEXEC);
+    if (ticker->wakeups < 0 ||
+        epoll_ctl(ticker->wakeups, EPOLL_CTL_ADD, bpf_map__fd(bpf->maps.ring), &edge))
+        return -errno;
+    return 0;
+}
+
+static int start_clock(struct ticker *ticker, int cpu, uint64_t period_ns)
+{
+    struct perf_event_attr clock = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(clock),
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = period_ns,
+        .disabled = true,
+        .exclude_idle = true,
+    };
+    int fd = (int)syscall(SYS_perf_event_open, &clock, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC), err;
+
+    if (fd < 0)
+        return errno == ENODEV ? 0 : -errno;
+    ticker->clocks[cpu] = bpf_program__attach_perf_event(ticker->bpf->progs.on_tick, fd);
+    if (ticker->clocks[cpu])
+        return 0;
+    err = -errno;
+    close(fd);
+    return err;
+}
+
+static int explain_clock(int error)
+{
+    if (error == -EACCES || error == -EPERM)
+        return message_error(error, "no permission to sample the CPUs' clocks; run vmtally with "
+                                    "sudo, where perf_event_open is allowed");
+    return message_error(error, "cannot sample the CPUs' clocks: %s; leave out the set `time`",
+                         strerror(-error));
+}
+
+int ticker_open(const struct ticker_plan *plan, struct ticker **opened)
+{
+    int cpus = libbpf_num_possible_cpus(), err;
+    struct ticker *ticker;
+
+    *opened = NULL;
+    if (cpus < 0)
+        return message_error(cpus, "cannot count the CPUs: %s; mount /sys", strerror(-cpus));
+    *opened = ticker = calloc(1, sizeof(*ticker) + (size_t)cpus * sizeof(struct bpf_link *));
+    if (!ticker)
+        return message_error(-ENOMEM, "out of memory");
+    ticker->wakeups = -1;
+    ticker->cpu_count = cpus;
+    ticker->bpf = sample_bpf__open();
+    err = ticker->bpf ? load(ticker, plan) : -ENOMEM;
+    if (err)
+        return loader_explain(err);
+    for (int cpu = 0; !err && cpu < cpus; cpu++)
+        err = start_clock(ticker, cpu, plan->period_ns);
+    return err ? explain_clock(err) : 0;
+}
+
+void ticker_close(struct ticker *ticker)
+{
+    if (!ticker)
+        return;
+    for (int cpu = 0; cpu < ticker->cpu_count; cpu++)
+        bpf_link__destroy(ticker->clocks[cpu]);
+    if (ticker->wakeups >= 0)
+        close(ticker->wakeups);
+    ring_buffer__free(ticker->ring);
+    sample_bpf__destroy(ticker->bpf);
+    free(ticker);
+}
+
+struct filter *ticker_filter(struct ticker *ticker)
+{
+    return &ticker->bpf->bss->filter;
+}
+
+void ticker_switch(struct ticker *ticker, bool on)
+{
+    ticker->bpf->bss->is_sampling = on;
+}
+
+int ticker_fd(const struct ticker *ticker)
+{
+    return ticker->wakeups;
+}
+
+void ticker_deliver(struct ticker *ticker)
+{
+    struct epoll_event wakeup;
+
+    epoll_wait(ticker->wakeups, &wakeup, 1, 0);
+    ring_buffer__consume(ticker->ring);
+}
+
+uint64_t ticker_dropped(const struct ticker *ticker)
+{
+    return ticker->bpf->bss->dropped;
+}

@@ -1,0 +1,177 @@
+"""Every sample is at a place where the program can be, and under the name that it has there."""
+
+import json
+
+import pytest
+
+from sample.sampling import BURN, CPU, PROGRAMS, is_near, sample, stacks
+from support.process import run
+
+pytestmark = pytest.mark.bpf
+
+
+def test_stacks_through_classes_generators_coroutines_and_c(plain, script):
+    program = script("""
+        import time
+        class Thing:
+            def __init__(self):
+                for _ in range(2000): pass
+        def generate():
+            for _ in range(10):
+                yield Thing()
+        async def inner(_):
+            return list(generate())
+        async def outer():
+            await inner(0)
+        def key(_):
+            try: outer().send(None)
+            except StopIteration: pass
+        while time.thread_time() < 0.15:
+            sorted([0], key=key)
+    """)
+    found = stacks(sample("stack", "--", plain, program))
+    whole = (("<module>", 16), ("key", 13), ("outer", 11), ("inner", 9), ("generate", 7))
+    inside = {stack[:-1] for stack in found if stack[-1] == ("Thing.__init__", 4)}
+    assert inside == {whole}
+
+
+def test_a_reused_address_never_gives_the_old_name(plain, script):
+    """Two kinds of code object, which differ in their line tables alone, take turns."""
+    program = script("""
+        import gc, json, time, types
+        def template(blanks):
+            source = "def spin():" + "\\n" * blanks + " for _ in range(200000): pass"
+            return compile(source, "made", "exec").co_consts[0]
+        templates = template(1), template(2)
+        addresses = set(), set()
+        def run(kind):
+            lines = bytes(bytearray(templates[kind].co_linetable))
+            codes = [templates[0].replace(co_linetable=lines) for _ in range(300)]
+            code = max(codes, key=lambda code: id(code) in addresses[1 - kind])
+            addresses[kind].add(id(code))
+            types.FunctionType(code, {})()
+        for _ in range(20):
+            gc.collect(0), run(0)
+            gc.collect(0), run(1)
+        print(json.dumps(len(addresses[0] & addresses[1])))
+    """)
+    result = sample("stack", "--", plain, program)
+    pairs = {(stack[0][1], stack[-1][1]) for stack in stacks(result)
+             if stack[-1][0] == "spin" and stack[-1][1] > 1}
+    assert pairs == {(14, 2), (15, 3)}
+    assert json.loads(result.stdout) > 0, "addresses were not reused, so this proved nothing"
+
+
+def test_more_code_objects_than_the_collector_keeps(python, script):
+    program = script("""
+        import types
+        def link(rest): return rest[0](rest[1])
+        def spin(_):
+            for _ in range(100000): pass
+        def chain(round):
+            rest = spin, None
+            for i in range(400):
+                rest = types.FunctionType(link.__code__.replace(co_qualname=f"f{round}"), {}), rest
+            link(rest)
+        for round in range(200):
+            chain(round)
+    """)
+    result = sample("stack", "--", python, program)
+    rounds = [{name for name, _ in stack[3:-1]} for stack in stacks(result)
+              if stack[-1][0] == "spin"]
+    assert all(len(names) == 1 for names in rounds)
+    assert len(set().union(*rounds)) * 400 > 65536
+    assert result["lost_samples"] < result["samples"] / 10
+
+
+def test_names_of_every_width_and_a_long_line_table(plain, script):
+    program = script(BURN + r"""
+class Text(str): pass
+for name in "plain", "café", "稀に", "🐍", "lone\udc80", "nul\0", Text("subclass"):
+    type(burn)(burn.__code__.replace(co_qualname=name, co_filename=name), globals())(0.02)
+long = "x = 0\n" * 10000 + "burn(0.02)\n"
+exec(compile(long, "long", "exec"))
+""")
+    result = sample("stack", "--", plain, "-B", program)
+    frames = {(frame["file"], frame["function"]) for frame in result["frames"]}
+    names = "plain", "café", "稀に", "🐍", r"lone\udc80", r"nul\x00", "subclass"
+    assert frames >= {(name, name) for name in names}
+    assert {stack[1] for stack in stacks(result) if stack[-1][0] == "burn"} == {("<module>", 10001)}
+
+
+def test_a_deep_stack_keeps_its_inner_frames(python, script):
+    program = script(BURN + """
+def down(depth): return down(depth - 1) if depth else burn(0.05)
+down(510)
+down(509)
+""")
+    found = [stack for stack in stacks(sample("stack", "--", python, program))
+             if stack[-1][0] == "burn"]
+    assert {(stack[0][0], len(stack)) for stack in found} == {
+        ("[more frames]", 513), ("<module>", 512)}
+
+
+def test_the_opcode_is_one_that_the_line_has(plain, script):
+    """Calls and returns are what makes a frame of 3.12 point into an instruction's caches."""
+    program = script("""
+        import dis, json, sys, time
+        class Thing:
+            @property
+            def size(self): return 1.5
+        def callee(x): return [x] * 50
+        def hot(thing, times):
+            for _ in range(times):
+                x = thing.size
+                callee(x * x)
+        def opcodes():
+            code, lines = hot.__code__, {}
+            for each in dis.get_instructions(code):
+                name = dis._all_opname[code._co_code_adaptive[each.offset]]
+                lines.setdefault(each.positions.lineno, []).extend([name, each.opname])
+            return lines
+        thing = Thing()
+        while time.thread_time() < 0.3:
+            hot(thing, 100000)
+        print(json.dumps(opcodes()))
+    """)
+    result = sample("line,detail", "--", plain, program)
+    possible = json.loads(result.stdout)
+    found = {(line, opcode): time for (function, line, opcode), time
+             in result.rows(CPU, "function", "line", "detail").items() if function == "hot"}
+    assert {key for key in found if key[1] not in possible[str(key[0])]} == set()
+    assert {(8, "LOAD_ATTR_PROPERTY"), (9, "CALL_PY_EXACT_ARGS")} <= found.keys()
+
+
+@pytest.mark.parametrize("version", ["3.14"])
+def test_a_thread_in_a_subinterpreter(plain, script):
+    program = script(f"""
+        from concurrent import interpreters
+        interpreters.create().exec({BURN + "burn(0.1)"!r})
+    """)
+    assert is_near(sample("function", "--", plain, program).rows(CPU, "function")["burn"], 10**8)
+
+
+def test_a_thread_of_c_that_enters_python_now_and_then(python, script, tmp_path):
+    run("cc", "-shared", "-fPIC", "-o", tmp_path / "caller.so", PROGRAMS / "caller.c")
+    program = script(BURN + f"""
+import ctypes
+ctypes.CDLL("{tmp_path}/caller.so").call_from_a_thread(ctypes.CFUNCTYPE(None)(lambda: burn(0.01)))
+""")
+    result = sample("thread,function", "--", python, program)
+    times = result.rows(CPU, "tid", "function")
+    [tid] = [tid for tid, function in times if function == "burn"]
+    assert is_near(times[tid, "burn"], 10**8) and is_near(times[tid, None], 10**8)
+
+
+def test_many_threads_that_end(python, script):
+    program = script(BURN + """
+import threading
+for _ in range(3):
+    gate = threading.Barrier(100)
+    threads = [threading.Thread(target=lambda: (gate.wait(), burn(0.001))) for _ in range(100)]
+    for thread in threads: thread.start()
+    for thread in threads: thread.join()
+""")
+    threads = sample("thread,function", "--", python, program).rows(CPU, "function", "tid")
+    assert is_near(sum(time for (name, _), time in threads.items() if name == "burn"), 3.2e8)
+    assert sum(name == "burn" for name, _ in threads) > 250
