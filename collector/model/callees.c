@@ -14,7 +14,7 @@ struct place {
 
 /* What is worked out for each stack. */
 struct node {
-    struct place *place;
+    uint32_t place;
     /* The innermost of itself and its callers that is the first at its place. Following these
      * meets each place of a stack once, and passes over a recursion in one step. */
     const struct stack *first;
@@ -73,7 +73,7 @@ static int find_places(struct work *work, const struct stacks *stacks)
             *known = frame;
     }
     for (size_t i = 0; !err && i < stacks_count(stacks); i++)
-        work->nodes[i].place = &work->places[numbers[stacks_at(stacks, i)->frame->number]];
+        work->nodes[i].place = numbers[stacks_at(stacks, i)->frame->number];
     stacks_clear(&distinct);
     free(numbers);
     return err;
@@ -89,12 +89,13 @@ static void find_firsts(struct work *work, const struct stack *at)
 {
     while (at) {
         struct node *node = &work->nodes[at->number];
+        struct place *place = &work->places[node->place];
 
-        node->first = node->place->open++ || !node->place->frame ? first_of(work, at->caller) : at;
+        node->first = place->open++ || !place->frame ? first_of(work, at->caller) : at;
 
         const struct stack *next = node->callee;
         for (; !next && at; at = at->caller) {
-            work->nodes[at->number].place->open--;
+            work->places[work->nodes[at->number].place].open--;
             next = work->nodes[at->number].sibling;
         }
         at = next;
@@ -174,7 +175,7 @@ static int sum_group(struct work *work, const struct item *item, const struct it
     for (; item < end; item++) {
         for (const struct stack *at = first_of(work, item->row->key.stack); at && item->value;
              at = first_of(work, at->caller)) {
-            struct place *place = work->nodes[at->number].place;
+            struct place *place = &work->places[work->nodes[at->number].place];
 
             if (!place->sum)
                 work->touched[count++] = place - work->places;
@@ -200,6 +201,8 @@ static int sum_groups(struct work *work, struct result *to)
         while (end < work->item_count && !compare_groups(&work->items[start], &work->items[end]))
             end++;
         err = sum_group(work, &work->items[start], &work->items[end], to);
+        if (!err && result_row_count(to) > CALLEES_ROWS_LIMIT)
+            err = -E2BIG;
     }
     return err;
 }

@@ -124,5 +124,8 @@ unsigned kind_tier(const char *counter)
 {
     enum unit unit = kind_unit(counter);
 
+    if (unit == UNIT_NANOSECONDS && kind_of(counter) == KIND_TIME &&
+        strcmp(counter, KIND_CPU_TIME) != 0)
+        return UNITS + 1;
     return unit == UNIT_COUNT ? kind_is_breakdown(kind_of(counter)) : unit + 1;
 }

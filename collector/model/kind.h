@@ -12,6 +12,11 @@
     X(TIME, time, "", WHOLE, true, NANOSECONDS, NEVER, "time", "kind", "",                         \
       "CPU time, estimated from samples")
 
+/* The other sampled counters are parts of the first. */
+#define KIND_CPU_TIME "time.cpu_ns"
+#define KIND_GIL_TIME "time.gil_ns"
+#define KIND_GC_TIME "time.gc_ns"
+
 /* One for each row of the table, and KIND_OTHER for a group that this version lacks. */
 #define AS_KIND(ID, ...) KIND_##ID,
 enum kind {
@@ -74,8 +79,8 @@ bool kind_is_breakdown(enum kind kind);
 bool kind_is_about_an_opcode(enum kind kind);
 
 /* Counters of different tiers must not be added up or ranked together. Plain counts are
- * tier 0; then come their breakdowns, and each other unit. */
-#define KIND_TIERS (UNITS + 1)
+ * tier 0; then come their breakdowns, each other unit, and the parts of CPU time. */
+#define KIND_TIERS (UNITS + 2)
 unsigned kind_tier(const char *counter);
 
 #endif

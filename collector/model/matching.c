@@ -108,18 +108,25 @@ static int match_stacks(const struct matching *matching, int which, struct stack
                         const struct stack **matched)
 {
     const struct stacks *from = result_stacks(matching->viewed[which]);
-    int err = 0;
+    const struct stack_frame **frames =
+        calloc(stacks_frame_count(from) + 1, sizeof(struct stack_frame *));
+    int err = frames ? 0 : -ENOMEM;
 
-    for (size_t i = 0; !err && i < stacks_count(from); i++) {
-        const struct stack *stack = stacks_at(from, i);
-        struct key key = key_of_frame(matching->prefixes, stack->frame);
+    for (size_t i = 0; !err && i < stacks_frame_count(from); i++) {
+        struct key key = key_of_frame(matching->prefixes, stacks_frame_at(from, i));
         struct stack_frame frame = {.file = key.file, .function = key.function};
 
         if (matching->by & BY_LINE)
             frame.line = which == BASE ? moved_line(&key, matching->indexes) : key.line;
-        err = stacks_push(to, stack->caller ? matched[stack->caller->number] : NULL, &frame,
-                          &matched[i]);
+        err = stacks_add_frame(to, &frame, &frames[i]);
     }
+    for (size_t i = 0; !err && i < stacks_count(from); i++) {
+        const struct stack *stack = stacks_at(from, i);
+
+        err = stacks_push(to, stack->caller ? matched[stack->caller->number] : NULL,
+                          frames[stack->frame->number], &matched[i]);
+    }
+    free(frames);
     return err;
 }
 

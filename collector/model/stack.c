@@ -23,7 +23,7 @@ struct stack_identity {
 
 struct stack_twin {
     uint64_t table;
-    const struct stack *ours;
+    const void *ours;
 };
 
 void stacks_clear(struct stacks *stacks)
@@ -37,7 +37,8 @@ void stacks_clear(struct stacks *stacks)
     interner_clear(&stacks->identities);
     free(stacks->frames);
     free(stacks->blocks);
-    free(stacks->twins);
+    free(stacks->twins.by_number);
+    free(stacks->frame_twins.by_number);
     free(stacks->path);
     *stacks = (struct stacks){0};
 }
@@ -200,32 +201,49 @@ int stacks_push(struct stacks *stacks, const struct stack *caller, const struct 
     return err;
 }
 
-static const struct stack *known_twin(const struct stacks *stacks, const struct stack *stack)
+static const void *twin_of(const struct stack_twins *twins, uint64_t table, uint32_t number)
 {
-    uint64_t table = stack->frame->table;
-
-    if (table == stacks->serial)
-        return stack;
-    return stack->number < stacks->twin_count && stacks->twins[stack->number].table == table
-               ? stacks->twins[stack->number].ours
+    return number < twins->count && twins->by_number[number].table == table
+               ? twins->by_number[number].ours
                : NULL;
 }
 
 /* Without memory, the twin is worked out again the next time. */
+static void remember(struct stack_twins *twins, uint64_t table, uint32_t number, const void *ours)
+{
+    if (number >= twins->count) {
+        uint32_t count = MAX(2 * number, BLOCK_STACKS);
+        struct stack_twin *grown = reallocarray(twins->by_number, count, sizeof(*grown));
+
+        if (!grown)
+            return;
+        memset(grown + twins->count, 0, (count - twins->count) * sizeof(*grown));
+        *twins = (struct stack_twins){grown, count};
+    }
+    twins->by_number[number] = (struct stack_twin){table, ours};
+}
+
+static const struct stack *known_twin(const struct stacks *stacks, const struct stack *stack)
+{
+    uint64_t table = stack->frame->table;
+
+    return table == stacks->serial ? stack : twin_of(&stacks->twins, table, stack->number);
+}
+
+/* Our equal of another table's frame if it is known, and otherwise that frame. */
+static const struct stack_frame *nearest_frame(const struct stacks *stacks,
+                                               const struct stack_frame *frame)
+{
+    const struct stack_frame *ours = twin_of(&stacks->frame_twins, frame->table, frame->number);
+
+    return ours ? ours : frame;
+}
+
 static void remember_twin(struct stacks *stacks, const struct stack *theirs,
                           const struct stack *ours)
 {
-    if (theirs->number >= stacks->twin_count) {
-        uint32_t count = MAX(2 * theirs->number, BLOCK_STACKS);
-        struct stack_twin *twins = reallocarray(stacks->twins, count, sizeof(*twins));
-
-        if (!twins)
-            return;
-        memset(twins + stacks->twin_count, 0, (count - stacks->twin_count) * sizeof(*twins));
-        stacks->twins = twins;
-        stacks->twin_count = count;
-    }
-    stacks->twins[theirs->number] = (struct stack_twin){theirs->frame->table, ours};
+    remember(&stacks->twins, theirs->frame->table, theirs->number, ours);
+    remember(&stacks->frame_twins, theirs->frame->table, theirs->frame->number, ours->frame);
 }
 
 /* Puts the stack and its callers in the path, up to one whose twin is known. Gives that twin. */
@@ -246,7 +264,7 @@ int stacks_add(struct stacks *stacks, const struct stack *stack, const struct st
         return -ENOMEM;
     for (*kept = climb(stacks, stack, &steps); steps > 0; steps--) {
         const struct stack *theirs = stacks->path[steps - 1];
-        int err = stacks_push(stacks, *kept, theirs->frame, kept);
+        int err = stacks_push(stacks, *kept, nearest_frame(stacks, theirs->frame), kept);
 
         if (err)
             return err;
@@ -255,15 +273,25 @@ int stacks_add(struct stacks *stacks, const struct stack *stack, const struct st
     return 0;
 }
 
+static bool find_frame(const struct stacks *stacks, const struct stack_frame *frame,
+                       uint32_t *number)
+{
+    struct frame_identity named = {.first_line = frame->first_line, .line = frame->line};
+
+    *number = frame->number;
+    return frame->table == stacks->serial ||
+           (interner_find(&stacks->texts, frame->file, strlen(frame->file), &named.file) &&
+            interner_find(&stacks->texts, frame->function, strlen(frame->function),
+                          &named.function) &&
+            interner_find(&stacks->frame_identities, &named, sizeof(named), number));
+}
+
 static const struct stack *find_callee(const struct stacks *stacks, const struct stack *caller,
                                        const struct stack_frame *frame)
 {
-    struct frame_identity named = {.first_line = frame->first_line, .line = frame->line};
     uint32_t number;
 
-    if (!interner_find(&stacks->texts, frame->file, strlen(frame->file), &named.file) ||
-        !interner_find(&stacks->texts, frame->function, strlen(frame->function), &named.function) ||
-        !interner_find(&stacks->frame_identities, &named, sizeof(named), &number))
+    if (!find_frame(stacks, frame, &number))
         return NULL;
 
     const struct stack_identity identity = identity_of(caller, number);
@@ -281,7 +309,7 @@ const struct stack *stacks_find(struct stacks *stacks, const struct stack *stack
 
     const struct stack *found = climb(stacks, stack, &steps);
     for (; steps > 0; steps--) {
-        found = find_callee(stacks, found, stacks->path[steps - 1]->frame);
+        found = find_callee(stacks, found, nearest_frame(stacks, stacks->path[steps - 1]->frame));
         if (!found)
             return NULL;
         remember_twin(stacks, stacks->path[steps - 1], found);

@@ -41,8 +41,10 @@ struct stacks {
     struct interner identities;
     struct stack **blocks;
     uint32_t block_count;
-    struct stack_twin *twins; /* what the stacks of other tables are here, by their numbers */
-    uint32_t twin_count;
+    struct stack_twins {
+        struct stack_twin *by_number;
+        uint32_t count;
+    } twins, frame_twins;      /* what the stacks and frames of other tables are here */
     const struct stack **path; /* room for the frames of one stack */
     uint32_t path_room;
 };

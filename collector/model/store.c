@@ -9,32 +9,24 @@
 #include "base/array.h"
 #include "base/interner.h"
 #include "base/text.h"
+#include "model/key_table.h"
 
 struct store {
     struct interner counters;
     struct sums {
         uint64_t total;
         uint64_t attributed;
-    } *sums; /* by counter number */
-    struct interner texts;
-    struct stacks stacks;
-    struct interner identities; /* of keys; their numbers are the rows' indexes */
+    } *sums;               /* by counter number */
+    struct key_table keys; /* their numbers are the rows' indexes */
     struct row *rows;
-};
-
-/* A key with its texts replaced by their numbers, to be compared as bytes. */
-struct identity {
-    uint32_t by;
-    uint32_t fields[KEY_FIELDS];
+    uint32_t row_room;
 };
 
 static void clear_rows(struct store *store)
 {
-    for (size_t i = 0; i < store->identities.count; i++)
+    for (size_t i = 0; i < store->keys.identities.count; i++)
         free(store->rows[i].cells);
-    interner_clear(&store->texts);
-    stacks_clear(&store->stacks);
-    interner_clear(&store->identities);
+    key_table_clear(&store->keys);
 }
 
 struct result *result_new(void)
@@ -131,84 +123,38 @@ int result_add_once(struct result *result, const char *counter, uint64_t value)
 
 struct stacks *result_stacks(const struct result *result)
 {
-    return &result->store->stacks;
-}
-
-static unsigned keys_of(const struct key *key)
-{
-    return key->by & BY_STACK && !key->stack ? key->by & ~BY_CODE : key->by;
-}
-
-/* The keys whose fields tell rows apart: a stack implies its place. */
-static unsigned telling_keys(unsigned by)
-{
-    return by & BY_STACK ? by & ~BY_PLACE : by;
-}
-
-/* Fills in the identity, and the key as it is kept: with our own texts and stack. */
-static int identify(struct store *store, const struct key *key, struct identity *identity,
-                    struct key *kept)
-{
-    *identity = (struct identity){.by = keys_of(key)};
-    *kept = (struct key){.by = identity->by};
-    for (size_t i = 0; i < KEY_FIELDS; i++) {
-        const struct key_field *field = &key_fields[i];
-
-        if (!(telling_keys(kept->by) & field->by)) {
-            if (field->type == KEY_TEXT)
-                key_set_text(kept, field, "");
-        } else if (field->type == KEY_STACK) {
-            int err = stacks_add(&store->stacks, key->stack, &kept->stack);
-
-            if (err)
-                return err;
-            identity->fields[i] = kept->stack->number;
-        } else if (field->type == KEY_NUMBER) {
-            identity->fields[i] = key_number(key, field);
-            key_set_number(kept, field, key_number(key, field));
-        } else {
-            int err = interner_add_text(&store->texts, key_text(key, field), &identity->fields[i]);
-
-            if (err)
-                return err;
-            key_set_text(kept, field, store->texts.entries[identity->fields[i]].bytes);
-        }
-    }
-    if (kept->stack)
-        key_set_frame(kept, kept->stack->frame);
-    return 0;
+    return &result->store->keys.stacks;
 }
 
 static int intern_row(struct result *result, const struct key *key, struct row **row)
 {
     struct store *store = result->store;
-    uint32_t index = store->identities.count;
-    struct identity identity;
+    uint32_t count = store->keys.identities.count;
     struct key kept;
-    int err = identify(store, key, &identity, &kept);
+    uint32_t index;
 
-    if (err)
-        return err;
-    if (!interner_find(&store->identities, &identity, sizeof(identity), &index)) {
-        if (index == RESULT_ROWS_LIMIT)
-            return -E2BIG;
+    /* The room comes first, so that no key is ever without its row. */
+    if (store->row_room == count) {
+        struct row *rows = array_grow(store->rows, count, sizeof(*rows));
 
-        struct row *rows = array_grow(store->rows, index, sizeof(*rows));
         if (!rows)
             return -ENOMEM;
         store->rows = rows;
-        rows[index] = (struct row){.key = kept};
-        err = interner_add(&store->identities, &identity, sizeof(identity), &index);
-        if (err)
-            return err;
+        store->row_room++;
     }
+
+    int err = key_table_add(&store->keys, key, RESULT_ROWS_LIMIT, &index, &kept);
+    if (err)
+        return err;
+    if (index == count)
+        store->rows[index] = (struct row){.key = kept};
     *row = &store->rows[index];
     result->by |= kept.by;
 
     /* A line's row remembers where its function starts, outside its identity. The
      * least known value wins, so that the order of additions does not matter. */
     int32_t *first_line = &(*row)->key.first_line;
-    if ((telling_keys(kept.by) & BY_LINE) && key->first_line &&
+    if ((kept.by & (BY_STACK | BY_LINE)) == BY_LINE && key->first_line &&
         (!*first_line || key->first_line < *first_line))
         *first_line = key->first_line;
     return 0;
@@ -277,7 +223,7 @@ int result_add_row(struct result *result, const struct key *key, const char *cou
 {
     struct row *row;
 
-    if (!value || !keys_of(key))
+    if (!value || !key_table_by(key))
         return 0;
 
     int err = intern_row(result, key, &row);
@@ -295,7 +241,7 @@ int result_add_cells(struct result *into, const struct key *key, const struct re
     struct row *row = NULL;
     int err = 0;
 
-    for (uint32_t i = 0; !err && keys_of(key) && i < source->cell_count; i++) {
+    for (uint32_t i = 0; !err && key_table_by(key) && i < source->cell_count; i++) {
         const struct cell *cell = &source->cells[i];
 
         if (!cell->value)
@@ -405,7 +351,7 @@ uint64_t result_attributed(const struct result *result, size_t number)
 
 size_t result_row_count(const struct result *result)
 {
-    return result->store->identities.count;
+    return result->store->keys.identities.count;
 }
 
 const struct row *result_row(const struct result *result, size_t index)
@@ -415,29 +361,9 @@ const struct row *result_row(const struct result *result, size_t index)
 
 const struct row *result_find_row(const struct result *result, const struct key *key)
 {
-    struct store *store = result->store;
-    struct identity identity = {.by = keys_of(key)};
-    const struct stack *stack = NULL;
     uint32_t index;
 
-    if (identity.by & BY_STACK && !(stack = stacks_find(&store->stacks, key->stack)))
-        return NULL;
-    for (size_t i = 0; i < KEY_FIELDS; i++) {
-        const struct key_field *field = &key_fields[i];
-
-        if (!(telling_keys(identity.by) & field->by))
-            continue;
-        if (stack && field->type == KEY_STACK)
-            identity.fields[i] = stack->number;
-        else if (field->type == KEY_NUMBER)
-            identity.fields[i] = key_number(key, field);
-        else if (!interner_find(&store->texts, key_text(key, field), strlen(key_text(key, field)),
-                                &identity.fields[i]))
-            return NULL;
-    }
-    if (!interner_find(&store->identities, &identity, sizeof(identity), &index))
-        return NULL;
-    return &store->rows[index];
+    return key_table_find(&result->store->keys, key, &index) ? &result->store->rows[index] : NULL;
 }
 
 uint64_t row_value(const struct row *row, size_t counter_number)

@@ -270,19 +270,24 @@ static int add_callees(const struct view *view, const struct source *source, str
     struct result *sums = result_new();
     int err = is_whole ? 0 : regroup(&whole, source, stacks);
 
-    to->with_callees = result_new();
     if (!err)
         err = add_totals(sums, to);
     if (!err)
         err = callees_sum(is_whole ? to : stacks, by & BY_PLACE, view->file, sums);
-    if (!err)
+    if (!err) {
+        to->with_callees = result_new();
         err = move_largest_rows(0, sums, to->with_callees);
+    }
     if (!err) {
         to->with_callees->by = by;
         to->with_callees->rows_overlap = true;
     }
     result_free(stacks);
     result_free(sums);
+    if (err == -E2BIG)
+        return result_warn(to,
+                           "totals with callees would take over 1,048,576 rows, and are left out; "
+                           "try fewer keys with --by");
     return err;
 }
 

@@ -159,6 +159,43 @@ static uint64_t amount_at(const struct summary *summary, const struct topic *top
     return row ? row_amount(summary, topic, row) : 0;
 }
 
+/* CPU time is shown with the shares of it that these are. */
+static const struct part {
+    const char *counter;
+    const char *heading;
+} parts_of_time[] = {{KIND_GIL_TIME, "GIL"}, {KIND_GC_TIME, "GC"}};
+
+static bool has_part(const struct summary *summary, const struct topic *topic, size_t part)
+{
+    return strcmp(topic->title, KIND_CPU_TIME) == 0 &&
+           result_is_estimate(summary->result, parts_of_time[part].counter);
+}
+
+/* Returns how many. */
+static int add_part_columns(const struct summary *summary, const struct topic *topic)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(parts_of_time); i++) {
+        if (has_part(summary, topic, i)) {
+            document_column(summary->document, COLUMN_RATE, parts_of_time[i].heading);
+            count++;
+        }
+    }
+    return count;
+}
+
+static void add_parts(const struct summary *summary, const struct topic *topic,
+                      const struct key *key, uint64_t whole)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(parts_of_time); i++) {
+        if (has_part(summary, topic, i))
+            document_share(summary->document,
+                           (double)result_value(summary->result, key, parts_of_time[i].counter),
+                           (double)whole);
+    }
+}
+
 /* `callees` is NULL, or has the totals to show beside each row's own amount. */
 static void list_rows(const struct summary *summary, const struct topic *topic,
                       const struct ranking *rows, const struct result *callees)
@@ -172,6 +209,8 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
 
     document_table(document, "%s by %s", topic->title, by_names(names, by));
     add_amount_columns(document, callees ? "self" : unit_of(summary, topic));
+
+    int blanks = add_part_columns(summary, topic) + (callees ? 2 : 0) + (topic->aspect ? 1 : 0);
     if (callees)
         add_amount_columns(document, "total");
     if (topic->aspect)
@@ -184,6 +223,7 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
         const struct row *row = result_row(summary->result, rows->ranks[i].index);
 
         add_amount(summary, topic, rows->ranks[i].value, total);
+        add_parts(summary, topic, &row->key, rows->ranks[i].value);
         if (callees)
             add_amount(summary, topic, amount_at(summary, topic, callees, &row->key), total);
         if (topic->aspect)
@@ -192,7 +232,7 @@ static void list_rows(const struct summary *summary, const struct topic *topic,
     }
     if (rest) {
         add_amount(summary, topic, rest, total);
-        for (int blanks = (callees ? 2 : 0) + (topic->aspect ? 1 : 0); blanks > 0; blanks--)
+        for (; blanks > 0; blanks--)
             document_text(document, "");
         document_key(document, by, NULL);
     }
@@ -264,7 +304,8 @@ static void list_topic(const struct summary *summary, const struct summary *flat
     ranking_release(&callers);
 }
 
-/* The counters that get a table each: all with a place, but for the outcomes above. */
+/* The counters that get a table each: all with a place, but for the outcomes above and
+ * the time with the GIL, which is nearly all time again. */
 static struct ranking rank_placed(const struct summary *summary)
 {
     const struct result *result = summary->result;
@@ -283,8 +324,10 @@ static struct ranking rank_placed(const struct summary *summary)
     for (size_t i = 0; placed && i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
         enum kind kind = kind_of(counter.name);
+        bool is_column =
+            strcmp(counter.name, KIND_GIL_TIME) == 0 && result_total(result, KIND_CPU_TIME);
 
-        if (placed[i] && kind != KIND_SPEC && !kind_is_breakdown(kind))
+        if (placed[i] && kind != KIND_SPEC && !kind_is_breakdown(kind) && !is_column)
             ranking_add(summary, &counters, i, counter.total);
     }
     free(placed);

@@ -12,7 +12,6 @@
 #include "model/kind.h"
 
 #define UNATTRIBUTED "(unattributed)"
-#define CPU_TIME "time.cpu_ns"
 
 struct entry {
     struct rate rate;
@@ -91,8 +90,9 @@ static struct entry *new_entry(const char *texts, size_t size)
         entry->rate.counter = memcpy(entry->texts, texts, size);
         entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
         entry->rate.where = strchr(entry->rate.who, '\0') + 1;
-        entry->rate.section =
-            strcmp(entry->rate.counter, CPU_TIME) == 0 ? 0 : 1 + kind_unit(entry->rate.counter);
+        entry->rate.section = strcmp(entry->rate.counter, KIND_CPU_TIME) == 0
+                                  ? 0
+                                  : 1 + kind_unit(entry->rate.counter);
         entry->rate.estimate = kind_of(entry->rate.counter) == KIND_TIME;
         if (strcmp(entry->rate.who, UNATTRIBUTED) == 0)
             entry->rate.section += 1 + UNITS;

@@ -37,6 +37,18 @@ def test_tables_mark_each_estimate(save):
     assert "&#126;1,234.6 ms" in vmtally("report", save(sampled()), "-f", "markdown").stdout
 
 
+def test_time_with_the_gil_and_in_the_gc_are_shares_of_cpu_time(save):
+    gil = "time.gil_ns"
+    path = save(stacked([([frame("hash")], {CPU: 10_000_000}),
+                         ([frame("build")], {CPU: 8_000_000, gil: 8_000_000, GC: 2_000_000})],
+                        estimated=[CPU, gil, GC]))
+    text = vmtally("report", path).stdout
+    assert [line[:5] for line in table(text, f"{CPU} by function")] == [
+        ["~10.0", "ms", "55.6%", "0.0%", "0.0%"], ["~8.0", "ms", "44.4%", "100.0%", "25.0%"]]
+    assert f"{GC} by function" in text and f"{gil} by" not in text
+    assert [row["counts"] for row in report(path, "--top", 1)["rows"]] == [{CPU: 10_000_000}]
+
+
 def test_csv_and_prometheus_mark_them(save):
     lines = csv.DictReader(vmtally("report", save(sampled()), "-f", "csv").stdout.splitlines())
     assert {(line["counter"], line["estimate"]) for line in lines} == {

@@ -137,6 +137,14 @@ def test_the_largest_count_can_have_callers(save):
     assert list(cells(result, "with_callees").values()) == [2**64 - 1] * 2
 
 
+def test_too_many_totals_with_callees_cost_only_themselves(save):
+    tall = stacked([([frame(f"f{n}") for n in range(1025)], {START: 1025})])
+    tall["rows"] = [{"key": {"stack": 1024, "pid": n}, "counts": {START: 1}} for n in range(1025)]
+    result = report(save(tall), "--by", "process,function")
+    assert len(result["rows"]) == 1025 and "with_callees" not in result
+    assert "over 1,048,576 rows, and are left out" in result["warnings"][0]
+
+
 def test_top_leaves_only_the_frames_that_it_needs(save):
     result = report(save(SMALL), "--top", 1)
     assert cells(result) == {((MAIN, LOAD, PARSE), START): 60}
