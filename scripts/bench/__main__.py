@@ -7,8 +7,10 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import collector, instructions, tables, wall
+from . import collector, instructions, large, tables, wall
 from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
+
+PARTS = "workloads", "large", "collector"
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
@@ -28,6 +30,7 @@ def positive(text: str) -> int:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts.bench", description=__doc__)
+    add_list(parser, "parts", PARTS)
     add_list(parser, "modes", [mode.name for mode in MODES])
     add_list(parser, "workloads", runpy.run_path(str(WORKLOADS / "__init__.py"))["REPEATABLE"])
     parser.add_argument("--no-wall", action="store_true",
@@ -60,11 +63,8 @@ def count_instructions(modes: Sequence[Mode], options: argparse.Namespace) -> ta
             for mode, row in profiles.items()}
 
 
-def main() -> None:
-    options = parse_options()
+def report_workloads(options: argparse.Namespace) -> None:
     modes = [mode for mode in MODES if mode.name in options.modes]
-    if not options.no_wall:
-        collector.require_privileges()
     measures = {"instructions": tables.ratios_to_stock(count_instructions(modes, options))}
     tables.print_workloads("Machine instructions against stock", measures["instructions"])
     if not options.no_wall:
@@ -74,8 +74,19 @@ def main() -> None:
         tables.print_workloads("Wall time against stock", measures["wall time"])
     tables.print_means(modes, measures)
     tables.print_targets(measures["instructions"])
+
+
+def main() -> None:
+    options = parse_options()
     if not options.no_wall:
-        tables.print_figures(collector.figures())
+        collector.require_privileges()
+    if "workloads" in options.parts:
+        report_workloads(options)
+    if "large" in options.parts:
+        progress("large programs")
+        large.report(options.rounds, timed=not options.no_wall)
+    if "collector" in options.parts and not options.no_wall:
+        tables.print_figures("The collector", collector.figures())
 
 
 try:

@@ -34,6 +34,17 @@ def read_cachegrind(path: Path) -> Counter[str]:
     return functions
 
 
+def cachegrind(folder: str) -> Command:
+    return ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no",
+            f"--cachegrind-out-file={folder}/%p"]
+
+
+def instructions_between(folder: str, before: int, after: int) -> Counter[str]:
+    functions = read_cachegrind(Path(folder, str(after)))
+    functions.subtract(read_cachegrind(Path(folder, str(before))))
+    return functions
+
+
 def counting_options(mode: Mode) -> Command:
     """Probes cannot be attached under valgrind, so the interpreter switches itself on."""
     options = {"vmtally": mode.select, "vmtally_by": mode.by}
@@ -43,16 +54,14 @@ def counting_options(mode: Mode) -> Command:
 def measure(mode: Mode, workload: str, scale: int) -> Profile:
     with tempfile.TemporaryDirectory() as folder:
         output = run(
-            ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no",
-             f"--cachegrind-out-file={folder}/%p", mode.private_python(folder),
-             *counting_options(mode), *mode.driver_arguments("marks", scale, [workload])],
+            [*cachegrind(folder), mode.private_python(folder), *counting_options(mode),
+             *mode.driver_arguments("marks", scale, [workload])],
             VMTALLY_DIR=folder)
         results = (json.loads(path.read_text()) for path in Path(folder).glob("*.json"))
         if mode.select and not any(any(result["counts"].values()) for result in results):
             raise BenchError(f"{mode.title} counted nothing in {workload}")
         marks = json.loads(output)[workload]
-        functions = read_cachegrind(Path(folder, str(marks["after"])))
-        functions.subtract(read_cachegrind(Path(folder, str(marks["before"]))))
+        functions = instructions_between(folder, marks["before"], marks["after"])
     return Profile({name: count for name, count in functions.items() if count}, marks["answer"])
 
 

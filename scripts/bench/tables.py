@@ -88,9 +88,9 @@ def print_profile(mode: str, pairs: Sequence[tuple[Profile, Profile]]) -> None:
     ])
 
 
-def print_figures(figures: Iterable[Figure]) -> None:
-    print_table("The collector", [
+def print_figures(title: str, figures: Iterable[Figure]) -> None:
+    print_table(title, [
         ["figure", "limit", "measured", "verdict"],
-        *([each.title, f"{each.limit:g}", f"{each.value:.1f}", verdict(each.value, each.limit)]
+        *([each.title, f"{each.limit:g}", f"{each.value:.2f}", verdict(each.value, each.limit)]
           for each in figures),
     ])

@@ -1,4 +1,4 @@
-# For example: make bench BENCH_OPTIONS='--modes detached,vm --no-wall --profile'
+# For example: make bench BENCH_OPTIONS='--parts workloads --modes detached,vm --no-wall --profile'
 
 .PHONY: bench
 bench: ## what counting costs; BENCH_OPTIONS=--help lists the options

@@ -1,0 +1,104 @@
+"""usage: large_driver.py METHOD functions|regions COUNT
+
+Runs inside the interpreter that is being measured, as a large program, and prints one JSON value.
+METHOD is the name of a function below that measures.
+"""
+
+import functools
+import importlib
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+
+Work = Callable[[], object]
+PAUSE_SECONDS = 4
+FORKS = 40
+TIMED_CALLS = 1_000_000
+
+large = importlib.import_module("support.large")
+
+
+def in_region(name: str, function: Callable[[int], object]) -> None:
+    with sys.modules["vmtally"].region(name):
+        function(1)
+
+
+def make_pieces(kind: str, count: int) -> list[Work]:
+    """The program's work, in pieces of some microseconds each."""
+    functions = large.functions(count)
+    if kind == "regions":
+        importlib.import_module("vmtally")
+        return [functools.partial(in_region, str(number), function)
+                for number, function in enumerate(functions)]
+    return [functools.partial(large.call_each, functions[start:start + 50])
+            for start in range(0, count, 50)]
+
+
+def run_all(pieces: list[Work]) -> None:
+    for piece in pieces:
+        piece()
+
+
+def pause(pieces: list[Work]) -> float:
+    """The longest that a piece took of the thread's own CPU time, which has BPF's work in it."""
+    longest = 0.0
+    end = time.monotonic() + PAUSE_SECONDS
+    before = time.thread_time()
+    while time.monotonic() < end:
+        for piece in pieces:
+            piece()
+            now = time.thread_time()
+            longest, before = max(longest, now - before), now
+    return longest
+
+
+def fork(pieces: list[Work]) -> float:
+    """From fork() until a child that exits at once has been reaped."""
+    def once() -> float:
+        start = time.perf_counter()
+        if (pid := os.fork()) == 0:
+            os._exit(0)
+        os.waitpid(pid, 0)
+        return time.perf_counter() - start
+    return min(once() for _ in range(FORKS))
+
+
+def call_time(pieces: list[Work]) -> float:
+    """The least CPU time for one call of each function."""
+    repeated = pieces * (1000 // len(pieces))
+
+    def once() -> float:
+        start = time.thread_time()
+        run_all(repeated)
+        return time.thread_time() - start
+    return min(once() for _ in range(TIMED_CALLS // 50_000)) * len(pieces) / len(repeated)
+
+
+def switching_on(pieces: list[Work]) -> float:
+    """The CPU time that the first call of each function takes more, once events are on."""
+    def once(work: Work) -> float:
+        start = time.thread_time()
+        work()
+        run_all(pieces)
+        return time.thread_time() - start
+    return once(lambda: importlib.import_module("vmtally").start("events")) - once(int)
+
+
+def call_marks(pieces: list[Work]) -> list[int]:
+    mark: Callable[[], int] = importlib.import_module("driver").mark
+    before = mark()
+    run_all(pieces)
+    return [before, mark()]
+
+
+def main(method: str, kind: str, count: str) -> None:
+    pieces = make_pieces(kind, int(count))
+    for _ in range(3):
+        run_all(pieces)
+    print(json.dumps(globals()[method](pieces)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
