@@ -4,6 +4,7 @@
 #include <vmtally/protocol.h>
 
 #include "count.h"
+#include "cpu_time.bpf.h"
 #include "filter.bpf.h"
 #include "snapshot.bpf.h"
 
@@ -163,6 +164,8 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
     /* Any block but the first that we see of a process is new. The first may be from before
      * we started or, if it did not announce itself, from before it joined our cgroup. */
     old = !watch->binary && (predates_us(&start) || (filter.cgroup && why != VMT_FLUSH_CHANGE));
+    if (why == VMT_FLUSH_CHANGE || is_new)
+        watch->cpu_ns = process_cpu_ns(current_task());
     if (is_new)
         retire_block(watch, pid);
     watch->binary = COOKIE_BINARY(cookie);
@@ -236,6 +239,9 @@ int after_exec(void *ctx)
 
     if (!watch)
         return 0;
+    watch->cpu_ns = process_cpu_ns(current_task());
+    if (!watch->nonce)
+        notify(NOTICE_EXECUTED, pid, watch);
     retire_block(watch, pid);
     watch->hits_binary = 0;
     if (watch->moved_out && claim_end(watch, pid))
@@ -267,6 +273,7 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
     watch = bpf_map_lookup_elem(&watches, &pid);
     if (!watch || !claim_end(watch, pid))
         return 0;
+    watch->cpu_ns = process_cpu_ns(task);
     /* Catches _exit() from C code, on kernels where the memory is still there. */
     if (!watch_is_final(watch))
         catch_block(watch, pid);

@@ -39,6 +39,7 @@ struct watch {
     __u32 page;
     __u32 pages_left;
     __u32 moved_out;                /* 1 if it has ever been moved out of the filter's cgroup */
+    __u64 cpu_ns;                   /* the process's, at its last announcement, exec or exit */
     __u64 hits[VMT_COUNTED_PROBES]; /* the per-event lane; never reset */
 };
 
@@ -61,6 +62,7 @@ struct page_bytes {
 enum notice_kind {
     NOTICE_ANNOUNCED, /* the process has told us of its block, or that it has none */
     NOTICE_RETIRED,   /* the block's pages will not change again, and are the collector's */
+    NOTICE_EXECUTED,  /* a process without a block has gone on to another program */
     NOTICE_ENDED,     /* as RETIRED, and the process is gone */
 };
 
@@ -81,7 +83,7 @@ struct drops {
     __u64 runs; /* of a program that was running on that CPU already; the kernel counts these */
 };
 
-_Static_assert(sizeof(struct watch) == 64 + 8 * VMT_COUNTED_PROBES, "watch layout");
+_Static_assert(sizeof(struct watch) == 72 + 8 * VMT_COUNTED_PROBES, "watch layout");
 _Static_assert(sizeof(struct notice) == 48 + sizeof(struct watch), "notice layout");
 _Static_assert(sizeof(struct page_key) == 16, "page key layout");
 

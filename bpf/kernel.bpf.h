@@ -39,8 +39,18 @@ typedef struct {
     int counter;
 } RELOCATED atomic_t;
 
+struct list_head {
+    struct list_head *next;
+} RELOCATED;
+
+struct sched_entity {
+    __u64 sum_exec_runtime;
+} RELOCATED;
+
 struct signal_struct {
     atomic_t live;
+    struct list_head thread_head;
+    __u64 sum_sched_runtime; /* of the threads that have ended */
     unsigned int flags;
     struct task_struct *group_exec_task;
     struct pid *pids[PIDTYPE_TGID + 1];
@@ -84,6 +94,8 @@ struct task_struct {
     __u64 start_time;
     __u64 self_exec_id;
     char comm[16];
+    struct sched_entity se;
+    struct list_head thread_node;
     struct task_struct *real_parent;
     struct task_struct *group_leader;
     struct signal_struct *signal;

@@ -20,6 +20,8 @@ static const char *const gap_texts[GAP_COUNT] = {
     [GAP_LOST_MARK] = "lost the mark (the soft limit on file locks, which su and sudo reset), so "
                       "the start was missed; count with -a or --cgroup instead",
     [GAP_NOT_COUNTING] = "did not switch on all that was asked for, so totals are short",
+    [GAP_LATE] = "ran for a while without switching on, as in a long call to C code or a slow "
+                 "loop, so totals may be short",
     [GAP_CLEARED_EARLIER] = "cleared or dumped statistics that began before we did, so totals may "
                             "be short",
     [GAP_OVERSTATED] =

@@ -16,6 +16,7 @@ enum gap {
     GAP_UNREADABLE,
     GAP_LOST_MARK,
     GAP_NOT_COUNTING,
+    GAP_LATE,
     GAP_CLEARED_EARLIER,
     GAP_OVERSTATED,
     GAP_LOST_ROWS, /* the only one that leaves the totals exact */

@@ -142,6 +142,29 @@ static int register_block(struct ledger *ledger, struct process *process, const 
     return 0;
 }
 
+static bool lacks(const struct request *request, struct vmt_wants asked)
+{
+    return request->needs_blocks && vmt_wants_any(vmt_wants_without(request->asked, asked));
+}
+
+/* A process may be on already for another collector. One that we find after the start has been
+ * missed in any case. */
+static void await_switch(struct ledger *ledger, struct process *process,
+                         const struct binary *binary, const struct snapshot *now)
+{
+    const struct request *request = &file_of(ledger, binary)->request;
+
+    if (!ledger->counting)
+        process->lateness.waiting =
+            request->probes || lacks(request, now ? now->header.asked : (struct vmt_wants){{0}});
+}
+
+static void judge_lateness(struct ledger *ledger, struct process *process)
+{
+    if (lateness_judge(&process->lateness) && ledger->counting)
+        gaps_add(&ledger->gaps, GAP_LATE, process->pid);
+}
+
 int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor)
 {
     struct watch watch = {.pid = (__u32)pid, .binary = binary->number};
@@ -171,6 +194,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     }
     file_of(ledger, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, 0);
+    await_switch(ledger, process, binary, now);
     return now ? register_block(ledger, process, &watch, now, moved_in) : 0;
 }
 
@@ -240,10 +264,8 @@ static void end_process(struct ledger *ledger, struct process *process)
 bool ledger_is_lacking(struct ledger *ledger, const struct notice *notice)
 {
     const struct binary *binary = binaries_get(ledger->binaries, notice->watch.binary);
-    const struct request *request = binary ? &file_of(ledger, binary)->request : NULL;
 
-    return request && request->needs_blocks &&
-           vmt_wants_any(vmt_wants_without(request->asked, notice->asked));
+    return binary && lacks(&file_of(ledger, binary)->request, notice->asked);
 }
 
 void ledger_notice(struct ledger *ledger, const struct notice *notice)
@@ -260,6 +282,10 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
     if (binary && (watch->nonce || notice->kind == NOTICE_ANNOUNCED))
         file_of(ledger, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, watch->cgroup);
+    if (notice->kind != NOTICE_ANNOUNCED || !ledger_is_lacking(ledger, notice)) {
+        lateness_end(&process->lateness, watch->cpu_ns);
+        judge_lateness(ledger, process);
+    }
     if (notice->kind == NOTICE_ANNOUNCED) {
         /* Not yet a gap: it may have seen only some of the probes, and will announce again. */
         process->lacking = ledger_is_lacking(ledger, notice);
@@ -282,6 +308,8 @@ void ledger_begin(struct ledger *ledger)
     ledger->processes.admitted -= ledger->ended;
     ledger->ended = 0;
     ledger->counting = true;
+    for (struct process *process = ledger->processes.table; process; process = process->hh.next)
+        lateness_start(&process->lateness, process->pid);
     kernel_begin(ledger->kernel);
 }
 
@@ -314,6 +342,7 @@ static void read_process(struct ledger *ledger, struct process *process, bool la
 {
     struct watch watch;
 
+    lateness_read(&process->lateness, process->pid);
     for (struct block *block = process->blocks; block; block = block->next)
         read_block(ledger, process, block, last);
     if (process->lacking)
@@ -356,6 +385,10 @@ void ledger_read(struct ledger *ledger, bool last)
     kernel_deliver_notices(ledger->kernel);
     note_drops(ledger);
     HASH_ITER (hh, ledger->processes.table, process, next) {
+        /* Only now have we heard of all that switched on before their clocks were read. */
+        judge_lateness(ledger, process);
+        if (ledger->gaps.drops.notices)
+            process->lateness.waiting = false;
         if (is_lost(ledger, process))
             end_process(ledger, process);
     }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/hash.h"
+#include "count/lateness.h"
 #include "elf/binary.h"
 #include "layout/decode.h"
 #include "model/key.h"
@@ -28,6 +29,7 @@ struct process {
     char *ancestor_script;
     bool worker;
     bool lacking; /* it did not provide all our wants when it last announced itself */
+    struct lateness lateness;
     uint64_t hits[VMT_COUNTED_PROBES]; /* those already taken */
     struct block *blocks;
     UT_hash_handle hh;

@@ -34,7 +34,7 @@ struct thread {
     struct desk desk;
     uint64_t generation; /* the interpreter's, when the desk was last brought up to date */
     uint64_t id;
-    uint64_t creator;
+    struct vmt_lineage lineage;
     /* See origin.c. These objects may be gone, and are only compared. */
     const void *noted, *noted_type;
     struct ended_generator {

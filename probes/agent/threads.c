@@ -94,15 +94,15 @@ static struct thread *find_or_add(struct interp *interp)
     thread->interp = interp;
     thread->generation = interp->generation - 1;
     thread->id = threads_new_id();
-    thread->creator = 0;
+    thread->lineage = (struct vmt_lineage){{{0}}};
     return thread;
 }
 
 static struct vmt_thread identify(struct interp *interp, const struct thread *thread)
 {
     return (struct vmt_thread){&interp->shared, thread ? thread->id : 0,
-                               thread ? thread->creator : 0,
-                               __atomic_load_n(&newest, __ATOMIC_RELAXED)};
+                               __atomic_load_n(&newest, __ATOMIC_RELAXED),
+                               thread ? &thread->lineage : NULL};
 }
 
 struct thread *threads_bind(struct interp *interp)
@@ -136,7 +136,7 @@ void threads_introduce(struct interp *interp, uint64_t id, uint64_t creator)
     thread = find_or_add(interp);
     if (thread) {
         thread->id = id;
-        thread->creator = creator;
+        thread->lineage = (struct vmt_lineage){{{creator, id}}};
         thread->generation = interp->generation - 1;
     }
     pthread_mutex_unlock(&mutex);

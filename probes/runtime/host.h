@@ -27,9 +27,9 @@ void vmt_host_regions_changed(void);
 
 struct vmt_thread {
     struct vmt_interpreter *interpreter;
-    uint64_t id;      /* a thread that starts later has a higher one */
-    uint64_t creator; /* the thread that started this one, or 0 */
-    uint64_t newest;  /* the highest id so far */
+    uint64_t id;                       /* a thread that starts later has a higher one */
+    uint64_t newest;                   /* the highest id so far */
+    const struct vmt_lineage *lineage; /* NULL if the host does not know it */
 };
 struct vmt_thread vmt_host_thread(void);
 

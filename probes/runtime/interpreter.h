@@ -1,4 +1,5 @@
-/* The runtime's state for one interpreter, which the host keeps and reads. Start from zeros. */
+/* The runtime's state for an interpreter and a thread, which the host keeps and reads. Start from
+ * zeros. */
 #ifndef RUNTIME_INTERPRETER_H
 #define RUNTIME_INTERPRETER_H
 
@@ -7,6 +8,16 @@
 #include <vmtally/wants.h>
 
 #define VMT_SEMAPHORES 88 /* a multiple of 8, so that a poll reads whole vectors */
+
+#define VMT_ANCESTORS 8
+
+/* The threads that a thread descends from, nearest first, if they had a region open. */
+struct vmt_lineage {
+    struct vmt_ancestor {
+        uint64_t thread; /* 0 if the entry is unused */
+        uint64_t child;  /* the one through which the thread descends from it */
+    } ancestors[VMT_ANCESTORS];
+};
 
 struct vmt_interpreter {
     struct vmt_wants counting;  /* asked for and served */

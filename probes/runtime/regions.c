@@ -73,13 +73,38 @@ void vmt_regions_forget(struct vmt_interpreter *interpreter)
     }
 }
 
+/* The innermost of a thread's open regions that were entered before it started this child. */
+static const struct vmt_region *find_region(const struct vmt_interpreter *interpreter,
+                                            struct vmt_ancestor ancestor)
+{
+    const struct vmt_region *region = interpreter->regions;
+
+    while (region && (region->thread != ancestor.thread || region->newest_thread >= ancestor.child))
+        region = region->next;
+    return region;
+}
+
+struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child)
+{
+    struct vmt_lineage lineage = {{{thread->id, child}}};
+    int count = find_region(thread->interpreter, lineage.ancestors[0]) ? 1 : 0;
+
+    for (int i = 0; thread->lineage && i < VMT_ANCESTORS && count < VMT_ANCESTORS; i++) {
+        if (find_region(thread->interpreter, thread->lineage->ancestors[i]))
+            lineage.ancestors[count++] = thread->lineage->ancestors[i];
+    }
+    return count ? lineage : (struct vmt_lineage){{{0}}};
+}
+
 const char *vmt_region_of(const struct vmt_thread *thread)
 {
-    /* Newest first, so the thread's own come before the one that it was started in. */
-    for (struct vmt_region *region = thread->interpreter->regions; region; region = region->next) {
-        if (region->thread == thread->id ||
-            (region->thread == thread->creator && region->newest_thread < thread->id))
-            return region->name;
-    }
+    const struct vmt_ancestor *ancestors = thread->lineage ? thread->lineage->ancestors : NULL;
+    const struct vmt_region *region =
+        find_region(thread->interpreter, (struct vmt_ancestor){thread->id, UINT64_MAX});
+
+    for (int i = 0; !region && ancestors && i < VMT_ANCESTORS && ancestors[i].thread; i++)
+        region = find_region(thread->interpreter, ancestors[i]);
+    if (region)
+        return region->name;
     return thread->interpreter->in_stats_region ? "pystats" : NULL;
 }

@@ -13,6 +13,9 @@ void vmt_region_enter(struct vmt_region **entries, const char *name);
 void vmt_region_exit(struct vmt_region **entries);
 void vmt_regions_forget(struct vmt_interpreter *interpreter);
 
+/* For a thread that this one is about to start, which inherits its regions. */
+struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child);
+
 /* The thread's innermost region; else the one that it was started in, while that is open; else
  * "pystats" between sys._stats_on() and off; else NULL. */
 const char *vmt_region_of(const struct vmt_thread *thread);

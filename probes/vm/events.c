@@ -4,6 +4,8 @@
 
 #include "vm/events.h"
 #include "vm/hits.h"
+#include "vm/origin.h"
+#include "vm/sync.h"
 #include "runtime/probes.h"
 #include "runtime/rows.h"
 
@@ -104,34 +106,19 @@ _PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
     return report_in_full(tstate, event, frame, instr, subject, target);
 }
 
-// RAISE fires in every frame that an exception crosses. It starts in the one
-// where its traceback starts, or at a `raise` of anything but the exception
-// that is being handled.
-static bool
-starts_here(PyThreadState *tstate, _PyInterpreterFrame *frame,
-            PyObject *exception)
+static Py_NO_INLINE void
+report_exception(PyThreadState *tstate, int probe, _PyInterpreterFrame *frame,
+                 _Py_CODEUNIT *instr, PyObject *exception)
 {
-    int opcode = _Py_GetBaseOpcode(_PyFrame_GetCode(frame),
-                                   _PyInterpreterFrame_LASTI(frame));
-    if (opcode == RAISE_VARARGS) {
-        return exception != _PyErr_GetTopmostException(tstate)->exc_value;
+    Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
+    hit.subject =
+        exception ? (PyObject *)Py_TYPE(exception) : PyExc_StopIteration;
+    if (probe == VMT_PROBE_RAISE || probe == VMT_PROBE_PY_UNWIND ||
+        probe == VMT_PROBE_EXCEPTION_ORIGIN) {
+        // `instr` may be a cache entry, or part of the instruction before.
+        hit.where = frame->instr_ptr;
     }
-    // importlib erases its own frames from the traceback.
-    if (exception == VMTALLY_THREAD(tstate)->unwinding &&
-        (opcode == IMPORT_NAME ||
-         PyErr_GivenExceptionMatches(exception, PyExc_ImportError))) {
-        return false;
-    }
-    PyTracebackObject *traceback =
-        (PyTracebackObject *)((PyBaseExceptionObject *)exception)->traceback;
-    if (traceback == NULL || !PyTraceBack_Check(traceback)) {
-        // Whether C code ends a loop or an await with a StopIteration depends
-        // on specialization, and the program never sees it.
-        return opcode != FOR_ITER && opcode != SEND;
-    }
-    // A StopIteration from __next__() has no entry for the loop's frame.
-    return traceback->tb_frame == frame->frame_obj &&
-           traceback->tb_next == NULL;
+    report(&hit, probe);
 }
 
 void
@@ -139,30 +126,24 @@ _PyVmtally_Exception(PyThreadState *tstate, int event,
                      _PyInterpreterFrame *frame, _Py_CODEUNIT *instr,
                      PyObject *exception)
 {
+    const int origin = VMT_PROBE_EXCEPTION_ORIGIN;
     if (_PyFrame_GetCode(frame)->co_flags & CO_NO_MONITORING_EVENTS) {
         return;
     }
-    Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
-    hit.subject =
-        exception ? (PyObject *)Py_TYPE(exception) : PyExc_StopIteration;
-    if (event == PY_MONITORING_EVENT_RAISE ||
-        event == PY_MONITORING_EVENT_PY_UNWIND) {
-        // `instr` may be a cache entry, or part of the instruction before.
-        hit.where = frame->instr_ptr;
+    if (!_PyVmtally_CountPlain(tstate, event) && is_watched(tstate, event)) {
+        report_exception(tstate, event, frame, instr, exception);
     }
-    if (is_watched(tstate, event)) {
-        report(&hit, event);
+    if (!is_watched(tstate, origin) || exception == NULL ||
+        !PyExceptionInstance_Check(exception)) {
+        return;
     }
     if (event == PY_MONITORING_EVENT_PY_UNWIND) {
-        VMTALLY_THREAD(tstate)->unwinding = exception;
+        _PyVmtally_NoteUnwind(tstate, frame, exception);
     }
     else if (event == PY_MONITORING_EVENT_RAISE &&
-             is_watched(tstate, VMT_PROBE_EXCEPTION_ORIGIN)) {
-        if (exception != NULL && PyExceptionInstance_Check(exception) &&
-            starts_here(tstate, frame, exception)) {
-            report(&hit, VMT_PROBE_EXCEPTION_ORIGIN);
-        }
-        VMTALLY_THREAD(tstate)->unwinding = NULL;
+             _PyVmtally_StartsHere(tstate, frame, exception) &&
+             !_PyVmtally_CountPlain(tstate, origin)) {
+        report_exception(tstate, origin, frame, instr, exception);
     }
 }
 
@@ -205,6 +186,7 @@ void
 _PyVmtally_Rare(enum vmt_probe probe, PyObject *changed)
 {
     PyThreadState *tstate = _PyThreadState_GET();
+    _PyVmtally_CatchUp(tstate);
     bool counted = VMTALLY_COUNTING(tstate->interp) & VMT_WANT(RARE);
     if (!counted && !vmt_raised(probe)) {
         return;

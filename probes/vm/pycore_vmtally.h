@@ -41,8 +41,8 @@ struct _vmtally_thread {
     uint32_t generation; // the interpreter's, when these were renewed
     uint8_t countdown;   // ticks until the next poll
     uint8_t failure_kind;
-    uint64_t creator; // id of the thread that started this one
-    void *unwinding;  // the exception that last left a frame; compared only
+    void *unwinding, *unwinding_type; // see origin.c; compared only
+    struct vmt_lineage lineage;
 };
 
 struct _vmtally_interp {
@@ -55,6 +55,7 @@ struct _vmtally_interp {
     uint16_t gave_way;    // of those, the ones that some code goes without
     bool has_tools;       // a sys.monitoring tool has instrumented some code
     struct _vmtally_lines *lines;
+    bool gc_counted; // the collection under way has been, from its start
     uint64_t gc_visits;
     PyTime_t gc_started;
 };

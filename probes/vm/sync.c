@@ -1,7 +1,8 @@
 // The VM polls the semaphores every 256 function entries and loop iterations,
 // and whenever it takes the GIL. A poll only sets a bit in the eval breaker.
-// The change itself is made in _Py_HandlePending(), where a signal handler
-// could have called sys.monitoring too.
+// The change itself is made where a signal handler, a tool or another thread
+// could have called sys.monitoring too: in _Py_HandlePending(), at the end of
+// PyEval_RestoreThread(), and in _PyVmtally_CatchUp().
 #include "Python.h"
 #include "pycore_ceval.h"
 
@@ -40,7 +41,7 @@ identify(PyThreadState *tstate)
     return (struct vmt_thread){
         .interpreter = &tstate->interp->vmtally.shared,
         .id = tstate->id,
-        .creator = VMTALLY_THREAD(tstate)->creator,
+        .lineage = &VMTALLY_THREAD(tstate)->lineage,
         .newest = tstate->interp->threads.next_unique_id,
     };
 }
@@ -106,9 +107,12 @@ void
 _PyVmtally_InitThread(PyThreadState *tstate)
 {
     PyThreadState *creator = _PyThreadState_GET();
-    bool related = creator != NULL && creator->interp == tstate->interp;
-    *VMTALLY_THREAD(tstate) =
-        (struct _vmtally_thread){.creator = related ? creator->id : 0};
+    *VMTALLY_THREAD(tstate) = (struct _vmtally_thread){0};
+    if (creator != NULL && creator->interp == tstate->interp) {
+        struct vmt_thread self = identify(creator);
+        VMTALLY_THREAD(tstate)->lineage =
+            vmt_lineage_of_child(&self, tstate->id);
+    }
     point_at(VMTALLY_THREAD(tstate), &vmt_no_writer);
 }
 
@@ -149,6 +153,22 @@ instrument_watched(PyThreadState *tstate)
     _PyVmtally_Reinstrument(tstate);
 }
 
+// One with a GIL of its own may be far from its next poll, and a collector
+// takes the first announcement for the whole process's.
+static void
+tell_other_interpreters(const PyInterpreterState *interp)
+{
+    HEAD_LOCK(&_PyRuntime);
+    for (PyInterpreterState *other = _PyRuntime.interpreters.head;
+         other != NULL; other = other->next) {
+        PyThreadState *thread = other == interp ? NULL : other->threads.head;
+        for (; thread != NULL; thread = thread->next) {
+            _Py_set_eval_breaker_bit(thread, _PY_VMTALLY_SYNC_BIT);
+        }
+    }
+    HEAD_UNLOCK(&_PyRuntime);
+}
+
 static void
 sync_interpreter(PyThreadState *tstate, bool announce)
 {
@@ -165,14 +185,17 @@ sync_interpreter(PyThreadState *tstate, bool announce)
         vmt_equip(&state->writer, &state->shared);
         // Instrumenting allocates, so the thread must have left a freed block.
         _PyVmtally_Rebind(tstate);
+    }
+    // A collector takes CPU time before this for work that went uncounted.
+    if (announce || (state->shared.asked && !before.asked)) {
+        vmt_flush(VMT_FLUSH_CHANGE);
+    }
+    if (!ending) {
         instrument_watched(tstate);
     }
     if (VMT_WANTED(&state->shared.counting, OPCODES) &&
         !VMT_WANTED(&before.counting, OPCODES)) {
         _PyVmtally_RecallOpcodes(interp);
-    }
-    if (announce || (state->shared.asked && !before.asked)) {
-        vmt_flush(VMT_FLUSH_CHANGE);
     }
 }
 
@@ -186,6 +209,7 @@ _PyVmtally_Sync(PyThreadState *tstate)
     }
     else if (vmt_is_stale(&tstate->interp->vmtally.shared)) {
         sync_interpreter(tstate, false);
+        tell_other_interpreters(tstate->interp);
     }
     errno = saved_errno;
 }

@@ -4,6 +4,21 @@
 
 #include "pycore_interp.h"
 
+#include "runtime/probes.h"
+
+// For a raise, a collection or a rare event, which may be all that a slow loop
+// does: switches on at once if a collector has come, so that this one counts.
+// Each collector attaches to `flush`, and to that last.
+static inline Py_ALWAYS_INLINE void
+_PyVmtally_CatchUp(PyThreadState *tstate)
+{
+    if (VMTALLY_UNLIKELY(vmt_raised(VMT_SEMAPHORE_FLUSH)) &&
+        vmt_semaphores[VMT_SEMAPHORE_FLUSH] !=
+            tstate->interp->vmtally.shared.seen[VMT_SEMAPHORE_FLUSH]) {
+        _PyVmtally_Sync(tstate);
+    }
+}
+
 // Brings this thread's pointers and masks up to date with its interpreter,
 // and has the other threads do so when they next take the GIL.
 extern void _PyVmtally_Rebind(PyThreadState *tstate);

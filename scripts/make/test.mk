@@ -25,8 +25,8 @@ CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
 # pyperf is pure Python, so a build of it for any version will do.
 $(BUILD)/conda/installed:
 	$(if $(shell command -v micromamba),,$(error these tests need micromamba; install it first))
-	$(call say,CONDA,numpy greenlet psutil py-spy pyperf)
+	$(call say,CONDA,numpy greenlet msgpack psutil py-spy pyperf)
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/extensions python=3.13 'python_abi=3.13=*_cp313' \
-		numpy greenlet psutil py-spy
+		numpy greenlet msgpack-python psutil py-spy
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/pyperf --no-deps 'pyperf>=2.8'
 	$(Q)touch $@

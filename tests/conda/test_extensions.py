@@ -43,3 +43,51 @@ def test_py_spy_reads_a_process_that_is_being_counted(python, script, spawn, att
     child.step()
     stack = run(BUILD / "conda/extensions/bin/py-spy", "dump", "--pid", child.pid).stdout
     assert "inner (program.py:3)" in stack and "outer (program.py:5)" in stack
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_greenlets_that_wait_in_a_loop_at_the_attach(frozen, python, new_venv, script, spawn,
+                                                     attach):
+    child = spawn(new_venv(python), script(f"""
+        import gc, greenlet
+        from support.guest import pause
+        class Worker(greenlet.greenlet): pass
+        def wait(_):
+            main.switch()
+        def loop():
+            while True:
+                sorted([0], key=wait)
+                abs(0)
+        main, workers = greenlet.getcurrent(), [Worker(loop) for _ in range(10)]
+        unstarted, dead = Worker(loop), Worker(int)
+        for worker in *workers, dead: worker.switch()
+        if {frozen}: gc.freeze()
+        pause()
+        for worker in workers * 100: worker.switch()
+        pause()
+    """))
+    child.paused()
+    collector = attach("-p", child.pid, "-e", "events", "--by", "function,detail")
+    child.step()
+    result = collector.stop()
+    assert result["exact"] and result.rows("event.py_return", "function")["wait"] == 1000
+    assert result.rows("event.call", "function", "detail")["loop", "abs"] == 1000
+    child.finish()
+
+
+def test_exceptions_of_cython_code(python, new_venv, script):
+    program = script("""
+        from msgpack._cmsgpack import Packer, unpackb
+        def fail(_): raise KeyError
+        for _ in range(1000):
+            try: unpackb(b"\\xc1")
+            except ValueError: pass
+            try: Packer().pack([[object()]])
+            except TypeError: pass
+            try: Packer(default=fail).pack([[object()]])
+            except KeyError: pass
+    """)
+    result = stat("-e", "exception.origin", "--by", "line,detail", "--file", program,
+                  "--", new_venv(python), program)
+    assert result.rows("exception.origin", "line", "detail") == {
+        (4, "FormatError"): 1000, (6, "TypeError"): 1000, (2, "KeyError"): 1000}

@@ -3,6 +3,7 @@
 // Each macro wraps the function of the same name, so an event that is only
 // counted costs an increment, and nothing is boxed unless a tool listens.
 #include "vm/events.h"
+#include "vm/sync.h"
 
 // Whether the tools are to be called. Exception events also come through
 // these functions, but only for tools: VMTALLY_EXCEPTION() has counted them.
@@ -107,6 +108,9 @@ static inline Py_ALWAYS_INLINE void
 vmtally_exception(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
                   _Py_CODEUNIT *instr, PyObject *exception)
 {
+    if (event == PY_MONITORING_EVENT_RAISE) {
+        _PyVmtally_CatchUp(tstate);
+    }
     // exception.origin is decided at RAISE, and needs to see each PY_UNWIND.
     uint32_t needs = 1U << event;
     if (needs & (VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND))) {

@@ -2,14 +2,14 @@
 #include "pycore_time.h"
 
 #include "vm/hits.h"
+#include "vm/sync.h"
 #include "runtime/probes.h"
 
 #undef OBJECT_STAT_INC
 #undef GC_STAT_ADD
 #define OBJECT_STAT_INC(name) ((void)0)
 #define GC_STAT_ADD(generation, name, n) VMTALLY_GC_##name(generation, n)
-#define VMTALLY_GC_collections(generation, n) \
-    vmtally_gc_begin(tstate, generation)
+#define VMTALLY_GC_collections(generation, n) vmtally_gc_begin(tstate)
 #define VMTALLY_GC_objects_collected(generation, n) \
     vmtally_gc_end(tstate, generation, n)
 
@@ -30,11 +30,12 @@ VMTALLY_VISITORS(VMTALLY_DEFINE_VISITOR)
     vmtally_##visit = _PyVmtally_on.gc ? vmtally_counting_##visit : visit;
 
 static void
-vmtally_gc_begin(PyThreadState *tstate, int generation)
+vmtally_gc_begin(PyThreadState *tstate)
 {
     struct _vmtally_interp *state = &tstate->interp->vmtally;
+    _PyVmtally_CatchUp(tstate);
     VMTALLY_VISITORS(VMTALLY_CHOOSE_VISITOR)
-    VMTALLY_INC(gc, tstate, gc[generation].collections);
+    state->gc_counted = _PyVmtally_on.gc;
     state->gc_visits = 0;
     state->gc_started = 0;
     if (_PyVmtally_on.gc || vmt_raised(VMT_PROBE_GC_PAUSE)) {
@@ -42,6 +43,7 @@ vmtally_gc_begin(PyThreadState *tstate, int generation)
     }
 }
 
+// All of a collection is counted as it ends, so no window holds a part of one.
 static void
 vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
 {
@@ -53,9 +55,10 @@ vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
         return;
     }
     uint64_t pause = now - state->gc_started;
-    if (_PyVmtally_on.gc) {
+    if (state->gc_counted && _PyVmtally_on.gc) {
         struct vmt_gc_counts *counts =
             &VMTALLY_THREAD(tstate)->counts->gc[generation];
+        counts->collections++;
         counts->visits += state->gc_visits;
         counts->collected += collected;
         counts->pause_ns += pause;

@@ -1,11 +1,12 @@
 // Included by Python/instrumentation.c: a hidden event mask beside the tools'.
 //
-// All eight tool bits have owners, so we take none. Instead an instruction
+// The program may claim any tool id, so we take none. Instead an instruction
 // stays instrumented while a tool or the hidden mask wants it. The bytecode
 // then no longer shows where a tool has returned DISABLE, so code with both
 // gets the per-instruction arrays that CPython keeps for several tools.
 #include "runtime/memory.h"
 #include "vm/events.h"
+#include "vm/greenlets.h"
 #include "vm/sync.h"
 
 // Defined further down in instrumentation.c.
@@ -193,7 +194,8 @@ _PyVmtally_Reinstrument(PyThreadState *tstate)
     if (version != 0) {
         set_global_version(tstate, version);
     }
-    if (version == 0 || instrument_all_executing_code_objects(interp) < 0) {
+    if (version == 0 || instrument_all_executing_code_objects(interp) < 0 ||
+        _PyVmtally_InstrumentGreenlets(interp) < 0) {
         _PyVmtally_GiveWay(interp, interp->vmtally.hidden);
     }
     _PyErr_SetRaisedException(tstate, pending);
