@@ -1,149 +1,189 @@
-/* A document as one HTML page that needs no network. The tables are complete
- * without the script, which only sorts and filters them. */
+/* A document as one HTML page that needs no network. The tables are complete without the
+ * scripts, which sort, filter and link them, and draw the flame graph. */
 #include "format/tables.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "format/html_parts.h"
 
-#define EMBED(name, file)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ":\n"                                                   \
-            ".incbin \"collector/format/page/" file "\"\n"                                         \
-            ".byte 0\n"                                                                            \
-            ".popsection");                                                                        \
+#define INCLUDE(file) ".incbin \"collector/format/page/" file "\"\n"
+#define EMBED(name, includes)                                                                      \
+    __asm__(".pushsection .rodata\n" #name ":\n" includes ".byte 0\n.popsection");                 \
     extern const char name[] __attribute__((visibility("hidden")))
 
-EMBED(page_html, "page.html");
-EMBED(page_css, "page.css");
-EMBED(page_js, "page.js");
+EMBED(page_html, INCLUDE("page.html"));
+EMBED(page_flame, INCLUDE("flame.html"));
+EMBED(page_css, INCLUDE("page.css") INCLUDE("tables.css") INCLUDE("flame.css"));
+EMBED(page_js, INCLUDE("text.js") INCLUDE("tables.js") INCLUDE("heat.js") INCLUDE("filter.js")
+                   INCLUDE("tree.js") INCLUDE("canvas.js") INCLUDE("flame.js") INCLUDE("page.js"));
 
-static const char *const column_classes[] = {
-    [COLUMN_TEXT] = "text", [COLUMN_CODE] = "code", [COLUMN_NUMBER] = "number",
-    [COLUMN_BAR] = "bar",   [COLUMN_RATE] = "bar",  [COLUMN_HEAT] = "heat",
+static const struct heading {
+    const char *name;
+    const char *note; /* or NULL */
+} headings[CHAPTERS] = {
+    [CHAPTER_GATE] = {"Gate", NULL},
+    [CHAPTER_TOTALS] = {"Totals", NULL},
+    [CHAPTER_PLACES] = {"Places", NULL},
+    [CHAPTER_INTERPRETER] = {"Interpreter", NULL},
+    [CHAPTER_BREAKDOWNS] = {"Breakdowns", "The counts above again, divided further."},
+    [CHAPTER_SOURCE] = {"Source", "The files as they were when this page was made, which may "
+                                  "differ from those that ran. A line's figures leave out the "
+                                  "Python functions that it calls."},
 };
 
-static void put_entity(FILE *out, char character)
-{
-    fprintf(out, "&#%d;", character);
-}
-
-static void put(FILE *out, const char *before, const char *text, const char *after)
-{
-    fputs(before, out);
-    text_put_escaped(out, text, "<>&\"'", put_entity);
-    fputs(after, out);
-}
-
-static const struct column *column_of(const struct table *table, size_t entry)
-{
-    return &table->columns[entry % table->column_count];
-}
-
-/* The largest value in one column, or in all shaded ones, which share a scale. */
-static double largest(const struct table *table, size_t column)
-{
-    bool shaded = table->columns[column].type == COLUMN_HEAT;
-    double most = 0;
-
-    for (size_t i = shaded ? 0 : column; i < table->entry_count;
-         i += shaded ? 1 : table->column_count) {
-        if (!shaded || column_of(table, i)->type == COLUMN_HEAT)
-            most = fmax(most, fabs(table->entries[i].value));
-    }
-    return most;
-}
-
-static double fill_of(enum column_type type, double value, double most)
-{
-    if (!(most > 0) || !isfinite(most))
-        return 0;
-    if (type == COLUMN_HEAT)
-        return pow(value / most, 0.25); /* counts span many decades */
-    return type == COLUMN_BAR ? fabs(value) / most : value;
-}
-
-static void print_entry(FILE *out, const struct table *table, size_t index, double most)
-{
-    const struct column *column = column_of(table, index);
-    const struct entry *entry = &table->entries[index];
-
-    fprintf(out, "<td class=\"%s%s\"", column_classes[column->type],
-            entry->value < 0 ? " down" : "");
-    if (!isnan(entry->value)) {
-        fprintf(out, " data-value=\"%.15g\"", fmin(entry->value, 1e300));
-        if (column->type >= COLUMN_BAR)
-            fprintf(out, " style=\"--fill:%.3f\"", fill_of(column->type, entry->value, most));
-    }
-    if (column->type == COLUMN_HEAT) {
-        put(out, " title=\"", table->entries[index - index % table->column_count].text, ", then ");
-        put(out, "", column->name, ": ");
-        put(out, "", entry->text, "\"></td>");
-    } else {
-        put(out, ">", entry->text, "</td>");
-    }
-}
-
-static void print_grid(FILE *out, const struct table *table)
-{
-    size_t width = table->column_count;
-    double most[width];
-
-    fprintf(out, "<div class=\"scroll%s\"><table>\n<thead><tr>",
-            table->columns[width - 1].type == COLUMN_HEAT ? " map" : "");
-    for (size_t i = 0; i < width; i++) {
-        most[i] = largest(table, i);
-        fprintf(out, "<th class=\"%s\" scope=\"col\">", column_classes[table->columns[i].type]);
-        put(out, "<button>", table->columns[i].name, "</button></th>");
-    }
-    fputs("</tr></thead>\n<tbody>\n", out);
-    for (size_t i = 0; i < table->entry_count; i++) {
-        if (i % width == 0)
-            fputs("<tr>", out);
-        print_entry(out, table, i, most[i % width]);
-        if ((i + 1) % width == 0)
-            fputs("</tr>\n", out);
-    }
-    fputs("</tbody></table></div>\n", out);
-}
-
-static void print_tables(FILE *out, const struct document *document)
+static bool has_chapter(const struct document *document, enum chapter chapter)
 {
     for (size_t i = 0; i < document->table_count; i++) {
-        const struct table *table = &document->tables[i];
-
-        fprintf(out, "<details id=\"table-%zu\" open>\n", i + 1);
-        put(out, "<summary><h2>", table->title, "</h2></summary>\n");
-        if (table->entry_count)
-            print_grid(out, table);
-        for (size_t j = 0; j < table->notes.count; j++)
-            put(out, "<p class=\"note\">", table->notes.items[j], "</p>\n");
-        fputs("</details>\n", out);
+        if (document->tables[i].chapter == chapter)
+            return true;
     }
+    return false;
+}
+
+static bool starts_a_section(const struct table *table, enum chapter chapter)
+{
+    return table->chapter == chapter && !table->continues;
+}
+
+static bool is_all_zero(const struct table *table)
+{
+    for (size_t i = 0; i < table->entry_count; i++) {
+        if (fabs(table->entries[i].value) > 0)
+            return false;
+    }
+    return table->entry_count > 0;
+}
+
+/* One table, and those that continue it. */
+static void print_section(FILE *out, const struct document *document, size_t first)
+{
+    const struct table *table = &document->tables[first];
+    bool zero = is_all_zero(table);
+
+    fprintf(out, "<details id=\"table-%zu\"%s%s>\n", first + 1, zero ? " class=\"zero\"" : "",
+            table->folded || zero ? "" : " open");
+    html_put(out, "<summary><h3>", table->title, "</h3></summary>\n");
+    for (;; table++) {
+        if (table->entry_count)
+            html_print_table(out, table);
+        if (table + 1 == document->tables + document->table_count || !table[1].continues)
+            break;
+    }
+    for (size_t i = 0; i < table->notes.count; i++)
+        html_put(out, "<p class=\"note\">", table->notes.items[i], "</p>\n");
+    fputs("</details>\n", out);
+}
+
+static void print_chapter(FILE *out, const struct document *document, enum chapter chapter)
+{
+    if (!has_chapter(document, chapter))
+        return;
+    fprintf(out, "<section class=\"chapter\">\n<h2>%s</h2>\n", headings[chapter].name);
+    if (headings[chapter].note)
+        html_put(out, "<p class=\"note\">", headings[chapter].note, "</p>\n");
+    for (size_t i = 0; i < document->table_count; i++) {
+        if (starts_a_section(&document->tables[i], chapter))
+            print_section(out, document, i);
+    }
+    fputs("</section>\n", out);
+}
+
+static void print_links(FILE *out, const struct document *document, enum chapter chapter)
+{
+    if (!has_chapter(document, chapter))
+        return;
+    fprintf(out, "<div><h2>%s</h2>\n", headings[chapter].name);
+    for (size_t i = 0; i < document->table_count; i++) {
+        if (starts_a_section(&document->tables[i], chapter)) {
+            fprintf(out, "<a href=\"#table-%zu\">", i + 1);
+            html_put(out, "<span>", document->tables[i].title, "</span></a>\n");
+        }
+    }
+    fputs("</div>\n", out);
+}
+
+static void print_flame_link(FILE *out, const struct document *document)
+{
+    if (document->flame)
+        fputs("<div><h2>Stacks</h2>\n<a href=\"#flame\"><span>Flame graph</span></a>\n</div>\n",
+              out);
+}
+
+static void print_flame(FILE *out, const struct document *document)
+{
+    if (!document->flame)
+        return;
+    fputs(page_flame, out);
+    fputs("<script id=\"stacks\" type=\"application/json\">", out);
+    html_print_flame(out, document->flame);
+    fputs("</script>\n", out);
+}
+
+/* The contents and the body have one order: what failed the gate, the flame graph, the rest. */
+static void print_in_order(FILE *out, const struct document *document,
+                           void (*chapter)(FILE *, const struct document *, enum chapter),
+                           void (*flame)(FILE *, const struct document *))
+{
+    chapter(out, document, CHAPTER_GATE);
+    flame(out, document);
+    for (enum chapter next = CHAPTER_GATE + 1; next < CHAPTERS; next++)
+        chapter(out, document, next);
+}
+
+/* 1 and 2 for the sides of a comparison, whose facts stand apart, and else 0. */
+static int side_of(const char *fact)
+{
+    return text_starts_with(fact, "base ") + 2 * text_starts_with(fact, "head ");
+}
+
+static void print_facts(FILE *out, const struct document *document)
+{
+    for (size_t i = 0; i < document->facts.count; i++) {
+        const char *fact = document->facts.items[i];
+        const char *colon = strchr(fact, ':');
+
+        if (i && side_of(fact) != side_of(document->facts.items[i - 1]))
+            fputs("</dl>\n<dl class=\"facts\">\n", out);
+        fprintf(out, "<div><dt>%.*s</dt>", (int)(colon - fact), fact); /* names are ours */
+        html_put(out, "<dd>", colon + 2, "</dd></div>\n");
+    }
+}
+
+static void print_notices(FILE *out, const struct document *document)
+{
+    if (document->gate == GATE_FAILED)
+        fprintf(out,
+                "<p class=\"notice failed\"><strong>The gate failed</strong> "
+                "Some counts are worse by more than %g%%.</p>\n",
+                document->gate_percent);
+    if (document->gate == GATE_PASSED)
+        fprintf(out,
+                "<p class=\"notice passed\"><strong>The gate passed</strong> "
+                "No count that it judges is worse by more than %g%%.</p>\n",
+                document->gate_percent);
+    for (size_t i = 0; i < document->warnings.count; i++)
+        html_put(out, "<p class=\"notice warning\"><strong>Warning:</strong> ",
+                 document->warnings.items[i], "</p>\n");
 }
 
 static void print_slot(FILE *out, const struct document *document, const char *slot)
 {
-    if (text_starts_with(slot, "{{title}}")) {
-        put(out, "", document->title, "");
-    } else if (text_starts_with(slot, "{{style}}")) {
+    if (text_starts_with(slot, "{{title}}"))
+        html_put(out, "", document->title, "");
+    else if (text_starts_with(slot, "{{style}}"))
         fputs(page_css, out);
-    } else if (text_starts_with(slot, "{{script}}")) {
+    else if (text_starts_with(slot, "{{script}}"))
         fputs(page_js, out);
-    } else if (text_starts_with(slot, "{{facts}}")) {
-        for (size_t i = 0; i < document->facts.count; i++)
-            put(out, "<li>", document->facts.items[i], "</li>\n");
-    } else if (text_starts_with(slot, "{{warnings}}")) {
-        for (size_t i = 0; i < document->warnings.count; i++)
-            put(out, "<p class=\"warning\">Warning: ", document->warnings.items[i], "</p>\n");
-    } else if (text_starts_with(slot, "{{contents}}")) {
-        for (size_t i = 0; i < document->table_count; i++) {
-            fprintf(out, "<a href=\"#table-%zu\">", i + 1);
-            put(out, "", document->tables[i].title, "</a>\n");
-        }
-    } else {
-        print_tables(out, document);
-    }
+    else if (text_starts_with(slot, "{{facts}}"))
+        print_facts(out, document);
+    else if (text_starts_with(slot, "{{notices}}"))
+        print_notices(out, document);
+    else if (text_starts_with(slot, "{{contents}}"))
+        print_in_order(out, document, print_links, print_flame_link);
+    else
+        print_in_order(out, document, print_chapter, print_flame);
 }
 
 static int print_document(FILE *out, const struct document *document)
@@ -159,7 +199,7 @@ static int print_document(FILE *out, const struct document *document)
 }
 
 static const struct table_style style = {
-    print_document, {.rows = 500, .columns = 64, .neighbours = true, .pictures = true}};
+    print_document, {.rows = 500, .columns = 5, .neighbours = true, .pictures = true}};
 
 static int print_result(FILE *out, const struct printing *printing)
 {

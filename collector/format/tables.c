@@ -31,8 +31,11 @@ int tables_print_comparison(FILE *out, const struct table_style *style,
                             const struct comparison *comparison)
 {
     size_t top = comparison->options->view.top;
+    struct summary_room room = style->room;
     struct document document = {0};
 
-    changes_summarize(&document, comparison, top ? top : style->room.rows);
+    if (top)
+        room.rows = top;
+    changes_summarize(&document, comparison, &room);
     return tables_print(out, style, &document);
 }

@@ -3,9 +3,10 @@
 #define SUMMARY_CHANGES_H
 
 #include "model/comparison.h"
-#include "summary/document.h"
+#include "summary/summary.h"
 
-/* Fills an empty document, with at most `rows` in each table. */
-void changes_summarize(struct document *document, const struct comparison *comparison, size_t rows);
+/* Fills an empty document. */
+void changes_summarize(struct document *document, const struct comparison *comparison,
+                       const struct summary_room *room);
 
 #endif

@@ -27,6 +27,7 @@ void document_release(struct document *document)
     for (size_t i = 0; i < document->table_count; i++)
         release_table(&document->tables[i]);
     free(document->tables);
+    flame_free(document->flame);
     strings_clear(&document->facts);
     strings_clear(&document->warnings);
 }
@@ -98,7 +99,8 @@ void document_table(struct document *document, const char *format, ...)
     struct table *tables =
         grow_for(document, title, document->tables, document->table_count, sizeof(*tables));
     if (tables) {
-        tables[document->table_count++] = (struct table){.title = title};
+        tables[document->table_count++] =
+            (struct table){.title = title, .chapter = document->chapter};
         document->tables = tables;
     }
 }
@@ -107,6 +109,18 @@ void document_fold(struct document *document)
 {
     if (!document->error)
         current(document)->folded = true;
+}
+
+void document_continue(struct document *document)
+{
+    if (!document->error)
+        current(document)->continues = true;
+}
+
+void document_line_count(struct document *document, int32_t count)
+{
+    if (!document->error)
+        current(document)->line_count = count;
 }
 
 void document_column(struct document *document, enum column_type type, const char *name)
@@ -218,7 +232,8 @@ void document_key_columns(struct document *document, unsigned by)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(key_columns); i++) {
         if (by & key_columns[i].by)
-            document_column(document, COLUMN_TEXT, key_columns[i].name);
+            document_column(document, i == PLACE || i == SCRIPT ? COLUMN_PATH : COLUMN_TEXT,
+                            key_columns[i].name);
     }
 }
 
@@ -264,7 +279,7 @@ static void key_entry(struct document *document, size_t column, const struct key
     else if (column == CALLERS && key->stack)
         callers_entry(document, key->stack->caller);
     else if (column == PLACE && line)
-        document_entry(document, NAN, "%s:%d", key->file, line);
+        document_entry(document, line, "%s:%d", key->file, line);
     else if (texts[column] && texts[column][0])
         document_text(document, texts[column]);
     else

@@ -9,10 +9,15 @@
 #include "base/message.h"
 #include "base/strings.h"
 #include "model/key.h"
+#include "summary/flame.h"
 
 enum column_type {
     COLUMN_TEXT,
-    COLUMN_CODE, /* text whose blanks matter */
+    COLUMN_CODE,    /* text whose blanks matter */
+    COLUMN_PATH,    /* a file; or "file:line", and then the line is the entry's value */
+    COLUMN_VERDICT, /* "better", "worse" or nothing */
+    COLUMN_HIDDEN,  /* text by which a row can be found */
+    COLUMN_LINE,    /* the number of a line of a listing */
     COLUMN_NUMBER,
     COLUMN_BAR,  /* a number, drawn against the column's largest */
     COLUMN_RATE, /* a number, drawn against 1 */
@@ -26,12 +31,26 @@ struct column {
 
 struct entry {
     char *text;   /* printable */
-    double value; /* for sorting and drawing; NAN for text and unknown numbers */
+    double value; /* for sorting and drawing; NAN for plain text and unknown numbers */
+};
+
+/* The page groups its tables so, in this order. Other formats keep the order of their making. */
+enum chapter {
+    CHAPTER_GATE,
+    CHAPTER_TOTALS,
+    CHAPTER_PLACES,
+    CHAPTER_INTERPRETER,
+    CHAPTER_BREAKDOWNS,
+    CHAPTER_SOURCE, /* a table's title is its file */
+    CHAPTERS
 };
 
 struct table {
     char *title;
-    bool folded; /* of second interest: closed at first in Markdown */
+    enum chapter chapter;
+    bool folded;        /* of second interest: closed at first in Markdown and on the page */
+    bool continues;     /* it has the rows of the table before it, and further columns */
+    int32_t line_count; /* of the file, for a listing */
     struct column *columns;
     size_t column_count;
     struct entry *entries; /* row after row */
@@ -45,6 +64,10 @@ struct document {
     bool filtered; /* rows were left out on purpose, so the rest is not only the unattributed */
     struct strings facts; /* "name: value" */
     struct strings warnings;
+    enum { GATE_NONE, GATE_PASSED, GATE_FAILED } gate;
+    double gate_percent;
+    struct flame *flame;  /* or NULL */
+    enum chapter chapter; /* of the tables to come */
     struct table *tables;
     size_t table_count;
     int error;
@@ -63,6 +86,8 @@ void document_fact(struct document *document, const char *format, ...) PRINTF_LI
 /* Starts a table. Give it its columns, then its entries from left to right. */
 void document_table(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
 void document_fold(struct document *document);
+void document_continue(struct document *document);
+void document_line_count(struct document *document, int32_t count);
 void document_column(struct document *document, enum column_type type, const char *name);
 void document_note(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
 void document_note_more(struct document *document, size_t count, size_t shown);
@@ -83,7 +108,7 @@ void document_key(struct document *document, unsigned by, const struct key *key)
 
 static inline bool column_is_text(const struct column *column)
 {
-    return column->type == COLUMN_TEXT || column->type == COLUMN_CODE;
+    return column->type < COLUMN_LINE;
 }
 
 #endif

@@ -118,6 +118,8 @@ static void list_columns(const struct summary *summary, const struct result *mat
     bool has_rest = false;
 
     document_table(document, "By %s%s", by_names(names, matrix->by), first ? " (continued)" : "");
+    if (first)
+        document_continue(document);
     document_key_columns(document, matrix->by);
     for (size_t i = first; i < end; i++) {
         document_column(document, COLUMN_BAR, shortened(result_counter(matrix, i).name));

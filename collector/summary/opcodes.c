@@ -162,7 +162,7 @@ static void draw_map(const struct summary *summary, const struct graph *graph)
     }
     document_note(document,
                   "The %zu most common opcodes. A row's opcode runs first, then a "
-                  "column's; point at a cell for its count.",
+                  "column's.",
                   size);
 }
 

@@ -2,145 +2,290 @@
 #include "summary/summary.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "base/source.h"
 #include "base/text.h"
+#include "summary/measures.h"
 
-#define FILES_SHOWN 30
-#define CONTEXT 2 /* lines on each side */
+#define FILES_SHOWN 200
+#define FILES_OPEN 3
+#define CONTEXT 2 /* lines on each side of a count */
 #define LINE_WIDTH 200
+#define TAB_WIDTH 8
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* The families of one outcome share a column, and breakdowns have none. */
-static const char *heading_of(const char *counter)
+/* A line to show: it has a row, or it starts a function or calls one. */
+struct mention {
+    const char *file;
+    const char *function;
+    int32_t line;
+    const struct row *row; /* or NULL */
+};
+
+struct sources {
+    const struct summary *summary;
+    struct measures measures;
+    uint8_t *measure_of;      /* by counter */
+    struct mention *mentions; /* by file, line and function */
+    size_t count;
+};
+
+/* The mentions from `first` up to `end`, and what their rows add up to. */
+struct span {
+    size_t first;
+    size_t end;
+    uint64_t amounts[MEASURES_LIMIT];
+};
+
+static void mention(struct sources *sources, const struct key *key, int32_t line,
+                    const struct row *row)
 {
-    enum kind kind = kind_of(counter);
+    if (line <= 0)
+        return;
 
-    if (kind_is_breakdown(kind))
-        return NULL;
-    return kind == KIND_SPEC ? strrchr(counter, '.') + 1 : counter;
-}
-
-/* Adds a row to `to`: under its file's name as a total, or else as a row by line. */
-static int gather_row(const struct result *from, const struct row *row, bool by_file,
-                      struct result *to)
-{
-    struct key key = {.by = BY_LINE, .line = key_line(&row->key)};
-    int err = 0;
-
-    for (uint32_t i = 0; !err && key.line > 0 && i < row->cell_count; i++) {
-        const char *heading = heading_of(result_counter(from, row->cells[i].counter).name);
-
-        if (heading)
-            err = by_file ? result_add(to, row->key.file, row->cells[i].value)
-                          : result_add_row(to, &key, heading, row->cells[i].value);
+    struct mention *mentions = array_grow(sources->mentions, sources->count, sizeof(*mentions));
+    if (!mentions) {
+        document_check(sources->summary->document, -ENOMEM);
+        return;
     }
-    return err;
+    mentions[sources->count++] = (struct mention){key->file, key->function, line, row};
+    sources->mentions = mentions;
 }
 
-/* The totals of all files if `file` is NULL, else the lines of that one. */
-static struct result *gather(const struct summary *summary, const char *file)
+static int compare_mentions(const void *left, const void *right)
 {
-    struct result *gathered = result_new();
-    int err = gathered ? 0 : -ENOMEM;
+    const struct mention *a = left;
+    const struct mention *b = right;
+    int order = strcmp(a->file, b->file);
 
-    for (size_t i = 0; !err && i < result_row_count(summary->result); i++) {
-        const struct row *row = result_row(summary->result, i);
+    if (order)
+        return order;
+    return a->line != b->line ? COMPARE(a->line, b->line) : strcmp(a->function, b->function);
+}
 
-        if ((row->key.by & BY_PLACE) && (!file || strcmp(row->key.file, file) == 0))
-            err = gather_row(summary->result, row, !file, gathered);
+static void gather(struct sources *sources)
+{
+    const struct result *result = sources->summary->result;
+    const struct stacks *stacks = result_stacks(result);
+
+    for (size_t i = 0; i < result_row_count(result); i++) {
+        const struct row *row = result_row(result, i);
+        struct key key = row->key;
+
+        if (key.by & BY_STACK)
+            key_set_frame(&key, key.stack->frame);
+        if (key.by & BY_CODE) {
+            mention(sources, &key, key.by & (BY_STACK | BY_LINE) ? key.line : key.first_line, row);
+            mention(sources, &key, key.first_line, NULL);
+        }
     }
-    document_check(summary->document, err);
-    if (!err)
-        return gathered;
-    result_free(gathered);
-    return NULL;
-}
+    for (size_t i = 0; result->with_callees && i < result_row_count(result->with_callees); i++) {
+        const struct key *key = &result_row(result->with_callees, i)->key;
 
-static const struct row *row_at(const struct result *lines, int32_t line)
-{
-    return result_find_row(lines, &(struct key){.by = BY_LINE, .line = line});
-}
-
-static bool is_near_a_count(const struct result *lines, int32_t line)
-{
-    for (int32_t other = line - CONTEXT; other <= line + CONTEXT; other++) {
-        if (row_at(lines, other))
-            return true;
+        mention(sources, key, key_line(key), NULL);
     }
-    return false;
+    for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
+        struct key key = {0};
+
+        key_set_frame(&key, stacks_frame_at(stacks, i));
+        mention(sources, &key, key.line, NULL);
+        mention(sources, &key, key.first_line, NULL);
+    }
+    if (sources->count)
+        qsort(sources->mentions, sources->count, sizeof(struct mention), compare_mentions);
 }
 
-static void add_line(struct document *document, const struct result *lines, size_t columns,
-                     int32_t line, char *text)
+static void add_up(const struct sources *sources, struct span *span)
 {
-    const struct row *row = row_at(lines, line);
+    for (size_t i = span->first; i < span->end; i++) {
+        const struct row *row = sources->mentions[i].row;
 
-    for (size_t i = 0; i < columns; i++) {
-        if (row && row_value(row, i))
-            document_count(document, row_value(row, i));
-        else
+        for (uint32_t j = 0; row && j < row->cell_count; j++) {
+            uint8_t measure = sources->measure_of[row->cells[j].counter];
+
+            if (measure != MEASURES_LIMIT)
+                span->amounts[measure] = document_sum(sources->summary->document,
+                                                      span->amounts[measure], row->cells[j].value);
+        }
+    }
+}
+
+static struct span file_at(const struct sources *sources, size_t first)
+{
+    const struct mention *mentions = sources->mentions;
+    struct span span = {.first = first, .end = first};
+
+    while (span.end < sources->count && strcmp(mentions[span.end].file, mentions[first].file) == 0)
+        span.end++;
+    add_up(sources, &span);
+    return span;
+}
+
+/* Tabs stop where Python's tokenizer has them. */
+static void add_code(struct document *document, const char *text)
+{
+    char code[LINE_WIDTH + 2 * TAB_WIDTH];
+    size_t size = 0;
+
+    for (size_t column = 0; size <= LINE_WIDTH && !strchr("\r\n", *text); text++) {
+        size_t width = *text == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
+
+        memset(code + size, *text == '\t' ? ' ' : *text, width);
+        size += width;
+        column += (*text & 0xc0) == 0x80 ? 0 : width;
+    }
+    code[size] = '\0';
+    text_shorten(code, LINE_WIDTH);
+    document_text(document, code);
+}
+
+static void add_amounts(const struct sources *sources, const struct span *file,
+                        const struct span *line)
+{
+    struct document *document = sources->summary->document;
+
+    for (size_t i = 0; i < sources->measures.count; i++) {
+        const struct measure *measure = &sources->measures.items[i];
+
+        if (!file->amounts[i])
+            continue;
+        if (!line->amounts[i])
             document_text(document, "");
+        else if (measure->estimated)
+            document_estimate(document, "", line->amounts[i], measure->unit == UNIT_NANOSECONDS);
+        else
+            document_count(document, line->amounts[i]);
     }
-    document_entry(document, line, "%d", line);
-
-    text[strcspn(text, "\r\n")] = '\0';
-    for (char *tab = text; (tab = strchr(tab, '\t'));)
-        *tab = ' ';
-    text_shorten(text, LINE_WIDTH);
-    document_text(document, text);
 }
 
-static void list_file(const struct summary *summary, const char *path, FILE *file)
+/* The mention that a line is shown for, or NULL. `here` has those of the line itself, and
+ * `behind` and `ahead` are the nearest that have rows, or NULL. */
+static const struct mention *reason_to_show(const struct sources *sources, int32_t line,
+                                            const struct span *here, const struct mention *behind,
+                                            const struct mention *ahead)
 {
-    struct document *document = summary->document;
-    struct result *lines = gather(summary, path);
+    if (here->end > here->first)
+        return &sources->mentions[here->end - 1];
+    if (behind && line - behind->line <= CONTEXT)
+        return behind;
+    return ahead && ahead->line - line <= CONTEXT ? ahead : NULL;
+}
+
+static void list_lines(const struct sources *sources, const struct span *file, FILE *stream)
+{
+    struct document *document = sources->summary->document;
+    const struct mention *mentions = sources->mentions;
+    const struct mention *behind = NULL;
+    size_t ahead = file->first;
+    size_t next = file->first;
+    int32_t line = 0;
     char *text = NULL;
     size_t size = 0;
 
-    if (!lines)
-        return;
+    while (getline(&text, &size, stream) > 0) {
+        struct span here = {.first = next};
 
-    size_t columns = MIN(result_counter_count(lines), summary->room.columns);
-    document_table(document, "Source of %s", path);
-    for (size_t i = 0; i < columns; i++)
-        document_column(document, COLUMN_BAR, result_counter(lines, i).name);
-    document_column(document, COLUMN_NUMBER, "line");
-    document_column(document, COLUMN_CODE, "source");
-    for (int32_t line = 1; getline(&text, &size, file) > 0; line++) {
-        if (is_near_a_count(lines, line))
-            add_line(document, lines, columns, line, text);
+        for (line++; next < file->end && mentions[next].line == line; next++)
+            behind = mentions[next].row ? &mentions[next] : behind;
+        here.end = next;
+        while (ahead < file->end && (ahead < next || !mentions[ahead].row))
+            ahead++;
+
+        const struct mention *reason = reason_to_show(sources, line, &here, behind,
+                                                      ahead < file->end ? &mentions[ahead] : NULL);
+        if (!reason)
+            continue;
+        add_up(sources, &here);
+        add_amounts(sources, file, &here);
+        document_entry(document, line, "%d", line);
+        add_code(document, line == 1 && text_starts_with(text, BYTE_ORDER_MARK)
+                               ? text + strlen(BYTE_ORDER_MARK)
+                               : text);
+        document_text(document, reason->function);
     }
-    if (!feof(file))
+    if (!feof(stream))
         document_check(document, -errno);
-    document_note(document, "The file as it is now, which may differ from the one that ran.");
+    document_line_count(document, line);
+    if (next < file->end)
+        document_note(document, "This file has changed: it ends before line %d, which ran.",
+                      mentions[file->end - 1].line);
     free(text);
-    result_free(lines);
+}
+
+static void list_file(const struct sources *sources, size_t first, FILE *stream)
+{
+    struct document *document = sources->summary->document;
+    struct span file = file_at(sources, first);
+
+    document_table(document, "%s", sources->mentions[first].file);
+    for (size_t i = 0; i < sources->measures.count; i++) {
+        if (file.amounts[i])
+            document_column(document, COLUMN_BAR, sources->measures.items[i].name);
+    }
+    document_column(document, COLUMN_LINE, "line");
+    document_column(document, COLUMN_CODE, "source");
+    document_column(document, COLUMN_HIDDEN, "function");
+    list_lines(sources, &file, stream);
+}
+
+/* Measures have different units, so a file ranks by its shares of them, and the first measures
+ * weigh most. It goes by the index of its first mention. */
+static struct ranking rank_files(const struct sources *sources)
+{
+    struct span all = {.end = sources->count};
+    struct ranking files = {0};
+
+    add_up(sources, &all);
+    for (size_t first = 0; first < sources->count;) {
+        struct span file = file_at(sources, first);
+        double weight = 0;
+
+        for (size_t i = 0; i < sources->measures.count; i++)
+            weight += (double)file.amounts[i] / fmax((double)all.amounts[i], 1) / (double)(i + 1);
+        ranking_add(sources->summary, &files, first, (uint64_t)ldexp(weight, 52));
+        first = file.end;
+    }
+    ranking_sort(sources->summary, &files);
+    return files;
+}
+
+static void list_files(const struct sources *sources)
+{
+    struct document *document = sources->summary->document;
+    struct ranking files = rank_files(sources);
+    size_t shown = 0;
+
+    for (size_t i = 0; i < files.count && shown < MIN(files.shown, FILES_SHOWN); i++) {
+        size_t first = files.ranks[i].index;
+        FILE *stream;
+
+        document_check(document, source_open(sources->mentions[first].file, &stream));
+        if (!stream)
+            continue;
+        list_file(sources, first, stream);
+        fclose(stream);
+        if (++shown > FILES_OPEN)
+            document_fold(document);
+    }
+    ranking_release(&files);
 }
 
 void summary_sources(const struct summary *summary)
 {
-    struct result *files = gather(summary, NULL);
-    struct ranking order = {0};
-    size_t shown = 0;
+    struct sources sources = {.summary = summary};
 
-    for (size_t i = 0; files && i < result_counter_count(files); i++)
-        ranking_add(summary, &order, i, result_counter(files, i).total);
-    ranking_sort(summary, &order);
-
-    for (size_t i = 0; i < order.count && shown < MIN(order.shown, FILES_SHOWN); i++) {
-        const char *path = result_counter(files, order.ranks[i].index).name;
-        FILE *file;
-
-        document_check(summary->document, source_open(path, &file));
-        if (file) {
-            list_file(summary, path, file);
-            fclose(file);
-            shown++;
-        }
-    }
-    ranking_release(&order);
-    result_free(files);
+    document_check(summary->document, measures_choose(&sources.measures, summary->result, NULL));
+    sources.measure_of = measures_index(&sources.measures, summary->result);
+    gather(&sources);
+    if (sources.measure_of)
+        list_files(&sources);
+    else
+        document_check(summary->document, -ENOMEM);
+    free(sources.mentions);
+    free(sources.measure_of);
 }

@@ -215,9 +215,11 @@ void summary_build(struct document *document, const struct result *result,
     placeless_fact(document, result);
     document_check(document, strings_append_all(&document->warnings, &result->warnings));
 
+    document->chapter = CHAPTER_TOTALS;
     list_estimates(&summary);
     list_counters(&summary, "Events", KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_EXCEPTION), false);
     list_counters(&summary, "Rare events", KIND_BIT(KIND_RARE), false);
+    document->chapter = CHAPTER_INTERPRETER;
     summary_opcodes(&summary);
     summary_specialization(&summary);
     summary_gc(&summary);
@@ -225,10 +227,12 @@ void summary_build(struct document *document, const struct result *result,
         if (kind_group(kind)->is_plain)
             list_counters(&summary, kind_group(kind)->title, KIND_BIT(kind), true);
     }
+    document->chapter = CHAPTER_TOTALS;
     summary_matrix(&summary);
-    summary_places(&summary);
     if (room->pictures)
-        summary_sources(&summary);
+        summary_pictures(&summary);
+    else
+        summary_places(&summary);
 
     if (!document->table_count)
         document_fact(document, "counts: none above 0");

@@ -11,7 +11,7 @@ struct summary_room {
     size_t rows;     /* of each table */
     size_t columns;  /* of counts, side by side */
     bool neighbours; /* each opcode's predecessors and successors */
-    bool pictures;   /* the heat map and source listings */
+    bool pictures;   /* what only the page has: the heat map, the flame graph and source listings */
 };
 
 /* Fills an empty document from a result that has been through a view. */
@@ -35,6 +35,7 @@ void summary_specialization(const struct summary *summary);
 void summary_gc(const struct summary *summary);
 void summary_matrix(const struct summary *summary);
 void summary_places(const struct summary *summary);
+void summary_pictures(const struct summary *summary);
 void summary_sources(const struct summary *summary);
 
 /* Adds the line of advice for a miss reason to the current table, if it is a known one. */

@@ -10,6 +10,7 @@ code_named = $(sort $(shell find $(CODE_FOLDERS) -type f -name '$1'))
 C_FILES := $(call code_named,*.[ch])
 SHELL_FILES := .ci/run $(call code_named,*.sh) $(call code_named,*.bash) \
 	$(addprefix scripts/package/,postinst prerm postrm)
+SCRIPT_FILES := $(call code_named,*.js)
 PYTHON_FILES := $(call code_named,*.py) $(call code_named,*.pyi)
 
 # One target a file, so that -j spreads the slowest check over the processors.
@@ -26,8 +27,8 @@ $(filter $(IN_CPYTHON),$(TIDY_TARGETS)): TIDY_FLAGS = -std=c11 -Wall -DPy_BUILD_
 	$(addprefix -isystem $(PYTHON_INCLUDE),/ /internal /internal/mimalloc)
 $(filter $(IN_CPYTHON),$(TIDY_TARGETS)): $(PYTHON)
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python format $(TIDY_TARGETS)
-lint: lint-format lint-shell lint-python lint-tidy ## the formatter, linters and type checker
+.PHONY: lint lint-format lint-tidy lint-shell lint-python lint-js format $(TIDY_TARGETS)
+lint: lint-format lint-shell lint-python lint-js lint-tidy ## the formatter, linters and type checker
 
 lint-format:
 	$(call say,FORMAT,$(words $(C_FILES)) C files)
@@ -42,6 +43,11 @@ lint-python:
 	$(Q)$(HOST_PYTHON) -m flake8 $(PYTHON_FILES)
 	$(Q)$(HOST_PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy \
 		$(filter-out tests/%,$(PYTHON_FILES))
+
+# Debian's ESLint finds its modules so, under any Node.js.
+lint-js:
+	$(call say,ESLINT,$(words $(SCRIPT_FILES)) files)
+	$(Q)NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix $(SCRIPT_FILES)
 
 lint-tidy: $(TIDY_TARGETS)
 

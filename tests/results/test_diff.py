@@ -50,6 +50,7 @@ def test_empty_runs_and_zero_baselines(form, save):
     vmtally("diff", empty, empty, "-f", form, "--fail-over", 0)
     for sides in ((empty, VERSION1), (VERSION1, empty)):
         output = vmtally("diff", *sides, "-f", form).stdout
+        output = output.split("<main>")[-1].split("</main>")[0]  # a page has scripts too
         assert START in output and "nan" not in output and "inf" not in output
 
 

@@ -1,79 +1,15 @@
-"""The HTML page, in headless Chromium."""
+"""The HTML page as it is written. tests/page has what a browser makes of it."""
 
 import re
 
-import pytest
 from markup import Page
-from samples import AWKWARD_NAMES, UNPRINTABLE_NAMES, VERSION1, made_up, named
+from samples import VERSION1, function, made_up
 
 from support.collector import vmtally
-from support.process import run
-
-# No name resolves, so the browser can reach no network even of its own accord.
-CHROMIUM = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--no-proxy-server",
-            "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-
-SORT_AND_FILTER = """
-const section = (title) => [...document.querySelectorAll("details")].find(
-  (one) => one.querySelector("summary").textContent.startsWith(title));
-const click = (title, column) => section(title).querySelectorAll("th button")[column].click();
-click("Opcodes", 0);
-click("Opcodes", 0);
-click("Opcode pairs", 3);
-
-const shade = (cell) => getComputedStyle(cell).backgroundColor;
-const cells = section("Heat map").querySelectorAll("td.heat");
-document.body.dataset.shades = new Set([...cells].map(shade)).size;
-document.body.dataset.bar = getComputedStyle(
-  section("Specialization").querySelector("td.bar")).backgroundSize;
-
-const box = document.getElementById("filter");
-box.value = "PRUNE";
-box.dispatchEvent(new Event("input"));
-document.body.dataset.visible = document.querySelectorAll("tbody tr:not([hidden])").length;
-"""
-
-
-@pytest.fixture
-def browse(tmp_path):
-    def load(html, script=""):
-        path = tmp_path / "page.html"
-        path.write_text(html.replace("</body>", f"<script>{script}</script></body>"), "utf-8")
-        profile = f"--user-data-dir={tmp_path / 'profile'}"
-        return run(*CHROMIUM, profile, "--dump-dom", path.as_uri()).stdout
-
-    return load
 
 
 def html_of(*arguments):
     return vmtally("report", "-f", "html", *arguments).stdout
-
-
-def test_it_draws_sorts_and_filters(browse):
-    page = Page(browse(html_of(VERSION1), SORT_AND_FILTER))
-    assert page.column("Opcodes (1,000 in all)", "count") == ["100", "300", "600"]
-    assert page.column("Opcode pairs (1,000 in all)", "first") == [
-        "LOAD_ATTR", "LOAD_ATTR_SLOT", "LOAD_FAST", "LOAD_FAST"]
-    assert page.column("By script", "set_class") == ["0", "3", "0"]
-
-    (body,) = [attributes for tag, attributes in page.tags if tag == "body"]
-    assert body["data-shades"] == "5"  # four pairs, and 0
-    assert body["data-bar"].startswith("65%")
-    assert body["data-visible"] == "2"
-    assert "LOAD_FAST, then LOAD_ATTR_SLOT: 300" in [cell.get("title") for _, cell in page.tags]
-
-
-def test_names_stay_text(browse, save):
-    names = AWKWARD_NAMES + list(UNPRINTABLE_NAMES)
-    result = named(names) | {"command": names, "warnings": names}
-    result["counts"]['pair.A."><img src=x>'] = 1
-    dom = browse(html_of(save(result)))
-    page = Page(dom)
-    assert sorted(page.column("event.py_start by function", "function")) == sorted(
-        AWKWARD_NAMES + list(UNPRINTABLE_NAMES.values()))
-    tags = [tag for tag, _ in page.tags]
-    assert "<title>vmtally report</title>" in dom and "img" not in tags
-    assert tags.count("script") == 2  # the page's, and the empty one of this test
 
 
 def test_it_refers_to_nothing_outside_itself():
@@ -91,9 +27,43 @@ def at_line(path, line):
 
 def test_source_lines_stand_beside_their_counts(save):
     source = save(b"".join(b"    x = %d < 2\r\n" % line for line in range(1, 20)), "app.py")
-    assert Page(html_of(save(at_line(source, 10)))).tables[f"Source of {source}"] == [
-        ["event.line", "line", "source"],
-        *(["7" if line == 10 else "", str(line), f"    x = {line} < 2"] for line in range(8, 13))]
+    assert Page(html_of(save(at_line(source, 10)))).tables[str(source)] == [
+        ["event.line", "line", "source", "function"],
+        ["7 lines left out"],
+        *(["7" if n == 10 else "", str(n), f"    x = {n} < 2", "f"] for n in range(8, 13)),
+        ["7 lines left out"]]
+
+
+def test_tabs_keep_their_indent(save):
+    source = save("\ufeffif x:\n\tif y:\n    \t\té\t# z".encode(), "app.py")
+    assert Page(html_of(save(at_line(source, 2)))).column(str(source), "source") == [
+        "if x:", " " * 8 + "if y:", " " * 16 + "é" + " " * 7 + "# z"]
+
+
+def test_a_file_that_has_become_shorter_says_so(save):
+    assert "it ends before line 50" in html_of(save(at_line(save(b"x = 1\n", "app.py"), 50)))
+
+
+def test_misses_beside_a_line_count_once_at_any_level(save):
+    source = save(b"x.y\n", "app.py")
+    counts = {"spec.LOAD_ATTR.miss": 9, "miss.LOAD_ATTR_SLOT": 4, "miss.LOAD_ATTR_MODULE": 5,
+              "spec.LOAD_ATTR.miss_reason.another_type": 9}
+    result = save(made_up(counts, [(function("f", file=str(source)), counts)]))
+    for selection in ("all", "miss.*", "spec.*.miss_reason.*"):
+        assert Page(html_of(result, "-e", selection)).column(str(source), "misses") == ["9"]
+
+
+def test_a_reason_that_fails_the_gate_alone_is_not_folded_away(save):
+    reason = "spec.LOAD_ATTR.miss_reason.another_type"
+    base = {"spec.LOAD_ATTR.miss": 100, reason: 10, "miss.LOAD_ATTR_SLOT": 10, "spec.CALL.miss": 1}
+    head = {"spec.LOAD_ATTR.miss": 101, reason: 50, "miss.LOAD_ATTR_SLOT": 50, "spec.CALL.miss": 2}
+    page = Page(vmtally("diff", save(made_up(base)), save(made_up(head)), "--fail-over", "10",
+                        "-f", "html", status=3).stdout)
+    assert {title: page.column(title, "counter")
+            for title, rows in page.tables.items() if rows} == {
+        "Worse by more than 10%": [reason, "spec.CALL.miss"],
+        "Changes": ["spec.LOAD_ATTR.miss"],
+        "Forms and reasons of the changes": ["miss.LOAD_ATTR_SLOT"]}
 
 
 def test_only_python_source_is_read(save, tmp_path):
@@ -101,5 +71,5 @@ def test_only_python_source_is_read(save, tmp_path):
     (tmp_path / "link.py").symlink_to(secret)
     for path in (secret, tmp_path / "link.py", tmp_path / "absent.py", tmp_path):
         html = html_of(save(at_line(path, 1)))
-        assert "private words" not in html and "Source of" not in html
+        assert "private words" not in html and str(path) not in Page(html).tables
     assert "import this" in html_of(save(at_line(save(b"#!/bin/python3\nimport this\n", "run"), 2)))

@@ -1,43 +1,123 @@
-"use strict";
+/* Starts the page, and handles its links, its history and its shortcuts. */
+/* global byId, Places, Sections, Flame */
 
-const collator = new Intl.Collator("en", { numeric: true });
+const TYPING_PAUSE = 100; // milliseconds
 
-function valueOf(cell) {
-  return "value" in cell.dataset ? Number(cell.dataset.value) : -Number.MAX_VALUE;
+const places = new Places();
+const sections = new Sections(places);
+const flame = byId("stacks") && new Flame(JSON.parse(byId("stacks").textContent), places);
+const filterBox = byId("filter");
+const narrow = matchMedia("(max-width: 64rem)");
+let typing = 0;
+
+// Each entry of the history has its own filter, which Back and Forward bring back.
+function setFilter(query) {
+  clearTimeout(typing);
+  filterBox.value = query;
+  sections.filter(query);
+  history.replaceState({ query }, "");
 }
 
-// Numbers start from the largest and text from A; a second click turns the order.
-function sortBy(header) {
-  const isText = header.matches(".text, .code");
-  const before = header.getAttribute("aria-sort");
-  const ascending = before ? before === "descending" : isText;
-  const compare = isText
-    ? (a, b) => collator.compare(a.textContent, b.textContent)
-    : (a, b) => valueOf(a) - valueOf(b);
-  const body = header.closest("table").tBodies[0];
-  const column = header.cellIndex;
-  const rows = Array.from(body.rows);
+function restoreFilter() {
+  setFilter(history.state ? history.state.query : "");
+}
 
-  rows.sort((a, b) => (ascending ? 1 : -1) * compare(a.cells[column], b.cells[column]));
-  rows.forEach((row) => body.append(row));
-  for (const other of header.parentElement.cells) {
-    other.removeAttribute("aria-sort");
+// Opens what "#ID" or "#ID:LINE" names. A line is shown among its neighbours, with no filter.
+function goTo(fragment) {
+  const [id, line] = fragment.slice(1).split(":");
+  const section = sections.withId(id);
+  let target = section ? section.details.querySelector("summary") : byId(id);
+
+  if (!target) {
+    return;
   }
-  header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
+  if (filterBox.value && (line || !section || section.details.hidden)) {
+    setFilter("");
+  }
+  document.querySelectorAll(".target").forEach((row) => row.classList.remove("target"));
+  if (section) {
+    section.open();
+  }
+
+  const listing = section && line && section.tables.find((table) => table.lines);
+  const row = listing && listing.reveal(Number(line));
+  if (row) {
+    row.classList.add("target");
+    row.tabIndex = -1;
+    target = row;
+  }
+  target.scrollIntoView({ block: row ? "center" : "start" });
+  (target.querySelector("canvas") || target).focus({ preventScroll: true });
 }
 
-function filterRows(text) {
-  const wanted = text.trim().toLowerCase();
+function followLink(event) {
+  const link = event.target.closest("a[href]");
 
-  for (const row of document.querySelectorAll("tbody tr")) {
-    row.hidden = !row.textContent.toLowerCase().includes(wanted);
+  if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
+    event.preventDefault();
+    history.pushState({ query: filterBox.value }, "", link.hash);
+    byId("contents").open = !narrow.matches;
+    goTo(link.hash);
   }
 }
 
-for (const header of document.querySelectorAll("th")) {
-  header.addEventListener("click", () => sortBy(header));
+function useShortcut(event) {
+  const box = { "/": filterBox, s: byId("flame-search") }[event.key];
+
+  if (event.key === "Escape" && event.target === filterBox) {
+    setFilter("");
+  } else if (box && !event.target.matches("input, select") && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    box.focus();
+    box.select();
+  }
 }
 
-const filter = document.getElementById("filter");
-filter.hidden = false;
-filter.addEventListener("input", () => filterRows(filter.value));
+// Tables are watched for one that is too wide for the window, which then gets a scroll bar.
+function watchWidths() {
+  const observer = new ResizeObserver((entries) => {
+    for (const box of entries.map(({ target }) => target.closest(".grid, .listing"))) {
+      const wide = box.firstElementChild.offsetWidth > box.clientWidth + 1;
+
+      requestAnimationFrame(() => box.classList.toggle("wide", wide));
+    }
+  });
+
+  for (const box of document.querySelectorAll(".grid, .listing")) {
+    observer.observe(box);
+    observer.observe(box.firstElementChild);
+  }
+}
+
+for (const listing of places.listings.values()) {
+  sections.withId(listing.section.id).link.firstChild.textContent = places.shorten(listing.path);
+}
+filterBox.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(() => {
+    setFilter(filterBox.value);
+    scrollTo(0, 0);
+  }, TYPING_PAUSE);
+});
+addEventListener("popstate", () => {
+  const typed = !history.state; // into the address bar
+
+  restoreFilter();
+  if (typed) {
+    goTo(location.hash);
+  }
+});
+narrow.addEventListener("change", () => (byId("contents").open = !narrow.matches));
+document.addEventListener("click", followLink);
+document.addEventListener("keydown", useShortcut);
+
+byId("contents").open = !narrow.matches;
+restoreFilter();
+document.body.classList.add("ready");
+watchWidths();
+if (flame) {
+  flame.start();
+}
+if (location.hash && !filterBox.value) {
+  goTo(location.hash);
+}

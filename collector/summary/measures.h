@@ -1,0 +1,39 @@
+/* What the flame graph and the source listings can show: the counters that have a place, with
+ * the families of each outcome of specialization taken together. */
+#ifndef SUMMARY_MEASURES_H
+#define SUMMARY_MEASURES_H
+
+#include "model/kind.h"
+#include "model/result.h"
+
+#define MEASURES_LIMIT 64
+
+struct measure {
+    const char *name; /* lives as long as the result */
+    enum unit unit;
+    bool estimated;
+
+    /* Private. */
+    const char *counter; /* or NULL for an outcome */
+    const struct outcome *outcome;
+    enum kind level; /* at which the outcome is read */
+    unsigned rank;
+    uint64_t size;
+};
+
+/* Time, bytecodes and misses come first. */
+struct measures {
+    struct measure items[MEASURES_LIMIT];
+    size_t count;
+};
+
+/* Chooses among what `first` has counted, and `second` too unless that is NULL. Returns 0 or
+ * -ENOMEM. */
+int measures_choose(struct measures *measures, const struct result *first,
+                    const struct result *second);
+
+/* For each counter of the result, the number of its measure, or MEASURES_LIMIT if it has none.
+ * The caller frees it. NULL without memory. */
+uint8_t *measures_index(const struct measures *measures, const struct result *result);
+
+#endif
