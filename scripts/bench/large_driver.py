@@ -55,13 +55,13 @@ def pause(pieces: list[Work]) -> float:
 
 
 def fork(pieces: list[Work]) -> float:
-    """From fork() until a child that exits at once has been reaped."""
+    """The CPU time of a fork whose child exits at once, in both processes."""
     def once() -> float:
-        start = time.perf_counter()
+        start = time.thread_time()
         if (pid := os.fork()) == 0:
             os._exit(0)
-        os.waitpid(pid, 0)
-        return time.perf_counter() - start
+        child = os.wait4(pid, 0)[2]
+        return time.thread_time() - start + child.ru_utime + child.ru_stime
     return min(once() for _ in range(FORKS))
 
 
