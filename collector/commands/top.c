@@ -48,6 +48,7 @@ static const char help[] =
     "\n\nKeys:\n  " CONTROLS_HELP "\n\n"
     "Examples:\n"
     "  vmtally top -a\n"
+    "  vmtally top -e time -p 1234\n"
     "  vmtally top -e py_start,exceptions -p 1234 --children\n"
     "  vmtally top -e 'spec.*.miss' -- python3 server.py";
 
@@ -160,7 +161,10 @@ static int run(const struct top_options *options)
                                              .selection = options->set.view.selection,
                                              .by = RATES_KEYS,
                                              .rate = options->rate};
-    struct top top = {.options = options, .rates = rates_new()};
+    bool samples = vmt_selection_samples(counting.selection, NULL);
+    struct top top = {.options = options,
+                      .rates = rates_new(),
+                      .controls.view = samples ? RATES_FUNCTIONS : RATES_EVENTS};
     int err = top.rates ? start(&top, &counting) : message_error(-ENOMEM, "out of memory");
     int status;
 

@@ -5,6 +5,7 @@
 
 #include "format/profile.h"
 #include "format/stack_text.h"
+#include "model/kind.h"
 
 /* A line must not end in a number before its count, or it is taken to have two counts. */
 static void put_key_frame(FILE *out, const char **before, const struct key *key, unsigned bit)
@@ -95,8 +96,12 @@ static int warn(struct result *result)
     size_t counted = 0;
     int err = ranked ? 0 : -ENOMEM;
 
-    for (size_t i = 0; i < result_counter_count(result); i++)
-        counted += result_counter(result, i).total > 0;
+    /* Whoever asks for time means all of it, rather than its parts. */
+    for (size_t i = 0; !err && i < result_counter_count(result); i++) {
+        struct counter counter = result_counter(result, ranked[i]);
+
+        counted += counter.total > 0 && (i == 0 || kind_of(counter.name) != KIND_TIME);
+    }
 
     const char *name = !err && counted ? result_counter(result, ranked[0]).name : NULL;
     if (name && counted > 1)

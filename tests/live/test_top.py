@@ -59,6 +59,25 @@ def catches(pid, number):
 
 
 @pytest.mark.bpf
+def test_time_opens_on_functions_and_comes_first(start):
+    child, top = start("-e", "py_start,time", "-I", 100, source="""
+        import time
+        from support.guest import pause
+        def spin():
+            end = time.thread_time() + 0.5
+            while time.thread_time() < end: pass
+        pause()
+        spin()
+        pause()
+    """)
+    top.shows(r"\[2 functions\]")
+    top.press("s")
+    child.step()
+    top.shows(r"FILE *\n +~0.0% +~0.[2-7]\d s  time.cpu_ns +spin +\S*program.py:3 *\n"
+              r"[\s\S]* 1  event.py_start +spin [\s\S]*~0.[2-7]\d s  time.gil_ns +spin ")
+
+
+@pytest.mark.bpf
 def test_views_sorting_and_filtering(watch):
     child, top = watch()
     top.press("2")

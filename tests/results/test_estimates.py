@@ -74,7 +74,7 @@ def test_a_comparison_marks_them(save):
 
 @pytest.mark.parametrize("terms, failing", [
     (None, []), ("all", []), ("*", []), ("gc,py_start", []), ("gc.*", []),
-    (CPU, [CPU]), ("time.*", [CPU]), (f"all,{CPU}", [CPU]),
+    (CPU, [CPU]), ("time", [CPU]), ("time.*", [CPU]), (f"all,{CPU}", [CPU]),
     (PAUSE, [PAUSE]), ("gc.*.pause_ns", [PAUSE]), ("*_ns", [PAUSE, CPU]),
 ])
 def test_times_and_estimates_fail_only_where_they_are_named(terms, failing, save):

@@ -10,7 +10,7 @@ from samples import (AWKWARD_NAMES, UNPRINTABLE_NAMES, VERSION1, frame, function
                      stacked)
 
 from support.collector import vmtally
-from support.paths import COLLECTOR
+from support.paths import COLLECTOR, STOCK_PYTHON
 from support.process import run
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -101,6 +101,10 @@ def test_folded_stacks_say_which_counter_they_hold(save):
     assert done.stdout == "<module> (app.py:3) 5\n"
     assert f"{CPU} is an estimate from 1 samples" in done.stderr
 
+    timed = stacked([([MAIN], {CPU: 5, "time.gil_ns": 5})], estimated=[CPU, "time.gil_ns"])
+    (warning,) = vmtally("report", save(timed), "-f", "folded").stderr.splitlines()
+    assert f"{CPU} is an estimate" in warning
+
 
 def test_pprof_has_each_counter_with_self_and_total(pprof, save):
     read = pprof(save(PROFILE))
@@ -177,3 +181,17 @@ def test_what_pprof_cannot_hold_is_refused(save, tmp_path):
     os.close(screen)
     os.close(terminal)
     assert "not for a terminal; add -o FILE" in done.stderr
+
+
+@pytest.mark.bpf
+def test_stat_takes_stacks_for_a_profile_without_being_told(script, tmp_path):
+    program = script("""
+        import time
+        def spin():
+            while time.thread_time() < 0.3: pass
+        def outer(): spin()
+        outer()
+    """)
+    vmtally("stat", "-e", "time", "-o", tmp_path / "run.folded", "--", STOCK_PYTHON, program)
+    stack, _ = (tmp_path / "run.folded").read_text().splitlines()[0].rsplit(" ", 1)
+    assert stack == f"<module> ({program}:5);outer ({program}:4);spin ({program}:3)"
