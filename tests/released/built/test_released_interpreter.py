@@ -12,6 +12,8 @@ pytestmark = pytest.mark.bpf
 
 RELEASED = BUILD / "released/build"
 PROGRAM = TESTS / "released/fixtures/program.py"
+# Today's collector puts its agent on a command's PYTHONPATH, which gives imports more to do.
+SAME_PATH = "env", f"PYTHONPATH={TESTS}"
 # Each run of the program gives the same counts of these.
 REPEATABLE = ["-e events,rare --by line,detail", "-e opcodes,pairs,spec,frames --by function",
               "-e rare,exceptions,opcodes --by region,function"]
@@ -44,7 +46,8 @@ def assert_same(today, released):
 
 @pytest.mark.parametrize("words", [*REPEATABLE, "-e rare,exceptions --per-event --by script"])
 def test_a_command(words, released_python, released_stat, tmp_path):
-    arguments = *words.split(), "--", released_python, "-S", PROGRAM
+    arguments = (*words.split(), "--python", released_python, "--", *SAME_PATH, released_python,
+                 "-S", PROGRAM)
     run(*released_stat, *arguments)
     assert_same(stat(*arguments), Result(tmp_path / "released.json"))
 
@@ -73,7 +76,8 @@ def test_a_command_that_runs_both_interpreters(words, python, released_python, r
         lines = (shlex.join([str(each), "-S", str(PROGRAM)]) + " >/dev/null & echo $!; wait"
                  for each in pythons)
         known = (f"--python={each}" for each in pythons)
-        return *f"{words},process".split(), *known, "--", "sh", "-c", "\n".join(lines)
+        command = *SAME_PATH, "sh", "-c", "\n".join(lines)
+        return *f"{words},process".split(), *known, "--", *command
 
     run(*released_stat, *arguments(released_python))
     released, new = Result(tmp_path / "released.json"), stat(*arguments(python))
