@@ -142,27 +142,75 @@ static int read_once(const struct block_source *source, uint64_t nonce, uint32_t
     changed = read_header(source, &after);
     if (!changed)
         changed = check_unchanged(&(*read)->header, &after, parts);
-    (*read)->switched = !changed && after.switches != (*read)->header.switches;
+    (*read)->switched =
+        !changed && (after.switches % 2 || after.switches != (*read)->header.switches);
     return conclude(changed ? changed : err, read);
 }
 
-/* The growth of a region that was left meanwhile is in neither place. It may be large the first
- * time, but the second time it can only be what has come since the first. */
+/* Brings a checkpoint up to date, but leaves it closed once the stay that it was open for is over.
+ * Returns whether that stay may have been ending. */
+static bool follow_stay(struct vmt_checkpoint *stay, const struct vmt_checkpoint *now)
+{
+    if (!stay->open || !now || memcmp(stay, now, stay->record.size) == 0)
+        return false;
+    if (now->open == stay->open)
+        memcpy(stay->counts, now->counts, stay->record.size - sizeof(*stay));
+    else
+        stay->open = 0;
+    return true;
+}
+
+static bool follow_stays(struct snapshot *first, const struct snapshot *now)
+{
+    bool ending = false;
+
+    for (unsigned i = 0; i < VMT_SEGMENTS; i++) {
+        uint32_t at = VMT_REFERENCE(i, 0);
+        struct vmt_record *record;
+
+        while (first->header.segments[i].part == VMT_PART_REGIONS && VMT_SEGMENT_OF(at) == i &&
+               (record = snapshot_at(first, at, sizeof(*record))) && record->size &&
+               snapshot_at(first, at, record->size)) {
+            if (record->kind == VMT_RECORD_CHECKPOINT &&
+                record->size >= sizeof(struct vmt_checkpoint))
+                ending |= follow_stay((void *)record, snapshot_at(now, at, record->size));
+            at += record->size;
+        }
+    }
+    return ending;
+}
+
+/* The growth of a region that was left meanwhile is in neither place. So we read until that can
+ * only be so of stays that began after the first reading. */
+static int read_past_stays(const struct block_source *source, uint32_t parts,
+                           struct snapshot *first, struct snapshot **read)
+{
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        int err = read_once(source, first->header.nonce, parts, read);
+
+        if (err || !(*read)->switched)
+            return err;
+        err = read_once(source, first->header.nonce, VMT_PART(REGIONS), &(*read)->again);
+        if (!err)
+            err = check_unchanged(&first->header, &(*read)->again->header, parts);
+        if (err || !follow_stays(first, (*read)->again))
+            return conclude(err, read);
+        conclude(-EAGAIN, read);
+    }
+    return -EAGAIN;
+}
+
 static int read_totals(const struct block_source *source, uint64_t nonce, uint32_t parts,
                        struct snapshot **read)
 {
     int err = read_once(source, nonce, parts, read);
+    struct snapshot *first = *read;
 
-    if (err || !(*read)->switched || !(parts & VMT_PART(REGIONS)))
+    if (err || !first->switched || !(parts & VMT_PART(REGIONS)))
         return err;
-    snapshot_free(*read);
-    err = read_once(source, nonce, parts, read);
-    if (err || !(*read)->switched)
-        return err;
-    err = read_once(source, (*read)->header.nonce, VMT_PART(REGIONS), &(*read)->again);
-    if (!err)
-        err = check_unchanged(&(*read)->header, &(*read)->again->header, parts);
-    return conclude(err, read);
+    err = read_past_stays(source, parts, first, read);
+    snapshot_free(first);
+    return err;
 }
 
 /* The totals come first and the rows afterwards, so that every count in a total has reached its
