@@ -9,6 +9,7 @@
 #include "snapshot.bpf.h"
 
 #define ANCESTORS_LIMIT 32
+#define ARRIVALS_LIMIT 1024
 
 /* The signals that, left to the kernel, do not end a process: CHLD, CONT, STOP,
  * TSTP, TTIN, TTOU and URG are 17 to 23, and WINCH is 28. */
@@ -27,6 +28,14 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, NOTICES_BYTES);
 } notices SEC(".maps");
+
+/* When a process came into the filter's cgroup, by PID, until it calls exec. */
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, ARRIVALS_LIMIT);
+    __type(key, __u32);
+    __type(value, __u64);
+} arrivals SEC(".maps");
 
 __u64 started_ns;   /* when the collector began to attach */
 __u32 hits_enabled; /* set once all probes are in place, so that they start together */
@@ -146,6 +155,15 @@ static __always_inline bool predates_us(const struct block_start *start)
            BPF_CORE_READ(task, group_leader, start_time) < started_ns;
 }
 
+/* A block that was born in the cgroup would have announced itself. */
+static __always_inline bool predates_arrival(const struct block_start *start, __u32 pid, __u64 why)
+{
+    const __u64 *arrived_ns = bpf_map_lookup_elem(&arrivals, &pid);
+
+    return filter.cgroup &&
+           (why != VMT_FLUSH_CHANGE || (arrived_ns && start->born_ns < *arrived_ns));
+}
+
 /* Selectors land here too: they are attached only to raise their semaphores. */
 SEC("uprobe.s")
 int BPF_KPROBE(on_batch, __u64 address, __u64 why)
@@ -162,8 +180,8 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
         start.nonce = 0;
     is_new = start.nonce != watch->nonce;
     /* Any block but the first that we see of a process is new. The first may be from before
-     * we started or, if it did not announce itself, from before it joined our cgroup. */
-    old = !watch->binary && (predates_us(&start) || (filter.cgroup && why != VMT_FLUSH_CHANGE));
+     * we started or from before it joined our cgroup. */
+    old = !watch->binary && (predates_us(&start) || predates_arrival(&start, pid, why));
     if (why == VMT_FLUSH_CHANGE || is_new)
         watch->cpu_ns = process_cpu_ns(current_task());
     if (is_new)
@@ -237,6 +255,8 @@ int after_exec(void *ctx)
     __u32 pid = current_pid();
     struct watch *watch = bpf_map_lookup_elem(&watches, &pid);
 
+    if (filter.cgroup)
+        bpf_map_delete_elem(&arrivals, &pid);
     if (!watch)
         return 0;
     watch->cpu_ns = process_cpu_ns(current_task());
@@ -255,8 +275,13 @@ int BPF_PROG(on_move, void *cgroup, const char *path, struct task_struct *task)
 {
     __u32 pid = process_id(task);
     struct watch *watch = bpf_map_lookup_elem(&watches, &pid);
+    __u64 now = bpf_ktime_get_ns();
 
-    if (watch && filter.cgroup && !is_in_cgroup(task))
+    if (!filter.cgroup)
+        return 0;
+    if (is_in_cgroup(task))
+        bpf_map_update_elem(&arrivals, &pid, &now, BPF_ANY);
+    else if (watch)
         watch->moved_out = 1;
     return 0;
 }

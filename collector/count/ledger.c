@@ -100,13 +100,13 @@ static void note_move(struct ledger *ledger, const struct process *process,
         gaps_add(&ledger->gaps, GAP_MOVED_OUT, process->pid);
 }
 
-/* A target that we have not watched so far, though it has a block, comes from another cgroup. */
+/* A target that has a block, and has never told us of it, comes from another cgroup. */
 static bool has_moved_in(const struct ledger *ledger, pid_t pid)
 {
     struct watch watch;
 
     return ledger->counting && kernel_filter(ledger->kernel)->cgroup &&
-           !kernel_get_watch(ledger->kernel, pid, &watch);
+           (!kernel_get_watch(ledger->kernel, pid, &watch) || !watch.binary);
 }
 
 /* Between fork and exec, a child shows its parent's block. */
@@ -203,11 +203,12 @@ static void open_block(struct ledger *ledger, struct process *process, const str
     const struct watch *watch = &notice->watch;
     const struct binary *binary = binaries_get(ledger->binaries, watch->binary);
     bool from_now = notice->old || !ledger->counting;
+    struct block *block = process_find_block(process, watch->nonce);
     struct snapshot *now = NULL;
-    struct block *block;
     uint32_t parts;
 
-    if (!binary || !watch->nonce || process_find_block(process, watch->nonce))
+    /* A scan may have come upon the block first, without knowing that it is old. */
+    if (!binary || !watch->nonce || (block && (!notice->old || block->baseline.start)))
         return;
     block = process_add_block(process, watch->nonce, watch->address, binary);
     if (!block) {

@@ -153,3 +153,24 @@ def test_a_cgroup_that_has_gone_keeps_its_name(new_cgroup, python, attach, box):
             *setting_class(python, 3), env=WITH_WORK)
         (web / "job").rmdir()
     assert collector.stop().rows(SET_CLASS, "cgroup") == {f"{name}/job": 3}
+
+
+@pytest.mark.parametrize("seen_by", ["flush", "hit", "announcement"])
+def test_what_came_before_a_move_in_is_not_counted(new_cgroup, python, puppet, attach, box,
+                                                   seen_by):
+    """BPF sees the process before the collector does."""
+    web, _ = new_cgroup("web")
+    lane = ["--per-event"] * (seen_by == "hit")
+    collector = box(attach, "--cgroup", web, "--python", python, "-e", "set_class,gc", *lane)
+    target = box(puppet, python)
+    target.do("[__import__('gc').collect() for _ in range(5)] and set_class(1000)")
+    with suspended(collector):
+        move(target, web)
+        if seen_by == "announcement":
+            attach("-p", target.pid, "-e", "py_start")
+        if seen_by == "flush":
+            target.do("__import__('time').sleep(1.1) or call(10_000)")
+        target.do("set_class(1)")
+    result = collector.stop()
+    assert warned(result, "start was missed")
+    assert result.counts[SET_CLASS] <= 1 and "gc.2.collections" not in result.counts
