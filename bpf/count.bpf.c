@@ -216,9 +216,20 @@ int on_hit(struct pt_regs *ctx)
 
 static __always_inline void catch_block(struct watch *watch, __u32 pid)
 {
-    if (!watch->nonce || watch->ending == ENDING_FLUSHED)
+    if (!watch->nonce || watch->ending == ENDING_FLUSHED || watch->ending == ENDING_OUTLIVED)
         return;
     watch->ending = ENDING_CAUGHT;
+    take_snapshot(watch, pid, false);
+}
+
+/* Other threads run on after a last flush, until the exit or exec sends each a fatal signal. */
+static __always_inline void catch_stragglers(struct watch *watch, __u32 pid)
+{
+    struct block_start start;
+
+    if (!read_start(&start, watch->address, false) || start.nonce != watch->nonce)
+        return;
+    watch->ending = ENDING_OUTLIVED;
     take_snapshot(watch, pid, false);
 }
 
@@ -232,7 +243,9 @@ int BPF_PROG(on_signal, int signal, void *info, struct k_sigaction *action)
         return 0;
     pid = current_pid();
     watch = bpf_map_lookup_elem(&watches, &pid);
-    if (watch)
+    if (watch && watch->nonce && watch->ending == ENDING_FLUSHED)
+        catch_stragglers(watch, pid);
+    else if (watch)
         catch_block(watch, pid);
     return 0;
 }

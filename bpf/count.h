@@ -19,8 +19,9 @@ enum role { ROLE_SELECTOR = VMT_COUNTED_PROBES, ROLE_FLUSH };
 
 enum ending {
     ENDING_NONE,
-    ENDING_FLUSHED, /* the VM has said that it counts no more, and may have freed the block */
-    ENDING_CAUGHT,  /* the kernel is about to take the process's memory away */
+    ENDING_FLUSHED,  /* the VM has said that it counts no more, and may have freed the block */
+    ENDING_CAUGHT,   /* the kernel is about to take the process's memory away */
+    ENDING_OUTLIVED, /* flushed, and copied once more because other threads were left */
 };
 
 /* One target process that has run a probed interpreter, by PID. */

@@ -3,8 +3,9 @@
 import signal
 
 import pytest
+from support.collector import stat
 from support.process import run
-from watching import PROGRAMS, exact
+from watching import PROGRAMS, WITH_WORK, exact
 
 pytestmark = pytest.mark.bpf
 
@@ -35,3 +36,19 @@ def test_a_region_that_is_left_during_the_reading_counts(python, puppet, attach,
             target.do("long.__exit__(None, None, None)")
         collector.resume()
     assert reads >= moment and exact(collector.result()) == 1000
+
+
+def test_threads_count_until_exit_has_ended_them(python, script, tmp_path):
+    program = script(f"""
+        import ctypes, threading, work
+        go, done = threading.Event(), threading.Event()
+        threading.Thread(target=lambda: (
+            go.wait(), work.set_class(20), done.set(), threading.Event().wait())).start()
+        callback = ctypes.CFUNCTYPE(None)(lambda: (go.set(), done.wait()))
+        library = ctypes.CDLL({str(library("last_words", tmp_path))!r})
+        ctypes.c_void_p.in_dll(library, "last_words").value = ctypes.cast(
+            callback, ctypes.c_void_p).value
+        work.set_class(1)
+        ctypes.CDLL(None).exit(0)
+        """)
+    assert exact(stat("-e", "set_class", "--", python, program, env=WITH_WORK)) == 21
