@@ -218,9 +218,11 @@ static int merge_selected(struct result *into, const struct result *from)
     int err = strings_insert_all(&ours, &into->selected);
     if (!err)
         err = strings_insert_all(&theirs, &from->selected);
-    if (!err && !strings_equal(&ours, &theirs))
+    if (!err && !strings_equal(&ours, &theirs)) {
+        into->exact = false;
         err = result_warn(into, "the inputs have different selections, so some totals cover only "
                                 "some of them");
+    }
     if (!err)
         err = strings_insert_all(&ours, &theirs);
     strings_clear(&theirs);

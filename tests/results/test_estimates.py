@@ -19,7 +19,8 @@ def sampled(nanoseconds=1_234_560_000):
 
 
 def test_samples_add_up_and_go_with_their_counters(save):
-    result = report(save(sampled()), save(sampled()), save(made_up({START: 1})))
+    unsampled = made_up({START: 1}, selected=sampled()["selected"])
+    result = report(save(sampled()), save(sampled()), save(unsampled))
     assert (result["estimated"], result["samples"], result["lost_samples"]) == ([CPU, GC], 494, 2)
     assert result["exact"]
     assert report(save(sampled()), "-e", CPU)["estimated"] == [CPU]

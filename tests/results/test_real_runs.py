@@ -88,7 +88,7 @@ def test_what_the_interpreter_saves_by_itself_is_read(python, script, tmp_path):
         assert not both["exact"] and any("*.txt overlap" in line for line in both["warnings"])
 
     next(folder.glob("*.txt")).rename(folder / f"vmtally-0-{0:016}.txt")
-    assert report(folder)["exact"], "those are two processes"
+    assert "overlap" not in str(report(folder)["warnings"]), "those are two processes"
 
 
 def test_counters_without_a_place_say_so(python):

@@ -60,7 +60,8 @@ def test_sums_are_exact_whatever_the_order_and_grouping(seed, save):
     total = json.loads(whole)
     assert Counter(total["counts"]) == sum((result["counts"] for result in results), Counter())
     assert total["seconds"] == pytest.approx(sum(result["seconds"] for result in results))
-    assert total["exact"] == all(result["exact"] for result in results)
+    alike = len({frozenset(result["selected"]) for result in results}) == 1
+    assert total["exact"] == (alike and all(result["exact"] for result in results))
     if total["by"]:
         rows = sum((Counter(row["counts"]) for row in total["rows"]), Counter())
         assert rows + Counter(total["unattributed"]) == Counter(total["counts"])
@@ -112,6 +113,14 @@ def test_different_selections_and_versions_are_flagged(save):
     assert json.loads(done.stdout)["counts"] == {"opcode.LOAD_SMALL_INT": 5, "opcode.NOP": 3}
     assert "different CPython versions" in done.stderr and "different selections" in done.stderr
     assert report(*inputs, "-e", "opcode.LOAD_SMALL_INT")["counts"] == {"opcode.LOAD_SMALL_INT": 5}
+
+
+def test_a_sum_of_different_selections_is_not_exact(save):
+    rare = save(made_up({"rare.set_class": 3}, selected=["rare"]))
+    both = save(made_up({"rare.set_class": 4, "object.frees": 5}, selected=["rare", "objects"]))
+    same = save(made_up({"rare.set_class": 1}, selected=["objects", "rare"]))
+    assert not report(rare, both)["exact"] and not report(both, rare)["exact"]
+    assert report(both, same)["exact"]
 
 
 def test_a_counter_that_some_inputs_lack_is_not_exact(save):
