@@ -157,6 +157,8 @@ static int print_result(FILE *out, const struct printing *printing)
     for (size_t i = 0; i < result_counter_count(result); i++)
         print_opcode_line(&dump, result_counter(result, i));
     print_uncounted(&dump);
+    if (!result->exact)
+        fputs(PYSTATS_INEXACT_KEY ": 1\n", out);
     opcodes_visit_counters(print_fixed_line, &dump);
     dump.rare = true;
     opcodes_visit_counters(print_fixed_line, &dump);

@@ -162,7 +162,7 @@ static bool is_out_of_scope(const char *key)
     static const char *const words[] = {
         "increfs",  "decrefs",       "].specializable", "uop",
         "_opcode[", "Optimiz",       "Executors",       "Trace ",
-        "JIT ",     PYSTATS_END_KEY, PYSTATS_UNCOUNTED,
+        "JIT ",     PYSTATS_END_KEY, PYSTATS_UNCOUNTED, PYSTATS_INEXACT_KEY,
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
@@ -270,6 +270,9 @@ static int describe(const struct translation *translation)
         is_pending(keys, "Object increfs") || is_pending(keys, "Object mortal increfs");
     result->tier2 = result_total(keys->pending, "Optimization uops executed") ||
                     result_total(keys->pending, "Optimization traces executed");
+    result->exact = !is_pending(keys, PYSTATS_INEXACT_KEY);
+    if (!result->exact)
+        err = result_warn(result, "a dump was made from a result that is not exact");
 
     for (size_t i = 0; !err && kinds != ~0U && i < ARRAY_LENGTH(sets); i++) {
         if (kinds & KIND_BIT(sets[i].kind))

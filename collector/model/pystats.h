@@ -14,4 +14,7 @@
 #define PYSTATS_UNCOUNTED "Not counted ("
 #define PYSTATS_REASON "Failure reason ("
 
+/* Also ours alone: the result that the dump was made from was not exact. */
+#define PYSTATS_INEXACT_KEY "Not exact"
+
 #endif

@@ -100,6 +100,15 @@ def test_a_partial_dump_is_readable_and_claims_no_more(selected, summarize, tmp_
         if not re.search(r"^event|pause|miss_reason", name)}
 
 
+def test_a_dump_of_an_inexact_result_stays_inexact(summarize, save, tmp_path):
+    dump = tmp_path / "dumps/short.pystats"
+    dump.parent.mkdir()
+    vmtally("report", save(report(VERSION1) | {"exact": False}), "-o", dump)
+    assert "Execution counts" in summarize(dump.parent)
+    result = report(dump)
+    assert not result["exact"] and "not exact" in result["warnings"][0]
+
+
 def test_its_json_output_reads_like_the_dumps(dumps, summarize, tmp_path):
     summarize(dumps, "--json-output", tmp_path / "summary.json")
     assert report(tmp_path / "summary.json") == report(dumps)
