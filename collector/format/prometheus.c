@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "format/format.h"
 #include "format/prometheus_totals.h"
+#include "model/coverage.h"
 #include "model/kind.h"
 
 #define PAUSES "vmtally_gc_pause_length_seconds"
@@ -45,6 +46,7 @@ struct page {
     FILE *out;
     const struct result *totals;
     const struct result *before; /* the totals of the last file; NULL if nothing is held at 0 */
+    struct coverage *coverage;   /* of the totals */
     bool intervals;
     struct interner label_names; /* of the result's own labels, made legal */
     bool in_labels;              /* the brace is open */
@@ -178,7 +180,7 @@ static struct sample sample_of(const struct page *page, const struct result *tot
     uint64_t value = own ? row_value(own, number) : counter.unattributed;
     bool foreseen =
         own ? page->intervals && kind_is_event(kind_of(name)) : page->intervals || !counter.total;
-    return (struct sample){value || foreseen, value};
+    return (struct sample){value || (foreseen && !coverage_lacks(page->coverage, name)), value};
 }
 
 static void print_counter(struct page *page, const char *counter, const struct name_parts *parts,
@@ -355,8 +357,11 @@ static int print_result(FILE *out, const struct printing *printing)
         err = prometheus_add(totals, printing->result, top ? top : PROMETHEUS_ROWS);
     if (!err && printing->intervals && !printing->written)
         err = prometheus_add_zeros(totals);
+    if (!err && !(page.coverage = coverage_new(totals)))
+        err = -ENOMEM;
     if (!err)
         err = print_page(&page, !printing->written);
+    coverage_free(page.coverage);
     result_free(before);
     return err;
 }

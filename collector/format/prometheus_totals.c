@@ -84,6 +84,22 @@ static int add_row(struct result *totals, const struct result *result, const str
     return err;
 }
 
+/* A counter that one interval has counted and another has lacked is short. */
+static int note_shortfall(struct result *totals)
+{
+    struct coverage *coverage = coverage_new(totals);
+
+    if (!coverage)
+        return -ENOMEM;
+    for (size_t i = 0; i < result_counter_count(totals); i++) {
+        struct counter counter = result_counter(totals, i);
+
+        totals->exact &= !counter.total || !coverage_lacks(coverage, counter.name);
+    }
+    coverage_free(coverage);
+    return 0;
+}
+
 int prometheus_add(struct result *totals, const struct result *result, size_t row_limit)
 {
     uint64_t nanoseconds = totals->nanoseconds;
@@ -92,8 +108,13 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
     uint64_t lost_samples = totals->lost_samples;
     bool exact = totals->exact;
     struct labelling labelling = {0};
-    int err = result_describe_as(totals, result);
+    struct strings unavailable = {0};
+    int err = strings_insert_all(&unavailable, &totals->unavailable);
 
+    if (!err)
+        err = result_describe_as(totals, result);
+    if (!err)
+        err = strings_insert_all(&totals->unavailable, &unavailable);
     totals->nanoseconds += nanoseconds;
     totals->samples += samples;
     totals->lost_samples += lost_samples;
@@ -109,7 +130,8 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
         err = add_row(totals, result, result_row(result, i), row_limit, &labelling);
     stack_text_release(&labelling.text);
     stacks_clear(&labelling.labels);
-    return err;
+    strings_clear(&unavailable);
+    return err ? err : note_shortfall(totals);
 }
 
 struct zeros {

@@ -5,7 +5,7 @@ import struct
 import pytest
 from support.collector import stat, vmtally
 from support.paths import COLLECTOR
-from support.process import run
+from support.process import run, wait_until
 from watching import WITH_WORK, block_address, exact, only_child, refusal, setting_class
 
 pytestmark = pytest.mark.bpf
@@ -66,6 +66,29 @@ def test_a_counter_that_it_lacks_is_unavailable_beside_one_that_has_it(later, ne
     assert (result.counts["rare.set_class"], result["unavailable"]) == (9, ["rare.set_class"])
     assert not result["exact"]
     assert f"{later.probes} cannot count rare.set_class" in result["warnings"][0]
+
+
+def test_prometheus_has_no_zero_for_a_counter_that_is_unavailable(later, spawn, tmp_path):
+    output = tmp_path / "python.prom"
+    command = spawn(COLLECTOR, "stat", "-e", "set_class,py_throw", "-I", 60_000, "-o", output,
+                    "--python", later, "--", "sh", "-c", 'read -r _; exec "$@"', "sh",
+                    *setting_class(later, 9), env=WITH_WORK)
+    wait_until(lambda: output.exists() and "set_class" in output.read_text(), "there are zeros")
+    command.finish()
+    assert "py_throw" in output.read_text() and "set_class" not in output.read_text()
+
+
+def test_prometheus_totals_are_short_if_a_later_interval_lacks_a_counter(later, new_python, puppet,
+                                                                         tmp_path):
+    output = tmp_path / "python.prom"
+    command = puppet(COLLECTOR, "stat", "-e", "set_class,py_throw", "-I", 10, "-o", output,
+                     "--python", later, "--", new_python())
+    command.do("set_class(9)")
+    wait_until(lambda: 'set_class"} 9\n' in output.read_text(), "they are published")
+    command.do(f"os.execv('{later}', sys.orig_argv)")
+    command.do("set_class(1000)")
+    command.finish()
+    assert 'set_class"} 9\n' in output.read_text() and "vmtally_exact 0" in output.read_text()
 
 
 def test_a_want_that_it_does_not_serve_is_unavailable_and_no_error(python):
