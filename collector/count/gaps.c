@@ -56,8 +56,8 @@ void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t
 
 void gaps_add_other(struct gaps *gaps, const char *why)
 {
-    strings_insert(&gaps->others,
-                   gaps->others.count < OTHERS_LIMIT ? why : "more was missed than is listed here");
+    if (gaps->others.count >= OTHERS_LIMIT || strings_insert(&gaps->others, why))
+        gaps->unlisted = true;
 }
 
 void gaps_clear(struct gaps *gaps)
@@ -122,8 +122,10 @@ int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result)
 {
     int err = strings_insert_all(&result->warnings, &gaps->others);
 
-    if (gaps->others.count)
+    if (gaps->others.count || gaps->unlisted)
         result->exact = false;
+    if (!err && gaps->unlisted)
+        err = result_warn(result, "more was missed than is listed here");
     if (!err)
         err = report_kinds(gaps, result);
     if (!err)

@@ -34,6 +34,7 @@ struct gaps {
     bool has_region;
     struct drops drops;
     struct strings others; /* whole warnings */
+    bool unlisted;         /* there were more, without room or memory */
 };
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid);

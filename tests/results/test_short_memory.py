@@ -208,6 +208,25 @@ def test_time(allocations, python, tmp_path):
 
 
 @pytest.mark.bpf
+def test_stat_keeps_a_gap_that_it_cannot_describe(preloaded, python, tmp_path):
+    def start(*known, **env):
+        return outcome(["stat", "-e", "set_class", "-f", "json", "-o", "FILE", *known, "--", "sh",
+                        "-c", '"$0" -Sc "$1"; "$2" -Sc "$1"', BUILD / "python/bin/python3",
+                        SET_CLASS, python], preloaded("failing_malloc") | env, tmp_path)
+
+    def names(listing, *known):
+        start(*known, LIST_ALLOCATIONS=listing)
+        return {line.split()[0] for line in listing.read_text().splitlines()
+                if not SPARED.search(line)}
+
+    for_the_gap = names(tmp_path / "unknown") - names(tmp_path / "known", "--python", python)
+    assert for_the_gap
+    for name in for_the_gap:
+        if not is_refusal(*(got := start(FAIL_ALLOCATION=name))):
+            assert not json.loads(got[1])["exact"], name
+
+
+@pytest.mark.bpf
 def test_trace(allocations, python, tmp_path):
     def start(env):
         return outcome(["trace", "-e", "set_class", "-o", "FILE", "--", python, "-S", "-c",
