@@ -21,6 +21,7 @@ struct work {
     struct result *compared; /* the counters that both sides counted, as its names */
     size_t one_sided;
     bool deopts_left_out;
+    bool may_hide_row[2]; /* the base, the head: among its unattributed counts */
 };
 
 double change_percent(const struct change *change)
@@ -193,10 +194,13 @@ static int compare_row(struct work *work, const struct result *side, const struc
          cell++) {
         const char *name = result_counter(side, cell->counter).name;
         size_t number;
-        uint64_t theirs = twin && result_find(other, name, &number) ? row_value(twin, number) : 0;
+        bool is_known = result_find(other, name, &number);
+        uint64_t theirs = twin && is_known ? row_value(twin, number) : 0;
 
         if (!is_compared(work, name))
             continue;
+        if (!twin && is_known && result_counter(other, number).unattributed > cell->value / 2)
+            work->may_hide_row[!is_head] = true;
         if (is_head)
             err = add_change(work, name, &row->key, theirs, cell->value);
         else if (!theirs)
@@ -267,6 +271,13 @@ static int warn(const struct work *work)
     if (!err && work->deopts_left_out)
         err = result_warn(notes, "deopts are not compared, since those of a pystats build are "
                                  "unreliable");
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(work->may_hide_row); i++) {
+        if (work->may_hide_row[i])
+            err = result_warn(notes,
+                              "%s has counts that are in no row, as after --top, so a row that it "
+                              "lacks may not be 0",
+                              i ? "head" : "base");
+    }
     if (!err)
         err = mismatch_warn_of_folders(comparison->base, comparison->head, notes);
     if (!err)

@@ -148,6 +148,16 @@ def test_mismatches_are_flagged_and_not_taken_for_changes(save):
         assert told in "\n".join(result["warnings"])
 
 
+def test_a_row_that_top_has_dropped_is_not_silently_taken_for_zero(save):
+    rows = [(function("f"), {START: 101}), (function("g"), {START: 100})]
+    whole, cut = save(made_up({START: 201}, rows)), save(made_up({START: 201}, rows[:1]))
+    for sides, name in (((cut, whole), "base"), ((whole, cut), "head")):
+        assert diff(*sides, "--by", "function")["warnings"] == [
+            f"{name} has counts that are in no row, as after --top, so a row that it lacks may "
+            "not be 0"]
+    assert diff(cut, cut, "--by", "function")["warnings"] == []
+
+
 def test_one_side_may_come_from_stdin():
     text = VERSION1.read_text("utf-8")
     assert diff("-", VERSION1, input=text) == diff(VERSION1, VERSION1)
