@@ -214,22 +214,22 @@ int on_hit(struct pt_regs *ctx)
     return 0;
 }
 
-static __always_inline void catch_block(struct watch *watch, __u32 pid)
-{
-    if (!watch->nonce || watch->ending == ENDING_FLUSHED || watch->ending == ENDING_OUTLIVED)
-        return;
-    watch->ending = ENDING_CAUGHT;
-    take_snapshot(watch, pid, false);
-}
-
-/* Other threads run on after a last flush, until the exit or exec sends each a fatal signal. */
-static __always_inline void catch_stragglers(struct watch *watch, __u32 pid)
+static __always_inline bool is_still_open(const struct watch *watch)
 {
     struct block_start start;
 
-    if (!read_start(&start, watch->address, false) || start.nonce != watch->nonce)
+    return read_start(&start, watch->address, false) && start.nonce == watch->nonce;
+}
+
+/* Other threads run on after a last flush, until the exit or exec sends each a fatal signal. */
+static __always_inline void catch_block(struct watch *watch, __u32 pid, bool at_signal)
+{
+    __u32 ending = watch->ending;
+
+    if (!watch->nonce || ending == ENDING_OUTLIVED ||
+        (ending == ENDING_FLUSHED && !(at_signal && is_still_open(watch))))
         return;
-    watch->ending = ENDING_OUTLIVED;
+    watch->ending = ending == ENDING_FLUSHED ? ENDING_OUTLIVED : ENDING_CAUGHT;
     take_snapshot(watch, pid, false);
 }
 
@@ -243,10 +243,8 @@ int BPF_PROG(on_signal, int signal, void *info, struct k_sigaction *action)
         return 0;
     pid = current_pid();
     watch = bpf_map_lookup_elem(&watches, &pid);
-    if (watch && watch->nonce && watch->ending == ENDING_FLUSHED)
-        catch_stragglers(watch, pid);
-    else if (watch)
-        catch_block(watch, pid);
+    if (watch)
+        catch_block(watch, pid, true);
     return 0;
 }
 
@@ -258,7 +256,7 @@ int before_exec(void *ctx)
     struct watch *watch = bpf_map_lookup_elem(&watches, &pid);
 
     if (watch)
-        catch_block(watch, pid);
+        catch_block(watch, pid, false);
     return 0;
 }
 
@@ -314,7 +312,7 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
     watch->cpu_ns = process_cpu_ns(task);
     /* Catches _exit() from C code, on kernels where the memory is still there. */
     if (!watch_is_final(watch))
-        catch_block(watch, pid);
+        catch_block(watch, pid, false);
     end_watch(watch, pid);
     return 0;
 }
