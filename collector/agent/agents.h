@@ -10,7 +10,7 @@
 #include "elf/binary.h"
 
 /* In the process that is about to become COMMAND. */
-void agents_prepare_command(void);
+void agents_prepare_command(const char *program);
 
 struct agents;
 

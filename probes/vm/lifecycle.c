@@ -51,6 +51,37 @@ name_script(const PyConfig *config)
                          command && wcsstr(command, worker) != NULL);
 }
 
+static bool
+is_agent_folder(const wchar_t *entry, size_t length)
+{
+    static const wchar_t name[] = L"/agent";
+    const size_t name_length = Py_ARRAY_LENGTH(name) - 1;
+    if (length < name_length ||
+        wmemcmp(entry + length - name_length, name, name_length) != 0) {
+        return false;
+    }
+    char buffer[PATH_MAX];
+    struct vmt_text_buffer path = VMT_TEXT(buffer);
+    for (size_t i = 0; i < length; i++) {
+        vmt_text_add_character(&path, entry[i]);
+    }
+    vmt_text_add(&path, "/vmtally.so");
+    return access(vmt_text_end(&path), F_OK) == 0;
+}
+
+// A collector puts the agent first on a command's PYTHONPATH, for the stock
+// interpreters in its tree. We have no use for it, and importing from there
+// would add to the counts.
+static void
+pass_over_agent(wchar_t *path)
+{
+    while (path != NULL && is_agent_folder(path, wcscspn(path, L":"))) {
+        const wchar_t *rest = path + wcscspn(path, L":");
+        rest += *rest == L':';
+        wmemmove(path, rest, wcslen(rest) + 1);
+    }
+}
+
 // The value of -X name=VALUE, "" for a bare -X name, or NULL.
 static const char *
 xoption(const PyConfig *config, const wchar_t *name,
@@ -92,6 +123,7 @@ _PyVmtally_InitInterp(PyThreadState *tstate)
         return _PyStatus_OK();
     }
     const PyConfig *config = &tstate->interp->config;
+    pass_over_agent(config->pythonpath_env);
     name_script(config);
     _PyVmtally_Announce(tstate);
     if (start_from_options(config) < 0) {

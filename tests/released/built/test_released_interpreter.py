@@ -12,7 +12,7 @@ pytestmark = pytest.mark.bpf
 
 RELEASED = BUILD / "released/build"
 PROGRAM = TESTS / "released/fixtures/program.py"
-# Today's collector puts its agent on a command's PYTHONPATH, which gives imports more to do.
+# Today's collector puts its agent on a shell's PYTHONPATH, which gives imports more to do.
 SAME_PATH = "env", f"PYTHONPATH={TESTS}"
 # Each run of the program gives the same counts of these.
 REPEATABLE = ["-e events,rare --by line,detail", "-e opcodes,pairs,spec,frames --by function",
@@ -46,8 +46,7 @@ def assert_same(today, released):
 
 @pytest.mark.parametrize("words", [*REPEATABLE, "-e rare,exceptions --per-event --by script"])
 def test_a_command(words, released_python, released_stat, tmp_path):
-    arguments = (*words.split(), "--python", released_python, "--", *SAME_PATH, released_python,
-                 "-S", PROGRAM)
+    arguments = *words.split(), "--", released_python, "-S", PROGRAM
     run(*released_stat, *arguments)
     assert_same(stat(*arguments), Result(tmp_path / "released.json"))
 
