@@ -20,7 +20,8 @@
 struct slot {
     struct binary *binary; /* NULL if the slot is free */
     struct file_id id;     /* all zeros once the binary is closed */
-    int watch;             /* its descriptor in `rewrites` */
+    int watch;             /* its descriptor in `rewrites`; -1 if inotify has refused it */
+    struct timespec modified;
 };
 
 struct refusal {
@@ -150,10 +151,33 @@ int binaries_rewrites_fd(const struct binaries *binaries)
     return binaries->rewrites;
 }
 
+static struct timespec modified_at(const struct binary *binary)
+{
+    struct stat status;
+
+    return fstat(binary->fd, &status) ? (struct timespec){0} : status.st_mtim;
+}
+
+bool binaries_need_polling(const struct binaries *binaries)
+{
+    for (size_t i = 0; i < BINARIES_LIMIT; i++) {
+        if (binaries->slots[i].watch < 0)
+            return true;
+    }
+    return false;
+}
+
 const struct binary *binaries_take_rewritten(struct binaries *binaries)
 {
     struct inotify_event event;
 
+    for (const struct slot *slot = binaries->slots; slot < binaries->slots + BINARIES_LIMIT;
+         slot++) {
+        struct timespec now = slot->watch < 0 ? modified_at(slot->binary) : slot->modified;
+
+        if (!SAME(now, slot->modified))
+            return slot->binary;
+    }
     while (read(binaries->rewrites, &event, sizeof(event)) == sizeof(event)) {
         for (size_t i = 0; event.mask & IN_MODIFY && i < BINARIES_LIMIT; i++) {
             const struct slot *slot = &binaries->slots[i];
@@ -190,7 +214,8 @@ static int keep(struct binaries *binaries, struct binary *binary, const struct f
             continue;
         binaries->slots[index] = (struct slot){
             binary, *id,
-            inotify_add_watch(binaries->rewrites, fd_path(held, binary->fd), IN_MODIFY)};
+            inotify_add_watch(binaries->rewrites, fd_path(held, binary->fd), IN_MODIFY),
+            modified_at(binary)};
         binaries->added += i + 1;
         binary->number = (unsigned)index + 1;
         return 0;

@@ -32,6 +32,9 @@ bool binaries_is_permanent(const struct binary *binary);
 /* Readable when a file has been rewritten in place; -1 if we cannot be told. */
 int binaries_rewrites_fd(const struct binaries *binaries);
 
+/* Whether inotify has refused some file, so that only a look finds it rewritten. */
+bool binaries_need_polling(const struct binaries *binaries);
+
 /* The next such file, which must be closed, or NULL. */
 const struct binary *binaries_take_rewritten(struct binaries *binaries);
 

@@ -11,6 +11,7 @@
 #include "target/named.h"
 #include "target/placer.h"
 
+#define POLL_PERIOD (50 * MILLISECOND)
 #define SCAN_PERIOD SECOND
 #define SWEEP_PERIOD (2 * SECOND)
 #define FIRST_SCANS 16
@@ -327,7 +328,10 @@ int discovery_rewrites_fd(const struct discovery *discovery)
 
 uint64_t discovery_due(const struct discovery *discovery)
 {
-    return clock_earlier(discovery->scan_due, discovery->sweep_due);
+    bool polls = discovery->binaries && binaries_need_polling(discovery->binaries);
+
+    return clock_earlier(clock_earlier(discovery->scan_due, discovery->sweep_due),
+                         polls ? clock_now() + POLL_PERIOD : NEVER);
 }
 
 void discovery_update(struct discovery *discovery, bool last)

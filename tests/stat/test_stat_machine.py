@@ -54,8 +54,12 @@ def test_an_interpreter_installed_later_is_picked_up(python, puppet, attach, box
     assert (result.counts[SET_CLASS], result["exact"]) == (3, False)
 
 
-def test_a_file_rewritten_in_place_is_read_again(python, puppet, attach, box):
-    collector = box(attach, "-a", "--python", python, "-e", "set_class,py_start")
+NO_INOTIFY = "strace -Dqo /dev/null -e inject=inotify_add_watch:error=ENOSPC".split()
+
+
+@pytest.mark.parametrize("under", [(), NO_INOTIFY], ids=["inotify", "inotify-full"])
+def test_a_file_rewritten_in_place_is_read_again(python, puppet, attach, box, under):
+    collector = box(attach, "-a", "--python", python, "-e", "set_class,py_start", under=under)
     image, descriptors = python.probes.read_bytes(), Path(f"/proc/{collector.pid}/fd")
     attached = len(list(descriptors.iterdir()))
     python.probes.write_bytes(STOCK_PYTHON.read_bytes())

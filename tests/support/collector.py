@@ -63,10 +63,10 @@ def wait_until_counting(collector):
 class Attached(Child):
     """`vmtally stat ARGUMENTS` with -p or -a, counting by the time that this returns."""
 
-    def __init__(self, *arguments, **options):
+    def __init__(self, *arguments, under=(), **options):
         self._folder = tempfile.TemporaryDirectory()
         self.output = Path(self._folder.name, "result.json")
-        super().__init__(COLLECTOR, "stat", "-o", self.output, *arguments, **options)
+        super().__init__(*under, COLLECTOR, "stat", "-o", self.output, *arguments, **options)
         try:
             wait_until_counting(self)
         except BaseException:
