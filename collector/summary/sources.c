@@ -246,7 +246,8 @@ static struct ranking rank_files(const struct sources *sources)
         double weight = 0;
 
         for (size_t i = 0; i < sources->measures.count; i++)
-            weight += (double)file.amounts[i] / fmax((double)all.amounts[i], 1) / (double)(i + 1);
+            weight +=
+                (double)file.amounts[i] / fmax((double)all.amounts[i], 1) / pow((double)i + 1, 2);
         ranking_add(sources->summary, &files, first, (uint64_t)ldexp(weight, 52));
         first = file.end;
     }

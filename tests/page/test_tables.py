@@ -88,6 +88,14 @@ def test_long_names_and_many_counters_fit_the_window(show, script):
         f"{count:,}" for count in counts.values()]
 
 
+def test_a_diff_by_every_key_fits_the_window(show):
+    key = at("p" * 17 + ".py", "f" * 20, 1, detail="D" * 20, script="s" * 20, region="r" * 20)
+    base, head = (counted([(key, {MISS: count})]) for count in (1_000_000, 3_000_000))
+    page = show("diff", base, head, width=800)
+    assert len(page.rows("Changes by script, region, function, detail")[0]) == 11
+    assert page.too_wide() == []
+
+
 def test_a_path_is_as_short_as_tells_it_apart(show):
     files = ["/a/x/util.py", "/a/y/util.py", "/a/y/main.py", "/a/z/__init__.py"]
     page = show("report", counted(
@@ -204,7 +212,7 @@ def test_a_large_page_lays_out_only_a_few_rows_at_a_time(show):
     page = show("report", result)
     assert page.rows("other.c0 by line")[-1][:3] == ["5", "2.4%", "(unattributed)"]
     assert page.filter("work") == "6,000 rows in 30 tables match “work”."
-    assert page.ask("document.querySelectorAll('tbody tr').length") < 400
+    assert page.ask("document.querySelectorAll('tbody tr').length") < 200
     page.click(saying("button", "Show all 200"))
     assert len(page.rows("other.c0 by line")) == 200
 

@@ -3,7 +3,7 @@
 /* exported Sections */
 
 // A filter opens sections until they show this many rows. Further ones wait, folded.
-const ROWS_OPENED = 300;
+const ROWS_OPENED = 150;
 
 class Section {
   constructor(details, places) {

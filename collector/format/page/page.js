@@ -73,14 +73,31 @@ function useShortcut(event) {
   }
 }
 
-// Tables are watched for one that is too wide for the window, which then gets a scroll bar.
+// A table that is too wide for the window breaks its names anywhere, and failing that, scrolls.
+function fit(box) {
+  const overflows = () => box.firstElementChild.offsetWidth > box.clientWidth + 1;
+
+  if (overflows()) {
+    box.classList.add("tight");
+  }
+  box.classList.toggle("wide", overflows());
+}
+
+// Reads the rows' text between events, a table at a time, so that the first filter need not.
+function prepareFilter(tables) {
+  const table = tables.pop();
+
+  if (table) {
+    table.rows.forEach((row) => table.textOf(row));
+    setTimeout(prepareFilter, 0, tables);
+  }
+}
+
 function watchWidths() {
   const observer = new ResizeObserver((entries) => {
-    for (const box of entries.map(({ target }) => target.closest(".grid, .listing"))) {
-      const wide = box.firstElementChild.offsetWidth > box.clientWidth + 1;
+    const boxes = new Set(entries.map(({ target }) => target.closest(".grid, .listing")));
 
-      requestAnimationFrame(() => box.classList.toggle("wide", wide));
-    }
+    requestAnimationFrame(() => boxes.forEach(fit));
   });
 
   for (const box of document.querySelectorAll(".grid, .listing")) {
@@ -115,6 +132,7 @@ byId("contents").open = !narrow.matches;
 restoreFilter();
 document.body.classList.add("ready");
 watchWidths();
+setTimeout(prepareFilter, 0, sections.list.flatMap((section) => section.tables));
 if (flame) {
   flame.start();
 }
