@@ -6,6 +6,7 @@
 
 #define FRAME_BYTES 128 /* as much as we read of a frame and of a code object, at most */
 #define CODE_BYTES 256
+#define WINDOW_BYTES 1024
 #define REFERENCE_TAGS 3
 #define LEAF_STEPS 16
 
@@ -16,7 +17,10 @@ struct reading {
     struct thread thread;
     __u64 frame; /* the next to be read */
     __u64 landmark;
-    bool is_done; /* the frames have come to a proper end */
+    bool is_done;       /* the frames have come to a proper end */
+    __u64 window_start; /* of the memory that `window` is a copy of */
+    __u64 window_end;
+    __u8 window[WINDOW_BYTES + FRAME_BYTES];
     __u64 frame_words[FRAME_BYTES / 8];
     __u64 code_words[CODE_BYTES / 8];
     struct code_key key;
@@ -118,15 +122,35 @@ __noinline int add_frame(struct reading *reading)
     return depth || PEEK(reading->tick.units[SAMPLE_UNITS - 1], at);
 }
 
+/* A frame's callers mostly lie just below it, and a read costs far more than its bytes do. */
+static __always_inline bool copy_frame(struct reading *reading)
+{
+    __u64 frame = reading->frame, end = frame + OFFSET(FRAME_OWNER) + 1, size, at;
+
+    if (frame < reading->window_start || end > reading->window_end || end < frame) {
+        size = wanted_depth == 1 ? 0 : frame % WINDOW_BYTES;
+        reading->window_start = frame - size;
+        reading->window_end = end;
+        size += end - frame;
+        barrier_var(size);
+        if (size > sizeof(reading->window) || !peek(reading->window, size, reading->window_start))
+            return false;
+    }
+    at = frame - reading->window_start;
+    barrier_var(at);
+    if (at % 8 || at > WINDOW_BYTES)
+        return false;
+    __builtin_memcpy(reading->frame_words, __builtin_assume_aligned(reading->window + at, 8),
+                     FRAME_BYTES);
+    return true;
+}
+
 static long visit_frame(__u32 step, struct reading **context)
 {
     struct reading *reading = *context;
-    __u64 size = OFFSET(FRAME_OWNER) + 1ULL;
     __u8 owner;
 
-    barrier_var(size);
-    if (is_circling(&reading->landmark, step, reading->frame) || size > FRAME_BYTES ||
-        !peek(reading->frame_words, size, reading->frame))
+    if (is_circling(&reading->landmark, step, reading->frame) || !copy_frame(reading))
         return 1;
     owner = FRAME(__u8, FRAME_OWNER);
     if (owner > FRAME_LAST_OWNER || (owner < FRAME_FIRST_C_OWNER && !add_frame(reading)))
@@ -148,7 +172,7 @@ static __always_inline bool read_place(struct reading *reading)
     if (!reading->frame || !wanted_depth)
         return true;
     reading->key.program = reading->process.program;
-    reading->landmark = 0;
+    reading->landmark = reading->window_end = 0;
     reading->is_done = false;
     bpf_loop(wanted_depth == 1 ? LEAF_STEPS : 4 * SAMPLE_DEPTH, visit_frame, &reading, 0);
     return reading->is_done;

@@ -8,6 +8,7 @@
 #define STRING_IS_COMPACT 0x8
 #define STRING_IS_ASCII 0x10
 #define PAGE_BYTES 4096
+#define RECENT_CODES 1024
 
 /* An address is soon reused, but an interpreter gives each code object a version of its own. The
  * rest tells objects apart where that counter starts anew, and notices a change of file name. */
@@ -29,8 +30,15 @@ struct {
     __type(value, __u64);
 } codes SEC(".maps");
 
-struct sending {
+/* In front of `codes`, whose lookup would be the larger part of a frame's cost. */
+struct recent_code {
     struct code_key key;
+    __u64 number;
+};
+
+SCRATCH(recent_codes, struct recent_code, RECENT_CODES);
+
+struct sending {
     __u64 address;
     struct sample_piece piece;
 };
@@ -115,24 +123,17 @@ static __always_inline bool send_string(struct sending *sending, const struct pr
                      (length < SAMPLE_NAME_LENGTH ? length : SAMPLE_NAME_LENGTH) * width, width);
 }
 
-/* The number under which the collector knows the code object, or 0 if it cannot be sent. */
-__noinline __u64 number_code(const struct process *process, const struct code_key *key, __u64 units)
+/* Returns the code object's new number, or 0 if it cannot be sent. */
+__noinline __u64 send_code(const struct process *process, const struct code_key *key, __u64 units)
 {
     struct sending *sending = scratch(&sendings, 0);
-    __u64 *known, number, size;
+    __u64 size;
 
     if (!process || !key || !sending)
         return 0;
-    /* Linux 6.1 takes no key from an argument's memory. */
-    sending->key = *key;
-    known = bpf_map_lookup_elem(&codes, &sending->key);
-    /* One that the collector will soon forget is sent again. */
-    if (known && last_code - *known < SAMPLE_CODES / 2)
-        return *known;
-    number = __sync_fetch_and_add(&last_code, 1) + 1;
     sending->piece.kind = SAMPLE_PIECE;
     sending->piece.part = PART_FILE;
-    sending->piece.code = number;
+    sending->piece.code = __sync_fetch_and_add(&last_code, 1) + 1;
     sending->piece.first_line = key->first_line;
     if (!send_string(sending, process, key->file) || !send_string(sending, process, key->name) ||
         !is_instance(process, key->lines, TYPE_IS_BYTES) ||
@@ -141,9 +142,45 @@ __noinline __u64 number_code(const struct process *process, const struct code_ke
         return 0;
     if (minor_of(process) == 12)
         send_part(sending, key->address + process->offsets[CODE_UNITS], units * 2, 2);
-    if (key->version)
-        bpf_map_update_elem(&codes, &sending->key, &number, BPF_ANY);
-    return number;
+    return sending->piece.code;
+}
+
+/* One that the collector will soon forget must be sent again. */
+static __always_inline bool is_kept(__u64 number)
+{
+    return number && last_code - number < SAMPLE_CODES / 2;
+}
+
+static __always_inline bool is_same_code(const struct code_key *a, const struct code_key *b)
+{
+    __u64 differences = 0;
+
+#pragma unroll
+    for (int i = 0; i < sizeof(*a) / sizeof(__u64); i++)
+        differences |= ((const __u64 *)a)[i] ^ ((const __u64 *)b)[i];
+    return !differences;
+}
+
+/* The number under which the collector knows the code object, or 0 if it cannot be sent. */
+static __always_inline __u64 number_code(const struct process *process, const struct code_key *key,
+                                         __u64 units)
+{
+    struct recent_code *recent = scratch(&recent_codes, key->version % RECENT_CODES);
+    const __u64 *known;
+
+    if (!recent || !key->version)
+        return send_code(process, key, units);
+    if (is_same_code(&recent->key, key) && is_kept(recent->number))
+        return recent->number;
+    recent->key = *key;
+    known = bpf_map_lookup_elem(&codes, &recent->key);
+    recent->number = known ? *known : 0;
+    /* An entry can be given to another key while we read it. */
+    if (!is_kept(recent->number) || bpf_map_lookup_elem(&codes, &recent->key) != known) {
+        recent->number = send_code(process, key, units);
+        bpf_map_update_elem(&codes, &recent->key, &recent->number, BPF_ANY);
+    }
+    return recent->number;
 }
 
 #endif
