@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import collector, instructions, large, tables, wall
+from . import collector, instructions, large, sampling, tables, wall
 from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
 
-PARTS = "workloads", "large", "collector"
+PARTS = "workloads", "large", "sampling", "collector"
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
@@ -85,6 +85,9 @@ def main() -> None:
     if "large" in options.parts:
         progress("large programs")
         large.report(options.rounds, timed=not options.no_wall)
+    if "sampling" in options.parts and not options.no_wall:
+        progress("sampling")
+        sampling.report(options.rounds)
     if "collector" in options.parts and not options.no_wall:
         tables.print_figures("The collector", collector.figures())
 

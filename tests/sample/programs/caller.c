@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <time.h>
 
+void call_from_a_thread(void (*function)(void));
+
 static void (*callback)(void);
 
 static double thread_time(void)
