@@ -102,20 +102,26 @@ def test_diff(form, sweep, inputs):
 
 @pytest.fixture
 def profiles(save):
-    """Two results with stacks, threads and an estimate. One stack is too deep to write whole."""
+    """Two results with stacks, threads and an estimate, and rows that lack each."""
     def one(count):
         path = [frame("main"), frame("名;前", count, "lib/\x1b.py"), frame("main")]
         cells = {"event.line": count, "time.cpu_ns": 5, "spec.CALL.miss": 1}
         return save(stacked(
             [(path[:depth], cells, {"tid": depth, "thread": "t", "detail": "d"})
-             for depth in range(4)] + [([frame("deep")] * 2100, cells)],
+             for depth in range(4)] + [([], {"event.line": 1}, function("flat"))],
             estimated=["time.cpu_ns"], samples=3))
     return one(1), one(2)
 
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_report_of_stacks(form, sweep, profiles):
-    sweep("report", *profiles, VERSION1, "-f", form, "-o", "FILE")
+    sweep("report", *profiles, "-f", form, "-o", "FILE")
+
+
+@pytest.mark.parametrize("form", ["json", "folded", "pprof"])
+def test_a_stack_too_deep_to_write_whole(form, sweep, save):
+    sweep("report", save(stacked([([frame("deep")] * 2100, {"event.line": 1})])), "-f", form, "-o",
+          "FILE")
 
 
 @pytest.mark.parametrize("form", FORMATS[:5])
@@ -125,8 +131,8 @@ def test_diff_of_stacks(form, sweep, profiles):
 
 @pytest.mark.parametrize("form", ["json", "csv", "pprof"])
 def test_views_of_stacks(form, sweep, profiles):
-    sweep("report", *profiles, VERSION1, "--by", "line,detail", "--charge-to", "lib/*", "--file",
-          "*.py", "-f", form, "-o", "FILE")
+    sweep("report", *profiles, "--by", "line,detail", "--charge-to", "lib/*", "--file", "*.py",
+          "-f", form, "-o", "FILE")
 
 
 def test_views(sweep, inputs):
