@@ -105,8 +105,6 @@ static void refuse_conflicts(const struct stat_options *options)
     const struct session_options *session = &options->session;
     char names[FORMAT_NAMES_SIZE];
 
-    if (session->by & (BY_STACK | BY_THREAD) && vmt_selection_counts(session->selection))
-        options_refuse("this vmtally has rows by stack and thread only for -e time; try --by line");
     rate_option_check(session->rate, session->selection);
     if (session->regions && vmt_selection_samples(session->selection, NULL))
         options_refuse("time is sampled from outside, where regions cannot be seen; drop "

@@ -27,6 +27,8 @@ static const char *const gap_texts[GAP_COUNT] = {
     [GAP_OVERSTATED] =
         "was read in the middle of an instruction, so an earlier interval has a count too many",
     [GAP_LOST_ROWS] = "had more rows than fit; the rest is unattributed, but still in the totals",
+    [GAP_CUT_STACKS] = "had stacks too deep or too many to keep whole; each such stack has its "
+                       "counts, and shows where frames were left out",
 };
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid)
@@ -44,6 +46,8 @@ void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t
         gaps_add(gaps, GAP_LOST_TOTALS, pid);
     if (findings->lost_rows)
         gaps_add(gaps, GAP_LOST_ROWS, pid);
+    if (findings->cut_stacks)
+        gaps_add(gaps, GAP_CUT_STACKS, pid);
     if (findings->out_of_memory)
         gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
     if (findings->overstated)
@@ -78,7 +82,7 @@ static int report_kinds(const struct gaps *gaps, struct result *result)
         else if (processes)
             err = result_warn(result, "%" PRIu64 " processes (the first was %d) %s", processes,
                               gaps->kinds[gap].first, gap_texts[gap]);
-        if (processes && gap != GAP_LOST_ROWS)
+        if (processes && gap != GAP_LOST_ROWS && gap != GAP_CUT_STACKS)
             result->exact = false;
     }
     return err;

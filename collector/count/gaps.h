@@ -19,7 +19,8 @@ enum gap {
     GAP_LATE,
     GAP_CLEARED_EARLIER,
     GAP_OVERSTATED,
-    GAP_LOST_ROWS, /* the only one that leaves the totals exact */
+    GAP_LOST_ROWS, /* this and the next leave the totals exact */
+    GAP_CUT_STACKS,
     GAP_COUNT,
 };
 

@@ -112,6 +112,24 @@ static int add_interpreters(const struct interpreter_file *file, struct result *
     return err;
 }
 
+/* The counts of an interpreter that lacks a key are in the totals, and in rows without it. */
+static int describe_missing_keys(const struct decode_options *options,
+                                 const struct interpreter_file *file, struct result *result)
+{
+    struct vmt_wants served =
+        vmt_wants_translate(file->binary->layout, file->served, &vmt_builtin_layout);
+    unsigned missing = options->by & ((VMT_WANTED(&served, BY_STACK) ? 0 : BY_STACK) |
+                                      (VMT_WANTED(&served, BY_THREAD) ? 0 : BY_THREAD));
+    char names[BY_NAMES_SIZE];
+
+    if (!missing)
+        return 0;
+    return result_warn(result,
+                       "%s cannot count by %s; run the program on the interpreter that comes with "
+                       "this vmtally",
+                       file->binary->path, by_names(names, missing));
+}
+
 static int describe(const struct decode_options *options, struct interpreter_file *file,
                     struct result *result)
 {
@@ -120,6 +138,8 @@ static int describe(const struct decode_options *options, struct interpreter_fil
     if (!file->used)
         return 0;
     err = add_interpreters(file, result);
+    if (!err)
+        err = describe_missing_keys(options, file, result);
     return err ? err : describe_unavailable(options, file, result);
 }
 

@@ -29,6 +29,8 @@ static uint32_t modes_of(const struct decode_options *options)
     return (options->by & BY_FUNCTION ? VMT_WANT(BY_FUNCTION) : 0) |
            (options->by & BY_LINE ? VMT_WANT(BY_LINE) : 0) |
            (options->by & BY_DETAIL ? VMT_WANT(BY_DETAIL) : 0) |
+           (options->by & BY_STACK ? VMT_WANT(BY_STACK) : 0) |
+           (options->by & BY_THREAD ? VMT_WANT(BY_THREAD) : 0) |
            (options->regions ? VMT_WANT(REGIONS) : 0);
 }
 
@@ -53,7 +55,7 @@ struct request plan_request(const struct decode_options *options, const struct v
         request->selected = request->asked;
     request->parts =
         VMT_PART(MAIN) | (options->regions ? VMT_PART(REGIONS) : 0) |
-        (options->by & (BY_PLACE | BY_DETAIL) ? VMT_PART(ROWS) : 0) |
+        (options->by & BY_SITES ? VMT_PART(ROWS) : 0) |
         (vmt_wants_has(&request->asked, layout->header->opcodes_want) ? VMT_PART(PAIRS) : 0);
     return *request;
 }

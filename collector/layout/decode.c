@@ -69,7 +69,7 @@ static int deliver_all(struct decoding *decoding, const struct snapshot *before,
     struct result *sites = result_new(), *placed = result_new();
     int err = sites && placed ? 0 : -ENOMEM;
 
-    if (!err && decoding->options->by & (BY_PLACE | BY_DETAIL))
+    if (!err && decoding->options->by & BY_SITES)
         err = sites_between(decoding, before, now, totals, sites);
     if (!err)
         err = deliver_rows(decoding, sites, placed);

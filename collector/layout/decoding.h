@@ -5,6 +5,9 @@
 #include "layout/snapshot.h"
 #include "model/result.h"
 
+/* The keys that come from a block's sites. */
+#define BY_SITES (BY_FINE | BY_THREAD)
+
 /* What to take from a block. */
 struct decode_options {
     const struct vmt_selection *selection;
@@ -17,6 +20,7 @@ struct decode_options {
 struct findings {
     bool lost_totals;
     bool lost_rows;
+    bool cut_stacks;
     bool out_of_memory;   /* the VM was */
     bool cleared_earlier; /* sys._stats_clear() took counts that are in the baseline */
     bool overstated;      /* an earlier reading gave more than there has turned out to be */

@@ -6,7 +6,7 @@
 
 #include <vmtally/layout1.h>
 
-#include "layout/records.h"
+#include "layout/calls.h"
 
 _Static_assert((int)VMT1_SITE == VMT_RECORD_SITE &&
                    offsetof(struct vmt1_site, count) == offsetof(struct vmt_site, count),
@@ -16,6 +16,7 @@ struct reader {
     struct decoding *decoding;
     const struct snapshot *before; /* NULL if no site is that old */
     struct snapshot *now;
+    struct calls *calls;
     const struct result *totals;
     struct result *rows;
     struct result *moved;  /* what sys._stats_clear() has taken out of sites, by their keys */
@@ -31,23 +32,6 @@ static const char *region_of(const struct snapshot *snapshot, const struct vmt_s
         return records_text(snapshot, site->region);
     tally = records_get(snapshot, site->tally, VMT1_TALLY, sizeof(*tally));
     return tally ? records_text(snapshot, tally->region) : NULL;
-}
-
-static struct key key_of(const struct reader *reader, const struct vmt_site *site, struct key key)
-{
-    const struct snapshot *now = reader->now;
-    const struct vmt_function *function =
-        records_get(now, site->function, VMT_RECORD_FUNCTION, sizeof(*function));
-
-    key.by |= reader->decoding->options->by & (function ? BY_PLACE | BY_DETAIL : BY_DETAIL);
-    key.line = site->line;
-    key.detail = records_text(now, site->detail);
-    if (function) {
-        key.file = records_text(now, function->file);
-        key.function = records_text(now, function->name);
-        key.first_line = function->first_line;
-    }
-    return key;
 }
 
 /* One site's change, on its way to the counters that its slot adds to. */
@@ -81,24 +65,21 @@ static int add_change(const struct vmt_counter *counter, void *context)
     return err ? err : sink_add(counter, &change->by_region);
 }
 
-static int read_site(const struct reader *reader, uint32_t reference, bool falls)
+/* Takes out of the site's count what must wait for its total. */
+static int read_site(const struct reader *reader, struct vmt_site *site, uint64_t start, bool falls)
 {
     const struct decoding *decoding = reader->decoding;
-    struct vmt_site *site = records_get(reader->now, reference, VMT_RECORD_SITE, sizeof(*site));
-    const struct vmt_site *earlier =
-        site && reader->before ? snapshot_at(reader->before, reference, sizeof(*site)) : NULL;
-    uint64_t start = earlier ? earlier->count : 0;
+    const unsigned by = decoding->options->by;
     struct change change = {.reader = reader};
     const char *region;
+    int err;
 
-    if (!site || site->count == start || (site->count < start) != falls)
+    if (site->count == start || (site->count < start) != falls)
         return 0;
     region = region_of(reader->now, site);
     if (decoding->options->regions && !region)
         return 0;
     change.region = region_key(decoding->options, region);
-    change.rows = (struct sink){decoding, falls ? reader->moved : reader->rows,
-                                key_of(reader, site, change.region)};
     change.by_region =
         (struct sink){decoding, falls ? reader->freed : reader->placed, change.region};
     change.amount = falls ? start - site->count : site->count - start;
@@ -106,16 +87,65 @@ static int read_site(const struct reader *reader, uint32_t reference, bool falls
         vmt_slot_visit(decoding->layout, site->slot, change.amount, limit_change, &change);
         site->count = start + change.amount;
     }
-    return vmt_slot_visit(decoding->layout, site->slot, change.amount, add_change, &change);
+    change.rows = (struct sink){decoding, falls ? reader->moved : reader->rows, change.region};
+    change.rows.key.by |= by & BY_DETAIL;
+    change.rows.key.detail = records_text(reader->now, site->detail);
+    err = calls_describe(reader->calls, site, by, &change.rows.key);
+    return err ? err
+               : vmt_slot_visit(decoding->layout, site->slot, change.amount, add_change, &change);
+}
+
+static const void *earlier_at(const struct reader *reader, uint32_t reference, size_t size)
+{
+    return reader->before ? snapshot_at(reader->before, reference, size) : NULL;
+}
+
+static int read_line_sites(const struct reader *reader, uint32_t reference)
+{
+    struct vmt_line_sites *sites =
+        records_get(reader->now, reference, VMT_RECORD_LINE_SITES, sizeof(*sites));
+    const struct vmt_lines *lines =
+        sites ? records_get(reader->now, sites->lines, VMT_RECORD_LINES, sizeof(*lines)) : NULL;
+    const struct vmt_line_sites *earlier;
+    int err = 0;
+
+    if (!lines || lines->length > (lines->record.size - sizeof(*lines)) / sizeof(*lines->lines) ||
+        lines->length > (sites->record.size - sizeof(*sites)) / sizeof(*sites->counts))
+        return 0;
+    earlier = earlier_at(reader, reference, sites->record.size);
+    /* Damaged records can overlap, so the length is read only once. */
+    for (uint32_t i = 0, length = lines->length; !err && i < length; i++) {
+        struct vmt_site site = {.slot = sites->slot,
+                                .function = sites->function,
+                                .line = lines->lines[i],
+                                .count = sites->counts[i]};
+
+        err = read_site(reader, &site, earlier ? earlier->counts[i] : 0, false);
+        sites->counts[i] = site.count;
+    }
+    return err;
+}
+
+static int read_record(const struct reader *reader, uint32_t reference, bool falls)
+{
+    struct vmt_site *site = records_get(reader->now, reference, VMT_RECORD_SITE, sizeof(*site));
+    const struct vmt_site *earlier = site ? earlier_at(reader, reference, sizeof(*site)) : NULL;
+
+    if (site)
+        return read_site(reader, site, earlier ? earlier->count : 0, falls);
+    return falls ? 0 : read_line_sites(reader, reference);
 }
 
 int sites_between(struct decoding *decoding, const struct snapshot *before, struct snapshot *now,
                   const struct result *totals, struct result *rows)
 {
+    struct records records;
+    struct calls calls = {.records = &records};
     const struct reader reader = {
         .decoding = decoding,
         .before = before && snapshots_share(before, now, VMT_PART_ROWS) ? before : NULL,
         .now = now,
+        .calls = &calls,
         .totals = totals,
         .rows = rows,
         .moved = result_new(),
@@ -123,19 +153,20 @@ int sites_between(struct decoding *decoding, const struct snapshot *before, stru
         .placed = result_new(),
     };
     bool moved = reader.before && reader.before->header.moves != now->header.moves;
-    struct records records;
     int err = records_open(&records, now);
 
     if (!reader.moved || !reader.freed || !reader.placed)
         err = -ENOMEM;
     for (size_t i = 0; !err && moved && i < records.count; i++)
-        err = read_site(&reader, records.references[i], true);
+        err = read_record(&reader, records.references[i], true);
     for (size_t i = 0; !err && i < records.count; i++)
-        err = read_site(&reader, records.references[i], false);
+        err = read_record(&reader, records.references[i], false);
     if (!err)
         result_subtract(rows, reader.moved);
     decoding->findings.lost_rows |=
         now->header.flags & VMT_BLOCK_ROWS_FULL || records.damaged_parts & VMT_PART(ROWS);
+    decoding->findings.cut_stacks |= calls.cut;
+    calls_clear(&calls);
     records_close(&records);
     result_free(reader.moved);
     result_free(reader.freed);

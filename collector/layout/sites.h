@@ -1,4 +1,4 @@
-/* A block's rows by function, line and detail since an earlier snapshot. */
+/* A block's rows by function, line, detail, thread and stack since an earlier snapshot. */
 #ifndef LAYOUT_SITES_H
 #define LAYOUT_SITES_H
 

@@ -77,7 +77,11 @@ enum vmt_record_kind {
     VMT_RECORD_SITE,
     VMT_RECORD_CHECKPOINT,
     VMT_RECORD_SHARES,
-    VMT_RECORD_PROGRAM,         /* a text after the script: CPython's file, for the agent */
+    VMT_RECORD_PROGRAM, /* a text after the script: CPython's file, for the agent */
+    VMT_RECORD_THREAD,
+    VMT_RECORD_CALL,
+    VMT_RECORD_LINES,
+    VMT_RECORD_LINE_SITES,
     VMT_RECORD_PRIVATE = 0x100, /* this and all above: the process's own book-keeping */
 };
 
@@ -107,16 +111,54 @@ struct vmt_function {
     __u32 padding;
 };
 
+struct vmt_thread_record {
+    struct vmt_record record;
+    __u64 tid;  /* in the process's own PID namespace */
+    __u32 name; /* text, or 0 if none is known. It can change. */
+    __u32 padding;
+};
+
+#define VMT_DEPTH_LIMIT 1024 /* of the frames that are kept, from the outermost */
+
+/* A function as it was reached: on which thread, and from which line of which other call. The calls
+ * form a tree, and each is appended after its caller. */
+struct vmt_call {
+    struct vmt_record record;
+    __u32 function; /* 0 if no Python code was running */
+    __u32 thread;   /* 0 unless BY_THREAD is wanted */
+    __u32 caller;   /* a call; 0 for an outermost frame */
+    __s32 line;     /* the caller's */
+    __u32 depth;    /* 1 for an outermost frame; 0 unless BY_STACK is wanted */
+    __u32 cut;      /* 1 if frames between the caller and this one may have been left out */
+};
+
 /* The part of one slot's count that came from one place. It grows before the tally does. */
 struct vmt_site {
     struct vmt_record record;
     __u32 tally;
     __u32 slot;
-    __u32 function; /* 0 if no Python code was running */
+    __u32 function; /* a function or a call; 0 if no Python code was running */
     __s32 line;     /* 0 unless BY_LINE is wanted and the instruction has a line */
     __u32 detail;   /* text; 0 unless BY_DETAIL is wanted and there is one */
     __u32 region;   /* text; 0 outside any region, and unless REGIONS is wanted */
     __u64 count;
+};
+
+struct vmt_lines {
+    struct vmt_record record;
+    __u32 length;
+    __u32 padding;
+    __s32 lines[]; /* and then the process's own book-keeping */
+};
+
+/* Stands for a site, with no detail and no region, at each of a function's lines. */
+struct vmt_line_sites {
+    struct vmt_record record;
+    __u32 tally;
+    __u32 slot;
+    __u32 function;
+    __u32 lines;
+    __u64 counts[];
 };
 
 /* A region has no tables of its own. On entering one, a writer copies its table to a checkpoint.
@@ -150,6 +192,10 @@ _Static_assert(sizeof(__u64) == 8 && sizeof(__u32) == 4, "counter widths");
 _Static_assert(sizeof(struct vmt_block) == 2824, "block header layout");
 _Static_assert(sizeof(struct vmt_function) == 24, "function layout");
 _Static_assert(sizeof(struct vmt_site) == 40, "site layout");
+_Static_assert(sizeof(struct vmt_thread_record) == 24, "thread layout");
+_Static_assert(sizeof(struct vmt_call) == 32, "call layout");
+_Static_assert(sizeof(struct vmt_lines) == 16, "lines layout");
+_Static_assert(sizeof(struct vmt_line_sites) == 24, "line sites layout");
 _Static_assert(sizeof(struct vmt_checkpoint) == 16, "checkpoint layout");
 _Static_assert(sizeof(struct vmt_shares) == 32, "shares layout");
 

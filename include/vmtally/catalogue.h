@@ -65,7 +65,10 @@
     X(BY_LINE, by_line, "keep rows by function and line") \
     X(BY_DETAIL, by_detail, "keep rows by function and detail text") \
     X(REGIONS, regions, "keep each region's counts apart") \
-    X(STACK, stack, "add the Python callers to each probe hit")
+    X(STACK, stack, "add the Python callers to each probe hit") \
+    X(BY_STACK, by_stack, "keep rows by call stack and line") \
+    X(BY_THREAD, by_thread, "keep rows by thread and function") \
+    X(BYTECODES, bytecodes, "count executed bytecodes where they run")
 
 #define VMT_WANTS(X) VMT_EVENTS(X) VMT_ORIGIN(X) VMT_FEATURES(X)
 
@@ -91,6 +94,7 @@
     X("objects", "object.*", "low: a few machine instructions an allocation") \
     X("gc", "gc.*", "next to nothing outside collections") \
     X("vm", "rare,opcodes,pairs,spec,frames,objects,gc", "low: leaves the bytecode alone") \
+    X("bytecodes", "bytecode.*", "low: as opcodes, and twice that with rows") \
     X("all", "*", "very high: as instruction")
 
 /* X(field, key in a pystats dump, what it counts): the counters frame.<field>. */
@@ -134,6 +138,9 @@
     X(type_cache_dunder_hits, "Object method cache dunder hits", "type-cache hits on __names__") \
     X(type_cache_dunder_misses, "Object method cache dunder misses", \
       "type-cache misses on __names__")
+
+#define VMT_BYTECODE_COUNTERS(X) \
+    X(executed, "", "bytecode instructions executed: the sum of opcode.*, with a place")
 
 /* X(slot, factor, other slot): what readers add to a slot, so that the VM need not. */
 #define VMT_TERMS(X) \
@@ -209,7 +216,9 @@ enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
 #define VMT_WANTS_VM                                                                               \
     (VMT_WANT(RARE) | VMT_WANT(OPCODES) | VMT_WANT(SPEC) | VMT_WANT(FRAMES) | VMT_WANT(OBJECTS) |  \
      VMT_WANT(GC))
-#define VMT_WANTS_ROWS (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE) | VMT_WANT(BY_DETAIL))
+#define VMT_WANTS_ROWS                                                                             \
+    (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE) | VMT_WANT(BY_DETAIL) | VMT_WANT(BY_STACK) |        \
+     VMT_WANT(BY_THREAD))
 /* These say how to count. Alone they count nothing. */
 #define VMT_WANTS_MODES (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK))
 

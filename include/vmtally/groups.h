@@ -16,7 +16,9 @@
  * X(ID, prefix, the list, the want that switches it on, place, unit, worse, metric, title) */
 #define VMT_PLAIN_GROUPS(X) \
     X(FRAME, frame, VMT_FRAME_COUNTERS, FRAMES, false, COUNT, RISE, "frames", "Calls and frames") \
-    X(OBJECT, object, VMT_OBJECT_COUNTERS, OBJECTS, false, COUNT, NEVER, "objects", "Objects")
+    X(OBJECT, object, VMT_OBJECT_COUNTERS, OBJECTS, false, COUNT, NEVER, "objects", "Objects") \
+    X(BYTECODE, bytecode, VMT_BYTECODE_COUNTERS, BYTECODES, true, COUNT, RISE, \
+      "bytecodes", "Bytecodes")
 
 /* Groups whose names follow from probes, opcodes or generations. Such a name is
  * <prefix>.<subject>, or <prefix>.<subject><infix><aspect>. The first row that fits decides.

@@ -4,6 +4,7 @@
 #include "agent/opcodes.h"
 #include "agent/origin.h"
 #include "agent/poll.h"
+#include "agent/stacks.h"
 #include "agent/threads.h"
 
 #define POLL_EVERY 256 /* counts of one event */
@@ -44,6 +45,27 @@ static void describe(struct vmt_hit *hit, uint32_t event, PyObject *argument)
     }
 }
 
+/* Returns the frame of an event in this code, unless an extension has fired it. */
+static inline const struct frame *follow_frame(const struct vmt_writer *writer, uint32_t event,
+                                               const PyObject *code)
+{
+    const struct frame *frame = frame_on_top();
+
+    if (!frame || frame_code(frame) != code)
+        return NULL;
+    if (writer && event & STARTS)
+        vmt_stacks_announce(writer, frame);
+    return frame;
+}
+
+/* An exception can come before a frame's start, which then has not been announced. */
+static void find_frame(struct vmt_hit *hit, uint32_t event)
+{
+    hit->frame = follow_frame(desk_here(hit->interp)->writer, event, hit->code);
+    hit->is_announced =
+        stacks_are_announced(hit->interp) && frame_first_visible(hit->frame) == hit->frame;
+}
+
 /* The arguments are the code, an offset or for LINE a line, and then the event's own. */
 static struct vmt_hit make_hit(const struct callback *callback, PyObject *const *args, size_t nargs)
 {
@@ -64,6 +86,8 @@ static struct vmt_hit make_hit(const struct callback *callback, PyObject *const 
         if (here.code == hit.code)
             hit.place = here.place;
     }
+    if (probed || VMT_WANTED(&interp->shared.counting, BY_STACK))
+        find_frame(&hit, event);
     describe(&hit, event, nargs > 2 ? args[2] : NULL);
     return hit;
 }
@@ -143,7 +167,7 @@ static CALLBACK(count_with_origin)
 /* For a row that has been counted in before; the keys are those of hit_report(). */
 static inline __attribute__((always_inline)) PyObject *
 count_in_row(PyObject *self, PyObject *const *args, size_t nargsf, struct vmt_writer *writer,
-             ptrdiff_t place, bool is_shared)
+             ptrdiff_t place, uint32_t context, bool is_shared)
 {
     const struct callback *callback = (const void *)self;
     struct vmt_row_key key = {.where = (const char *)args[0] + place, .slot = callback->event};
@@ -152,6 +176,7 @@ count_in_row(PyObject *self, PyObject *const *args, size_t nargsf, struct vmt_wr
     if ((is_shared || writer) && writer->cache && PyCode_Check(args[0])) {
         key.version = VMT_AS(PyCodeObject, args[0])->co_version;
         key.region = is_shared ? 0 : writer->row_region;
+        key.context = context;
         count = vmt_rows_look_up(writer->cache, &key)->count;
     }
     if (__builtin_expect(!count, 0))
@@ -168,7 +193,7 @@ static CALLBACK(count_by_function_shared)
 
     if (!PyVectorcall_NARGS(nargsf))
         return Py_None;
-    return count_in_row(self, args, nargsf, callback->interp->desk.writer, 0, true);
+    return count_in_row(self, args, nargsf, callback->interp->desk.writer, 0, 0, true);
 }
 
 static CALLBACK(count_by_function)
@@ -177,19 +202,59 @@ static CALLBACK(count_by_function)
 
     if (!PyVectorcall_NARGS(nargsf))
         return Py_None;
-    return count_in_row(self, args, nargsf, desk_here(callback->interp)->writer, 0, false);
+    return count_in_row(self, args, nargsf, desk_here(callback->interp)->writer, 0, 0, false);
+}
+
+static inline ptrdiff_t place_of(const struct callback *callback, PyObject *const *args)
+{
+    ptrdiff_t place = small_int(args[1]);
+
+    return callback->event == VMT_PROBE_LINE ? 2 * place + 1 : place;
 }
 
 static CALLBACK(count_by_line)
 {
     const struct callback *callback = (const void *)self;
-    ptrdiff_t place;
 
     if (PyVectorcall_NARGS(nargsf) < 2)
         return Py_None;
-    place = small_int(args[1]);
     return count_in_row(self, args, nargsf, desk_here(callback->interp)->writer,
-                        callback->event == VMT_PROBE_LINE ? 2 * place + 1 : place, false);
+                        place_of(callback, args), 0, false);
+}
+
+/* In these two, a context of 0 finds no row. */
+static CALLBACK(count_by_thread)
+{
+    const struct callback *callback = (const void *)self;
+    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+
+    if (PyVectorcall_NARGS(nargsf) < 2 || !writer)
+        return Py_None;
+    return count_in_row(self, args, nargsf, writer,
+                        writer->row_wants & VMT_WANT(BY_LINE) ? place_of(callback, args) : 0,
+                        (uint32_t)vmt_rows_answer(writer, stacks_thread_key()), false);
+}
+
+static CALLBACK(count_by_stack)
+{
+    const struct callback *callback = (const void *)self;
+    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+    const struct frame *frame;
+
+    if (PyVectorcall_NARGS(nargsf) < 2 || !writer)
+        return Py_None;
+    frame = follow_frame(writer, 1U << callback->event, args[0]);
+    return count_in_row(self, args, nargsf, writer, place_of(callback, args),
+                        frame && writer->stacks ? stacks_known_call(writer, frame) : 0, false);
+}
+
+static CALLBACK(announce)
+{
+    const struct callback *callback = (const void *)self;
+
+    if (PyVectorcall_NARGS(nargsf))
+        follow_frame(desk_here(callback->interp)->writer, STARTS, args[0]);
+    return Py_None;
 }
 
 static vectorcallfunc choose(const struct callback *callback)
@@ -198,6 +263,8 @@ static vectorcallfunc choose(const struct callback *callback)
     uint32_t wants = vmt_wants_mask(&interp->shared.counting), event = 1U << callback->event;
     bool shared = interp->desk.writer != NULL;
 
+    if (wants & VMT_WANT(BY_STACK) && event & STARTS & ~interp->shared.watched)
+        return announce;
     if (!(wants & event) || interp->shared.probed & event)
         return events_report;
     if (bears_on_origins(callback))
@@ -206,8 +273,14 @@ static vectorcallfunc choose(const struct callback *callback)
         return shared ? count_shared : count_own;
     if (wants & VMT_WANT(BY_DETAIL) && event & HAVE_DETAILS)
         return events_report;
+    if (wants & VMT_WANT(BY_LINE) && event & HAVE_ROUGH_OFFSETS)
+        return events_report;
+    if (wants & VMT_WANT(BY_STACK))
+        return stacks_are_announced(interp) ? count_by_stack : events_report;
+    if (wants & VMT_WANT(BY_THREAD))
+        return count_by_thread;
     if (wants & VMT_WANT(BY_LINE))
-        return event & HAVE_ROUGH_OFFSETS ? events_report : count_by_line;
+        return count_by_line;
     return shared ? count_by_function_shared : count_by_function;
 }
 

@@ -1,35 +1,11 @@
 #include "agent/hits.h"
 
+#include "agent/stacks.h"
 #include "agent/threads.h"
 #include "python/lines.h"
 #include "python/names.h"
 #include "runtime/fire.h"
 #include "runtime/wants.h"
-
-#define CODE_UNIT 2 /* bytes */
-
-/* The code object is borrowed from the frame. */
-static struct vmt_hit hit_in(struct interp *interp, PyFrameObject *frame)
-{
-    struct vmt_hit hit = {.interp = interp, .place = NO_PLACE};
-
-    if (frame) {
-        hit.code = (PyObject *)PyFrame_GetCode(frame);
-        hit.offset = hit.place = PyFrame_GetLasti(frame);
-        Py_DECREF(hit.code);
-    }
-    return hit;
-}
-
-/* CPython drops any exception that is being raised if it has no memory for the frame object. */
-struct vmt_hit hit_here(struct interp *interp)
-{
-    PyObject *raised = PyErr_GetRaisedException();
-    PyFrameObject *frame = PyEval_GetFrame();
-
-    PyErr_SetRaisedException(raised);
-    return hit_in(interp, frame);
-}
 
 /* NULL if an extension has given us something else. */
 static const PyCodeObject *fields_of(const struct vmt_hit *hit)
@@ -47,6 +23,7 @@ static void count(const struct vmt_hit *hit, uint32_t slot)
             .version = fields_of(hit) ? fields_of(hit)->co_version : 0,
             .slot = slot,
             .region = writer->row_region,
+            .context = stacks_context(hit),
         };
 
         /* Offsets are even, so a line that was given is never taken for one. */
@@ -83,6 +60,8 @@ static void fire_documented(const struct vmt_hit *hit, uint32_t event)
 
 void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted)
 {
+    if (counted && VMT_WANTED(&hit->interp->shared.counting, BY_THREAD))
+        stacks_learn_name(hit->interp);
     hit->desk = desk_here(hit->interp);
     if (counted && hit->desk->writer)
         count(hit, VMT_SLOT(probes) + probe);
@@ -149,25 +128,4 @@ void vmt_host_add_str(struct vmt_text_buffer *text, PyObject *str)
 
     for (Py_ssize_t i = 0; i < length; i++)
         vmt_text_add_character(text, PyUnicode_ReadChar(str, i));
-}
-
-/* The innermost frame is the hit's own, unless an extension has fired the event. */
-void vmt_host_visit_callers(const struct vmt_hit *hit,
-                            bool (*visit)(const struct vmt_hit *caller, void *context),
-                            void *context)
-{
-    PyObject *raised = PyErr_GetRaisedException();
-    PyFrameObject *frame = (PyFrameObject *)Py_NewRef((PyObject *)PyEval_GetFrame());
-
-    for (bool innermost = true; frame; innermost = false) {
-        struct vmt_hit caller = hit_in(hit->interp, frame);
-        PyFrameObject *inner = frame;
-
-        caller.desk = hit->desk;
-        frame = (innermost && caller.code == hit->code) || visit(&caller, context)
-                    ? PyFrame_GetBack(inner)
-                    : NULL;
-        Py_DECREF(inner);
-    }
-    PyErr_SetRaisedException(raised);
 }

@@ -43,6 +43,8 @@ struct thread {
             const void *frame, *code;
         } caller;
     } ended[ENDED_GENERATORS];
+    uint64_t hits; /* these two are for stacks_learn_name() */
+    char name[512];
     pthread_t owner;
     bool left_behind;       /* by a fork */
     struct thread *next;    /* of the process */

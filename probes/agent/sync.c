@@ -3,6 +3,7 @@
 #include <vmtally/layout.h>
 
 #include "agent/door.h"
+#include "agent/frames.h"
 #include "agent/gc.h"
 #include "agent/options.h"
 #include "agent/rare.h"
@@ -218,6 +219,7 @@ static bool began;
 
 static void begin_process(void)
 {
+    frames_begin();
     options_describe_program();
     began = threads_begin() && pthread_atfork(NULL, NULL, renew_in_child) == 0;
 }

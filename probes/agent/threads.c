@@ -92,6 +92,7 @@ static struct thread *find_or_add(struct interp *interp)
         VMT_PUBLISH(threads, thread);
     }
     thread->interp = interp;
+    thread->hits = thread->name[0] = 0;
     thread->generation = interp->generation - 1;
     thread->id = threads_new_id();
     thread->lineage = (struct vmt_lineage){{{0}}};

@@ -3,6 +3,7 @@
 #include "agent/abi.h"
 #include "agent/events.h"
 #include "agent/opcodes.h"
+#include "agent/stacks.h"
 
 #define NAME "vmtally"
 #define ABOUT_CALLS (VMT_WANT(CALL) | VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
@@ -150,6 +151,8 @@ bool tool_listen(struct interp *interp, uint32_t watched)
 
     if (watched & VMT_WANT(EXCEPTION_ORIGIN))
         events |= VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND);
+    if (events && VMT_WANTED(&interp->shared.counting, BY_STACK))
+        events |= STARTS;
     if (!has_id(interp) && (!events || !take_id(interp)))
         return !events;
     if (events & VMT_WANT(INSTRUCTION))

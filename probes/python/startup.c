@@ -18,6 +18,8 @@ row_wants(const char *by)
 {
     return strcmp(by, "function") == 0 ? VMT_WANT(BY_FUNCTION)
            : strcmp(by, "line") == 0   ? VMT_WANT(BY_LINE)
+           : strcmp(by, "stack") == 0  ? VMT_WANT(BY_STACK)
+           : strcmp(by, "thread") == 0 ? VMT_WANT(BY_THREAD)
                                        : 0;
 }
 
@@ -28,7 +30,9 @@ vmt_startup_begin(const char *set, const char *by, size_t argc,
     char error[512];
     uint32_t rows = by ? row_wants(by) : 0;
     if (by != NULL && rows == 0) {
-        fputs("vmtally: -X vmtally_by takes 'function' or 'line'\n", stderr);
+        fputs("vmtally: -X vmtally_by takes 'function', 'line', 'stack' "
+              "or 'thread'\n",
+              stderr);
         return -1;
     }
     int err = vmt_selection_parse(&vmt_builtin_layout,

@@ -237,6 +237,18 @@ static bool grow_index(struct part *part)
     return true;
 }
 
+uint32_t vmt_block_find(enum vmt_part part, const struct vmt_record *key, size_t key_size)
+{
+    struct index *index = parts[part].index;
+
+    return index ? look_up(index, hash_words(key, key_size), key, key_size)->reference : 0;
+}
+
+bool vmt_block_is_nearly_full(enum vmt_part part)
+{
+    return parts[part].mapped > limits[part] / 4 * 3;
+}
+
 uint32_t vmt_block_intern(enum vmt_part part, const struct vmt_record *key, size_t key_size)
 {
     struct part *own = &parts[part];

@@ -57,6 +57,11 @@ uint32_t vmt_block_append(enum vmt_part part, uint32_t kind, size_t size);
 /* Finds or adds the record that starts with these `key_size` bytes, a multiple of 8. */
 uint32_t vmt_block_intern(enum vmt_part part, const struct vmt_record *key, size_t key_size);
 uint32_t vmt_block_intern_text(enum vmt_part part, const char *utf8);
+/* As vmt_block_intern(), but it adds nothing. */
+uint32_t vmt_block_find(enum vmt_part part, const struct vmt_record *key, size_t key_size);
+
+/* Whether the part has begun on the last quarter of its limit. */
+bool vmt_block_is_nearly_full(enum vmt_part part);
 
 /* Visits the records of one kind, those that are added meanwhile perhaps not included. */
 void vmt_block_visit(enum vmt_part part, uint32_t kind, void (*visit)(void *record, void *context),

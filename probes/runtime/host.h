@@ -46,6 +46,16 @@ void vmt_host_add_file(const struct vmt_hit *hit, struct vmt_text_buffer *text);
 void vmt_host_add_function(const struct vmt_hit *hit, struct vmt_text_buffer *text);
 void vmt_host_add_detail(const struct vmt_hit *hit, struct vmt_text_buffer *text);
 int vmt_host_first_line(const struct vmt_hit *hit);
+/* Adds nothing if the name of the hit's thread is not known. */
+void vmt_host_add_thread_name(const struct vmt_hit *hit, struct vmt_text_buffer *text);
+
+/* The frame that a hit is in. */
+struct vmt_frame {
+    const void *address; /* NULL unless the host has announced it: see stacks.h */
+    const void *where;   /* these two as in a row's key */
+    uint32_t version;
+};
+struct vmt_frame vmt_host_frame(const struct vmt_hit *hit);
 
 /* The lock is free during these two. */
 int vmt_host_line(const struct vmt_hit *hit); /* 0 if it has none */

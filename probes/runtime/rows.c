@@ -31,16 +31,65 @@ static uint32_t intern_text(const struct vmt_hit *hit, size_t limit,
     return note_if_full(vmt_block_intern_text(VMT_PART_ROWS, vmt_text_end(&text)));
 }
 
-static uint32_t intern_function(const struct vmt_hit *hit)
+uint32_t vmt_rows_intern(const struct vmt_record *key, size_t key_size)
+{
+    uint32_t reference = note_if_full(vmt_block_intern(VMT_PART_ROWS, key, key_size));
+
+    return reference ? reference : VMT_NO_ROOM;
+}
+
+uint32_t vmt_rows_function(const struct vmt_hit *hit)
 {
     struct vmt_function function = {.record = {VMT_RECORD_FUNCTION, sizeof(function)}};
 
+    if (!vmt_host_has_code(hit))
+        return 0;
     function.file = intern_text(hit, VMT_TEXT_LIMIT, vmt_host_add_file);
     function.name = intern_text(hit, VMT_TEXT_LIMIT, vmt_host_add_function);
     function.first_line = vmt_host_first_line(hit);
     if (!function.file || !function.name)
-        return 0;
-    return note_if_full(vmt_block_intern(VMT_PART_ROWS, &function.record, sizeof(function)));
+        return VMT_NO_ROOM;
+    return vmt_rows_intern(&function.record, sizeof(function));
+}
+
+uint32_t vmt_rows_thread(uint64_t tid)
+{
+    struct vmt_thread_record thread = {.record = {VMT_RECORD_THREAD, sizeof(thread)}, .tid = tid};
+    uint32_t reference;
+
+    vmt_lock();
+    reference = vmt_rows_intern(&thread.record, offsetof(struct vmt_thread_record, name));
+    vmt_unlock();
+    return reference;
+}
+
+/* A thread can be renamed at any time, so its name is read again whenever it reaches a new site. */
+static void name_thread(struct vmt_thread_record *thread, const struct vmt_hit *hit)
+{
+    uint32_t name = intern_text(hit, 512, vmt_host_add_thread_name);
+
+    if (name && ((const struct vmt_text *)vmt_at(name))->bytes[0])
+        VMT_PUBLISH(thread->name, name);
+}
+
+uint32_t vmt_rows_place(const struct vmt_writer *writer, uint32_t context,
+                        const struct vmt_hit *hit)
+{
+    struct vmt_call call = {.record = {VMT_RECORD_CALL, sizeof(call)}, .thread = context};
+    bool is_call = writer->row_wants & VMT_WANT(BY_STACK);
+
+    if (context == VMT_NO_ROOM)
+        return VMT_NO_ROOM;
+    if (is_call)
+        call = *(const struct vmt_call *)vmt_at(context);
+    if (call.thread)
+        name_thread(vmt_at(call.thread), hit);
+    if (is_call)
+        return context;
+    call.function = vmt_rows_function(hit);
+    if (!call.thread || call.function == VMT_NO_ROOM)
+        return call.function;
+    return vmt_rows_intern(&call.record, sizeof(call));
 }
 
 static struct vmt_site *intern_site(struct vmt_site key)
@@ -101,10 +150,12 @@ static bool grow_cache(struct vmt_writer *writer)
 }
 
 /* A cache is at most half full. One that cannot or should not grow starts again. */
-static void remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool is_new_site)
+void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool is_new)
 {
     struct vmt_row_cache *cache = writer->cache;
 
+    if (!entry.key.version)
+        return;
     if (!cache || cache->used >= cache->size / 2) {
         bool mostly_dead = cache && cache->used > 4096 + writer->sites * ENTRIES_PER_SITE;
 
@@ -119,7 +170,19 @@ static void remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool
     }
     *vmt_rows_look_up(cache, &entry.key) = entry;
     cache->used++;
-    writer->sites += is_new_site;
+    writer->sites += is_new;
+}
+
+uint32_t vmt_rows_label(struct vmt_writer *writer, const struct vmt_hit *hit, const char *label)
+{
+    struct vmt_row_entry entry = {.key = {.where = label, .version = 1, .slot = VMT_ANSWER_LABEL}};
+
+    entry.answer = vmt_rows_answer(writer, entry.key);
+    if (!entry.answer) {
+        entry.answer = vmt_rows_detail(hit);
+        vmt_rows_remember(writer, entry, false);
+    }
+    return (uint32_t)entry.answer;
 }
 
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit)
@@ -137,12 +200,11 @@ __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const st
 
     vmt_lock();
     if (key.detail != VMT_NO_ROOM && key.region != VMT_NO_ROOM &&
-        (!vmt_host_has_code(hit) || (wanted.function = intern_function(hit))))
+        (wanted.function = vmt_rows_place(writer, key.context, hit)) != VMT_NO_ROOM)
         site = intern_site(wanted);
     vmt_unlock();
     count = site ? &site->count : &unattributed;
-    if (key.version)
-        remember(writer, (struct vmt_row_entry){key, count}, site && !site->count);
+    vmt_rows_remember(writer, (struct vmt_row_entry){key, .count = count}, site && !site->count);
     return count;
 }
 

@@ -1,4 +1,4 @@
-/* Rows: counts by function, line and detail.
+/* Rows: counts by function, line, detail, thread and stack.
  *
  * A site is found by its names, so it outlives its code object, and code that is compiled again
  * and again shares one. A cache in front, which grows with the program, spares hot events the
@@ -14,8 +14,19 @@ struct vmt_row_key {
     const void *where; /* the instruction if lines are wanted, and otherwise the code object */
     uint32_t version;  /* tells code objects at one address apart; 0 if the host cannot */
     uint32_t slot;
-    uint32_t detail; /* from vmt_rows_detail(), or 0 */
-    uint32_t region; /* the writer's `row_region` */
+    uint32_t detail;  /* from vmt_rows_detail(), or 0 */
+    uint32_t region;  /* the writer's `row_region` */
+    uint32_t context; /* the call if stacks are wanted; else the thread's record, or 0 */
+};
+
+/* The cache also keeps answers that lead up to a site. Their keys have these for a slot. */
+enum vmt_answer {
+    VMT_ANSWER_LABEL = 1 << 30,
+    VMT_ANSWER_THREAD,
+    VMT_ANSWER_PLACE,
+    VMT_ANSWER_CALL,
+    VMT_ANSWER_LINES,
+    VMT_ANSWER_LINE_SITES,
 };
 
 struct vmt_row_cache {
@@ -23,14 +34,23 @@ struct vmt_row_cache {
     uint32_t used;
     struct vmt_row_entry {
         struct vmt_row_key key;
-        __u64 *count; /* NULL if the entry is empty */
-    } __attribute__((aligned(32))) entries[];
+        union { /* 0 if the entry is empty */
+            __u64 *count;
+            uint64_t answer;
+        };
+    } entries[];
 };
 
-/* Stands for a detail or a region for whose name there was no room. */
+/* Stands for a record for which there was no room. */
 #define VMT_NO_ROOM 1
 
 uint32_t vmt_rows_detail(const struct vmt_hit *hit);
+/* The same for a hit whose detail is a constant text. */
+uint32_t vmt_rows_label(struct vmt_writer *writer, const struct vmt_hit *hit, const char *label);
+uint32_t vmt_rows_thread(uint64_t tid);
+
+/* Adds to the cache what it lacks. `is_new` says that the block has gained a record for it. */
+void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool is_new);
 
 /* The slow half of vmt_rows_count(). Never NULL. */
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit);
@@ -39,17 +59,24 @@ __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const st
 static inline struct vmt_row_entry *vmt_rows_look_up(struct vmt_row_cache *cache,
                                                      const struct vmt_row_key *key)
 {
-    uint32_t mix = (uint32_t)(uintptr_t)key->where + key->slot * 40503 + key->detail + key->region;
+    uint32_t mix = (uint32_t)(uintptr_t)key->where + key->detail + key->region +
+                   (key->slot + (key->version << 10) + key->context) * 40503;
 
     for (uint32_t at = (uint32_t)(mix * 0x9e3779b97f4a7c15 >> 32);; at++) {
         struct vmt_row_entry *entry = &cache->entries[at & (cache->size - 1)];
 
         if ((entry->key.where == key->where && entry->key.version == key->version &&
              entry->key.slot == key->slot && entry->key.detail == key->detail &&
-             entry->key.region == key->region) ||
+             entry->key.region == key->region && entry->key.context == key->context) ||
             !entry->count)
             return entry;
     }
+}
+
+/* 0 if the cache does not have it. */
+static inline uint64_t vmt_rows_answer(const struct vmt_writer *writer, struct vmt_row_key key)
+{
+    return writer->cache ? vmt_rows_look_up(writer->cache, &key)->answer : 0;
 }
 
 /* Adds to a hit's row, for a writer that has `row_wants`. The weight is 1 for an event, or an
@@ -63,7 +90,13 @@ static inline void vmt_rows_count(struct vmt_writer *writer, struct vmt_row_key 
     __atomic_signal_fence(__ATOMIC_RELEASE);
 }
 
-/* These three need the lock. */
+/* The rest need the lock. Each of the first three gives a reference, or VMT_NO_ROOM. */
+uint32_t vmt_rows_intern(const struct vmt_record *key, size_t key_size);
+uint32_t vmt_rows_function(const struct vmt_hit *hit); /* 0 if the hit has no code */
+/* What a site of this hit has for its `function`. */
+uint32_t vmt_rows_place(const struct vmt_writer *writer, uint32_t context,
+                        const struct vmt_hit *hit);
+
 void vmt_rows_forget_cache(struct vmt_writer *writer);
 void vmt_rows_set_region(struct vmt_writer *writer, const char *region);
 /* As vmt_shares_settle(). Counts that lose their region go to the same place outside any. */

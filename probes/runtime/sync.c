@@ -7,6 +7,7 @@
 #include "runtime/memory.h"
 #include "runtime/rows.h"
 #include "runtime/shares.h"
+#include "runtime/stacks.h"
 #include "runtime/wants.h"
 
 #define WATCHABLE (VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN))
@@ -173,6 +174,7 @@ static void equip(struct vmt_writer *writer, struct vmt_wants wants)
 
     if (writer->account)
         vmt_shares_switch(writer, NULL);
+    vmt_stacks_forget(writer);
     if (row_wants != writer->row_wants)
         vmt_rows_forget_cache(writer);
     writer->row_wants = row_wants;
@@ -254,6 +256,7 @@ bool vmt_finish_fork(void)
     process.forked = false;
     for (struct vmt_writer *writer = vmt_writers; writer; writer = writer->next) {
         vmt_rows_forget_cache(writer);
+        vmt_stacks_forget(writer);
         writer->forked_in_region = writer->account != 0;
         writer->account = writer->row_region = 0;
     }

@@ -67,6 +67,8 @@ struct vmt_wants vmt_wants_asked(const uint16_t *seen)
         wants.words[0] |= VMT_MARK_WANTS(process.mark);
         add_raised(&wants, vmt_followed_semaphores[follow], VMT_WANT_COUNT);
     }
+    if (VMT_WANTED(&wants, BY_STACK))
+        vmt_wants_add(&wants, VMT_WANT_BIT_BY_LINE);
     if (vmt_wants_any(vmt_wants_without(wants, VMT_WANTS_OF(VMT_WANTS_MODES))))
         return wants;
     return (struct vmt_wants){{0}};

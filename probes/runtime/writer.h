@@ -20,6 +20,7 @@ struct vmt_writer {
 
     /* The rest is the runtime's. */
     struct vmt_row_cache *cache;
+    struct vmt_stacks *stacks;
     uint64_t sites;      /* that it has among the rows, which outlive a cache */
     uint32_t row_wants;  /* a mask; 0 if it keeps no rows */
     uint32_t row_region; /* its region's name, as a text among the rows */

@@ -5,6 +5,7 @@
 #include "vm/events.h"
 #include "vm/hits.h"
 #include "vm/origin.h"
+#include "vm/stacks.h"
 #include "vm/sync.h"
 #include "runtime/probes.h"
 #include "runtime/rows.h"
@@ -77,29 +78,56 @@ report_in_full(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
     return tools_listen(event, frame, instr);
 }
 
-// With rows by function or line alone, an event that has been seen before
-// needs no Hit. This keys it as _PyVmtally_AddToRow() does.
+// Without details, an event that has been seen before needs no Hit. This keys
+// it as _PyVmtally_AddToRow() does.
+static inline Py_ALWAYS_INLINE bool
+count_again(struct vmt_writer *writer, int event, _PyInterpreterFrame *frame,
+            const void *where, uint32_t context)
+{
+    const struct vmt_row_key key = {
+        .where = where,
+        .version = _PyFrame_GetCode(frame)->co_version,
+        .slot = VMT_SLOT(probes) + event,
+        .region = writer->row_region,
+        .context = context,
+    };
+    __u64 *count = vmt_rows_look_up(writer->cache, &key)->count;
+    if (count == NULL) {
+        return false;
+    }
+    ++*count;
+    __atomic_signal_fence(__ATOMIC_RELEASE);
+    writer->counts->probes[event]++;
+    frame->vmtally_heard = false;
+    return true;
+}
+
+static Py_NO_INLINE bool
+report_by_stack(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
+                _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
+{
+    struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
+    uint32_t call = _PyVmtally_KnownCall(writer, frame);
+    return !count_again(writer, event, frame, instr, call) &&
+           report_in_full(tstate, event, frame, instr, subject, target);
+}
+
 bool
 _PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
                  _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
 {
-    struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
+    const struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
+    struct vmt_writer *writer = thread->writer;
     if (writer->quick_events & 1U << event && writer->cache != NULL &&
         !tstate->tracing) {
-        PyCodeObject *code = _PyFrame_GetCode(frame);
-        const struct vmt_row_key key = {
-            .where =
-                writer->row_wants & VMT_WANT(BY_LINE) ? (void *)instr : code,
-            .version = code->co_version,
-            .slot = VMT_SLOT(probes) + event,
-            .region = writer->row_region,
-        };
-        __u64 *count = vmt_rows_look_up(writer->cache, &key)->count;
-        if (count != NULL) {
-            ++*count;
-            __atomic_signal_fence(__ATOMIC_RELEASE);
-            writer->counts->probes[event]++;
-            frame->vmtally_heard = false;
+        if (writer->stacks != NULL) {
+            return report_by_stack(tstate, event, frame, instr, subject,
+                                   target);
+        }
+        const void *where = writer->row_wants & VMT_WANT(BY_LINE)
+                                ? (void *)instr
+                                : frame->f_executable;
+        if (count_again(writer, event, frame, where, thread->record)) {
             return false;
         }
     }
@@ -121,12 +149,29 @@ report_exception(PyThreadState *tstate, int probe, _PyInterpreterFrame *frame,
     report(&hit, probe);
 }
 
+// An exception is the one way into or out of a frame that runs no bytecode.
+static void
+follow_frame(struct _vmtally_thread *thread, int event,
+             _PyInterpreterFrame *frame)
+{
+    if (event == PY_MONITORING_EVENT_PY_THROW ||
+        _PyFrame_IsIncomplete(frame)) {
+        vmt_stacks_announce(thread->writer, frame);
+    }
+    if (event == PY_MONITORING_EVENT_PY_UNWIND) {
+        thread->cursor.frame = NULL;
+    }
+}
+
 void
 _PyVmtally_Exception(PyThreadState *tstate, int event,
                      _PyInterpreterFrame *frame, _Py_CODEUNIT *instr,
                      PyObject *exception)
 {
     const int origin = VMT_PROBE_EXCEPTION_ORIGIN;
+    if (VMTALLY_THREAD(tstate)->watched & VMTALLY_FOLLOWS_FRAMES) {
+        follow_frame(VMTALLY_THREAD(tstate), event, frame);
+    }
     if (_PyFrame_GetCode(frame)->co_flags & CO_NO_MONITORING_EVENTS) {
         return;
     }

@@ -5,6 +5,7 @@
 #include "python/names.h"
 #include "runtime/rows.h"
 #include "vm/hits.h"
+#include "vm/stacks.h"
 
 Hit
 _PyVmtally_HitHere(PyThreadState *tstate)
@@ -14,6 +15,37 @@ _PyVmtally_HitHere(PyThreadState *tstate)
         return (Hit){.tstate = tstate};
     }
     return _PyVmtally_HitAt(tstate, frame, frame->instr_ptr);
+}
+
+// 0 unless rows by thread are wanted.
+static uint32_t
+thread_record(PyThreadState *tstate)
+{
+    struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
+    if (thread->record == 0 &&
+        thread->writer->row_wants & VMT_WANT(BY_THREAD)) {
+        thread->record = vmt_rows_thread(tstate->native_thread_id);
+    }
+    return thread->record;
+}
+
+uint32_t
+_PyVmtally_ContextOf(const Hit *hit)
+{
+    struct vmt_writer *writer = VMTALLY_THREAD(hit->tstate)->writer;
+    if (!(writer->row_wants & VMT_WANT(BY_STACK))) {
+        return thread_record(hit->tstate);
+    }
+    uint32_t call = 0;
+    if (hit->frame != NULL && writer->stacks != NULL) {
+        // Only a hit from C code can be in a frame that is not running.
+        if (!_PyVmtally_IsAnnounced(hit->frame)) {
+            vmt_stacks_announce(writer, hit->frame);
+        }
+        call = _PyVmtally_KnownCall(writer, hit->frame);
+    }
+    return call ? call
+                : vmt_stacks_find(writer, hit, thread_record(hit->tstate));
 }
 
 void
@@ -31,8 +63,13 @@ _PyVmtally_AddToRow(const Hit *hit, uint32_t slot, uint64_t weight)
         .slot = slot,
         .region = writer->row_region,
     };
+    if (wants & (VMT_WANT(BY_STACK) | VMT_WANT(BY_THREAD))) {
+        key.context = _PyVmtally_ContextOf(hit);
+    }
     if (wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject)) {
-        key.detail = vmt_rows_detail(hit);
+        key.detail = hit->subject || hit->suffix
+                         ? vmt_rows_detail(hit)
+                         : vmt_rows_label(writer, hit, hit->label);
     }
     vmt_rows_count(writer, key, hit, weight);
 }
@@ -55,6 +92,19 @@ int
 vmt_host_first_line(const Hit *hit)
 {
     return code_of(hit) ? code_of(hit)->co_firstlineno : 0;
+}
+
+struct vmt_frame
+vmt_host_frame(const Hit *hit)
+{
+    if (hit->frame == NULL) {
+        return (struct vmt_frame){0};
+    }
+    return (struct vmt_frame){
+        .address = _PyVmtally_IsAnnounced(hit->frame) ? hit->frame : NULL,
+        .where = hit->where,
+        .version = ((PyCodeObject *)hit->code)->co_version,
+    };
 }
 
 int

@@ -51,6 +51,9 @@ _PyVmtally_Fire(const Hit *hit, enum vmt_probe probe)
 // Fires the probes of provider `python` that this event stands for.
 extern void _PyVmtally_FireLegacy(const Hit *hit, int event);
 
+// The context for the key of the hit's row: its call, its thread, or 0.
+extern uint32_t _PyVmtally_ContextOf(const Hit *hit);
+
 extern void _PyVmtally_AddToRow(const Hit *hit, uint32_t slot,
                                 uint64_t weight);
 

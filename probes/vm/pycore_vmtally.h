@@ -29,6 +29,15 @@
 
 struct _PyInterpreterFrame;
 
+// Where the bytecodes of the running frame are counted. See bytecodes.c.
+struct _vmtally_cursor {
+    const struct _PyInterpreterFrame *frame; // NULL if it must be looked up
+    uintptr_t start;       // of the code units that `lines` covers
+    uintptr_t size;        // in bytes
+    const uint16_t *lines; // for each code unit, an index into `counts`
+    __u64 *counts;
+};
+
 // What the hot paths need. A thread renews it from its interpreter's state
 // when it takes the GIL. The pointers are never NULL: while nothing is
 // counted they point at tables that nobody reads.
@@ -41,6 +50,8 @@ struct _vmtally_thread {
     uint32_t generation; // the interpreter's, when these were renewed
     uint8_t countdown;   // ticks until the next poll
     uint8_t failure_kind;
+    uint32_t record; // the thread's among the rows, or 0 until it is needed
+    struct _vmtally_cursor cursor;
     void *unwinding, *unwinding_type; // see origin.c; compared only
     struct vmt_lineage lineage;
 };

@@ -15,7 +15,6 @@
 
 #define LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)
 #define ENDS_OF_CALLS (VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
-#define BY_PLACE (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE))
 
 static_assert(VMT_PROBE_RAISE == PY_MONITORING_EVENT_RAISE &&
                   VMT_PROBE_EXCEPTION_ORIGIN == _PY_MONITORING_EVENTS,
@@ -54,6 +53,14 @@ point_at(struct _vmtally_thread *thread, struct vmt_writer *writer)
     thread->pairs = writer->pairs;
 }
 
+// A fork or a sync can free the rows that these refer to.
+static void
+leave_rows(struct _vmtally_thread *thread)
+{
+    thread->record = 0;
+    thread->cursor.frame = NULL;
+}
+
 static Py_NO_INLINE void
 bind_thread(PyThreadState *tstate)
 {
@@ -62,12 +69,14 @@ bind_thread(PyThreadState *tstate)
     uint32_t counting = VMTALLY_COUNTING(tstate->interp);
 
     thread->generation = state->generation;
-    thread->watched = state->shared.watched;
+    leave_rows(thread);
+    thread->watched =
+        state->shared.watched | (counting & VMTALLY_FOLLOWS_FRAMES);
     thread->plain = counting & state->shared.watched & ~state->shared.probed;
     if (state->writer != NULL) {
-        uint32_t finer = counting & VMT_WANTS_ROWS & ~BY_PLACE;
+        bool has_details = counting & VMT_WANT(BY_DETAIL);
         state->writer->quick_events =
-            finer || state->has_tools ? 0 : thread->plain;
+            has_details || state->has_tools ? 0 : thread->plain;
     }
     if (counting & VMT_WANTS_ROWS) {
         thread->plain = 0;
@@ -97,6 +106,7 @@ _PyVmtally_TookGIL(PyThreadState *tstate)
     const struct _vmtally_interp *state = &tstate->interp->vmtally;
     if (VMTALLY_UNLIKELY(vmt_is_stale(&state->shared))) {
         _Py_set_eval_breaker_bit(tstate, _PY_VMTALLY_SYNC_BIT);
+        leave_rows(VMTALLY_THREAD(tstate));
     }
     if (VMTALLY_THREAD(tstate)->generation != state->generation) {
         bind_thread(tstate);
@@ -178,6 +188,7 @@ sync_interpreter(PyThreadState *tstate, bool announce)
     // Too late to change anything, which the announcement shows a collector.
     bool ending = _PyInterpreterState_GetFinalizing(interp) != NULL;
 
+    leave_rows(VMTALLY_THREAD(tstate));
     announce |= vmt_sync(&state->shared, ending);
     if (!ending) {
         state->scope_epoch += state->shared.watched != before.watched;
@@ -238,13 +249,18 @@ vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
         .objects = VMT_WANTED(&wants, OBJECTS),
         .gc = VMT_WANTED(&wants, GC),
     };
-    bool opcodes = VMT_WANTED(&wants, OPCODES);
+    uint32_t mask = vmt_wants_mask(&wants);
+    unsigned stubs = (mask & VMT_WANT(OPCODES) ? VMTALLY_STUBS_PAIRS : 0) |
+                     (mask & VMT_WANT(BY_STACK) ? VMTALLY_STUBS_RESUME : 0) |
+                     (mask & VMT_WANT(BYTECODES) ? VMTALLY_STUBS_TOTAL : 0) |
+                     (mask & VMT_WANT(BYTECODES) && mask & VMT_WANTS_ROWS
+                          ? VMTALLY_STUBS_PLACE
+                          : 0);
     _PyVmtally_on = on;
-    _PyVmtally_SwitchOpcodes(opcodes);
+    _PyVmtally_SwitchStubs(stubs);
     _PyVmtally_SwitchAllocators(on.objects);
-    return (vmt_wants_any(wants) ? 1 : 0) | (opcodes ? 2 : 0) |
-           (on.spec ? 4 : 0) | (on.frames ? 8 : 0) | (on.objects ? 16 : 0) |
-           (on.gc ? 32 : 0);
+    return (vmt_wants_any(wants) ? 1 : 0) | stubs << 6 | (on.spec ? 4 : 0) |
+           (on.frames ? 8 : 0) | (on.objects ? 16 : 0) | (on.gc ? 32 : 0);
 }
 
 void

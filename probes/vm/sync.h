@@ -28,8 +28,19 @@ extern void _PyVmtally_Leave(PyInterpreterState *interp);
 // Syncs, and announces the process even if nothing has changed.
 extern void _PyVmtally_Announce(PyThreadState *tstate);
 
+// The wants that must hear of exceptions. They join a thread's `watched`.
+#define VMTALLY_FOLLOWS_FRAMES (VMT_WANT(BY_STACK) | VMT_WANT(BYTECODES))
+
+// What the dispatch table can lead through, on the way to a handler.
+enum {
+    VMTALLY_STUBS_PAIRS = 1,
+    VMTALLY_STUBS_RESUME = 2, // announces frames, for stacks
+    VMTALLY_STUBS_TOTAL = 4,  // bytecode.executed
+    VMTALLY_STUBS_PLACE = 8,  // and its rows
+};
+
 // The switches, each defined beside the CPython code that it changes.
-extern void _PyVmtally_SwitchOpcodes(bool on);
+extern void _PyVmtally_SwitchStubs(unsigned stubs);
 extern void _PyVmtally_SwitchAllocators(bool on);
 extern void _PyVmtally_RecallOpcodes(PyInterpreterState *interp);
 extern void _PyVmtally_Reinstrument(PyThreadState *tstate);

@@ -73,6 +73,8 @@ MODES = (
     Mode("callbacks", "Python callbacks for the same events", STOCK, peer="events"),
     Mode("by-function", "-e py_start --by function", select="py_start", by="function"),
     Mode("by-line", "-e line --by line", select="line", by="line"),
+    Mode("by-stack", "-e py_start --by stack", select="py_start", by="stack"),
+    Mode("bytecodes", "-e bytecodes --by stack", select="bytecodes", by="stack"),
     Mode("cprofile", "cProfile", STOCK, peer="cprofile"),
 )
 
@@ -97,4 +99,6 @@ TARGETS = (
     Target("events", 2.5), Target("events", 1.8),
     Target("by-function", 1.2),
     Target("by-line", 2.0),
+    Target("by-stack", 1.15),
+    Target("bytecodes", 1.3), Target("bytecodes", 1.15),
 )

@@ -145,3 +145,19 @@ def test_opcodes(plain):
                            "print(json.dumps([sys.version_info[1], opcode.opmap]))")
     real.setdefault("RETURN_CONST", real["RETURN_VALUE"])
     assert rows[minor - 12] == ", ".join(str(real[name.upper()]) for name in names)
+
+
+def test_frames(compile_for, version):
+    minor = int(version.split(".")[1].rstrip("t"))
+    source = (ROOT / "probes/agent/frames.c").read_text()
+    rows = re.findall(r"\{(\d[\d, ]+), (?:true|false)\}", source)
+    frame = "offsetof(_PyInterpreterFrame, {})".format
+    real = evaluate(compile_for, REAL + "#include <opcode.h>", [
+        f"offsetof(PyThreadState, {'cframe' if minor == 12 else 'current_frame'})",
+        "offsetof(PyThreadState, native_thread_id)", frame("owner"),
+        "offsetof(PyCodeObject, _co_firsttraceable)", "INSTRUMENTED_RESUME",
+        frame("previous"), frame("prev_instr" if minor == 12 else "instr_ptr"),
+        "FRAME_OWNED_BY_GENERATOR", "FRAME_OWNED_BY_FRAME_OBJECT + 1",
+        "offsetof(_PyCFrame, current_frame)" if minor == 12 else "0"])
+    assert ", ".join(map(str, real.values())) == (
+        rows[-1 if "t" in version else minor - 12] + ", 8, 56, 1, 3, 0")

@@ -2,8 +2,10 @@
 # flake8: noqa: F401
 
 import pytest
-
 import workloads
+
+from support.stock import VERSIONS
+from vm import test_stacks as stacks
 from vm.references import ALL_EVENTS, EVENTS, EXCEPTION_EVENTS, LANES
 from vm.test_attribution import (test_freed_code_keeps_its_row_when_its_address_is_reused,
                                  test_function_rows_agree_with_cprofile,
@@ -14,6 +16,12 @@ from vm.test_events import (compare_with_stock, test_all_seventeen_together,
                             test_an_exception_has_one_origin_however_many_frames_it_crosses,
                             test_passing_an_exception_on_is_no_new_origin)
 from vm.test_rare_events import test_each_has_its_line_and_the_name_of_what_changed
+from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_parents_frames,
+                            test_a_rare_event_has_its_callers,
+                            test_frames_that_resume_or_follow_each_other,
+                            test_frames_that_were_running_at_the_attach_and_after_a_detach,
+                            test_past_the_depth_limit_the_middle_is_left_out,
+                            test_threads_have_their_ids_and_names)
 
 pytestmark = pytest.mark.bpf
 
@@ -34,3 +42,9 @@ def test_events_that_need_others_alone(python, event):
 @pytest.mark.parametrize("lane", LANES)
 def test_loading_into_a_running_process_adds_no_event(unprepared, lane):
     compare_with_stock(unprepared, "vm.guests.sampler", ALL_EVENTS, lane)
+
+
+def test_the_workloads_stacks(python, version):
+    """The versions share the workloads out, since a tool that walks frames is slow."""
+    for workload in workloads.REPEATABLE[VERSIONS.index(version)::len(VERSIONS)]:
+        stacks.test_a_workloads_stacks_equal_what_a_tool_walks(python, workload)

@@ -5,6 +5,7 @@ import pytest
 from support.collector import stat
 from support.paths import BUILD, STOCK_PYTHON
 from support.process import run
+from vm.stacks import stack_rows
 
 pytestmark = pytest.mark.bpf
 
@@ -91,3 +92,34 @@ def test_exceptions_of_cython_code(python, new_venv, script):
                   "--", new_venv(python), program)
     assert result.rows("exception.origin", "line", "detail") == {
         (4, "FormatError"): 1000, (6, "TypeError"): 1000, (2, "KeyError"): 1000}
+
+
+# leaf() is a RESUME and a RETURN_CONST.
+@pytest.mark.parametrize("counter, each", [("event.py_start", 1), ("bytecode.executed", 2)])
+def test_greenlets_keep_their_own_stacks(counter, each, python, new_venv, script, spawn, attach):
+    child = spawn(new_venv(python), script("""
+        import greenlet
+        from support.guest import pause
+        def leaf(): pass
+        def loop():
+            while True:
+                main.switch()
+                leaf()
+        def first(): loop()
+        def second(): sorted([0], key=lambda _: loop())
+        main, workers = greenlet.getcurrent(), [greenlet.greenlet(run) for run in (first, second)]
+        for worker in workers: worker.switch()
+        pause()
+        for worker in workers * 100 + workers[1:]: worker.switch(); leaf()
+        pause()
+    """))
+    child.paused()
+    collector = attach("-p", child.pid, "-e", counter, "--by", "stack")
+    child.step()
+    result = collector.stop()
+    calls = {(("first", 8), ("loop", 7), ("leaf", 3)): 100,
+             (("second", 9), ("second.<locals>.<lambda>", 9), ("loop", 7), ("leaf", 3)): 101,
+             (("<module>", 13), ("leaf", 3)): 201}
+    assert {stack: count for stack, count in stack_rows(result, counter).items()
+            if stack[-1][0] == "leaf"} == {stack: each * n for stack, n in calls.items()}
+    child.finish()

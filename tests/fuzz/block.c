@@ -4,6 +4,7 @@
 #include "fuzz.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include <vmtally/layout1.h>
 
@@ -15,7 +16,7 @@
 #define RECORDS 64
 
 /* The steps before these add a record of that kind. */
-enum step { COUNT = VMT_RECORD_SHARES + 1, POKE, START, READ, STEPS };
+enum step { COUNT = VMT_RECORD_LINE_SITES + 1, POKE, START, READ, STEPS };
 
 struct recipe {
     const uint8_t *data;
@@ -76,12 +77,30 @@ static void add_record(struct recipe *recipe, uint32_t kind)
         [VMT_RECORD_SITE] = sizeof(struct vmt_site),
         [VMT_RECORD_CHECKPOINT] = sizeof(struct vmt_checkpoint) + sizeof(struct vmt_counts),
         [VMT_RECORD_SHARES] = sizeof(struct vmt_shares) + 2 * (sizeof(__u64) + sizeof(__u32)),
+        [VMT_RECORD_THREAD] = sizeof(struct vmt_thread_record),
+        [VMT_RECORD_CALL] = sizeof(struct vmt_call),
+        [VMT_RECORD_LINES] = sizeof(struct vmt_lines) + 2 * sizeof(__s32),
+        [VMT_RECORD_LINE_SITES] = sizeof(struct vmt_line_sites) + 2 * sizeof(__u64),
     };
     uint32_t fields[8] = {some_record(recipe), some_record(recipe), 2};
-    bool is_long = kind == VMT_RECORD_SITE || kind == VMT_RECORD_SHARES;
+    uint32_t size = sizes[kind] ? sizes[kind] : sizes[0];
+    bool is_long = kind == VMT_RECORD_SITE || kind >= VMT_RECORD_SHARES;
 
     if (kind == VMT_RECORD_TEXT)
         fields[0] = (uint32_t)take(recipe, 4);
+    if (kind == VMT_RECORD_LINES)
+        fields[0] = (uint32_t)take(recipe, 1) % 4;
+    if (kind == VMT_RECORD_THREAD || kind == VMT_RECORD_CALL) {
+        fields[2] = some_record(recipe);
+        fields[4] = (uint32_t)take(recipe, 1) % 4;
+        fields[5] = (uint32_t)take(recipe, 1) % 2;
+    }
+    if (kind == VMT_RECORD_LINE_SITES) {
+        fields[3] = fields[0];
+        fields[2] = fields[1];
+        fields[1] = VMT_SLOT(bytecode.executed);
+        fields[4] = (uint32_t)take(recipe, 1);
+    }
     if (kind == VMT_RECORD_SITE) {
         fields[2] = fields[1];
         fields[1] = (uint32_t)take(recipe, 2) % (VMT_SLOTS + 8);
@@ -90,8 +109,8 @@ static void add_record(struct recipe *recipe, uint32_t kind)
         fields[5] = some_record(recipe);
     }
     fields[6] = (uint32_t)take(recipe, is_long);
-    append(recipe, (struct vmt_record){kind ? kind : VMT_RECORD_PRIVATE, sizes[kind]}, fields,
-           is_long ? sizeof(fields) : 8);
+    append(recipe, (struct vmt_record){kind ? kind : VMT_RECORD_PRIVATE, size}, fields,
+           is_long ? MIN(sizeof(fields), size - sizeof(struct vmt_record)) : 8);
 }
 
 /* A count is added to a word; a poke replaces half of one. */
@@ -157,7 +176,8 @@ static void decode(const struct recipe *recipe, uint64_t mode, struct baseline *
     if (!latest)
         return;
 
-    unsigned by = (mode & 1 ? BY_PROCESS : 0) | (mode & 0xe) << 1 | (mode & 0x70) << 2;
+    unsigned by = (mode & 1 ? BY_PROCESS : 0) | (mode & 0xe) << 1 | (mode & 0x70) << 2 |
+                  (mode & 0x80 ? BY_STACK : 0) | (mode & 0x1000 ? BY_THREAD : 0);
     const struct decode_options options = {all, by, mode & 0x100, mode & 0x200};
     struct decoding decoding = {
         .options = &options,

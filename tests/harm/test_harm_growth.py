@@ -85,7 +85,7 @@ def test_a_traced_line_of_a_long_function_costs_no_more(words, statement, valgri
     assert long < 1.3 * short
 
 
-@pytest.mark.parametrize("by", ["function", "line"])
+@pytest.mark.parametrize("by", ["function", "line", "stack"])
 def test_a_call_among_many_hot_functions_costs_no_more(by, valgrind, python, script, tmp_path):
     few, many = costs(count(valgrind, python, "events", by, script(MANY_FUNCTIONS)), tmp_path)
     assert many < 1.2 * few

@@ -70,7 +70,8 @@ def test_events_give_way_near_a_limit_and_say_so(limit, when, python, script, sp
     child.finish()
 
 
-@pytest.mark.parametrize("words", ["-e all --by region,line,detail", "-e py_return --by function"])
+@pytest.mark.parametrize("words", ["-e all --by region,line,detail", "-e py_return --by function",
+                                   "-e all --by thread,stack"])
 def test_counting_that_fills_the_room_leaves_some_for_the_program(words, python, script, spawn,
                                                                   attach):
     child = spawn(python, script(NEAR_THE_LIMIT), "RLIMIT_AS", 18, 14, "after the attach")
@@ -110,6 +111,7 @@ COME_AND_GO = """
     ("-e line --by line", signal.SIGINT),
     ("-e call --by function,detail", signal.SIGKILL),
     ("-e vm --by region", signal.SIGINT),
+    ("-e bytecodes --by thread,stack", signal.SIGINT),
 ])
 def test_memory_comes_back_while_another_collector_stays(words, ending, python, script, spawn,
                                                          attach):

@@ -17,8 +17,8 @@ ROUND = 310
 # What the manual says that counting may call. CPython's allocator, locks and clocks do too.
 DOCUMENTED = "mmap", "munmap", "futex", "clock_gettime"
 SETS = ("events", "exceptions", "instruction", "rare", "opcodes", "pairs", "spec", "frames",
-        "objects", "gc", "vm", "all")
-KEYS = "process", "cgroup", "script", "region", "function", "line", "detail"
+        "objects", "gc", "vm", "bytecodes", "all")
+KEYS = "process", "cgroup", "script", "region", "function", "line", "detail", "stack", "thread"
 
 
 def numbers(*calls):

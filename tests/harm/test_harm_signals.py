@@ -6,6 +6,7 @@ import pytest
 
 from support.collector import stat
 from support.process import run
+from vm.stacks import stack_rows
 
 pytestmark = pytest.mark.bpf
 
@@ -38,9 +39,20 @@ def library(tmp_path_factory):
 
 @pytest.mark.parametrize("children_return", [0, 1], ids=["children exit", "children go on"])
 @pytest.mark.parametrize("words", ["-e call --by process,detail",
-                                   "-e call,opcodes --by process,region,line,detail"])
+                                   "-e call,opcodes --by process,region,line,detail",
+                                   "-e call,bytecodes --by process,thread,stack,detail"])
 def test_a_handler_forks_under_a_fast_timer(words, children_return, library, python, script):
     result = stat(*words.split(), "--", python, script(PROGRAM), library, children_return)
     pid, rounds, failures = map(int, result.stdout.split())
     assert failures == 0
     assert result.rows("event.call", "pid", "detail")[pid, "abs"] == 3 * rounds
+
+
+def test_a_handler_forks_while_bytecodes_are_counted_by_stack(library, python, script):
+    result = stat("-e", "bytecodes,py_start", "--by", "process,stack",
+                  "--", python, script(PROGRAM), library, 1)
+    pid, rounds, failures = map(int, result.stdout.split())
+    assert failures == 0
+    assert sum(count for (process, stack), count
+               in stack_rows(result, "event.py_start", "pid").items()
+               if process == pid and stack[-1][0] == "work") == rounds

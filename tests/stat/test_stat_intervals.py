@@ -35,6 +35,8 @@ STATEMENTS = [
 ]
 SETS = ["events", "line,call", "exceptions,rare", "spec,frames", "opcodes,objects", "vm,py_start"]
 KEYS = [None, "function", "line", "line,detail", "process,function"]
+VIEWS = [*((SETS[n % len(SETS)], KEYS[n % len(KEYS)]) for n in range(10)),
+         ("bytecodes,spec", "stack"), ("events", "thread,stack"), ("bytecodes", "thread,line")]
 
 
 def random_program(chance):
@@ -49,6 +51,15 @@ def random_program(chance):
         "for thread in threads: thread.join()\n")
 
 
+def spell_out(result, key):
+    """A key with its stack's frames, in place of an index that holds only within one result."""
+    frames, stack = [], key.get("stack")
+    while stack is not None:
+        frame, stack = result["stacks"][stack]
+        frames.append(result["frames"][frame])
+    return json.dumps(key | {"stack": frames})
+
+
 def add_up(results):
     totals, rows = Counter(), Counter()
     for result in results:
@@ -57,7 +68,7 @@ def add_up(results):
         placed = Counter()
         for row in result["rows"]:
             placed.update(row["counts"])
-            rows.update({(json.dumps(row["key"]), name): count
+            rows.update({(spell_out(result, row["key"]), name): count
                          for name, count in row["counts"].items()})
         assert all(count <= result["counts"][name] for name, count in placed.items())
     return +totals, rows
@@ -67,13 +78,13 @@ def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(len(VIEWS)))
 def test_intervals_add_up_to_the_single_result(python, script, tmp_path, seed):
     """Two collectors watch one process. The inner one reads it only once it has ended."""
     chance = random.Random(seed)
     program = script(random_program(chance))
-    keys = KEYS[seed % len(KEYS)]
-    view = ["-e", SETS[seed % len(SETS)], *(["--by", keys] if keys else []), "-f", "json"]
+    selected, keys = VIEWS[seed]
+    view = ["-e", selected, *(["--by", keys] if keys else []), "-f", "json"]
     parts, whole = tmp_path / "parts.jsonl", tmp_path / "whole.json"
     # A third keeps the program's regions apart, which the others must not notice.
     regions = [COLLECTOR, "stat", "-e", "rare", "--regions", "-o", tmp_path / "regions.json", "--"]

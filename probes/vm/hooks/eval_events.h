@@ -116,6 +116,9 @@ vmtally_exception(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
     if (needs & (VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND))) {
         needs |= VMT_WANT(EXCEPTION_ORIGIN);
     }
+    if (needs & (VMT_WANT(PY_THROW) | VMT_WANT(PY_UNWIND))) {
+        needs |= VMTALLY_FOLLOWS_FRAMES;
+    }
     if (VMTALLY_UNLIKELY(VMTALLY_THREAD(tstate)->watched & needs)) {
         _PyVmtally_Exception(tstate, event, frame, instr, exception);
     }

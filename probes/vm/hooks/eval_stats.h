@@ -2,6 +2,7 @@
 //
 // It gives new meanings to macros that the generated handlers already use, so
 // bytecodes.c needs no patch.
+#include "vm/hooks/eval_stubs.h"
 #include "vm/opcodes.h"
 #include "vm/specialization.h"
 #include "vm/sync.h"
@@ -104,89 +105,3 @@ _PyVmtally_CountEvaluator(PyThreadState *tstate, _PyInterpreterFrame *frame)
         }                                                                     \
         goto PREDICT_ID(op);                                                  \
     } while (0)
-
-// Opcodes are counted by pointing the dispatch table at a stub for each, which
-// counts the pair and jumps to the handler. Running frames switch at once, and
-// no bytecode changes.
-//
-// As in pystats, each entry to the eval function has its own previous opcode.
-// It lives, as the offset of its row, in a field that entry frames do not use.
-#define VMTALLY_ROW(opcode) \
-    ((PyObject *)((opcode) * sizeof(__u64[VMT_OPCODES])))
-#define VMTALLY_PREVIOUS(entry_frame) ((entry_frame).f_locals)
-
-#define VMTALLY_STUB(op)                                               \
-    vmtally_count_##op                                                 \
-        : ((__u64 *)((char *)VMTALLY_THREAD(tstate)->pairs +           \
-                     (uintptr_t)VMTALLY_PREVIOUS(entry_frame)))[op]++; \
-    VMTALLY_PREVIOUS(entry_frame) = VMTALLY_ROW(op);                   \
-    goto TARGET_##op;
-#define VMTALLY_STUB_ADDRESS(op) [op] = &&vmtally_count_##op,
-
-// Labels are visible only in their function; a section gets the tables out.
-struct vmtally_tables {
-    void **live;
-    void *const *counting;
-};
-extern struct vmtally_tables __start_vmtally_tables[]
-    __attribute__((visibility("hidden")));
-
-#define VMTALLY_STUBS()                                                     \
-    static void *const vmtally_stubs[VMT_OPCODES] = {                       \
-        VMT_EACH_OPCODE(VMTALLY_STUB_ADDRESS)};                             \
-    __attribute__((used,                                                    \
-                   section("vmtally_tables"))) static struct vmtally_tables \
-        vmtally_tables = {opcode_targets, vmtally_stubs};                   \
-    VMT_EACH_OPCODE(VMTALLY_STUB)
-
-void
-_PyVmtally_SwitchOpcodes(bool on)
-{
-    static void *handlers[VMT_OPCODES];
-    static bool is_on;
-    const struct vmtally_tables *tables = __start_vmtally_tables;
-    if (on == is_on) {
-        return;
-    }
-    if (on) {
-        memcpy(handlers, tables->live, sizeof(handlers));
-    }
-    for (int op = 0; op < VMT_OPCODES; op++) {
-        void *stub = on ? tables->counting[op] : NULL;
-        __atomic_store_n(&tables->live[op], stub ? stub : handlers[op],
-                         __ATOMIC_RELAXED);
-    }
-    is_on = on;
-}
-
-static void
-vmtally_recall_opcodes(_PyInterpreterFrame *frame)
-{
-    int opcode = CACHE;
-    for (; frame != NULL; frame = frame->previous) {
-        if (frame->owner == FRAME_OWNED_BY_CSTACK) {
-            VMTALLY_PREVIOUS(*frame) = VMTALLY_ROW(opcode);
-            opcode = CACHE;
-        }
-        else if (opcode == CACHE) {
-            opcode = frame->instr_ptr->op.code;
-            if (opcode == INSTRUMENTED_LINE ||
-                opcode == INSTRUMENTED_INSTRUCTION) {
-                opcode = _Py_GetBaseOpcode(_PyFrame_GetCode(frame),
-                                           _PyInterpreterFrame_LASTI(frame));
-            }
-        }
-    }
-}
-
-// When counting starts, the previous opcode of each running eval function is
-// the one that its innermost frame is at.
-void
-_PyVmtally_RecallOpcodes(PyInterpreterState *interp)
-{
-    HEAD_LOCK(&_PyRuntime);
-    for (PyThreadState *t = interp->threads.head; t != NULL; t = t->next) {
-        vmtally_recall_opcodes(t->current_frame);
-    }
-    HEAD_UNLOCK(&_PyRuntime);
-}

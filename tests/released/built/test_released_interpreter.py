@@ -90,7 +90,7 @@ def test_a_command_that_runs_both_interpreters(words, python, released_python, r
 
 def test_running_processes_of_both_interpreters(python, released_python, released_stat, spawn,
                                                 attach, tmp_path):
-    words = "-e", "all", "--by", "process,line,detail"
+    words = "-e", "events,instruction,exceptions,vm", "--by", "process,line,detail"
     old, new = spawn(released_python, PROGRAM), spawn(python, PROGRAM)
     old.paused(), new.paused()
     wait_until_counting(released := spawn(*released_stat, "-p", old.pid, *words))
@@ -99,6 +99,14 @@ def test_running_processes_of_both_interpreters(python, released_python, release
     both = today.result()
     assert both["exact"] and rows(both, old.pid) == rows(Result(tmp_path / "released.json"))
     assert both.rows("rare.set_class", "pid") == {old.pid: 307, new.pid: 307}
+
+
+def test_what_the_released_interpreter_lacks_is_reported(released_python):
+    result = stat("-e", "set_class,bytecodes", "--by", "thread,stack",
+                  "--", released_python, "-S", PROGRAM)
+    assert result.counts == result["unattributed"] == {"rare.set_class": 307}
+    assert result["rows"] == [] and result["unavailable"] == ["bytecode.executed"]
+    assert any("cannot count by thread, stack" in warning for warning in result["warnings"])
 
 
 def test_the_released_collector_refuses_the_new_interpreter(python, released_stat, spawn):

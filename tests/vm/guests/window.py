@@ -6,6 +6,7 @@ it opens inside one call to a C function and closes inside another.
   wait     blocks in os.read at both edges, for a collector to attach and to stop
   monitor  counts EVENTs with a sys.monitoring tool, and prints {event: count}
   record   likewise, but prints what each event's probe should be given
+  walk     likewise, but prints the stack of each event that is below the window's frame
   stats    switches sys._stats_on() and off, and dumps
 """
 
@@ -90,6 +91,30 @@ def record(jobs, *events):
             line = sys._getframe(1).f_lineno
         place = code.co_filename, code.co_qualname, line, offset
         hits[event, *place, *detail(event, code, offset, argument)] += 1
+    return {"answers": with_tool(jobs, events, note), "hits": list(hits.items())}
+
+
+def walk(jobs, *events):
+    hits = collections.Counter()
+
+    @functools.cache
+    def line_of(code, offset):
+        line = line_at(code, offset)
+        return line_at(code, offset + 2) or 0 if line is None else line
+
+    def note(event, code, offset, *_):
+        frame = sys._getframe(1)
+        if event == "line":
+            line = offset
+        else:
+            line = line_of(code, frame.f_lasti if event in ("raise", "py_unwind") else offset)
+        stack = []
+        while frame.f_code is not window.__code__:
+            stack.append((frame.f_code.co_qualname, line))
+            frame = frame.f_back
+            line = frame.f_lineno or 0
+        if stack:
+            hits[event, tuple(reversed(stack))] += 1
     return {"answers": with_tool(jobs, events, note), "hits": list(hits.items())}
 
 

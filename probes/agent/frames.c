@@ -1,0 +1,18 @@
+#include "agent/frames.h"
+
+#include <vmtally/doorbell.h>
+
+struct frame_layout frame_layout;
+
+void frames_begin(void)
+{
+    /* The last is for 3.14 without the GIL. */
+    static const struct frame_layout layouts[VMT_AGENT_NEWEST - VMT_AGENT_OLDEST + 2] = {
+        {56, 144, 70, 176, 240, true},  {72, 160, 70, 184, 236, false},
+        {72, 160, 74, 192, 245, false}, {72, 184, 74, 192, 244, false},
+        {72, 160, 78, 208, 245, false},
+    };
+
+    frame_layout =
+        layouts[(abi_is_free_threaded() ? VMT_AGENT_NEWEST + 1 : abi_minor()) - VMT_AGENT_OLDEST];
+}

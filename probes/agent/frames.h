@@ -1,0 +1,84 @@
+/* The interpreter's own frames. They are read in place: to ask for a frame object would allocate.
+ */
+#ifndef AGENT_FRAMES_H
+#define AGENT_FRAMES_H
+
+#include "agent/abi.h"
+
+#define CODE_UNIT 2 /* bytes */
+
+/* How every version's _PyInterpreterFrame begins. */
+struct frame {
+    uintptr_t code; /* its lowest bits may be tags */
+    const struct frame *previous;
+    const void *unread[5];
+    const uint8_t *instruction; /* in 3.12, the last code unit that has been read */
+};
+
+enum frame_owner { OWNED_BY_GENERATOR = 1, OWNED_BY_INTERPRETER = 3 /* and all above */ };
+
+/* What differs between versions: offsets in bytes, and an opcode. */
+struct frame_layout {
+    uint8_t current_frame;   /* in a thread state; in 3.12, of a pointer to it */
+    uint8_t tid;             /* in a thread state */
+    uint8_t owner;           /* in a frame */
+    uint8_t first_traceable; /* in a code object */
+    uint8_t instrumented_resume;
+    bool is_312;
+};
+
+extern struct frame_layout frame_layout __attribute__((visibility("hidden")));
+
+/* Once, after abi_check(). */
+void frames_begin(void);
+
+#define FRAME_FIELD(type, start, offset)                                                           \
+    (*(type const *)((const char *)(start) + frame_layout.offset))
+
+static inline PyObject *frame_code(const struct frame *frame)
+{
+    return (PyObject *)(frame->code & ~(uintptr_t)3);
+}
+
+/* In bytes, of the instruction that it is at. */
+static inline int frame_offset(const struct frame *frame)
+{
+    return PyUnstable_InterpreterFrame_GetLasti((struct _PyInterpreterFrame *)frame);
+}
+
+/* The calling thread's innermost, of any kind; or NULL. */
+static inline const struct frame *frame_on_top(void)
+{
+    const void *found = FRAME_FIELD(void *, PyThreadState_Get(), current_frame);
+
+    return frame_layout.is_312 ? *(const struct frame *const *)found : found;
+}
+
+/* Skips, as a traceback does, CPython's own frames and those that have yet to start. */
+static inline const struct frame *frame_first_visible(const struct frame *frame)
+{
+    for (; frame; frame = frame->previous) {
+        enum frame_owner owner = FRAME_FIELD(uint8_t, frame, owner);
+
+        if (owner == OWNED_BY_GENERATOR ||
+            (owner < OWNED_BY_INTERPRETER &&
+             frame_offset(frame) >=
+                 CODE_UNIT * FRAME_FIELD(int, frame_code(frame), first_traceable)))
+            break;
+    }
+    return frame;
+}
+
+/* Whether it is a generator at a yield. While throw() passes through one to what it awaits, it is
+ * among the callers without having resumed. This needs PY_RESUME to be on. */
+static inline bool frame_is_at_yield(const struct frame *frame)
+{
+    if (FRAME_FIELD(uint8_t, frame, owner) != OWNED_BY_GENERATOR)
+        return false;
+    if (!frame_layout.is_312)
+        return frame->instruction[0] == frame_layout.instrumented_resume;
+    return frame_offset(frame) / CODE_UNIT + 1 < Py_SIZE(frame_code(frame)) &&
+           frame->instruction[CODE_UNIT] == frame_layout.instrumented_resume;
+}
+
+#endif

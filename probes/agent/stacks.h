@@ -1,0 +1,62 @@
+/* The thread and the call that a hit belongs to. See runtime/stacks.h.
+ *
+ * The events that start and resume a frame announce it. They are on whenever any event is counted
+ * by stack. Rare events do without, and each walks the whole stack. */
+#ifndef AGENT_STACKS_H
+#define AGENT_STACKS_H
+
+#include "agent/hit.h"
+#include "runtime/stacks.h"
+
+#define STARTS (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(PY_THROW))
+
+static inline bool stacks_are_announced(const struct interp *interp)
+{
+    return (interp->tool.enabled & STARTS) == STARTS;
+}
+
+static inline struct vmt_frame stacks_describe(const struct frame *frame, int offset)
+{
+    const PyObject *code = frame_code(frame);
+
+    return (struct vmt_frame){frame, (const char *)code + offset,
+                              VMT_AS(PyCodeObject, code)->co_version};
+}
+
+/* The call of an announced frame, if its note or its caller's leads there; or 0. The writer must
+ * have `stacks`. */
+static inline uint32_t stacks_known_call(const struct vmt_writer *writer, const struct frame *frame)
+{
+    uint32_t call = vmt_stacks_noted(writer, frame);
+    const struct frame *caller;
+
+    if (call)
+        return call;
+    caller = frame_first_visible(frame->previous);
+    if (!caller || !(call = vmt_stacks_noted(writer, caller)) || frame_is_at_yield(caller))
+        return 0;
+    call = (uint32_t)vmt_rows_answer(
+        writer, vmt_stacks_key(stacks_describe(caller, frame_offset(caller)), call,
+                               VMT_AS(PyCodeObject, frame_code(frame))->co_version));
+    if (call)
+        vmt_stacks_take_note(writer, frame, call);
+    return call;
+}
+
+/* The cache's key for the calling thread's record. */
+static inline struct vmt_row_key stacks_thread_key(void)
+{
+    return (struct vmt_row_key){
+        .where = (const void *)FRAME_FIELD(uintptr_t, PyThreadState_Get(), tid),
+        .version = 1,
+        .slot = VMT_ANSWER_THREAD,
+    };
+}
+
+/* The context for the key of a hit's row. */
+uint32_t stacks_context(const struct vmt_hit *hit);
+
+/* Reads the calling thread's name, now and then. It can block, so it comes before desk_here(). */
+void stacks_learn_name(struct interp *interp);
+
+#endif
