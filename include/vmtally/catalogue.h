@@ -94,7 +94,7 @@
     X("objects", "object.*", "low: a few machine instructions an allocation") \
     X("gc", "gc.*", "next to nothing outside collections") \
     X("vm", "rare,opcodes,pairs,spec,frames,objects,gc", "low: leaves the bytecode alone") \
-    X("bytecodes", "bytecode.*", "low: as opcodes, and twice that with rows") \
+    X("bytecodes", "bytecode.*", "low; moderate with rows") \
     X("all", "*", "very high: as instruction")
 
 /* X(field, key in a pystats dump, what it counts): the counters frame.<field>. */
