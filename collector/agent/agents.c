@@ -10,6 +10,8 @@
 
 #include <vmtally/layout1.h>
 
+#include <vmtally/warnings.h>
+
 #include "agent/doorbell.h"
 #include "agent/guardian.h"
 #include "agent/obstacle.h"
@@ -23,10 +25,11 @@
 #define LAST_LOOKS 20
 #define LAST_PAUSE_NS (25 * MILLISECOND)
 
-/* A process that has been asked to load or wake the agent, and has yet to. */
+/* A process that has been asked to load or wake the agent. */
 struct request {
     pid_t pid;
-    uint64_t begun; /* when we saw that it had taken up the script, or 0 */
+    uint64_t begun;    /* when we saw that it had taken up the script, or 0 */
+    uint64_t doorbell; /* once it has answered */
     struct request *next;
 };
 
@@ -141,21 +144,37 @@ static int fail(const struct agents *agents, pid_t pid, const struct survey *sur
     return 0;
 }
 
+/* For an agent that has answered. Returns false if the process has gone. */
+static bool check_answer(const struct agents *agents, const struct request *request)
+{
+    char words[OBSTACLE_SIZE];
+
+    if (doorbell_lacks_tool(request->pid, request->doorbell)) {
+        snprintf(words, sizeof(words), "process %d " NO_TOOL_ID, request->pid);
+        agents->gap(words, agents->context);
+    }
+    if (doorbell_missed_interpreters(request->pid, request->doorbell)) {
+        snprintf(words, sizeof(words), "process %d " VMT_MISSED_SUBINTERPRETERS, request->pid);
+        agents->gap(words, agents->context);
+    }
+    return doorbell_is_open(request->pid, request->doorbell);
+}
+
 /* Returns whether it is still to be followed. A blocked process may take its time. */
 static bool follow(const struct agents *agents, struct request *request, uint64_t patience)
 {
-    char words[OBSTACLE_SIZE];
     struct survey survey;
 
+    if (request->doorbell)
+        return check_answer(agents, request);
     if (survey_process(request->pid, &survey))
         return false;
     if (doorbell_is_open(request->pid, survey.doorbell)) {
+        request->begun = 0;
         if (doorbell_is_due(request->pid, survey.doorbell, RING_IF_BEHIND) > 0)
             return true;
-        snprintf(words, sizeof(words), "process %d " NO_TOOL_ID, request->pid);
-        if (doorbell_lacks_tool(request->pid, survey.doorbell))
-            agents->gap(words, agents->context);
-        return false;
+        request->doorbell = survey.doorbell;
+        return check_answer(agents, request);
     }
     if (!request->begun && remote_has_begun(request->pid, &survey))
         request->begun = clock_now();

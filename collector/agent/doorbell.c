@@ -60,6 +60,16 @@ bool doorbell_is_open(pid_t pid, uint64_t doorbell)
     return doorbell && !read_bell(pid, doorbell, &bell) && bell.function;
 }
 
+bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)
+{
+    struct vmt_doorbell bell;
+    uint64_t made;
+
+    return !read_bell(pid, doorbell, &bell) && bell.interpreters_made &&
+           !proc_read_memory(pid, bell.interpreters_made, &made, sizeof(made)) &&
+           made != bell.interpreters_harmless;
+}
+
 bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell)
 {
     struct vmt_doorbell bell;

@@ -17,6 +17,9 @@ int doorbell_is_due(pid_t pid, uint64_t doorbell, enum ring_reason reason);
 /* False while the library is there but the agent has not started. */
 bool doorbell_is_open(pid_t pid, uint64_t doorbell);
 
+/* Whether, since it woke, an interpreter has run that it is not in. */
+bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell);
+
 /* Whether it found no sys.monitoring tool id free when it last looked. */
 bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell);
 

@@ -22,14 +22,15 @@
 #define HOOK "vmtally-preload"
 #define START_FILES_FROM 15 /* PEP 829, which deprecates code in .pth files */
 
-/* Programs must start as before if vmtally is uninstalled. */
+/* It marks the other files as ours, and a .start file calls it. Programs must start as before if
+ * vmtally is uninstalled. */
 static const char module[] = "\"\"\"Written by `vmtally preload`; --remove takes it away.\"\"\"\n"
                              "def load():\n"
                              "    try:\n"
                              "        import vmtally\n"
                              "    except ImportError:\n"
                              "        pass\n";
-static const char path_file[] = "import " MODULE "; " MODULE ".load()\n";
+static const char path_file[] = "import vmtally\n";
 static const char start_file[] = MODULE ":load\n";
 
 /* Each is run by the interpreter itself. */
@@ -131,11 +132,23 @@ static int place_library(int site, const struct stat *status)
     return symlinkat(library, site, VMT_AGENT_FILE) ? -errno : 0;
 }
 
+/* A guard around the import would add a fifth to its cost. Instead the file is a link if the
+ * library is, and site passes over a link whose target has gone. */
+static int place_path_file(int site)
+{
+    char folder[PATH_MAX], ours[PATH_MAX + sizeof(HOOK ".pth")];
+
+    if (files_folder(folder) || readlinkat(site, VMT_AGENT_FILE, ours, sizeof(ours)) < 0)
+        return files_write(site, HOOK ".pth", path_file, strlen(path_file), true);
+    snprintf(ours, sizeof(ours), "%s/" HOOK ".pth", folder);
+    if (unlinkat(site, HOOK ".pth", 0) && errno != ENOENT)
+        return -errno;
+    return symlinkat(ours, site, HOOK ".pth") ? -errno : 0;
+}
+
 /* The hook comes last and goes first, so a process that starts meanwhile finds all or nothing. */
 static int install(int site, const struct python *python)
 {
-    bool starts = python_minor(python) >= START_FILES_FROM;
-    const char *hook = starts ? start_file : path_file;
     struct stat status;
     int err = fstat(site, &status) ? -errno : 0;
 
@@ -146,8 +159,9 @@ static int install(int site, const struct python *python)
         err = files_write(site, MODULE ".py", module, strlen(module), true);
     if (!err)
         err = place_library(site, &status);
-    return err ? err
-               : files_write(site, starts ? HOOK ".start" : HOOK ".pth", hook, strlen(hook), true);
+    if (err || python_minor(python) < START_FILES_FROM)
+        return err ? err : place_path_file(site);
+    return files_write(site, HOOK ".start", start_file, strlen(start_file), true);
 }
 
 static int uninstall(int site, const struct python *python)

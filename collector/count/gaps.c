@@ -22,6 +22,7 @@ static const char *const gap_texts[GAP_COUNT] = {
     [GAP_NOT_COUNTING] = "did not switch on all that was asked for, so totals are short",
     [GAP_LATE] = "ran for a while without switching on, as in a long call to C code or a slow "
                  "loop, so totals may be short",
+    [GAP_SUBINTERPRETERS] = VMT_MISSED_SUBINTERPRETERS,
     [GAP_CLEARED_EARLIER] = "cleared or dumped statistics that began before we did, so totals may "
                             "be short",
     [GAP_OVERSTATED] =

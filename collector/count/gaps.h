@@ -17,6 +17,7 @@ enum gap {
     GAP_LOST_MARK,
     GAP_NOT_COUNTING,
     GAP_LATE,
+    GAP_SUBINTERPRETERS,
     GAP_CLEARED_EARLIER,
     GAP_OVERSTATED,
     GAP_LOST_ROWS, /* this and the next leave the totals exact */

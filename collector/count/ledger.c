@@ -50,6 +50,8 @@ static void enter_block(struct ledger *ledger, struct process *process, struct b
         baseline_restart(&block->baseline, latest);
         return;
     }
+    if (latest->header.flags & VMT_BLOCK_MISSED_INTERPRETERS)
+        gaps_add(&ledger->gaps, GAP_SUBINTERPRETERS, process->pid);
     decoding = start_decoding(ledger, process);
     decoding.layout = block->binary->layout;
     decoding.wants = file->request.selected;

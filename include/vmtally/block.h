@@ -42,6 +42,7 @@ struct vmt_segment {
 enum vmt_block_flag {
     VMT_BLOCK_WORKER = 1,    /* a multiprocessing worker: its parent's script applies */
     VMT_BLOCK_ROWS_FULL = 2, /* some counts have no site; totals are unaffected */
+    VMT_BLOCK_MISSED_INTERPRETERS = 0x100, /* some have run without the agent */
 };
 
 struct vmt_block {

@@ -11,6 +11,7 @@
 #define VMT_DOORBELL_SECTION ".vmtally.doorbell"
 #define VMT_DOORBELL_MAGIC 0x316c6c6562746d76ULL /* "vmtbell1" */
 #define VMT_DOORS 64
+#define VMT_QUEUE_NOT_FOUND 1 /* an address that cannot be read, so waking fails */
 
 /* The minor versions of Python 3 that the agent has been tested on. */
 #define VMT_AGENT_OLDEST 12
@@ -45,6 +46,10 @@ struct vmt_doorbell {
     __u32 semaphore_count;
     __u64 semaphores; /* the probes' own, 16 bits each */
     __u64 function;   /* to be queued, with the argument 0 */
+    /* If the agent was loaded by a script, no other interpreter has it. Then this is the address of
+     * CPython's count of those ever made, and what that would be if none has run since we woke. */
+    __u64 interpreters_made;
+    __u64 interpreters_harmless;
     struct vmt_door doors[VMT_DOORS];
 };
 
@@ -95,6 +100,7 @@ enum {
     VMT_DEBUG_INTERPRETER_NEXT = 8,
     VMT_DEBUG_THREADS_HEAD = 9,
 };
+#define VMT_MADE_AFTER_HEAD 16 /* bytes from the list of interpreters to that count */
 #define VMT_DEBUG_SUPPORT(minor) ((minor) == 14 ? 89 : 105)
 
 /* What is there, for PEP 768: offsets in a thread state, but for the two noted. */

@@ -7,6 +7,11 @@
 /* It follows "process 12" or "3 processes". */
 #define VMT_LACKED_MEMORY "lacked the memory to count everything, so totals may be short"
 
+/* And so does this. */
+#define VMT_MISSED_SUBINTERPRETERS                                                                 \
+    "had subinterpreters, which an agent that is loaded into a running process cannot count; run " \
+    "`vmtally preload` on its interpreter or venv, and restart it"
+
 #define VMT_AGENT_GIVES                                                                            \
     "events, exceptions, rare, gc and regions; the other sets need the patched VM, "               \
     "vmtally-python3"

@@ -46,7 +46,8 @@ struct _typeobject {
     PyObject ob_base;
     Py_ssize_t ob_size;
     const char *tp_name;
-    char unread[136];
+    Py_ssize_t tp_basicsize;
+    char unread[128];
     unsigned long tp_flags;
 };
 
@@ -243,10 +244,11 @@ struct _inittab {
 
 extern const unsigned long Py_Version;
 extern PyObject _Py_NoneStruct;
+extern PyObject *PyExc_Exception;
 extern PyObject *PyExc_ImportError;
 extern PyObject *PyExc_MemoryError;
 extern PyObject *PyExc_AttributeError;
-extern PyObject *PyExc_TypeError;
+extern PyObject *PyExc_StopIteration;
 extern PyObject *PyExc_ValueError;
 extern PyTypeObject PyBaseObject_Type;
 extern PyTypeObject PyCFunction_Type;
@@ -264,6 +266,7 @@ int PyArg_ParseTuple(PyObject *, const char *, ...);
 int PyArg_ParseTupleAndKeywords(PyObject *, PyObject *, const char *, char *const *, ...);
 PyObject *PyBool_FromLong(long);
 char *PyBytes_AsString(PyObject *);
+PyObject *PyBytes_FromStringAndSize(const char *, Py_ssize_t);
 PyObject *PyCMethod_New(PyMethodDef *, PyObject *, PyObject *, PyTypeObject *);
 int PyCallable_Check(PyObject *);
 void *PyCapsule_GetContext(PyObject *);
@@ -287,6 +290,7 @@ void PyErr_Clear(void);
 PyObject *PyErr_Format(PyObject *, const char *, ...);
 PyObject *PyErr_GetHandledException(void);
 PyObject *PyErr_GetRaisedException(void);
+int PyErr_GivenExceptionMatches(PyObject *, PyObject *);
 PyObject *PyErr_NoMemory(void);
 void PyErr_SetRaisedException(PyObject *);
 void PyErr_SetString(PyObject *, const char *);
@@ -303,6 +307,7 @@ PyObject *PyImport_GetModuleDict(void);
 PyObject *PyImport_ImportModule(const char *);
 PyInterpreterState *PyInterpreterState_Get(void);
 PyObject *PyInterpreterState_GetDict(PyInterpreterState *);
+PyInterpreterState *PyInterpreterState_Head(void);
 PyInterpreterState *PyInterpreterState_Main(void);
 PyThreadState *PyInterpreterState_ThreadHead(PyInterpreterState *);
 int PyList_Append(PyObject *, PyObject *);

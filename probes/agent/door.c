@@ -72,7 +72,7 @@ void door_open(struct interp *interp, int (*answer)(void *unused))
     for (int i = 0; !queue && i < ATTEMPTS; i++)
         queue = find_queue(interp, answer);
     interp_resume_threads(interp);
-    VMT_PUBLISH(door->queue, (uintptr_t)queue);
+    VMT_PUBLISH(door->queue, queue ? (uintptr_t)queue : VMT_QUEUE_NOT_FOUND);
 }
 
 void door_close(struct interp *interp)
@@ -97,4 +97,33 @@ void door_withdraw_requests(const struct interp *interp)
             memset(request + support->request_flag, 0, sizeof(int32_t));
     }
     interp_resume_threads(interp);
+}
+
+static const uint64_t *interpreters_made;
+
+void door_watch_interpreters(void)
+{
+    interpreters_made =
+        (const void *)((const char *)_PyRuntime + _PyRuntime[VMT_DEBUG_INTERPRETERS_HEAD] +
+                       VMT_MADE_AFTER_HEAD);
+    door_forget_interpreters();
+    VMT_PUBLISH(agent_doorbell.interpreters_made, (uintptr_t)interpreters_made);
+}
+
+void door_forget_interpreters(void)
+{
+    uint64_t made = interpreters_made ? __atomic_load_n(interpreters_made, __ATOMIC_ACQUIRE) : 0;
+
+    agent_doorbell.interpreters_harmless =
+        PyInterpreterState_Head() == PyInterpreterState_Main() ? made : 0;
+}
+
+void door_check_interpreters(void)
+{
+    struct vmt_block *block = vmt_block; /* whose header stays mapped */
+
+    if (interpreters_made && block &&
+        __atomic_load_n(interpreters_made, __ATOMIC_RELAXED) !=
+            agent_doorbell.interpreters_harmless)
+        __atomic_or_fetch(&block->flags, VMT_BLOCK_MISSED_INTERPRETERS, __ATOMIC_RELAXED);
 }

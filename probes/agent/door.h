@@ -11,4 +11,10 @@ void door_close(struct interp *interp);
 /* A collector asks every thread to load the agent. This spares those that have yet to. */
 void door_withdraw_requests(const struct interp *interp);
 
+/* For an agent that a script has loaded, and that so is in the main interpreter alone. The second
+ * is for when it is woken from dormancy; the third has the block say if another has run since. */
+void door_watch_interpreters(void);
+void door_forget_interpreters(void);
+void door_check_interpreters(void);
+
 #endif

@@ -54,8 +54,11 @@ int vmt_host_finish_module(PyObject *module)
 static void start(void)
 {
     PyObject *raised = PyErr_GetRaisedException();
-    const struct interp *interp = sync_adopt(PyInit_vmtally);
+    const struct interp *interp;
 
+    if (!interp_here() && abi_minor() >= 14)
+        door_watch_interpreters();
+    interp = sync_adopt(PyInit_vmtally);
     if (interp && abi_minor() >= 14)
         door_withdraw_requests(interp);
     PyErr_SetRaisedException(raised);

@@ -164,6 +164,24 @@ static CALLBACK(count_with_origin)
     return add_one(callback, &writer->counts->probes[callback->event]);
 }
 
+static CALLBACK(count_raise_shared)
+{
+    const struct callback *callback = (const void *)self;
+
+    if (PyVectorcall_NARGS(nargsf) > 2 && origin_is_here(callback->interp, args[0], args[2]))
+        callback->count[VMT_PROBE_EXCEPTION_ORIGIN - VMT_PROBE_RAISE]++;
+    return add_one(callback, callback->count);
+}
+
+static CALLBACK(count_unwind_shared)
+{
+    const struct callback *callback = (const void *)self;
+
+    if (PyVectorcall_NARGS(nargsf) > 2)
+        origin_note_unwind(callback->interp, args[0], args[2]);
+    return add_one(callback, callback->count);
+}
+
 /* For a row that has been counted in before; the keys are those of hit_report(). */
 static inline __attribute__((always_inline)) PyObject *
 count_in_row(PyObject *self, PyObject *const *args, size_t nargsf, struct vmt_writer *writer,
@@ -267,8 +285,13 @@ static vectorcallfunc choose(const struct callback *callback)
         return announce;
     if (!(wants & event) || interp->shared.probed & event)
         return events_report;
-    if (bears_on_origins(callback))
-        return wants & VMT_WANTS_ROWS || interp->shared.probed ? events_report : count_with_origin;
+    if (bears_on_origins(callback)) {
+        if (wants & VMT_WANTS_ROWS || interp->shared.probed)
+            return events_report;
+        if (!shared)
+            return count_with_origin;
+        return event == VMT_WANT(RAISE) ? count_raise_shared : count_unwind_shared;
+    }
     if (!(wants & VMT_WANTS_ROWS))
         return shared ? count_shared : count_own;
     if (wants & VMT_WANT(BY_DETAIL) && event & HAVE_DETAILS)

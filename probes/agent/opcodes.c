@@ -4,9 +4,51 @@
 #include <vmtally/doorbell.h>
 
 #include "agent/abi.h"
-#include "python/module.h"
+#include "agent/opcode_names.h"
 
-static char names[VMT_OPCODES][48];
+_Static_assert(sizeof(opcode_names) / sizeof(*opcode_names) ==
+                   VMT_AGENT_NEWEST - VMT_AGENT_OLDEST + 1,
+               "each version has its opcodes");
+
+struct known_opcodes opcodes_known;
+static char names[VMT_OPCODES][40];
+
+static int number_of(const char *name)
+{
+    int opcode = VMT_OPCODES - 1;
+
+    while (opcode >= 0 && strcmp(names[opcode], name) != 0)
+        opcode--;
+    return opcode;
+}
+
+void opcodes_learn(void)
+{
+    const char *rest = opcode_names[abi_minor() - VMT_AGENT_OLDEST];
+
+    if (names[0][0])
+        return;
+    for (int opcode = 0; *rest; opcode++) {
+        size_t length = strcspn(rest, " ");
+
+        memcpy(names[opcode], rest, length);
+        rest += length + 1;
+    }
+    opcodes_known = (struct known_opcodes){
+        .raise_varargs = number_of("RAISE_VARARGS"),
+        .for_iter = number_of("FOR_ITER"),
+        .send = number_of("SEND"),
+        .resume = number_of("RESUME"),
+        .yield_value = number_of("YIELD_VALUE"),
+        .return_value = number_of("RETURN_VALUE"),
+        .return_const = number_of(abi_minor() < 14 ? "RETURN_CONST" : "RETURN_VALUE"),
+    };
+}
+
+const char *opcode_name(int opcode)
+{
+    return opcode >= 0 ? names[opcode] : NULL;
+}
 
 int opcode_at(PyObject *code, int offset)
 {
@@ -19,41 +61,4 @@ int opcode_at(PyObject *code, int offset)
         opcode = (unsigned char)PyBytes_AsString(bytes)[offset];
     Py_XDECREF(bytes);
     return opcode;
-}
-
-const struct known_opcodes *opcodes_known(void)
-{
-    static const struct known_opcodes versions[VMT_AGENT_NEWEST - VMT_AGENT_OLDEST + 1] = {
-        {130, 93, 123, 151, 150, 83, 121},
-        {101, 72, 104, 149, 118, 36, 103},
-        {104, 70, 106, 128, 120, 35, 35},
-        {103, 68, 105, 128, 119, 33, 33},
-    };
-
-    return &versions[abi_minor() - VMT_AGENT_OLDEST];
-}
-
-void opcodes_learn_names(void)
-{
-    PyObject *module = names[0][0] ? NULL : PyImport_ImportModule("opcode");
-    PyObject *list = module ? PyObject_GetAttrString(module, "opname") : NULL;
-
-    for (int opcode = 0; list && opcode < VMT_OPCODES; opcode++) {
-        PyObject *name = PySequence_GetItem(list, opcode);
-        struct vmt_text_buffer text = VMT_TEXT(names[opcode]);
-
-        if (name && PyUnicode_Check(name))
-            vmt_host_add_str(&text, name);
-        vmt_text_end(&text);
-        Py_XDECREF(name);
-        PyErr_Clear();
-    }
-    Py_XDECREF(list);
-    Py_XDECREF(module);
-    PyErr_Clear();
-}
-
-const char *opcode_name(int opcode)
-{
-    return opcode >= 0 && names[opcode][0] ? names[opcode] : NULL;
 }

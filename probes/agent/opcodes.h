@@ -4,11 +4,13 @@
 
 #include "Python.h"
 
-/* The opcode at this offset in bytes as compiled, not as specialized; or -1. */
-int opcode_at(PyObject *code, int offset);
+#define OPCODES_PLAIN 224 /* no instrumented form has a lower number */
+
+/* Before anything else here. */
+void opcodes_learn(void);
 
 /* Those that bear on where an exception starts. */
-struct known_opcodes {
+extern struct known_opcodes {
     int raise_varargs;
     int for_iter;
     int send;
@@ -16,11 +18,22 @@ struct known_opcodes {
     int yield_value;
     int return_value;
     int return_const; /* the same from 3.14, which has none */
-};
-const struct known_opcodes *opcodes_known(void);
+} opcodes_known __attribute__((visibility("hidden")));
 
-/* The second gives NULL until the first has worked. */
-void opcodes_learn_names(void);
-const char *opcode_name(int opcode);
+/* The opcode at this offset in bytes as compiled, not as specialized; or -1. */
+int opcode_at(PyObject *code, int offset);
+const char *opcode_name(int opcode); /* NULL for -1 */
+
+/* A `raise` is never specialized, so the running bytecode, which follows the code object's fields,
+ * can mostly tell. */
+static inline bool opcode_is_raise(PyObject *code, int offset)
+{
+    const uint8_t *running = (uint8_t *)code + VMT_AS(PyTypeObject, &PyCode_Type)->tp_basicsize;
+
+    if ((unsigned)offset / 2 >= Py_SIZE(code) ||
+        (running[offset] != opcodes_known.raise_varargs && running[offset] < OPCODES_PLAIN))
+        return false;
+    return opcode_at(code, offset) == opcodes_known.raise_varargs;
+}
 
 #endif

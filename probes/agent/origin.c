@@ -57,7 +57,7 @@ static bool is_at_yield(PyFrameObject *frame, int offset)
 {
     int opcode = opcode_in(frame, offset);
 
-    return opcode == opcodes_known()->resume || opcode == opcodes_known()->yield_value;
+    return opcode == opcodes_known.resume || opcode == opcodes_known.yield_value;
 }
 
 /* A frame that has gone is told from a later one at its address by its code. */
@@ -93,14 +93,21 @@ static bool has_returned(const PyTracebackObject *entry)
     if (PyFrame_GetLasti(entry->tb_frame) == entry->tb_lasti)
         return false;
     last = current_opcode(entry->tb_frame);
-    return last == opcodes_known()->return_value || last == opcodes_known()->return_const;
+    return last == opcodes_known.return_value || last == opcodes_known.return_const;
 }
 
-/* throw() does not always link a generator to the one that it delegates to, and then both have the
- * thrower for their caller. */
+/* C code can take a callee's exception and throw it straight into a generator, and through that
+ * into those that it delegates to. A running frame holds its frame object. */
 static bool is_thrown_into_by(PyFrameObject *frame, struct identity thrower)
 {
-    return is_at_yield(frame, PyFrame_GetLasti(frame)) && are_same(caller_of(frame), thrower);
+    while (frame && is_at_yield(frame, PyFrame_GetLasti(frame))) {
+        struct identity caller = caller_of(frame);
+
+        if (caller.frame && are_same(caller, thrower))
+            return true;
+        frame = (PyFrameObject *)caller.frame;
+    }
+    return false;
 }
 
 /* Later versions give a generator's frame no f_back, so its caller was noted as it ended. One that
@@ -175,18 +182,20 @@ bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
     PyFrameObject *frame;
     int opcode;
 
+    /* The StopIteration that ends a loop or an await gets no entry. Whether C code raises one
+     * depends on specialization, and nobody sees it. */
     if (!PyCode_Check(code) || !PyExceptionInstance_Check(exception) ||
+        (Py_IS_TYPE(exception, (PyTypeObject *)PyExc_StopIteration) &&
+         !VMT_AS(PyBaseExceptionObject, exception)->traceback) ||
         !(frame = frame_of(code, exception)))
         return false;
     entry = entry_of(frame, exception);
     if (!entry) {
-        /* The StopIteration that ends a loop or an await gets no entry. Whether C code raises one
-         * depends on specialization, and nobody sees it. */
         opcode = current_opcode(frame);
-        return opcode != opcodes_known()->for_iter && opcode != opcodes_known()->send;
+        return opcode != opcodes_known.for_iter && opcode != opcodes_known.send;
     }
     if ((was_noted || ended_a_callee(interp, frame, entry)) &&
-        opcode_at(code, entry->tb_lasti) != opcodes_known()->raise_varargs)
+        !opcode_is_raise(code, entry->tb_lasti))
         return false;
     return !is_being_handled(exception);
 }

@@ -1,10 +1,13 @@
 #include "agent/poll.h"
 
+#include "agent/door.h"
+
 PyObject *poll_semaphores(struct interp *interp)
 {
     int (*answer)(void *) = (int (*)(void *))agent_doorbell.function;
 
     if (!vmt_is_stale(&interp->shared)) {
+        door_check_interpreters();
         if (interp->shared.asked)
             vmt_flush_if_due();
     } else if (interp->python &&

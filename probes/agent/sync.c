@@ -29,20 +29,32 @@ static struct {
     bool has_tool;
 } turn;
 
-void vmt_host_take_turn(void)
+static bool try_turn(void)
 {
     unsigned long self = PyThread_get_thread_ident(), owner = 0;
 
-    while (!__atomic_compare_exchange_n(&turn.owner, &owner, self, false, __ATOMIC_ACQUIRE,
-                                        __ATOMIC_RELAXED) &&
-           owner != self) {
-        PyThreadState *thread = PyEval_SaveThread();
+    if (!__atomic_compare_exchange_n(&turn.owner, &owner, self, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_RELAXED) &&
+        owner != self)
+        return false;
+    turn.depth++;
+    return true;
+}
 
+void vmt_host_take_turn(void)
+{
+    while (!try_turn()) {
+        PyThreadState *thread;
+
+        /* It is a daemon thread's, which will never run again. */
+        if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main())) {
+            memset(&turn, 0, sizeof(turn));
+            continue;
+        }
+        thread = PyEval_SaveThread();
         usleep(WAIT_US);
         PyEval_RestoreThread(thread);
-        owner = 0;
     }
-    turn.depth++;
 }
 
 void vmt_host_end_turn(void)
@@ -120,6 +132,9 @@ static void set_hooks(struct interp *interp)
     bool rare = wants_rare(shared), gc = wants_gc(shared);
     uint32_t failed = 0;
 
+    if (!interp->door->hooked)
+        door_forget_interpreters();
+    door_check_interpreters();
     interp->door->no_tool = !turn.has_tool && wants_events(shared);
     interp->door->hooked = shared->asked || shared->watched || rare || gc;
     if (interp->door->hooked && !interp->watches_forks)
@@ -198,10 +213,19 @@ void vmt_host_sync(void)
     errno = saved_errno;
 }
 
+/* It can interrupt a thread that holds any lock, so it does not wait for its turn. */
 static int answer(void *unused)
 {
+    struct interp *interp = interp_here();
+
     (void)unused;
-    vmt_host_sync();
+    if (try_turn()) {
+        vmt_host_sync();
+        vmt_host_end_turn();
+    } else if (interp && !_Py_IsInterpreterFinalizing(interp->python) &&
+               _PyEval_AddPendingCall(interp->python, answer, NULL, 0)) {
+        __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
+    }
     return 0;
 }
 
@@ -230,6 +254,7 @@ static void end_interp(PyObject *capsule)
     struct interp *interp = PyCapsule_GetPointer(capsule, KEY);
 
     interp->ended = true;
+    door_check_interpreters();
     door_close(interp);
     if (interp->python == PyInterpreterState_Main()) {
         vmt_startup_finish();
@@ -300,6 +325,7 @@ struct interp *sync_adopt(void *module_init)
  * handler; at worst BPF fails to read a block that was just freed. */
 __attribute__((destructor)) static void flush_at_exit(void)
 {
+    door_check_interpreters();
     if (vmt_block)
         vmt_fire_flush(vmt_block, VMT_FLUSH_FINAL);
 }

@@ -61,7 +61,7 @@ bool threads_begin(void)
     return pthread_key_create(&threads_key, end_thread) == 0;
 }
 
-uint64_t threads_new_id(void)
+static uint64_t new_id(void)
 {
     return __atomic_add_fetch(&newest, 1, __ATOMIC_RELAXED);
 }
@@ -94,7 +94,7 @@ static struct thread *find_or_add(struct interp *interp)
     thread->interp = interp;
     thread->hits = thread->name[0] = 0;
     thread->generation = interp->generation - 1;
-    thread->id = threads_new_id();
+    thread->id = new_id();
     thread->lineage = (struct vmt_lineage){{{0}}};
     return thread;
 }
@@ -129,15 +129,28 @@ struct thread *threads_bind(struct interp *interp)
     return thread;
 }
 
-void threads_introduce(struct interp *interp, uint64_t id, uint64_t creator)
+struct birth threads_expect(struct interp *interp)
+{
+    struct vmt_thread creator;
+    struct birth birth;
+
+    pthread_mutex_lock(&mutex);
+    creator = identify(interp, find_or_add(interp));
+    birth.id = new_id();
+    birth.lineage = vmt_lineage_of_child(&creator, birth.id);
+    pthread_mutex_unlock(&mutex);
+    return birth;
+}
+
+void threads_introduce(struct interp *interp, const struct birth *birth)
 {
     struct thread *thread;
 
     pthread_mutex_lock(&mutex);
     thread = find_or_add(interp);
     if (thread) {
-        thread->id = id;
-        thread->lineage = (struct vmt_lineage){{{creator, id}}};
+        thread->id = birth->id;
+        thread->lineage = birth->lineage;
         thread->generation = interp->generation - 1;
     }
     pthread_mutex_unlock(&mutex);

@@ -37,9 +37,13 @@ void threads_equip(struct interp *interp);
 /* Likewise, for an interpreter that has ended. */
 void threads_leave(struct interp *interp);
 
-/* For a thread that is about to be started, and then in that thread. */
-uint64_t threads_new_id(void);
-void threads_introduce(struct interp *interp, uint64_t id, uint64_t creator);
+/* For a thread that the caller is about to start, and then in that thread. */
+struct birth {
+    uint64_t id;
+    struct vmt_lineage lineage;
+};
+struct birth threads_expect(struct interp *interp);
+void threads_introduce(struct interp *interp, const struct birth *birth);
 
 /* In a forked child: the first at once, and the second before the next threads_equip(). */
 void threads_after_fork(void);

@@ -22,10 +22,22 @@ static PyObject *monitoring(void)
     return module ? module : Py_None;
 }
 
+static int raise_again(void *error)
+{
+    PyErr_SetRaisedException(error);
+    return -1;
+}
+
+/* A signal handler can run inside one of the program's audit hooks. Its KeyboardInterrupt or
+ * SystemExit is the program's, whereas any other error may be the hook's refusal. */
 static bool succeeded(PyObject *result)
 {
+    PyObject *error = PyErr_GetRaisedException();
+
+    if (!error || PyErr_GivenExceptionMatches(error, PyExc_Exception) || !_PyOS_IsMainThread() ||
+        Py_AddPendingCall(raise_again, error))
+        Py_XDECREF(error);
     Py_XDECREF(result);
-    PyErr_Clear();
     return result != NULL;
 }
 
@@ -40,23 +52,6 @@ static enum holder holder_of(int id)
         holder = US;
     succeeded(name);
     return holder;
-}
-
-/* A program can free any id, and then give it to a tool of its own, which we must leave alone. */
-static bool has_id(struct interp *interp)
-{
-    if (interp->tool.id != NO_ID && holder_of(interp->tool.id) != US) {
-        if (interp->shared.asked)
-            vmt_block_fall_short(VMT_WANTS_OF(interp->shared.watched));
-        interp->tool.id = NO_ID;
-        interp->tool.registered = interp->tool.enabled = 0;
-    }
-    return interp->tool.id != NO_ID;
-}
-
-bool tool_is_possible(struct interp *interp)
-{
-    return has_id(interp) || holder_of(ids[0]) == NOBODY || holder_of(ids[1]) == NOBODY;
 }
 
 static bool take_id(struct interp *interp)
@@ -144,6 +139,36 @@ static bool enable(struct interp *interp, uint32_t events)
     return true;
 }
 
+static void give_up_id(struct interp *interp)
+{
+    if (enable(interp, 0) && register_all(interp, VMT_WANTS_EVENTS, false) &&
+        succeeded(PyObject_CallMethod(monitoring(), "free_tool_id", "i", interp->tool.id)))
+        interp->tool.id = NO_ID;
+}
+
+/* A program can free any id, which before 3.14 leaves its events on. If it has then given the id to
+ * a tool of its own, we must leave that alone. */
+static bool has_id(struct interp *interp)
+{
+    enum holder holder = interp->tool.id == NO_ID ? US : holder_of(interp->tool.id);
+
+    if (holder == US)
+        return interp->tool.id != NO_ID;
+    if (interp->shared.asked)
+        vmt_block_fall_short(VMT_WANTS_OF(interp->shared.watched));
+    if (holder == NOBODY &&
+        succeeded(PyObject_CallMethod(monitoring(), "use_tool_id", "is", interp->tool.id, NAME)))
+        give_up_id(interp);
+    interp->tool.id = NO_ID;
+    interp->tool.registered = interp->tool.enabled = 0;
+    return false;
+}
+
+bool tool_is_possible(struct interp *interp)
+{
+    return has_id(interp) || holder_of(ids[0]) == NOBODY || holder_of(ids[1]) == NOBODY;
+}
+
 bool tool_listen(struct interp *interp, uint32_t watched)
 {
     uint32_t events = watched & VMT_WANTS_EVENTS;
@@ -155,16 +180,12 @@ bool tool_listen(struct interp *interp, uint32_t watched)
         events |= STARTS;
     if (!has_id(interp) && (!events || !take_id(interp)))
         return !events;
-    if (events & VMT_WANT(INSTRUCTION))
-        opcodes_learn_names();
+    opcodes_learn();
     whole = register_all(interp, events, true);
     whole &= enable(interp, events);
     register_all(interp, ~events, false);
-    if (!interp->tool.enabled && !events &&
-        succeeded(PyObject_CallMethod(monitoring(), "free_tool_id", "i", interp->tool.id))) {
-        interp->tool.id = NO_ID;
-        interp->tool.registered = 0;
-    }
+    if (!events)
+        give_up_id(interp);
     return whole;
 }
 

@@ -3,6 +3,7 @@
  * specializer from calling its C function directly. */
 #include "agent/wraps.h"
 
+#include "agent/door.h"
 #include "agent/threads.h"
 #include "python/startup.h"
 
@@ -33,6 +34,7 @@ static PyObject *leave_through(enum wrap wrap, PyObject *function, PARAMETERS)
     PyObject *result;
 
     (ends ? vmt_startup_finish : vmt_startup_save)();
+    door_check_interpreters();
     vmt_flush(VMT_FLUSH_FINAL);
     result = call_original(wrap, function, ARGUMENTS);
     vmt_startup_unsave();
@@ -40,14 +42,15 @@ static PyObject *leave_through(enum wrap wrap, PyObject *function, PARAMETERS)
     return result;
 }
 
-/* Runs in the new thread. `self` is its function, its id and its creator's. */
+/* Runs in the new thread. `self` is its function, and its struct birth as bytes. */
 static PyObject *begin_thread(PyObject *self, PyObject *args, PyObject *keywords)
 {
     struct interp *interp = interp_here();
+    struct birth birth;
 
+    memcpy(&birth, PyBytes_AsString(PyTuple_GetItem(self, 1)), sizeof(birth));
     if (interp)
-        threads_introduce(interp, PyLong_AsUnsignedLongLong(PyTuple_GetItem(self, 1)),
-                          PyLong_AsUnsignedLongLong(PyTuple_GetItem(self, 2)));
+        threads_introduce(interp, &birth);
     return PyObject_Call(PyTuple_GetItem(self, 0), args, keywords);
 }
 
@@ -57,15 +60,14 @@ static PyObject *start_through(enum wrap wrap, PyObject *function, PARAMETERS)
                                 METH_VARARGS | METH_KEYWORDS, NULL};
     size_t nargs = (size_t)PyVectorcall_NARGS(nargsf), all = nargs + (names ? Py_SIZE(names) : 0);
     struct interp *interp = interp_here();
-    const struct thread *creator = interp ? thread_here(interp) : NULL;
     PyObject *changed[4], *self, *result;
+    struct birth birth;
 
-    if (!creator || !nargs || all > sizeof(changed) / sizeof(*changed) ||
-        !PyCallable_Check(args[0]))
+    if (!interp || !nargs || all > sizeof(changed) / sizeof(*changed) || !PyCallable_Check(args[0]))
         return call_original(wrap, function, ARGUMENTS);
     memcpy(changed, args, all * sizeof(*changed));
-    self = Py_BuildValue("OKK", args[0], (unsigned long long)threads_new_id(),
-                         (unsigned long long)creator->id);
+    birth = threads_expect(interp);
+    self = Py_BuildValue("ON", args[0], PyBytes_FromStringAndSize((char *)&birth, sizeof(birth)));
     changed[0] = self ? PyCMethod_New(&begin, self, NULL, NULL) : NULL;
     Py_XDECREF(self);
     result = changed[0] ? call_original(wrap, function, changed, nargs, names) : NULL;

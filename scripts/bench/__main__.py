@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import collector, instructions, large, sampling, tables, wall
+from . import agent, collector, instructions, large, sampling, tables, wall
 from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
 
-PARTS = "workloads", "large", "sampling", "collector"
+PARTS = "workloads", "large", "sampling", "collector", "agent"
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
@@ -82,6 +82,9 @@ def main() -> None:
         collector.require_privileges()
     if "workloads" in options.parts:
         report_workloads(options)
+    if "agent" in options.parts:
+        progress("the agent")
+        agent.report(options.workloads, options.scale)
     if "large" in options.parts:
         progress("large programs")
         large.report(options.rounds, timed=not options.no_wall)

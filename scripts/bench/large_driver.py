@@ -61,7 +61,7 @@ def fork(pieces: list[Work]) -> float:
         if (pid := os.fork()) == 0:
             os._exit(0)
         child = os.wait4(pid, 0)[2]
-        return time.thread_time() - start + child.ru_utime + child.ru_stime
+        return time.thread_time() - start + float(child.ru_utime + child.ru_stime)
     return min(once() for _ in range(FORKS))
 
 

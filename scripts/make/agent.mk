@@ -17,7 +17,8 @@ link_agent = $(CC) -shared -pthread -Wl,-z,nodelete,--build-id $(LDFLAGS) -o $@.
 AGENT_TAGS := 312 313 314 315 314t
 AGENT_PLATFORM := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))-linux-gnu
 LOADER_NAMES := $(AGENT_TAGS:%=$(AGENT_FOLDER)/sitecustomize.cpython-%-$(AGENT_PLATFORM).so)
-AGENT := $(AGENT_FOLDER)/vmtally.so $(AGENT_FOLDER)/sitecustomize.py $(LOADER_NAMES)
+LOADER_TEXTS := $(addprefix $(AGENT_FOLDER)/,sitecustomize.py vmtally-preload.pth)
+AGENT := $(AGENT_FOLDER)/vmtally.so $(LOADER_TEXTS) $(LOADER_NAMES)
 
 .PHONY: agent stock-pythons
 agent: $(AGENT) ## the agent for stock CPython, without building an interpreter
@@ -35,7 +36,7 @@ $(AGENT_FOLDER)/vmtally-loader.so: $(LOADER_OBJECTS)
 $(LOADER_NAMES): $(AGENT_FOLDER)/vmtally-loader.so
 	$(Q)ln -sf $(<F) $@
 
-$(AGENT_FOLDER)/sitecustomize.py: probes/agent/loader/sitecustomize.py
+$(LOADER_TEXTS): $(AGENT_FOLDER)/%: probes/agent/loader/%
 	$(Q)install -Dm644 $< $@
 
 $(BUILD)/obj/pic/%.o: %.c | $(TABLES)

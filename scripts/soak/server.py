@@ -1,9 +1,11 @@
 """A busy program with threads, asyncio and forks, which checks its own answers.
 
-For each line of input it stops work, and prints its rounds so far and its speed.
+For each "." of input it stops work, and prints its rounds so far and its speed. For a "?" it prints
+what is hooked into it.
 """
 
 import asyncio
+import gc
 import json
 import os
 import select
@@ -53,6 +55,11 @@ def time_compute() -> float:
     return time.thread_time() - start
 
 
+def hooks() -> list[object]:
+    tools = [getattr(sys, "monitoring").get_tool(tool) for tool in range(6)]
+    return [*filter(None, tools), *map(repr, gc.callbacks)]
+
+
 async def serve(threads: ThreadPoolExecutor) -> None:
     loop = asyncio.get_running_loop()
     rounds = 0
@@ -63,8 +70,12 @@ async def serve(threads: ThreadPoolExecutor) -> None:
             sys.exit(f"a wrong answer in round {rounds}")
         rounds += 1
         if select.select([0], [], [], 0)[0]:
-            if not os.read(0, 1):
+            order = os.read(0, 1)
+            if not order:
                 return
+            if order == b"?":
+                print(json.dumps(hooks()), flush=True)
+                continue
             best = min(time_compute() for _ in range(2000))
             print(json.dumps([rounds, best]), flush=True)
 

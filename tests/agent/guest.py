@@ -67,6 +67,34 @@ def is_specialized():
     return "CALL_PY_EXACT_ARGS" in names and not any("INSTRUMENTED" in name for name in names)
 
 
+def under_tools():
+    """What each of three tools sees of ticks(10)."""
+    import cProfile
+    monitoring, traced, covered = sys.monitoring, [], []
+
+    def trace(frame, event, _):
+        traced.append((frame.f_code.co_name, event, frame.f_lineno))
+        return trace
+
+    def cover(code, line):
+        covered.append((code.co_name, line))
+        return monitoring.DISABLE
+    sys.settrace(trace)
+    ticks(10)
+    sys.settrace(None)
+    with cProfile.Profile() as profile:
+        ticks(10)
+    monitoring.use_tool_id(monitoring.COVERAGE_ID, "coverage")
+    monitoring.register_callback(monitoring.COVERAGE_ID, monitoring.events.LINE, cover)
+    monitoring.restart_events()
+    monitoring.set_events(monitoring.COVERAGE_ID, monitoring.events.LINE)
+    ticks(10)
+    monitoring.set_events(monitoring.COVERAGE_ID, 0)
+    monitoring.free_tool_id(monitoring.COVERAGE_ID)
+    return (traced, [each for each in covered if each[0].startswith("tick")],
+            [each.callcount for each in profile.getstats() if each.code is tick.__code__])
+
+
 def hooks():
     """All that the agent may have changed, as far as Python can see or ctypes can read."""
     import _thread

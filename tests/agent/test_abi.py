@@ -127,6 +127,8 @@ def test_what_the_collector_writes_to(compile_for, version):
         claims += [f"offsetof(_Py_DebugOffsets, {field}) == 8 * VMT_DEBUG_{name}"
                    for field, name in places.items()]
     if minor >= 14:
+        claims.append("offsetof(_PyRuntimeState, interpreters.next_id) - "
+                      "offsetof(_PyRuntimeState, interpreters.head) == VMT_MADE_AFTER_HEAD")
         claims += [f"8 * VMT_DEBUG_SUPPORT({minor}) + " + same_place(
             "vmt_debugger_support", ours, "_Py_DebugOffsets", f"debugger_support.{theirs}")
             for ours, theirs in {
@@ -139,12 +141,15 @@ def test_what_the_collector_writes_to(compile_for, version):
 
 
 def test_opcodes(plain):
-    names = re.findall(r"    int (\w+);", (ROOT / "probes/agent/opcodes.h").read_text())
-    rows = re.findall(r"\{(\d[\d, ]+)\}", (ROOT / "probes/agent/opcodes.c").read_text())
+    table = (ROOT / "probes/agent/opcode_names.h").read_text().partition("] = {")[2]
     minor, real = run_json(plain, "-c", "import json, opcode, sys\n"
                            "print(json.dumps([sys.version_info[1], opcode.opmap]))")
-    real.setdefault("RETURN_CONST", real["RETURN_VALUE"])
-    assert rows[minor - 12] == ", ".join(str(real[name.upper()]) for name in names)
+    names = re.findall(r"[A-Z]\w+|-", table.split(",")[minor - 12])
+    compiled = {name: number for name, number in real.items()
+                if number < 256 and not re.match("INSTRUMENTED|ENTER_EXECUTOR|TRACE_RECORD", name)}
+    assert {name: number for number, name in enumerate(names) if name != "-"} == compiled
+    assert max(map(len, names)) < 40
+    assert min(number for name, number in real.items() if "INSTRUMENTED" in name) >= 224
 
 
 def test_frames(compile_for, version):

@@ -7,7 +7,8 @@ import signal
 import pytest
 
 from agent.driving import doing, exact, rare_in, ticks_in
-from support import stock
+from live.terminal import Terminal
+from support import paths, stock
 from support.collector import stat, vmtally
 from support.process import run
 
@@ -253,3 +254,9 @@ def test_trace(plain, script):
     assert [(hit["line"], hit["detail"], hit["stack"][0]["line"]) for hit in hits
             if hit["function"] == "inner"] == [
         (4, "Old", 7), (5, "generation 2", 7), (6, "KeyError", 7)]
+
+
+def test_top(cleanup):
+    top = Terminal(cleanup, paths.COLLECTOR, "top", "-e", "set_bases", "-I", "100", "--",
+                   stock.find("3.13"), *doing("rare(321); signal.pause()"))
+    top.shows(r"321 +rare.set_bases")

@@ -120,6 +120,46 @@ def test_the_programs_own_signals_and_pending_calls_survive(attachable, script, 
     assert target.finish() == "True\n"
 
 
+@pytest.mark.parametrize("made", ["before", "meanwhile", "just before its end"])
+def test_subinterpreters_without_the_agent_are_told_of(guest, attach, made):
+    target = guest(stock.find("3.14"))
+    target.do("globals().update(interpreters=__import__('_interpreters'))")
+    if made == "before":
+        target.do("interpreters.create()")
+    collector = attach("-p", target.pid, "-e", "set_class")
+    target.do("None" if made == "before" else "interpreters.destroy(interpreters.create())")
+    if made == "just before its end":
+        target.finish()
+    result = collector.stop() if made != "just before its end" else collector.result()
+    assert not result["exact"]
+    assert ["had subinterpreters" in warning for warning in result["warnings"]] == [True]
+    if made == "meanwhile":
+        target.do("None")
+        collector = attach("-p", target.pid, *BY_FUNCTION)
+        target.do("ticks(3)")
+        assert ticks_in(collector.stop()) == 3
+
+
+def test_other_tools_work_beside_it(attachable, guest, attach):
+    """A debugger's trace function, cProfile and a coverage tool that disables each line."""
+    target = guest(attachable)
+    alone = target.do("under_tools()")
+    assert all(alone)
+    collector = attach("-p", target.pid, *EVERYTHING)
+    assert target.do("under_tools()") == alone
+    assert ticks_in(collector.stop()) == 30
+    assert target.do("under_tools()") == alone
+
+
+def test_a_program_that_frees_our_id_is_left_clean(attachable, guest, attach):
+    target = guest(attachable)
+    before = target.do("hooks()")
+    collector = attach("-p", target.pid, *EVERYTHING)
+    target.do("sys.monitoring.free_tool_id(4)")
+    collector.stop()
+    assert target.do("hooks()") == before
+
+
 def test_a_stopped_process_stays_stopped(attachable, guest, attach):
     target = guest(attachable)
     target.suspend()
@@ -149,6 +189,23 @@ def test_an_exception_from_a_signal_handler_is_not_lost_in_the_loader(unprepared
     target.stdout.read()
     vmtally("wake", target.pid, status=None)
     assert (target.finish(), target.stderr.rest()) == ("interrupted\n", "")
+
+
+def test_an_interrupt_inside_an_audit_hook_is_not_lost(script):
+    python = stock.find("3.13")
+    done = run(python, script("""
+        import signal, sys, vmtally
+        def hook(event, arguments):
+            if event == "sys.monitoring.register_callback" and arguments[0] is not None:
+                signal.raise_signal(signal.SIGINT)
+        sys.addaudithook(hook)
+        try:
+            vmtally.start("py_start")
+            print("lost")
+        except KeyboardInterrupt:
+            print("interrupted")
+    """), env={"PYTHONPATH": paths.AGENT.parent})
+    assert done.stdout == "interrupted\n"
 
 
 @pytest.mark.parametrize("command", [("stat", "-p"), ("trace", "-p"), ("wake",), ("list", "-p")])

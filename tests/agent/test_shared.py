@@ -15,6 +15,7 @@ from vm.test_attribution import (test_freed_code_keeps_its_row_when_its_address_
 from vm.test_events import (compare_with_stock, test_all_seventeen_together,
                             test_an_exception_has_one_origin_however_many_frames_it_crosses,
                             test_passing_an_exception_on_is_no_new_origin)
+from vm.test_origins import test_each_start_is_counted_once
 from vm.test_rare_events import test_each_has_its_line_and_the_name_of_what_changed
 from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_parents_frames,
                             test_a_rare_event_has_its_callers,
@@ -22,6 +23,7 @@ from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_par
                             test_frames_that_were_running_at_the_attach_and_after_a_detach,
                             test_past_the_depth_limit_the_middle_is_left_out,
                             test_threads_have_their_ids_and_names)
+from vm.test_thread_regions import by_region, test_a_chain_of_threads
 
 pytestmark = pytest.mark.bpf
 

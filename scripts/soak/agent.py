@@ -1,0 +1,86 @@
+"""As cycles.py, for the agent in stock CPython, with collectors killed at any moment."""
+
+import itertools
+import json
+import random
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from .common import BUILD, Bench, number_in, require
+from .cycles import GROWTH_LIMIT_KB, SLOWDOWN_LIMIT, measure
+
+VERSIONS = {"3.12": "preloaded", "3.14": "unprepared"}
+CYCLES = 1000
+WARM_UP = 50
+MODES: list[list[str]] = [
+    [],
+    ["-e", "events", "--by", "function"],
+    ["-e", "all", "--children", "--by", "line,detail"],
+    ["-e", "py_yield,raise", "--per-event"],
+    ["-e", "py_start,gc", "--regions"],
+]
+# Of every seven collectors, two stop as they should, and the rest are killed.
+ENDINGS = ["stop", "kill", "kill early", "stop", "kill early", "kill late", "kill"]
+
+
+def cycle(bench: Bench, pid: int, numbers: range) -> None:
+    """"Early" is at any point of attaching, and "late" at any point of detaching."""
+    chance, start_seconds = random.Random(numbers.start), 0.1
+    for _, mode, ending in zip(numbers, itertools.cycle(MODES), itertools.cycle(ENDINGS)):
+        began = time.monotonic()
+        if ending == "kill early":
+            collector = subprocess.Popen(
+                [bench.collector, "stat", "-o", bench.output, "-p", str(pid), *mode],
+                stderr=subprocess.PIPE, text=True)
+            time.sleep(start_seconds * chance.uniform(0.5, 1.1))
+        else:
+            collector = bench.attach("-p", str(pid), *mode)
+            start_seconds = time.monotonic() - began
+            time.sleep(0.02)
+        if ending == "stop":
+            bench.stop(collector)
+            continue
+        if ending == "kill late":
+            collector.terminate()
+            time.sleep(chance.uniform(0, 0.1))
+        collector.kill()
+        collector.communicate()
+
+
+def require_no_hooks(server: subprocess.Popen[bytes]) -> None:
+    assert server.stdin and server.stdout
+    time.sleep(3)  # the last collector's guardian looks twice
+    server.stdin.write(b"?")
+    hooks = json.loads(server.stdout.readline())
+    require(not hooks, f"hooks are left: {hooks}")
+    require(not number_in(Path(f"/proc/{server.pid}/status"), "TracerPid"), "it is still traced")
+
+
+def soak(bench: Bench, python: Path) -> None:
+    command = [str(python), "-Wignore", str(Path(__file__).with_name("server.py"))]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          bufsize=0) as server:
+        _, time_before = measure(server, "before")
+        cycle(bench, server.pid, range(WARM_UP))
+        require_no_hooks(server)
+        memory_warm, _ = measure(server, f"after {WARM_UP} cycles")
+        cycle(bench, server.pid, range(WARM_UP, CYCLES))
+        require_no_hooks(server)
+        memory_after, time_after = measure(server, f"after {CYCLES} cycles")
+    require(server.returncode == 0, "the program failed")
+    require(memory_after - memory_warm < GROWTH_LIMIT_KB, "the program has grown")
+    require(time_after < time_before * SLOWDOWN_LIMIT, "the program has slowed")
+
+
+def run(version: str, bench: Bench) -> None:
+    folder = bench.output.parent
+    shutil.copytree(BUILD / "agent", folder / "agent", symlinks=True)
+    python = BUILD / "stock" / version / "bin/python3"
+    require(python.exists(), f"stock CPython {version} is missing; it takes micromamba")
+    if VERSIONS[version] == "preloaded":
+        subprocess.run([python, "-m", "venv", "--without-pip", folder / version], check=True)
+        python = folder / version / "bin/python"
+        subprocess.run([bench.collector, "preload", python], check=True)
+    soak(bench, python)
