@@ -22,6 +22,7 @@
 
 #define UPDATE_PERIOD SECOND
 #define LOAD_TIME (5 * SECOND) /* on a machine that is very busy */
+#define ANSWER_TIME (SECOND / 2)
 #define LAST_LOOKS 20
 #define LAST_PAUSE_NS (25 * MILLISECOND)
 
@@ -30,6 +31,8 @@ struct request {
     pid_t pid;
     uint64_t begun;    /* when we saw that it had taken up the script, or 0 */
     uint64_t doorbell; /* once it has answered */
+    uint64_t made;
+    uint64_t threads_made[VMT_DOORS]; /* by then, as count_threads() gives them */
     struct request *next;
 };
 
@@ -160,6 +163,34 @@ static bool check_answer(const struct agents *agents, const struct request *requ
     return doorbell_is_open(request->pid, request->doorbell);
 }
 
+/* For each interpreter in which a new thread would not answer; 0 for the others. One that takes a
+ * GIL finds a pending call, but none finds another thread's request for the script. */
+static void count_threads(pid_t pid, const struct survey *survey, uint64_t made[VMT_DOORS])
+{
+    memset(made, 0, VMT_DOORS * sizeof(*made));
+    if (!survey->doorbell)
+        made[0] = remote_threads_made(pid, survey);
+    else if (survey->python.free_threaded)
+        doorbell_threads_made(pid, survey->doorbell, made);
+}
+
+/* Python code would have answered before it started a thread, so new ones have come from C. */
+static void check_new_threads(const struct agents *agents, struct request *request,
+                              const struct survey *survey)
+{
+    uint64_t made[VMT_DOORS];
+
+    if (clock_now() - request->made < ANSWER_TIME)
+        return;
+    count_threads(request->pid, survey, made);
+    for (size_t i = 0; i < VMT_DOORS; i++) {
+        if (request->threads_made[i] && made[i] > request->threads_made[i]) {
+            request->threads_made[i] = 0;
+            fail(agents, request->pid, survey, -EOWNERDEAD, false);
+        }
+    }
+}
+
 /* Returns whether it is still to be followed. A blocked process may take its time. */
 static bool follow(const struct agents *agents, struct request *request, uint64_t patience)
 {
@@ -171,13 +202,17 @@ static bool follow(const struct agents *agents, struct request *request, uint64_
         return false;
     if (doorbell_is_open(request->pid, survey.doorbell)) {
         request->begun = 0;
-        if (doorbell_is_due(request->pid, survey.doorbell, RING_IF_BEHIND) > 0)
+        if (doorbell_is_due(request->pid, survey.doorbell, RING_IF_BEHIND) > 0) {
+            check_new_threads(agents, request, &survey);
             return true;
+        }
         request->doorbell = survey.doorbell;
         return check_answer(agents, request);
     }
     if (!request->begun && remote_has_begun(request->pid, &survey))
         request->begun = clock_now();
+    if (!request->begun)
+        check_new_threads(agents, request, &survey);
     if (!request->begun || clock_now() - request->begun < patience)
         return true;
     return fail(agents, request->pid, &survey, -ELIBACC, false);
@@ -213,14 +248,15 @@ void agents_update(struct agents *agents, bool last)
     }
 }
 
-static void add_request(struct agents *agents, pid_t pid)
+static void add_request(struct agents *agents, pid_t pid, const struct survey *survey)
 {
     struct request *request = agents->requests;
 
     while (request && request->pid != pid)
         request = request->next;
     if (!request && (request = malloc(sizeof(*request)))) {
-        *request = (struct request){.pid = pid, .next = agents->requests};
+        *request = (struct request){.pid = pid, .made = clock_now(), .next = agents->requests};
+        count_threads(pid, survey, request->threads_made);
         agents->requests = request;
     }
 }
@@ -237,7 +273,7 @@ int agents_wake(struct agents *agents, const struct binary *binary, pid_t pid, b
     if (err)
         return fail(agents, pid, &survey, err, strict && err != -ESRCH);
     if (agents->reach.pid_count)
-        add_request(agents, pid);
+        add_request(agents, pid, &survey);
     return 0;
 }
 
@@ -260,7 +296,7 @@ int agents_load(struct agents *agents, const struct loading *loading, bool stric
 
     if (err)
         return fail(agents, loading->pid, &loading->survey, err, strict);
-    add_request(agents, loading->pid);
+    add_request(agents, loading->pid, &loading->survey);
     agents->asked++;
     return 1;
 }

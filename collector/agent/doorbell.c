@@ -70,6 +70,21 @@ bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)
            made != bell.interpreters_harmless;
 }
 
+void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORS])
+{
+    struct vmt_doorbell bell;
+    int err = read_bell(pid, doorbell, &bell);
+
+    for (size_t i = 0; i < VMT_DOORS; i++) {
+        const struct vmt_door *door = &bell.doors[i];
+
+        if (err || !door->threads || !door_is_due(pid, &bell, door, RING_IF_BEHIND) ||
+            proc_read_memory(pid, door->threads - VMT_THREADS_MADE_BEFORE_HEAD, &made[i],
+                             sizeof(*made)))
+            made[i] = 0;
+    }
+}
+
 bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell)
 {
     struct vmt_doorbell bell;

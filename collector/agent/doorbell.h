@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include <vmtally/doorbell.h>
+
 enum ring_reason {
     RING_IF_BEHIND,    /* it has yet to see some probe that has come or gone */
     RING_IF_ABANDONED, /* it still works for a probe that has gone */
@@ -19,6 +21,9 @@ bool doorbell_is_open(pid_t pid, uint64_t doorbell);
 
 /* Whether, since it woke, an interpreter has run that it is not in. */
 bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell);
+
+/* For each interpreter that is behind, the thread states that it has made so far; else 0. */
+void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORS]);
 
 /* Whether it found no sys.monitoring tool id free when it last looked. */
 bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell);

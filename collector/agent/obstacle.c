@@ -67,6 +67,10 @@ static const char *reason(int error)
         return "has a thread that is stuck in the kernel, so vmtally cannot wake it; try again";
     case EAGAIN:
         return "is starting, ending or too busy to be woken; try again";
+    case EOWNERDEAD:
+        return "has entered Python from threads that were outside it, as callbacks from C do, and "
+               "these "
+               "are left out until another wakes vmtally's agent; start it with `vmtally stat --`";
     case ESRCH:
         return "has ended; check the PID";
     default:

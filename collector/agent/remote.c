@@ -74,6 +74,17 @@ int remote_check(pid_t pid, const struct survey *survey)
     return inspect(pid, survey, &debuggee);
 }
 
+uint64_t remote_threads_made(pid_t pid, const struct survey *survey)
+{
+    struct debuggee debuggee = {0};
+    uint64_t made;
+
+    if (inspect(pid, survey, &debuggee) ||
+        read_word(pid, debuggee.threads - VMT_THREADS_MADE_BEFORE_HEAD, &made))
+        return 0;
+    return made;
+}
+
 /* A request that is waiting already may be another debugger's, and stays. */
 static int ask_thread(pid_t pid, uint64_t thread, const void *context)
 {

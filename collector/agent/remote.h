@@ -16,6 +16,9 @@ int remote_check(pid_t pid, const struct survey *survey);
  * process may stay blocked. Fails as remote_check(), sandbox_check() and freeze_and_edit() do. */
 int remote_run(pid_t pid, const struct survey *survey, const char *script);
 
+/* The thread states that the main interpreter has made so far, or 0 if unknown. It only reads. */
+uint64_t remote_threads_made(pid_t pid, const struct survey *survey);
+
 /* Whether some thread has taken up its request. It only reads. */
 bool remote_has_begun(pid_t pid, const struct survey *survey);
 

@@ -91,6 +91,9 @@ struct vmt_queue {
 #define VMT_BREAKER_CALLS_TO_DO 0x04
 #define VMT_BREAKER_PLEASE_STOP 0x20
 
+/* Bytes from an interpreter's count of the thread states that it has made to their list. */
+#define VMT_THREADS_MADE_BEFORE_HEAD 8
+
 /* Places in _Py_DebugOffsets, which begins _PyRuntime from 3.13, counted in 64-bit words. */
 #define VMT_DEBUG_COOKIE "xdebugpy"
 enum {

@@ -1,0 +1,43 @@
+"""Python code that a request to a running process cannot reach, which the result must admit."""
+
+import time
+
+import pytest
+
+from support import stock
+
+pytestmark = pytest.mark.bpf
+BY_FUNCTION = "-e", "py_start", "--by", "function"
+
+# A timer of the C library starts a thread for each call, while the main thread is blocked.
+CALLBACKS = """
+    import ctypes, struct
+    from agent.guest import *
+    libc, timer, SIGEV_THREAD = ctypes.CDLL(None), ctypes.c_void_p(), 2
+    callback = ctypes.CFUNCTYPE(None)(lambda: os.write(1, b"%d\\n" % tick()))
+    event = struct.pack("PiiP40x", 0, 0, SIGEV_THREAD, ctypes.cast(callback, ctypes.c_void_p).value)
+    libc.timer_create(1, event, ctypes.byref(timer))
+    libc.timer_settime(timer, 0, struct.pack("4l", 0, 10**8, 0, 10**8), None)
+    os.read(0, 1)
+"""
+
+
+@pytest.mark.parametrize("version, preload", [("3.14", False), ("3.15", False), ("3.14t", True)])
+def test_callbacks_from_new_native_threads(version, preload, tmp_path, guest, attach, script):
+    python = stock.find(version)
+    target = guest(stock.new_venv(python, tmp_path / "venv", preload=preload),
+                   program=script(CALLBACKS))
+    result = attach("-p", target.pid, "-d", 1.5, *BY_FUNCTION).result()
+    assert not result["exact"]
+    assert "as callbacks from C do" in " ".join(result["warnings"])
+
+
+def test_a_subinterpreter_that_was_idle_without_a_gil(tmp_path, guest, attach):
+    target = guest(stock.new_venv(stock.find("3.14t"), tmp_path / "venv", preload=True))
+    other = target.do("__import__('_interpreters').create()")
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    target.do(f"sys.modules['_interpreters'].run_string({other}, 'pass')")
+    time.sleep(0.5)  # a process has that long to answer
+    result = collector.stop()
+    assert not result["exact"]
+    assert "were outside it" in " ".join(result["warnings"])
