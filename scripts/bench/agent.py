@@ -35,6 +35,8 @@ WAYS = (
     Way("live", "-e rare,exceptions,gc", ("-Xvmtally=rare,exceptions,gc",), limit=1.02),
     Way("by-function", "-e py_start --by function",
         ("-Xvmtally=py_start", "-Xvmtally_by=function"), limit=1.15),
+    Way("by-stack", "-e py_start --by stack",
+        ("-Xvmtally=py_start", "-Xvmtally_by=stack"), limit=1.4),
     Way("callback", "a Python callback for PY_START", peer="py_start"),
     Way("cprofile", "cProfile", peer="cprofile"),
     Way("events", "-e events", ("-Xvmtally=events",), limit=2.7),
