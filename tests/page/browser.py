@@ -100,6 +100,12 @@ class Browser:
 
     def back(self):
         self._call("browsingContext.traverseHistory", context=self._tab, delta=-1)
+        wait_until(self._shows_a_page, "the browser has gone back")
+
+    def _shows_a_page(self):
+        """Going back does not wait, and between two pages no script can run."""
+        with contextlib.suppress(AssertionError):
+            return self.ask("document.querySelector('.ready') !== null")
 
     def screenshot(self):
         return base64.b64decode(

@@ -144,7 +144,6 @@ def test_the_box_and_the_rows_agree_after_going_back(show, app, browser, tmp_pat
     (tmp_path / "away.html").write_text("<!DOCTYPE html><meta charset=utf-8><title>away</title>")
     browser.visit((tmp_path / "away.html").as_uri())
     browser.back()
-    wait_until(lambda: page.ask("document.querySelector('.ready')?.tagName"), "the page is back")
     assert page.ask(css("#filter") + ".value") == "lookup"
     assert [row[3] for row in page.rows("Misses by line")] == ["lookup"]
 
