@@ -16,9 +16,10 @@ say = @printf '  %-8s %s\n' '$1' '$2'
 .PHONY: all clean
 all: ## the collector and the probed interpreter
 
+include scripts/make/source.mk
 include scripts/make/collector.mk
 include scripts/make/python.mk
--include $(filter-out %/collector.mk %/python.mk,$(wildcard scripts/make/*.mk))
+-include $(filter-out %/source.mk %/collector.mk %/python.mk,$(wildcard scripts/make/*.mk))
 
 all: $(BUILD)/vmtally $(PYTHON)
 

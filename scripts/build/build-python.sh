@@ -1,16 +1,17 @@
 #!/bin/bash
-# usage: build-python.sh VARIANT DESTINATION
+# usage: build-python.sh VARIANT TARBALL DESTINATION
 #
 # Builds one variant of CPython and copies the install to DESTINATION. The
-# build tree stays in the cache, keyed by compiler and flags, and sources are
+# build tree stays in the cache, keyed by release, compiler and flags, and sources are
 # brought up to date by content, so a rebuild compiles only what has changed.
 set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/common.sh"
 
-(($# == 2)) || die "usage: build-python.sh VARIANT DESTINATION"
+(($# == 3)) || die "usage: build-python.sh VARIANT TARBALL DESTINATION"
 variant=$1
-destination=$(realpath -m "$2")
+tarball=$(realpath "$2")
+destination=$(realpath -m "$3")
 
 # The install is relocatable; this prefix is only where the package puts it.
 prefix=/usr/lib/vmtally/python
@@ -33,7 +34,7 @@ probed-shared)
 esac
 
 compiler=${PYTHON_CC:-gcc}
-key=$({ "$compiler" --version; echo "$PYTHON_SHA256 $optimize ${flags[*]}"; } | sha256sum)
+key=$({ "$compiler" --version; cat "$tarball"; echo "$optimize ${flags[*]}"; } | sha256sum)
 tree=$CACHE/$variant-${key:0:12}
 log=$tree/build.log
 
@@ -111,7 +112,6 @@ exec 9>"$tree/lock"
 flock 9
 wanted=$(inputs | sha256sum)
 if [[ $(cat "$tree/built" 2>/dev/null) != "$wanted" ]]; then
-    tarball=$("$ROOT/scripts/build/fetch-cpython.sh")
     rm -f "$tree/built" "$log"
     # A profile fits only the sources that it was taken from.
     if [[ $variant == *-pgo ]]; then

@@ -4,8 +4,6 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 CACHE=${VMTALLY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/vmtally}
-PYTHON_VERSION=3.13.5
-PYTHON_SHA256=93e583f243454e6e9e4588ca2c2662206ad961659863277afcdb96801647d640
 
 say() {
     printf '  %-8s %s\n' "$1" "$2" >&2

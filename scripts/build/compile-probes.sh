@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: compile-probes.sh COMPILER INCLUDE_DIR
+# usage: compile-probes.sh COMPILER INCLUDE_DIR TARBALL
 #
 # Compiles, without linking, our files in CPython and the files that include
 # our hooks. It checks a cross compiler without configuring CPython for it:
@@ -8,10 +8,10 @@ set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/common.sh"
 
-(($# == 2)) || die "usage: compile-probes.sh COMPILER INCLUDE_DIR"
+(($# == 3)) || die "usage: compile-probes.sh COMPILER INCLUDE_DIR TARBALL"
 tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
-tar -xf "$("$ROOT/scripts/build/fetch-cpython.sh")" -C "$tree" --strip-components=1
+tar -xf "$3" -C "$tree" --strip-components=1
 "$ROOT/scripts/build/patch-cpython.sh" "$tree"
 grep -v 'HAVE_GCC_ASM_FOR_X' "$2/pyconfig.h" >"$tree/pyconfig.h"
 mkdir "$tree/sys"

@@ -1,49 +1,60 @@
 #!/bin/bash
-# Prints the path of the verified CPython tarball, downloading it if need be.
-# Sources, in order: $PYTHON_TARBALL, the cache, Debian 13's source package
-# (whose orig tarball is upstream's), python.org.
+# usage: fetch-cpython.sh [VERSION]
+#
+# Prints the path of a verified CPython tarball, downloading it if need be. Without VERSION, it is
+# the first of releases.txt that can be had. Sources, in order: $PYTHON_TARBALL, the cache,
+# Debian's source package (whose orig tarball is upstream's), python.org.
 set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/common.sh"
 
-tarball=$CACHE/Python-$PYTHON_VERSION.tar.xz
+list=$ROOT/scripts/build/releases.txt
+releases=$(awk -v wanted="${1:-}" '/^[^#]/ && (wanted == "" || $1 == wanted)' "$list")
+[[ -n $releases ]] || die "CPython $1 is not one of the releases in $list"
 
 verified() {
-    [[ -f $1 && $(sha256sum <"$1") == "$PYTHON_SHA256  -" ]]
+    [[ -f $1 && $(sha256sum <"$1") == "$sha256  -" ]]
 }
 
 from_debian() {
-    debian_archive deb-src trixie &&
+    debian_archive deb-src "$suite" &&
         apt-get -qq "${apt_options[@]}" source --download-only python3.13 &&
-        mv "python3.13_$PYTHON_VERSION.orig.tar.xz" download
+        mv "python3.13_$version.orig.tar.xz" download
 }
 
 from_python_org() {
-    curl -fsSL -o download \
-        "https://www.python.org/ftp/python/$PYTHON_VERSION/Python-$PYTHON_VERSION.tar.xz"
+    curl -fsSL -o download "https://www.python.org/ftp/python/$version/Python-$version.tar.xz"
 }
 
-download() {
-    local source
-    scratch=$(mktemp -d "$CACHE/download.XXXXXX")
+download() (
+    scratch=$(mktemp -d "$CACHE/download.XXXXXX") && cd "$scratch" || exit
     trap 'rm -rf "$scratch"' EXIT
-    cd "$scratch"
     for source in from_debian from_python_org; do
-        say FETCH "CPython $PYTHON_VERSION ${source//_/ }"
-        if "$source" >&2 && verified download; then
-            mv download "$tarball"
-            return
-        fi
+        say FETCH "CPython $version ${source//_/ }"
+        "$source" </dev/null >&2 && verified download && mv download "$1" && exit
     done
-    die "cannot download Python-$PYTHON_VERSION.tar.xz; fetch it yourself and set PYTHON_TARBALL"
-}
+)
+
+if [[ -n ${PYTHON_TARBALL:-} ]]; then
+    while read -r version suite sha256; do
+        verified "$PYTHON_TARBALL" && realpath "$PYTHON_TARBALL" && exit
+    done <<<"$releases"
+    die "$PYTHON_TARBALL is not the tarball of ${1:-a release}: see the checksums in $list"
+fi
 
 mkdir -p "$CACHE"
-if [[ -n ${PYTHON_TARBALL:-} ]]; then
-    verified "$PYTHON_TARBALL" ||
-        die "$PYTHON_TARBALL is not Python-$PYTHON_VERSION.tar.xz (SHA-256 $PYTHON_SHA256)"
-    tarball=$(realpath "$PYTHON_TARBALL")
-elif ! verified "$tarball"; then
-    download
-fi
-echo "$tarball"
+missed=
+while read -r version suite sha256; do
+    tarball=$CACHE/Python-$version.tar.xz
+    if verified "$tarball" || download "$tarball"; then
+        if [[ -n $missed ]]; then
+            say WARNING "CPython $missed cannot be downloaded, so this build uses $version,"
+            say WARNING "which LACKS ITS SECURITY FIXES. To mend that, fetch Python-$missed.tar.xz"
+            say WARNING "yourself, set PYTHON_TARBALL to it, and run 'make clean all'."
+        fi
+        echo "$tarball"
+        exit
+    fi
+    missed=${missed:-$version}
+done <<<"$releases"
+die "cannot download Python-$missed.tar.xz; fetch it yourself and set PYTHON_TARBALL"

@@ -34,10 +34,10 @@ $(BUILD)/obj/%.o: %.c | $(SKELETONS) $(TABLES)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(COLLECTOR_CFLAGS) -MD -MP -c -o $@ $<
 
-$(TABLES): probes/tools/generate_tables.py scripts/build/builtin-tables.sh
+$(TABLES): probes/tools/generate_tables.py scripts/build/builtin-tables.sh $(TARBALL)
 	$(call say,GEN,$@)
 	$(Q)mkdir -p $(@D)
-	$(Q)HOST_PYTHON=$(HOST_PYTHON) scripts/build/builtin-tables.sh >$@
+	$(Q)HOST_PYTHON=$(HOST_PYTHON) scripts/build/builtin-tables.sh $(TARBALL) >$@
 
 $(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c
 	$(call say,BPF,$<)

@@ -40,4 +40,5 @@ test-compilers: $(PYTHON) $(SHARED_PYTHON) reference ## build with clang, and co
 	$(Q)VMTALLY_BUILD=$(BUILD)/clang $(HOST_PYTHON) -B -m pytest $(PYTEST_OPTIONS) tests/vm
 	$(Q)$(MAKE) $(AGAIN) BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc BPF_ARCH=arm64 \
 		CPPFLAGS='-idirafter /usr/include' $(BUILD)/aarch64/libvmtally.a
-	$(Q)scripts/build/compile-probes.sh aarch64-linux-gnu-gcc $(dir $(PYTHON))../include/python3.13
+	$(Q)scripts/build/compile-probes.sh aarch64-linux-gnu-gcc $(dir $(PYTHON))../include/python3.13 \
+		$(TARBALL)

@@ -7,15 +7,11 @@ DEBUG_PYTHON := $(BUILD)/python-debug/bin/python3
 STOCK_PYTHON := $(BUILD)/reference/stock/bin/python3
 PYSTATS_PYTHON := $(BUILD)/reference/pystats/bin/python3
 
-PROBE_INPUTS := $(shell find probes include -type f) scripts/build/patch-cpython.sh
-build_python = $(Q)V=$(V) HOST_PYTHON=$(HOST_PYTHON) scripts/build/build-python.sh $1 $(@D)/..
+PROBE_INPUTS := $(shell find probes include -type f) scripts/build/patch-cpython.sh $(TARBALL)
+build_python = $(Q)V=$(V) HOST_PYTHON=$(HOST_PYTHON) scripts/build/build-python.sh $1 $(TARBALL) \
+	$(@D)/..
 
-# Changes when PGO does, so that switching it replaces the interpreters.
-FLAVOUR := $(BUILD)/flavour$(PGO_SUFFIX).stamp
-$(FLAVOUR):
-	$(Q)mkdir -p $(@D) && rm -f $(BUILD)/flavour*.stamp && touch $@
-
-$(PYTHON): $(PROBE_INPUTS) $(FLAVOUR)
+$(PYTHON): $(PROBE_INPUTS) $(call choice,PGO)
 	$(call build_python,probed$(PGO_SUFFIX))
 
 $(SHARED_PYTHON): $(PROBE_INPUTS)
@@ -24,10 +20,10 @@ $(SHARED_PYTHON): $(PROBE_INPUTS)
 $(DEBUG_PYTHON): $(PROBE_INPUTS)
 	$(call build_python,probed-debug)
 
-$(STOCK_PYTHON): $(FLAVOUR)
+$(STOCK_PYTHON): $(TARBALL) $(call choice,PGO)
 	$(call build_python,stock$(PGO_SUFFIX))
 
-$(PYSTATS_PYTHON):
+$(PYSTATS_PYTHON): $(TARBALL)
 	$(call build_python,pystats)
 
 .PHONY: reference

@@ -7,10 +7,10 @@ from manual import pages
 from manual.shell import CTRL_C, PROMPT, Shell
 from support import paths
 from support.machine import AS_USER, HOME, LENT, USER, Machine
-from support.process import run, wait_until
+from support.process import wait_until
 
 CHECKOUT = f"{HOME}/vmtally"
-BUILT = "vmtally", "python", "agent", "reference/stock"
+BUILT = "vmtally", "python", "agent", "reference/stock", paths.TARBALL.name
 INSTALLED_PYTHON = "/usr/local/bin/vmtally-python3"
 
 QUESTION = r"\[Y/n\] $"
@@ -20,9 +20,9 @@ WATCHING = r"vmtally: counting|PER SECOND|Attaching \d+ probe"
 
 
 def new_machine():
-    tarball = run(paths.ROOT / "scripts/build/fetch-cpython.sh").stdout.strip()
-    return Machine({"source": paths.ROOT, "cpython.tar.xz": tarball,
-                    **{f"build/{name}": paths.BUILD / name for name in BUILT}})
+    built = *BUILT, *(path.name for path in paths.BUILD.glob("*.choice"))
+    return Machine({"source": paths.ROOT,
+                    **{f"build/{name}": paths.BUILD / name for name in built}})
 
 
 def check_out(machine):

@@ -8,7 +8,7 @@ from manual import pages
 from manual.reader import CHECKOUT, Reader, check_out, new_machine
 from support.collector import vmtally
 from support.machine import AS_USER, LENT, USER
-from support.paths import ROOT
+from support.paths import ROOT, TARBALL
 from support.process import run, wait_until
 
 # What cannot run here: its pattern, why, and the make target that does run it.
@@ -49,8 +49,8 @@ def installed():
 def test_page(page, installed, cleanup):
     reader = Reader(installed, cleanup, page.name)
     if any("Tools/scripts/" in command for command in COMMANDS[page]):
-        installed.run("tar", "-xf", f"{LENT}/cpython.tar.xz", "--strip-components=1", "--wildcards",
-                      "*/Tools/scripts", "*/Python/specialize.c", "*/Include/cpython",
+        installed.run("tar", "-xf", f"{LENT}/build/{TARBALL.name}", "--strip-components=1",
+                      "--wildcards", "*/Tools/scripts", "*/Python/specialize.c", "*/Include/cpython",
                       folder=reader.folder)
     reader.follow(page, runs_here)
 

@@ -8,7 +8,7 @@ import pytest
 from samples import VERSION1, report, table
 
 from support.collector import vmtally
-from support.paths import ROOT, STOCK_PYTHON
+from support.paths import STOCK_PYTHON, TARBALL
 from support.process import run
 
 SUMMARIZE = "Tools/scripts/summarize_stats.py"
@@ -18,7 +18,7 @@ ITS_FILES = (SUMMARIZE, "Python/specialize.c", "Include/cpython/pystats.h")
 @pytest.fixture(scope="module")
 def summarize(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cpython")
-    with tarfile.open(run(ROOT / "scripts/build/fetch-cpython.sh").stdout.strip(), "r|xz") as tar:
+    with tarfile.open(TARBALL, "r|xz") as tar:
         for member in tar:
             name = member.name.partition("/")[2]
             if name in ITS_FILES:

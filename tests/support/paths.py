@@ -16,5 +16,6 @@ AGENT = BUILD / "agent/vmtally.so"
 PROBED_INSTALL = BUILD / "python"
 SHARED_INSTALL = BUILD / "python-shared"
 
+TARBALL = BUILD / "Python.tar.xz"
 STOCK_PYTHON = BUILD / "reference/stock/bin/python3"
 PYSTATS_PYTHON = BUILD / "reference/pystats/bin/python3"

@@ -7,7 +7,7 @@ import pytest
 
 import workloads
 from support.collector import vmtally
-from support.paths import ROOT, STOCK_PYTHON
+from support.paths import STOCK_PYTHON, TARBALL
 from support.process import run
 from vm.dumps import DEOPT, OUT_OF_SCOPE, assert_same, parse_dump
 from vm.references import WINDOW, count_window, on_pystats
@@ -75,7 +75,7 @@ def unpack_summarize_stats(folder):
     """CPython's script, with the sources in which it looks up names."""
     wanted = ("Tools/scripts/summarize_stats.py", "Include/cpython/pystats.h",
               "Python/specialize.c", "Include/internal/pycore_uop_metadata.h")
-    with tarfile.open(run(ROOT / "scripts/build/fetch-cpython.sh").stdout.strip(), "r|xz") as tar:
+    with tarfile.open(TARBALL, "r|xz") as tar:
         for member in tar:
             if (name := member.name.partition("/")[2]) in wanted:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
