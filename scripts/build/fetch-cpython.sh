@@ -29,10 +29,9 @@ from_python_org() {
 download() (
     scratch=$(mktemp -d "$CACHE/download.XXXXXX") && cd "$scratch" || exit
     trap 'rm -rf "$scratch"' EXIT
-    for source in from_debian from_python_org; do
-        say FETCH "CPython $version ${source//_/ }"
-        "$source" </dev/null >&2 && verified download && mv download "$1" && exit
-    done
+    say FETCH "CPython $version"
+    { from_debian && verified download || from_python_org && verified download; } </dev/null >&2 &&
+        mv download "$1"
 )
 
 if [[ -n ${PYTHON_TARBALL:-} ]]; then

@@ -50,8 +50,8 @@ def test_page(page, installed, cleanup):
     reader = Reader(installed, cleanup, page.name)
     if any("Tools/scripts/" in command for command in COMMANDS[page]):
         installed.run("tar", "-xf", f"{LENT}/build/{TARBALL.name}", "--strip-components=1",
-                      "--wildcards", "*/Tools/scripts", "*/Python/specialize.c", "*/Include/cpython",
-                      folder=reader.folder)
+                      "--wildcards", "*/Tools/scripts", "*/Python/specialize.c",
+                      "*/Include/cpython", folder=reader.folder)
     reader.follow(page, runs_here)
 
 
