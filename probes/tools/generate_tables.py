@@ -3,7 +3,7 @@
 usage: generate_tables.py tables|opcodes TREE
 
 `tables` is cpython_tables.h, which probes/common/builtin.c puts into the declaration. `opcodes`
-is the header that tells the eval loop which of its statistics the tables already imply.
+is cpython_opcodes.h, which tells the eval loop which of its statistics the tables already imply.
 """
 
 import re
@@ -79,6 +79,9 @@ def failure_kinds(specializer: str, family: str) -> list[str]:
     prefix = KIND_PREFIXES.get(family, family) + "_"
     names = [f"kind_{kind}" for kind in range(FAILURE_KINDS)]
     for name, kind in re.findall(r"#define SPEC_FAIL_(\w+) +(\d+)", specializer):
+        if int(kind) >= FAILURE_KINDS:
+            sys.exit(f"SPEC_FAIL_{name} is {kind}, but only {FAILURE_KINDS} kinds fit: raise"
+                     " FAILURE_KINDS in generate_tables.py and VMT_FAILURE_KINDS in counts.h")
         if int(kind) < COMMON_KINDS or name.startswith(prefix):
             names[int(kind)] = name.removeprefix(prefix).lower()
     return names

@@ -3,7 +3,14 @@
 VMTALLY_SRC= $(srcdir)/Python/vmtally
 VMTALLY_OBJS= $(patsubst $(srcdir)/%.c,%.o,$(wildcard $(VMTALLY_SRC)/*/*.c))
 PYTHON_OBJS+= $(VMTALLY_OBJS)
-CONFIGURE_CFLAGS_NODIST+= -I$(VMTALLY_SRC)
+CONFIGURE_CFLAGS_NODIST+= -I$(VMTALLY_SRC) -IPython/vmtally/generated
+
+# They follow the tree, so that a new opcode or failure kind needs only `make`.
+VMTALLY_TABLES= $(addprefix Python/vmtally/generated/,cpython_tables.h cpython_opcodes.h)
+$(VMTALLY_TABLES): Python/vmtally/generated/cpython_%.h: $(VMTALLY_SRC)/tools/generate_tables.py \
+	$(addprefix $(srcdir)/,Include/opcode_ids.h Include/internal/pycore_opcode_metadata.h \
+		Include/patchlevel.h Python/generated_cases.c.h Python/specialize.c)
+	mkdir -p $(@D) && $(PYTHON_FOR_REGEN) $< $* $(srcdir) >$@.new && mv $@.new $@
 
 # These files do without Python.h, which defines it for the others.
 $(filter Python/vmtally/runtime/%,$(VMTALLY_OBJS)): CONFIGURE_CFLAGS_NODIST+= -D_GNU_SOURCE
@@ -14,5 +21,5 @@ VMTALLY_HEADERS= $(VMTALLY_SRC)/runtime/interpreter.h $(addprefix $(srcdir)/Incl
 
 $(VMTALLY_OBJS) Objects/obmalloc.o Python/ceval.o \
 Python/gc.o Python/import.o Python/instrumentation.o Python/specialize.o Python/sysmodule.o: \
-	$(wildcard $(VMTALLY_SRC)/*.h $(VMTALLY_SRC)/*/*.h $(VMTALLY_SRC)/vm/hooks/*.h) \
+	$(VMTALLY_TABLES) $(wildcard $(VMTALLY_SRC)/*/*.h $(VMTALLY_SRC)/vm/hooks/*.h) \
 	$(wildcard $(srcdir)/Include/vmtally/*.h)

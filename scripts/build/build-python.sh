@@ -77,7 +77,7 @@ compile() {
     if [[ ! Makefile -nt ../src/configure ]]; then
         ../src/configure --prefix="$prefix" CC="$compiler" OPT="$optimize" "${flags[@]}"
     fi
-    make -j"$(nproc)"
+    make -j"$(nproc)" PYTHON_FOR_REGEN="${HOST_PYTHON:-python3}"
 }
 
 # The library is installed and byte-compiled once; later runs renew the binaries.

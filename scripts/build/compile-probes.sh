@@ -18,9 +18,11 @@ mkdir "$tree/sys"
 cp "/usr/include/$(gcc -print-multiarch)"/sys/sdt*.h "$tree/sys/"
 
 cd "$tree"
+make -s -f Python/vmtally/vm/vmtally.mk srcdir=. PYTHON_FOR_REGEN=python3 \
+    Python/vmtally/generated/cpython_{tables,opcodes}.h
 for source in Python/vmtally/*/*.c Python/{ceval,gc,instrumentation,specialize}.c \
     Objects/obmalloc.c; do
     say CC "$source"
     "$1" -std=c11 -O1 -Wall -DNDEBUG -DWITH_VMTALLY -DPy_BUILD_CORE -D_GNU_SOURCE -I. -IInclude \
-        -IPython/vmtally -IInclude/internal -IInclude/internal/mimalloc -c -o /dev/null "$source"
+        -IPython/vmtally{,/generated} -IInclude/internal{,/mimalloc} -c -o /dev/null "$source"
 done

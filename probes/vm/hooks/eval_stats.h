@@ -3,7 +3,7 @@
 // It gives new meanings to macros that the generated handlers already use, so
 // bytecodes.c needs no patch.
 #include "vm/hooks/eval_stubs.h"
-#include "vm/opcodes.h"
+#include "cpython_opcodes.h"
 #include "vm/specialization.h"
 #include "vm/sync.h"
 

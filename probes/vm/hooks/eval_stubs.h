@@ -3,7 +3,7 @@
 // Counting points the dispatch table at stubs, which end by jumping to the
 // handler. Running frames switch at once, and no bytecode changes.
 #include "vm/bytecodes.h"
-#include "vm/opcodes.h"
+#include "cpython_opcodes.h"
 #include "vm/stacks.h"
 #include "vm/sync.h"
 
