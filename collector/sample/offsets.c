@@ -1,4 +1,4 @@
-/* tests/sample/test_tables.py checks these against the headers of each version. */
+/* tests/sample/test_offsets.py checks these against the headers of each version. */
 #include "sample/offsets.h"
 
 const __u32 offsets_table[SAMPLE_FIELD_COUNT][SAMPLE_MINORS] = {

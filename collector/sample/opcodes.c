@@ -1,4 +1,4 @@
-/* tests/sample/test_tables.py checks these against each version. */
+/* tests/sample/test_offsets.py checks these against each version. */
 #include "sample/opcodes.h"
 
 #include <stdio.h>
