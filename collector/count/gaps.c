@@ -13,6 +13,7 @@ static const char *const gap_texts[GAP_COUNT] = {
     [GAP_UNFINISHED] = "left no complete last snapshot, so counts may be off",
     [GAP_LOST_TOTALS] = "had counts that could not be read or added up, so totals are short",
     [GAP_OUT_OF_MEMORY] = VMT_LACKED_MEMORY,
+    [GAP_DISTURBED] = VMT_DISTURBED,
     [GAP_NO_BASELINE] = "came into view while already running, so the start was missed",
     [GAP_MOVED_OUT] = "moved out of the cgroup, so totals include work that was done outside it",
     [GAP_UNREADABLE] = "could not be read while running, so counts may be short; run vmtally "
@@ -51,6 +52,8 @@ void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t
         gaps_add(gaps, GAP_CUT_STACKS, pid);
     if (findings->out_of_memory)
         gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
+    if (findings->disturbed)
+        gaps_add(gaps, GAP_DISTURBED, pid);
     if (findings->overstated)
         gaps_add(gaps, GAP_OVERSTATED, pid);
     if (findings->cleared_earlier)

@@ -121,7 +121,10 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
     struct vmt_wants events = now->events;
 
     /* A shortage from before the baseline may have left a thread with nowhere to count. */
-    findings->out_of_memory |= vmt_wants_any(vmt_wants_common(now->short_of, decoding->wants));
+    if (vmt_wants_any(vmt_wants_common(now->short_of, decoding->wants))) {
+        findings->disturbed |= now->flags & VMT_BLOCK_DISTURBED;
+        findings->out_of_memory |= !findings->disturbed;
+    }
     for (unsigned want = 0; want < decoding->layout->wants.length; want++) {
         if (now->switched_on[want] != before->switched_on[want])
             vmt_wants_add(&events, want);

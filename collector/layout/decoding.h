@@ -22,6 +22,7 @@ struct findings {
     bool lost_rows;
     bool cut_stacks;
     bool out_of_memory;   /* the VM was */
+    bool disturbed;       /* the program has changed or refused the agent's hooks */
     bool cleared_earlier; /* sys._stats_clear() took counts that are in the baseline */
     bool overstated;      /* an earlier reading gave more than there has turned out to be */
     bool has_region;      /* one has been entered */

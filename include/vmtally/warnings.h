@@ -7,7 +7,11 @@
 /* It follows "process 12" or "3 processes". */
 #define VMT_LACKED_MEMORY "lacked the memory to count everything, so totals may be short"
 
-/* And so does this. */
+/* And so do these. */
+#define VMT_DISTURBED                                                                              \
+    "changed or refused a hook of vmtally's agent, such as its sys.monitoring tool or its entry "  \
+    "in "                                                                                          \
+    "gc.callbacks, so totals may be short"
 #define VMT_MISSED_SUBINTERPRETERS                                                                 \
     "had subinterpreters, which an agent that is loaded into a running process cannot count; run " \
     "`vmtally preload` on its interpreter or venv, and restart it"

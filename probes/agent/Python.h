@@ -213,6 +213,7 @@ struct _inittab {
 #define Py_TPFLAGS_DISALLOW_INSTANTIATION (1UL << 7)
 #define Py_TPFLAGS_IMMUTABLETYPE (1UL << 8)
 #define Py_TPFLAGS_HAVE_VECTORCALL (1UL << 11)
+#define Py_TPFLAGS_HAVE_GC (1UL << 14)
 #define Py_TPFLAGS_LONG_SUBCLASS (1UL << 24)
 #define Py_TPFLAGS_LIST_SUBCLASS (1UL << 25)
 #define Py_TPFLAGS_UNICODE_SUBCLASS (1UL << 28)
@@ -227,6 +228,7 @@ struct _inittab {
 #define Py_tp_doc 56
 #define Py_tp_methods 64
 #define Py_tp_new 65
+#define Py_tp_traverse 71
 #define Py_tp_members 72
 #define Py_mod_exec 2
 #define Py_mod_multiple_interpreters 3
@@ -311,6 +313,7 @@ PyInterpreterState *PyInterpreterState_Head(void);
 PyInterpreterState *PyInterpreterState_Main(void);
 PyThreadState *PyInterpreterState_ThreadHead(PyInterpreterState *);
 int PyList_Append(PyObject *, PyObject *);
+PyObject *PyList_GetItem(PyObject *, Py_ssize_t);
 long PyLong_AsLong(PyObject *);
 unsigned long long PyLong_AsUnsignedLongLong(PyObject *);
 PyObject *PyLong_FromUnsignedLongLong(unsigned long long);
@@ -327,6 +330,8 @@ void *PyModule_GetState(PyObject *);
 PyObject *PyModule_New(const char *);
 PyObject *PyObject_Call(PyObject *, PyObject *, PyObject *);
 void PyObject_Free(void *);
+void PyObject_GC_Track(void *);
+void PyObject_GC_UnTrack(void *);
 PyObject *PyObject_GenericGetAttr(PyObject *, PyObject *);
 PyObject *PyObject_GetAttrString(PyObject *, const char *);
 PyObject *PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
@@ -342,6 +347,7 @@ PyThreadState *PyThreadState_Next(PyThreadState *);
 unsigned long PyThread_get_thread_ident(void);
 PyObject *PyTuple_GetItem(PyObject *, Py_ssize_t);
 PyObject *PyType_FromSpec(PyType_Spec *);
+PyObject *PyType_GenericAlloc(PyTypeObject *, Py_ssize_t);
 PyObject *PyType_GetDict(PyTypeObject *);
 int PyType_IsSubtype(PyTypeObject *, PyTypeObject *);
 wchar_t *PyUnicode_AsWideCharString(PyObject *, Py_ssize_t *);

@@ -48,6 +48,50 @@ static void end_collection(struct interp *interp, long generation, long collecte
         vmt_fire_gc_done(collected);
 }
 
+static bool has_callback(const struct interp *interp)
+{
+    for (Py_ssize_t i = 0; interp->gc.list && i < Py_SIZE(interp->gc.list); i++) {
+        if (PyList_GetItem(interp->gc.list, i) == interp->gc.callback)
+            return true;
+    }
+    return false;
+}
+
+/* A program can take our callback out of the list, and nothing tells us. So we keep one object,
+ * the witness, in the youngest generation, where the next collection must traverse it. */
+static int traverse_witness(PyObject *witness, void *visit, void *context)
+{
+    const struct interp *interp = interp_here();
+
+    (void)witness, (void)visit, (void)context;
+    if (interp && interp->gc.list && interp->shared.asked && !has_callback(interp))
+        vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(GC)));
+    return 0;
+}
+
+static PyObject *new_witness(void)
+{
+    static PyType_Slot slots[] = {{Py_tp_traverse, traverse_witness}, {0}};
+    static PyType_Spec spec = {
+        .name = "vmtally.witness",
+        .flags = Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+        .slots = slots,
+    };
+    PyObject *type = PyType_FromSpec(&spec);
+    PyObject *witness = type ? PyType_GenericAlloc((PyTypeObject *)type, 0) : NULL;
+
+    Py_XDECREF(type);
+    return witness;
+}
+
+static void make_witness_young(const struct interp *interp)
+{
+    if (interp->gc.list) {
+        PyObject_GC_UnTrack(interp->gc.witness);
+        PyObject_GC_Track(interp->gc.witness);
+    }
+}
+
 /* The arguments are "start" or "stop", and a dict. */
 static PyObject *on_collection(PyObject *self, PyObject *const *args, size_t nargsf,
                                PyObject *names)
@@ -68,6 +112,7 @@ static PyObject *on_collection(PyObject *self, PyObject *const *args, size_t nar
     if (interp->gc.started_ns && generation < VMT_GENERATIONS)
         end_collection(interp, generation, item(args[1], "collected"));
     interp->gc.started_ns = 0;
+    make_witness_young(interp);
     return poll_semaphores(interp);
 }
 
@@ -82,13 +127,17 @@ static PyObject *find_callbacks(void)
 
 static void add_callback(struct interp *interp)
 {
-    PyObject *list = find_callbacks();
+    PyObject *list;
 
+    if (!interp->gc.witness)
+        interp->gc.witness = new_witness();
+    list = interp->gc.witness ? find_callbacks() : NULL;
     if (!interp->gc.callback)
         interp->gc.callback = list ? interp_new_callback(interp, on_collection, 0) : NULL;
     interp->gc.started_ns = 0;
     if (list && interp->gc.callback && PyList_Append(list, interp->gc.callback) == 0)
         interp->gc.list = Py_NewRef(list);
+    make_witness_young(interp);
     Py_XDECREF(list);
 }
 
@@ -105,13 +154,25 @@ static void remove_callback(struct interp *interp)
     }
     Py_CLEAR(interp->gc.list);
     Py_CLEAR(interp->gc.callback);
+    if (interp->ended)
+        Py_CLEAR(interp->gc.witness);
+}
+
+static bool is_taken_out(const struct interp *interp)
+{
+    bool is;
+
+    interp_stop_threads(interp);
+    is = !has_callback(interp);
+    interp_resume_threads(interp);
+    return is;
 }
 
 bool gc_watch(struct interp *interp, bool on)
 {
-    if (!on)
+    if (!on || (interp->gc.list && is_taken_out(interp)))
         remove_callback(interp);
-    else if (!interp->gc.list)
+    if (on && !interp->gc.list)
         add_callback(interp);
     PyErr_Clear();
     return !on || interp->gc.list;

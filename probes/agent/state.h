@@ -51,7 +51,18 @@ struct thread {
     struct thread *sibling; /* the same system thread in another interpreter */
 };
 
-enum wrap { WRAP_EXIT, WRAP_EXECV, WRAP_EXECVE, WRAP_START_NEW, WRAP_START_JOINABLE, WRAP_COUNT };
+enum wrap {
+    WRAP_EXIT,
+    WRAP_EXECV,
+    WRAP_EXECVE,
+    WRAP_START_NEW,
+    WRAP_START_JOINABLE,
+    WRAP_SET_EVENTS,
+    WRAP_REGISTER_CALLBACK,
+    WRAP_CLEAR_TOOL,
+    WRAP_FREE_TOOL,
+    WRAP_COUNT
+};
 enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
 
 struct interp {
@@ -73,6 +84,7 @@ struct interp {
         int id;
         uint32_t registered; /* a mask of events, as is the next */
         uint32_t enabled;
+        bool is_disturbed; /* by the program, so those two may be untrue */
         PyObject *callbacks[EVENT_COUNT];
     } tool;
     struct {
@@ -84,6 +96,7 @@ struct interp {
     struct {
         PyObject *list; /* gc.callbacks, while ours is in it */
         PyObject *callback;
+        PyObject *witness;
         uint64_t started_ns;
     } gc;
     PyObject *wrapped[WRAP_COUNT];

@@ -142,9 +142,11 @@ static void set_hooks(struct interp *interp)
     wraps_set(interp, shared->asked, VMT_WANTED(&shared->counting, REGIONS));
     failed |= gc_watch(interp, gc) ? 0 : VMT_WANT(GC);
     failed |= rare_watch(interp, rare) ? 0 : VMT_WANT(RARE);
+    wraps_watch_tools(interp, false);
     failed |= tool_listen(interp, shared->watched) ? 0 : shared->watched;
+    wraps_watch_tools(interp, interp->tool.id != NO_ID);
     if (failed && shared->asked)
-        vmt_block_fall_short(VMT_WANTS_OF(failed));
+        vmt_block_note_disturbance(VMT_WANTS_OF(failed));
 }
 
 static void retune(struct interp *interp)
@@ -263,6 +265,7 @@ static void end_interp(PyObject *capsule)
     }
     tool_forget(interp);
     wraps_set(interp, false, false);
+    wraps_watch_tools(interp, false);
     gc_watch(interp, false);
     rare_watch(interp, false);
     threads_leave(interp);

@@ -54,10 +54,15 @@ static enum holder holder_of(int id)
     return holder;
 }
 
+static bool use_id(int id)
+{
+    return succeeded(PyObject_CallMethod(monitoring(), "use_tool_id", "is", id, NAME));
+}
+
 static bool take_id(struct interp *interp)
 {
     for (size_t i = 0; interp->tool.id == NO_ID && i < sizeof(ids) / sizeof(*ids); i++) {
-        if (succeeded(PyObject_CallMethod(monitoring(), "use_tool_id", "is", ids[i], NAME)))
+        if (use_id(ids[i]))
             interp->tool.id = ids[i];
     }
     return interp->tool.id != NO_ID;
@@ -146,20 +151,29 @@ static void give_up_id(struct interp *interp)
         interp->tool.id = NO_ID;
 }
 
+void tool_note_disturbance(struct interp *interp)
+{
+    interp->tool.is_disturbed = true;
+    if (interp->shared.asked)
+        vmt_block_note_disturbance(VMT_WANTS_OF(interp->shared.watched));
+}
+
 /* A program can free any id, which before 3.14 leaves its events on. If it has then given the id to
  * a tool of its own, we must leave that alone. */
 static bool has_id(struct interp *interp)
 {
-    enum holder holder = interp->tool.id == NO_ID ? US : holder_of(interp->tool.id);
+    enum holder holder;
 
-    if (holder == US)
-        return interp->tool.id != NO_ID;
-    if (interp->shared.asked)
-        vmt_block_fall_short(VMT_WANTS_OF(interp->shared.watched));
-    if (holder == NOBODY &&
-        succeeded(PyObject_CallMethod(monitoring(), "use_tool_id", "is", interp->tool.id, NAME)))
+    if (interp->tool.id == NO_ID)
+        return false;
+    holder = holder_of(interp->tool.id);
+    if (holder == US && !interp->tool.is_disturbed)
+        return true;
+    tool_note_disturbance(interp);
+    if (holder == US || (holder == NOBODY && use_id(interp->tool.id)))
         give_up_id(interp);
     interp->tool.id = NO_ID;
+    interp->tool.is_disturbed = false;
     interp->tool.registered = interp->tool.enabled = 0;
     return false;
 }

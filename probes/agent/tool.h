@@ -10,6 +10,9 @@ bool tool_is_possible(struct interp *interp);
 /* Listens for this mask of events, which may include the origin. False if that failed. */
 bool tool_listen(struct interp *interp, uint32_t watched);
 
+/* The program has changed our tool. That stands until the next sync, which begins afresh. */
+void tool_note_disturbance(struct interp *interp);
+
 /* See events_tune(). */
 void tool_tune(const struct interp *interp);
 

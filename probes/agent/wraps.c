@@ -5,6 +5,7 @@
 
 #include "agent/door.h"
 #include "agent/threads.h"
+#include "agent/tool.h"
 #include "python/startup.h"
 
 static struct {
@@ -75,6 +76,17 @@ static PyObject *start_through(enum wrap wrap, PyObject *function, PARAMETERS)
     return result;
 }
 
+/* Any code may change any tool. Each of these functions takes its id first. */
+static PyObject *change_through(enum wrap wrap, PyObject *function, PARAMETERS)
+{
+    PyObject *result = call_original(wrap, function, ARGUMENTS);
+    struct interp *interp = interp_here();
+
+    if (result && interp && PyLong_Check(args[0]) && PyLong_AsLong(args[0]) == interp->tool.id)
+        tool_note_disturbance(interp);
+    return result;
+}
+
 #define WRAPPER(name, through, wrap)                                                               \
     static PyObject *name(PyObject *function, PARAMETERS)                                          \
     {                                                                                              \
@@ -85,9 +97,13 @@ WRAPPER(on_execv, leave_through, WRAP_EXECV)
 WRAPPER(on_execve, leave_through, WRAP_EXECVE)
 WRAPPER(on_start_new, start_through, WRAP_START_NEW)
 WRAPPER(on_start_joinable, start_through, WRAP_START_JOINABLE)
+WRAPPER(on_set_events, change_through, WRAP_SET_EVENTS)
+WRAPPER(on_register_callback, change_through, WRAP_REGISTER_CALLBACK)
+WRAPPER(on_clear_tool, change_through, WRAP_CLEAR_TOOL)
+WRAPPER(on_free_tool, change_through, WRAP_FREE_TOOL)
 
 static const struct {
-    const char *module;
+    const char *module; /* NULL for sys.monitoring, which is not in sys.modules */
     const char *name;
     vectorcallfunc wrapper;
 } wraps[WRAP_COUNT] = {
@@ -96,14 +112,20 @@ static const struct {
     [WRAP_EXECVE] = {"posix", "execve", on_execve},
     [WRAP_START_NEW] = {"_thread", "start_new_thread", on_start_new},
     [WRAP_START_JOINABLE] = {"_thread", "start_joinable_thread", on_start_joinable},
+    [WRAP_SET_EVENTS] = {NULL, "set_events", on_set_events},
+    [WRAP_REGISTER_CALLBACK] = {NULL, "register_callback", on_register_callback},
+    [WRAP_CLEAR_TOOL] = {NULL, "clear_tool_id", on_clear_tool},
+    [WRAP_FREE_TOOL] = {NULL, "free_tool_id", on_free_tool},
 };
 
 /* One that the program has replaced, or that this version lacks, is passed over. */
 static void wrap_one(struct interp *interp, enum wrap wrap)
 {
-    PyObject *module = interp_loaded_module(wraps[wrap].module);
-    PyObject *function =
-        module ? PyDict_GetItemString(PyModule_GetDict(module), wraps[wrap].name) : NULL;
+    PyObject *module = wraps[wrap].module ? interp_loaded_module(wraps[wrap].module)
+                                          : PySys_GetObject("monitoring");
+    PyObject *function = module && PyModule_Check(module)
+                             ? PyDict_GetItemString(PyModule_GetDict(module), wraps[wrap].name)
+                             : NULL;
     PyCFunctionObject *fields = function ? VMT_AS(PyCFunctionObject, function) : NULL;
 
     if (!function || !Py_IS_TYPE(function, &PyCFunction_Type) || fields->m_self != module ||
@@ -131,14 +153,23 @@ static void restore_one(struct interp *interp, enum wrap wrap)
     Py_CLEAR(interp->wrapped[wrap]);
 }
 
-void wraps_set(struct interp *interp, bool exits, bool threads)
+static void set_range(struct interp *interp, enum wrap first, enum wrap last, bool on)
 {
-    for (enum wrap wrap = 0; wrap < WRAP_COUNT; wrap++) {
-        bool on = wrap < WRAP_START_NEW ? exits : threads;
-
+    for (enum wrap wrap = first; wrap <= last; wrap++) {
         if (on && !interp->wrapped[wrap])
             wrap_one(interp, wrap);
         else if (!on && interp->wrapped[wrap])
             restore_one(interp, wrap);
     }
+}
+
+void wraps_set(struct interp *interp, bool exits, bool threads)
+{
+    set_range(interp, WRAP_EXIT, WRAP_EXECVE, exits);
+    set_range(interp, WRAP_START_NEW, WRAP_START_JOINABLE, threads);
+}
+
+void wraps_watch_tools(struct interp *interp, bool on)
+{
+    set_range(interp, WRAP_SET_EVENTS, WRAP_FREE_TOOL, on);
 }

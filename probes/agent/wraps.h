@@ -1,5 +1,5 @@
 /* The built-in functions that the agent must hear of: those that end the process without
- * finalizing it, and those that start a thread. */
+ * finalizing it, those that start a thread, and those that change a sys.monitoring tool. */
 #ifndef AGENT_WRAPS_H
 #define AGENT_WRAPS_H
 
@@ -7,5 +7,6 @@
 
 /* Wraps them, or puts them back as they were. */
 void wraps_set(struct interp *interp, bool exits, bool threads);
+void wraps_watch_tools(struct interp *interp, bool on);
 
 #endif

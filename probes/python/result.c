@@ -212,9 +212,10 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json)
 {
     Listing listing = {out, result, json, 0};
     if (result->consumer->fell_short) {
-        char warning[128];
-        snprintf(warning, sizeof(warning), "process %d " VMT_LACKED_MEMORY,
-                 getpid());
+        char warning[256];
+        snprintf(warning, sizeof(warning), "process %d %s", getpid(),
+                 result->consumer->was_disturbed ? VMT_DISTURBED
+                                                 : VMT_LACKED_MEMORY);
         print_warning(warning, &listing);
     }
     if (list_unavailable(NULL, result, json)) {

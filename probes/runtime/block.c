@@ -351,3 +351,9 @@ void vmt_block_fall_short(struct vmt_wants wants)
     for (int i = 0; i < VMT_WANT_WORDS; i++)
         __atomic_or_fetch(&first.header.short_of.words[i], wants.words[i], __ATOMIC_RELAXED);
 }
+
+void vmt_block_note_disturbance(struct vmt_wants wants)
+{
+    __atomic_or_fetch(&first.header.flags, VMT_BLOCK_DISTURBED, __ATOMIC_RELAXED);
+    vmt_block_fall_short(wants);
+}

@@ -46,6 +46,8 @@ void vmt_block_renew(uint32_t inherited_parts);
 
 /* Records that counts have been lost. It needs no lock, only an interpreter that is `asked`. */
 void vmt_block_fall_short(struct vmt_wants wants);
+/* Likewise, if it is because the program has changed or refused a hook. */
+void vmt_block_note_disturbance(struct vmt_wants wants);
 
 /* Room for a record, zeroed, or NULL. No reader sees it before vmt_block_commit(), which returns
  * its reference. Reserve nothing else in between. */

@@ -21,9 +21,11 @@ static size_t size_in_use(const struct vmt_consumer *consumer)
 /* The static functions from here on need the lock. */
 static void note_shortage(struct vmt_consumer *consumer)
 {
-    if (consumer->on && vmt_block)
-        consumer->fell_short |=
-            vmt_wants_any(vmt_wants_common(consumer->wants, vmt_block->short_of));
+    if (consumer->on && vmt_block &&
+        vmt_wants_any(vmt_wants_common(consumer->wants, vmt_block->short_of))) {
+        consumer->fell_short = true;
+        consumer->was_disturbed = vmt_block->flags & VMT_BLOCK_DISTURBED;
+    }
 }
 
 static void add_process(struct vmt_consumer *consumer, struct vmt_totals *totals, int sign)
@@ -86,7 +88,7 @@ void vmt_consumer_stop(struct vmt_consumer *consumer)
 void vmt_consumer_clear(struct vmt_consumer *consumer)
 {
     vmt_lock();
-    consumer->fell_short = false;
+    consumer->fell_short = consumer->was_disturbed = false;
     if (consumer->sum) {
         memset(consumer->sum, 0, size_in_use(consumer));
         add_process(consumer, consumer->sum, -1);

@@ -16,7 +16,8 @@ struct vmt_consumer {
     struct vmt_wants unserved; /* by the process, when it was last started */
     bool on;
     bool marks_region;      /* being on is a region for `vmtally stat --regions` */
-    bool fell_short;        /* for lack of memory, as of the last stop or reading */
+    bool fell_short;        /* as of the last stop or reading */
+    bool was_disturbed;     /* that was the cause, and not a lack of memory */
     struct vmt_totals *sum; /* while on, less the process's counts at the start */
 };
 

@@ -116,7 +116,7 @@ def hooks():
         "gc": len(gc.callbacks),
         "objects": [memory(thing) for thing in (
             vars(object)["__class__"], vars(type)["__bases__"], os._exit, os.execve,
-            _thread.start_new_thread)],
+            _thread.start_new_thread, sys.monitoring.set_events, sys.monitoring.free_tool_id)],
         "watchers": [free_watchers("Dict"), free_watchers("Function")],
         "process": process,
         "gil": getattr(sys, "_is_gil_enabled", bool)(),

@@ -151,15 +151,6 @@ def test_other_tools_work_beside_it(attachable, guest, attach):
     assert target.do("under_tools()") == alone
 
 
-def test_a_program_that_frees_our_id_is_left_clean(attachable, guest, attach):
-    target = guest(attachable)
-    before = target.do("hooks()")
-    collector = attach("-p", target.pid, *EVERYTHING)
-    target.do("sys.monitoring.free_tool_id(4)")
-    collector.stop()
-    assert target.do("hooks()") == before
-
-
 def test_a_stopped_process_stays_stopped(attachable, guest, attach):
     target = guest(attachable)
     target.suspend()

@@ -1,0 +1,73 @@
+"""Programs that change the agent's hooks, which the result must admit."""
+
+import json
+import signal
+
+import pytest
+
+from agent.driving import doing, exact, ticks_in
+from support import paths, stock
+from support.collector import stat
+from support.process import run
+
+pytestmark = pytest.mark.bpf
+COUNTING = "-e", "py_start,gc", "--by", "function"
+CHANGES = [
+    "sys.monitoring.free_tool_id(4)",
+    "sys.monitoring.set_events(4, 0)",
+    "sys.monitoring.register_callback(4, sys.monitoring.events.PY_START, None)",
+    "gc.collect(), gc.callbacks.clear(), gc.collect(0)",
+    "kept := gc.callbacks.pop(), gc.collect(0), gc.callbacks.append(kept)",
+]
+
+
+def is_admitted(result):
+    causes = [warning for warning in result["warnings"] if "may be short" in warning]
+    return not result["exact"] and ["changed or refused" in each for each in causes] == [True]
+
+
+def test_each_change_is_admitted_and_the_next_run_is_exact(attachable, guest, attach):
+    target = guest(attachable)
+    before = target.do("hooks()")
+    for change in CHANGES:
+        collector = attach("-p", target.pid, *COUNTING)
+        target.do(f"({change}, ticks(1))")
+        assert is_admitted(collector.stop()), change
+        assert target.do("hooks()") == before
+    collector = attach("-p", target.pid, *COUNTING)
+    target.do("ticks(3), gc.collect()")
+    result = collector.stop()
+    assert (ticks_in(result), result.counts["gc.2.collections"]) == (3, 1)
+
+
+def test_other_tools_and_callbacks_are_no_disturbance(plain):
+    exact(stat(*COUNTING, "--", plain, *doing("""
+under_tools()
+gc.callbacks.insert(0, max), gc.callbacks.pop(0), gc.collect()
+gc.callbacks[:] = [gc.callbacks.pop()]
+gc.callbacks = []
+gc.collect(), gc.get_referrers(gc)
+""")))
+
+
+@pytest.mark.parametrize("lane", [(), ("--per-event",)], ids=str)
+def test_it_is_admitted_after_a_sigkill(lane):
+    program = doing("sys.monitoring.clear_tool_id(4); os.kill(os.getpid(), 9)")
+    assert is_admitted(stat("-e", "py_start", *lane, "--", stock.find("3.15"), *program,
+                            status=128 + signal.SIGKILL))
+
+
+def test_an_audit_hook_that_refuses_is_no_lack_of_memory(guest, attach):
+    target = guest(stock.find("3.14"))
+    target.do("sys.addaudithook(lambda event, _: 1 / ('monitoring' not in event))")
+    collector = attach("-p", target.pid, *COUNTING)
+    target.do("ticks(1)")
+    assert is_admitted(collector.stop())
+
+
+def test_a_program_that_counts_itself_admits_it(tmp_path):
+    run(stock.find("3.13"), *doing(CHANGES[1]), env={
+        "PYTHONPATH": f"{paths.AGENT.parent}:{paths.TESTS}", "VMTALLY": "py_start",
+        "VMTALLY_DIR": tmp_path})
+    result, = tmp_path.iterdir()
+    assert is_admitted(json.loads(result.read_text()))
