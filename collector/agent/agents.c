@@ -29,7 +29,7 @@
 /* A process that has been asked to load or wake the agent. */
 struct request {
     pid_t pid;
-    uint64_t begun;    /* when we saw that it had taken up the script, or 0 */
+    uint64_t begun;    /* when we saw that it had taken up the script or restarted, or 0 */
     uint64_t doorbell; /* once it has answered */
     uint64_t made;
     uint64_t threads_made[VMT_DOORS]; /* by then, as count_threads() gives them */
@@ -147,7 +147,7 @@ static int fail(const struct agents *agents, pid_t pid, const struct survey *sur
     return 0;
 }
 
-/* For an agent that has answered. Returns false if the process has gone. */
+/* For an agent that has answered. Returns false if it has gone. */
 static bool check_answer(const struct agents *agents, const struct request *request)
 {
     char words[OBSTACLE_SIZE];
@@ -195,9 +195,14 @@ static void check_new_threads(const struct agents *agents, struct request *reque
 static bool follow(const struct agents *agents, struct request *request, uint64_t patience)
 {
     struct survey survey;
+    bool restarted;
 
-    if (request->doorbell)
-        return check_answer(agents, request);
+    if (request->doorbell && check_answer(agents, request)) {
+        request->begun = 0;
+        return true;
+    }
+    if (request->doorbell && !doorbell_has_closed(request->pid, request->doorbell))
+        return false;
     if (survey_process(request->pid, &survey))
         return false;
     if (doorbell_is_open(request->pid, survey.doorbell)) {
@@ -207,15 +212,17 @@ static bool follow(const struct agents *agents, struct request *request, uint64_
             return true;
         }
         request->doorbell = survey.doorbell;
-        return check_answer(agents, request);
+        check_answer(agents, request);
+        return true;
     }
-    if (!request->begun && remote_has_begun(request->pid, &survey))
+    restarted = obstacle_has_restarted(request->pid, &survey);
+    if (!request->begun && (restarted || remote_has_begun(request->pid, &survey)))
         request->begun = clock_now();
-    if (!request->begun)
+    if (!request->begun && !request->doorbell)
         check_new_threads(agents, request, &survey);
     if (!request->begun || clock_now() - request->begun < patience)
         return true;
-    return fail(agents, request->pid, &survey, -ELIBACC, false);
+    return fail(agents, request->pid, &survey, restarted ? -ESTALE : -ELIBACC, false);
 }
 
 /* Returns whether any is in the middle of loading. */

@@ -53,11 +53,27 @@ int doorbell_is_due(pid_t pid, uint64_t doorbell, enum ring_reason reason)
     return err;
 }
 
+static bool has_door(const struct vmt_doorbell *bell)
+{
+    for (size_t i = 0; i < VMT_DOORS; i++) {
+        if (bell->doors[i].queue)
+            return true;
+    }
+    return false;
+}
+
 bool doorbell_is_open(pid_t pid, uint64_t doorbell)
 {
     struct vmt_doorbell bell;
 
-    return doorbell && !read_bell(pid, doorbell, &bell) && bell.function;
+    return doorbell && !read_bell(pid, doorbell, &bell) && has_door(&bell);
+}
+
+bool doorbell_has_closed(pid_t pid, uint64_t doorbell)
+{
+    struct vmt_doorbell bell;
+
+    return doorbell && !read_bell(pid, doorbell, &bell) && bell.function && !has_door(&bell);
 }
 
 bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)

@@ -16,8 +16,11 @@ enum ring_reason {
 /* Whether there is that reason to ring, or a negative errno. It only reads. */
 int doorbell_is_due(pid_t pid, uint64_t doorbell, enum ring_reason reason);
 
-/* False while the library is there but the agent has not started. */
+/* False while the library is there but the agent has not started, or has closed. */
 bool doorbell_is_open(pid_t pid, uint64_t doorbell);
+
+/* Whether every interpreter that had the agent has ended. */
+bool doorbell_has_closed(pid_t pid, uint64_t doorbell);
 
 /* Whether, since it woke, an interpreter has run that it is not in. */
 bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell);

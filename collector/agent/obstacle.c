@@ -7,6 +7,7 @@
 
 #include <vmtally/doorbell.h>
 
+#include "agent/doorbell.h"
 #include "agent/remote.h"
 #include "base/message.h"
 
@@ -14,12 +15,17 @@
 #define START_TRIES 100
 #define START_PAUSE_US 10000
 
+bool obstacle_has_restarted(pid_t pid, const struct survey *survey)
+{
+    return doorbell_has_closed(pid, survey->doorbell) && !remote_check(pid, survey);
+}
+
 int obstacle_find(pid_t pid, const struct survey *survey)
 {
     int err;
 
     if (survey->doorbell)
-        return 0;
+        return obstacle_has_restarted(pid, survey) ? -ESTALE : 0;
     if (!python_takes_agent(&survey->python))
         return -ENOTSUP;
     err = remote_check(pid, survey);
@@ -53,6 +59,8 @@ static const char *reason(int error)
     case ELIBACC:
         return "failed to load vmtally's agent, perhaps for its C library or a security policy; "
                "build vmtally where it runs";
+    case ESTALE:
+        return "has finalized CPython and started it again, without vmtally's agent; " PRELOAD;
     case ENOENT:
         return NO_AGENT;
     case EPROTO:

@@ -14,8 +14,12 @@
     "needs vmtally's agent, which is not installed beside this program; run `make`, or reinstall " \
     "vmtally"
 
+/* Whether the interpreter that had the agent has ended, and another runs without it. */
+bool obstacle_has_restarted(pid_t pid, const struct survey *survey);
+
 /* 0 if the process has the agent or, as far as reading can tell, can be given it. Otherwise
- * -ENOTSUP for a Python that cannot take it, or an error of remote_check(). Silent. */
+ * -ENOTSUP for a Python that cannot take it, -ESTALE for one that has restarted, or an error of
+ * remote_check(). Silent. */
 int obstacle_find(pid_t pid, const struct survey *survey);
 
 /* A sentence for such an error, or for one from delivering, loading or waking the agent. */

@@ -47,30 +47,18 @@ void interpreter_note_block(struct interpreter_file *file, const struct snapshot
     }
 }
 
-static int warn(const struct interpreter_file *file, const char *name, const char *remedy,
-                struct result *result)
-{
-    const struct strings *names = &file->unavailable;
-
-    return result_warn(result, "%s cannot count %s%s; %s", name, names->items[0],
-                       names->count > 1 ? " and the others that are listed as unavailable" : "",
-                       remedy);
-}
-
 static int warn_of_stock(const struct interpreter_file *file, struct result *result)
 {
     const char *remedy = vmt_wants_has(&file->served, vmt_layout_want(file->binary->layout, "line"))
                              ? VMT_NEEDS_THE_VM
                              : VMT_NEEDS_A_TOOL;
-    int err = file->pythons.count ? 0 : warn(file, "stock CPython", remedy, result);
-    char name[VMT_TEXT_LIMIT];
+    int err = file->pythons.count ? 0 : result_warn(result, "stock CPython %s", remedy);
 
     for (size_t i = 0; !err && i < file->pythons.count; i++) {
         const char *python = file->pythons.items[i], *path = strchr(python, ' ');
 
-        snprintf(name, sizeof(name), "%s (stock CPython %.*s)", path + 1, (int)(path - python),
-                 python);
-        err = warn(file, name, remedy, result);
+        err = result_warn(result, "%s (stock %.*s) %s", path + 1, (int)(path - python), python,
+                          remedy);
     }
     return err;
 }
@@ -90,8 +78,11 @@ static int describe_unavailable(const struct decode_options *options, struct int
     err = strings_insert_all(&result->unavailable, names);
     if (err || path_is_agent(file->binary->path))
         return err ? err : warn_of_stock(file, result);
-    return warn(file, file->binary->path,
-                "run the program on the interpreter that comes with this vmtally", result);
+    return result_warn(
+        result,
+        "%s cannot count %s%s; run the program on the interpreter that comes with this vmtally",
+        file->binary->path, names->items[0],
+        names->count > 1 ? " and the others that are listed as unavailable" : "");
 }
 
 static int add_interpreters(const struct interpreter_file *file, struct result *result)

@@ -7,10 +7,12 @@
 #include <vmtally/groups.h>
 #include <vmtally/protocol.h>
 #include <vmtally/sampled.h>
+#include <vmtally/selection.h>
 #include <vmtally/warnings.h>
 
 #include "base/array.h"
 #include "base/interner.h"
+#include "base/text.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
 
@@ -89,10 +91,48 @@ static int line_length(const char *list)
     return comma ? (int)(comma + 1 - list) : MEMBERS_WIDTH;
 }
 
-static void describe_sets(struct document *document)
+struct supply {
+    struct vmt_selection *set;
+    struct vmt_wants served;
+    bool has, lacks;
+};
+
+/* It stops at a pair, since what holds for one holds for all, and they come last. */
+static int check_supply(const struct vmt_counter *counter, void *context)
+{
+    struct supply *supply = context;
+
+    if (vmt_selection_has(supply->set, counter->name)) {
+        bool lacks = vmt_wants_any(vmt_wants_without(counter->wants, supply->served));
+
+        supply->has |= !lacks;
+        supply->lacks |= lacks;
+    }
+    return text_starts_with(counter->name, "pair.");
+}
+
+static void describe_supply(struct document *document, const char *set,
+                            const struct vmt_layout *layout)
+{
+    struct supply supply = {.served = vmt_layout_wants(layout, VMT_WANT_IS_SERVED)};
+    char why[128];
+    int err = vmt_selection_parse(NULL, set, &supply.set, why, sizeof(why));
+
+    document_check(document, err);
+    if (err)
+        return;
+    supply.has = vmt_selection_samples(supply.set, NULL);
+    vmt_counters_list(layout, true, check_supply, &supply);
+    document_text(document, !supply.has ? "no" : supply.lacks ? "in part" : "yes");
+    vmt_selection_free(supply.set);
+}
+
+static void describe_sets(struct document *document, const struct binary *binary)
 {
     document_table(document, "Sets");
     document_column(document, COLUMN_TEXT, "set");
+    if (binary)
+        document_column(document, COLUMN_TEXT, "available");
     document_column(document, COLUMN_TEXT, "members");
     document_column(document, COLUMN_TEXT, "cost while counted");
     for (size_t i = 0; i < ARRAY_LENGTH(sets); i++) {
@@ -100,6 +140,10 @@ static void describe_sets(struct document *document)
             bool first = rest == sets[i].members;
 
             document_text(document, first ? sets[i].name : "");
+            if (binary && first)
+                describe_supply(document, sets[i].name, binary->layout);
+            else if (binary)
+                document_text(document, "");
             document_entry(document, NAN, "%.*s", line_length(rest), rest);
             document_text(document, first ? sets[i].cost : "");
         }
@@ -245,7 +289,7 @@ void catalogue_describe(struct document *document, const struct binary *binary)
         document_fact(document, "version: CPython %s", layout->header->python);
     if (binary && binary->build_id[0])
         document_fact(document, "build ID: %s", binary->build_id);
-    describe_sets(document);
+    describe_sets(document, binary);
     describe_counters(document, layout);
     if (!is_agent)
         describe_families(document, layout);

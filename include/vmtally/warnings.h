@@ -20,9 +20,9 @@
     "events, exceptions, rare, gc and regions; the other sets need the patched VM, "               \
     "vmtally-python3"
 
-/* These follow a list of what a stock interpreter cannot count. */
-#define VMT_NEEDS_THE_VM "for those, run the program on vmtally's patched VM, vmtally-python3"
-#define VMT_NEEDS_A_TOOL "no sys.monitoring tool id was free, so have the program leave id 3 or 4"
+/* These follow the name of a stock interpreter. */
+#define VMT_NEEDS_THE_VM "lacks the unavailable counters; the patched vmtally-python3 has them"
+#define VMT_NEEDS_A_TOOL "gives no events without a sys.monitoring tool id; leave id 3 or 4 free"
 
 /* A result other than 0 ends the visit and is returned from it. */
 typedef int vmt_warning_visitor(const char *warning, void *context);

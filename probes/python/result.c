@@ -220,9 +220,7 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json)
     }
     if (list_unavailable(NULL, result, json)) {
         char warning[256];
-        snprintf(warning, sizeof(warning),
-                 "stock CPython %s cannot give the counters that are listed "
-                 "as unavailable; %s",
+        snprintf(warning, sizeof(warning), "stock CPython %s %s",
                  result->python,
                  VMT_WANTED(&result->consumer->unserved, PY_START)
                      ? VMT_NEEDS_A_TOOL

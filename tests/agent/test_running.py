@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from agent.driving import GUEST, rare_in, ticks_in
+from live.test_list import table
 from support import paths, stock
 from support.collector import stat, vmtally
 from support.process import run, wait_until
@@ -329,7 +330,11 @@ def test_list_and_doctor_say_what_a_process_gives(attachable, guest):
     had_agent = target.do("has_agent()")
     names = vmtally("list", "-p", target.pid, "-e", "all").stdout.split()
     assert {name.partition(".")[0] for name in names} == {"event", "exception", "rare", "gc"}
-    assert "patched" in vmtally("list", "-p", target.pid).stdout
+    text = vmtally("list", "-p", target.pid).stdout
+    sets = table(text, "Sets")
+    assert "patched" in text
+    assert [sets[name].split("  ")[0] for name in ("events", "time", "gc", "vm", "pairs")] == [
+        "yes", "yes", "in part", "in part", "no"]
     line = vmtally("doctor", "-p", target.pid, status=None).stdout.splitlines()[-1]
     assert line.startswith("ok") and "agent" in line and "patched" in line
     assert target.do("has_agent()") == had_agent

@@ -4,7 +4,10 @@ import time
 
 import pytest
 
+from agent.driving import ticks_in
 from support import stock
+from support.collector import stat, vmtally
+from support.process import run
 
 pytestmark = pytest.mark.bpf
 BY_FUNCTION = "-e", "py_start", "--by", "function"
@@ -41,3 +44,32 @@ def test_a_subinterpreter_that_was_idle_without_a_gil(tmp_path, guest, attach):
     result = collector.stop()
     assert not result["exact"]
     assert "were outside it" in " ".join(result["warnings"])
+
+
+RESTARTING = """
+    void Py_Initialize(void), Py_Finalize(void);
+    int PyRun_SimpleString(const char *);
+    int main(void) {
+        for (;; Py_Finalize()) {
+            Py_Initialize();
+            if (PyRun_SimpleString("from agent.guest import *\\ntry: serve()\\n"
+                                   "except ZeroDivisionError: pass\\nelse: os._exit(0)"))
+                return 1;
+        }
+    }
+"""
+
+
+def test_a_program_that_starts_cpython_again(tmp_path, guest, attach):
+    prefix, program = stock.find("3.14").path.resolve().parents[1], tmp_path / "restarting"
+    run("cc", "-x", "c", "-", "-o", program, f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib",
+        "-Wl,--allow-shlib-undefined", "-lpython3.14", input=RESTARTING)
+    target = guest(program, env={"PYTHONHOME": prefix})
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    target.do("ticks(2)")
+    assert ticks_in(collector.stop()) == 2
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    target.do("1 / 0")
+    for result in collector.stop(), stat("-p", target.pid, "-d", 0.01):
+        assert not result["exact"] and "started it again" in " ".join(result["warnings"])
+    assert "started it again" in vmtally("wake", target.pid, status=1).stderr

@@ -56,6 +56,7 @@ def test_probes_are_those_that_readelf_finds(shared_python, idle):
         text = vmtally("list", *target).stdout
         assert f"interpreter: {shared_python.probes}\n" in text
         assert set(table(text, "Probes")) == public and "file lacks" not in text
+        assert all(table(text, "Sets")[name].startswith("yes") for name in ("pairs", "all"))
         assert f"has {len(notes) - len(public)} more probes" in text
 
 
