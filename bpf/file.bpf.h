@@ -5,6 +5,8 @@
 #include <linux/limits.h>
 #include <linux/magic.h>
 
+#include <vmtally/doorbell.h>
+
 #include "kernel.bpf.h"
 #include "news_record.h"
 
@@ -79,6 +81,15 @@ struct backing_file {
     struct path user_path;
 } RELOCATED;
 
+struct vm_area_struct {
+    unsigned long vm_start;
+    unsigned long vm_end;
+    unsigned long vm_flags;
+    unsigned long vm_pgoff;
+    struct mm_struct *vm_mm;
+    struct file *vm_file;
+} RELOCATED;
+
 static __always_inline __u64 changed_ns(struct inode *inode)
 {
     const __u64 second = 1000000000;
@@ -109,6 +120,19 @@ static __always_inline void read_version(struct file_version *version, struct fi
 static __always_inline bool is_mapped(struct file *file)
 {
     return BPF_CORE_READ(file, f_mapping, i_mmap.rb_root.rb_node);
+}
+
+static __always_inline bool is_agent(struct file *file)
+{
+    const char agent[] = VMT_AGENT_FILE;
+    char name[sizeof(agent)] = {0};
+
+    bpf_probe_read_kernel(name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
+    for (unsigned i = 0; i < sizeof(agent); i++) {
+        if (name[i] != agent[i])
+            return false;
+    }
+    return true;
 }
 
 /* What is mapped from an overlay is a layer's file. From Linux 6.7 its own path is the layer's,

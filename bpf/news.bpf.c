@@ -1,6 +1,4 @@
 /* Tells the collector of changes in its targets that decide where probes belong. */
-#include <vmtally/doorbell.h>
-
 #include "file.bpf.h"
 #include "filter.bpf.h"
 
@@ -17,15 +15,6 @@
 #define PAGES_BEFORE_DATA_LEAST 16 /* 1 MB of the largest pages */
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
-
-struct vm_area_struct {
-    unsigned long vm_start;
-    unsigned long vm_end;
-    unsigned long vm_flags;
-    unsigned long vm_pgoff;
-    struct mm_struct *vm_mm;
-    struct file *vm_file;
-} RELOCATED;
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -97,19 +86,6 @@ static __always_inline bool is_large_data(struct vm_area_struct *area, __u64 fla
     return (flags & (VM_WRITE | VM_SHARED)) == VM_WRITE &&
            BPF_CORE_READ(area, vm_pgoff) >= PAGES_BEFORE_DATA_LEAST &&
            BPF_CORE_READ(area, vm_end) - BPF_CORE_READ(area, vm_start) >= DATA_BYTES_LEAST;
-}
-
-static __always_inline bool is_agent(struct file *file)
-{
-    const char agent[] = VMT_AGENT_FILE;
-    char name[sizeof(agent)] = {0};
-
-    bpf_probe_read_kernel(name, sizeof(name), BPF_CORE_READ(file, f_path.dentry, d_name.name));
-    for (unsigned i = 0; i < sizeof(agent); i++) {
-        if (name[i] != agent[i])
-            return false;
-    }
-    return true;
 }
 
 /* Every new mapping, by exec, the dynamic linker or dlopen(), is written to its process's maple

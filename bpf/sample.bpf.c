@@ -4,6 +4,8 @@
 #include "sample_code.bpf.h"
 #include "sample_thread.bpf.h"
 
+#include <linux/bpf_perf_event.h>
+
 #define FRAME_BYTES 128 /* as much as we read of a frame and of a code object, at most */
 #define CODE_BYTES 256
 #define WINDOW_BYTES 1024
@@ -30,6 +32,7 @@ struct reading {
 SCRATCH(readings, struct reading, 1);
 
 const volatile __u32 wanted_depth; /* 0, 1 or SAMPLE_DEPTH */
+const volatile bool marks_counting;
 __u32 is_sampling;
 __u64 dropped; /* ticks in CPython that the ring had no room for */
 
@@ -193,8 +196,24 @@ static __always_inline void describe_thread(struct sample_tick *tick)
     __builtin_memcpy(tick->thread_name, own, sizeof(own));
 }
 
+static long check_area(struct task_struct *task, struct vm_area_struct *area, bool *is_ours)
+{
+    *is_ours = is_agent(BPF_CORE_READ(area, vm_file));
+    return 0;
+}
+
+static __always_inline bool is_counting_code(const struct process *process, __u64 address)
+{
+    bool is_ours = false;
+
+    if (process->counting_start)
+        return address >= process->counting_start && address < process->counting_end;
+    bpf_find_vma(bpf_get_current_task_btf(), address, check_area, &is_ours, 0);
+    return is_ours;
+}
+
 SEC("perf_event")
-int on_tick(void *ctx)
+int on_tick(struct bpf_perf_event_data *ctx)
 {
     struct task_struct *task = current_task();
     struct reading *reading = scratch(&readings, 0);
@@ -215,6 +234,8 @@ int on_tick(void *ctx)
     tick->program = process->program;
     tick->depth = 0;
     describe_thread(tick);
+    if (marks_counting && is_counting_code(&reading->process, PT_REGS_IP(&ctx->regs)))
+        tick->flags |= TICK_IS_COUNTING;
     /* A process that is giving up its memory is at no place in Python. */
     if (BPF_CORE_READ(task, mm) && !read_place(reading)) {
         tick->flags |= TICK_IS_LOST;

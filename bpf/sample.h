@@ -116,6 +116,7 @@ struct sample_piece {
 #define TICK_IS_LOST 0x4 /* its place could not be read */
 #define TICK_IS_CUT 0x8  /* there are more frames than SAMPLE_DEPTH */
 #define TICK_IS_FIRST_THREAD 0x10
+#define TICK_IS_COUNTING 0x20 /* in vmtally's own code */
 
 struct sample_frame {
     __u64 code;

@@ -25,6 +25,8 @@ struct process {
     __u64 code_pages; /* ...unless a library is loaded */
     __u64 runtime;
     __u64 code_type;
+    __u64 counting_start; /* the machine code that the patched VM counts with */
+    __u64 counting_end;
     __u32 version;
     __u32 is_free_threaded;
     __u32 offsets[SAMPLE_FIELD_COUNT];
@@ -97,6 +99,8 @@ static __always_inline enum verdict read_runtime(struct inquiry *inquiry)
 
     process->runtime = search->addresses[SYMBOL_RUNTIME];
     process->code_type = search->addresses[SYMBOL_CODE_TYPE];
+    process->counting_start = search->addresses[SYMBOL_START];
+    process->counting_end = search->addresses[SYMBOL_END];
     if (!process->runtime || !process->code_type || !LOOK(search, start, process->runtime))
         return NOT_PYTHON;
     if (start.cookie != COOKIE) {

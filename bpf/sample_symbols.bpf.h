@@ -17,10 +17,12 @@
 #define LIBRARY_NAME_SIZE 512
 #define TABLES_BYTES (128 << 10) /* from CPython's ELF header to the end of its symbols */
 
-enum symbol { SYMBOL_RUNTIME, SYMBOL_CODE_TYPE, SYMBOL_VERSION, SYMBOLS };
+enum symbol { SYMBOL_RUNTIME, SYMBOL_CODE_TYPE, SYMBOL_VERSION, SYMBOL_START, SYMBOL_END, SYMBOLS };
 
-/* The GNU hashes of _PyRuntime, PyCode_Type and Py_Version. */
-static const __u32 symbol_hashes[SYMBOLS] = {0x88b5a111, 0x72bde1ca, 0x433d953};
+/* The GNU hashes of _PyRuntime, PyCode_Type and Py_Version, and of the patched VM's
+ * _PyVmtally_CodeStart and _PyVmtally_CodeEnd. */
+static const __u32 symbol_hashes[SYMBOLS] = {0x88b5a111, 0x72bde1ca, 0x433d953, 0xc8aa2f9e,
+                                             0xdc376627};
 
 /* The start of struct link_map, which <link.h> makes public. */
 struct library {

@@ -152,7 +152,10 @@ static void on_tick(struct sampler *sampler, const struct sample_tick *tick)
         flags |= TICK_IS_LOST;
     } else if (tick->depth && sampler->by & BY_DETAIL) {
         key.by |= BY_DETAIL;
-        key.detail = name_opcode(sampler, tick, minor, opcode) ? opcode : NULL;
+        if (flags & TICK_IS_COUNTING)
+            key.detail = VMT_SAMPLED_COUNTING;
+        else
+            key.detail = name_opcode(sampler, tick, minor, opcode) ? opcode : NULL;
     }
     charge(sampler, &key, flags, 1);
 }
@@ -190,6 +193,7 @@ int sampler_open(const struct sampler_plan *plan, struct sampler **opened)
     const struct ticker_plan ticker = {
         .period_ns = SECOND / plan->rate,
         .depth = plan->by & BY_STACK ? SAMPLE_DEPTH : (plan->by & BY_FINE) != 0,
+        .marks_counting = plan->by & BY_DETAIL && vmt_selection_counts(plan->selection),
         .on_record = on_record,
         .context = sampler,
     };

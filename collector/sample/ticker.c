@@ -29,6 +29,7 @@ static int load(struct ticker *ticker, const struct ticker_plan *plan)
     int err;
 
     bpf->rodata->wanted_depth = plan->depth;
+    bpf->rodata->marks_counting = plan->marks_counting;
     memcpy((void *)bpf->rodata->field_table, offsets_table, sizeof(offsets_table));
     err = sample_bpf__load(bpf);
     if (!err)

@@ -10,7 +10,8 @@
 
 struct ticker_plan {
     uint64_t period_ns;
-    unsigned depth; /* how many frames a tick needs: 0, 1 or SAMPLE_DEPTH */
+    unsigned depth;      /* how many frames a tick needs: 0, 1 or SAMPLE_DEPTH */
+    bool marks_counting; /* ticks need TICK_IS_COUNTING */
     int (*on_record)(void *context, void *record, size_t size);
     void *context;
 };

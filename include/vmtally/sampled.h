@@ -7,6 +7,9 @@
 
 #define VMT_SAMPLED_PREFIX "time."
 
+/* The detail of the time in vmtally's own code, where a run counts as well. */
+#define VMT_SAMPLED_COUNTING "[counting]"
+
 /* X(ID, name, what it is) */
 #define VMT_SAMPLED_COUNTERS(X)                                                                    \
     X(CPU, "time.cpu_ns", "CPU time, estimated from samples")                                      \

@@ -2,7 +2,11 @@
 
 VMTALLY_SRC= $(srcdir)/Python/vmtally
 VMTALLY_OBJS= $(patsubst $(srcdir)/%.c,%.o,$(wildcard $(VMTALLY_SRC)/*/*.c))
-PYTHON_OBJS+= $(VMTALLY_OBJS)
+# The two bounds are linked around the others, so that a sampler can tell our code by its address.
+VMTALLY_BOUNDS= Python/vmtally/vm/code_start.o Python/vmtally/vm/code_end.o
+PYTHON_OBJS+= $(firstword $(VMTALLY_BOUNDS)) $(filter-out $(VMTALLY_BOUNDS),$(VMTALLY_OBJS)) \
+	$(lastword $(VMTALLY_BOUNDS))
+$(VMTALLY_BOUNDS): CONFIGURE_CFLAGS_NODIST+= -fno-lto
 CONFIGURE_CFLAGS_NODIST+= -I$(VMTALLY_SRC) -IPython/vmtally/generated
 
 # They follow the tree, so that a new opcode or failure kind needs only `make`.
