@@ -43,6 +43,15 @@ int probe_list_add_probe(struct probe_list *list, enum vmt_probe probe, uint64_t
     return probe_list_add(list, VMT_PROVIDER, probe_names[probe], cookie);
 }
 
+uint64_t probe_list_present(const struct binary *binary)
+{
+    uint64_t present = 0;
+
+    for (enum vmt_probe probe = 0; probe < VMT_PROBE_COUNT; probe++)
+        present |= binary_probe(binary, VMT_PROVIDER, probe_names[probe]) ? 1ULL << probe : 0;
+    return present;
+}
+
 static struct vmt_wants in_numbers_of(const struct binary *binary, uint32_t mask)
 {
     return vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(mask), binary->layout);

@@ -16,6 +16,9 @@ struct probe_list {
     uint64_t cookies[PROBE_LIST_LIMIT];
 };
 
+/* A bit for each enum vmt_probe that the file has. */
+uint64_t probe_list_present(const struct binary *binary);
+
 /* These report a probe that the file lacks. */
 int probe_list_add(struct probe_list *list, const char *provider, const char *name,
                    uint64_t cookie);

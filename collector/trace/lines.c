@@ -15,9 +15,12 @@ static unsigned microseconds(const struct line *line)
     return (unsigned)(line->time_ns % SECOND / 1000);
 }
 
-static bool is_pause(const struct hit *hit)
+static bool has_duration(const struct hit *hit)
 {
-    return hit->record->probe.role == VMT_PROBE_GC_PAUSE;
+    uint32_t probe = hit->record->probe.role;
+
+    return probe == VMT_PROBE_GC_PAUSE || probe == VMT_PROBE_GIL_WAIT ||
+           probe == VMT_PROBE_IMPORT_LOAD;
 }
 
 void lines_print_heading(FILE *out)
@@ -56,7 +59,7 @@ void lines_print_text(FILE *out, const struct line *line)
     if (hit->detail[0])
         fputs(": ", out);
     text_put_printable(out, hit->detail);
-    if (is_pause(hit))
+    if (has_duration(hit))
         fprintf(out, ", %.3f ms", (double)hit->record->number / (double)MILLISECOND);
     putc('\n', out);
     for (unsigned i = 0; i < hit->caller_count; i++) {
@@ -97,7 +100,7 @@ void lines_print_json(FILE *out, const struct line *line)
     print_json_place(out, &hit->place);
     fputs(", \"detail\": ", out);
     text_put_json(out, hit->detail);
-    if (is_pause(hit))
+    if (has_duration(hit))
         fprintf(out, ", \"duration_ns\": %llu", hit->record->number);
     if (line->with_stack)
         print_json_stack(out, hit);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <vmtally/counts.h>
+
 #include "base/message.h"
 #include "base/text.h"
 #include "model/kind.h"
@@ -11,14 +13,7 @@
 
 #define GENERATION "generation "
 
-#define AS_BUCKET(field, bound) {#field, bound},
-
-static const struct {
-    const char *name;
-    uint64_t bound;
-} buckets[] = {VMT_GC_BUCKETS(AS_BUCKET)};
-
-_Static_assert(VMT_PROBE_COUNT <= 32, "probes fit a 32-bit mask");
+_Static_assert(VMT_PROBE_COUNT <= 64, "probes fit a 64-bit mask");
 
 /* The probe that fires whenever the counter grows, or -1. */
 static int probe_of(const struct vmt_counter *counter)
@@ -33,9 +28,9 @@ static int add_counter(const struct vmt_counter *counter, void *context)
 
     if (probe < 0 || !vmt_selection_has(names->selection, counter->name))
         return 0;
-    names->probes |= 1U << probe;
-    if (probe < VMT_COUNTED_PROBES)
-        snprintf(names->counted[probe], VMT_NAME_LIMIT, "%s", counter->name);
+    names->probes |= 1ULL << probe;
+    if (!names->first[probe][0])
+        snprintf(names->first[probe], VMT_NAME_LIMIT, "%s", counter->name);
     return 0;
 }
 
@@ -49,7 +44,7 @@ void names_init(struct names *names, const struct vmt_selection *selection)
     for (size_t i = 0; (term = vmt_selection_term(selection, i)); i++) {
         int probe = kind_traits(term).probe;
 
-        names->probes |= probe >= VMT_COUNTED_PROBES ? 1U << probe : 0;
+        names->probes |= probe >= VMT_COUNTED_PROBES ? 1ULL << probe : 0;
     }
 }
 
@@ -84,19 +79,30 @@ static bool offer(const struct names *names, char *buffer, const char *format, .
     return vmt_selection_has(names->selection, buffer);
 }
 
+static const char *bucket_of(const struct hit *hit)
+{
+#define AS_NAME(field, bound) #field,
+    static const char *const names[] = {VMT_GC_BUCKETS(AS_NAME)};
+
+    return names[vmt_bucket_of(hit->record->number)];
+}
+
 static bool name_pause(const struct names *names, const struct hit *hit, char *buffer)
 {
     const char *generation;
-    size_t bucket = 0;
 
     if (!text_starts_with(hit->detail, GENERATION))
         return false;
     generation = hit->detail + strlen(GENERATION);
-    while (buckets[bucket].bound != UINT64_MAX && hit->record->number >= buckets[bucket].bound)
-        bucket++;
     return offer(names, buffer, "gc.%.1s.collections", generation) ||
            offer(names, buffer, "gc.%.1s.pause_ns", generation) ||
-           offer(names, buffer, "gc.%.1s.%s", generation, buckets[bucket].name);
+           offer(names, buffer, "gc.%.1s.%s", generation, bucket_of(hit));
+}
+
+static bool name_wait(const struct names *names, const struct hit *hit, char *buffer)
+{
+    return offer(names, buffer, "gil.waits") || offer(names, buffer, "gil.wait_ns") ||
+           offer(names, buffer, "gil.waits%s", strchr(bucket_of(hit), '_'));
 }
 
 static bool name_specialization(const struct names *names, const struct vmt_layout *layout,
@@ -126,9 +132,16 @@ const char *names_of_hit(const struct names *names, const struct vmt_layout *lay
 {
     uint32_t probe = hit->record->probe.role;
 
-    if (probe < VMT_COUNTED_PROBES)
-        return names->counted[probe];
-    if (probe == VMT_PROBE_GC_PAUSE)
+    switch (probe) {
+    case VMT_PROBE_GC_PAUSE:
         return name_pause(names, hit, buffer) ? buffer : NULL;
-    return name_specialization(names, layout, hit, buffer) ? buffer : NULL;
+    case VMT_PROBE_GIL_WAIT:
+        return name_wait(names, hit, buffer) ? buffer : NULL;
+    case VMT_PROBE_SPECIALIZE_FAILURE:
+    case VMT_PROBE_MISS:
+    case VMT_PROBE_DEOPT:
+        return name_specialization(names, layout, hit, buffer) ? buffer : NULL;
+    default:
+        return names->first[probe];
+    }
 }

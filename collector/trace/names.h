@@ -8,8 +8,8 @@
 
 struct names {
     const struct vmt_selection *selection;
-    uint32_t probes; /* a bit for each enum vmt_probe that serves a selected counter */
-    char counted[VMT_COUNTED_PROBES][VMT_NAME_LIMIT];
+    uint64_t probes; /* a bit for each enum vmt_probe that serves a selected counter */
+    char first[VMT_PROBE_COUNT][VMT_NAME_LIMIT]; /* each one's first selected counter */
 };
 
 void names_init(struct names *names, const struct vmt_selection *selection);

@@ -85,6 +85,7 @@ static uint64_t cookie(const struct binary *binary, uint32_t role)
 int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
 {
     struct probe_list list = {.binary = binary};
+    uint64_t present;
     const struct vmt_wants stack = VMT_WANTS_OF(ring->plan.with_stack ? VMT_WANT(STACK) : 0);
     int err = probe_list_add_selectors(
         &list, vmt_wants_translate(&vmt_builtin_layout, stack, binary->layout),
@@ -92,8 +93,10 @@ int ring_attach(struct ring *ring, const struct binary *binary, pid_t pid)
 
     if (!err)
         err = probe_list_add(&list, VMT_BATCH_PROVIDER, "flush", cookie(binary, TRACE_ROLE_FLUSH));
+    /* An older interpreter lacks some probes, which is an error only if it has none of the rest. */
+    present = ring->plan.probes & probe_list_present(binary);
     for (enum vmt_probe probe = 0; !err && probe < VMT_PROBE_COUNT; probe++) {
-        if (ring->plan.probes & 1U << probe)
+        if ((present ? present : ring->plan.probes) >> probe & 1)
             err = probe_list_add_probe(&list, probe, cookie(binary, probe));
     }
     return err ? err : uprobes_attach(ring->uprobes, ring->bpf->progs.on_hit, &list, pid);

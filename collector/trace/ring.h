@@ -10,7 +10,7 @@
 #include "filter.h"
 
 struct ring_plan {
-    uint32_t probes; /* a bit for each enum vmt_probe */
+    uint64_t probes; /* a bit for each enum vmt_probe */
     bool with_stack;
     bool per_process; /* links will name a PID */
     uint32_t bytes;   /* a power of two, and at least a page */

@@ -48,7 +48,12 @@
     X(SPECIALIZE_FAILURE, specialize_failure, "an instruction cannot be specialized") \
     X(MISS, miss, "a specialized instruction's guard fails") \
     X(DEOPT, deopt, "a miss sends an instruction back to the specializer") \
-    X(GC_PAUSE, gc_pause, "a garbage collection has ended")
+    X(GC_PAUSE, gc_pause, "a garbage collection has ended") \
+    X(GIL_WAIT, gil_wait, "a thread has the GIL after waiting for it") \
+    X(ALLOC_OBJECT, alloc_object, "an object is made") \
+    X(IMPORT_LOAD, import_load, "an import has loaded a module, or failed to") \
+    X(CLASS_CREATED, class_created, "a class is made") \
+    X(LOST_INLINE_VALUES, lost_inline_values, "an instance loses its inline attribute values")
 
 /* The probes of provider `vmtally`. */
 #define VMT_PROBES(X) VMT_EVENTS(X) VMT_ORIGIN(X) VMT_RARE_EVENTS(X) VMT_VM_PROBES(X)
@@ -68,7 +73,14 @@
     X(STACK, stack, "add the Python callers to each probe hit") \
     X(BY_STACK, by_stack, "keep rows by call stack and line") \
     X(BY_THREAD, by_thread, "keep rows by thread and function") \
-    X(BYTECODES, bytecodes, "count executed bytecodes where they run")
+    X(BYTECODES, bytecodes, "count executed bytecodes where they run") \
+    X(GIL, gil, "time the waits for the GIL, and its holders") \
+    X(ALLOCS, allocs, "count allocated bytes and new objects") \
+    X(NEW_OBJECTS, new_objects, "count new objects, in a host that cannot always") \
+    X(IMPORTS, imports, "count imports and time their loads") \
+    X(CLASSES, classes, "count new classes") \
+    X(INSTANCES, instances, "count instances that lose their inline values") \
+    X(REGION_COUNTS, region_counts, "count each region's entries and CPU time")
 
 #define VMT_WANTS(X) VMT_EVENTS(X) VMT_ORIGIN(X) VMT_FEATURES(X)
 
@@ -95,6 +107,12 @@
     X("gc", "gc.*", "next to nothing outside collections") \
     X("vm", "rare,opcodes,pairs,spec,frames,objects,gc", "low: leaves the bytecode alone") \
     X("bytecodes", "bytecode.*", "low; moderate with rows") \
+    X("gil", "gil.*", "next to nothing: a clock reading when the GIL changes hands") \
+    X("allocs", "alloc.*", "low; moderate with rows") \
+    X("imports", "import.*", "next to nothing") \
+    X("classes", "class.*", "next to nothing") \
+    X("instances", "instance.*", "next to nothing") \
+    X("regions", "region.*", "a system call at each change of region") \
     X("all", "*", "very high: as instruction")
 
 /* X(field, key in a pystats dump, what it counts): the counters frame.<field>. */
@@ -141,6 +159,39 @@
 
 #define VMT_BYTECODE_COUNTERS(X) \
     X(executed, "", "bytecode instructions executed: the sum of opcode.*, with a place")
+
+/* The waits have the bounds of VMT_GC_BUCKETS. */
+#define VMT_GIL_COUNTERS(X) \
+    X(waits, "", "times that a thread had to wait for the GIL") \
+    X(wait_ns, "", "nanoseconds spent waiting for it") \
+    X(hold_ns, "", "nanoseconds spent holding it") \
+    X(forced_switches, "", "times that a waiting thread made the holder give it up") \
+    X(waits_under_10us, "", "waits of under 10 us") \
+    X(waits_under_100us, "", "waits of 10 to 100 us") \
+    X(waits_under_1ms, "", "waits of 100 us to 1 ms") \
+    X(waits_under_10ms, "", "waits of 1 to 10 ms") \
+    X(waits_under_100ms, "", "waits of 10 to 100 ms") \
+    X(waits_under_1s, "", "waits of 100 ms to 1 s") \
+    X(waits_over_1s, "", "waits of 1 s or more")
+
+#define VMT_ALLOC_COUNTERS(X) \
+    X(objects, "", "objects made, those from freelists included") \
+    X(bytes, "", "bytes taken from the object and memory allocators")
+
+#define VMT_IMPORT_COUNTERS(X) \
+    X(statements, "", "import statements executed") \
+    X(loads, "", "imports that had to look for their module") \
+    X(load_ns, "", "nanoseconds spent on those, without the loads inside them")
+
+#define VMT_CLASS_COUNTERS(X) \
+    X(created, "", "classes made")
+
+#define VMT_INSTANCE_COUNTERS(X) \
+    X(lost_inline_values, "", "instances whose attributes had to move to a dict")
+
+#define VMT_REGION_COUNTERS(X) \
+    X(entries, "", "regions entered") \
+    X(cpu_ns, "", "nanoseconds of CPU time in a region, without the regions inside it")
 
 /* X(slot, factor, other slot): what readers add to a slot, so that the VM need not. */
 #define VMT_TERMS(X) \
@@ -204,9 +255,9 @@ enum vmt_probe { VMT_PROBES(VMT_AS_PROBE) VMT_PROBE_COUNT };
 #define VMT_AS_WANT(ID, name, text) VMT_WANT_BIT_##ID,
 enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
 
-/* Masks of the first 32 wants. For any want, there is VMT_WANTED(). */
+/* Masks of the first 64 wants. Hot paths keep the first 32: see vmt_wants_mask(). */
 #define VMT_WANTED(wants, ID) vmt_wants_has(wants, VMT_WANT_BIT_##ID)
-#define VMT_WANT(ID) (1U << VMT_WANT_BIT_##ID)
+#define VMT_WANT(ID) (1ULL << VMT_WANT_BIT_##ID)
 #define VMT_WANTS_EVENTS (VMT_WANT(EXCEPTION_ORIGIN) - 1)
 #define VMT_WANTS_EXCEPTIONS                                                                       \
     (VMT_WANT(RAISE) | VMT_WANT(RERAISE) | VMT_WANT(EXCEPTION_HANDLED) | VMT_WANT(PY_UNWIND) |     \

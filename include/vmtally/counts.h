@@ -41,7 +41,21 @@ struct vmt_counts {
 };
 
 #define VMT_SLOT(member) (__builtin_offsetof(struct vmt_counts, member) / sizeof(__u64))
+#define VMT_GC_SLOT(generation, field)                                                             \
+    (VMT_SLOT(gc[0].field) + (generation) * (VMT_SLOT(gc[1]) - VMT_SLOT(gc[0])))
 #define VMT_SLOTS (sizeof(struct vmt_counts) / sizeof(__u64))
+
+/* How many slots past the first of its buckets a GC pause or a wait for the GIL is counted. */
+static inline unsigned vmt_bucket_of(__u64 ns)
+{
+#define VMT_AS_BOUND(field, bound) bound,
+    static const __u64 bounds[] = {VMT_GC_BUCKETS(VMT_AS_BOUND)};
+    unsigned bucket = 0;
+
+    while (ns >= bounds[bucket] && bounds[bucket] != ~0ULL)
+        bucket++;
+    return bucket;
+}
 
 /* A pair's slot is VMT_SLOTS plus its index here. */
 struct vmt_pair_counts {

@@ -18,7 +18,14 @@
     X(FRAME, frame, VMT_FRAME_COUNTERS, FRAMES, false, COUNT, RISE, "frames", "Calls and frames") \
     X(OBJECT, object, VMT_OBJECT_COUNTERS, OBJECTS, false, COUNT, NEVER, "objects", "Objects") \
     X(BYTECODE, bytecode, VMT_BYTECODE_COUNTERS, BYTECODES, true, COUNT, RISE, \
-      "bytecodes", "Bytecodes")
+      "bytecodes", "Bytecodes") \
+    X(GIL, gil, VMT_GIL_COUNTERS, GIL, true, COUNT, NEVER, "gil", "The GIL") \
+    X(ALLOC, alloc, VMT_ALLOC_COUNTERS, ALLOCS, true, COUNT, RISE, "allocs", "Allocations") \
+    X(IMPORT, import, VMT_IMPORT_COUNTERS, IMPORTS, true, COUNT, RISE, "imports", "Imports") \
+    X(CLASS, class, VMT_CLASS_COUNTERS, CLASSES, true, COUNT, RISE, "classes", "Classes") \
+    X(INSTANCE, instance, VMT_INSTANCE_COUNTERS, INSTANCES, true, COUNT, RISE, \
+      "instances", "Instances") \
+    X(REGION, region, VMT_REGION_COUNTERS, REGION_COUNTS, true, COUNT, NEVER, "regions", "Regions")
 
 /* Groups whose names follow from probes, opcodes or generations. Such a name is
  * <prefix>.<subject>, or <prefix>.<subject><infix><aspect>. The first row that fits decides.
@@ -44,7 +51,7 @@
       "specialization", "family", "outcome", "Outcomes of specialization") \
     X(FORM_MISS, miss, "", BREAKDOWN, true, COUNT, RISE, \
       "misses", "opcode", "", "Misses, by specialized form") \
-    X(GC, gc, ".", WHOLE, false, COUNT, NEVER, \
+    X(GC, gc, ".", WHOLE, true, COUNT, NEVER, \
       "gc_other", "generation", "kind", "GC counters of another version")
 
 /* Counters that differ from their group, or that grow when one of the VM's shared probes
@@ -58,9 +65,14 @@
     X(SPEC, "deopt", true, RISE, VMT_PROBE_DEOPT) \
     X(SPEC, "hit", false, FALL, -1) \
     X(SPEC, "success", false, NEVER, -1) \
-    X(GC, "collections", false, RISE, VMT_PROBE_GC_PAUSE) \
-    X(GC, "visits", false, RISE, -1) \
-    X(GC, "pause*", false, NEVER, VMT_PROBE_GC_PAUSE) \
+    X(GC, "collections", true, RISE, VMT_PROBE_GC_PAUSE) \
+    X(GC, "visits", true, RISE, -1) \
+    X(GC, "pause*", true, NEVER, VMT_PROBE_GC_PAUSE) \
+    X(GIL, "wait*", true, NEVER, VMT_PROBE_GIL_WAIT) \
+    X(ALLOC, "objects", true, RISE, VMT_PROBE_ALLOC_OBJECT) \
+    X(IMPORT, "load*", true, RISE, VMT_PROBE_IMPORT_LOAD) \
+    X(CLASS, "created", true, RISE, VMT_PROBE_CLASS_CREATED) \
+    X(INSTANCE, "lost_inline_values", true, RISE, VMT_PROBE_LOST_INLINE_VALUES) \
     X(FRAME, "inlined_py_calls", false, NEVER, -1) \
     X(OBJECT, "allocations*", false, RISE, -1) \
     X(OBJECT, "dict_materialized_*", false, RISE, -1)

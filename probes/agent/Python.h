@@ -49,6 +49,8 @@ struct _typeobject {
     Py_ssize_t tp_basicsize;
     char unread[128];
     unsigned long tp_flags;
+    char unread_next[208];
+    unsigned int tp_version_tag;
 };
 
 typedef struct {
@@ -193,6 +195,14 @@ typedef struct {
     } opaque;
 } PyCodeAddressRange;
 
+typedef struct {
+    void *ctx;
+    void *(*malloc)(void *, size_t);
+    void *(*calloc)(void *, size_t, size_t);
+    void *(*realloc)(void *, void *, size_t);
+    void (*free)(void *, void *);
+} PyMemAllocatorEx;
+
 struct _inittab {
     const char *name;
     PyObject *(*initfunc)(void);
@@ -236,6 +246,8 @@ struct _inittab {
 #define Py_MOD_PER_INTERPRETER_GIL_SUPPORTED ((void *)2)
 #define Py_MOD_GIL_NOT_USED ((void *)1)
 #define PYTHON_API_VERSION 1013
+#define PYMEM_DOMAIN_MEM 1
+#define PYMEM_DOMAIN_OBJ 2
 #define PyFunction_EVENT_MODIFY_CODE 2
 #define PyFunction_EVENT_MODIFY_DEFAULTS 3
 #define PyFunction_EVENT_MODIFY_KWDEFAULTS 4
@@ -255,6 +267,7 @@ extern PyObject *PyExc_ValueError;
 extern PyTypeObject PyBaseObject_Type;
 extern PyTypeObject PyCFunction_Type;
 extern PyTypeObject PyCode_Type;
+extern PyTypeObject PyContext_Type;
 extern PyTypeObject PyFunction_Type;
 extern PyTypeObject PyGetSetDescr_Type;
 extern PyTypeObject PyMethodDescr_Type;
@@ -273,10 +286,17 @@ PyObject *PyCMethod_New(PyMethodDef *, PyObject *, PyObject *, PyTypeObject *);
 int PyCallable_Check(PyObject *);
 void *PyCapsule_GetContext(PyObject *);
 void *PyCapsule_GetPointer(PyObject *, const char *);
+int PyCapsule_IsValid(PyObject *, const char *);
 PyObject *PyCapsule_New(void *, const char *, void (*)(PyObject *));
 int PyCapsule_SetContext(PyObject *, void *);
 int PyCapsule_SetDestructor(PyObject *, void (*)(PyObject *));
 PyObject *PyCode_GetCode(PyCodeObject *);
+int PyContextVar_Get(PyObject *, PyObject *, PyObject **);
+PyObject *PyContextVar_New(const char *, PyObject *);
+PyObject *PyContextVar_Set(PyObject *, PyObject *);
+PyObject *PyContext_CopyCurrent(void);
+int PyContext_Enter(PyObject *);
+int PyContext_Exit(PyObject *);
 int PyDict_AddWatcher(int (*)(unsigned, PyObject *, PyObject *, PyObject *));
 void PyDict_Clear(PyObject *);
 int PyDict_ClearWatcher(int);
@@ -305,6 +325,7 @@ PyCodeObject *PyFrame_GetCode(PyFrameObject *);
 int PyFrame_GetLasti(PyFrameObject *);
 int PyFunction_AddWatcher(int (*)(unsigned, PyFunctionObject *, PyObject *));
 int PyFunction_ClearWatcher(int);
+void PyFunction_SetVectorcall(PyFunctionObject *, vectorcallfunc);
 PyObject *PyImport_GetModuleDict(void);
 PyObject *PyImport_ImportModule(const char *);
 PyInterpreterState *PyInterpreterState_Get(void);
@@ -318,13 +339,16 @@ long PyLong_AsLong(PyObject *);
 unsigned long long PyLong_AsUnsignedLongLong(PyObject *);
 PyObject *PyLong_FromUnsignedLongLong(unsigned long long);
 void PyMem_Free(void *);
+void PyMem_GetAllocator(unsigned, PyMemAllocatorEx *);
 void PyMem_RawFree(void *);
+void PyMem_SetAllocator(unsigned, PyMemAllocatorEx *);
 PyObject *PyModuleDef_Init(PyModuleDef *);
 int PyModule_AddFunctions(PyObject *, PyMethodDef *);
 int PyModule_AddObjectRef(PyObject *, const char *, PyObject *);
 int PyModule_AddStringConstant(PyObject *, const char *, const char *);
 int PyModule_ExecDef(PyObject *, PyModuleDef *);
 PyObject *PyModule_FromDefAndSpec2(PyModuleDef *, PyObject *, int);
+PyModuleDef *PyModule_GetDef(PyObject *);
 PyObject *PyModule_GetDict(PyObject *);
 void *PyModule_GetState(PyObject *);
 PyObject *PyModule_New(const char *);
@@ -357,6 +381,7 @@ Py_ssize_t PyUnicode_GetLength(PyObject *);
 Py_UCS4 PyUnicode_ReadChar(PyObject *, Py_ssize_t);
 int PyUnstable_InterpreterFrame_GetLasti(struct _PyInterpreterFrame *);
 PyObject *PyVectorcall_Call(PyObject *, PyObject *, PyObject *);
+vectorcallfunc PyVectorcall_Function(PyObject *);
 int Py_AddPendingCall(int (*)(void *), void *);
 PyObject *Py_BuildValue(const char *, ...);
 void Py_DecRef(PyObject *);
@@ -371,7 +396,18 @@ PyObject *_PyObject_New(PyTypeObject *);
 const struct PyConfig *_Py_GetConfig(void);
 int _Py_IsInterpreterFinalizing(PyInterpreterState *);
 
-/* From 3.14. */
+/* What only some do: 3.12; those from 3.13; those from 3.14. */
+typedef int (*PyRefTracer)(PyObject *, unsigned, void *);
+enum { PyRefTracer_CREATE, PyRefTracer_DESTROY };
+
+__attribute__((weak)) PyThreadState *_PyThreadState_UncheckedGet(void);
+
+__attribute__((weak)) PyRefTracer PyRefTracer_GetTracer(void **);
+__attribute__((weak)) int PyRefTracer_SetTracer(PyRefTracer, void *);
+__attribute__((weak)) PyThreadState *PyThreadState_GetUnchecked(void);
+
+__attribute__((weak)) int PyContext_AddWatcher(int (*)(unsigned, PyObject *));
+__attribute__((weak)) int PyContext_ClearWatcher(int);
 __attribute__((weak)) void _PyEval_StartTheWorld(PyInterpreterState *);
 __attribute__((weak)) void _PyEval_StopTheWorld(PyInterpreterState *);
 

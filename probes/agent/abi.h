@@ -10,6 +10,14 @@ bool abi_check(void);
 /* PyModuleDef_Init() for a definition of ours, whose last slot must be Py_mod_gil. */
 PyObject *abi_define_module(PyModuleDef *definition);
 
+static inline int64_t abi_now_ns(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 static inline unsigned abi_minor(void)
 {
     return Py_Version >> 16 & 0xff;

@@ -4,14 +4,6 @@
 #include "agent/poll.h"
 #include "agent/threads.h"
 
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 static long item(PyObject *info, const char *key)
 {
     PyObject *value = PyDict_GetItemString(info, key);
@@ -25,25 +17,18 @@ static void end_collection(struct interp *interp, long generation, long collecte
 {
     static const char *const labels[VMT_GENERATIONS] = {"generation 0", "generation 1",
                                                         "generation 2"};
-    uint64_t pause = now_ns() - interp->gc.started_ns;
-    struct vmt_writer *writer = desk_here(interp)->writer;
+    struct vmt_hit hit = hit_here(interp);
 
-    if (writer && VMT_WANTED(&interp->shared.counting, GC)) {
-        struct vmt_gc_counts *counts = &writer->counts->gc[generation];
-
-        counts->collections++;
-        counts->collected += (__u64)collected;
-        counts->pause_ns += pause;
-#define TRY_BUCKET(field, bound) pause < (bound) ? &counts->field:
-        ++*(VMT_GC_BUCKETS(TRY_BUCKET) & counts->pauses_over_1s);
+    hit.number = abi_now_ns() - interp->gc.started_ns;
+    hit_prepare(&hit);
+    if (VMT_WANTED(&interp->shared.counting, GC)) {
+        hit_add(&hit, VMT_GC_SLOT(generation, collections), 1);
+        hit_add(&hit, VMT_GC_SLOT(generation, collected), collected);
+        hit_add(&hit, VMT_GC_SLOT(generation, pause_ns), hit.number);
+        hit_add(&hit, VMT_GC_SLOT(generation, pauses_under_10us) + vmt_bucket_of(hit.number), 1);
     }
-    if (vmt_raised(VMT_PROBE_GC_PAUSE)) {
-        struct vmt_hit hit = hit_here(interp);
-
-        hit.label = labels[generation];
-        hit.number = (long)pause;
-        hit_report(&hit, VMT_PROBE_GC_PAUSE, false);
-    }
+    hit.label = labels[generation];
+    hit_fire(&hit, VMT_PROBE_GC_PAUSE);
     if (vmt_raised(VMT_SEMAPHORE_GC_DONE))
         vmt_fire_gc_done(collected);
 }
@@ -105,7 +90,7 @@ static PyObject *on_collection(PyObject *self, PyObject *const *args, size_t nar
     if (PyUnicode_CompareWithASCIIString(args[0], "start") == 0) {
         if (vmt_raised(VMT_SEMAPHORE_GC_START))
             vmt_fire_gc_start((int)item(args[1], "generation"));
-        interp->gc.started_ns = now_ns();
+        interp->gc.started_ns = abi_now_ns();
         return Py_None;
     }
     generation = item(args[1], "generation");

@@ -3,6 +3,7 @@
 #include "agent/stacks.h"
 #include "agent/threads.h"
 #include "python/lines.h"
+#include "python/module.h"
 #include "python/names.h"
 #include "runtime/fire.h"
 #include "runtime/wants.h"
@@ -13,10 +14,28 @@ static const PyCodeObject *fields_of(const struct vmt_hit *hit)
     return hit->code && PyCode_Check(hit->code) ? VMT_AS(PyCodeObject, hit->code) : NULL;
 }
 
-static void count(const struct vmt_hit *hit, uint32_t slot)
+/* A class is known by its version, which spares spelling its name. */
+static uint32_t detail_of(const struct vmt_hit *hit)
+{
+    struct vmt_row_entry entry = {.key = {.where = hit->subject, .slot = VMT_ANSWER_LABEL}};
+
+    if (hit->label || !PyType_Check(hit->subject))
+        return vmt_rows_detail(hit);
+    entry.key.version = VMT_AS(PyTypeObject, hit->subject)->tp_version_tag;
+    entry.answer = vmt_rows_answer(hit->desk->writer, entry.key);
+    if (!entry.answer) {
+        entry.answer = vmt_rows_detail(hit);
+        vmt_rows_remember(hit->desk->writer, entry, false);
+    }
+    return (uint32_t)entry.answer;
+}
+
+void hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
 {
     struct vmt_writer *writer = hit->desk->writer;
 
+    if (!writer || !weight)
+        return;
     if (writer->row_wants) {
         struct vmt_row_key key = {
             .where = hit->code,
@@ -31,10 +50,10 @@ static void count(const struct vmt_hit *hit, uint32_t slot)
             key.where = (const char *)hit->code +
                         (hit->place == NO_PLACE ? 2L * hit->line + 1 : (long)hit->place);
         if (writer->row_wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject))
-            key.detail = vmt_rows_detail(hit);
-        vmt_rows_count(writer, key, hit, 1);
+            key.detail = detail_of(hit);
+        vmt_rows_add(vmt_rows_count_of(writer, key, hit), weight);
     }
-    ((__u64 *)writer->counts)[slot]++;
+    ((__u64 *)writer->counts)[slot] += weight;
 }
 
 static void fire_place(const struct vmt_hit *hit, vmt_place_probe *probe)
@@ -58,17 +77,45 @@ static void fire_documented(const struct vmt_hit *hit, uint32_t event)
         fire_place(hit, vmt_fire_line);
 }
 
-void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted)
+void hit_prepare(struct vmt_hit *hit)
 {
-    if (counted && VMT_WANTED(&hit->interp->shared.counting, BY_THREAD))
+    if (VMT_WANTED(&hit->interp->shared.counting, BY_THREAD))
         stacks_learn_name(hit->interp);
     hit->desk = desk_here(hit->interp);
-    if (counted && hit->desk->writer)
-        count(hit, VMT_SLOT(probes) + probe);
+}
+
+/* The frame may be about to be announced, so its note is dropped. No frame is announced while a
+ * tracer's or a tool's Python code runs. */
+void hit_prepare_in_allocator(struct vmt_hit *hit)
+{
+    hit->desk = desk_here(hit->interp);
+    hit->is_announced = hit->frame && hit->desk->writer && stacks_are_announced(hit->interp) &&
+                        !FRAME_FIELD(int, PyThreadState_Get(), tracing);
+    if (hit->is_announced)
+        vmt_stacks_announce(hit->desk->writer, hit->frame);
+}
+
+void hit_fire(const struct vmt_hit *hit, enum vmt_probe probe)
+{
     if (vmt_raised(probe))
         vmt_fire(hit, probe, hit->offset, hit->number);
+}
+
+void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted)
+{
+    hit_prepare(hit);
+    hit_add(hit, VMT_SLOT(probes) + probe, counted);
+    hit_fire(hit, probe);
     if (hit->interp->shared.probed & 1U << probe && fields_of(hit))
         fire_documented(hit, 1U << probe);
+}
+
+void vmt_host_add_here(uint32_t slot, uint64_t weight)
+{
+    struct vmt_hit hit = hit_here(interp_here());
+
+    hit_prepare(&hit);
+    hit_add(&hit, slot, weight);
 }
 
 bool vmt_host_has_code(const struct vmt_hit *hit)

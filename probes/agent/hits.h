@@ -8,4 +8,11 @@
 /* Adds one to the probe's counter and row if `counted`, and fires it if it is attached. */
 void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted);
 
+/* The same in steps, for other counters. Begin with one of the first two. The second neither
+ * allocates nor blocks, so it learns no thread's name. */
+void hit_prepare(struct vmt_hit *hit);
+void hit_prepare_in_allocator(struct vmt_hit *hit);
+void hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight);
+void hit_fire(const struct vmt_hit *hit, enum vmt_probe probe);
+
 #endif

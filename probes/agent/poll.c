@@ -1,5 +1,6 @@
 #include "agent/poll.h"
 
+#include "agent/allocators.h"
 #include "agent/door.h"
 
 PyObject *poll_semaphores(struct interp *interp)
@@ -8,6 +9,7 @@ PyObject *poll_semaphores(struct interp *interp)
 
     if (!vmt_is_stale(&interp->shared)) {
         door_check_interpreters();
+        allocators_check(interp);
         if (interp->shared.asked)
             vmt_flush_if_due();
     } else if (interp->python &&

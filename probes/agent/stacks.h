@@ -1,7 +1,7 @@
 /* The thread and the call that a hit belongs to. See runtime/stacks.h.
  *
- * The events that start and resume a frame announce it. They are on whenever any event is counted
- * by stack. Rare events do without, and each walks the whole stack. */
+ * The events that start and resume a frame announce it. They are on whenever events or allocations
+ * are counted by stack. What is rarer does without, and walks the whole stack each time. */
 #ifndef AGENT_STACKS_H
 #define AGENT_STACKS_H
 

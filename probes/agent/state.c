@@ -20,6 +20,14 @@ struct interp *interp_here(void)
     return NULL;
 }
 
+struct interp *interp_if_any(void)
+{
+    bool is_in_one =
+        PyThreadState_GetUnchecked ? PyThreadState_GetUnchecked() : _PyThreadState_UncheckedGet();
+
+    return is_in_one ? interp_here() : NULL;
+}
+
 struct interp *interp_take(void)
 {
     for (size_t i = 0; i < VMT_DOORS; i++) {
@@ -99,16 +107,20 @@ PyObject *interp_loaded_module(const char *name)
     return module && PyModule_Check(module) ? module : NULL;
 }
 
-PyObject *interp_private_module(const char *name)
+PyObject *interp_init_builtin(const char *name)
 {
     const struct _inittab *builtin = PyImport_Inittab;
-    PyObject *spec, *module = NULL;
-    PyModuleDef *definition;
 
     while (builtin->name && strcmp(builtin->name, name) != 0)
         builtin++;
-    definition = builtin->name ? (PyModuleDef *)builtin->initfunc() : NULL;
-    spec = definition ? PyModule_New(name) : NULL;
+    return builtin->name ? builtin->initfunc() : NULL;
+}
+
+PyObject *interp_private_module(const char *name)
+{
+    PyModuleDef *definition = (PyModuleDef *)interp_init_builtin(name);
+    PyObject *spec = definition ? PyModule_New(name) : NULL, *module = NULL;
+
     if (spec && PyModule_AddStringConstant(spec, "name", name) == 0)
         module = PyModule_FromDefAndSpec2(definition, spec, PYTHON_API_VERSION);
     Py_XDECREF(spec);

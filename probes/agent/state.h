@@ -35,6 +35,9 @@ struct thread {
     uint64_t generation; /* the interpreter's, when the desk was last brought up to date */
     uint64_t id;
     struct vmt_lineage lineage;
+    struct vmt_presence presence;
+    uint64_t context_version; /* the thread state's, as `presence` knows it */
+    int64_t loads_ns;         /* see vmt_own_time() */
     /* See origin.c. These objects may be gone, and are only compared. */
     const void *noted, *noted_type;
     struct ended_generator {
@@ -63,6 +66,7 @@ enum wrap {
     WRAP_FREE_TOOL,
     WRAP_COUNT
 };
+enum heard { HEARD_BYTES, HEARD_OBJECTS, HEARD_COUNT };
 enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
 
 struct interp {
@@ -97,8 +101,14 @@ struct interp {
         PyObject *list; /* gc.callbacks, while ours is in it */
         PyObject *callback;
         PyObject *witness;
-        uint64_t started_ns;
+        int64_t started_ns;
     } gc;
+    PyObject *loader; /* see loads.c */
+    struct {
+        bool on;
+        int watcher;
+    } contexts;
+    bool hears[HEARD_COUNT]; /* see allocs.c */
     PyObject *wrapped[WRAP_COUNT];
 };
 
@@ -106,6 +116,8 @@ extern struct vmt_doorbell agent_doorbell;
 
 /* The entry of the calling thread's interpreter, or NULL. */
 struct interp *interp_here(void);
+/* Likewise, for a thread that may be in none. */
+struct interp *interp_if_any(void);
 
 /* A free entry for that interpreter, or NULL if there is none. */
 struct interp *interp_take(void);
@@ -121,6 +133,9 @@ PyObject *interp_new_callback(struct interp *interp, vectorcallfunc call, unsign
 
 /* A module that has been imported already, borrowed; or NULL. Importing would run Python code. */
 PyObject *interp_loaded_module(const char *name);
+
+/* What the function that sets a built-in module up returns: a definition or a module; or NULL. */
+PyObject *interp_init_builtin(const char *name);
 
 /* A new instance of a built-in module, outside sys.modules; or NULL, with or without an exception.
  */

@@ -2,9 +2,12 @@
 
 #include <vmtally/layout.h>
 
+#include "agent/allocators.h"
+#include "agent/contexts.h"
 #include "agent/door.h"
 #include "agent/frames.h"
 #include "agent/gc.h"
+#include "agent/loads.h"
 #include "agent/options.h"
 #include "agent/rare.h"
 #include "agent/threads.h"
@@ -67,6 +70,8 @@ struct vmt_wants vmt_host_served(void)
 {
     struct vmt_wants served = vmt_layout_wants(&vmt_builtin_layout, VMT_WANT_IS_SERVED);
 
+    if (!allocators_tell_of_objects())
+        served = vmt_wants_without(served, VMT_WANTS_OF(VMT_WANT(NEW_OBJECTS) | VMT_WANT(CLASSES)));
     return turn.has_tool ? served : vmt_wants_without(served, VMT_WANTS_OF(NEED_A_TOOL));
 }
 
@@ -130,21 +135,28 @@ static void set_hooks(struct interp *interp)
 {
     const struct vmt_interpreter *shared = &interp->shared;
     bool rare = wants_rare(shared), gc = wants_gc(shared);
-    uint32_t failed = 0;
+    bool bytes = VMT_WANTED(&shared->counting, ALLOCS);
+    bool objects = bytes || VMT_WANTED(&shared->counting, CLASSES) ||
+                   shared->seen[VMT_PROBE_ALLOC_OBJECT] || shared->seen[VMT_PROBE_CLASS_CREATED];
+    bool loads = VMT_WANTED(&shared->counting, IMPORTS) || shared->seen[VMT_PROBE_IMPORT_LOAD];
+    uint64_t failed = 0;
 
     if (!interp->door->hooked)
         door_forget_interpreters();
     door_check_interpreters();
     interp->door->no_tool = !turn.has_tool && wants_events(shared);
-    interp->door->hooked = shared->asked || shared->watched || rare || gc;
+    interp->door->hooked = shared->asked || shared->watched || rare || gc || objects || loads;
     if (interp->door->hooked && !interp->watches_forks)
         watch_forks(interp);
     wraps_set(interp, shared->asked, VMT_WANTED(&shared->counting, REGIONS));
     failed |= gc_watch(interp, gc) ? 0 : VMT_WANT(GC);
     failed |= rare_watch(interp, rare) ? 0 : VMT_WANT(RARE);
+    failed |= loads_watch(interp, loads) ? 0 : VMT_WANT(IMPORTS);
+    contexts_watch(interp, VMT_WANTED(&shared->counting, REGION_COUNTS));
     wraps_watch_tools(interp, false);
     failed |= tool_listen(interp, shared->watched) ? 0 : shared->watched;
     wraps_watch_tools(interp, interp->tool.id != NO_ID);
+    allocators_watch(interp, bytes, objects);
     if (failed && shared->asked)
         vmt_block_note_disturbance(VMT_WANTS_OF(failed));
 }
@@ -160,6 +172,7 @@ static void sync_once(struct interp *interp, bool announce)
 {
     bool was_asked = interp->shared.asked, ending = _Py_IsInterpreterFinalizing(interp->python);
 
+    allocators_check(interp);
     if (!ending) {
         options_describe_process();
         turn.has_tool = tool_is_possible(interp);
@@ -256,6 +269,7 @@ static void end_interp(PyObject *capsule)
     struct interp *interp = PyCapsule_GetPointer(capsule, KEY);
 
     interp->ended = true;
+    allocators_check(interp);
     door_check_interpreters();
     door_close(interp);
     if (interp->python == PyInterpreterState_Main()) {
@@ -268,6 +282,9 @@ static void end_interp(PyObject *capsule)
     wraps_watch_tools(interp, false);
     gc_watch(interp, false);
     rare_watch(interp, false);
+    loads_watch(interp, false);
+    contexts_watch(interp, false);
+    allocators_watch(interp, false, false);
     threads_leave(interp);
     vmt_leave(&interp->shared);
     interp_release(interp);

@@ -2,7 +2,8 @@
 
 #include "agent/abi.h"
 #include "python/lines.h"
-#include "runtime/regions.h"
+#include "python/module.h"
+#include "python/region.h"
 
 pthread_key_t threads_key;
 
@@ -25,6 +26,7 @@ static void drop(struct thread **link)
     VMT_PUBLISH(*link, thread->next);
     if (thread->desk.writer || thread->desk.lines)
         equip(&thread->desk, NULL);
+    vmt_presence_end(&thread->presence);
     free(thread);
 }
 
@@ -92,18 +94,42 @@ static struct thread *find_or_add(struct interp *interp)
         VMT_PUBLISH(threads, thread);
     }
     thread->interp = interp;
-    thread->hits = thread->name[0] = 0;
+    thread->hits = thread->context_version = thread->name[0] = 0;
     thread->generation = interp->generation - 1;
     thread->id = new_id();
     thread->lineage = (struct vmt_lineage){{{0}}};
     return thread;
 }
 
-static struct vmt_thread identify(struct interp *interp, const struct thread *thread)
+static struct vmt_thread identify(struct interp *interp, struct thread *thread)
 {
     return (struct vmt_thread){&interp->shared, thread ? thread->id : 0,
                                __atomic_load_n(&newest, __ATOMIC_RELAXED),
-                               thread ? &thread->lineage : NULL};
+                               thread ? &thread->lineage : NULL, thread ? &thread->presence : NULL};
+}
+
+/* Needs the mutex. A change of context that is noticed late leaves the counts right, because each
+ * count looks first. But some CPU time has then gone to the wrong region. */
+static void follow_context(struct interp *interp, struct thread *thread, bool is_late)
+{
+    const struct vmt_thread self = identify(interp, thread);
+
+    if (!thread || !thread_has_changed_context(interp, thread))
+        return;
+    thread->context_version = FRAME_FIELD(uint64_t, PyThreadState_Get(), context_version);
+    if (is_late && thread->presence.timed && VMT_WANTED(&interp->shared.counting, REGION_COUNTS))
+        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
+    if (vmt_presence_follow(&self, vmt_task_region(&interp->shared)))
+        thread->generation = interp->generation - 1;
+}
+
+void threads_follow_context(struct interp *interp)
+{
+    if (!interp->shared.task_variable)
+        return;
+    pthread_mutex_lock(&mutex);
+    follow_context(interp, find_or_add(interp), false);
+    pthread_mutex_unlock(&mutex);
 }
 
 struct thread *threads_bind(struct interp *interp)
@@ -115,6 +141,7 @@ struct thread *threads_bind(struct interp *interp)
     thread = find_or_add(interp);
     if (!thread && interp->shared.asked)
         vmt_block_fall_short(interp->shared.counting);
+    follow_context(interp, thread, true);
     if (thread && thread->generation != interp->generation) {
         const struct vmt_thread self = identify(interp, thread);
 
@@ -175,6 +202,7 @@ void threads_leave(struct interp *interp)
     for (struct thread *thread = threads; thread; thread = thread->next) {
         if (thread->interp == interp) {
             equip(&thread->desk, NULL);
+            vmt_presence_end(&thread->presence);
             thread->interp = NULL;
         }
     }
@@ -196,12 +224,19 @@ void threads_drop_others(void)
     drop_where(is_left_behind);
 }
 
-/* The runtime calls these between the two below, so the mutex is held. */
+/* Regions are changed between the last two of these, so the mutex is held. */
 struct vmt_thread vmt_host_thread(void)
 {
     struct interp *interp = interp_here();
 
     return identify(interp, find_or_add(interp));
+}
+
+struct vmt_interpreter *vmt_host_interpreter(void)
+{
+    struct interp *interp = interp_here();
+
+    return interp ? &interp->shared : NULL;
 }
 
 void vmt_host_regions_changed(void)
@@ -211,7 +246,13 @@ void vmt_host_regions_changed(void)
 
 bool vmt_host_lock_regions(void)
 {
-    return interp_here() && !pthread_mutex_lock(&mutex);
+    struct interp *interp = interp_here();
+
+    if (interp) {
+        pthread_mutex_lock(&mutex);
+        follow_context(interp, find_or_add(interp), true);
+    }
+    return interp;
 }
 
 void vmt_host_unlock_regions(void)

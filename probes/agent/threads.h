@@ -2,6 +2,7 @@
 #ifndef AGENT_THREADS_H
 #define AGENT_THREADS_H
 
+#include "agent/frames.h"
 #include "agent/state.h"
 
 extern pthread_key_t threads_key;
@@ -12,13 +13,25 @@ bool threads_begin(void);
 /* The calling thread, with its desk up to date; NULL without memory, which the block then says. */
 struct thread *threads_bind(struct interp *interp);
 
+/* Contexts matter once a task has had a region. */
+static inline bool thread_has_changed_context(const struct interp *interp,
+                                              const struct thread *thread)
+{
+    return interp->shared.task_variable &&
+           thread->context_version != FRAME_FIELD(uint64_t, PyThreadState_Get(), context_version);
+}
+
+/* The calling thread has just done so. */
+void threads_follow_context(struct interp *interp);
+
 static inline struct thread *thread_here(struct interp *interp)
 {
     struct thread *thread = pthread_getspecific(threads_key);
 
     if (__builtin_expect(thread && thread->interp == interp &&
                              thread->generation ==
-                                 __atomic_load_n(&interp->generation, __ATOMIC_RELAXED),
+                                 __atomic_load_n(&interp->generation, __ATOMIC_RELAXED) &&
+                             !thread_has_changed_context(interp, thread),
                          1))
         return thread;
     return threads_bind(interp);

@@ -185,12 +185,13 @@ bool tool_is_possible(struct interp *interp)
 
 bool tool_listen(struct interp *interp, uint32_t watched)
 {
+    const struct vmt_wants *counting = &interp->shared.counting;
     uint32_t events = watched & VMT_WANTS_EVENTS;
     bool whole;
 
     if (watched & VMT_WANT(EXCEPTION_ORIGIN))
         events |= VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND);
-    if (events && VMT_WANTED(&interp->shared.counting, BY_STACK))
+    if ((events || VMT_WANTED(counting, ALLOCS)) && VMT_WANTED(counting, BY_STACK))
         events |= STARTS;
     if (!has_id(interp) && (!events || !take_id(interp)))
         return !events;

@@ -3,6 +3,7 @@
  * specializer from calling its C function directly. */
 #include "agent/wraps.h"
 
+#include "agent/allocators.h"
 #include "agent/door.h"
 #include "agent/threads.h"
 #include "agent/tool.h"
@@ -36,6 +37,8 @@ static PyObject *leave_through(enum wrap wrap, PyObject *function, PARAMETERS)
 
     (ends ? vmt_startup_finish : vmt_startup_save)();
     door_check_interpreters();
+    if (interp_here())
+        allocators_check(interp_here());
     vmt_flush(VMT_FLUSH_FINAL);
     result = call_original(wrap, function, ARGUMENTS);
     vmt_startup_unsave();

@@ -27,7 +27,8 @@ _Static_assert(VMT_DECLARED_FAMILIES <= VMT_FAMILIES, "raise VMT_FAMILIES");
     {#prefix, "", VMT_SLOT(prefix), VMT_SLOT(prefix), LENGTH_OF(prefix), VMT_WANT_BIT_##WANT, \
      (has_place) ? VMT_GROUP_HAS_PLACE : 0},
 #define GC_GROUP(n) \
-    {"gc." #n, "GC[" #n "] ", VMT_SLOT(gc[n]), VMT_SLOT(gc), LENGTH_OF(gc[n]), VMT_WANT_BIT_GC, 0}
+    {"gc." #n, "GC[" #n "] ", VMT_SLOT(gc[n]), VMT_SLOT(gc), LENGTH_OF(gc[n]), VMT_WANT_BIT_GC, \
+     VMT_GROUP_HAS_PLACE}
 
 #define AS_EVENT(ID, name, text) {#name, "", #name, VMT_WANT_BIT_##ID},
 #define AS_ORIGIN(ID, name, text) {"origin", "", #name, VMT_WANT_BIT_##ID},

@@ -4,8 +4,8 @@
 #include "vmtally/selection.h"
 
 #include "runtime/consumer.h"
-#include "runtime/regions.h"
 #include "python/module.h"
+#include "python/region.h"
 #include "python/startup.h"
 
 typedef struct {
@@ -132,95 +132,13 @@ vmtally_is_exact(PyObject *module, PyObject *unused)
     return PyBool_FromLong(!vmt_consumer_fell_short(&state->consumer));
 }
 
-typedef struct {
-    PyObject_HEAD PyObject *name;
-    struct vmt_region *entries;
-} RegionObject;
-
-static PyObject *
-region_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
-{
-    static char *keywords[] = {"name", NULL};
-    PyObject *name;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "U:region", keywords,
-                                     &name)) {
-        return NULL;
-    }
-    // An exact str cannot be part of a cycle.
-    if ((name = PyUnicode_FromObject(name)) == NULL) {
-        return NULL;
-    }
-    RegionObject *region = PyObject_New(RegionObject, type);
-    if (region == NULL) {
-        Py_DECREF(name);
-        return NULL;
-    }
-    region->name = name;
-    region->entries = NULL;
-    return (PyObject *)region;
-}
-
-static void
-region_dealloc(PyObject *self)
-{
-    PyTypeObject *type = Py_TYPE(self);
-    Py_DECREF(((RegionObject *)self)->name);
-    PyObject_Free(self);
-    Py_DECREF(type);
-}
-
-static PyObject *
-region_enter(PyObject *self, PyObject *unused)
-{
-    char buffer[512];
-    struct vmt_text_buffer name = VMT_TEXT(buffer);
-    vmt_host_add_str(&name, ((RegionObject *)self)->name);
-    if (vmt_host_lock_regions()) {
-        vmt_region_enter(&((RegionObject *)self)->entries,
-                         vmt_text_end(&name));
-        vmt_host_unlock_regions();
-    }
-    return Py_NewRef(self);
-}
-
-static PyObject *
-region_exit(PyObject *self, PyObject *const *args, Py_ssize_t nargs)
-{
-    if (vmt_host_lock_regions()) {
-        vmt_region_exit(&((RegionObject *)self)->entries);
-        vmt_host_unlock_regions();
-    }
-    Py_RETURN_NONE;
-}
-
-static PyMethodDef region_methods[] = {
-    {"__enter__", region_enter, METH_NOARGS},
-    {"__exit__", _PyCFunction_CAST(region_exit), METH_FASTCALL},
-    {NULL},
-};
-
-static PyType_Slot region_slots[] = {
-    {Py_tp_doc, "region(name)\n--\n\n"
-                "Mark a `with` block for --regions and --by region."},
-    {Py_tp_new, region_new},
-    {Py_tp_dealloc, region_dealloc},
-    {Py_tp_methods, region_methods},
-    {0},
-};
-
-static PyType_Spec region_spec = {
-    .name = "vmtally.region",
-    .basicsize = sizeof(RegionObject),
-    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE,
-    .slots = region_slots,
-};
-
 static int
 module_exec(PyObject *module)
 {
     State *state = PyModule_GetState(module);
     if ((state->earlier = PyDict_New()) == NULL ||
-        PyModule_Add(module, "region", PyType_FromSpec(&region_spec)) < 0) {
+        PyModule_Add(module, "region", PyType_FromSpec(&vmt_region_spec)) <
+            0) {
         return -1;
     }
     return vmt_host_finish_module(module);

@@ -19,4 +19,10 @@ extern void vmt_host_end_turn(void);
 extern bool vmt_host_lock_regions(void);
 extern void vmt_host_unlock_regions(void);
 
+// The calling thread's, or NULL if the host does not count in it.
+extern struct vmt_interpreter *vmt_host_interpreter(void);
+
+// Adds to a slot, at whatever Python code the thread is running.
+extern void vmt_host_add_here(uint32_t slot, uint64_t weight);
+
 #endif

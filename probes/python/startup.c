@@ -16,11 +16,22 @@ static struct {
 static uint32_t
 row_wants(const char *by)
 {
-    return strcmp(by, "function") == 0 ? VMT_WANT(BY_FUNCTION)
-           : strcmp(by, "line") == 0   ? VMT_WANT(BY_LINE)
-           : strcmp(by, "stack") == 0  ? VMT_WANT(BY_STACK)
-           : strcmp(by, "thread") == 0 ? VMT_WANT(BY_THREAD)
-                                       : 0;
+    static const struct {
+        const char *name;
+        uint32_t want;
+    } keys[] = {
+        {"function", VMT_WANT(BY_FUNCTION)}, {"line", VMT_WANT(BY_LINE)},
+        {"stack", VMT_WANT(BY_STACK)},       {"thread", VMT_WANT(BY_THREAD)},
+        {"detail", VMT_WANT(BY_DETAIL)},     {"region", VMT_WANT(REGIONS)},
+    };
+    size_t length = strcspn(by, ",");
+    uint32_t rest = by[length] ? row_wants(by + length + 1) : 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(keys) && (rest || !by[length]); i++) {
+        if (strncmp(by, keys[i].name, length) == 0 && !keys[i].name[length]) {
+            return keys[i].want | rest;
+        }
+    }
+    return 0;
 }
 
 int
@@ -30,8 +41,8 @@ vmt_startup_begin(const char *set, const char *by, size_t argc,
     char error[512];
     uint32_t rows = by ? row_wants(by) : 0;
     if (by != NULL && rows == 0) {
-        fputs("vmtally: -X vmtally_by takes 'function', 'line', 'stack' "
-              "or 'thread'\n",
+        fputs("vmtally: -X vmtally_by takes 'function', 'line', 'stack', "
+              "'thread', 'detail' or 'region', or several with commas\n",
               stderr);
         return -1;
     }

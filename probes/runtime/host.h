@@ -30,6 +30,7 @@ struct vmt_thread {
     uint64_t id;                       /* a thread that starts later has a higher one */
     uint64_t newest;                   /* the highest id so far */
     const struct vmt_lineage *lineage; /* NULL if the host does not know it */
+    struct vmt_presence *presence;     /* NULL for lack of memory */
 };
 struct vmt_thread vmt_host_thread(void);
 

@@ -7,7 +7,7 @@
 
 #include <vmtally/wants.h>
 
-#define VMT_SEMAPHORES 88 /* a multiple of 8, so that a poll reads whole vectors */
+#define VMT_SEMAPHORES 96 /* a multiple of 8, so that a poll reads whole vectors */
 
 #define VMT_ANCESTORS 8
 
@@ -19,14 +19,23 @@ struct vmt_lineage {
     } ancestors[VMT_ANCESTORS];
 };
 
+/* What regions.c keeps for a thread. */
+struct vmt_presence {
+    struct vmt_region *task;  /* the last one entered in the running task, open or not */
+    struct vmt_region *timed; /* the one that has had the thread's CPU time since `since_ns` */
+    uint64_t since_ns;
+    uint64_t nonce; /* of the block for which the clock was read */
+};
+
 struct vmt_interpreter {
-    struct vmt_wants counting;  /* asked for and served */
-    uint32_t watched;           /* a mask of the events that are counted or probed */
-    uint32_t probed;            /* of those, the ones that fire a probe */
-    bool asked;                 /* for anything, served or not; so the block is open */
-    bool raised;                /* `seen` is not all zero */
-    bool in_stats_region;       /* between sys._stats_on() and sys._stats_off() */
-    struct vmt_region *regions; /* those that are open, newest first */
+    struct vmt_wants counting;     /* asked for and served */
+    uint32_t watched;              /* a mask of the events that are counted or probed */
+    uint32_t probed;               /* of those, the ones that fire a probe */
+    bool asked;                    /* for anything, served or not; so the block is open */
+    bool raised;                   /* `seen` is not all zero */
+    bool in_stats_region;          /* between sys._stats_on() and sys._stats_off() */
+    struct vmt_region *regions;    /* those that are open, newest first */
+    struct _object *task_variable; /* a ContextVar; NULL until a task has had a region */
     uint16_t seen[VMT_SEMAPHORES];
 };
 

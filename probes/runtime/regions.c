@@ -1,87 +1,265 @@
 #include "runtime/regions.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include <vmtally/catalogue.h>
 
 #include "runtime/block.h"
 
+/* An open region is in one list: a thread's in its interpreter's, and a task's in its object's, so
+ * that no search is longer for there being many tasks. */
 struct vmt_region {
-    struct vmt_region *next;           /* in the interpreter's list */
-    struct vmt_region **link;          /* what points here in that list */
-    struct vmt_region *entered_before; /* with the same object */
+    struct vmt_region *next;
+    struct vmt_region **link;          /* what points here in that list; NULL once closed */
+    struct vmt_region *entered_before; /* a thread's: with the same object */
+    struct vmt_region *outer;          /* a task's: the one that it was entered in */
+    const struct vmt_entries *owner;   /* a task's */
     uint64_t thread;
     uint64_t newest_thread; /* when it was entered */
+    uint64_t serial;
+    uint64_t cpu_ns;
+    uint64_t nonce; /* of the block for which `cpu_ns` was measured */
+    unsigned references;
     char name[];
 };
 
-static bool are_counted(const struct vmt_thread *thread)
+struct vmt_region *vmt_region_hold(struct vmt_region *region)
 {
-    return VMT_WANTED(&thread->interpreter->counting, REGIONS);
+    if (region)
+        __atomic_add_fetch(&region->references, 1, __ATOMIC_RELAXED);
+    return region;
 }
 
-void vmt_region_enter(struct vmt_region **entries, const char *name)
+void vmt_region_release(struct vmt_region *region)
 {
-    const struct vmt_thread thread = vmt_host_thread();
-    struct vmt_region **head = &thread.interpreter->regions;
-    size_t size = strlen(name) + 1;
-    struct vmt_region *region = malloc(sizeof(*region) + size);
+    while (region && __atomic_sub_fetch(&region->references, 1, __ATOMIC_ACQ_REL) == 0) {
+        struct vmt_region *outer = region->outer;
 
-    if (!region) {
-        if (are_counted(&thread))
-            vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGIONS)));
-        return;
-    }
-    *region = (struct vmt_region){*head, head, *entries, thread.id, thread.newest};
-    memcpy(region->name, name, size);
-    if (region->next)
-        region->next->link = &region->next;
-    *head = *entries = region;
-    if (are_counted(&thread))
-        vmt_host_regions_changed();
-}
-
-void vmt_region_exit(struct vmt_region **entries)
-{
-    const struct vmt_thread thread = vmt_host_thread();
-    struct vmt_region **own = entries, *region;
-
-    while (*own && (*own)->thread != thread.id)
-        own = &(*own)->entered_before;
-    /* A generator can leave a region in another thread than it entered it in. */
-    own = *own ? own : entries;
-    region = *own;
-    if (!region)
-        return;
-    *own = region->entered_before;
-    *region->link = region->next;
-    if (region->next)
-        region->next->link = region->link;
-    free(region);
-    if (are_counted(&thread))
-        vmt_host_regions_changed();
-}
-
-void vmt_regions_forget(struct vmt_interpreter *interpreter)
-{
-    while (interpreter->regions) {
-        struct vmt_region *region = interpreter->regions;
-
-        interpreter->regions = region->next;
         free(region);
+        region = outer;
     }
+}
+
+static void replace(struct vmt_region **holder, struct vmt_region *region)
+{
+    struct vmt_region *old = *holder;
+
+    *holder = vmt_region_hold(region);
+    vmt_region_release(old);
 }
 
 /* The innermost of a thread's open regions that were entered before it started this child. */
-static const struct vmt_region *find_region(const struct vmt_interpreter *interpreter,
-                                            struct vmt_ancestor ancestor)
+static struct vmt_region *find_region(const struct vmt_interpreter *interpreter,
+                                      struct vmt_ancestor ancestor)
 {
-    const struct vmt_region *region = interpreter->regions;
+    struct vmt_region *region = interpreter->regions;
 
     while (region && (region->thread != ancestor.thread || region->newest_thread >= ancestor.child))
         region = region->next;
     return region;
+}
+
+static struct vmt_region *first_open(struct vmt_region *region)
+{
+    while (region && !region->link)
+        region = region->outer;
+    return region;
+}
+
+/* The later of the thread's innermost region and its task's. */
+static struct vmt_region *own_region(const struct vmt_thread *thread)
+{
+    struct vmt_region *task = thread->presence ? first_open(thread->presence->task) : NULL;
+    struct vmt_region *own =
+        find_region(thread->interpreter, (struct vmt_ancestor){thread->id, UINT64_MAX});
+
+    return task && (!own || own->serial < task->serial) ? task : own;
+}
+
+static uint64_t cpu_ns(void)
+{
+    int saved_errno = errno;
+    struct timespec now = {0};
+
+    if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
+        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
+    errno = saved_errno;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Another block means a fork or a later attach, and then no earlier reading counts. */
+static uint64_t timing_nonce(const struct vmt_thread *thread)
+{
+    return VMT_WANTED(&thread->interpreter->counting, REGION_COUNTS) && vmt_block ? vmt_block->nonce
+                                                                                  : 0;
+}
+
+/* Gives the thread's time so far to the region that it was in, and goes on with the one it is in.
+ */
+static void retime(const struct vmt_thread *thread)
+{
+    struct vmt_presence *presence = thread->presence;
+    uint64_t nonce = timing_nonce(thread), now;
+    struct vmt_region *next = nonce ? own_region(thread) : NULL, *timed;
+
+    if (!presence)
+        return;
+    timed = nonce && presence->nonce == nonce ? presence->timed : NULL;
+    now = timed || next ? cpu_ns() : 0;
+    if (timed && now > presence->since_ns) {
+        timed->cpu_ns = (timed->nonce == nonce ? timed->cpu_ns : 0) + now - presence->since_ns;
+        timed->nonce = nonce;
+    }
+    replace(&presence->timed, next);
+    presence->since_ns = now;
+    presence->nonce = nonce;
+}
+
+static void changed(const struct vmt_thread *thread)
+{
+    retime(thread);
+    if (VMT_WANTED(&thread->interpreter->counting, REGIONS))
+        vmt_host_regions_changed();
+}
+
+void vmt_regions_fall_short(const struct vmt_interpreter *interpreter)
+{
+    struct vmt_wants lost = vmt_wants_common(
+        interpreter->counting, VMT_WANTS_OF(VMT_WANT(REGIONS) | VMT_WANT(REGION_COUNTS)));
+
+    if (vmt_wants_any(lost))
+        vmt_block_fall_short(lost);
+}
+
+static struct vmt_region *open_region(const struct vmt_thread *thread, struct vmt_region **head,
+                                      const char *name)
+{
+    static uint64_t serial;
+    size_t size = strlen(name) + 1;
+    struct vmt_region *region = thread->presence ? malloc(sizeof(*region) + size) : NULL;
+
+    if (!region) {
+        vmt_regions_fall_short(thread->interpreter);
+        return NULL;
+    }
+    *region = (struct vmt_region){
+        .next = *head,
+        .link = head,
+        .thread = thread->id,
+        .newest_thread = thread->newest,
+        .serial = __atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED),
+        .references = 1,
+    };
+    memcpy(region->name, name, size);
+    if (region->next)
+        region->next->link = &region->next;
+    return *head = region;
+}
+
+static void close_region(struct vmt_region *region)
+{
+    *region->link = region->next;
+    if (region->next)
+        region->next->link = region->link;
+    region->link = NULL;
+    vmt_region_release(region);
+}
+
+void vmt_region_enter(struct vmt_entries *entries, const char *name)
+{
+    const struct vmt_thread thread = vmt_host_thread();
+    struct vmt_region *region = open_region(&thread, &thread.interpreter->regions, name);
+
+    if (!region)
+        return;
+    region->entered_before = entries->of_threads;
+    entries->of_threads = region;
+    changed(&thread);
+}
+
+struct vmt_region *vmt_region_enter_task(struct vmt_entries *entries, const char *name)
+{
+    const struct vmt_thread thread = vmt_host_thread();
+    struct vmt_region *region = open_region(&thread, &entries->of_tasks, name);
+
+    if (!region)
+        return NULL;
+    region->owner = entries;
+    region->outer = vmt_region_hold(thread.presence->task);
+    /* Tasks that each start their successor would otherwise keep all the closed ones. */
+    for (struct vmt_region *inner = region; inner; inner = inner->outer)
+        replace(&inner->outer, first_open(inner->outer));
+    replace(&thread.presence->task, region);
+    changed(&thread);
+    return vmt_region_hold(region);
+}
+
+/* What leads to the entry that the thread is about to leave. A generator can leave a region in
+ * another thread or task than it entered it in, and then takes the newest. */
+static struct vmt_region **entry_to_leave(struct vmt_entries *entries,
+                                          const struct vmt_thread *thread)
+{
+    struct vmt_region **own = &entries->of_threads;
+
+    if (entries->of_tasks) {
+        struct vmt_region *region = thread->presence ? first_open(thread->presence->task) : NULL;
+
+        while (region && region->owner != entries)
+            region = first_open(region->outer);
+        return region ? region->link : &entries->of_tasks;
+    }
+    while (*own && (*own)->thread != thread->id)
+        own = &(*own)->entered_before;
+    return *own ? own : &entries->of_threads;
+}
+
+uint64_t vmt_region_take_time(struct vmt_entries *entries)
+{
+    const struct vmt_thread thread = vmt_host_thread();
+    struct vmt_region *region = *entry_to_leave(entries, &thread);
+
+    retime(&thread);
+    if (!region || region->nonce != timing_nonce(&thread))
+        return 0;
+    region->nonce = 0;
+    return region->cpu_ns;
+}
+
+void vmt_region_exit(struct vmt_entries *entries)
+{
+    const struct vmt_thread thread = vmt_host_thread();
+    struct vmt_region **own = entry_to_leave(entries, &thread), *region = *own;
+
+    if (!region)
+        return;
+    if (!region->owner)
+        *own = region->entered_before;
+    close_region(region);
+    changed(&thread);
+}
+
+void vmt_regions_forget(struct vmt_interpreter *interpreter)
+{
+    while (interpreter->regions)
+        close_region(interpreter->regions);
+}
+
+bool vmt_presence_follow(const struct vmt_thread *thread, struct vmt_region *task)
+{
+    if (thread->presence->task == task)
+        return false;
+    replace(&thread->presence->task, task);
+    retime(thread);
+    return true;
+}
+
+void vmt_presence_end(struct vmt_presence *presence)
+{
+    replace(&presence->task, NULL);
+    replace(&presence->timed, NULL);
 }
 
 struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child)
@@ -99,8 +277,7 @@ struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_
 const char *vmt_region_of(const struct vmt_thread *thread)
 {
     const struct vmt_ancestor *ancestors = thread->lineage ? thread->lineage->ancestors : NULL;
-    const struct vmt_region *region =
-        find_region(thread->interpreter, (struct vmt_ancestor){thread->id, UINT64_MAX});
+    const struct vmt_region *region = own_region(thread);
 
     for (int i = 0; !region && ancestors && i < VMT_ANCESTORS && ancestors[i].thread; i++)
         region = find_region(thread->interpreter, ancestors[i]);

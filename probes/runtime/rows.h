@@ -27,6 +27,7 @@ enum vmt_answer {
     VMT_ANSWER_CALL,
     VMT_ANSWER_LINES,
     VMT_ANSWER_LINE_SITES,
+    VMT_ANSWER_BY_TYPE, /* plus a slot: a count, with a type's version for the detail */
 };
 
 struct vmt_row_cache {
@@ -52,7 +53,7 @@ uint32_t vmt_rows_thread(uint64_t tid);
 /* Adds to the cache what it lacks. `is_new` says that the block has gained a record for it. */
 void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool is_new);
 
-/* The slow half of vmt_rows_count(). Never NULL. */
+/* The slow half of vmt_rows_count_of(). Never NULL. */
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit);
 
 /* The entry that holds the key, or the empty one where it belongs. */
@@ -79,14 +80,20 @@ static inline uint64_t vmt_rows_answer(const struct vmt_writer *writer, struct v
     return writer->cache ? vmt_rows_look_up(writer->cache, &key)->answer : 0;
 }
 
-/* Adds to a hit's row, for a writer that has `row_wants`. The weight is 1 for an event, or an
- * amount such as nanoseconds or bytes. Add the same to the slot afterwards. */
-static inline void vmt_rows_count(struct vmt_writer *writer, struct vmt_row_key key,
-                                  const struct vmt_hit *hit, __u64 weight)
+/* The count of a hit's row, for a writer that has `row_wants`. */
+static inline __u64 *vmt_rows_count_of(struct vmt_writer *writer, struct vmt_row_key key,
+                                       const struct vmt_hit *hit)
 {
     __u64 *count = writer->cache ? vmt_rows_look_up(writer->cache, &key)->count : NULL;
 
-    *(__builtin_expect(count != NULL, 1) ? count : vmt_rows_find(writer, key, hit)) += weight;
+    return __builtin_expect(count != NULL, 1) ? count : vmt_rows_find(writer, key, hit);
+}
+
+/* The weight is 1 for an event, or an amount such as nanoseconds or bytes. Add the same to the slot
+ * afterwards. */
+static inline void vmt_rows_add(__u64 *count, __u64 weight)
+{
+    *count += weight;
     __atomic_signal_fence(__ATOMIC_RELEASE);
 }
 

@@ -48,14 +48,11 @@ _PyVmtally_ContextOf(const Hit *hit)
                 : vmt_stacks_find(writer, hit, thread_record(hit->tstate));
 }
 
-void
-_PyVmtally_AddToRow(const Hit *hit, uint32_t slot, uint64_t weight)
+inline Py_ALWAYS_INLINE __u64 *
+_PyVmtally_RowOf(const Hit *hit, uint32_t slot)
 {
     struct vmt_writer *writer = VMTALLY_THREAD(hit->tstate)->writer;
     uint32_t wants = writer->row_wants;
-    if (wants == 0) {
-        return;
-    }
     struct vmt_row_key key = {
         .where =
             wants & VMT_WANT(BY_LINE) ? (const void *)hit->where : hit->code,
@@ -67,11 +64,19 @@ _PyVmtally_AddToRow(const Hit *hit, uint32_t slot, uint64_t weight)
         key.context = _PyVmtally_ContextOf(hit);
     }
     if (wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject)) {
-        key.detail = hit->subject || hit->suffix
+        key.detail = hit->subject || hit->suffix || hit->label_varies
                          ? vmt_rows_detail(hit)
                          : vmt_rows_label(writer, hit, hit->label);
     }
-    vmt_rows_count(writer, key, hit, weight);
+    return vmt_rows_count_of(writer, key, hit);
+}
+
+void
+_PyVmtally_AddToRow(const Hit *hit, uint32_t slot, uint64_t weight)
+{
+    if (VMTALLY_THREAD(hit->tstate)->writer->row_wants != 0) {
+        vmt_rows_add(_PyVmtally_RowOf(hit, slot), weight);
+    }
 }
 
 // NULL if an extension has given us something else.

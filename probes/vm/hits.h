@@ -15,10 +15,11 @@ typedef struct vmt_hit {
     int offset;                // in bytes, as sys.monitoring gives it
     int line;                  // used when there is no frame
     // The detail text is these three in a row, each of which may be NULL.
-    const char *label;
+    const char *label; // a constant, unless `label_varies`
     const char *suffix;
     PyObject *subject;
     bool subject_is_key; // a str stands for itself, not for its type
+    bool label_varies;
     long number;
 } Hit;
 
@@ -39,6 +40,13 @@ _PyVmtally_HitAt(PyThreadState *tstate, _PyInterpreterFrame *frame,
 // A hit at whatever Python code the thread is running, if any.
 extern Hit _PyVmtally_HitHere(PyThreadState *tstate);
 
+#define VMTALLY_WANTED(tstate, ID) \
+    VMT_WANTED(&(tstate)->interp->vmtally.shared.counting, ID)
+
+// Whether a want is counted, or the probe that goes with it attached.
+#define VMTALLY_WATCHED(tstate, WANT, PROBE) \
+    (VMTALLY_WANTED(tstate, WANT) || vmt_raised(VMT_PROBE_##PROBE))
+
 // Fires the probe if it is attached.
 static inline void
 _PyVmtally_Fire(const Hit *hit, enum vmt_probe probe)
@@ -54,6 +62,9 @@ extern void _PyVmtally_FireLegacy(const Hit *hit, int event);
 // The context for the key of the hit's row: its call, its thread, or 0.
 extern uint32_t _PyVmtally_ContextOf(const Hit *hit);
 
+// The count of the hit's row, for a writer that keeps rows. Never NULL.
+extern __u64 *_PyVmtally_RowOf(const Hit *hit, uint32_t slot);
+
 extern void _PyVmtally_AddToRow(const Hit *hit, uint32_t slot,
                                 uint64_t weight);
 
@@ -61,7 +72,7 @@ extern void _PyVmtally_AddToRow(const Hit *hit, uint32_t slot,
 static inline void
 _PyVmtally_Add(const Hit *hit, uint32_t slot, uint64_t weight)
 {
-    if (VMTALLY_COUNTING(hit->tstate->interp) & VMT_WANTS_ROWS) {
+    if (VMTALLY_COUNTING(hit->tstate->interp) & VMT_WANTS_ROWS && weight) {
         _PyVmtally_AddToRow(hit, slot, weight);
     }
     ((__u64 *)VMTALLY_THREAD(hit->tstate)->counts)[slot] += weight;

@@ -1,10 +1,12 @@
 // The patched VM's part of the module `vmtally`. The GIL does all its locking.
 #include "Python.h"
+#include "pycore_pystate.h"
 
 #include "vmtally/counts.h"
 #include "vmtally/layout.h"
 
 #include "python/module.h"
+#include "vm/hits.h"
 
 static PyObject *
 opcode_names(void)
@@ -39,9 +41,27 @@ vmt_host_end_turn(void)
 {
 }
 
+struct vmt_interpreter *
+vmt_host_interpreter(void)
+{
+    return &_PyInterpreterState_GET()->vmtally.shared;
+}
+
+void
+vmt_host_add_here(uint32_t slot, uint64_t weight)
+{
+    Hit hit = _PyVmtally_HitHere(_PyThreadState_GET());
+    _PyVmtally_Add(&hit, slot, weight);
+}
+
 bool
 vmt_host_lock_regions(void)
 {
+    // greenlet changes the context without telling CPython.
+    PyThreadState *tstate = _PyThreadState_GET();
+    if (VMTALLY_THREAD(tstate)->context_version != tstate->context_ver) {
+        VMTALLY_CONTEXT_CHANGED(tstate);
+    }
     return true;
 }
 

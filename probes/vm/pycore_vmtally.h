@@ -9,6 +9,7 @@
 
 #define VMTALLY_HOOK(...)
 #define VMTALLY_OR(ours, stock) stock
+#define VMTALLY_MALLOC_OBJECT PyObject_Malloc
 
 #else
 
@@ -26,6 +27,9 @@
 
 // Asks _Py_HandlePending() to call _PyVmtally_Sync().
 #define _PY_VMTALLY_SYNC_BIT (1U << 7)
+
+#define VMTALLY_NAME_SIZE 128 // of a thread that holds the GIL
+#define VMTALLY_HOLDS 16
 
 struct _PyInterpreterFrame;
 
@@ -54,6 +58,18 @@ struct _vmtally_thread {
     struct _vmtally_cursor cursor;
     void *unwinding, *unwinding_type; // see origin.c; compared only
     struct vmt_lineage lineage;
+    struct vmt_presence presence;
+    uint64_t context_version; // the thread state's, as `presence` knows it
+    size_t object_bytes;      // allocated for the object that is being made
+    const void *lost_values;  // see classes.c; compared only
+    PyTime_t loads_ns;        // see vmt_own_time()
+    struct _vmtally_gil_user {
+        PyTime_t began;   // its hold
+        PyTime_t counted; // how far that has been; 0 if it is not timed
+        PyTime_t yielded; // to a waiting thread; 0 once it has the GIL again
+        uint32_t holds;
+        char name[VMTALLY_NAME_SIZE];
+    } gil;
 };
 
 struct _vmtally_interp {
@@ -69,6 +85,13 @@ struct _vmtally_interp {
     bool gc_counted; // the collection under way has been, from its start
     uint64_t gc_visits;
     PyTime_t gc_started;
+    PyTime_t gil_watched; // since when
+    unsigned newest_hold;
+    struct _vmtally_hold { // the latest holds of the GIL, as a ring
+        PyTime_t began, ended;
+        uint64_t thread;
+        char name[VMTALLY_NAME_SIZE];
+    } holds[VMTALLY_HOLDS];
 };
 
 // A mask of what the interpreter counts.
@@ -83,6 +106,7 @@ struct _vmtally_switches {
     bool frames;
     bool objects;
     bool gc;
+    bool gil;
 };
 
 // Exported for shared modules such as _asyncio.
@@ -102,6 +126,7 @@ PyAPI_DATA(struct _vmtally_switches) _PyVmtally_on;
 extern PyStatus _PyVmtally_InitInterp(PyThreadState *tstate);
 extern void _PyVmtally_FiniInterp(PyInterpreterState *interp);
 extern void _PyVmtally_InitThread(PyThreadState *tstate);
+extern void _PyVmtally_EndThread(PyThreadState *tstate);
 extern void _PyVmtally_AfterFork(PyThreadState *tstate);
 extern void _PyVmtally_BeforeExit(void);
 PyAPI_FUNC(void) _PyVmtally_BeforeExec(void);
@@ -109,7 +134,8 @@ extern void _PyVmtally_ExecFailed(void);
 
 // Noticing an attach or a detach.
 extern void _PyVmtally_Poll(PyThreadState *tstate);
-extern void _PyVmtally_TookGIL(PyThreadState *tstate);
+// `since` is when the thread began to wait, or 0.
+extern void _PyVmtally_TookGIL(PyThreadState *tstate, PyTime_t since);
 extern void _PyVmtally_Sync(PyThreadState *tstate);
 
 // `changed` is the class, function or key that the event is about, or NULL.
@@ -121,6 +147,52 @@ extern void _PyVmtally_TypeModified(PyTypeObject *type);
 extern void _PyVmtally_CountEvaluator(PyThreadState *tstate,
                                       struct _PyInterpreterFrame *frame);
 extern void _PyVmtally_AllocatorsChanged(void);
+
+// The GIL.
+extern PyTime_t _PyVmtally_Now(void);
+extern void _PyVmtally_DropsGIL(PyThreadState *tstate);
+extern void _PyVmtally_YieldsGIL(PyThreadState *tstate);
+#define VMTALLY_IF_GIL(statement)              \
+    if (VMTALLY_UNLIKELY(_PyVmtally_on.gil)) { \
+        statement;                             \
+    }
+
+// Memory from these two must become an object before anything else is
+// allocated. Its bytes then count under that object's type.
+PyAPI_FUNC(void *) _PyVmtally_MallocObject(size_t size);
+extern void *_PyVmtally_CallocObject(size_t count, size_t size);
+#define VMTALLY_MALLOC_OBJECT _PyVmtally_MallocObject
+
+// Who must hear of each new object. This is tested instead of the reference
+// tracer, so that one test serves both.
+enum { VMTALLY_TRACER_HEARS = 1, VMTALLY_WE_HEAR = 2 };
+extern uint8_t _PyVmtally_hearers;
+extern void _PyVmtally_SetHearer(uint8_t hearer, bool on);
+extern void _PyVmtally_NewObject(PyObject *object);
+
+// Imports, classes, and instances that lose their inline values.
+struct _vmtally_load {
+    PyTime_t began; // 0 if it is not timed
+    PyTime_t loads_before;
+};
+extern void _PyVmtally_ImportStatement(PyThreadState *tstate, PyObject *name,
+                                       PyObject *level);
+extern struct _vmtally_load _PyVmtally_BeginLoad(PyThreadState *tstate);
+extern void _PyVmtally_EndLoad(PyThreadState *tstate,
+                               struct _vmtally_load load, PyObject *name);
+// One of the two names is NULL.
+extern void _PyVmtally_NewClass(PyObject *name, const char *c_name);
+extern void _PyVmtally_WillLoseValues(PyObject *object, PyObject *attribute);
+extern void _PyVmtally_AttributeOutgrewValues(PyObject *object,
+                                              PyObject *attribute);
+extern void _PyVmtally_DictOutgrewValues(PyDictValues *values);
+
+// Regions follow the context once a task has had one.
+extern void _PyVmtally_FollowContext(PyThreadState *tstate);
+#define VMTALLY_CONTEXT_CHANGED(tstate)                                     \
+    if (VMTALLY_UNLIKELY((tstate)->interp->vmtally.shared.task_variable)) { \
+        _PyVmtally_FollowContext(tstate);                                   \
+    }
 
 // The Python API.
 extern int _PyVmtally_AddConfigKeys(PyObject *config);

@@ -9,8 +9,10 @@
 #include "vmtally/layout.h"
 
 #include "python/lines.h"
+#include "python/region.h"
 #include "runtime/regions.h"
 #include "runtime/sync.h"
+#include "vm/gil.h"
 #include "vm/sync.h"
 
 #define LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)
@@ -30,6 +32,7 @@ _PyVmtally_Poll(PyThreadState *tstate)
         _Py_set_eval_breaker_bit(tstate, _PY_VMTALLY_SYNC_BIT);
     }
     else if (VMTALLY_UNLIKELY(shared->asked)) {
+        VMTALLY_IF_GIL(_PyVmtally_KeepsGIL(tstate));
         vmt_flush_if_due();
     }
 }
@@ -42,6 +45,7 @@ identify(PyThreadState *tstate)
         .id = tstate->id,
         .lineage = &VMTALLY_THREAD(tstate)->lineage,
         .newest = tstate->interp->threads.next_unique_id,
+        .presence = &VMTALLY_THREAD(tstate)->presence,
     };
 }
 
@@ -101,7 +105,18 @@ _PyVmtally_Rebind(PyThreadState *tstate)
 }
 
 void
-_PyVmtally_TookGIL(PyThreadState *tstate)
+_PyVmtally_FollowContext(PyThreadState *tstate)
+{
+    struct vmt_thread self = identify(tstate);
+    VMTALLY_THREAD(tstate)->context_version = tstate->context_ver;
+    if (vmt_presence_follow(&self, vmt_task_region(self.interpreter)) &&
+        VMT_WANTED(&self.interpreter->counting, REGIONS)) {
+        bind_thread(tstate);
+    }
+}
+
+void
+_PyVmtally_TookGIL(PyThreadState *tstate, PyTime_t since)
 {
     const struct _vmtally_interp *state = &tstate->interp->vmtally;
     if (VMTALLY_UNLIKELY(vmt_is_stale(&state->shared))) {
@@ -111,6 +126,14 @@ _PyVmtally_TookGIL(PyThreadState *tstate)
     if (VMTALLY_THREAD(tstate)->generation != state->generation) {
         bind_thread(tstate);
     }
+    VMTALLY_IF_GIL(_PyVmtally_HasGIL(tstate, since));
+}
+
+void
+_PyVmtally_EndThread(PyThreadState *tstate)
+{
+    VMTALLY_IF_GIL(_PyVmtally_DropsGIL(tstate));
+    vmt_presence_end(&VMTALLY_THREAD(tstate)->presence);
 }
 
 void
@@ -180,7 +203,7 @@ tell_other_interpreters(const PyInterpreterState *interp)
 }
 
 static void
-sync_interpreter(PyThreadState *tstate, bool announce)
+sync_interpreter(PyThreadState *tstate, bool is_new)
 {
     PyInterpreterState *interp = tstate->interp;
     struct _vmtally_interp *state = &interp->vmtally;
@@ -189,13 +212,14 @@ sync_interpreter(PyThreadState *tstate, bool announce)
     bool ending = _PyInterpreterState_GetFinalizing(interp) != NULL;
 
     leave_rows(VMTALLY_THREAD(tstate));
-    announce |= vmt_sync(&state->shared, ending);
+    bool announce = vmt_sync(&state->shared, ending) || is_new;
     if (!ending) {
         state->scope_epoch += state->shared.watched != before.watched;
         vmt_lines_forget(&interp->vmtally.lines);
         vmt_equip(&state->writer, &state->shared);
         // Instrumenting allocates, so the thread must have left a freed block.
         _PyVmtally_Rebind(tstate);
+        _PyVmtally_RestartGIL(tstate, &before, is_new);
     }
     // A collector takes CPU time before this for work that went uncounted.
     if (announce || (state->shared.asked && !before.asked)) {
@@ -248,7 +272,10 @@ vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
         .frames = VMT_WANTED(&wants, FRAMES),
         .objects = VMT_WANTED(&wants, OBJECTS),
         .gc = VMT_WANTED(&wants, GC),
+        .gil = VMT_WANTED(&wants, GIL) || semaphores[VMT_PROBE_GIL_WAIT],
     };
+    bool allocs =
+        VMT_WANTED(&wants, ALLOCS) || semaphores[VMT_PROBE_ALLOC_OBJECT];
     uint32_t mask = vmt_wants_mask(&wants);
     unsigned stubs = (mask & VMT_WANT(OPCODES) ? VMTALLY_STUBS_PAIRS : 0) |
                      (mask & VMT_WANT(BY_STACK) ? VMTALLY_STUBS_RESUME : 0) |
@@ -258,9 +285,12 @@ vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
                           : 0);
     _PyVmtally_on = on;
     _PyVmtally_SwitchStubs(stubs);
-    _PyVmtally_SwitchAllocators(on.objects);
+    _PyVmtally_SwitchAllocators((on.objects ? VMTALLY_COUNT_CALLS : 0) |
+                                (allocs ? VMTALLY_COUNT_BYTES : 0));
+    _PyVmtally_SetHearer(VMTALLY_WE_HEAR, allocs);
     return (vmt_wants_any(wants) ? 1 : 0) | stubs << 6 | (on.spec ? 4 : 0) |
-           (on.frames ? 8 : 0) | (on.objects ? 16 : 0) | (on.gc ? 32 : 0);
+           (on.frames ? 8 : 0) | (on.objects ? 16 : 0) | (on.gc ? 32 : 0) |
+           (on.gil ? 2 : 0) | (allocs ? 1024 : 0);
 }
 
 void

@@ -39,9 +39,11 @@ enum {
     VMTALLY_STUBS_PLACE = 8,  // and its rows
 };
 
+enum _vmtally_allocators { VMTALLY_COUNT_CALLS = 1, VMTALLY_COUNT_BYTES = 2 };
+
 // The switches, each defined beside the CPython code that it changes.
 extern void _PyVmtally_SwitchStubs(unsigned stubs);
-extern void _PyVmtally_SwitchAllocators(bool on);
+extern void _PyVmtally_SwitchAllocators(enum _vmtally_allocators on);
 extern void _PyVmtally_RecallOpcodes(PyInterpreterState *interp);
 extern void _PyVmtally_Reinstrument(PyThreadState *tstate);
 

@@ -77,7 +77,11 @@ main_thread(PyInterpreterState *interp)
         !DK_IS_UNICODE(((PyDictObject *)modules)->ma_keys)) {
         return NULL;
     }
-    PyObject *module = PyDict_GetItem(modules, &_Py_ID(threading));
+    // This needs no thread state, and a thread that is taking the GIL has
+    // none.
+    PyObject *key = &_Py_ID(threading), *module = NULL;
+    _Py_dict_lookup((PyDictObject *)modules, key, PyUnicode_Type.tp_hash(key),
+                    &module);
     PyObject *globals =
         module && PyModule_Check(module) ? PyModule_GetDict(module) : NULL;
     return globals != NULL ? item_of(globals, "_main_thread") : NULL;

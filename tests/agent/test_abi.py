@@ -77,7 +77,7 @@ def test_fields_and_constants(compile_for, version):
 
 
 def test_functions_and_variables(compile_for, plain, version):
-    declarations = HEADER.partition("visibility push(default)")[2].partition("/* From 3.14")[0]
+    declarations = HEADER.partition("visibility push(default)")[2].partition("/* What only")[0]
     if version == "3.12":
         declarations = declarations.replace("char *const *", "char **")
     declared = re.findall(r"^[^;(]*?(\w+)[;(]", declarations, re.M)
@@ -87,6 +87,19 @@ def test_functions_and_variables(compile_for, plain, version):
     needed = set(re.findall(r" U (_?Py\w+)", run("nm", "-D", AGENT).stdout))
     exported = set(run("nm", "-Dj", "--defined-only", plain.path.resolve()).stdout.split())
     assert len(needed) > 80 and needed <= exported and needed <= {*declared, "_PyRuntime"}
+
+
+def test_functions_that_some_versions_lack(compile_for, plain, version):
+    groups = [re.findall(r"^__attribute__\(\(weak\)\) (.*?(\w+)\(.*)", group, re.M)
+              for group in HEADER.partition("/* What only")[2].split("\n\n")[1:4]]
+    minor = int(version.split(".")[1].rstrip("t"))
+    ours = groups[0] if minor == 12 else groups[1] + groups[2] * (minor >= 14)
+    claims = "" if minor == 12 else (
+        '_Static_assert(PyRefTracer_CREATE == 0 && PyRefTracer_DESTROY == 1, "");'
+        "typedef int (*PyRefTracer)(PyObject *, unsigned, void *);")
+    compile_for(REAL + claims + "".join(line for line, _ in ours), "-fsyntax-only")
+    exported = run("nm", "-Dj", "--defined-only", plain.path.resolve()).stdout.split()
+    assert ours and {name for _, name in ours} <= set(exported)
 
 
 def same_place(ours, field, theirs, their_field):
@@ -159,7 +172,8 @@ def test_frames(compile_for, version):
     frame = "offsetof(_PyInterpreterFrame, {})".format
     real = evaluate(compile_for, REAL + "#include <opcode.h>", [
         f"offsetof(PyThreadState, {'cframe' if minor == 12 else 'current_frame'})",
-        "offsetof(PyThreadState, native_thread_id)", frame("owner"),
+        "offsetof(PyThreadState, native_thread_id)", "offsetof(PyThreadState, tracing)",
+        "offsetof(PyThreadState, context_ver)", frame("owner"),
         "offsetof(PyCodeObject, _co_firsttraceable)", "INSTRUMENTED_RESUME",
         frame("previous"), frame("prev_instr" if minor == 12 else "instr_ptr"),
         "FRAME_OWNED_BY_GENERATOR", "FRAME_OWNED_BY_FRAME_OBJECT + 1",

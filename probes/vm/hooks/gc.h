@@ -55,17 +55,16 @@ vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
         return;
     }
     uint64_t pause = now - state->gc_started;
-    if (state->gc_counted && _PyVmtally_on.gc) {
-        struct vmt_gc_counts *counts =
-            &VMTALLY_THREAD(tstate)->counts->gc[generation];
-        counts->collections++;
-        counts->visits += state->gc_visits;
-        counts->collected += collected;
-        counts->pause_ns += pause;
-#define VMTALLY_TRY_BUCKET(field, bound) pause < (bound) ? &counts->field:
-        ++*(VMT_GC_BUCKETS(VMTALLY_TRY_BUCKET) & counts->pauses_over_1s);
-    }
     Hit hit = _PyVmtally_HitHere(tstate);
+    if (state->gc_counted && _PyVmtally_on.gc) {
+        _PyVmtally_Count(&hit, VMT_GC_SLOT(generation, collections));
+        _PyVmtally_Add(&hit, VMT_GC_SLOT(generation, visits),
+                       state->gc_visits);
+        _PyVmtally_Add(&hit, VMT_GC_SLOT(generation, collected), collected);
+        _PyVmtally_Add(&hit, VMT_GC_SLOT(generation, pause_ns), pause);
+        _PyVmtally_Count(&hit, VMT_GC_SLOT(generation, pauses_under_10us) +
+                                   vmt_bucket_of(pause));
+    }
     hit.label = labels[generation];
     hit.number = (long)pause;
     _PyVmtally_Fire(&hit, VMT_PROBE_GC_PAUSE);

@@ -4,6 +4,7 @@
 // take it from a copy of the allocator table, which is what gets switched. The
 // real table stays as it is, so tracemalloc, the debug hooks and the
 // allocator's name never see us.
+#include "vm/allocs.h"
 #include "vm/sync.h"
 
 #undef OBJECT_STAT_INC
@@ -13,7 +14,8 @@
 
 static PyMemAllocatorEx vmtally_PyMem = PYMEM_ALLOC;
 static PyMemAllocatorEx vmtally_PyObject = PYOBJ_ALLOC;
-static bool vmtally_counts_allocations;
+static PyMemAllocatorEx vmtally_NewObject = PYOBJ_ALLOC;
+static enum _vmtally_allocators vmtally_allocators;
 
 // The size classes are those of pystats.
 static inline void
@@ -60,24 +62,84 @@ vmtally_count_free(void)
         vmtally_count_free();                                                \
         (real).free(ctx, pointer);                                           \
     }                                                                        \
+    static void *vmtally_##domain##_realloc(void *ctx, void *old,            \
+                                            size_t size)                     \
+    {                                                                        \
+        return (real).realloc(ctx, old, size);                               \
+    }                                                                        \
     static const PyMemAllocatorEx vmtally_counting_##domain = {              \
-        NULL, vmtally_##domain##_malloc, vmtally_##domain##_calloc, NULL,    \
-        vmtally_##domain##_free};
+        NULL, vmtally_##domain##_malloc, vmtally_##domain##_calloc,          \
+        vmtally_##domain##_realloc, vmtally_##domain##_free};
 
 VMTALLY_COUNTING_ALLOCATOR(mem, _PyMem)
 VMTALLY_COUNTING_ALLOCATOR(obj, _PyObject)
 
+// These count bytes, and all that the ones above do if that is wanted too.
+// `then` takes the memory and its size, and returns the memory.
+#define VMTALLY_WEIGHING_ALLOCATOR(name, domain, real, then)                \
+    static void *vmtally_weigh_##name##_malloc(void *ctx, size_t size)      \
+    {                                                                       \
+        return then(_PyVmtally_on.objects                                   \
+                        ? vmtally_##domain##_malloc(ctx, size)              \
+                        : (real).malloc(ctx, size),                         \
+                    size);                                                  \
+    }                                                                       \
+    static void *vmtally_weigh_##name##_calloc(void *ctx, size_t n,         \
+                                               size_t size)                 \
+    {                                                                       \
+        return then(_PyVmtally_on.objects                                   \
+                        ? vmtally_##domain##_calloc(ctx, n, size)           \
+                        : (real).calloc(ctx, n, size),                      \
+                    n * size);                                              \
+    }                                                                       \
+    static void *vmtally_weigh_##name##_realloc(void *ctx, void *old,       \
+                                                size_t size)                \
+    {                                                                       \
+        return then((real).realloc(ctx, old, size), size);                  \
+    }                                                                       \
+    static const PyMemAllocatorEx vmtally_weighing_##name = {               \
+        NULL, vmtally_weigh_##name##_malloc, vmtally_weigh_##name##_calloc, \
+        vmtally_weigh_##name##_realloc};
+
+VMTALLY_WEIGHING_ALLOCATOR(mem, mem, _PyMem, _PyVmtally_Allocated)
+VMTALLY_WEIGHING_ALLOCATOR(obj, obj, _PyObject, _PyVmtally_Allocated)
+VMTALLY_WEIGHING_ALLOCATOR(new, obj, _PyObject, _PyVmtally_AllocatedForObject)
+
+void *
+_PyVmtally_MallocObject(size_t size)
+{
+    if (size > (size_t)PY_SSIZE_T_MAX) {
+        return NULL;
+    }
+    return vmtally_NewObject.malloc(_PyObject.ctx, size);
+}
+
+void *
+_PyVmtally_CallocObject(size_t count, size_t size)
+{
+    if (size != 0 && count > (size_t)PY_SSIZE_T_MAX / size) {
+        return NULL;
+    }
+    return vmtally_NewObject.calloc(_PyObject.ctx, count, size);
+}
+
 // Other interpreters may be allocating, so each pointer changes at once.
 // Returns whether any had to.
 static bool
-vmtally_route(PyMemAllocatorEx *route, const PyMemAllocatorEx *to)
+vmtally_route(PyMemAllocatorEx *route, const PyMemAllocatorEx *real,
+              const PyMemAllocatorEx *counting,
+              const PyMemAllocatorEx *weighing)
 {
-    PyMemAllocatorEx wanted = *to;
-    bool changed = route->malloc != wanted.malloc ||
-                   route->calloc != wanted.calloc ||
-                   route->free != wanted.free;
+    enum _vmtally_allocators on = vmtally_allocators;
+    const PyMemAllocatorEx *plain = on & VMTALLY_COUNT_CALLS ? counting : real;
+    PyMemAllocatorEx wanted = on & VMTALLY_COUNT_BYTES ? *weighing : *plain;
+    wanted.free = plain->free;
+    bool changed =
+        route->malloc != wanted.malloc || route->calloc != wanted.calloc ||
+        route->realloc != wanted.realloc || route->free != wanted.free;
     __atomic_store_n(&route->malloc, wanted.malloc, __ATOMIC_RELAXED);
     __atomic_store_n(&route->calloc, wanted.calloc, __ATOMIC_RELAXED);
+    __atomic_store_n(&route->realloc, wanted.realloc, __ATOMIC_RELAXED);
     __atomic_store_n(&route->free, wanted.free, __ATOMIC_RELAXED);
     return changed;
 }
@@ -90,19 +152,20 @@ _PyVmtally_AllocatorsChanged(void)
 {
     for (bool changed = true; changed;) {
         _Py_atomic_fence_seq_cst();
-        bool on = vmtally_counts_allocations;
-        changed = vmtally_route(&vmtally_PyMem,
-                                on ? &vmtally_counting_mem : &_PyMem);
-        changed |= vmtally_route(&vmtally_PyObject,
-                                 on ? &vmtally_counting_obj : &_PyObject);
+        changed = vmtally_route(&vmtally_PyMem, &_PyMem, &vmtally_counting_mem,
+                                &vmtally_weighing_mem);
+        changed |= vmtally_route(&vmtally_PyObject, &_PyObject,
+                                 &vmtally_counting_obj, &vmtally_weighing_obj);
+        changed |= vmtally_route(&vmtally_NewObject, &_PyObject,
+                                 &vmtally_counting_obj, &vmtally_weighing_new);
     }
 }
 
 void
-_PyVmtally_SwitchAllocators(bool on)
+_PyVmtally_SwitchAllocators(enum _vmtally_allocators on)
 {
-    if (on != vmtally_counts_allocations) {
-        vmtally_counts_allocations = on;
+    if (on != vmtally_allocators) {
+        vmtally_allocators = on;
         _PyVmtally_AllocatorsChanged();
     }
 }

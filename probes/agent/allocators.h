@@ -1,0 +1,19 @@
+/* The hooks on CPython's allocators and on new objects. They belong to the whole process. */
+#ifndef AGENT_ALLOCATORS_H
+#define AGENT_ALLOCATORS_H
+
+#include "agent/state.h"
+
+/* 3.12 tells nobody of them. */
+static inline bool allocators_tell_of_objects(void)
+{
+    return PyRefTracer_SetTracer != NULL;
+}
+
+/* Needs the turn. */
+void allocators_watch(struct interp *interp, bool bytes, bool objects);
+
+/* Marks the counts as short if other code has put a hook of its own in the place of ours. */
+void allocators_check(const struct interp *interp);
+
+#endif
