@@ -49,6 +49,7 @@ static const char help[] =
     "Examples:\n"
     "  vmtally top -a\n"
     "  vmtally top -e time -p 1234\n"
+    "  vmtally top -e gil,allocs,regions -p 1234\n"
     "  vmtally top -e py_start,exceptions -p 1234 --children\n"
     "  vmtally top -e 'spec.*.miss' -- python3 server.py";
 
@@ -159,12 +160,13 @@ static int run(const struct top_options *options)
 {
     const struct session_options counting = {.target = &options->target,
                                              .selection = options->set.view.selection,
-                                             .by = RATES_KEYS,
+                                             .by = rates_keys(options->set.view.selection),
                                              .rate = options->rate};
     bool samples = vmt_selection_samples(counting.selection, NULL);
-    struct top top = {.options = options,
-                      .rates = rates_new(),
-                      .controls.view = samples ? RATES_FUNCTIONS : RATES_EVENTS};
+    struct top top = {
+        .options = options,
+        .rates = rates_new(),
+        .controls = {.keys = counting.by, .view = samples ? RATES_FUNCTIONS : RATES_EVENTS}};
     int err = top.rates ? start(&top, &counting) : message_error(-ENOMEM, "out of memory");
     int status;
 

@@ -12,14 +12,14 @@
 #include "base/text.h"
 #include "format/format.h"
 #include "format/prometheus_totals.h"
+#include "model/buckets.h"
 #include "model/coverage.h"
 #include "model/kind.h"
 
-#define PAUSES "vmtally_gc_pause_length_seconds"
 #define ESTIMATE "estimate"
 
 struct metric {
-    char name[2 * VMT_NAME_LIMIT]; /* "" for a bucket of the histogram */
+    char name[2 * VMT_NAME_LIMIT]; /* "" for a bucket of a histogram */
     const char *help;
     const char *aspect_label;
     bool in_seconds;
@@ -36,11 +36,24 @@ static const struct {
     {"pause_ns", {"vmtally_gc_pause_seconds_total", "Time spent collecting", "", true}},
 };
 
-#define AS_BUCKET(field, bound) {#field, bound},
-static const struct bucket {
-    const char *field;
-    uint64_t bound;
-} buckets[] = {VMT_GC_BUCKETS(AS_BUCKET)};
+/* The series of one metric are adjacent. */
+#define PAUSES(n)                                                                                  \
+    {"vmtally_gc_pause_length_seconds", "Lengths of garbage collections", #n, "gc." #n ".pauses_", \
+     "gc." #n ".pause_ns"}
+static const struct lengths {
+    const char *metric;
+    const char *help;
+    const char *generation; /* or NULL */
+    const char *buckets;    /* how their counters start */
+    const char *sum;
+} histograms[] = {
+    PAUSES(0),
+    PAUSES(1),
+    PAUSES(2),
+    {"vmtally_gil_wait_length_seconds", "Lengths of waits for the GIL", NULL, BUCKETS_OF_GIL,
+     "gil.wait_ns"},
+};
+_Static_assert(VMT_GENERATIONS == 3, "each generation has a histogram");
 
 struct page {
     FILE *out;
@@ -64,7 +77,7 @@ static struct metric metric_of(const char *counter, const struct name_parts *par
         if (strcmp(gc_metrics[i].aspect, parts->aspect) == 0)
             return gc_metrics[i].metric;
     }
-    if (parts->kind != KIND_GC || !text_starts_with(parts->aspect, "pauses_"))
+    if (!bucket_of_counter(counter))
         snprintf(metric.name, sizeof(metric.name), "vmtally_%s%s_total", group->metric,
                  suffixes[unit]);
     return metric;
@@ -243,66 +256,77 @@ static int print_metrics(struct page *page)
     return err;
 }
 
-/* The pauses of one generation, in one row or in the rest. */
+/* In one row, or in the rest. */
 struct histogram {
     bool exists;
-    uint64_t below[ARRAY_LENGTH(buckets)];
+    uint64_t below[BUCKETS];
     uint64_t count;
     uint64_t nanoseconds;
 };
 
 static struct histogram histogram_of(const struct page *page, const struct result *totals,
-                                     const struct row *row, unsigned generation)
+                                     const struct row *row, const struct lengths *lengths)
 {
-    struct histogram histogram = {0};
+    struct histogram histogram = {.nanoseconds = sample_of(page, totals, row, lengths->sum).value};
     char name[VMT_NAME_LIMIT];
 
-    for (size_t i = 0; i < ARRAY_LENGTH(buckets); i++) {
-        snprintf(name, sizeof(name), "gc.%u.%s", generation, buckets[i].field);
+    for (size_t i = 0; i < BUCKETS; i++) {
+        snprintf(name, sizeof(name), "%s%s", lengths->buckets, buckets[i].name);
 
         struct sample sample = sample_of(page, totals, row, name);
         histogram.exists |= sample.exists;
         histogram.below[i] = histogram.count += sample.value;
     }
-    snprintf(name, sizeof(name), "gc.%u.pause_ns", generation);
-    histogram.nanoseconds = sample_of(page, totals, row, name).value;
     return histogram;
 }
 
-static void start_pauses(struct page *page, const char *suffix, const struct row *row,
-                         unsigned generation)
+static void start_lengths(struct page *page, const char *suffix, const struct row *row,
+                          const struct lengths *lengths)
 {
-    fprintf(page->out, PAUSES "_%s", suffix);
-    put_label(page, "generation", (char[]){(char)('0' + generation), '\0'});
+    fprintf(page->out, "%s_%s", lengths->metric, suffix);
+    if (lengths->generation)
+        put_label(page, "generation", lengths->generation);
     put_row_labels(page, row);
 }
 
-static void print_pauses(struct page *page, const struct row *row, unsigned generation,
-                         bool *started)
+static void print_histogram(struct page *page, const struct row *row, const struct lengths *lengths,
+                            const struct histogram *histogram)
 {
-    struct histogram histogram = histogram_of(page, page->totals, row, generation);
-
-    if (!histogram.exists)
-        return;
-    if (page->before && !histogram_of(page, page->before, row, generation).exists)
-        histogram = (struct histogram){0};
-    if (!*started)
-        put_header(page, PAUSES, "histogram", "Lengths of garbage collections");
-    *started = true;
-
-    for (size_t i = 0; i < ARRAY_LENGTH(buckets); i++) {
+    for (size_t i = 0; i < BUCKETS; i++) {
         char bound[TEXT_COUNT_SIZE] = "+Inf";
 
         if (buckets[i].bound != UINT64_MAX)
             snprintf(bound, sizeof(bound), "%g", (double)buckets[i].bound / 1e9);
-        start_pauses(page, "bucket", row, generation);
+        start_lengths(page, "bucket", row, lengths);
         put_label(page, "le", bound);
-        end_series(page, histogram.below[i], false);
+        end_series(page, histogram->below[i], false);
     }
-    start_pauses(page, "sum", row, generation);
-    end_series(page, histogram.nanoseconds, true);
-    start_pauses(page, "count", row, generation);
-    end_series(page, histogram.count, false);
+    start_lengths(page, "sum", row, lengths);
+    end_series(page, histogram->nanoseconds, true);
+    start_lengths(page, "count", row, lengths);
+    end_series(page, histogram->count, false);
+}
+
+static void print_histograms(struct page *page)
+{
+    const char *started = "";
+
+    for (const struct lengths *one = histograms; one < histograms + ARRAY_LENGTH(histograms);
+         one++) {
+        for (size_t i = 0; i <= result_row_count(page->totals); i++) {
+            const struct row *row = row_or_rest(page, i);
+            struct histogram histogram = histogram_of(page, page->totals, row, one);
+
+            if (!histogram.exists)
+                continue;
+            if (page->before && !histogram_of(page, page->before, row, one).exists)
+                histogram = (struct histogram){0};
+            if (strcmp(started, one->metric) != 0)
+                put_header(page, one->metric, "histogram", one->help);
+            started = one->metric;
+            print_histogram(page, row, one, &histogram);
+        }
+    }
 }
 
 static void print_single(struct page *page, const char *name, const char *help, uint64_t value)
@@ -317,17 +341,13 @@ static void print_single(struct page *page, const char *name, const char *help, 
 static int print_page(struct page *page, bool is_first)
 {
     const struct result *totals = page->totals;
-    bool started = false;
     int err = 0;
 
     for (size_t i = 0; !err && i < totals->labels.count; i++)
         err = name_label(page, totals->labels.items[i]);
     if (!err)
         err = print_metrics(page);
-    for (size_t i = 0; i <= result_row_count(totals); i++) {
-        for (unsigned generation = 0; generation < VMT_GENERATIONS; generation++)
-            print_pauses(page, row_or_rest(page, i), generation, &started);
-    }
+    print_histograms(page);
     print_single(page, "vmtally_counted_seconds_total", "Time spent counting",
                  is_first && page->before ? 0 : totals->nanoseconds);
     if (totals->estimated.count) {

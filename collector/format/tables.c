@@ -1,9 +1,13 @@
 #include "format/tables.h"
 
 #include "summary/changes.h"
+#include "summary/paths.h"
 
 int tables_print(FILE *out, const struct table_style *style, struct document *document)
 {
+    if (!style->room.pictures) /* the page does it in its own way */
+        paths_shorten(document);
+
     int err = document->error ? document->error : style->print(out, document);
 
     document_release(document);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
@@ -204,6 +205,35 @@ void document_estimate(struct document *document, const char *sign, long double 
         document_entry(document, value, "%s~%s", sign, text_count(number, rounded));
 }
 
+void document_time(struct document *document, uint64_t nanoseconds)
+{
+    document_mean_time(document, nanoseconds, 1);
+}
+
+void document_mean_time(struct document *document, uint64_t nanoseconds, uint64_t count)
+{
+    char number[TEXT_COUNT_SIZE];
+
+    if (!count) {
+        document_unknown(document);
+        return;
+    }
+
+    uint64_t mean = nanoseconds / count;
+    uint64_t microseconds = mean / 1000 + (mean % 1000 >= 500);
+    document_entry(document, (double)mean, "%s.%03u ms", text_count(number, microseconds / 1000),
+                   (unsigned)(microseconds % 1000));
+}
+
+void document_bucket(struct document *document, const struct bucket *bucket)
+{
+    const char *length = strchr(bucket->name, '_') + 1;
+    int digits = (int)strspn(length, "0123456789");
+
+    document_entry(document, (double)bucket->bound, "%c %.*s %s",
+                   bucket->bound == UINT64_MAX ? '>' : '<', digits, length, length + digits);
+}
+
 void document_share(struct document *document, double part, double whole)
 {
     if (whole > 0)
@@ -228,13 +258,18 @@ static const struct key_column {
 };
 enum { PID, TID, THREAD, CGROUP, SCRIPT, REGION, FUNCTION, DETAIL, PLACE, CALLERS };
 
-void document_key_columns(struct document *document, unsigned by)
+void document_key_columns_as(struct document *document, unsigned by, const char *detail)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(key_columns); i++) {
         if (by & key_columns[i].by)
             document_column(document, i == PLACE || i == SCRIPT ? COLUMN_PATH : COLUMN_TEXT,
-                            key_columns[i].name);
+                            i == DETAIL && detail ? detail : key_columns[i].name);
     }
+}
+
+void document_key_columns(struct document *document, unsigned by)
+{
+    document_key_columns_as(document, by, NULL);
 }
 
 /* The nearest few, as in "parse:12 < load:40 (x3) < 9 more", where load has called itself. */
@@ -284,6 +319,11 @@ static void key_entry(struct document *document, size_t column, const struct key
         document_text(document, texts[column]);
     else
         document_unknown(document);
+}
+
+void document_place(struct document *document, const struct key *key)
+{
+    key_entry(document, PLACE, key);
 }
 
 void document_key(struct document *document, unsigned by, const struct key *key)

@@ -8,6 +8,7 @@
 
 #include "base/message.h"
 #include "base/strings.h"
+#include "model/buckets.h"
 #include "model/key.h"
 #include "summary/flame.h"
 
@@ -98,6 +99,10 @@ void document_text(struct document *document, const char *text);
 void document_count(struct document *document, uint64_t count);
 /* As "~1,200", or a time in nanoseconds as "~1,200.5 ms". */
 void document_estimate(struct document *document, const char *sign, long double size, bool is_time);
+/* Exact times, as "1,200.500 ms". The mean of none is unknown. */
+void document_time(struct document *document, uint64_t nanoseconds);
+void document_mean_time(struct document *document, uint64_t nanoseconds, uint64_t count);
+void document_bucket(struct document *document, const struct bucket *bucket); /* "< 10 ms" */
 void document_share(struct document *document, double part, double whole);
 void document_unknown(struct document *document);
 
@@ -105,6 +110,12 @@ void document_unknown(struct document *document);
  * key is the unattributed rest. */
 void document_key_columns(struct document *document, unsigned by);
 void document_key(struct document *document, unsigned by, const struct key *key);
+
+/* The same columns, with another name for that of the detail unless it is NULL. */
+void document_key_columns_as(struct document *document, unsigned by, const char *detail);
+
+/* A key's file and line alone, for a COLUMN_PATH. */
+void document_place(struct document *document, const struct key *key);
 
 static inline bool column_is_text(const struct column *column)
 {

@@ -1,13 +1,9 @@
 /* Garbage collections by generation, and the lengths of their pauses. */
 #include "summary/summary.h"
 
-#include <string.h>
-
 #include "base/array.h"
-#include "base/text.h"
+#include "model/buckets.h"
 
-#define AS_NAME(field, bound) #field,
-static const char *const buckets[] = {VMT_GC_BUCKETS(AS_NAME)};
 static const char *const amounts[] = {"collections", "collected", "visits"};
 
 static uint64_t total_of(const struct summary *summary, const char *generation, const char *field)
@@ -16,17 +12,6 @@ static uint64_t total_of(const struct summary *summary, const char *generation, 
 
     snprintf(name, sizeof(name), "gc.%s.%s", generation, field);
     return result_total(summary->result, name);
-}
-
-static void add_milliseconds(struct document *document, uint64_t nanoseconds, uint64_t pauses)
-{
-    if (nanoseconds && pauses) {
-        double each = (double)nanoseconds / (double)pauses;
-
-        document_entry(document, each, "%.3f ms", each / 1e6);
-    } else {
-        document_unknown(document);
-    }
 }
 
 static void list_generations(const struct summary *summary, const struct strings *generations)
@@ -47,8 +32,9 @@ static void list_generations(const struct summary *summary, const struct strings
         document_text(document, generation);
         for (size_t j = 0; j < ARRAY_LENGTH(amounts); j++)
             summary_total(summary, "gc.%s.%s", generation, amounts[j]);
-        add_milliseconds(document, paused, 1);
-        add_milliseconds(document, paused, total_of(summary, generation, "collections"));
+        summary_total(summary, "gc.%s.pause_ns", generation);
+        document_mean_time(document, paused,
+                           paused ? total_of(summary, generation, "collections") : 0);
     }
 }
 
@@ -59,12 +45,12 @@ static void list_pauses(const struct summary *summary, const struct strings *gen
     document_table(document, "Lengths of GC pauses");
     document_fold(document);
     document_column(document, COLUMN_TEXT, "generation");
-    for (size_t i = 0; i < ARRAY_LENGTH(buckets); i++)
-        document_column(document, COLUMN_NUMBER, buckets[i] + strlen("pauses_"));
+    for (size_t i = 0; i < BUCKETS; i++)
+        document_column(document, COLUMN_NUMBER, buckets[i].name);
     for (size_t i = 0; i < generations->count; i++) {
         document_text(document, generations->items[i]);
-        for (size_t j = 0; j < ARRAY_LENGTH(buckets); j++)
-            summary_total(summary, "gc.%s.%s", generations->items[i], buckets[j]);
+        for (size_t j = 0; j < BUCKETS; j++)
+            summary_total(summary, "gc.%s.pauses_%s", generations->items[i], buckets[j].name);
     }
 }
 
@@ -79,7 +65,8 @@ void summary_gc(const struct summary *summary)
 
         ranking_split(summary, &counters, i, &parts);
         document_check(summary->document, strings_insert(&generations, parts.subject));
-        has_buckets |= text_starts_with(parts.aspect, "pauses_");
+        has_buckets |= bucket_of_counter(
+                           result_counter(summary->result, counters.ranks[i].index).name) != NULL;
     }
     if (generations.count)
         list_generations(summary, &generations);

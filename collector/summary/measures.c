@@ -5,9 +5,19 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "model/buckets.h"
 #include "model/coverage.h"
+#include "summary/topics.h"
 
-enum rank { RANK_TIME, RANK_BYTECODES, RANK_MISSES, RANK_COUNTS, RANK_OUTCOMES, RANK_OTHER_UNITS };
+enum rank {
+    RANK_TIME,
+    RANK_BYTECODES,
+    RANK_MISSES,
+    RANK_LEADS, /* the first figure of a topic */
+    RANK_COUNTS,
+    RANK_OUTCOMES,
+    RANK_OTHER_UNITS
+};
 
 /* An outcome is counted up to three times over, and is read at the fullest of these levels. */
 static const struct outcome {
@@ -39,6 +49,10 @@ static struct measure measure_of(const char *counter)
     struct measure measure = {.name = counter, .counter = counter, .unit = kind_unit(counter)};
 
     measure.rank = measure.unit == UNIT_COUNT ? RANK_COUNTS : RANK_OTHER_UNITS;
+    for (size_t i = 0; topic_at(i); i++) {
+        if (topic_level(topic_at(i), 0, counter) != LEVELS)
+            measure.rank = RANK_LEADS;
+    }
     if (strcmp(counter, "time.cpu_ns") == 0) {
         measure.name = "time";
         measure.rank = RANK_TIME;
@@ -110,7 +124,7 @@ static int choose_from(struct measures *measures, const struct result *result,
             continue;
         if (outcome)
             sizes[outcome - outcomes][kind_of(name)] += (double)measure.size;
-        else if (kind_traits(name).has_place)
+        else if (kind_traits(name).has_place && !bucket_of_counter(name))
             insert(measures, &measure);
     }
     for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)

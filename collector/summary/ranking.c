@@ -6,8 +6,7 @@
 
 #include "base/array.h"
 
-void ranking_add(const struct summary *summary, struct ranking *ranking, size_t index,
-                 uint64_t value)
+void ranking_append(const struct summary *summary, struct ranking *ranking, struct rank rank)
 {
     struct rank *ranks = array_grow(ranking->ranks, ranking->count, sizeof(*ranks));
 
@@ -15,9 +14,15 @@ void ranking_add(const struct summary *summary, struct ranking *ranking, size_t 
         document_check(summary->document, -ENOMEM);
         return;
     }
-    ranks[ranking->count++] = (struct rank){index, value};
+    ranks[ranking->count++] = rank;
     ranking->ranks = ranks;
-    ranking->sum += (double)value;
+    ranking->sum += (double)rank.value;
+}
+
+void ranking_add(const struct summary *summary, struct ranking *ranking, size_t index,
+                 uint64_t value)
+{
+    ranking_append(summary, ranking, (struct rank){.index = index, .value = value});
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -25,7 +30,9 @@ static int compare_ranks(const void *left, const void *right)
     const struct rank *a = left;
     const struct rank *b = right;
 
-    return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->index, b->index);
+    if (a->value != b->value)
+        return COMPARE(b->value, a->value);
+    return a->second != b->second ? COMPARE(b->second, a->second) : COMPARE(a->index, b->index);
 }
 
 void ranking_sort(const struct summary *summary, struct ranking *ranking)

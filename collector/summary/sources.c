@@ -158,6 +158,8 @@ static void add_amounts(const struct sources *sources, const struct span *file,
             document_text(document, "");
         else if (measure->estimated)
             document_estimate(document, "", line->amounts[i], measure->unit == UNIT_NANOSECONDS);
+        else if (measure->unit == UNIT_NANOSECONDS)
+            document_time(document, line->amounts[i]);
         else
             document_count(document, line->amounts[i]);
     }

@@ -35,6 +35,11 @@ struct family {
 
 /* A miss goes on to the generic form, which defers or calls the specializer, so
  * the runs hold each miss once already. RESUME has nothing but misses. */
+static bool is_run(size_t aspect)
+{
+    return aspect != MISS && aspect != DEOPT;
+}
+
 static struct family family_named(const struct summary *summary, const char *name)
 {
     struct family family = {.rated = true};
@@ -44,12 +49,24 @@ static struct family family_named(const struct summary *summary, const char *nam
 
         snprintf(counter, sizeof(counter), "spec.%s.%s", name, aspects[i]);
         family.counts[i] = result_total(summary->result, counter);
-        if (i != MISS && i != DEOPT) {
+        if (is_run(i)) {
             family.rated &= coverage_has(summary->coverage, counter);
             family.runs = document_sum(summary->document, family.runs, family.counts[i]);
         }
     }
     return family;
+}
+
+bool summary_is_rated(const struct summary *summary, const char *counter)
+{
+    struct name_parts parts;
+
+    kind_split(counter, &parts);
+    for (size_t i = 0; parts.kind == KIND_SPEC && i < ASPECTS; i++) {
+        if (strcmp(parts.aspect, aspects[i]) == 0)
+            return is_run(i) && family_named(summary, parts.subject).rated;
+    }
+    return false;
 }
 
 /* Each family is ranked under the first of its counters, which are adjacent. */

@@ -129,6 +129,8 @@ void summary_amount(const struct summary *summary, const char *counter, uint64_t
 {
     if (result_is_estimate(summary->result, counter))
         document_estimate(summary->document, "", amount, kind_unit(counter) == UNIT_NANOSECONDS);
+    else if (kind_unit(counter) == UNIT_NANOSECONDS)
+        document_time(summary->document, amount);
     else
         document_count(summary->document, amount);
 }
@@ -149,40 +151,58 @@ void summary_total(const struct summary *summary, const char *format, ...)
         document_unknown(summary->document);
 }
 
-static void start_list(struct document *document, const char *title, enum unit unit, bool folded)
+static const char *listed_name(const struct summary *summary, const struct rank *rank)
 {
-    if (unit == UNIT_COUNT)
-        document_table(document, "%s", title);
-    else
-        document_table(document, "%s, in %s", title, kind_unit_name(unit));
-    if (folded)
-        document_fold(document);
-    document_column(document, COLUMN_BAR, kind_unit_name(unit));
-    document_column(document, COLUMN_TEXT, "counter");
+    const char *name = result_counter(summary->result, rank->index).name;
+
+    return result_is_estimate(summary->result, name) || bucket_of_counter(name) ? NULL : name;
 }
 
-/* These lists are short and fixed, so they are never cut. Each unit has its own. */
+/* These lists are short and fixed, so they are never cut. Counts come before other units. */
 static void list_counters(const struct summary *summary, const char *title, unsigned kinds,
                           bool folded)
 {
     struct document *document = summary->document;
     struct ranking counters = ranking_of_kinds(summary, kinds);
+    unsigned units = 0;
 
+    for (size_t i = 0; i < counters.count; i++) {
+        const char *name = listed_name(summary, &counters.ranks[i]);
+
+        units |= name ? 1U << kind_unit(name) : 0;
+    }
+    if (units) {
+        bool are_counts = units == 1U << UNIT_COUNT;
+
+        document_table(document, "%s", title);
+        if (folded)
+            document_fold(document);
+        document_column(document, are_counts ? COLUMN_BAR : COLUMN_NUMBER,
+                        are_counts ? "count" : "total");
+        document_column(document, COLUMN_TEXT, "counter");
+    }
     for (enum unit unit = 0; unit < UNITS; unit++) {
-        size_t listed = 0;
-
         for (size_t i = 0; i < counters.count; i++) {
-            const char *name = result_counter(summary->result, counters.ranks[i].index).name;
+            const char *name = listed_name(summary, &counters.ranks[i]);
 
-            if (kind_unit(name) != unit || result_is_estimate(summary->result, name))
+            if (!name || kind_unit(name) != unit)
                 continue;
-            if (!listed++)
-                start_list(document, title, unit, folded);
-            document_count(document, counters.ranks[i].value);
+            summary_amount(summary, name, counters.ranks[i].value);
             document_text(document, name);
         }
     }
     ranking_release(&counters);
+}
+
+/* Groups with a place are about the program, and the others about the interpreter. */
+static void list_plain_groups(const struct summary *summary, bool with_place)
+{
+    for (enum kind kind = 0; kind < KINDS; kind++) {
+        const struct group *group = kind_group(kind);
+
+        if (group->is_plain && group->traits.has_place == with_place)
+            list_counters(summary, group->title, KIND_BIT(kind), !with_place);
+    }
 }
 
 static void list_estimates(const struct summary *summary)
@@ -219,20 +239,21 @@ void summary_build(struct document *document, const struct result *result,
     list_estimates(&summary);
     list_counters(&summary, "Events", KIND_BIT(KIND_EVENT) | KIND_BIT(KIND_EXCEPTION), false);
     list_counters(&summary, "Rare events", KIND_BIT(KIND_RARE), false);
+    list_plain_groups(&summary, true);
+    summary_gil(&summary);
     document->chapter = CHAPTER_INTERPRETER;
     summary_opcodes(&summary);
     summary_specialization(&summary);
     summary_gc(&summary);
-    for (enum kind kind = 0; kind < KINDS; kind++) {
-        if (kind_group(kind)->is_plain)
-            list_counters(&summary, kind_group(kind)->title, KIND_BIT(kind), true);
-    }
+    list_plain_groups(&summary, false);
     document->chapter = CHAPTER_TOTALS;
     summary_matrix(&summary);
+    summary_places(&summary);
+    if (room->pictures && result->by & BY_STACK)
+        document_check(document, flame_of_result(result, &document->flame));
+    document->chapter = CHAPTER_SOURCE;
     if (room->pictures)
-        summary_pictures(&summary);
-    else
-        summary_places(&summary);
+        summary_sources(&summary);
 
     if (!document->table_count)
         document_fact(document, "counts: none above 0");

@@ -33,18 +33,22 @@ struct summary {
 void summary_opcodes(const struct summary *summary);
 void summary_specialization(const struct summary *summary);
 void summary_gc(const struct summary *summary);
+void summary_gil(const struct summary *summary);
 void summary_matrix(const struct summary *summary);
 void summary_places(const struct summary *summary);
-void summary_pictures(const struct summary *summary);
 void summary_sources(const struct summary *summary);
 
 /* Adds the line of advice for a miss reason to the current table, if it is a known one. */
 void summary_advise(const struct summary *summary, const char *reason);
 
+/* Whether the counter is one of the runs from which a hit rate follows, and all of its family's
+ * were counted. */
+bool summary_is_rated(const struct summary *summary, const char *counter);
+
 /* Explains in the current table why there are more failure reasons than failures, if so. */
 void summary_note_extra_reasons(const struct summary *summary);
 
-/* Adds an entry for a part of a counter, marked if that is an estimate. */
+/* Adds an entry for a part of a counter, in its unit and marked if it is an estimate. */
 void summary_amount(const struct summary *summary, const char *counter, uint64_t amount);
 
 /* Adds a counter's total as an entry, or a dash if it was not counted. */
@@ -55,6 +59,7 @@ struct ranking {
     struct rank {
         size_t index;
         uint64_t value;
+        uint64_t second; /* decides between equal values */
     } *ranks;
     size_t count;
     size_t shown; /* as many as there is room for */
@@ -62,6 +67,7 @@ struct ranking {
 };
 void ranking_add(const struct summary *summary, struct ranking *ranking, size_t index,
                  uint64_t value);
+void ranking_append(const struct summary *summary, struct ranking *ranking, struct rank rank);
 void ranking_sort(const struct summary *summary, struct ranking *ranking);
 void ranking_release(struct ranking *ranking);
 

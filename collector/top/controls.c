@@ -58,10 +58,16 @@ static void command(struct controls *controls, int key)
     case '1':
     case '2':
     case '3':
+    case '4':
+    case '5':
+        if (!rates_has_view(controls->keys, key - '1'))
+            return;
         controls->view = key - '1';
         break;
     case '\t':
-        controls->view = (controls->view + 1) % RATES_VIEWS;
+        do
+            controls->view = (controls->view + 1) % RATES_VIEWS;
+        while (!rates_has_view(controls->keys, controls->view));
         break;
     case 's':
         controls->order = (controls->order + 1) % RATES_ORDERS;

@@ -4,11 +4,12 @@
 
 #include "top/rates.h"
 
-#define CONTROLS_HELP "q quit  1-3/Tab view  s sort  / filter  Esc clear  p pause  arrows scroll"
+#define CONTROLS_HELP "q quit  1-5/Tab view  s sort  / filter  Esc clear  p pause  arrows scroll"
 #define CONTROLS_FILTER_SIZE 128
 
-/* Start from all zeros. */
+/* Start from the keys, and zeros. */
 struct controls {
+    unsigned keys; /* by which is counted, and so which views there are */
     enum rates_view view;
     enum rates_order order;
     char filter[CONTROLS_FILTER_SIZE];

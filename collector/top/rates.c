@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "model/kind.h"
+#include "model/buckets.h"
 
 #define UNATTRIBUTED "(unattributed)"
 
@@ -29,6 +29,27 @@ struct rates {
 
     struct buffer key; /* where each key is spelled */
 };
+
+unsigned rates_keys(const struct vmt_selection *selection)
+{
+    static const char *const detailed[] = {
+        "gil.waits",      "gil.wait_ns",       "alloc.objects",
+        "alloc.bytes",    "import.statements", "import.loads",
+        "import.load_ns", "class.created",     "instance.lost_inline_values"};
+    unsigned keys = BY_PROCESS | BY_SCRIPT | BY_FUNCTION;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(detailed); i++)
+        keys |= vmt_selection_has(selection, detailed[i]) ? BY_DETAIL : 0;
+    if (vmt_selection_has(selection, "region.entries") ||
+        vmt_selection_has(selection, "region.cpu_ns"))
+        keys |= BY_REGION;
+    return keys;
+}
+
+bool rates_has_view(unsigned keys, enum rates_view view)
+{
+    return view < RATES_DETAILS || keys & (view == RATES_DETAILS ? BY_DETAIL : BY_REGION);
+}
 
 struct rates *rates_new(void)
 {
@@ -72,6 +93,10 @@ static void spell_key(FILE *out, enum rates_view view, const char *counter, cons
         text_put_printable(out, key->function[0] ? key->function : "(no Python code)");
     else if (process)
         fprintf(out, "%u", key->pid);
+    else if (view == RATES_DETAILS && key && key->by & BY_DETAIL && key->detail[0])
+        text_put_printable(out, key->detail);
+    else if (view == RATES_REGIONS && key && key->by & BY_REGION)
+        text_put_printable(out, key->region[0] ? key->region : "(no region)");
     else if (view != RATES_EVENTS)
         fputs(UNATTRIBUTED, out);
     putc('\0', out);
@@ -90,9 +115,9 @@ static struct entry *new_entry(const char *texts, size_t size)
         entry->rate.counter = memcpy(entry->texts, texts, size);
         entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
         entry->rate.where = strchr(entry->rate.who, '\0') + 1;
-        entry->rate.section = strcmp(entry->rate.counter, KIND_CPU_TIME) == 0
-                                  ? 0
-                                  : 1 + kind_unit(entry->rate.counter);
+        entry->rate.unit = kind_unit(entry->rate.counter);
+        entry->rate.section =
+            strcmp(entry->rate.counter, KIND_CPU_TIME) == 0 ? 0 : 1 + entry->rate.unit;
         entry->rate.estimate = kind_of(entry->rate.counter) == KIND_TIME;
         if (strcmp(entry->rate.who, UNATTRIBUTED) == 0)
             entry->rate.section += 1 + UNITS;
@@ -101,7 +126,7 @@ static struct entry *new_entry(const char *texts, size_t size)
 }
 
 static int add(struct rates *rates, enum rates_view view, const char *counter,
-               const struct key *key, uint64_t value)
+               const struct key *key, uint64_t value, uint64_t events)
 {
     struct entry *entry;
 
@@ -124,28 +149,63 @@ static int add(struct rates *rates, enum rates_view view, const char *counter,
     }
     entry->active = rates->intervals;
     entry->rate.latest += value;
+    entry->rate.events += events;
     return __builtin_add_overflow(entry->rate.total, value, &entry->rate.total) ? -EOVERFLOW : 0;
+}
+
+/* Finds the counter of the events that a time was spent on. */
+static bool find_events(const struct result *interval, const char *counter, size_t *number)
+{
+    static const char *const endings[][2] = {{".pause_ns", "collections"},
+                                             {".wait_ns", "waits"},
+                                             {".load_ns", "loads"},
+                                             {"region.cpu_ns", "entries"}};
+    char name[2 * VMT_NAME_LIMIT];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
+        if (!text_ends_with(counter, endings[i][0]))
+            continue;
+        snprintf(name, sizeof(name), "%.*s.%s", (int)(strrchr(counter, '.') - counter), counter,
+                 endings[i][1]);
+        return result_find(interval, name, number);
+    }
+    return false;
+}
+
+/* In a row, or for a NULL row overall or unattributed, as the view has it. */
+static uint64_t value_of(const struct result *interval, enum rates_view view, const struct row *row,
+                         size_t number)
+{
+    struct counter counter = result_counter(interval, number);
+
+    if (row)
+        return row_value(row, number);
+    return view == RATES_EVENTS ? counter.total : counter.unattributed;
+}
+
+static int add_counter(struct rates *rates, enum rates_view view, const struct result *interval,
+                       const struct row *row, size_t number)
+{
+    const char *name = result_counter(interval, number).name;
+    size_t events;
+
+    if (view != RATES_EVENTS && bucket_repeats_a_count(interval, name))
+        return 0;
+    return add(rates, view, name, row ? &row->key : NULL, value_of(interval, view, row, number),
+               find_events(interval, name, &events) ? value_of(interval, view, row, events) : 0);
 }
 
 static int add_view(struct rates *rates, enum rates_view view, const struct result *interval)
 {
     int err = 0;
 
-    for (struct entry *entry = rates->entries[view]; entry; entry = entry->hh.next)
-        entry->rate.latest = 0;
-    for (size_t i = 0; !err && i < result_counter_count(interval); i++) {
-        struct counter counter = result_counter(interval, i);
-
-        err = add(rates, view, counter.name, NULL,
-                  view == RATES_EVENTS ? counter.total : counter.unattributed);
-    }
+    for (size_t i = 0; !err && i < result_counter_count(interval); i++)
+        err = add_counter(rates, view, interval, NULL, i);
     for (size_t i = 0; view != RATES_EVENTS && i < result_row_count(interval); i++) {
         const struct row *row = result_row(interval, i);
 
-        for (const struct cell *cell = row->cells; !err && cell < row->cells + row->cell_count;
-             cell++)
-            err = add(rates, view, result_counter(interval, cell->counter).name, &row->key,
-                      cell->value);
+        for (uint32_t j = 0; !err && j < row->cell_count; j++)
+            err = add_counter(rates, view, interval, row, row->cells[j].counter);
     }
     return err;
 }
@@ -181,7 +241,10 @@ int rates_add(struct rates *rates, const struct result *interval)
     rates->latest_ns = interval->nanoseconds;
     rates->total_ns += interval->nanoseconds;
     for (enum rates_view view = 0; !err && view < RATES_VIEWS; view++) {
-        err = add_view(rates, view, interval);
+        for (struct entry *entry = rates->entries[view]; entry; entry = entry->hh.next)
+            entry->rate.latest = 0;
+        if (rates_has_view(interval->by, view))
+            err = add_view(rates, view, interval);
         forget_idle(rates, view);
     }
     return err;

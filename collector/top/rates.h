@@ -2,24 +2,36 @@
 #ifndef TOP_RATES_H
 #define TOP_RATES_H
 
+#include "model/kind.h"
 #include "model/result.h"
 
 /* Past this many rows in a view, those that have been idle longest are forgotten. */
 #define RATES_LIMIT 20000
 
-/* The keys by which results must have been counted. */
-#define RATES_KEYS (BY_PROCESS | BY_SCRIPT | BY_FUNCTION)
-
-enum rates_view { RATES_EVENTS, RATES_FUNCTIONS, RATES_PROCESSES, RATES_VIEWS };
+enum rates_view {
+    RATES_EVENTS,
+    RATES_FUNCTIONS,
+    RATES_PROCESSES,
+    RATES_DETAILS,
+    RATES_REGIONS,
+    RATES_VIEWS
+};
 enum rates_order { RATES_BY_RATE, RATES_BY_TOTAL, RATES_BY_NAME, RATES_ORDERS };
 
-/* One counter in one function or process, or overall. Its texts are printable. */
+/* The keys by which to count a selection. Details and regions cost the program more, so they are
+ * only for the counters that say little without them. */
+unsigned rates_keys(const struct vmt_selection *selection);
+bool rates_has_view(unsigned keys, enum rates_view view);
+
+/* One counter in one function, process, detail or region, or overall. Its texts are printable. */
 struct rate {
     const char *counter;
-    const char *who;   /* the function or the PID */
+    const char *who;   /* the function, PID, detail or region */
     const char *where; /* its file and line, or its script */
     uint64_t latest;   /* counted in the last interval */
     uint64_t total;
+    uint64_t events; /* that a total of time was spent on; 0 if unknown */
+    enum unit unit;
     bool estimate;
 
     /* Sizes are compared only within a section: CPU time, counts, each other unit, and then the

@@ -16,22 +16,27 @@
 #define CUT_WIDTH 2
 
 enum { LINE_TITLE, LINE_TABS, LINE_HEADINGS, LINE_ROWS };
-enum { RATE, TOTAL, COUNTER, WHO, WHERE, FIELDS };
+enum { RATE, TOTAL, EACH, COUNTER, WHO, WHERE, FIELDS };
 enum style { PLAIN, FLUSH_RIGHT, KEEP_END };
 
-static const char *const view_names[RATES_VIEWS] = {"events", "functions", "processes"};
+static const char *const view_names[RATES_VIEWS] = {"events", "functions", "processes", "details",
+                                                    "regions"};
 static const char *const order_names[RATES_ORDERS] = {"rate", "total", "name"};
-static const enum style styles[FIELDS] = {FLUSH_RIGHT, FLUSH_RIGHT, PLAIN, PLAIN, KEEP_END};
+static const enum style styles[FIELDS] = {FLUSH_RIGHT, FLUSH_RIGHT, FLUSH_RIGHT,
+                                          PLAIN,       PLAIN,       KEEP_END};
 static const char *const headings[RATES_VIEWS][FIELDS] = {
-    {"PER SECOND", "TOTAL", "COUNTER", "", ""},
-    {"PER SECOND", "TOTAL", "COUNTER", "FUNCTION", "FILE"},
-    {"PER SECOND", "TOTAL", "COUNTER", "PID", "SCRIPT"},
+    {"PER SECOND", "TOTAL", "EACH", "COUNTER", "", ""},
+    {"PER SECOND", "TOTAL", "EACH", "COUNTER", "FUNCTION", "FILE"},
+    {"PER SECOND", "TOTAL", "EACH", "COUNTER", "PID", "SCRIPT"},
+    {"PER SECOND", "TOTAL", "EACH", "COUNTER", "DETAIL", ""},
+    {"PER SECOND", "TOTAL", "EACH", "COUNTER", "REGION", ""},
 };
 
 struct fields {
     const char *texts[FIELDS];
     char rate[TEXT_COUNT_SIZE];
     char total[TEXT_COUNT_SIZE];
+    char each[TEXT_COUNT_SIZE];
 };
 
 /* Steps over one character. One that this locale cannot show is a question mark. */
@@ -105,12 +110,18 @@ static void spell_fields(const struct rates *rates, const struct rate *rate, str
 {
     double per_second = rates_per_second(rates, rate);
 
-    *fields = (struct fields){
-        .texts = {fields->rate, fields->total, rate->counter, rate->who, rate->where}};
-    if (rate->estimate) {
-        /* Time in each second is a share of one core. */
-        snprintf(fields->rate, sizeof(fields->rate), "~%.1f%%", 100 * per_second / SECOND);
-        snprintf(fields->total, sizeof(fields->total), "~%.2f s", (double)rate->total / SECOND);
+    *fields = (struct fields){.texts = {fields->rate, fields->total, fields->each, rate->counter,
+                                        rate->who, rate->where}};
+    if (rate->events)
+        snprintf(fields->each, sizeof(fields->each), "%.3f ms",
+                 (double)rate->total / (double)rate->events / MILLISECOND);
+    if (rate->unit == UNIT_NANOSECONDS) {
+        const char *mark = rate->estimate ? "~" : "";
+
+        /* Time in each second is a share of one core, or of one thread's life. */
+        snprintf(fields->rate, sizeof(fields->rate), "%s%.1f%%", mark, 100 * per_second / SECOND);
+        snprintf(fields->total, sizeof(fields->total), "%s%.*f s", mark, rate->estimate ? 2 : 3,
+                 (double)rate->total / SECOND);
         return;
     }
     if (rate->latest && per_second < 10)
@@ -149,8 +160,10 @@ static void fit(int widths[FIELDS])
 
 static void draw_fields(int line, const int widths[FIELDS], const char *const texts[FIELDS])
 {
-    for (int field = 0, column = 0; field < FIELDS; column += widths[field++] + GAP)
+    for (int field = 0, column = 0; field < FIELDS; field++) {
         put_at(line, column, widths[field], styles[field], texts[field]);
+        column += widths[field] ? widths[field] + GAP : 0;
+    }
 }
 
 static void draw_table(const struct rates *rates, enum rates_view view,
@@ -159,11 +172,14 @@ static void draw_table(const struct rates *rates, enum rates_view view,
     int widths[FIELDS] = {[TOTAL] = (int)strlen("1,000,000")};
     struct fields fields;
 
-    widen(widths, headings[view]);
     for (long i = 0; i < count; i++) {
         spell_fields(rates, rows[i], &fields);
         widen(widths, fields.texts);
     }
+
+    int each = widths[EACH]; /* the column is there only for times that have a mean */
+    widen(widths, headings[view]);
+    widths[EACH] = each;
     fit(widths);
     draw_fields(LINE_HEADINGS, widths, headings[view]);
     mvchgat(LINE_HEADINGS, 0, -1, A_REVERSE, 0, NULL);
@@ -194,6 +210,8 @@ static void draw_tabs(const struct frame *frame, const struct controls *controls
     for (enum rates_view view = 0; view < RATES_VIEWS; view++) {
         bool chosen = view == controls->view;
 
+        if (!rates_has_view(controls->keys, view))
+            continue;
         attrset(chosen ? A_BOLD : A_NORMAL);
         column = say(LINE_TABS, column, chosen ? "[%u %s]" : " %u %s ", view + 1, view_names[view]);
     }

@@ -3,25 +3,13 @@
 import pytest
 from browser import DOWN, ESCAPE, RIGHT
 from reading import css, every, saying, section
-from results.samples import AWKWARD_NAMES, UNPRINTABLE_NAMES, VERSION1, made_up, named
+from results.samples import (AWKWARD_NAMES, UNPRINTABLE_NAMES, VERSION1, at, counted, made_up,
+                             named)
 
 from support.collector import stat
 from support.process import wait_until
 
 MISS = "spec.LOAD_ATTR.miss"
-
-
-def at(path, function, line, **more):
-    return {"file": str(path), "function": function, "line": line} | more
-
-
-def counted(rows, **members):
-    """A result whose totals are those of its rows."""
-    totals = {}
-    for _, counts in rows:
-        for name, count in counts.items():
-            totals[name] = totals.get(name, 0) + count
-    return made_up(totals, rows, **members)
 
 
 @pytest.fixture

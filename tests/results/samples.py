@@ -46,6 +46,18 @@ def made_up(counts, rows=(), **members):
     } | members
 
 
+def at(path, function, line, **more):
+    return {"file": str(path), "function": function, "line": line} | more
+
+
+def counted(rows, rest=(), **members):
+    """A result whose totals are those of its rows, and the `rest`."""
+    totals = Counter(dict(rest))
+    for _, counts in rows:
+        totals.update(counts)
+    return made_up(dict(totals), rows, **members)
+
+
 def frame(name, line=None, file="app.py", first_line=1):
     return file, name, first_line, line or first_line + 1
 

@@ -31,7 +31,7 @@ def test_tables_mark_each_estimate(save):
     text = vmtally("report", save(sampled())).stdout
     assert "samples: 247, and 1 lost; ~ marks an estimate\n" in text
     assert table(text, "Estimated from samples") == [["~1,239.6", "ms", CPU], ["~0.0", "ms", GC]]
-    assert table(text, "By process")[0] == ["9", "3", "0", "~1,234.6", "ms"]
+    assert table(text, "By process")[0] == ["9", "3", "0.000", "ms", "~1,234.6", "ms"]
     assert table(text, f"{CPU} by process, function")[0][:3] == ["~1,234.6", "ms", "99.6%"]
     assert table(text, f"{START} by process, function")[0][0] == "3"
     assert "Other counters" not in text

@@ -11,13 +11,14 @@ const mix = (from, to, share) => from.map((value, i) => value + (to[i] - value) 
 // As the tables spell it. Only a rate has a fraction.
 function amountText(amount, { unit, estimated }) {
   const plain = (x) => (x >= 1000 || Number.isInteger(x) ? commas(x) : Number(x.toPrecision(4)));
+  const mark = estimated ? "~" : "";
 
-  if (estimated && unit === "nanoseconds") {
+  if (unit === "nanoseconds") {
     const ms = amount / 1e6;
 
-    return `~${ms < 1 ? Number(ms.toPrecision(3)) : tenths.format(ms)} ms`;
+    return `${mark}${ms < 1 ? Number(ms.toPrecision(3)) : tenths.format(ms)} ms`;
   }
-  return `${estimated ? "~" : ""}${plain(amount)}${unit === "count" ? "" : ` ${unit}`}`;
+  return `${mark}${plain(amount)}${unit === "count" ? "" : ` ${unit}`}`;
 }
 
 class Flame {
