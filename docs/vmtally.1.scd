@@ -21,7 +21,8 @@ vmtally - count what CPython does, from outside
 vmtally counts monitoring events, exceptions, opcodes, specialization, allocations and garbage
 collection in Python programs, and can attach to one that is already running. The program needs
 no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, the agent, which gives
-events, exceptions, rare events and garbage collection. The rest needs the patched *vmtally-python3*.
+events, exceptions, rare events, garbage collection, allocations and imports. The rest needs the
+patched *vmtally-python3*.
 
 *stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
 runs as you, and output files are yours.

@@ -108,6 +108,18 @@ def hooks():
                       for what in ("Add", "Clear"))
         clear(first := add(ctypes.pythonapi.PyErr_CheckSignals))
         return first
+
+    def allocator(domain):
+        table = (ctypes.c_void_p * 5)()
+        ctypes.pythonapi.PyMem_GetAllocator(domain, table)
+        return list(table)
+
+    def returned(name, argument):
+        function = getattr(ctypes.pythonapi, name, None)
+        if function:
+            function.restype = ctypes.c_void_p
+            return function(argument)
+    loader = sys.modules["_frozen_importlib"]._find_and_load
     with open("/proc/self/status") as status:
         process = [line for line in status if line.startswith(("Threads", "SigCgt", "TracerPid"))]
     return {
@@ -118,6 +130,9 @@ def hooks():
             vars(object)["__class__"], vars(type)["__bases__"], os._exit, os.execve,
             _thread.start_new_thread, sys.monitoring.set_events, sys.monitoring.free_tool_id)],
         "watchers": [free_watchers("Dict"), free_watchers("Function")],
+        "allocators": [allocator(1), allocator(2)],
+        "tracer": returned("PyRefTracer_GetTracer", ctypes.byref(ctypes.c_void_p())),
+        "loader": returned("PyVectorcall_Function", ctypes.py_object(loader)),
         "process": process,
         "gil": getattr(sys, "_is_gil_enabled", bool)(),
     }

@@ -71,3 +71,21 @@ def test_a_program_that_counts_itself_admits_it(tmp_path):
         "VMTALLY_DIR": tmp_path})
     result, = tmp_path.iterdir()
     assert is_admitted(json.loads(result.read_text()))
+
+
+REPLACES_THE_ALLOCATOR = """
+import ctypes
+allocator = (ctypes.c_void_p * 5)()
+ctypes.pythonapi.PyMem_GetAllocator(2, allocator)
+import vmtally
+vmtally.start("allocs")
+ctypes.pythonapi.PyMem_SetAllocator(2, allocator)
+vmtally.stop()
+print(vmtally.is_exact())
+"""
+
+
+def test_an_allocator_put_in_the_place_of_ours_is_admitted(python):
+    assert run(python, "-c", REPLACES_THE_ALLOCATOR).stdout == "False\n"
+    untouched = REPLACES_THE_ALLOCATOR.replace("PyMem_Set", "PyMem_Get")
+    assert run(python, "-c", untouched).stdout == "True\n"

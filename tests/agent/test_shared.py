@@ -7,16 +7,29 @@ import workloads
 from support.stock import VERSIONS
 from vm import test_stacks as stacks
 from vm.references import ALL_EVENTS, EVENTS, EXCEPTION_EVENTS, LANES
+from vm.test_allocs import (test_bytes_equal_tracemallocs_and_each_works_beside_the_other,
+                            test_objects_by_line_and_type_with_those_from_freelists,
+                            test_stacks_through_generators_and_a_tracers_own_frames,
+                            test_threads_lose_nothing)
 from vm.test_attribution import (test_freed_code_keeps_its_row_when_its_address_is_reused,
                                  test_function_rows_agree_with_cprofile,
                                  test_line_rows_equal_what_a_tool_sees,
                                  test_lone_surrogates_keep_rows_apart,
                                  test_names_in_any_script_come_out_as_they_are)
+from vm.test_classes import test_classes_by_the_line_that_makes_them
 from vm.test_events import (compare_with_stock, test_all_seventeen_together,
                             test_an_exception_has_one_origin_however_many_frames_it_crosses,
                             test_passing_an_exception_on_is_no_new_origin)
+from vm.test_imports import (test_a_loads_time_is_at_its_statement_and_leaves_out_the_loads_inside,
+                             test_loads_equal_those_that_importtime_lists)
 from vm.test_origins import test_each_start_is_counted_once
 from vm.test_rare_events import test_each_has_its_line_and_the_name_of_what_changed
+from vm.test_region_counts import (
+    test_a_collection_is_where_it_was_set_off,
+    test_a_tasks_region_follows_it_to_a_worker_thread_and_ends_for_all,
+    test_each_task_keeps_its_region_and_hands_it_to_those_it_starts,
+    test_time_goes_to_the_task_that_is_running,
+    test_time_is_the_threads_own_without_sleep_or_inner_regions)
 from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_parents_frames,
                             test_a_rare_event_has_its_callers,
                             test_frames_that_resume_or_follow_each_other,

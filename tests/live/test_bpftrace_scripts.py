@@ -86,6 +86,21 @@ def test_latency_times_each_run_of_a_generator(trace):
     assert sum(bucket["count"] for bucket in maps["@microseconds"] if bucket["max"] >= 20000) >= 2
 
 
+def test_gil_waits_name_the_waiter_and_the_holder(trace):
+    maps = trace("gil-waits.bt", """if True:
+        import threading, time
+        def spin():
+            while not done: pass
+        def nap():
+            for _ in range(10): time.sleep(0.01)
+        done = False
+        threading.Thread(target=spin, name="hog").start()
+        nap()
+        done = True
+    """).maps
+    assert maps["@nanoseconds_behind"]["nap,hog"] >= 5_000_000
+
+
 def test_slow_imports_include_their_own_imports(trace, script, tmp_path):
     script("import time; time.sleep(0.2)", "inner.py")
     script("import inner, no_such_module", "outer.py")
@@ -115,5 +130,6 @@ def test_a_signal_that_misses_its_wait_ends_bpftrace(python, idle, attach_bpftra
 
 def test_every_script_is_tested_and_listed():
     names = {path.name for path in SCRIPTS.iterdir()}
-    assert names == {words.split()[0] for words in CASES} | {"call-latency.bt", "slow-imports.bt"}
+    assert names == {words.split()[0] for words in CASES} | {
+        "call-latency.bt", "gil-waits.bt", "slow-imports.bt"}
     assert names == set(re.findall(r"^\| `(.*\.bt)`", PAGE, re.M))

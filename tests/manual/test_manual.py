@@ -33,6 +33,12 @@ def first_column(page, heading):
     ("rare", ["VMT_RARE_EVENTS"]),
     ("frame", ["VMT_FRAME_COUNTERS"]),
     ("object", ["VMT_OBJECT_COUNTERS"]),
+    ("gil", ["VMT_GIL_COUNTERS"]),
+    ("alloc", ["VMT_ALLOC_COUNTERS"]),
+    ("import", ["VMT_IMPORT_COUNTERS"]),
+    ("class", ["VMT_CLASS_COUNTERS"]),
+    ("instance", ["VMT_INSTANCE_COUNTERS"]),
+    ("region", ["VMT_REGION_COUNTERS"]),
     ("gc.0", ["VMT_GC_COUNTERS", "VMT_GC_BUCKETS"]),
 ])
 def test_counters(prefix, macros):

@@ -14,6 +14,7 @@ from vm.references import (ALL_EVENTS, GUESTS, RARE_EVENTS, WINDOW, on_pystats, 
 
 SPECIALIZATION = ("specialize_failure", "miss", "deopt")
 PROBES = (*ALL_EVENTS, *RARE_EVENTS, *SPECIALIZATION, "exception_origin", "gc_pause")
+OF_THE_PROGRAM = ("gil_wait", "alloc_object", "import_load", "class_created", "lost_inline_values")
 FIRING = [name for name in PROBES if name != "watched_globals_modification"]  # needs tier 2
 GROUPS = {name: [name] for name in FIRING} | {
     # INSTRUCTION turns specialization off, so it cannot fire beside the specializer's probes.
@@ -49,14 +50,15 @@ def notes(request):
 
 def test_each_probe_has_one_site_and_its_own_semaphore(notes):
     ours = [note for note in notes if note.provider.startswith("vmtally")]
-    assert sorted(note.name for note in ours if note.provider == "vmtally") == sorted(PROBES)
+    assert sorted(note.name for note in ours if note.provider == "vmtally") == sorted(
+        PROBES + OF_THE_PROGRAM)
     assert len({note.semaphore for note in ours} - {0}) == len(ours)
 
 
 def test_each_probe_has_six_wide_arguments(notes):
     widths = {note.name: [argument.lstrip("-")[0] for argument in note.arguments]
               for note in notes if note.provider == "vmtally"}
-    assert widths == dict.fromkeys(PROBES, ["8"] * 6)
+    assert widths == dict.fromkeys(PROBES + OF_THE_PROGRAM, ["8"] * 6)
 
 
 def test_every_argument_has_a_form_that_libbpf_parses(notes):
@@ -189,3 +191,28 @@ def test_a_tight_loop_notices_bpftrace_by_itself(python, script, spawn, attach_b
         shared.write(b"\1")
     child.paused()
     assert tracer.stop().maps["@"]["counted"] == 1234
+
+
+@pytest.mark.bpf
+def test_probes_for_waits_objects_loads_classes_and_losses(python, script):
+    script("", "empty.py")
+    program = script("""
+        import ctypes, os, threading, time
+        def work(wake, libc):
+            import empty
+            class Small: pass
+            for _ in range(50): Small().__dict__ = {}
+            os.read(wake[0], 1)
+        wake, libc = os.pipe(), ctypes.PyDLL(None)
+        (thread := threading.Thread(target=work, args=(wake, libc))).start()
+        time.sleep(0.5)
+        libc.write(wake[1], b"x", 1); libc.usleep(300_000)
+        thread.join()
+    """)
+    action = '/str(arg1) == "work"/ { @NAME[arg2, str(arg4)] = count(); @NAME_n[arg2] = max(arg5); }'
+    maps = bpftrace.trace_command(each_probe(python, OF_THE_PROGRAM, action), python, program).maps
+    assert maps["@import_load"] == {"3,empty": 1} and maps["@import_load_n"]["3"] > 0
+    assert maps["@class_created"] == {"4,Small": 1}
+    assert maps["@alloc_object"]["5,Small"] == 50
+    assert maps["@lost_inline_values"] == {"5,Small.__dict__": 50}
+    assert maps["@gil_wait"]["6,MainThread"] == 1 and maps["@gil_wait_n"]["6"] > 1e8
