@@ -12,6 +12,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"explain", explain_main, "say what is slow and why, and what to change"},
     {"stat", stat_main, "count what a command or running processes do"},
     {"trace", trace_main, "print events as they happen"},
     {"top", top_main, "show rates by event, function and process, live"},

@@ -6,6 +6,7 @@ vmtally - count what CPython does, from outside
 
 # SYNOPSIS
 
+*vmtally explain* _TARGET_|_INPUT_... [*--charge-to* _GLOB_] [*-f* _FORMAT_] [*-o* _FILE_]++
 *vmtally stat* _TARGET_ [_VIEW_] [*--regions*] [*--per-event*] [*-I* _MS_]++
 *vmtally trace* _TARGET_ [*-e* _SET_] [*--stack* _N_] [*-f* text|json] [*-o* _FILE_]++
 *vmtally top* _TARGET_ [*-e* _SET_] [*-I* _MS_]++
@@ -24,10 +25,14 @@ no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, th
 events, exceptions, rare events, garbage collection, allocations and imports. The rest needs the
 patched *vmtally-python3*.
 
-*stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
+*explain*, *stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
 runs as you, and output files are yours.
 
 # COMMANDS
+
+*explain*
+	Say what is slow and why, in a target or a saved result: the costliest causes, each with
+	your own line, the evidence and what to change. Running processes are watched for 10 seconds.
 
 *stat*
 	Count, and write one result, or one for each interval.
@@ -119,7 +124,7 @@ runs as you, and output files are yours.
 	*stat*: trap at each event instead of counting in batches.
 
 *--rate* _HZ_
-	*stat*, *top*: samples a second for the set *time*, which is CPU time sampled from outside
+	*stat*, *top*, *explain*: samples a second for the set *time*, which is CPU time sampled from outside
 	in any CPython 3.12 to 3.15. The default is 199.
 
 *--label* _NAME_=_VALUE_
@@ -153,6 +158,7 @@ _COMMAND_, the status is the command's own, 128+_N_ if signal _N_ ended it, 125 
 # EXAMPLES
 
 ```
+sudo vmtally explain -p 1234 --children
 sudo vmtally stat -- vmtally-python3 bench.py
 sudo vmtally stat -e 'spec.*.miss' --by line,detail -p 1234 -d 10
 sudo vmtally trace -e exception.origin --stack 5 -p 1234

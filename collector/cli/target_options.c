@@ -65,7 +65,7 @@ static void check(const struct target_options *options)
 {
     int kinds = (options->command != NULL) + (options->pid_count > 0) + options->all;
 
-    if (!kinds)
+    if (!kinds && !options->is_optional)
         options_refuse("no target; give -- COMMAND, -p PID or -a");
     if (kinds > 1)
         options_refuse("more than one target; give one of -- COMMAND, -p PID and -a or --cgroup");

@@ -10,20 +10,26 @@
 
 enum { OPTION_BY = 0x1000, OPTION_CHARGE_TO, OPTION_FILE, OPTION_TOP };
 
+/* clang-format off */
+#define OUTPUT_OPTIONS \
+    {"charge-to", OPTION_CHARGE_TO, "GLOB", 0, \
+     "Give each count to the innermost frame whose file matches; repeatable", 0}, \
+    {"format", 'f', "FORMAT", 0, "Which format to write", 0}, \
+    {"output", 'o', "FILE", 0, "Write to FILE; without -f, its extension picks the format", 0}
+/* clang-format on */
+
 static const struct argp_option option_table[] = {
     VIEW_OPTION_SET,
     {"by", OPTION_BY, "KEYS", 0,
      "Rows by process, thread, cgroup, script, region, stack, function, line or detail, with "
      "commas",
      0},
-    {"charge-to", OPTION_CHARGE_TO, "GLOB", 0,
-     "Give each count to the innermost frame whose file matches; repeatable", 0},
     {"file", OPTION_FILE, "GLOB", 0, "Only rows from source files that match", 0},
     {"top", OPTION_TOP, "N", 0, "Only the N largest rows of each table", 0},
-    {"format", 'f', "FORMAT", 0, "Which format to write", 0},
-    {"output", 'o', "FILE", 0, "Write to FILE; without -f, its extension picks the format", 0},
+    OUTPUT_OPTIONS,
     {0},
 };
+static const struct argp_option output_option_table[] = {OUTPUT_OPTIONS, {0}};
 
 static void add_set(struct view_options *options, const char *set)
 {
@@ -144,6 +150,8 @@ static char *describe_option(int key, const char *text, void *input)
 
 const struct argp view_options_argp = {
     .options = option_table, .parser = parse_option, .help_filter = describe_option};
+const struct argp view_options_output_argp = {
+    .options = output_option_table, .parser = parse_option, .help_filter = describe_option};
 
 void view_options_default(struct view_options *options, const char *set)
 {

@@ -20,6 +20,7 @@ struct view_options {
 };
 
 extern const struct argp view_options_argp;
+extern const struct argp view_options_output_argp; /* only --charge-to, -f and -o */
 
 /* The entry for -e, which set_option_argp shares. */
 #define VIEW_OPTION_SET                                                                            \

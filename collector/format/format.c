@@ -39,6 +39,8 @@ bool format_serves(const struct format *format, enum format_use use)
 {
     if (use == FORMAT_FOR_COMPARISON)
         return format->print_comparison != NULL;
+    if (use == FORMAT_FOR_FINDINGS)
+        return format->holds_findings;
     return use == FORMAT_FOR_RESULT || format->intervals != INTERVALS_REFUSED;
 }
 

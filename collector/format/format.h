@@ -4,13 +4,15 @@
 
 #include <stdio.h>
 
+#include "explain/findings.h"
 #include "model/comparison.h"
 
 /* One result to print, and where it stands in a series of intervals. */
 struct printing {
     const struct result *result; /* it has been through the view */
     const struct view *view;
-    bool thorough; /* text lists each opcode's predecessors and successors too */
+    const struct findings *findings; /* from explain, or NULL */
+    bool thorough;                   /* text lists each opcode's predecessors and successors too */
 
     bool intervals;
     bool last;
@@ -36,6 +38,7 @@ struct format {
     bool for_terminal;   /* it shows the warnings, so they need not go to stderr as well */
     bool wants_stacks;   /* stat counts by stack, unless it is given another place to count by */
     bool is_binary;
+    bool holds_findings;
     enum view_callees callees;
 
     /* These return 0 or an error for result_strerror(). The caller checks the stream. */
@@ -57,7 +60,12 @@ const struct format *format_at(size_t index);
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 
-enum format_use { FORMAT_FOR_RESULT, FORMAT_FOR_INTERVALS, FORMAT_FOR_COMPARISON };
+enum format_use {
+    FORMAT_FOR_RESULT,
+    FORMAT_FOR_INTERVALS,
+    FORMAT_FOR_COMPARISON,
+    FORMAT_FOR_FINDINGS
+};
 bool format_serves(const struct format *format, enum format_use use);
 
 /* Those that serve, as in "text, json or csv". Returns `buffer`. */

@@ -24,6 +24,7 @@ static const struct heading {
     const char *note; /* or NULL */
 } headings[CHAPTERS] = {
     [CHAPTER_GATE] = {"Gate", NULL},
+    [CHAPTER_FINDINGS] = {"Findings", NULL},
     [CHAPTER_TOTALS] = {"Totals", NULL},
     [CHAPTER_PLACES] = {"Places", NULL},
     [CHAPTER_INTERPRETER] = {"Interpreter", NULL},
@@ -121,14 +122,16 @@ static void print_flame(FILE *out, const struct document *document)
     fputs("</script>\n", out);
 }
 
-/* The contents and the body have one order: what failed the gate, the flame graph, the rest. */
+/* The contents and the body have one order: what failed the gate or is slow, the flame graph, and
+ * the rest. */
 static void print_in_order(FILE *out, const struct document *document,
                            void (*chapter)(FILE *, const struct document *, enum chapter),
                            void (*flame)(FILE *, const struct document *))
 {
     chapter(out, document, CHAPTER_GATE);
+    chapter(out, document, CHAPTER_FINDINGS);
     flame(out, document);
-    for (enum chapter next = CHAPTER_GATE + 1; next < CHAPTERS; next++)
+    for (enum chapter next = CHAPTER_FINDINGS + 1; next < CHAPTERS; next++)
         chapter(out, document, next);
 }
 
@@ -214,6 +217,7 @@ static int print_comparison(FILE *out, const struct comparison *comparison)
 const struct format format_html = {
     .name = "html",
     .extension = "htm",
+    .holds_findings = true,
     .print_result = print_result,
     .print_comparison = print_comparison,
 };

@@ -11,7 +11,7 @@ static const char *const column_classes[] = {
     [COLUMN_TEXT] = "text",       [COLUMN_CODE] = "code",     [COLUMN_PATH] = "path",
     [COLUMN_VERDICT] = "verdict", [COLUMN_HIDDEN] = "unseen", [COLUMN_LINE] = "line",
     [COLUMN_NUMBER] = "number",   [COLUMN_BAR] = "bar",       [COLUMN_RATE] = "bar",
-    [COLUMN_HEAT] = "heat",
+    [COLUMN_HEAT] = "heat",       [COLUMN_PROSE] = "prose",
 };
 
 static void put_entity(FILE *out, char character)

@@ -1,5 +1,6 @@
 /* Results and comparisons as JSON. */
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -233,6 +234,44 @@ static void print_stacks(FILE *out, const struct stacks *stacks, const struct sp
     putc(']', out);
 }
 
+static void print_finding(FILE *out, const struct finding *finding)
+{
+    put_member(out, "{", "kind", cause_traits[finding->cause].name);
+    put_member(out, ", ", "file", finding->frame->file);
+    put_member(out, ", ", "function", finding->frame->function);
+    fprintf(out, ", \"line\": %" PRId32, finding->frame->line);
+    if (!isnan(finding->share))
+        fprintf(out, ", \"share\": %.4f, \"upper_bound\": %s", finding->share,
+                cause_traits[finding->cause].is_upper_bound ? "true" : "false");
+    fputs(", \"evidence\": {", out);
+    for (size_t i = 0; i < result_counter_count(finding->evidence); i++) {
+        struct counter counter = result_counter(finding->evidence, i);
+
+        put_count(out, i ? ", " : "", counter.name, counter.total);
+    }
+    put_member(out, "}, ", "text", finding->text);
+    put_member(out, ", ", "advice", finding->advice);
+    putc('}', out);
+}
+
+static void print_findings(FILE *out, const struct findings *findings,
+                           const struct spacing *spacing)
+{
+    const char *const names[] = {"findings", "unmeasured"};
+    const size_t bounds[] = {0, findings->measured, findings->count};
+
+    for (size_t list = 0; list < 2; list++) {
+        fprintf(out, "%s\"%s\": [", spacing->member, names[list]);
+        for (size_t i = bounds[list]; i < bounds[list + 1]; i++) {
+            fputs(i > bounds[list] ? spacing->item : spacing->first, out);
+            print_finding(out, &findings->items[i]);
+        }
+        putc(']', out);
+    }
+    fprintf(out, "%s\"notes\": ", spacing->member);
+    print_strings(out, &findings->notes);
+}
+
 /* On one line for each interval, or else with a line for each counter and row. */
 static int print_result(FILE *out, const struct printing *printing)
 {
@@ -244,6 +283,8 @@ static int print_result(FILE *out, const struct printing *printing)
     fprintf(out, "{\"format\": \"vmtally\", \"version\": %d%s",
             result->by & (BY_STACK | BY_THREAD) ? RESULT_VERSION : 1, spacing->member);
     print_description(out, result, spacing->member);
+    if (printing->findings)
+        print_findings(out, printing->findings, spacing);
     print_totals(out, result, spacing, false);
     fprintf(out, "%s\"by\": ", spacing->member);
     print_by(out, result->by);
@@ -318,6 +359,7 @@ const struct format format_json = {
     .intervals = INTERVALS_APPENDED,
     .wants_top_rows = true,
     .callees = CALLEES_IF_REGROUPED,
+    .holds_findings = true,
     .print_result = print_result,
     .print_comparison = print_comparison,
 };

@@ -105,6 +105,7 @@ const struct format format_markdown = {
     .name = "markdown",
     .extension = "md",
     .intervals = INTERVALS_APPENDED,
+    .holds_findings = true,
     .print_result = print_result,
     .print_comparison = print_comparison,
 };

@@ -12,6 +12,9 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
+#define PROSE_INDENT 10
+#define PROSE_WIDTH 90
+
 /* In a locale that is not UTF-8, libsmartcols misaligns such a name, or never returns. */
 static bool can_measure(const char *text)
 {
@@ -20,13 +23,20 @@ static bool can_measure(const char *text)
     return !*text || mbrlen("\xc3\xa9", 2, &(mbstate_t){0}) == 2;
 }
 
+static bool has_prose(const struct table *table)
+{
+    return table->columns[table->column_count - 1].type == COLUMN_PROSE;
+}
+
 static int fill(struct libscols_table *grid, const struct table *table)
 {
+    size_t width = table->column_count - has_prose(table);
+
     scols_table_enable_noencoding(grid, 1);
     scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
     if (scols_table_set_column_separator(grid, "  "))
         return -ENOMEM;
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; i < width; i++) {
         const struct column *column = &table->columns[i];
 
         if (!can_measure(column->name))
@@ -38,7 +48,7 @@ static int fill(struct libscols_table *grid, const struct table *table)
     for (size_t row = 0; row < table->entry_count; row += table->column_count) {
         struct libscols_line *line = scols_table_new_line(grid, NULL);
 
-        for (size_t i = 0; i < table->column_count; i++) {
+        for (size_t i = 0; i < width; i++) {
             if (!can_measure(table->entries[row + i].text))
                 return -ENOTSUP;
             if (!line || scols_line_set_data(line, i, table->entries[row + i].text))
@@ -48,16 +58,43 @@ static int fill(struct libscols_table *grid, const struct table *table)
     return 0;
 }
 
+/* Returns the next line. */
+static const char *put_line(FILE *out, const char *lines)
+{
+    size_t length = strcspn(lines, "\n");
+    size_t trimmed = length;
+
+    while (trimmed > 0 && lines[trimmed - 1] == ' ')
+        trimmed--;
+    fprintf(out, "  %.*s\n", (int)trimmed, lines);
+    return lines + length + (lines[length] != '\0');
+}
+
 static void put_indented(FILE *out, const char *lines)
 {
-    while (*lines) {
-        size_t length = strcspn(lines, "\n");
-        size_t trimmed = length;
+    while (*lines)
+        lines = put_line(out, lines);
+}
 
-        while (trimmed > 0 && lines[trimmed - 1] == ' ')
-            trimmed--;
-        fprintf(out, "  %.*s\n", (int)trimmed, lines);
-        lines += length + (lines[length] != '\0');
+static void put_wrapped(FILE *out, const char *text)
+{
+    while (*text) {
+        size_t length = strnlen(text, PROSE_WIDTH + 1);
+        const char *end = length > PROSE_WIDTH ? memrchr(text, ' ', length) : NULL;
+
+        end = end ?: strchrnul(text + length, ' ');
+        fprintf(out, "%*s%.*s\n", PROSE_INDENT, "", (int)(end - text), text);
+        text = end + strspn(end, " ");
+    }
+}
+
+/* The first line has the headings. */
+static void put_rows(FILE *out, const struct table *table, const char *lines)
+{
+    for (size_t row = 0; *lines; row++) {
+        lines = put_line(out, lines);
+        if (row && has_prose(table))
+            put_wrapped(out, table->entries[row * table->column_count - 1].text);
     }
 }
 
@@ -75,7 +112,7 @@ static int print_grid(FILE *out, const struct table *table)
     if (!err)
         err = buffer_flush(&lines);
     if (!err)
-        put_indented(out, lines.bytes);
+        put_rows(out, table, lines.bytes);
     buffer_close(&lines);
     scols_unref_table(grid);
     return err;
@@ -116,7 +153,8 @@ static int print_document(FILE *out, const struct document *document)
     return err;
 }
 
-const struct table_style text_style = {print_document, {.rows = 15, .columns = 6}};
+const struct table_style text_style = {print_document,
+                                       {.rows = 15, .columns = 6, .one_screen = true}};
 
 static int print_result(FILE *out, const struct printing *printing)
 {
@@ -133,6 +171,7 @@ const struct format format_text = {
     .extension = "txt",
     .intervals = INTERVALS_APPENDED,
     .for_terminal = true,
+    .holds_findings = true,
     .print_result = print_result,
     .print_comparison = print_comparison,
 };

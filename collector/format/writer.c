@@ -99,6 +99,13 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
     return err;
 }
 
+int writer_write_findings(struct writer *writer, const struct result *result,
+                          const struct findings *findings)
+{
+    writer->printing.findings = findings;
+    return writer_write(writer, result, true);
+}
+
 static int print_comparison(FILE *out, const void *context)
 {
     const struct writer *writer = context;

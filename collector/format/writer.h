@@ -24,6 +24,8 @@ int writer_open(const struct writer_options *options, struct writer **writer);
  * part of the result. */
 int writer_write(struct writer *writer, const struct result *result, bool last);
 
+int writer_write_findings(struct writer *writer, const struct result *result,
+                          const struct findings *findings);
 int writer_write_comparison(struct writer *writer, const struct comparison *comparison);
 
 void writer_close(struct writer *writer);

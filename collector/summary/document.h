@@ -16,6 +16,7 @@ enum column_type {
     COLUMN_TEXT,
     COLUMN_CODE,    /* text whose blanks matter */
     COLUMN_PATH,    /* a file; or "file:line", and then the line is the entry's value */
+    COLUMN_PROSE,   /* sentences, in the last column; text prints them under the row */
     COLUMN_VERDICT, /* "better", "worse" or nothing */
     COLUMN_HIDDEN,  /* text by which a row can be found */
     COLUMN_LINE,    /* the number of a line of a listing */
@@ -38,6 +39,7 @@ struct entry {
 /* The page groups its tables so, in this order. Other formats keep the order of their making. */
 enum chapter {
     CHAPTER_GATE,
+    CHAPTER_FINDINGS,
     CHAPTER_TOTALS,
     CHAPTER_PLACES,
     CHAPTER_INTERPRETER,

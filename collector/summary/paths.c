@@ -1,6 +1,5 @@
 #include "summary/paths.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include "base/interner.h"
 #include "base/text.h"
+#include "model/owner.h"
 
 #define ELLIPSIS "..."
 
@@ -18,28 +18,12 @@ struct shortener {
     struct interner shared; /* the endings that several paths have */
 };
 
-/* Whether the name at the start is "site-packages", "dist-packages" or like "python3.13". */
-static bool holds_libraries(const char *path, const char *name)
-{
-    if (text_starts_with(name, "/site-packages/") || text_starts_with(name, "/dist-packages/"))
-        return true;
-    if (!text_starts_with(name, "/python3.") || !isdigit((unsigned char)name[strlen("/python3.")]))
-        return false;
-
-    const char *parent = memrchr(path, '/', (size_t)(name - path));
-    return parent && text_starts_with(parent, "/lib");
-}
-
 /* The part to keep. A library's starts with a slash, and gets the ellipsis. */
 static const char *ending_of(const struct shortener *shortener, const char *path)
 {
     size_t length = strlen(shortener->folder);
-    const char *ending = NULL;
+    const char *ending = owner_library_part(path);
 
-    for (const char *name = strchr(path, '/'); name; name = strchr(name + 1, '/')) {
-        if (holds_libraries(path, name) && strchr(name + 1, '/'))
-            ending = strchr(name + 1, '/');
-    }
     if (ending)
         return ending;
     if (length > 1 && text_starts_with(path, shortener->folder) && path[length] == '/')

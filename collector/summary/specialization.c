@@ -7,24 +7,17 @@
 
 #include "base/array.h"
 #include "base/text.h"
-
-#define AS_REASON(ID, name, cause, advice) {#name, cause, advice},
-static const struct reason {
-    const char *name;
-    const char *cause;
-    const char *advice;
-} reasons[] = {VMT_MISS_REASONS(AS_REASON)};
+#include "model/reasons.h"
 
 static const char *const aspects[] = {"hit", "miss", "deferred", "deopt", "success", "failure"};
 enum { HIT, MISS, DEFERRED, DEOPT, SUCCESS, FAILURE, ASPECTS };
 
-void summary_advise(const struct summary *summary, const char *reason)
+void summary_advise(const struct summary *summary, const char *name)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(reasons); i++) {
-        if (strcmp(reasons[i].name, reason) == 0)
-            document_note(summary->document, "%s: %s. %s", reason, reasons[i].cause,
-                          reasons[i].advice);
-    }
+    const struct miss_reason *reason = miss_reason_named(name);
+
+    if (reason)
+        document_note(summary->document, "%s: %s. %s", name, reason->cause, reason->advice);
 }
 
 struct family {

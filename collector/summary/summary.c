@@ -78,7 +78,7 @@ static void samples_fact(struct document *document, const struct result *result,
                       text_count(samples, result->samples), text_count(lost, result->lost_samples));
 }
 
-void summary_facts(struct document *document, const struct result *result, const char *prefix)
+void summary_brief_facts(struct document *document, const struct result *result, const char *prefix)
 {
     struct strings versions = {0};
     char *command = strings_join(&result->command, " ");
@@ -96,7 +96,11 @@ void summary_facts(struct document *document, const struct result *result, const
     document_check(document, result_versions(result, &versions));
     list_fact(document, prefix, "python", &versions);
     strings_clear(&versions);
+}
 
+void summary_facts(struct document *document, const struct result *result, const char *prefix)
+{
+    summary_brief_facts(document, result, prefix);
     if (result->hosts.count > 1)
         list_fact(document, prefix, "hosts", &result->hosts);
     list_fact(document, prefix, "labels", &result->labels);

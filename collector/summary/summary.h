@@ -11,6 +11,7 @@ struct summary_room {
     size_t rows;     /* of each table */
     size_t columns;  /* of counts, side by side */
     bool neighbours; /* each opcode's predecessors and successors */
+    bool one_screen; /* for findings */
     bool pictures;   /* what only the page has: the heat map, the flame graph and source listings */
 };
 
@@ -20,6 +21,10 @@ void summary_build(struct document *document, const struct result *result,
 
 /* The command, the time, the selection and the like, each fact's name after `prefix`. */
 void summary_facts(struct document *document, const struct result *result, const char *prefix);
+
+/* The first few of those. */
+void summary_brief_facts(struct document *document, const struct result *result,
+                         const char *prefix);
 
 /* The rest is shared by the files of this folder. */
 
@@ -39,7 +44,7 @@ void summary_places(const struct summary *summary);
 void summary_sources(const struct summary *summary);
 
 /* Adds the line of advice for a miss reason to the current table, if it is a known one. */
-void summary_advise(const struct summary *summary, const char *reason);
+void summary_advise(const struct summary *summary, const char *name);
 
 /* Whether the counter is one of the runs from which a hit rate follows, and all of its family's
  * were counted. */

@@ -74,7 +74,7 @@ static void on_agent_gap(const char *why, void *placer)
 /* The probes come first, so the agent counts from the moment that it is loaded. */
 static int give_agent(struct placer *placer, pid_t pid)
 {
-    bool strict = target_is_pids_alone(placer->options);
+    bool strict = target_is_strict(placer->options);
     const struct binary *binary;
     struct loading loading;
     int err = agents_prepare(placer->agents, pid, strict, &loading);

@@ -8,14 +8,14 @@
 #include "sample.h"
 
 /* A process without probes must be able to take the agent. */
-static int check_stock(pid_t pid, int error)
+static int check_stock(const struct target_options *options, pid_t pid, int error)
 {
     struct survey survey;
 
     if ((error != -ENODATA && error != -ENOEXEC) || survey_process(pid, &survey) ||
         survey.python.patched)
         return binaries_explain(pid, error);
-    error = obstacle_find(pid, &survey);
+    error = options->takes_any_python ? 0 : obstacle_find(pid, &survey);
     return error ? obstacle_report(pid, &survey, error) : 0;
 }
 
@@ -29,7 +29,7 @@ static int find_processes(const struct target_options *options, struct binaries 
         /* With --children it may be a shell or a supervisor. */
         if (!err || (options->children && (err == -ENOEXEC || err == -ENODATA)))
             continue;
-        err = check_stock(options->pids[i], err);
+        err = check_stock(options, options->pids[i], err);
         if (err)
             return err;
     }

@@ -20,7 +20,16 @@ struct target_options {
     size_t python_count;
     uint64_t duration_ns; /* 0 for no limit */
     bool verbose;
+
+    /* Set by the command. */
+    bool is_optional;
+    bool takes_any_python; /* one that -p names and that cannot be counted is not refused */
 };
+
+bool target_is_given(const struct target_options *options);
+
+/* Whether it is an error that a process cannot be counted, and not just a gap in the result. */
+bool target_is_strict(const struct target_options *options);
 
 /* Whether probes are placed in the named processes alone, and not in whole files. */
 bool target_is_pids_alone(const struct target_options *options);

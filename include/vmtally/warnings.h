@@ -17,8 +17,8 @@
     "`vmtally preload` on its interpreter or venv, and restart it"
 
 #define VMT_AGENT_GIVES                                                                            \
-    "events, exceptions, rare, gc and regions; the other sets need the patched VM, "               \
-    "vmtally-python3"
+    "events, exceptions, rare, gc, regions, and most of allocs, imports and classes; the other "   \
+    "sets need the patched VM, vmtally-python3"
 
 /* These follow the name of a stock interpreter. */
 #define VMT_NEEDS_THE_VM "lacks the unavailable counters; the patched vmtally-python3 has them"

@@ -3,6 +3,7 @@
 Runs inside the interpreter that is being measured, and prints one JSON object.
 """
 
+import atexit
 import gc
 import importlib
 import json
@@ -35,10 +36,21 @@ def count_with_callbacks(wanted: Callable[[str], bool]) -> None:
     monitoring.set_events(monitoring.PROFILER_ID, sum(events))
 
 
+def track_with_memray() -> None:
+    sys.path.append(os.environ["EXTENSIONS"])
+    memray = importlib.import_module("memray")
+    nowhere = memray.FileDestination(os.devnull, overwrite=True, compress_on_exit=False)
+    tracker = memray.Tracker(destination=nowhere, trace_python_allocators=True)
+    tracker.__enter__()
+    atexit.register(tracker.__exit__, None, None, None)
+
+
 PEERS: dict[str, Callable[[], object]] = {
     "none": lambda: None,
     "pystats": lambda: getattr(sys, "_stats_on")(),
     "cprofile": lambda: importlib.import_module("cProfile").Profile().enable(),
+    "tracemalloc": lambda: importlib.import_module("tracemalloc").start(),
+    "memray": track_with_memray,
     "py_start": lambda: count_with_callbacks(lambda name: name == "PY_START"),
     "events": lambda: count_with_callbacks(lambda name: name != "INSTRUCTION"),
 }

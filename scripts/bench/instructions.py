@@ -58,7 +58,8 @@ def measure(mode: Mode, workload: str, scale: int) -> Profile:
              *mode.driver_arguments("marks", scale, [workload])],
             VMTALLY_DIR=folder)
         results = (json.loads(path.read_text()) for path in Path(folder).glob("*.json"))
-        if mode.select and not any(any(result["counts"].values()) for result in results):
+        if mode.select and not any(mode.may_be_idle or any(result["counts"].values())
+                                   for result in results):
             raise BenchError(f"{mode.title} counted nothing in {workload}")
         marks = json.loads(output)[workload]
         functions = instructions_between(folder, marks["before"], marks["after"])

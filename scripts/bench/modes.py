@@ -15,11 +15,15 @@ STOCK = BUILD / "reference/stock/bin/python3"
 PYSTATS = BUILD / "reference/pystats/bin/python3"
 DRIVER = Path(__file__).with_name("driver.py")
 WORKLOADS = ROOT / "tests/workloads"
+EXTENSIONS = BUILD / "conda/extensions/lib/python3.13/site-packages"  # from `make test-conda`
+EXPLAINED = ("exception.origin,event.raise,rare,gc.*.collections,gc.*.pause_ns,gil,allocs,imports,"
+             "classes,instances,spec.*.miss,spec.*.miss_reason.*")  # FINDINGS_SET, less time
 ENVIRONMENT = {
     "PATH": os.environ.get("PATH", os.defpath),
     "PYTHONHASHSEED": "0",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONPATH": str(WORKLOADS.parent),
+    "EXTENSIONS": str(EXTENSIONS),
 }
 
 Command = Sequence[str | Path]
@@ -46,6 +50,7 @@ class Mode:
     select: str = ""  # the SET that vmtally counts
     by: str = ""
     peer: str = "none"  # another counter, which the driver switches on
+    may_be_idle: bool = False  # some workloads do nothing that it counts
 
     def private_python(self, folder: str) -> Path:
         """A copy of the interpreter, which a collector that is running elsewhere does not know."""
@@ -76,6 +81,14 @@ MODES = (
     Mode("by-stack", "-e py_start --by stack", select="py_start", by="stack"),
     Mode("bytecodes", "-e bytecodes --by stack", select="bytecodes", by="stack"),
     Mode("cprofile", "cProfile", STOCK, peer="cprofile"),
+    Mode("gil", "-e gil", select="gil", may_be_idle=True),
+    Mode("imports", "-e imports", select="imports", may_be_idle=True),
+    Mode("classes", "-e classes", select="classes", may_be_idle=True),
+    Mode("allocs", "-e allocs --by line,detail", select="allocs", by="line,detail"),
+    Mode("tracemalloc", "tracemalloc", STOCK, peer="tracemalloc"),
+    *([Mode("memray", "memray, on Python's allocators", STOCK, peer="memray")]
+      if (EXTENSIONS / "memray").exists() else []),
+    Mode("explain", "what explain counts", select=EXPLAINED, by="thread,stack,detail"),
 )
 
 
@@ -101,4 +114,7 @@ TARGETS = (
     Target("by-line", 2.0),
     Target("by-stack", 1.15),
     Target("bytecodes", 1.3), Target("bytecodes", 1.15),
+    Target("gil", 1.01), Target("imports", 1.01), Target("classes", 1.01),
+    Target("allocs", 1.25),
+    Target("explain", 1.5),
 )

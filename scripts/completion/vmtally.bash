@@ -18,6 +18,7 @@ _vmtally_counters() {
 _vmtally_formats() {
     case ${words[1]} in
     trace) echo text json ;;
+    explain) echo text json markdown html ;;
     diff) echo text json csv markdown html ;;
     *) echo text json csv markdown html pystats prometheus folded pprof ;;
     esac
@@ -44,7 +45,7 @@ _vmtally() {
         return
     fi
     for ((i = 2; i < cword; i++)); do
-        if [[ ${words[i]} == -- && ${words[1]} == @(stat|trace|top) ]]; then
+        if [[ ${words[i]} == -- && ${words[1]} == @(explain|stat|trace|top) ]]; then
             _command_offset $((i + 1))
             return
         fi

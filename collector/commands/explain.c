@@ -1,0 +1,182 @@
+/* vmtally explain: says what is slow and why, in running programs or in saved results. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/children.h"
+#include "cli/options.h"
+#include "cli/rate_option.h"
+#include "cli/target_options.h"
+#include "cli/view_options.h"
+#include "commands/commands.h"
+#include "count/session.h"
+#include "explain/findings.h"
+#include "format/writer.h"
+#include "input/input.h"
+
+#define USUAL_DURATION (10 * SECOND)
+
+struct explain_options {
+    struct target_options target;
+    struct view_options view;
+    struct session_options session;
+    char **inputs;
+    size_t input_count;
+};
+
+static const char help[] =
+    "Say what is slow and why: the costliest causes, each with your own line, the evidence and "
+    "what to change."
+    "\vRunning processes are watched for 10 seconds, unless -d is given. An INPUT is a saved "
+    "result, best one that explain wrote.\n\n"
+    "Examples:\n"
+    "  vmtally explain -- python app.py\n"
+    "  vmtally explain -p 1234 --children -o slow.json\n"
+    "  vmtally explain slow.json -o slow.html";
+
+static error_t parse(int key, char *argument, struct argp_state *state)
+{
+    struct explain_options *options = state->input;
+
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->target;
+        state->child_inputs[1] = &options->view;
+        state->child_inputs[2] = &options->session.rate;
+        return 0;
+    case ARGP_KEY_ARG:
+        if (state->quoted)
+            return ARGP_ERR_UNKNOWN;
+        /* The words before this one have been parsed, so their places are free. */
+        options->inputs = state->argv + 1;
+        options->inputs[options->input_count++] = argument;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void check_source(const struct explain_options *options)
+{
+    const struct target_options *target = &options->target;
+
+    if (!options->input_count && !target_is_given(target))
+        options_refuse("nothing to explain; give -- COMMAND, -p PID, -a or a saved result");
+    if (options->input_count && (target_is_given(target) || target->duration_ns ||
+                                 target->python_count || options->session.rate))
+        options_refuse("'%s' is taken for a saved result, which needs no target, -d or --rate; "
+                       "put -- before a COMMAND",
+                       options->inputs[0]);
+}
+
+static void parse_options(int argc, char **argv, struct explain_options *options)
+{
+    static const struct argp_child children[] = {
+        {&target_options_argp, 0, NULL, 0},
+        {&view_options_output_argp, 0, NULL, 0},
+        {&rate_option_argp, 0, NULL, 3},
+        {0},
+    };
+    static const struct argp argp = {
+        .parser = parse,
+        .args_doc = "-- COMMAND...\n-p PID[,PID]\n-a\nINPUT...",
+        .doc = help,
+        .children = children,
+    };
+    struct target_options *target = &options->target;
+    char names[FORMAT_NAMES_SIZE];
+
+    target->is_optional = target->takes_any_python = true;
+    options->view.use = FORMAT_FOR_FINDINGS;
+    options_parse(&argp, argc, argv, ARGP_IN_ORDER, options);
+    check_source(options);
+    if (!format_serves(options->view.format, FORMAT_FOR_FINDINGS))
+        options_refuse("the format %s cannot hold findings; use %s", options->view.format->name,
+                       format_names(names, FORMAT_FOR_FINDINGS));
+    if (!target->command && !target->duration_ns)
+        target->duration_ns = USUAL_DURATION;
+    view_options_default(&options->view, FINDINGS_SET);
+    options->session.target = target;
+    options->session.selection = options->view.view.selection;
+    options->session.by = FINDINGS_KEYS;
+}
+
+static int explain(const struct explain_options *options, const struct result *result,
+                   struct writer *writer)
+{
+    struct findings findings;
+    int err = findings_make(result, &options->view.view.charge_to, &findings);
+
+    if (err)
+        message_error(err, "cannot explain the result: %s", result_strerror(err));
+    else
+        err = writer_write_findings(writer, result, &findings);
+    findings_release(&findings);
+    /* A reader such as head has seen all that it wanted. */
+    return err == -EPIPE ? 0 : err;
+}
+
+static int explain_inputs(const struct explain_options *options, struct writer *writer)
+{
+    struct result *sum = NULL;
+    int err = input_load(options->inputs, options->input_count, &sum);
+
+    if (!err)
+        err = explain(options, sum, writer);
+    result_free(sum);
+    return err;
+}
+
+static int explain_run(const struct explain_options *options, struct session *session,
+                       struct writer *writer)
+{
+    struct result *result = NULL;
+    int err;
+
+    children_hint(&options->target);
+    while (session_wait(session, -1, -1) != WAIT_STOPPED)
+        continue;
+    /* Samples alone will do. */
+    err = session_processes(session) ? 0 : session_check_not_empty(session);
+    if (!err)
+        err = session_take(session, &result);
+    session_guard(session, true);
+    if (!err)
+        err = explain(options, result, writer);
+    session_guard(session, false);
+    result_free(result);
+    return err;
+}
+
+static int run(const struct explain_options *options)
+{
+    /* The result is written whole, so that it can be explained again in other ways. */
+    static const struct view whole = {0};
+    const struct writer_options output = {
+        .view = &whole,
+        .format = options->view.format,
+        .path = options->view.path,
+        .standard = options->target.command ? STDERR_FILENO : STDOUT_FILENO,
+    };
+    struct session *session = NULL;
+    struct writer *writer = NULL;
+    int err = writer_open(&output, &writer);
+
+    if (!err && options->input_count)
+        err = explain_inputs(options, writer);
+    else if (!err)
+        err = session_start(&options->session, &session) ?: explain_run(options, session, writer);
+    writer_close(writer);
+    return session_stop(session, &options->target, err);
+}
+
+int explain_main(int argc, char **argv)
+{
+    struct explain_options options = {0};
+    int status;
+
+    parse_options(argc, argv, &options);
+    status = run(&options);
+    view_options_release(&options.view);
+    return status;
+}

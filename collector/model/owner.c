@@ -1,0 +1,58 @@
+#include "model/owner.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* `name` is one of the path's slashes. */
+static bool holds_packages(const char *name)
+{
+    return text_starts_with(name, "/site-packages/") || text_starts_with(name, "/dist-packages/");
+}
+
+static bool holds_python(const char *path, const char *name)
+{
+    if (!text_starts_with(name, "/python3.") || !isdigit((unsigned char)name[strlen("/python3.")]))
+        return false;
+
+    const char *parent = memrchr(path, '/', (size_t)(name - path));
+    return parent && text_starts_with(parent, "/lib") && strchr(name + 1, '/');
+}
+
+/* The slash before the last folder that holds libraries, or NULL. */
+static const char *library_folder(const char *path)
+{
+    const char *folder = NULL;
+
+    for (const char *name = strchr(path, '/'); name; name = strchr(name + 1, '/')) {
+        if (holds_packages(name) || holds_python(path, name))
+            folder = name;
+    }
+    return folder;
+}
+
+static bool is_launcher(const char *path)
+{
+    const char *name = strrchr(path, '/');
+
+    return name && name - path >= 4 && text_starts_with(name - 4, "/bin/") && !strchr(name, '.');
+}
+
+enum owner owner_of(const char *path)
+{
+    const char *folder = library_folder(path);
+
+    if (folder)
+        return holds_packages(folder) ? OWNER_PACKAGE : OWNER_PYTHON;
+    if (!path[0] || text_starts_with(path, "<frozen "))
+        return OWNER_PYTHON;
+    return path[0] == '<' || is_launcher(path) ? OWNER_PACKAGE : OWNER_USER;
+}
+
+const char *owner_library_part(const char *path)
+{
+    const char *folder = library_folder(path);
+
+    return folder ? strchr(folder + 1, '/') : NULL;
+}
