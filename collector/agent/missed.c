@@ -72,21 +72,28 @@ void missed_free(struct missed *missed)
     free(missed);
 }
 
-static void tell(const struct missed *missed, const struct python *python)
+const char *missed_words(const struct python *python, bool launched, char why[MISSED_WORDS_SIZE])
 {
-    char why[PATH_MAX + 512], name[PYTHON_NAME_SIZE];
+    char name[PYTHON_NAME_SIZE];
     const char *reason = "ran without vmtally's agent; run `vmtally preload` on it or its venv";
 
     if (!python_takes_agent(python))
         reason = VMT_AGENT_UNFIT;
     else if (files_library(why))
         reason = NO_AGENT;
-    else if (missed->launched)
+    else if (launched)
         reason = "ran without vmtally's agent; keep PYTHONPATH and drop -I, -E and -S, or for all "
                  "but -S run `vmtally preload` on it or its venv";
-    snprintf(why, sizeof(why), "%s (%s) is left out: it %s", python->path,
+    snprintf(why, MISSED_WORDS_SIZE, "%s (%s) is left out: it %s", python->path,
              python_name(python, name), reason);
-    missed->visit(why, missed->context);
+    return why;
+}
+
+static void tell(const struct missed *missed, const struct python *python)
+{
+    char why[MISSED_WORDS_SIZE];
+
+    missed->visit(missed_words(python, missed->launched, why), missed->context);
 }
 
 /* The process may have ended, so the path is also tried as we and its parent see it. */

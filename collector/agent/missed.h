@@ -4,10 +4,15 @@
 
 #include <stdbool.h>
 
+#include "agent/survey.h"
 #include "news_record.h"
 
 /* `why` names the interpreter and the remedy. */
 typedef void missed_visitor(const char *why, void *context);
+
+/* Such a sentence. `launched` as below. */
+#define MISSED_WORDS_SIZE (PATH_MAX + 512)
+const char *missed_words(const struct python *python, bool launched, char why[MISSED_WORDS_SIZE]);
 
 struct missed;
 

@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/message.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
@@ -23,11 +25,29 @@ void loader_set_log(bool verbose)
     libbpf_set_print(verbose ? print_log : NULL);
 }
 
+/* libbpf's own trial can raise our limit on locked memory, which COMMAND would inherit. */
+bool loader_can_load(void)
+{
+    static const struct bpf_insn nothing[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                              {.code = BPF_JMP | BPF_EXIT}};
+    union bpf_attr program;
+    int fd;
+
+    memset(&program, 0, sizeof(program));
+    program.prog_type = BPF_PROG_TYPE_KPROBE;
+    program.insns = (uintptr_t)nothing;
+    program.insn_cnt = ARRAY_LENGTH(nothing);
+    program.license = (uintptr_t)"Dual MIT/GPL";
+    fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program));
+    return fd >= 0 && !close(fd) && !access(KERNEL_BTF, R_OK);
+}
+
 int loader_explain(int error)
 {
     if (error == -EPERM || (error == -EACCES && geteuid() != 0))
-        return message_error(error, "no permission to load BPF programs; run vmtally with sudo, or "
-                                    "see `vmtally doctor` for the capabilities that it needs");
+        return message_error(
+            error, "no permission to load BPF programs; run vmtally with sudo, or "
+                   "see `vmtally doctor` for the capabilities that it needs. " WITHOUT_BPF);
     if (error == -ENOMEM || error == -E2BIG)
         return message_error(error, "the kernel has no memory for the BPF maps; try a smaller "
                                     "--buffer, or raise the memory limit of our cgroup");

@@ -9,6 +9,9 @@
 /* Silences libbpf, unless `verbose`. */
 void loader_set_log(bool verbose);
 
+/* Whether we may load programs that trace, and the kernel describes its types to them. Silent. */
+bool loader_can_load(void);
+
 /* Reports why an object could not be loaded or attached, with the remedy. Returns `error`. */
 int loader_explain(int error);
 

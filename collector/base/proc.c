@@ -106,7 +106,8 @@ int proc_field(pid_t pid, const char *file, const char *label, char *value, size
 /* The name ends at the last ')', and may hold spaces and newlines: the last line counts. */
 static int parse_stat(char *line, void *context)
 {
-    enum { STATE = 3, PARENT, GROUP, SESSION, STACK = 28 };
+    enum { STATE = 3, PARENT, GROUP, SESSION, FLAGS = 9, STACK = 28 };
+    enum { PF_FORKNOEXEC = 0x40 };
     uint64_t fields[STACK + 1] = {0};
     char *at = strrchr(line, ')');
 
@@ -115,8 +116,9 @@ static int parse_stat(char *line, void *context)
     at += strlen(") S");
     for (int i = STATE + 1; i <= STACK; i++)
         fields[i] = strtoull(at, &at, 10);
-    *(struct proc_stat *)context = (struct proc_stat){(pid_t)fields[PARENT], (pid_t)fields[GROUP],
-                                                      (pid_t)fields[SESSION], fields[STACK]};
+    *(struct proc_stat *)context =
+        (struct proc_stat){(pid_t)fields[PARENT], (pid_t)fields[GROUP], (pid_t)fields[SESSION],
+                           fields[STACK], fields[FLAGS] & PF_FORKNOEXEC};
     return 0;
 }
 

@@ -21,6 +21,7 @@ struct proc_stat {
     pid_t group;
     pid_t session;
     uint64_t stack; /* where it starts; 0 if we may not know */
+    bool is_fork;   /* it has not called exec */
 };
 
 int proc_stat(pid_t pid, struct proc_stat *stat);

@@ -99,6 +99,8 @@ int trace_main(int argc, char **argv)
     int status;
 
     options_parse(&argp, argc, argv, ARGP_IN_ORDER, &options);
+    if (options.target.no_bpf)
+        options_refuse("tracing needs BPF; drop --no-bpf, or count with `vmtally stat`");
     view_options_default(&options.set, DEFAULT_SET);
     target_counters_check(&options.set, &options.target);
     term = names_untraceable(options.set.view.selection);

@@ -11,6 +11,9 @@
 /* Each follows "process 12" or "3 processes". */
 static const char *const gap_texts[GAP_COUNT] = {
     [GAP_UNFINISHED] = "left no complete last snapshot, so counts may be off",
+    [GAP_NO_HANDOVER] =
+        "ended without handing over the last counts, as after a fatal signal or an exit or exec "
+        "from C code, so totals may be short; with BPF (sudo) those are caught",
     [GAP_LOST_TOTALS] = "had counts that could not be read or added up, so totals are short",
     [GAP_OUT_OF_MEMORY] = VMT_LACKED_MEMORY,
     [GAP_DISTURBED] = VMT_DISTURBED,

@@ -9,6 +9,7 @@
 
 enum gap {
     GAP_UNFINISHED,
+    GAP_NO_HANDOVER, /* the same without BPF */
     GAP_LOST_TOTALS,
     GAP_OUT_OF_MEMORY,
     GAP_DISTURBED,

@@ -115,8 +115,10 @@ int kernel_notices_fd(const struct kernel *kernel)
     return ring_buffer__epoll_fd(kernel->notices);
 }
 
-void kernel_deliver_notices(struct kernel *kernel)
+static void deliver_notices(void *source)
 {
+    const struct kernel *kernel = source;
+
     ring_buffer__consume(kernel->notices);
 }
 
@@ -128,8 +130,10 @@ int kernel_add_watch(struct kernel *kernel, const struct watch *watch)
     return err == -EEXIST ? 0 : err;
 }
 
-bool kernel_get_watch(const struct kernel *kernel, pid_t pid, struct watch *watch)
+static bool get_watch(void *source, pid_t pid, struct watch *watch)
 {
+    const struct kernel *kernel = source;
+
     return bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.watches), &pid, watch) == 0;
 }
 
@@ -155,9 +159,10 @@ static int read_stored(void *context, uint64_t address, uint32_t first_page, voi
     return 0;
 }
 
-int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t parts,
+static int read_snapshot(void *source, pid_t pid, uint64_t nonce, uint32_t parts,
                          struct snapshot **snapshot)
 {
+    const struct kernel *kernel = source;
     struct stored stored = {bpf_map__fd(kernel->bpf->maps.pages), {nonce, (__u32)pid, 0}};
 
     /* Any address will do but 0, which a segment has when it is unused. */
@@ -165,13 +170,14 @@ int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce,
                          snapshot);
 }
 
-void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce)
+static void delete_snapshot(void *source, pid_t pid, uint64_t nonce)
 {
+    struct kernel *kernel = source;
     int map = bpf_map__fd(kernel->bpf->maps.pages);
     struct page_key key = {nonce, (__u32)pid, 0};
     struct snapshot *listing;
 
-    kernel_read_snapshot(kernel, pid, nonce, 0, &listing);
+    read_snapshot(kernel, pid, nonce, 0, &listing);
     bpf_map_delete_elem(map, &key);
     for (unsigned i = 0; listing && i < VMT_SEGMENTS; i++) {
         const struct vmt_segment *segment = &listing->header.segments[i];
@@ -184,6 +190,11 @@ void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce)
             bpf_map_delete_elem(map, &key);
     }
     snapshot_free(listing);
+}
+
+struct feed kernel_feed(struct kernel *kernel)
+{
+    return (struct feed){kernel, deliver_notices, get_watch, read_snapshot, delete_snapshot};
 }
 
 void kernel_copy_parts(struct kernel *kernel, uint32_t parts)

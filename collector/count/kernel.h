@@ -3,15 +3,14 @@
 #define COUNT_KERNEL_H
 
 #include "attach/uprobes.h"
-#include "count.h"
+#include "count/feed.h"
 #include "filter.h"
-#include "layout/snapshot.h"
 
 struct kernel_plan {
     size_t buffer_bytes; /* for snapshots */
     bool per_process;
     bool per_event;
-    void (*notice)(void *context, const struct notice *notice);
+    notice_visitor *notice;
     void *context;
 };
 
@@ -32,18 +31,13 @@ void kernel_begin(struct kernel *kernel);
 void kernel_end(struct kernel *kernel);
 
 int kernel_notices_fd(const struct kernel *kernel);
-void kernel_deliver_notices(struct kernel *kernel);
+struct feed kernel_feed(struct kernel *kernel);
 
 /* Adding a watch that BPF has made already leaves it alone, and is no error. */
 int kernel_add_watch(struct kernel *kernel, const struct watch *watch);
-bool kernel_get_watch(const struct kernel *kernel, pid_t pid, struct watch *watch);
 
 /* Snapshots have these parts of a block from now on, as bits by enum vmt_part. */
 void kernel_copy_parts(struct kernel *kernel, uint32_t parts);
-
-int kernel_read_snapshot(const struct kernel *kernel, pid_t pid, uint64_t nonce, uint32_t parts,
-                         struct snapshot **snapshot);
-void kernel_delete_snapshot(struct kernel *kernel, pid_t pid, uint64_t nonce);
 
 struct drops kernel_drops(const struct kernel *kernel);
 

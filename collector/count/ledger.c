@@ -6,6 +6,8 @@
 
 static void note_block_gap(struct ledger *ledger, enum gap gap, pid_t pid)
 {
+    if (gap == GAP_UNFINISHED && !ledger->kernel)
+        gap = GAP_NO_HANDOVER;
     if (ledger->counting && ledger->needs_blocks)
         gaps_add(&ledger->gaps, gap, pid);
 }
@@ -71,7 +73,7 @@ static void enter_stored(struct ledger *ledger, struct process *process, struct 
     uint32_t parts = file_of(ledger, block->binary)->request.parts;
     struct snapshot *latest;
 
-    if (kernel_read_snapshot(ledger->kernel, process->pid, block->nonce, parts, &latest) ||
+    if (feed_read_snapshot(&ledger->feed, process->pid, block->nonce, parts, &latest) ||
         snapshot_is_moving(latest))
         state = STORED_PARTIAL;
     if (state == STORED_PARTIAL)
@@ -108,7 +110,7 @@ static bool has_moved_in(const struct ledger *ledger, pid_t pid)
     struct watch watch;
 
     return ledger->counting && kernel_filter(ledger->kernel)->cgroup &&
-           (!kernel_get_watch(ledger->kernel, pid, &watch) || !watch.binary);
+           (!feed_get_watch(&ledger->feed, pid, &watch) || !watch.binary);
 }
 
 /* Between fork and exec, a child shows its parent's block. */
@@ -224,7 +226,7 @@ static void open_block(struct ledger *ledger, struct process *process, const str
         return;
     parts = from_now ? file_of(ledger, binary)->request.parts : VMT_PART(MAIN);
     if (read_live(process->pid, watch->address, watch->nonce, parts, &now) &&
-        kernel_read_snapshot(ledger->kernel, process->pid, watch->nonce, parts, &now)) {
+        feed_read_snapshot(&ledger->feed, process->pid, watch->nonce, parts, &now)) {
         /* With no baseline, its past would count as ours. Its end will show as a gap. */
         if (notice->old)
             process_remove_block(process, block);
@@ -248,7 +250,7 @@ static void retire_block(struct ledger *ledger, struct process *process, const s
     } else {
         note_block_gap(ledger, GAP_LOST_TOTALS, process->pid);
     }
-    kernel_delete_snapshot(ledger->kernel, process->pid, watch->nonce);
+    feed_delete_snapshot(&ledger->feed, process->pid, watch->nonce);
 }
 
 static void end_process(struct ledger *ledger, struct process *process)
@@ -256,7 +258,7 @@ static void end_process(struct ledger *ledger, struct process *process)
     /* Only if a notice was lost, or the process died as we registered it, is one left. */
     for (struct block *block = process->blocks; block; block = block->next) {
         enter_stored(ledger, process, block, GAP_UNFINISHED, STORED_PARTIAL);
-        kernel_delete_snapshot(ledger->kernel, process->pid, block->nonce);
+        feed_delete_snapshot(&ledger->feed, process->pid, block->nonce);
     }
     if (process->lacking)
         note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
@@ -306,14 +308,15 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
 
 void ledger_begin(struct ledger *ledger)
 {
-    kernel_deliver_notices(ledger->kernel);
+    feed_deliver_notices(&ledger->feed);
     processes_trace_ancestors(&ledger->processes);
     ledger->processes.admitted -= ledger->ended;
     ledger->ended = 0;
     ledger->counting = true;
     for (struct process *process = ledger->processes.table; process; process = process->hh.next)
         lateness_start(&process->lateness, process->pid);
-    kernel_begin(ledger->kernel);
+    if (ledger->kernel)
+        kernel_begin(ledger->kernel);
 }
 
 /* A block that cannot be read is usually one whose process is ending. If BPF has let go
@@ -329,7 +332,7 @@ static void read_block(struct ledger *ledger, struct process *process, struct bl
 
     if (!err) {
         enter_block(ledger, process, block, latest, false);
-    } else if (!kernel_get_watch(ledger->kernel, process->pid, &watch) ||
+    } else if (!feed_get_watch(&ledger->feed, process->pid, &watch) ||
                watch.nonce != block->nonce) {
         return;
     } else if (last || watch_is_final(&watch)) {
@@ -350,7 +353,7 @@ static void read_process(struct ledger *ledger, struct process *process, bool la
         read_block(ledger, process, block, last);
     if (process->lacking)
         note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
-    if (!kernel_get_watch(ledger->kernel, process->pid, &watch))
+    if (!feed_get_watch(&ledger->feed, process->pid, &watch))
         return;
     enter_hits(ledger, process, &watch);
     note_move(ledger, process, &watch);
@@ -362,8 +365,8 @@ static bool is_lost(const struct ledger *ledger, const struct process *process)
     bool unheard =
         process->blocks ? process->blocks->round != ledger->round : ledger->gaps.drops.notices > 0;
 
-    return unheard && (!kernel_get_watch(ledger->kernel, process->pid, &watch) ||
-                       !proc_is_running(process->pid));
+    return unheard &&
+           (!feed_get_watch(&ledger->feed, process->pid, &watch) || !proc_is_running(process->pid));
 }
 
 static void note_drops(struct ledger *ledger)
@@ -381,12 +384,13 @@ void ledger_read(struct ledger *ledger, bool last)
 {
     struct process *process, *next;
 
-    kernel_deliver_notices(ledger->kernel);
+    feed_deliver_notices(&ledger->feed);
     ledger->round++;
     for (process = ledger->processes.table; process; process = process->hh.next)
         read_process(ledger, process, last);
-    kernel_deliver_notices(ledger->kernel);
-    note_drops(ledger);
+    feed_deliver_notices(&ledger->feed);
+    if (ledger->kernel)
+        note_drops(ledger);
     HASH_ITER (hh, ledger->processes.table, process, next) {
         /* Only now have we heard of all that switched on before their clocks were read. */
         judge_lateness(ledger, process);

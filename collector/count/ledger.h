@@ -13,7 +13,8 @@ struct ledger {
     /* Set by the owner before anything else. */
     struct decode_options decoding;
     bool needs_blocks; /* false if every selected counter comes from the per-event lane */
-    struct kernel *kernel;
+    struct feed feed;
+    struct kernel *kernel; /* NULL without BPF */
     const struct binaries *binaries;
     struct result *result; /* what has been counted and not yet taken */
     struct processes processes;

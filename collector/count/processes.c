@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <utlist.h>
 
 #include "base/proc.h"
@@ -105,6 +106,9 @@ void processes_note_cgroup(const struct processes *processes, struct process *pr
     if (!(processes->by & BY_CGROUP) || (process->cgroup && (!id || id == process->cgroup_id)))
         return;
     targets_name_cgroup(processes->targets, id, process->pid, name);
+    /* Without BPF we may hear of a process only after its end. Few leave COMMAND's cgroup. */
+    if (!id && !proc_is_running(process->pid))
+        targets_name_cgroup(processes->targets, 0, getpid(), name);
     rename_to(&process->cgroup, strdup(name));
     process->cgroup_id = id;
 }

@@ -8,16 +8,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <vmtally/protocol.h>
+#include <vmtally/sampled.h>
 
-#include "agent/survey.h"
+#include "attach/loader.h"
 #include "base/clock.h"
 #include "base/message.h"
-#include "count/ledger.h"
-#include "count/plan.h"
+#include "count/handover.h"
+#include "count/probing.h"
 #include "sample/sampler.h"
 
-#define REPAIRS_LIMIT 64
 #define PRIORITY (-10)
 #define KEPT_HEAP (4 << 20)
 
@@ -25,10 +24,12 @@ struct session {
     const struct session_options *options;
     struct request ours; /* what we would ask of an interpreter of this release */
     struct targets *targets;
-    struct kernel *kernel;   /* NULL if time is all that is selected */
-    struct sampler *sampler; /* NULL if it is not selected */
+    bool counts; /* false if time is all that is selected */
+    /* A session that counts has one of these two. */
+    struct probing *probing;
+    struct handover *handover;
+    struct sampler *sampler; /* NULL unless time is selected, and there is BPF */
     struct ledger ledger;
-    unsigned repairs;
     bool stopped;
     uint64_t taken_ns; /* when the next result's time began */
     time_t taken_at;
@@ -37,117 +38,6 @@ struct session {
 const char *session_default_set(const struct target_options *target)
 {
     return target->command ? "events,rare" : "rare,exceptions,gc";
-}
-
-static uint32_t mark_wants(const struct session *session)
-{
-    return vmt_wants_mask(&session->ours.asked) & VMT_MARK_ALL_WANTS;
-}
-
-static const struct request *request_of(struct session *session, const struct binary *binary)
-{
-    return &interpreters_get(&session->ledger.interpreters, binary)->request;
-}
-
-/* Flush comes last, so that any process that announces itself has seen all our wants. */
-static int attach_batch(struct session *session, const struct binary *binary, pid_t pid)
-{
-    const struct request *request = request_of(session, binary);
-    uint64_t selector = COOKIE(binary->number, ROLE_SELECTOR);
-    int follow = targets_follow(session->targets);
-    struct probe_list list = {.binary = binary};
-    int err = follow < 0 ? probe_list_add_selectors(&list, request->asked, selector)
-                         : probe_list_add_follow(&list, follow, mark_wants(session), request->asked,
-                                                 selector);
-
-    kernel_copy_parts(session->kernel, request->parts);
-    if (!err)
-        err =
-            probe_list_add(&list, VMT_BATCH_PROVIDER, "flush", COOKIE(binary->number, ROLE_FLUSH));
-    return err ? err : kernel_attach_batch(session->kernel, &list, pid);
-}
-
-static int on_attach(void *context, const struct binary *binary, pid_t pid)
-{
-    struct session *session = context;
-    struct probe_list list = {.binary = binary};
-    int err = attach_batch(session, binary, pid);
-
-    for (enum vmt_probe probe = 0; !err && probe < VMT_COUNTED_PROBES; probe++) {
-        if (request_of(session, binary)->probes & 1U << probe)
-            err = probe_list_add_probe(&list, probe, COOKIE(binary->number, probe));
-    }
-    return err || !list.count ? err : kernel_attach_hits(session->kernel, &list, pid);
-}
-
-static void on_detach(void *context, const struct binary *binary)
-{
-    struct session *session = context;
-
-    kernel_detach(session->kernel, binary);
-}
-
-static bool on_release(void *context, const struct binary *binary)
-{
-    struct session *session = context;
-    struct ledger *ledger = &session->ledger;
-
-    kernel_deliver_notices(session->kernel);
-    return !processes_use(&ledger->processes, binary) &&
-           !interpreters_remove(&ledger->interpreters, binary, ledger->result);
-}
-
-static int on_found(void *context, const struct binary *binary, pid_t pid, uint64_t anchor)
-{
-    struct session *session = context;
-    int err = ledger_register(&session->ledger, binary, pid, anchor);
-
-    if (err == -EPERM && !session->ledger.counting && !session->options->target->all)
-        return binaries_explain(pid, err);
-    if (err == -E2BIG)
-        session->ledger.gaps.drops.watches++;
-    else if (err)
-        gaps_add(&session->ledger.gaps, err == -EPERM ? GAP_UNREADABLE : GAP_LOST_TOTALS, pid);
-    return 0;
-}
-
-static void on_gap(void *context, const char *why)
-{
-    struct session *session = context;
-
-    gaps_add_other(&session->ledger.gaps, why);
-}
-
-/* The VM reads its mark only as it starts, so selectors do the work
- * here. The mark is for the programs that this process goes on to start. */
-static void repair_mark(struct session *session, const struct notice *notice)
-{
-    struct probe_list list = {.binary =
-                                  binaries_get(session->ledger.binaries, notice->watch.binary)};
-    pid_t pid = (pid_t)notice->pid;
-
-    if (!targets_mark_again(session->targets, pid))
-        return;
-    gaps_add(&session->ledger.gaps, GAP_LOST_MARK, pid);
-    if (!list.binary || session->stopped || session->repairs == REPAIRS_LIMIT ||
-        probe_list_add_selectors(&list, request_of(session, list.binary)->asked,
-                                 COOKIE(0, ROLE_SELECTOR)))
-        return;
-    if (!kernel_attach_batch(session->kernel, &list, pid))
-        session->repairs++;
-    /* The agent must be woken to see them. */
-    if (path_is_agent(list.binary->path))
-        targets_scan_again(session->targets);
-}
-
-static void on_notice(void *context, const struct notice *notice)
-{
-    struct session *session = context;
-    struct ledger *ledger = &session->ledger;
-
-    ledger_notice(ledger, notice);
-    if (notice->kind == NOTICE_ANNOUNCED && ledger_is_lacking(ledger, notice))
-        repair_mark(session, notice);
 }
 
 /* An ended process holds its room in the buffer until we have decoded it. So that a
@@ -161,59 +51,6 @@ static void prepare_to_keep_up(void)
     mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
 }
 
-static size_t size_buffer(struct session *session)
-{
-    const struct session_options *options = session->options;
-    uint32_t parts = session->ours.parts;
-
-    if (options->buffer_mb)
-        return (size_t)options->buffer_mb << 20;
-    for (unsigned number = 1; number <= BINARIES_LIMIT; number++) {
-        const struct binary *binary = binaries_get(session->ledger.binaries, number);
-
-        parts |= binary ? request_of(session, binary)->parts : 0;
-    }
-    return plan_buffer(parts,
-                       target_is_pids_alone(options->target) ? options->target->pid_count : 0);
-}
-
-static int open_parts(struct session *session)
-{
-    const struct session_options *options = session->options;
-    const struct targets_plan targets = {
-        .options = options->target,
-        .is_probeless = !vmt_selection_counts(options->selection),
-        .marks = vmt_selection_counts(options->selection),
-        .mark_wants = mark_wants(session),
-        .costly = options->per_event,
-    };
-    struct kernel_plan kernel = {
-        .per_process = target_is_pids_alone(options->target),
-        .per_event = options->per_event,
-        .notice = on_notice,
-        .context = session,
-    };
-    struct ledger *ledger = &session->ledger;
-    int err = targets_open(&targets, &session->targets);
-
-    if (err)
-        return err;
-    ledger->binaries = targets_binaries(session->targets);
-    ledger->processes.targets = session->targets;
-    kernel.buffer_bytes = size_buffer(session);
-    if (vmt_selection_samples(options->selection, NULL))
-        err = sampler_open(&(struct sampler_plan){session->targets, options->selection, options->by,
-                                                  options->rate ?: SAMPLER_RATE},
-                           &session->sampler);
-    if (!err && !targets.is_probeless)
-        err = kernel_open(&kernel, &session->kernel);
-    if (err)
-        return err;
-    ledger->kernel = session->kernel;
-    ledger->result = result_new();
-    return ledger->result ? 0 : message_error(-ENOMEM, "out of memory");
-}
-
 static void plan(struct session *session)
 {
     const struct session_options *options = session->options;
@@ -223,33 +60,85 @@ static void plan(struct session *session)
                                                options->per_event};
     ledger->interpreters.options = &ledger->decoding;
     ledger->processes.by = options->by;
+    session->counts = vmt_selection_counts(options->selection);
     session->ours = plan_request(&ledger->decoding, &vmt_builtin_layout);
     ledger->needs_blocks = session->ours.needs_blocks || !options->per_event;
+}
+
+static int open_targets(struct session *session, bool without_bpf)
+{
+    const struct targets_plan targets = {
+        .options = session->options->target,
+        .is_probeless = !session->counts || without_bpf,
+        .without_bpf = without_bpf,
+        .marks = session->counts && !without_bpf,
+        .mark_wants = probing_mark_wants(&session->ours),
+        .costly = session->options->per_event,
+    };
+    int err = targets_open(&targets, &session->targets);
+
+    session->ledger.processes.targets = session->targets;
+    return err;
+}
+
+static int open_with_bpf(struct session *session)
+{
+    const struct session_options *options = session->options;
+    int err = open_targets(session, false);
+
+    if (!err && vmt_selection_samples(options->selection, NULL))
+        err = sampler_open(&(struct sampler_plan){session->targets, options->selection, options->by,
+                                                  options->rate ?: SAMPLER_RATE},
+                           &session->sampler);
+    if (err || !session->counts)
+        return err;
+    return probing_open(&(struct probing_plan){options->target, session->targets, &session->ledger,
+                                               &session->ours, options->buffer_mb},
+                        &session->probing);
+}
+
+static const char *way_to_bpf(const struct target_options *target)
+{
+    return target->no_bpf ? "drop --no-bpf" : "run vmtally with sudo, or see `vmtally doctor`";
+}
+
+static int open_without_bpf(struct session *session)
+{
+    const struct target_options *target = session->options->target;
+    int err;
+
+    if (session->options->per_event || !session->counts)
+        return message_error(-EPERM, "%s needs BPF, which is not in use; %s",
+                             session->counts ? "--per-event" : "sampling time", way_to_bpf(target));
+    err = open_targets(session, true);
+    if (!err)
+        err = handover_open(target, targets_command(session->targets), &session->ours,
+                            &session->ledger, &session->handover);
+    if (!err)
+        message_note("BPF is not in use, so each process hands over its own counts");
+    return err;
+}
+
+static bool uses_bpf(const struct target_options *target)
+{
+    return !target->command || (!target->no_bpf && loader_can_load());
 }
 
 int session_start(const struct session_options *options, struct session **started)
 {
     struct session *session = calloc(1, sizeof(*session));
-    const struct target_hooks hooks = {.attach = on_attach,
-                                       .detach = on_detach,
-                                       .release = on_release,
-                                       .found = on_found,
-                                       .gap = on_gap,
-                                       .context = session};
     int err;
 
     *started = session;
-    if (!session)
+    if (!session || !(session->ledger.result = result_new()))
         return message_error(-ENOMEM, "out of memory");
     session->options = options;
     plan(session);
-    err = open_parts(session);
-    if (!err && session->kernel)
-        err = targets_start(session->targets, kernel_filter(session->kernel), &hooks);
+    err = uses_bpf(options->target) ? open_with_bpf(session) : open_without_bpf(session);
     if (err)
         return err;
     prepare_to_keep_up();
-    if (session->kernel)
+    if (session->counts)
         ledger_begin(&session->ledger);
     sampler_switch(session->sampler, true);
     session->taken_ns = clock_now();
@@ -259,18 +148,41 @@ int session_start(const struct session_options *options, struct session **starte
 
 enum wait_result session_wait(struct session *session, int input_fd, int timeout_ms)
 {
-    int notices = session->kernel ? kernel_notices_fd(session->kernel) : -1;
-    enum wait_result outcome = targets_wait(session->targets, notices, input_fd, timeout_ms);
+    uint64_t deadline = clock_deadline(timeout_ms);
+    int notices = session->probing ? probing_fd(session->probing) : -1;
+    enum wait_result outcome;
 
+    if (session->handover) {
+        notices = handover_fd(session->handover);
+        deadline = clock_earlier(deadline, handover_due(session->handover));
+    }
+    outcome = targets_wait(session->targets, notices, input_fd, clock_timeout(deadline));
     session->stopped = outcome == WAIT_STOPPED;
     sampler_switch(session->sampler, !session->stopped);
     sampler_read(session->sampler, session->ledger.result);
-    if (!session->kernel)
-        return outcome;
-    if (session->stopped)
-        kernel_end(session->kernel);
-    kernel_deliver_notices(session->kernel);
+    if (session->probing)
+        probing_update(session->probing, session->stopped);
+    if (session->handover)
+        handover_update(session->handover, session->stopped);
     return outcome;
+}
+
+static int describe_unsampled(const struct session *session, struct result *result)
+{
+#define AS_NAME(ID, name, text) name,
+    static const char *const counters[] = {VMT_SAMPLED_COUNTERS(AS_NAME)};
+    const struct vmt_selection *selection = session->options->selection;
+    int err = 0;
+
+    if (session->sampler || !vmt_selection_samples(selection, NULL))
+        return 0;
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(counters); i++) {
+        if (vmt_selection_samples(selection, counters[i]))
+            err = strings_insert(&result->unavailable, counters[i]);
+    }
+    return err
+               ?: result_warn(result, "time is unavailable, as sampling needs BPF; %s",
+                              way_to_bpf(session->options->target));
 }
 
 static int show_zero(const struct vmt_counter *counter, void *context)
@@ -304,7 +216,7 @@ static int describe(struct session *session, struct result *result)
     for (char **word = options->target->command; !err && word && *word; word++)
         err = result->command.count < STRINGS_LIMIT ? strings_append(&result->command, *word) : 0;
     if (!err)
-        err = sampler_conclude(session->sampler, result);
+        err = sampler_conclude(session->sampler, result) ?: describe_unsampled(session, result);
     return err ? err : gaps_report(&ledger->gaps, wants, result);
 }
 
@@ -334,7 +246,7 @@ int session_take(struct session *session, struct result **result)
     int err = next ? 0 : -ENOMEM;
 
     *result = NULL;
-    if (!err && session->kernel)
+    if (!err && session->counts)
         read_ledger(session);
     if (!err)
         err = describe(session, ledger->result);
@@ -367,7 +279,7 @@ int session_check_not_empty(const struct session *session)
 {
     const struct strings *missed = &session->ledger.gaps.others;
 
-    if (!session->kernel)
+    if (!session->counts)
         return sampler_check_not_empty(session->sampler);
     if (session->ledger.processes.admitted)
         return 0;
@@ -382,8 +294,9 @@ int session_stop(struct session *session, const struct target_options *target, i
 
     if (session) {
         sampler_close(session->sampler);
-        kernel_close(session->kernel);
+        probing_close(session->probing);
         ledger_release(&session->ledger);
+        handover_close(session->handover);
         free(session);
     }
     return targets_finish(targets, target, error);

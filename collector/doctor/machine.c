@@ -46,7 +46,7 @@ struct finding check_btf(void)
     if (!btf)
         return finding_make(VERDICT_FAILED,
                             "the kernel's types cannot be read from /sys/kernel/btf/vmlinux; "
-                            "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF");
+                            "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF. " WITHOUT_BPF);
     btf__free(btf);
     return finding_make(VERDICT_OK, "the kernel describes its types");
 }
@@ -85,7 +85,7 @@ static struct finding explain_refusal(void)
     if (in_user_namespace())
         return finding_make(VERDICT_FAILED,
                             "a user namespace cannot load BPF programs; run vmtally on the host, "
-                            "from where it can watch processes in here");
+                            "from where it can watch processes in here. " WITHOUT_BPF);
     for (size_t i = 0; !(own >> CAP_SYS_ADMIN & 1) && i < ARRAY_LENGTH(needed); i++) {
         size_t used = strlen(missing);
 
@@ -94,13 +94,14 @@ static struct finding explain_refusal(void)
                      needed[i].name);
     }
     if (missing[0])
-        return finding_make(VERDICT_FAILED,
-                            "BPF programs may not be loaded; run vmtally with sudo, or give it %s",
-                            missing);
+        return finding_make(
+            VERDICT_FAILED,
+            "BPF programs may not be loaded; run vmtally with sudo, or give it %s. " WITHOUT_BPF,
+            missing);
     return finding_make(VERDICT_FAILED,
                         "the kernel refuses tracing programs in spite of our capabilities; let "
                         "the seccomp filter or security module allow bpf(), or use a kernel "
-                        "with CONFIG_BPF_EVENTS");
+                        "with CONFIG_BPF_EVENTS. " WITHOUT_BPF);
 }
 
 struct finding check_privileges(void)
@@ -136,7 +137,7 @@ struct finding check_lockdown(void)
     if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_probe_read_kernel, NULL) <= 0)
         return finding_make(VERDICT_FAILED,
                             "BPF may not read kernel memory (mode: %s); boot with "
-                            "lockdown=integrity instead",
+                            "lockdown=integrity instead, or count a command with --no-bpf",
                             mode);
     return finding_make(VERDICT_OK, "BPF may read kernel memory (mode: %s)", mode);
 }

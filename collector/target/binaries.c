@@ -383,7 +383,7 @@ int binaries_explain(pid_t pid, int error)
     if (error == -EACCES || error == -EPERM)
         return message_error(error,
                              "no permission to inspect process %d (%s); run vmtally with sudo, or "
-                             "give it CAP_SYS_PTRACE",
+                             "give it CAP_SYS_PTRACE. " WITHOUT_BPF,
                              pid, name);
     if (error == -ESTALE)
         return message_error(error,

@@ -256,7 +256,7 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->scope = scope;
     discovery->scan_due = NEVER;
     discovery->sweep_due = plan->options->all && !plan->is_probeless ? 0 : NEVER;
-    discovery->news = news_open(plan->options, on_news, discovery);
+    discovery->news = plan->without_bpf ? NULL : news_open(plan->options, on_news, discovery);
     discovery->binaries = binaries_new(discovery->news);
     discovery->placer.agents = agents_new(&reach, on_agent_gap, &discovery->placer);
     if (!discovery->binaries || !discovery->placer.agents)

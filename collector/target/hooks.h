@@ -7,7 +7,8 @@
 
 struct targets_plan {
     const struct target_options *options; /* must outlive the targets */
-    bool is_probeless;                    /* it only samples, and so calls no targets_start() */
+    bool is_probeless;                    /* it places no probes, so calls no targets_start() */
+    bool without_bpf;                     /* COMMAND's processes hand over their own counts */
     bool marks;                           /* COMMAND gets a mark */
     uint32_t mark_wants;
     bool costly; /* the probes slow bystanders: spare those of a COMMAND where we can */

@@ -75,7 +75,7 @@ static void allow_many_descriptors(void)
 static int hold_command(struct targets *targets)
 {
     int err = command_hold(&targets->command, targets->plan.options->command,
-                           !targets->plan.is_probeless);
+                           !targets->plan.is_probeless || targets->plan.without_bpf);
     int follow;
 
     if (err || !targets->plan.marks)
@@ -256,6 +256,11 @@ enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd
 const struct binaries *targets_binaries(const struct targets *targets)
 {
     return discovery_binaries(targets->discovery);
+}
+
+pid_t targets_command(const struct targets *targets)
+{
+    return targets->command.pid;
 }
 
 int targets_follow(const struct targets *targets)

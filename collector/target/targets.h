@@ -43,6 +43,8 @@ enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd
 
 const struct binaries *targets_binaries(const struct targets *targets);
 
+pid_t targets_command(const struct targets *targets); /* 0 if there is none */
+
 /* The follow probe that COMMAND's mark answers to, or -1 if there is no mark. */
 int targets_follow(const struct targets *targets);
 

@@ -76,8 +76,9 @@ def test_its_child_lives_when_only_the_parent_is_counted(sandboxed, attach):
     assert collector.result().counts["rare.set_class"] == 300
 
 
-def test_it_lives_as_a_command(python, allowed):
-    result = stat("-e", "all", "--by", "line", "--", python, PROGRAM, *allowed, input="\n\n")
+@pytest.mark.parametrize("way", [(), ("--no-bpf",)], ids=["BPF", "no BPF"])
+def test_it_lives_as_a_command(python, allowed, way):
+    result = stat(*way, "-e", "all", "--by", "line", "--", python, PROGRAM, *allowed, input="\n\n")
     assert result.stdout.split() == ["0"] * 3
     assert result["exact"] and result.counts["rare.set_class"] == 2 * ROUND
 

@@ -46,6 +46,7 @@ def test_one_cause_is_one_failure(collector, wrapper, subject, remedy):
     found = findings(*wrapper, collector, "doctor", status=1)
     assert failures(found) == {subject}
     assert remedy in found[subject][2]
+    assert ("vmtally stat -- COMMAND" in found[subject][2]) == (subject != "/proc")
     assert found["trial"][0] == "skipped"
 
 

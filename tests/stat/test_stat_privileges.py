@@ -125,10 +125,23 @@ def test_forks_that_stay_switched_on_are_announced(public, puppet, spawn):
 
 
 @pytest.mark.parametrize("capabilities", [(), ("bpf",), ("perfmon",)])
-def test_less_gets_one_message_and_the_command_does_not_run(public, capabilities):
-    done = run(*as_nobody(*capabilities), *public.stat, "--", public.python, "-c", "print(1)",
-               status=125)
-    assert "no permission" in refusal(done) and "sudo" in done.stderr
+def test_less_counts_a_command_without_bpf(public, capabilities):
+    done = run(*as_nobody(*capabilities), *public.stat, "--", *setting_class(public.python, 5))
+    assert exact(Result(public.output)) == 5
+    assert done.stderr.count("BPF is not in use") == 1
+    assert_nothing_inherited(
+        run(*as_nobody(*capabilities), *public.stat, "--", public.python, "-c", INHERITANCE))
+
+
+def test_under_sudo_the_user_can_hand_over_counts(public):
+    run(*SUDO, *public.stat, "--no-bpf", "--", *setting_class(public.python, 5))
+    assert exact(Result(public.output)) == 5
+
+
+def test_ones_own_process_is_refused_with_the_other_way(public, puppet):
+    target = puppet(*as_nobody(), *public.puppet)
+    done = run(*as_nobody(), *public.stat, "-p", target.pid, status=1)
+    assert "no permission" in refusal(done) and "vmtally stat -- COMMAND" in done.stderr
     assert not public.output.exists()
 
 
@@ -137,6 +150,7 @@ def test_another_users_process_is_refused_by_name(public, puppet):
     for capabilities in (), SMALLEST:
         done = run(*as_nobody(*capabilities), *public.stat, "-p", target.pid, status=1)
         assert f"no permission to inspect process {target.pid}" in refusal(done)
+        assert "vmtally stat -- COMMAND" in done.stderr
 
 
 def test_processes_that_cannot_be_inspected_make_a_result_inexact(public, puppet, box):

@@ -9,9 +9,9 @@ from support.paths import COLLECTOR
 from support.process import Child, run
 
 
-def vmtally(*arguments, **options):
-    """Runs any vmtally command; the options are those of support.process.run."""
-    return run(COLLECTOR, *arguments, **options)
+def vmtally(*arguments, under=(), **options):
+    """Runs any vmtally command; the other options are those of support.process.run."""
+    return run(*under, COLLECTOR, *arguments, **options)
 
 
 class Result(dict):

@@ -1,5 +1,6 @@
 """Whether this process may load and attach BPF programs, and running a command through sudo."""
 
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,8 @@ SUDO = ("unshare", "--mount", "sh", "-ec", f"""
     printf 'Defaults !fqdn\\nnobody ALL=(ALL) NOPASSWD: ALL\\n' >/etc/sudoers.d/nobody
     exec setpriv --reuid={NOBODY} --regid={NOBODY} --clear-groups sudo "$@"
     """, "sh")
+# Put before a command: it has no capability, but can still reach the files of whoever runs tests.
+UNPRIVILEGED = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.geteuid() == 0 else ()
 
 
 def why_no_bpf():

@@ -1,0 +1,160 @@
+#include "count/handover.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "count/strays.h"
+#include "target/named.h"
+
+#define SHORTEST_PERIOD (20 * MILLISECOND)
+#define LONGEST_PERIOD SECOND
+#define REST_PER_WORK 50 /* so that looking for strays takes 2% of a processor */
+#define GRACE SECOND
+#define GRACE_PAUSE_US 5000
+
+struct handover {
+    struct ledger *ledger;
+    struct binaries *binaries;
+    struct spool *spool;
+    struct senders *senders;
+    struct strays *strays;
+    uint64_t due;
+};
+
+static void on_gap(const char *why, void *context)
+{
+    struct handover *handover = context;
+
+    gaps_add_other(&handover->ledger->gaps, why);
+}
+
+static void on_notice(void *context, const struct notice *notice)
+{
+    struct handover *handover = context;
+
+    if (notice->kind == NOTICE_ANNOUNCED)
+        strays_clear(handover->strays, (pid_t)notice->pid);
+    ledger_notice(handover->ledger, notice);
+}
+
+static int add_names(struct strings *names, const struct vmt_layout *layout, struct vmt_wants wants)
+{
+    int err = 0;
+
+    for (unsigned want = 0; !err && want < layout->wants.length; want++) {
+        if (vmt_wants_has(&wants, want))
+            err = strings_insert(names, layout->wants.at[want].name);
+    }
+    return err;
+}
+
+/* Wants go by name, since any interpreter may start. One that we know can have some that we lack.
+ */
+static int open_spool(struct handover *handover, const struct request *ours, pid_t command)
+{
+    struct strings names = {0};
+    uint32_t parts = ours->parts;
+    int err = add_names(&names, &vmt_builtin_layout, ours->asked);
+
+    for (unsigned number = 1; !err && number <= binaries_count(handover->binaries); number++) {
+        const struct binary *binary = binaries_get(handover->binaries, number);
+        const struct request *request =
+            &interpreters_get(&handover->ledger->interpreters, binary)->request;
+
+        parts |= request->parts;
+        err = add_names(&names, binary->layout, request->asked);
+    }
+    err = err ? message_error(err, "out of memory")
+              : spool_open(&names, parts, command, &handover->spool);
+    strings_clear(&names);
+    return err;
+}
+
+int handover_open(const struct target_options *target, pid_t command, const struct request *ours,
+                  struct ledger *ledger, struct handover **opened)
+{
+    struct handover *handover = calloc(1, sizeof(*handover));
+    int err;
+
+    *opened = handover;
+    if (!handover || !(handover->binaries = binaries_new(NULL)))
+        return message_error(-ENOMEM, "out of memory");
+    handover->ledger = ledger;
+    err = named_find(target, handover->binaries) ?: open_spool(handover, ours, command);
+    if (err)
+        return err;
+    handover->senders = senders_new(
+        &(struct senders_plan){handover->spool, handover->binaries, on_notice, on_gap, handover});
+    handover->strays = strays_new(&(struct strays_plan){
+        command, target->command[0], handover->spool, handover->senders, on_gap, handover});
+    if (!handover->senders || !handover->strays)
+        return message_error(-ENOMEM, "out of memory");
+    ledger->binaries = handover->binaries;
+    ledger->feed = senders_feed(handover->senders);
+    return 0;
+}
+
+void handover_close(struct handover *handover)
+{
+    if (!handover)
+        return;
+    strays_free(handover->strays);
+    senders_free(handover->senders);
+    spool_close(handover->spool);
+    binaries_free(handover->binaries);
+    free(handover);
+}
+
+int handover_fd(const struct handover *handover)
+{
+    return spool_fd(handover->spool);
+}
+
+uint64_t handover_due(const struct handover *handover)
+{
+    return handover->due;
+}
+
+static uint64_t own_cpu_ns(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+}
+
+static void look_for_strays(struct handover *handover)
+{
+    uint64_t before = own_cpu_ns(), rest;
+
+    strays_look(handover->strays);
+    rest = (own_cpu_ns() - before) * REST_PER_WORK;
+    handover->due = clock_now() + MIN(MAX(rest, SHORTEST_PERIOD), LONGEST_PERIOD);
+}
+
+/* Helpers such as multiprocessing's resource tracker end just after COMMAND. As orphans, Yama no
+ * longer lets us read them. */
+static void await_orphans(struct handover *handover)
+{
+    uint64_t deadline = clock_now() + GRACE;
+
+    while (senders_await_unreadable(handover->senders) && clock_now() < deadline) {
+        usleep(GRACE_PAUSE_US);
+        feed_deliver_notices(&handover->ledger->feed);
+    }
+}
+
+void handover_update(struct handover *handover, bool last)
+{
+    if (last || clock_now() >= handover->due)
+        look_for_strays(handover);
+    feed_deliver_notices(&handover->ledger->feed);
+    strays_report(handover->strays, last);
+    if (last)
+        await_orphans(handover);
+    spool_report(handover->spool, on_gap, handover);
+}

@@ -1,0 +1,31 @@
+/* What BPF's maps would hold, made from the posts of a spool: the latest copy of each block, and
+ * notices of blocks and processes that have come and gone. */
+#ifndef COUNT_SENDERS_H
+#define COUNT_SENDERS_H
+
+#include "count/feed.h"
+#include "count/spool.h"
+#include "target/binaries.h"
+
+struct senders_plan {
+    struct spool *spool;
+    struct binaries *binaries; /* it adds those that processes name */
+    notice_visitor *notice;
+    void (*gap)(const char *why, void *context);
+    void *context;
+};
+
+struct senders;
+
+struct senders *senders_new(const struct senders_plan *plan); /* NULL without memory */
+void senders_free(struct senders *senders);
+
+struct feed senders_feed(struct senders *senders);
+
+/* Whether a process has a block whose last copy is still to come. */
+bool senders_await(const struct senders *senders, pid_t pid);
+
+/* Whether we await one from a running process whose memory we may not read. */
+bool senders_await_unreadable(const struct senders *senders);
+
+#endif

@@ -1,0 +1,27 @@
+/* Finds the Pythons in a COMMAND's tree that hand over no counts. Without BPF nothing tells of a
+ * new program, so it looks through /proc now and then, and can miss one that ends quickly. */
+#ifndef COUNT_STRAYS_H
+#define COUNT_STRAYS_H
+
+#include "count/senders.h"
+
+struct strays_plan {
+    pid_t command;
+    const char *program; /* COMMAND's first word */
+    const struct spool *spool;
+    const struct senders *senders;
+    void (*gap)(const char *why, void *context); /* names the interpreter and the remedy */
+    void *context;
+};
+
+struct strays;
+
+struct strays *strays_new(const struct strays_plan *plan); /* NULL without memory */
+void strays_free(struct strays *strays);
+
+/* Look, then deliver the notices and clear each process that has announced itself, then report. */
+void strays_look(struct strays *strays);
+void strays_clear(struct strays *strays, pid_t pid);
+void strays_report(struct strays *strays, bool last);
+
+#endif
