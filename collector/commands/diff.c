@@ -10,6 +10,7 @@
 #include "commands/commands.h"
 #include "format/writer.h"
 #include "input/input.h"
+#include "model/culprits.h"
 #include "model/kind.h"
 
 #define PER_TAKES "--per takes 'second' or a counter: "
@@ -39,7 +40,8 @@ static const char help[] =
     "Examples:\n"
     "  vmtally diff main.json branch.json --by function -o diff.md\n"
     "  vmtally diff monday.json friday.json --per event.py_start\n"
-    "  vmtally diff main.json branch.json --fail-over 5 --min-count 1000";
+    "  vmtally diff main.json branch.json --fail-over 5 --min-count 1000\n"
+    "  vmtally diff main.json branch.json --by region --fail-over 1 -o comment.md";
 
 static void parse_per(struct diff_options *options, const char *text)
 {
@@ -163,6 +165,9 @@ static int present(struct writer *writer, const struct comparison *comparison)
     if (comparison->options->gates && comparison->disjoint)
         return message_error(STATUS_FAILED, "base and head have no counter in common to gate on; "
                                             "count both with the same -e");
+    if (comparison->options->gates && pairing_is_empty(comparison->options->pairing))
+        return message_error(STATUS_FAILED, "base and head have no region in common to gate on; "
+                                            "run both from the same folder, with the same tests");
     if (comparison->failures)
         return message_error(STATUS_WORSE, "%zu count%s worse by more than %g%%",
                              comparison->failures, comparison->failures == 1 ? " is" : "s are",
@@ -170,26 +175,23 @@ static int present(struct writer *writer, const struct comparison *comparison)
     return STATUS_OK;
 }
 
-static int diff(const struct diff_options *options)
+static int compare(const struct diff_options *options, struct result *const sides[SIDES],
+                   struct writer *writer)
 {
-    const struct writer_options writing = {
-        .format = options->view.format, .path = options->view.path, .standard = STDOUT_FILENO};
     struct comparison_options comparing = options->comparing;
     struct comparison comparison = {0};
-    struct result *sides[SIDES] = {0};
-    struct writer *writer;
+    struct pairing pairing;
     int status = STATUS_FAILED;
+    int err = pairing_make(sides[BASE], sides[HEAD], &pairing);
 
-    if (writer_open(&writing, &writer) || input_load(&options->inputs[BASE], 1, &sides[BASE]) ||
-        input_load(&options->inputs[HEAD], 1, &sides[HEAD]))
+    comparing.pairing = &pairing;
+    if (!err && (check_side(options, BASE, pairing.kept[BASE], &comparing.base_divisor) ||
+                 check_side(options, HEAD, pairing.kept[HEAD], &comparing.head_divisor)))
         goto release;
-    view_options_check_saved(options->view.view.selection, "", sides[BASE], sides[HEAD]);
-    view_options_check_saved(options->unit, PER_TAKES, sides[BASE], sides[HEAD]);
-    if (check_side(options, BASE, sides[BASE], &comparing.base_divisor) ||
-        check_side(options, HEAD, sides[HEAD], &comparing.head_divisor))
-        goto release;
-
-    int err = comparison_make(&comparing, sides[BASE], sides[HEAD], &comparison);
+    if (!err)
+        err = comparison_make(&comparing, pairing.kept[BASE], pairing.kept[HEAD], &comparison);
+    if (!err)
+        err = culprits_find(&comparison);
     if (err)
         message_error(err, "cannot compare the results: %s", result_strerror(err));
     else
@@ -197,6 +199,24 @@ static int diff(const struct diff_options *options)
 
 release:
     comparison_release(&comparison);
+    pairing_release(&pairing);
+    return status;
+}
+
+static int diff(const struct diff_options *options)
+{
+    const struct writer_options writing = {
+        .format = options->view.format, .path = options->view.path, .standard = STDOUT_FILENO};
+    struct result *sides[SIDES] = {0};
+    struct writer *writer;
+    int status = STATUS_FAILED;
+
+    if (!writer_open(&writing, &writer) && !input_load(&options->inputs[BASE], 1, &sides[BASE]) &&
+        !input_load(&options->inputs[HEAD], 1, &sides[HEAD])) {
+        view_options_check_saved(options->view.view.selection, "", sides[BASE], sides[HEAD]);
+        view_options_check_saved(options->unit, PER_TAKES, sides[BASE], sides[HEAD]);
+        status = compare(options, sides, writer);
+    }
     result_free(sides[BASE]);
     result_free(sides[HEAD]);
     writer_close(writer);

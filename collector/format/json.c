@@ -317,6 +317,7 @@ static void print_change(FILE *out, const struct comparison *comparison,
     fputs(", \"percent\": ", out);
     change_print_percent(out, change, "null");
     fputs(change->estimate ? ", \"estimate\": true" : "", out);
+    fputs(change->moved ? ", \"moved\": true" : "", out);
     fprintf(out, ", \"verdict\": \"%s\", \"fails\": %s}", change_verdict(change),
             change->fails ? "true" : "false");
 }
@@ -328,6 +329,22 @@ static void print_changes(FILE *out, const struct comparison *comparison, const 
     for (size_t i = 0; i < changes_shown(comparison, changes); i++) {
         fputs(i ? ",\n  " : "\n  ", out);
         print_change(out, comparison, &changes->items[i]);
+    }
+    putc(']', out);
+}
+
+static void print_unpaired(FILE *out, const struct pairing *pairing)
+{
+    fputs(",\n \"unpaired\": [", out);
+    for (size_t i = 0; pairing && i < pairing->unpaired_count; i++) {
+        const struct unpaired *region = &pairing->unpaired[i];
+
+        put_member(out, i ? ",\n  {" : "\n  {", "change", unpaired_change(region));
+        if (region->base)
+            put_member(out, ", ", "base", region->base);
+        if (region->head)
+            put_member(out, ", ", "head", region->head);
+        putc('}', out);
     }
     putc(']', out);
 }
@@ -349,6 +366,9 @@ static int print_comparison(FILE *out, const struct comparison *comparison)
     fputs(",\n \"by\": ", out);
     print_by(out, comparison->by);
     print_changes(out, comparison, "rows", &comparison->rows);
+    print_changes(out, comparison, "culprits", &comparison->culprits);
+    print_changes(out, comparison, "slowdowns", &comparison->slowdowns);
+    print_unpaired(out, comparison->options->pairing);
     fputs("}\n", out);
     return 0;
 }

@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/text.h"
+
+/* GitHub takes 65,536 characters. The rest is for the heading and the facts. */
+#define COMMENT_ROOM 60000
 
 static bool is_markup(const char *start, const char *at)
 {
@@ -70,22 +74,91 @@ static void print_table(FILE *out, const struct table *table)
     fputs("</details>\n", out);
 }
 
-static int print_document(FILE *out, const struct document *document)
+static void print_facts(FILE *out, const struct document *document)
 {
-    put_line(out, "## ", document->title, "\n\n");
     for (size_t i = 0; i < document->facts.count; i++)
         put_line(out, "- ", document->facts.items[i], "\n");
-    for (size_t i = 0; i < document->warnings.count; i++) {
-        char *warning = text_printable_copy(document->warnings.items[i]);
+}
 
-        if (!warning)
-            return -ENOMEM;
-        put_line(out, "\n> **Warning:** ", warning, "\n");
-        free(warning);
-    }
-    for (size_t i = 0; i < document->table_count; i++)
-        print_table(out, &document->tables[i]);
+static int print_warning(FILE *out, const char *text)
+{
+    char *warning = text_printable_copy(text);
+
+    if (!warning)
+        return -ENOMEM;
+    put_line(out, "\n> **Warning:** ", warning, "\n");
+    free(warning);
     return 0;
+}
+
+/* The parts of a document are its warnings, and then its tables. */
+static size_t part_count(const struct document *document)
+{
+    return document->warnings.count + document->table_count;
+}
+
+static int print_part(FILE *out, const struct document *document, size_t part)
+{
+    if (part < document->warnings.count)
+        return print_warning(out, document->warnings.items[part]);
+    print_table(out, &document->tables[part - document->warnings.count]);
+    return 0;
+}
+
+/* Prints the part if it fits in `room`, which then shrinks. Returns 1 if it does not. */
+static int print_if_room(FILE *out, const struct document *document, size_t part, size_t *room)
+{
+    struct buffer text;
+    int err = buffer_open(&text);
+
+    if (!err)
+        err = print_part(text.stream, document, part);
+    if (!err)
+        err = buffer_flush(&text);
+    if (!err && text.size > *room)
+        err = 1;
+    if (!err)
+        *room -= fwrite(text.bytes, 1, text.size, out);
+    buffer_close(&text);
+    return err;
+}
+
+/* A gate's document is a comment: the verdict comes first, and it must not be refused as long. */
+static int print_comment(FILE *out, const struct document *document)
+{
+    size_t room = COMMENT_ROOM, left_out = 0;
+
+    fprintf(out, "## %s: the gate %s at %g%%\n", document->title,
+            document->gate == GATE_FAILED ? "failed" : "passed", document->gate_percent);
+    for (size_t part = 0; part < part_count(document); part++) {
+        int status = print_if_room(out, document, part, &room);
+
+        if (status < 0)
+            return status;
+        left_out += (size_t)status;
+    }
+    if (left_out)
+        fprintf(out,
+                "\nLeft out for their length: %zu of the tables and warnings. A smaller "
+                "`--top` or another format shows them.\n",
+                left_out);
+    fputs("\n<details>\n<summary>The two runs</summary>\n\n", out);
+    print_facts(out, document);
+    fputs("\n</details>\n", out);
+    return 0;
+}
+
+static int print_document(FILE *out, const struct document *document)
+{
+    int err = 0;
+
+    if (document->gate != GATE_NONE)
+        return print_comment(out, document);
+    put_line(out, "## ", document->title, "\n\n");
+    print_facts(out, document);
+    for (size_t part = 0; !err && part < part_count(document); part++)
+        err = print_part(out, document, part);
+    return err;
 }
 
 static const struct table_style style = {print_document,

@@ -13,6 +13,7 @@
 #include "model/kind.h"
 #include "model/matching.h"
 #include "model/mismatch.h"
+#include "model/slowdowns.h"
 
 struct work {
     struct comparison *comparison;
@@ -21,15 +22,9 @@ struct work {
     struct result *compared; /* the counters that both sides counted, as its names */
     size_t one_sided;
     bool deopts_left_out;
+    bool any_worse;
     bool may_hide_row[2]; /* the base, the head: among its unattributed counts */
 };
-
-double change_percent(const struct change *change)
-{
-    if (change->before == 0)
-        return change->after == 0 ? 0 : INFINITY;
-    return (double)(100 * (change->after - change->before) / change->before);
-}
 
 static bool is_compared(const struct work *work, const char *counter)
 {
@@ -90,7 +85,7 @@ static enum worse judged_direction(const struct work *work, const char *counter)
     return is_compared(work, deferred) ? WORSE_NEVER : worse;
 }
 
-static void judge(const struct work *work, struct change *change)
+static void judge(struct work *work, struct change *change)
 {
     const struct comparison_options *options = work->comparison->options;
     enum worse worse = judged_direction(work, change->counter);
@@ -99,6 +94,10 @@ static void judge(const struct work *work, struct change *change)
     if (worse == WORSE_NEVER || rise == 0)
         return;
     change->verdict = (rise > 0) == (worse == WORSE_RISE) ? VERDICT_WORSE : VERDICT_BETTER;
+    if (change->verdict == VERDICT_BETTER &&
+        slowdowns_touch(&work->comparison->slowdowns, change->key))
+        change->verdict = VERDICT_NEUTRAL;
+    work->any_worse |= change->verdict == VERDICT_WORSE;
 
     /* Rows gate only on request: renaming a function makes a new row out of nothing. */
     change->fails = options->gates && change->verdict == VERDICT_WORSE &&
@@ -116,18 +115,12 @@ static int add_change(struct work *work, const char *counter, const struct key *
 
     if (base < options->min_count && head < options->min_count)
         return 0;
-    change.before = base / (options->per ? options->base_divisor : 1);
-    change.after = head / (options->per ? options->head_divisor : 1);
+    change.before = base / comparison->divisors[0];
+    change.after = head / comparison->divisors[1];
     change.estimate = is_estimate(work, counter);
     judge(work, &change);
-
-    struct change *items = array_grow(changes->items, changes->count, sizeof(*items));
-    if (!items)
-        return -ENOMEM;
-    items[changes->count++] = change;
-    changes->items = items;
     comparison->failures += change.fails;
-    return 0;
+    return changes_add(changes, &change);
 }
 
 static int find_compared(struct work *work, const struct result *side)
@@ -209,23 +202,6 @@ static int compare_row(struct work *work, const struct result *side, const struc
     return err;
 }
 
-static int compare_changes(const void *left, const void *right)
-{
-    const struct change *a = left;
-    const struct change *b = right;
-    int order = COMPARE(fabsl(b->after - b->before), fabsl(a->after - a->before));
-
-    if (!order)
-        order = strcmp(a->counter, b->counter);
-    return order || !a->key ? order : key_compare(a->key, b->key);
-}
-
-static void sort_changes(struct changes *changes)
-{
-    if (changes->count)
-        qsort(changes->items, changes->count, sizeof(*changes->items), compare_changes);
-}
-
 /* With a file in the view, the totals are those of the matching rows. */
 static bool has_counts(const struct result *side)
 {
@@ -280,6 +256,10 @@ static int warn(const struct work *work)
     }
     if (!err)
         err = mismatch_warn_of_folders(comparison->base, comparison->head, notes);
+    if (!err && comparison->options->pairing)
+        err = pairing_warn(comparison->options->pairing, work->any_worse, notes);
+    if (!err)
+        err = slowdowns_warn(&comparison->slowdowns, notes);
     if (!err)
         err = warn_of_blind_spots(work, notes);
     return err ? err : strings_append_all(&comparison->warnings, &notes->warnings);
@@ -289,7 +269,8 @@ static int compare(struct work *work)
 {
     struct comparison *comparison = work->comparison;
     const struct result *sides[] = {comparison->base, comparison->head};
-    int err = 0;
+    int err =
+        slowdowns_find(comparison->options->pairing, comparison->divisors, &comparison->slowdowns);
 
     for (size_t i = 0; !err && i < ARRAY_LENGTH(sides); i++)
         err = find_compared(work, sides[i]);
@@ -299,8 +280,8 @@ static int compare(struct work *work)
         for (size_t row = 0; !err && row < result_row_count(sides[i]); row++)
             err = compare_row(work, sides[i], result_row(sides[i], row));
     }
-    sort_changes(&comparison->totals);
-    sort_changes(&comparison->rows);
+    changes_sort(&comparison->totals);
+    changes_sort(&comparison->rows);
 
     bool uncounted = comparison->options->view.selection &&
                      (!sides[0]->selected.count || !sides[1]->selected.count);
@@ -318,8 +299,12 @@ int comparison_make(const struct comparison_options *options, const struct resul
     const struct result *const inputs[2] = {base, head};
     int err = matching_apply(&options->view, by, &options->prefixes, inputs, sides);
 
-    *comparison =
-        (struct comparison){.options = options, .base = sides[0], .head = sides[1], .by = by};
+    *comparison = (struct comparison){.options = options,
+                                      .base = sides[0],
+                                      .head = sides[1],
+                                      .by = by,
+                                      .divisors = {options->per ? options->base_divisor : 1,
+                                                   options->per ? options->head_divisor : 1}};
     if (!err && options->wants_stacks && base->by & head->by & BY_STACK)
         err = matching_apply(&options->view, BY_STACK, &options->prefixes, inputs,
                              comparison->stacks);
@@ -342,6 +327,10 @@ void comparison_release(struct comparison *comparison)
     result_free(comparison->head);
     result_free(comparison->stacks[0]);
     result_free(comparison->stacks[1]);
+    result_free(comparison->by_function[0]);
+    result_free(comparison->by_function[1]);
+    free(comparison->slowdowns.items);
+    free(comparison->culprits.items);
     free(comparison->totals.items);
     free(comparison->rows.items);
     strings_clear(&comparison->warnings);

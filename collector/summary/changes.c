@@ -4,8 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
+#include "model/slowdowns.h"
 #include "summary/repeats.h"
 
 /* Opcodes, pairs, sizes and times are apart, or their large numbers would bury the rest. */
@@ -18,6 +20,10 @@ static bool is_in(const struct change *change, enum section section)
     if (section == FAILING)
         return change->fails;
     if (change->before == change->after)
+        return false;
+    /* Every region's time differs, and those that mean something are among the slowdowns. */
+    if (change->key && change->verdict == VERDICT_NEUTRAL &&
+        strcmp(change->counter, SLOWDOWNS_COUNTER) == 0)
         return false;
     if (change->estimate)
         return section == ESTIMATES;
@@ -70,11 +76,17 @@ static void add_amount(struct document *document, const struct comparison *compa
     document_entry(document, (double)amount, "%s%s", sign, number);
 }
 
-static void add_change(struct document *document, const struct comparison *comparison,
-                       const struct change *change)
+static void add_amount_columns(struct document *document)
 {
-    static const char *const verdicts[] = {
-        [VERDICT_NEUTRAL] = "", [VERDICT_BETTER] = "better", [VERDICT_WORSE] = "worse"};
+    document_column(document, COLUMN_BAR, "change");
+    document_column(document, COLUMN_NUMBER, "percent");
+    document_column(document, COLUMN_NUMBER, "base");
+    document_column(document, COLUMN_NUMBER, "head");
+}
+
+static void add_amounts(struct document *document, const struct comparison *comparison,
+                        const struct change *change)
+{
     double percent = change_percent(change);
 
     add_amount(document, comparison, change, change->after - change->before, true);
@@ -84,6 +96,15 @@ static void add_change(struct document *document, const struct comparison *compa
         document_entry(document, percent, "%+.1f%%", percent);
     add_amount(document, comparison, change, change->before, false);
     add_amount(document, comparison, change, change->after, false);
+}
+
+static void add_change(struct document *document, const struct comparison *comparison,
+                       const struct change *change)
+{
+    static const char *const verdicts[] = {
+        [VERDICT_NEUTRAL] = "", [VERDICT_BETTER] = "better", [VERDICT_WORSE] = "worse"};
+
+    add_amounts(document, comparison, change);
     document_text(document, verdicts[change->verdict]);
     document_text(document, change->counter);
     if (change->key)
@@ -110,12 +131,10 @@ static void start_table(struct document *document, const struct comparison *comp
                        by ? ", by " : "", names);
     else
         document_table(document, "%s%s%s", titles[section], by ? " by " : "", names);
-    if (section > COUNTERS && section != ESTIMATES)
+    if ((section > COUNTERS && section != ESTIMATES) ||
+        (section == COUNTERS && by & BY_REGION && comparison->failures))
         document_fold(document);
-    document_column(document, COLUMN_BAR, "change");
-    document_column(document, COLUMN_NUMBER, "percent");
-    document_column(document, COLUMN_NUMBER, "base");
-    document_column(document, COLUMN_NUMBER, "head");
+    add_amount_columns(document);
     document_column(document, COLUMN_VERDICT, "verdict");
     document_column(document, COLUMN_TEXT, "counter");
     document_key_columns(document, by);
@@ -140,6 +159,90 @@ static void list_section(struct document *document, const struct comparison *com
     document_note_more(document, count, rows);
 }
 
+static void list_culprits(struct document *document, const struct comparison *comparison,
+                          size_t rows)
+{
+    const struct changes *culprits = &comparison->culprits;
+    bool any_moved = false;
+
+    if (!culprits->count)
+        return;
+    document->chapter = CHAPTER_GATE;
+    document_table(document, "Functions that did more in those regions");
+    add_amount_columns(document);
+    document_column(document, COLUMN_TEXT, "counter");
+    document_key_columns(document, BY_REGION | BY_FUNCTION);
+    for (size_t i = 0; i < MIN(culprits->count, rows); i++) {
+        const struct change *change = &culprits->items[i];
+
+        add_amounts(document, comparison, change);
+        document_entry(document, NAN, "%s%s", change->counter, change->moved ? " (moved)" : "");
+        document_key(document, BY_REGION | BY_FUNCTION, change->key);
+        any_moved |= change->moved;
+    }
+    document_note_more(document, culprits->count, rows);
+    if (any_moved)
+        document_note(document, "moved: over all tests this function did no more than before, so "
+                                "the cause may be their order.");
+}
+
+static void list_slowdowns(struct document *document, const struct comparison *comparison,
+                           size_t rows)
+{
+    struct changes largest = {0};
+
+    for (size_t i = 0; i < comparison->slowdowns.count; i++)
+        document_check(document, changes_add(&largest, &comparison->slowdowns.items[i]));
+    if (!largest.count)
+        return;
+    changes_sort(&largest);
+    document->chapter = CHAPTER_GATE;
+    document_table(document, "Far more CPU time, in nanoseconds");
+    add_amount_columns(document);
+    document_column(document, COLUMN_TEXT, "region");
+    for (size_t i = 0; i < MIN(largest.count, rows); i++) {
+        add_amounts(document, comparison, &largest.items[i]);
+        document_text(document, largest.items[i].key ? largest.items[i].key->region : "(all)");
+    }
+    document_note_more(document, largest.count, rows);
+    free(largest.items);
+}
+
+static void list_unpaired(struct document *document, const struct pairing *pairing, size_t rows)
+{
+    if (!pairing || !pairing->unpaired_count)
+        return;
+    document->chapter = CHAPTER_GATE;
+    document_table(document, "Regions that are not compared");
+    document_column(document, COLUMN_TEXT, "change");
+    document_column(document, COLUMN_TEXT, "base");
+    document_column(document, COLUMN_TEXT, "head");
+    for (size_t i = 0; i < MIN(pairing->unpaired_count, rows); i++) {
+        const struct unpaired *region = &pairing->unpaired[i];
+
+        document_text(document, unpaired_change(region));
+        document_text(document, region->base ? region->base : "-");
+        document_text(document, region->head ? region->head : "-");
+    }
+    document_note_more(document, pairing->unpaired_count, rows);
+}
+
+static void list_hit_rates(struct document *document, const struct comparison *comparison,
+                           const struct summary_room *room)
+{
+    struct coverage *coverages[] = {coverage_new(comparison->base), coverage_new(comparison->head)};
+
+    document->chapter = CHAPTER_INTERPRETER;
+    if (coverages[0] && coverages[1])
+        summary_hit_rate_changes(
+            &(struct summary){document, comparison->base, coverages[0], *room},
+            &(struct summary){document, comparison->head, coverages[1], *room});
+    else
+        document_check(document, -ENOMEM);
+    coverage_free(coverages[0]);
+    coverage_free(coverages[1]);
+}
+
 static void list_sections(struct document *document, const struct comparison *comparison,
                           const struct summary_room *room)
 {
@@ -154,9 +257,33 @@ static void list_sections(struct document *document, const struct comparison *co
     for (enum section section = FAILING; section <= REPEATS; section++) {
         list_section(document, comparison, &comparison->totals, totals, section, room->rows);
         list_section(document, comparison, &comparison->rows, rows, section, room->rows);
+        if (section == FAILING) {
+            list_culprits(document, comparison, room->rows);
+            list_slowdowns(document, comparison, room->rows);
+            list_unpaired(document, comparison->options->pairing, room->rows);
+        }
+        if (section == COUNTERS)
+            list_hit_rates(document, comparison, room);
     }
     free(totals);
     free(rows);
+}
+
+static void region_facts(struct document *document, const struct comparison *comparison)
+{
+    const struct pairing *pairing = comparison->options->pairing;
+    size_t added = 0, removed = 0;
+
+    if (!pairing || !(pairing->paired_count + pairing->unpaired_count))
+        return;
+    for (size_t i = 0; i < pairing->unpaired_count; i++) {
+        added += !pairing->unpaired[i].base;
+        removed += !pairing->unpaired[i].head;
+    }
+    document_fact(document, "regions: %zu compared, %zu added, %zu removed, %zu renamed",
+                  pairing->paired_count, added, removed, pairing->unpaired_count - added - removed);
+    if (!slowdowns_are_visible(pairing))
+        document_fact(document, "work inside C: unseen; count with -e regions too, for CPU time");
 }
 
 void changes_summarize(struct document *document, const struct comparison *comparison,
@@ -173,7 +300,8 @@ void changes_summarize(struct document *document, const struct comparison *compa
     for (size_t i = 0; i < comparison->totals.count; i++)
         changed += comparison->totals.items[i].before != comparison->totals.items[i].after;
     document_fact(document, "changed: %zu of %zu totals", changed, comparison->totals.count);
-    if (options->gates && !comparison->disjoint) {
+    region_facts(document, comparison);
+    if (options->gates && !comparison->disjoint && !pairing_is_empty(options->pairing)) {
         document->gate = comparison->failures ? GATE_FAILED : GATE_PASSED;
         document->gate_percent = options->fail_over;
         document_fact(document, "gate: %s at %g%%", comparison->failures ? "failed" : "passed",

@@ -2,6 +2,7 @@
 #include "summary/summary.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -110,6 +111,43 @@ static void list_families(const struct summary *summary, const struct ranking *f
     }
     if (misses)
         document_note(document, "misses in all: %s", text_count(number, misses));
+}
+
+void summary_hit_rate_changes(const struct summary *base, const struct summary *head)
+{
+    struct document *document = head->document;
+    struct ranking families = rank_families(head);
+    bool started = false;
+
+    for (size_t i = 0; i < families.count; i++) {
+        struct name_parts parts;
+
+        ranking_split(head, &families, i, &parts);
+        struct family was = family_named(base, parts.subject);
+        struct family is = family_named(head, parts.subject);
+        if (!was.rated || !is.rated || !was.runs || !is.runs)
+            continue;
+
+        double points = 100 * ((double)is.counts[HIT] / (double)is.runs -
+                               (double)was.counts[HIT] / (double)was.runs);
+        if (fabs(points) < 0.05) /* it would be shown as 0.0 */
+            continue;
+        if (!started) {
+            document_table(document, "Changes in hit rates");
+            document_column(document, COLUMN_NUMBER, "points");
+            document_column(document, COLUMN_RATE, "base");
+            document_column(document, COLUMN_RATE, "head");
+            document_column(document, COLUMN_NUMBER, "runs in head");
+            document_column(document, COLUMN_TEXT, "family");
+        }
+        started = true;
+        document_entry(document, points, "%+.1f", points);
+        document_share(document, (double)was.counts[HIT], (double)was.runs);
+        document_share(document, (double)is.counts[HIT], (double)is.runs);
+        document_count(document, is.runs);
+        document_text(document, parts.subject);
+    }
+    ranking_release(&families);
 }
 
 static void advise_on_all(const struct summary *summary, const struct ranking *counters)

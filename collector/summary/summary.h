@@ -43,6 +43,9 @@ void summary_matrix(const struct summary *summary);
 void summary_places(const struct summary *summary);
 void summary_sources(const struct summary *summary);
 
+/* A table of the families whose hit rates differ. Both summaries have the same document. */
+void summary_hit_rate_changes(const struct summary *base, const struct summary *head);
+
 /* Adds the line of advice for a miss reason to the current table, if it is a known one. */
 void summary_advise(const struct summary *summary, const char *name);
 

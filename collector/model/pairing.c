@@ -1,0 +1,341 @@
+#include "model/pairing.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/array.h"
+#include "base/text.h"
+#include "model/kind.h"
+
+enum { BASE, HEAD, SIDES };
+
+#define ORDER "order"
+#define HASH_SEED "hash seed"
+
+static struct key region_key(const char *region)
+{
+    return (struct key){.by = BY_REGION, .region = region};
+}
+
+static bool has_region(const struct key *key)
+{
+    return key->by & BY_REGION && key->region[0];
+}
+
+static int gather_regions(struct pairing *pairing, int side)
+{
+    const struct result *input = pairing->inputs[side];
+    int err = (pairing->regions[side] = result_new()) ? 0 : -ENOMEM;
+
+    for (size_t i = 0; !err && i < result_row_count(input); i++) {
+        const struct row *row = result_row(input, i);
+        struct key key = region_key(row->key.region);
+
+        if (!has_region(&row->key))
+            continue;
+        if (!text_starts_with(key.region, PAIRING_ASIDE))
+            err = result_add_cells(pairing->regions[side], &key, input, row);
+        else if (strchr(key.region, '='))
+            err = strings_insert(&pairing->notes[side], key.region + strlen(PAIRING_ASIDE));
+    }
+    return err;
+}
+
+/* A region has rows only where it has counts. So one that a side lacks may have run all the same,
+ * without a rare event, say, unless something was counted that any code gives. */
+static bool lists_every_region(const struct result *input)
+{
+    static const char *const telling[] = {"region.entries", "bytecode.executed", "event.py_start",
+                                          "event.line",     "event.instruction", "event.call"};
+
+    for (size_t i = 0; i < result_counter_count(input); i++) {
+        struct counter counter = result_counter(input, i);
+        bool tells = kind_of(counter.name) == KIND_OPCODE;
+
+        for (size_t j = 0; j < ARRAY_LENGTH(telling); j++)
+            tells |= strcmp(counter.name, telling[j]) == 0;
+        if (tells && counter.total)
+            return true;
+    }
+    return false;
+}
+
+static bool side_has(const struct pairing *pairing, int side, const char *region)
+{
+    struct key key = region_key(region);
+
+    return result_find_row(pairing->regions[side], &key);
+}
+
+/* A region that only one side has. A pytest id is "file::rest". */
+struct single {
+    const char *name;
+    const char *rest;
+    uint64_t counts; /* a hash of those that repeat from run to run */
+    bool renamed;
+};
+
+struct singles {
+    struct single *items;
+    size_t count;
+};
+
+static uint64_t hash_counts(const struct result *input, const struct result *regions,
+                            const struct row *row)
+{
+    uint64_t sum = 0;
+
+    for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
+        const char *name = result_counter(regions, cell->counter).name;
+        uint64_t hash = cell->value * 0x9e3779b97f4a7c15;
+
+        if (kind_traits(name).worse != WORSE_RISE || result_is_estimate(input, name))
+            continue;
+        for (; *name; name++)
+            hash = (hash ^ (unsigned char)*name) * 0x100000001b3; /* FNV */
+        sum += hash;
+    }
+    return sum;
+}
+
+static int compare_singles(const void *left, const void *right)
+{
+    return strcmp(((const struct single *)left)->name, ((const struct single *)right)->name);
+}
+
+static int find_singles(const struct pairing *pairing, int side, struct singles *singles)
+{
+    const struct result *regions = pairing->regions[side];
+
+    singles->items = calloc(result_row_count(regions) + 1, sizeof(*singles->items));
+    if (!singles->items)
+        return -ENOMEM;
+    for (size_t i = 0; i < result_row_count(regions); i++) {
+        const struct row *row = result_row(regions, i);
+        const char *name = row->key.region, *rest = strstr(name, "::");
+
+        if (!side_has(pairing, !side, name))
+            singles->items[singles->count++] = (struct single){
+                name, rest ? rest : name, hash_counts(pairing->inputs[side], regions, row), false};
+    }
+    qsort(singles->items, singles->count, sizeof(*singles->items), compare_singles);
+    return 0;
+}
+
+/* It has moved to another file, or it is in the same one and does exactly the same work. */
+static bool seems_renamed(const struct single *was, const struct single *is)
+{
+    size_t file = (size_t)(was->rest - was->name);
+
+    if (was->counts == is->counts && file == (size_t)(is->rest - is->name) &&
+        strncmp(was->name, is->name, file) == 0)
+        return true;
+    return strcmp(was->rest, is->rest) == 0;
+}
+
+static void list_renamed(struct pairing *pairing, const struct singles singles[SIDES])
+{
+    /* Each is tried with each, so past this many pairs they stay removed and added. */
+    if (singles[BASE].count * singles[HEAD].count > 100000000)
+        return;
+    for (size_t i = 0; i < singles[BASE].count; i++) {
+        struct single *was = &singles[BASE].items[i];
+
+        for (size_t j = 0; !was->renamed && j < singles[HEAD].count; j++) {
+            struct single *is = &singles[HEAD].items[j];
+
+            if (is->renamed || !seems_renamed(was, is))
+                continue;
+            was->renamed = is->renamed = true;
+            pairing->unpaired[pairing->unpaired_count++] = (struct unpaired){was->name, is->name};
+        }
+    }
+}
+
+static int list_unpaired(struct pairing *pairing)
+{
+    struct singles singles[SIDES] = {0};
+    int err = find_singles(pairing, BASE, &singles[BASE]);
+
+    if (!err)
+        err = find_singles(pairing, HEAD, &singles[HEAD]);
+    pairing->unpaired =
+        calloc(singles[BASE].count + singles[HEAD].count + 1, sizeof(*pairing->unpaired));
+    if (!err && !pairing->unpaired)
+        err = -ENOMEM;
+    if (!err)
+        list_renamed(pairing, singles);
+    for (int side = BASE; !err && side < SIDES; side++) {
+        for (size_t i = 0; i < singles[side].count; i++) {
+            const char *name = singles[side].items[i].name;
+
+            if (!singles[side].items[i].renamed)
+                pairing->unpaired[pairing->unpaired_count++] =
+                    side == BASE ? (struct unpaired){.base = name}
+                                 : (struct unpaired){.head = name};
+        }
+    }
+    pairing->paired_count = result_row_count(pairing->regions[BASE]) - singles[BASE].count;
+    free(singles[BASE].items);
+    free(singles[HEAD].items);
+    return err;
+}
+
+static bool is_left_out(const struct pairing *pairing, int side, const struct key *key)
+{
+    return has_region(key) && (text_starts_with(key->region, PAIRING_ASIDE) ||
+                               (pairing->unpaired_count && !side_has(pairing, !side, key->region)));
+}
+
+static int copy_kept(const struct pairing *pairing, int side, const struct result *left_out,
+                     struct result *copy)
+{
+    const struct result *input = pairing->inputs[side];
+    int err = result_describe_as(copy, input);
+
+    copy->by = input->by;
+    for (size_t i = 0; !err && i < result_counter_count(input); i++) {
+        struct counter counter = result_counter(input, i);
+        uint64_t less = result_total(left_out, counter.name);
+
+        err = result_add(copy, counter.name, counter.total - MIN(less, counter.total));
+    }
+    for (size_t i = 0; !err && i < result_row_count(input); i++) {
+        const struct row *row = result_row(input, i);
+
+        if (!is_left_out(pairing, side, &row->key))
+            err = result_add_cells(copy, &row->key, input, row);
+    }
+    return err;
+}
+
+/* What is left out goes from the totals too, or a new test would fail the gate there. */
+static int keep_paired(struct pairing *pairing, int side)
+{
+    const struct result *input = pairing->inputs[side];
+    struct result *left_out = result_new();
+    int err = left_out ? 0 : -ENOMEM;
+
+    for (size_t i = 0; !err && i < result_row_count(input); i++) {
+        const struct row *row = result_row(input, i);
+        size_t cells = is_left_out(pairing, side, &row->key) ? row->cell_count : 0;
+
+        for (size_t j = 0; !err && j < cells; j++)
+            err = result_add(left_out, result_counter(input, row->cells[j].counter).name,
+                             row->cells[j].value);
+    }
+    if (!err && result_counter_count(left_out)) {
+        pairing->kept[side] = pairing->copies[side] = result_new();
+        err = pairing->copies[side] ? copy_kept(pairing, side, left_out, pairing->copies[side])
+                                    : -ENOMEM;
+    }
+    result_free(left_out);
+    return err;
+}
+
+int pairing_make(const struct result *base, const struct result *head, struct pairing *pairing)
+{
+    int err = 0;
+
+    *pairing = (struct pairing){.inputs = {base, head}, .kept = {base, head}};
+    if (!(base->by & head->by & BY_REGION))
+        return 0;
+    for (int side = BASE; !err && side < SIDES; side++)
+        err = gather_regions(pairing, side);
+    if (!err && lists_every_region(base) && lists_every_region(head))
+        err = list_unpaired(pairing);
+    for (int side = BASE; !err && side < SIDES; side++)
+        err = keep_paired(pairing, side);
+    return err;
+}
+
+void pairing_release(struct pairing *pairing)
+{
+    for (int side = BASE; side < SIDES; side++) {
+        result_free(pairing->regions[side]);
+        result_free(pairing->copies[side]);
+        strings_clear(&pairing->notes[side]);
+    }
+    free(pairing->unpaired);
+}
+
+bool pairing_is_empty(const struct pairing *pairing)
+{
+    return pairing && pairing->unpaired_count && !pairing->paired_count;
+}
+
+/* A name has a value for each process that ran tests. */
+static bool note_differs(const struct pairing *pairing, const char *name)
+{
+    size_t length = strlen(name);
+
+    if (!strings_find_value(&pairing->notes[BASE], name) ||
+        !strings_find_value(&pairing->notes[HEAD], name))
+        return false;
+    for (int side = BASE; side < SIDES; side++) {
+        for (size_t i = 0; i < pairing->notes[side].count; i++) {
+            const char *note = pairing->notes[side].items[i];
+
+            if (strncmp(note, name, length) == 0 && note[length] == '=' &&
+                !strings_contains(&pairing->notes[!side], note))
+                return true;
+        }
+    }
+    return false;
+}
+
+bool pairing_order_differs(const struct pairing *pairing)
+{
+    return note_differs(pairing, ORDER);
+}
+
+static bool has_rowless_counts(const struct result *input)
+{
+    for (size_t i = 0; i < result_counter_count(input); i++) {
+        struct counter counter = result_counter(input, i);
+
+        if (counter.unattributed && !result_is_estimate(input, counter.name))
+            return true;
+    }
+    return false;
+}
+
+static int warn_of_side(const struct pairing *pairing, int side, struct result *notes)
+{
+    const char *name = side == BASE ? "base" : "head";
+    int err = 0;
+
+    if (strings_contains(&pairing->notes[side], HASH_SEED "=random"))
+        err = result_warn(notes,
+                          "%s had a random hash seed, so its counts may not repeat; set "
+                          "PYTHONHASHSEED=0",
+                          name);
+    if (!err && pairing->unpaired_count && has_rowless_counts(pairing->inputs[side]))
+        err = result_warn(notes,
+                          "%s has counts that are in no row, as after --top, so a region that it "
+                          "lacks may have run",
+                          name);
+    return err;
+}
+
+int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *notes)
+{
+    static const char *const conditions[] = {HASH_SEED, "pytest"};
+    int err = 0;
+
+    for (int side = BASE; !err && side < SIDES; side++)
+        err = warn_of_side(pairing, side, notes);
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(conditions); i++) {
+        if (note_differs(pairing, conditions[i]))
+            err =
+                result_warn(notes, "base ran with %s %s and head with %s, which can change counts",
+                            conditions[i], strings_find_value(&pairing->notes[BASE], conditions[i]),
+                            strings_find_value(&pairing->notes[HEAD], conditions[i]));
+    }
+    if (!err && any_worse && pairing_order_differs(pairing))
+        err = result_warn(notes, "the tests, their order or their workers differ, so work that is "
+                                 "done once, such as filling a cache, may be in another test now");
+    return err;
+}

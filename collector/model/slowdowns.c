@@ -1,0 +1,83 @@
+#include "model/slowdowns.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A rise must pass both. docs/ci-gate.md has the noise that was measured. */
+#define NOISE_FACTOR 2
+#define NOISE_NS 2000000
+
+static int add_if_slower(struct changes *found, const long double divisors[2],
+                         const struct key *key, uint64_t base, uint64_t head)
+{
+    struct change change = {.counter = SLOWDOWNS_COUNTER,
+                            .key = key,
+                            .base = base,
+                            .head = head,
+                            .before = base / divisors[0],
+                            .after = head / divisors[1]};
+
+    if (!base || change.after <= NOISE_FACTOR * change.before ||
+        (change.after - change.before) * divisors[1] <= NOISE_NS)
+        return 0;
+    return changes_add(found, &change);
+}
+
+static int compare_regions(const void *left, const void *right)
+{
+    return strcmp(((const struct change *)left)->key->region,
+                  ((const struct change *)right)->key->region);
+}
+
+int slowdowns_find(const struct pairing *pairing, const long double divisors[2],
+                   struct changes *found)
+{
+    int err = 0;
+
+    if (!slowdowns_are_visible(pairing))
+        return 0;
+    if (!pairing->regions[0])
+        return add_if_slower(found, divisors, NULL,
+                             result_total(pairing->kept[0], SLOWDOWNS_COUNTER),
+                             result_total(pairing->kept[1], SLOWDOWNS_COUNTER));
+    for (size_t i = 0; !err && i < result_row_count(pairing->regions[1]); i++) {
+        const struct key *key = &result_row(pairing->regions[1], i)->key;
+
+        err = add_if_slower(found, divisors, key,
+                            result_value(pairing->regions[0], key, SLOWDOWNS_COUNTER),
+                            result_value(pairing->regions[1], key, SLOWDOWNS_COUNTER));
+    }
+    if (found->count)
+        qsort(found->items, found->count, sizeof(*found->items), compare_regions);
+    return err;
+}
+
+bool slowdowns_touch(const struct changes *found, const struct key *key)
+{
+    if (!found->count || !key || !(key->by & BY_REGION))
+        return found->count;
+    return bsearch(&(struct change){.key = key}, found->items, found->count, sizeof(*found->items),
+                   compare_regions);
+}
+
+int slowdowns_warn(const struct changes *found, struct result *notes)
+{
+    char others[48] = "";
+
+    if (!found->count)
+        return 0;
+    if (found->count > 1)
+        snprintf(others, sizeof(others), " and %zu more", found->count - 1);
+    return result_warn(notes,
+                       "CPU time rose far beyond noise in %s%s; work inside C is not counted, so "
+                       "a lower count there is not called better",
+                       found->items[0].key ? found->items[0].key->region : "the regions", others);
+}
+
+bool slowdowns_are_visible(const struct pairing *pairing)
+{
+    return pairing && result_total(pairing->inputs[0], SLOWDOWNS_COUNTER) &&
+           result_total(pairing->inputs[1], SLOWDOWNS_COUNTER);
+}

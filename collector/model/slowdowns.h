@@ -1,0 +1,23 @@
+/* The blind spot of counts is work inside C. Only a region's CPU time shows it, and a slowdown is
+ * a rise in that time which is far beyond noise. */
+#ifndef MODEL_SLOWDOWNS_H
+#define MODEL_SLOWDOWNS_H
+
+#include "model/change.h"
+#include "model/pairing.h"
+
+#define SLOWDOWNS_COUNTER "region.cpu_ns"
+
+/* Whether both sides have the times to tell. The pairing may be NULL. */
+bool slowdowns_are_visible(const struct pairing *pairing);
+
+/* Lists them by region, whatever a view would hide. Each side's times are over its divisor. */
+int slowdowns_find(const struct pairing *pairing, const long double divisors[2],
+                   struct changes *found);
+
+/* Whether any of them is a part of this row. NULL stands for the totals. */
+bool slowdowns_touch(const struct changes *found, const struct key *key);
+
+int slowdowns_warn(const struct changes *found, struct result *notes);
+
+#endif
