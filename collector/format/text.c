@@ -3,77 +3,42 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <libsmartcols.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <wchar.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 
+#define GAP 2 /* before each column */
 #define PROSE_INDENT 10
 #define PROSE_WIDTH 90
 
-/* In a locale that is not UTF-8, libsmartcols misaligns such a name, or never returns. */
-static bool can_measure(const char *text)
+/* In cells of a terminal, or -ENOTSUP if the locale is not UTF-8 and the text needs that. */
+static int width_of(const char *text)
 {
-    while (*text && isascii(*text))
-        text++;
-    return !*text || mbrlen("\xc3\xa9", 2, &(mbstate_t){0}) == 2;
-}
+    mbstate_t state = {0};
+    int width = 0;
 
-static bool has_prose(const struct table *table)
-{
-    return table->columns[table->column_count - 1].type == COLUMN_PROSE;
-}
+    for (size_t left = strlen(text); left;) {
+        wchar_t character = (unsigned char)*text;
+        size_t size = isascii(*text) ? 1 : mbrtowc(&character, text, left, &state);
 
-static int fill(struct libscols_table *grid, const struct table *table)
-{
-    size_t width = table->column_count - has_prose(table);
-
-    scols_table_enable_noencoding(grid, 1);
-    scols_table_set_termforce(grid, SCOLS_TERMFORCE_NEVER);
-    if (scols_table_set_column_separator(grid, "  "))
-        return -ENOMEM;
-    for (size_t i = 0; i < width; i++) {
-        const struct column *column = &table->columns[i];
-
-        if (!can_measure(column->name))
+        if (size > left)
             return -ENOTSUP;
-        if (!scols_table_new_column(grid, column->name, 0,
-                                    column_is_text(column) ? 0 : SCOLS_FL_RIGHT))
-            return -ENOMEM;
+        width += abs(wcwidth(character)); /* -1 for one that is newer than the C library */
+        text += size;
+        left -= size;
     }
-    for (size_t row = 0; row < table->entry_count; row += table->column_count) {
-        struct libscols_line *line = scols_table_new_line(grid, NULL);
-
-        for (size_t i = 0; i < width; i++) {
-            if (!can_measure(table->entries[row + i].text))
-                return -ENOTSUP;
-            if (!line || scols_line_set_data(line, i, table->entries[row + i].text))
-                return -ENOMEM;
-        }
-    }
-    return 0;
+    return width;
 }
 
-/* Returns the next line. */
-static const char *put_line(FILE *out, const char *lines)
+/* Row 0 has the columns' names. */
+static const char *text_at(const struct table *table, size_t row, size_t column)
 {
-    size_t length = strcspn(lines, "\n");
-    size_t trimmed = length;
-
-    while (trimmed > 0 && lines[trimmed - 1] == ' ')
-        trimmed--;
-    fprintf(out, "  %.*s\n", (int)trimmed, lines);
-    return lines + length + (lines[length] != '\0');
-}
-
-static void put_indented(FILE *out, const char *lines)
-{
-    while (*lines)
-        lines = put_line(out, lines);
+    return row ? table->entries[(row - 1) * table->column_count + column].text
+               : table->columns[column].name;
 }
 
 static void put_wrapped(FILE *out, const char *text)
@@ -88,34 +53,61 @@ static void put_wrapped(FILE *out, const char *text)
     }
 }
 
-/* The first line has the headings. */
-static void put_rows(FILE *out, const struct table *table, const char *lines)
+/* Blanks wait for the text after them, so that no line ends in any. */
+static void print_row(FILE *out, const struct table *table, size_t row, const int *widths)
 {
-    for (size_t row = 0; *lines; row++) {
-        lines = put_line(out, lines);
-        if (row && has_prose(table))
-            put_wrapped(out, table->entries[row * table->column_count - 1].text);
+    size_t last = table->column_count - 1;
+    bool has_prose = table->columns[last].type == COLUMN_PROSE;
+    int blanks = 0;
+
+    for (size_t i = 0; i < table->column_count - has_prose; i++) {
+        const char *text = text_at(table, row, i);
+        int spare = widths[i] - width_of(text);
+        int before = column_is_text(&table->columns[i]) ? 0 : spare;
+
+        blanks += GAP + before;
+        if (*text) {
+            fprintf(out, "%*s%s", blanks, "", text);
+            blanks = 0;
+        }
+        blanks += spare - before;
     }
+    putc('\n', out);
+    if (row && has_prose)
+        put_wrapped(out, text_at(table, row, last));
 }
 
-/* Through a buffer of ours: scols_print_table_to_string() cuts a table that does not fit. */
 static int print_grid(FILE *out, const struct table *table)
 {
-    struct libscols_table *grid = scols_new_table();
-    struct buffer lines = {0};
-    int err = grid ? fill(grid, table) : -ENOMEM;
+    size_t rows = 1 + table->entry_count / table->column_count;
+    int *widths = calloc(table->column_count, sizeof(*widths));
+    int err = widths ? 0 : -ENOMEM;
 
-    if (!err)
-        err = buffer_open(&lines);
-    if (!err && (scols_table_set_stream(grid, lines.stream) || scols_print_table(grid)))
-        err = -ENOMEM;
-    if (!err)
-        err = buffer_flush(&lines);
-    if (!err)
-        put_rows(out, table, lines.bytes);
-    buffer_close(&lines);
-    scols_unref_table(grid);
+    for (size_t row = 0; !err && row < rows; row++) {
+        for (size_t i = 0; !err && i < table->column_count; i++) {
+            int width = width_of(text_at(table, row, i));
+
+            widths[i] = MAX(widths[i], width);
+            err = MIN(width, 0);
+        }
+    }
+    for (size_t row = 0; !err && row < rows; row++)
+        print_row(out, table, row, widths);
+    free(widths);
     return err;
+}
+
+static void put_indented(FILE *out, const char *lines)
+{
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        size_t trimmed = length;
+
+        while (trimmed > 0 && lines[trimmed - 1] == ' ')
+            trimmed--;
+        fprintf(out, "  %.*s\n", (int)trimmed, lines);
+        lines += length + (lines[length] != '\0');
+    }
 }
 
 static int print_table(FILE *out, const struct table *table)

@@ -263,6 +263,7 @@ extern PyObject *PyExc_ImportError;
 extern PyObject *PyExc_MemoryError;
 extern PyObject *PyExc_AttributeError;
 extern PyObject *PyExc_StopIteration;
+extern PyObject *PyExc_TypeError;
 extern PyObject *PyExc_ValueError;
 extern PyTypeObject PyBaseObject_Type;
 extern PyTypeObject PyCFunction_Type;

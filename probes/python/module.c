@@ -132,6 +132,14 @@ vmtally_is_exact(PyObject *module, PyObject *unused)
     return PyBool_FromLong(!vmt_consumer_fell_short(&state->consumer));
 }
 
+static PyObject *
+vmtally_regions_are_counted(PyObject *module, PyObject *unused)
+{
+    const struct vmt_interpreter *interpreter = vmt_host_interpreter();
+    return PyBool_FromLong(interpreter != NULL &&
+                           VMT_WANTED(&interpreter->counting, REGIONS));
+}
+
 static int
 module_exec(PyObject *module)
 {
@@ -180,6 +188,9 @@ static PyMethodDef module_methods[] = {
     {"is_exact", vmtally_is_exact, METH_NOARGS,
      PyDoc_STR("is_exact($module, /)\n--\n\n"
                "Return False if counts were lost for lack of memory.")},
+    {"regions_are_counted", vmtally_regions_are_counted, METH_NOARGS,
+     PyDoc_STR("regions_are_counted($module, /)\n--\n\n"
+               "Return True if a collector is counting by region now.")},
     {NULL},
 };
 
@@ -193,7 +204,9 @@ static PyModuleDef_Slot module_slots[] = {
 PyModuleDef vmt_module_definition = {
     PyModuleDef_HEAD_INIT,
     .m_name = "vmtally",
-    .m_doc = PyDoc_STR("Count what this process's interpreters do."),
+    // Without that word, pytest warns that the agent was loaded before it.
+    .m_doc = PyDoc_STR("Count what this process's interpreters do.\n\n"
+                       "PYTEST_DONT_REWRITE"),
     .m_size = sizeof(State),
     .m_methods = module_methods,
     .m_slots = module_slots,

@@ -122,6 +122,30 @@ region_exit(PyObject *op, PyObject *const *args, Py_ssize_t nargs)
     Py_RETURN_NONE;
 }
 
+// Unlike a `with` block, this adds no frame and no line of Python to the
+// counts.
+static PyObject *
+region_run(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+           PyObject *keywords)
+{
+    if (nargs == 0) {
+        PyErr_SetString(PyExc_TypeError, "run() needs a function to call");
+        return NULL;
+    }
+    PyObject *entered = region_enter(self, NULL);
+    if (entered == NULL) {
+        return NULL;
+    }
+    PyObject *result =
+        PyObject_Vectorcall(args[0], args + 1, (size_t)nargs - 1, keywords);
+    PyObject *raised = PyErr_GetRaisedException();
+    PyObject *left = region_exit(self, NULL, 0);
+    Py_XDECREF(left);
+    Py_DECREF(entered);
+    PyErr_SetRaisedException(raised);
+    return result;
+}
+
 static PyObject *
 region_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
 {
@@ -162,6 +186,9 @@ region_dealloc(PyObject *op)
 }
 
 static PyMethodDef region_methods[] = {
+    {"run", _PyCFunction_CAST(region_run), METH_FASTCALL | METH_KEYWORDS,
+     PyDoc_STR("run($self, function, /, *args, **kwargs)\n--\n\n"
+               "Call the function inside the region.")},
     {"__enter__", region_enter, METH_NOARGS},
     {"__exit__", _PyCFunction_CAST(region_exit), METH_FASTCALL},
     {NULL},

@@ -1,6 +1,6 @@
 # The collector, with its BPF programs and the code that it shares with the VM.
 
-PACKAGES := libbpf libelf smartcols ncursesw zlib
+PACKAGES := libbpf libelf ncursesw zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 COLLECTOR_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Icollector -Ibpf -isystem $(BUILD)/gen \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES))
@@ -34,10 +34,18 @@ $(BUILD)/obj/%.o: %.c | $(SKELETONS) $(TABLES)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(COLLECTOR_CFLAGS) -MD -MP -c -o $@ $<
 
-$(TABLES): probes/tools/generate_tables.py scripts/build/builtin-tables.sh $(TARBALL)
-	$(call say,GEN,$@)
-	$(Q)mkdir -p $(@D)
-	$(Q)HOST_PYTHON=$(HOST_PYTHON) scripts/build/builtin-tables.sh $(TARBALL) >$@
+# The opcode tables are kept in the repository, so that the collector and the agent can be built
+# without CPython's source. A test compares them with it.
+KEPT_TABLES := scripts/build/cpython_tables.txt
+
+$(TABLES): $(KEPT_TABLES)
+	$(Q)install -Dm644 $< $@
+
+.PHONY: tables
+tables: $(TARBALL) ## renew the kept opcode tables from CPython's source
+	$(call say,GEN,$(KEPT_TABLES))
+	$(Q)HOST_PYTHON=$(HOST_PYTHON) scripts/build/builtin-tables.sh $(TARBALL) >$(BUILD)/tables.new
+	$(Q)mv $(BUILD)/tables.new $(KEPT_TABLES)
 
 $(BUILD)/obj/bpf/%.bpf.o: bpf/%.bpf.c
 	$(call say,BPF,$<)

@@ -2,7 +2,7 @@
 # usage: install.sh BUILD PREFIX [DESTDIR]
 #
 # Installs what has been built. Every path that it writes has "vmtally" in it, so
-# nothing of the system's Python is replaced.
+# nothing of the system's Python is replaced. WITHOUT_VM=1 leaves out the patched interpreter.
 set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/../build/common.sh"
@@ -30,6 +30,7 @@ install_python() {
 
 # rsync replaces each file whole, so processes that have the old library keep it.
 install_agent() {
+    mkdir -p "$top/lib/vmtally"
     rsync -rlpt --chmod=go=rX --exclude=__pycache__ "$build/agent" "$top/lib/vmtally/"
 }
 
@@ -42,7 +43,7 @@ install_unit() {
 }
 
 install -D "$build/vmtally" "$top/bin/vmtally"
-install_python
+[[ ${WITHOUT_VM:-} ]] || install_python
 install_agent
 install_unit
 install -Dt "$top/share/vmtally/bpftrace" "$ROOT"/scripts/bpftrace/*.bt

@@ -15,6 +15,7 @@ from support.process import run, wait_until
 NOT_HERE = [
     (r"^make (PGO=1 )?(test|lint|unit-test|pytest)\b", "these tests, or slower ones", "itself"),
     (r"^(sudo )?make (PGO=1 )?(bench|fuzz|soak)\b|-m scripts\.bench", "takes minutes", "itself"),
+    (r"^make tables$", "changes the checkout", "itself"),
     (r"/path/to/Python-", "builds CPython", "all"),
     (r"\$PYTHON -m test\b", "CPython's whole suite", "test-cpython"),
     (r"install pyperf\b|bm_|diff base\.json", "Debian has no pyperf", "test-conda"),

@@ -128,7 +128,7 @@ def test_an_upgrade_leaves_a_stopped_service_stopped(service):
 
 def test_what_the_package_declares(package, tmp_path):
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    for library in "libbpf", "libsmartcols", "libncursesw", "libssl", "libsqlite3", "libffi":
+    for library in "libbpf", "libncursesw", "libssl", "libsqlite3", "libffi":
         assert library in depends
     assert "libtk" not in depends
 

@@ -1,0 +1,24 @@
+# The wheel: the collector with its libraries linked in, the agent, and the pytest plugin.
+
+WHEEL_STAGE := $(BUILD)/wheel
+STRIP ?= strip
+# glibc stays shared: users, locales and character sets are the system's.
+STATIC_LIBS = $(filter-out -ldl -lm -lpthread -pthread,$(shell $(PKG_CONFIG) --static --libs $(PACKAGES)))
+
+$(WHEEL_STAGE)/vmtally: $(BUILD)/obj/collector/main.o $(BUILD)/libvmtally.a
+	$(call say,LINK,$@)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -pthread -Wl,--trace,--strip-debug \
+		-Wl,-Bstatic,--start-group $(STATIC_LIBS) -Wl,--end-group,-Bdynamic -lm >$(@D)/linked.txt
+
+.PHONY: wheel wheel-stage
+# A wheel cannot hold links, so each name of the loader is a copy.
+wheel-stage: $(WHEEL_STAGE)/vmtally $(AGENT)
+	$(Q)rm -rf $(WHEEL_STAGE)/agent
+	$(Q)install -Dt $(WHEEL_STAGE)/agent $(AGENT)
+	$(Q)$(STRIP) --strip-debug $(WHEEL_STAGE)/agent/*.so
+
+wheel: ## a wheel for stock CPython, under build/; it builds no interpreter
+	$(call install_packages,wheel)
+	$(Q)$(MAKE) $(AGAIN) wheel-stage
+	$(Q)$(HOST_PYTHON) -B scripts/package/wheel_backend.py $(BUILD) "$(or $(WHEEL_FOLDER),$(BUILD))"
