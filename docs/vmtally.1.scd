@@ -26,7 +26,8 @@ events, exceptions, rare events, garbage collection, allocations and imports. Th
 patched *vmtally-python3*.
 
 *explain*, *stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
-runs as you, and output files are yours.
+runs as you, and output files are yours. Without privileges, *stat* and *explain* can still count a
+_COMMAND_, but cannot sample its time.
 
 # COMMANDS
 
@@ -80,6 +81,9 @@ runs as you, and output files are yours.
 *-d*, *--duration* _SECONDS_
 	Stop after this long. Otherwise a run ends with its targets, or at SIGINT, SIGTERM or
 	SIGHUP. A _COMMAND_ is never cut short, and signals are passed on to it.
+
+*--no-bpf*
+	Count a _COMMAND_ as without privileges, even with them.
 
 *-v*, *--verbose*
 	Show each file that is attached, and libbpf's log.

@@ -4,7 +4,9 @@ import contextlib
 import os
 import shutil
 import signal
+import tempfile
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -72,6 +74,15 @@ def python(new_python):
 def shared_python(new_python):
     """This test's own copy of the interpreter whose probes are in libpython."""
     return new_python(paths.SHARED_INSTALL)
+
+
+@pytest.fixture
+def public_folder(cleanup):
+    """A folder that any user can read, unlike pytest's own."""
+    folder = Path(tempfile.mkdtemp())
+    cleanup.callback(shutil.rmtree, folder)
+    folder.chmod(0o755)
+    return folder
 
 
 @pytest.fixture

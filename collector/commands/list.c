@@ -133,13 +133,19 @@ static int print_listing(FILE *out, const void *context)
 
     listing.out = out;
     listing.served = vmt_layout_wants(layout, VMT_WANT_IS_SERVED);
+    /* The agent learns of new objects only from 3.13. */
+    if (listing.survey.python.version && python_minor(&listing.survey.python) < 13)
+        listing.served = vmt_wants_without(
+            listing.served,
+            vmt_wants_translate(&vmt_builtin_layout,
+                                VMT_WANTS_OF(VMT_WANT(NEW_OBJECTS) | VMT_WANT(CLASSES)), layout));
     if (listing.selection)
         return print_names(&listing);
     if (listing.survey.python.version) {
         document_fact(&document, "interpreter: %s", listing.survey.python.path);
         document_fact(&document, "version: stock %s", python_name(&listing.survey.python, name));
     }
-    catalogue_describe(&document, listing.binary);
+    catalogue_describe(&document, listing.binary, listing.served);
     return tables_print(out, &text_style, &document);
 }
 

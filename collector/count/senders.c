@@ -63,9 +63,10 @@ static void add_gap(const struct senders *senders, const char *why)
 
 static struct sender *find(const struct senders *senders, pid_t pid, uint64_t nonce)
 {
-    const struct page_key key = {nonce, (__u32)pid, 0};
+    struct page_key key;
     struct sender *sender;
 
+    memcpy(&key, &(struct page_key){nonce, (__u32)pid, 0}, sizeof(key)); /* hashed as bytes */
     HASH_FIND(hh, senders->all, &key, sizeof(key), sender);
     return sender;
 }
@@ -86,8 +87,13 @@ static void drop_page(struct sender *sender, struct post *page)
 
 static void forget(struct senders *senders, struct sender *sender)
 {
-    while (sender->pages)
-        drop_page(sender, sender->pages);
+    struct post *page = sender->pages;
+
+    HASH_CLEAR(hh, sender->pages);
+    for (struct post *next; page; page = next) {
+        next = page->hh.next;
+        free(page);
+    }
     if (find_current(senders, (pid_t)sender->key.pid) == sender)
         HASH_DELETE(current, senders->current, sender);
     HASH_DEL(senders->all, sender); /* NOLINT(clang-analyzer-unix.Malloc) */

@@ -284,6 +284,9 @@ struct blame blame_count(const struct inquiry *inquiry, const struct charge *cha
         return (struct blame){0};
     if (kind == KIND_ALLOC && (!is_in_users_code(charge) || is_number(charge->row->key.detail)))
         return (struct blame){0};
+    /* Most of these are raised only because they are being counted. */
+    if (strcmp(charge->row->key.detail, "GeneratorExit") == 0 && clue->cause == CAUSE_EXCEPTIONS)
+        return (struct blame){0};
     if (kind == KIND_EVENT)
         return blame_raiser(charge, &charge->leaf->raiser);
     if (kind == KIND_SPEC || kind == KIND_MISS_REASON)

@@ -35,6 +35,7 @@ static int add_row(struct charges *charges, const struct row *row)
 {
     struct charge *charge = &charges->items[charges->count];
     uint64_t ns;
+    int err;
 
     *charge = (struct charge){.row = row};
     ns = charge_value(charges, charge, KIND_CPU_TIME);
@@ -45,10 +46,9 @@ static int add_row(struct charges *charges, const struct row *row)
         charges->gc_ns -= (double)charge->gc_ns;
         return 0;
     }
-    if (!(row->key.by & BY_CODE))
-        return 0;
-    charges->count++;
-    return add_stack(charges->stacks, &row->key, &charge->stack);
+    err = row->key.by & BY_CODE ? add_stack(charges->stacks, &row->key, &charge->stack) : 0;
+    charges->count += charge->stack != NULL;
+    return err;
 }
 
 static enum owner owner_among(const struct strings *charge_to, const char *file)
@@ -90,7 +90,7 @@ static void make_route(struct charges *charges, const struct stack *stack)
     const struct route *outer = stack->caller ? &charges->routes[stack->caller->number] : NULL;
     struct line *line = &charges->lines[stack->frame->number];
 
-    if (!outer || line->owner >= outer->charged->owner)
+    if (!outer || !outer->charged || line->owner >= outer->charged->owner)
         charges->routes[stack->number] = (struct route){.charged = line};
     else
         charges->routes[stack->number] = (struct route){.charged = outer->charged,
@@ -111,8 +111,7 @@ static int link_rows(struct charges *charges, const struct strings *charge_to)
     err = make_lines(charges, charge_to);
     for (size_t i = 0; !err && i < charges->route_count; i++)
         make_route(charges, stacks_at(charges->stacks, i));
-    for (struct charge *one = charges->items; !err && one < charges->items + charges->count;
-         one++) {
+    for (struct charge *one = charges->items; !err && one->stack; one++) {
         one->route = &charges->routes[one->stack->number];
         one->leaf = &charges->lines[one->stack->frame->number];
     }

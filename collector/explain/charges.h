@@ -61,7 +61,7 @@ struct charges {
     size_t line_count;
     struct route *routes;
     size_t route_count;
-    struct charge *items;
+    struct charge *items; /* the one after the last has no stack */
     size_t count;
     double total_ns; /* all that was sampled, but for the cost of counting */
     double gc_ns;

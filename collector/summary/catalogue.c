@@ -112,9 +112,9 @@ static int check_supply(const struct vmt_counter *counter, void *context)
 }
 
 static void describe_supply(struct document *document, const char *set,
-                            const struct vmt_layout *layout)
+                            const struct vmt_layout *layout, struct vmt_wants served)
 {
-    struct supply supply = {.served = vmt_layout_wants(layout, VMT_WANT_IS_SERVED)};
+    struct supply supply = {.served = served};
     char why[128];
     int err = vmt_selection_parse(NULL, set, &supply.set, why, sizeof(why));
 
@@ -127,7 +127,8 @@ static void describe_supply(struct document *document, const char *set,
     vmt_selection_free(supply.set);
 }
 
-static void describe_sets(struct document *document, const struct binary *binary)
+static void describe_sets(struct document *document, const struct binary *binary,
+                          struct vmt_wants served)
 {
     document_table(document, "Sets");
     document_column(document, COLUMN_TEXT, "set");
@@ -141,7 +142,7 @@ static void describe_sets(struct document *document, const struct binary *binary
 
             document_text(document, first ? sets[i].name : "");
             if (binary && first)
-                describe_supply(document, sets[i].name, binary->layout);
+                describe_supply(document, sets[i].name, binary->layout, served);
             else if (binary)
                 document_text(document, "");
             document_entry(document, NAN, "%.*s", line_length(rest), rest);
@@ -276,7 +277,8 @@ static void describe_probes(struct document *document, const struct binary *bina
         document_note(document, "The file has %zu more probes, for the collector's use.", others);
 }
 
-void catalogue_describe(struct document *document, const struct binary *binary)
+void catalogue_describe(struct document *document, const struct binary *binary,
+                        struct vmt_wants served)
 {
     const struct vmt_layout *layout = binary ? binary->layout : &vmt_builtin_layout;
     bool is_agent = binary && !layout->header->python[0];
@@ -289,7 +291,7 @@ void catalogue_describe(struct document *document, const struct binary *binary)
         document_fact(document, "version: CPython %s", layout->header->python);
     if (binary && binary->build_id[0])
         document_fact(document, "build ID: %s", binary->build_id);
-    describe_sets(document, binary);
+    describe_sets(document, binary, served);
     describe_counters(document, layout);
     if (!is_agent)
         describe_families(document, layout);

@@ -6,6 +6,7 @@
 #include "summary/document.h"
 
 /* With a binary, the opcodes come from its declaration and the probes from its notes. */
-void catalogue_describe(struct document *document, const struct binary *binary);
+void catalogue_describe(struct document *document, const struct binary *binary,
+                        struct vmt_wants served);
 
 #endif

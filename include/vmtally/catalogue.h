@@ -112,7 +112,7 @@
     X("imports", "import.*", "next to nothing") \
     X("classes", "class.*", "next to nothing") \
     X("instances", "instance.*", "next to nothing") \
-    X("regions", "region.*", "a system call at each change of region") \
+    X("regions", "region.*", "low: a system call at each change of region") \
     X("all", "*", "very high: as instruction")
 
 /* X(field, key in a pystats dump, what it counts): the counters frame.<field>. */

@@ -59,10 +59,10 @@ struct vmt_spool_notice {
 
 struct vmt_spool {
     /* The collector writes these before any process starts. */
-    __u64 magic;         /* VMT_BLOCK_MAGIC */
-    __u32 version;       /* VMT_SPOOL_VERSION */
-    __u32 parts;         /* to be posted, as bits by enum vmt_part */
-    __u64 pid_namespace; /* the inode of the collector's */
+    __u64 magic;                                     /* VMT_BLOCK_MAGIC */
+    __u32 version;                                   /* VMT_SPOOL_VERSION */
+    __u32 parts;                                     /* to be posted, as bits by enum vmt_part */
+    __u64 pid_namespace;                             /* the inode of the collector's */
     struct vmt_declared_want wants[VMT_WANTS_LIMIT]; /* by name, until an empty one */
 
     __u32 collector; /* a robust futex: it has FUTEX_OWNER_DIED once nobody is reading */

@@ -8,7 +8,7 @@
 
 #include "agent/abi.h"
 #include "agent/allocs.h"
-#include "python/module.h"
+#include "python/host.h"
 
 #define DOMAINS 2 /* from PYMEM_DOMAIN_MEM */
 
@@ -89,8 +89,11 @@ static void set_domain(unsigned domain, bool on)
 static void set_tracer(bool on)
 {
     void *context = NULL;
-    PyRefTracer top = allocators_tell_of_objects() ? PyRefTracer_GetTracer(&context) : NULL;
+    PyRefTracer top;
 
+    if (!allocators_tell_of_objects())
+        return;
+    top = PyRefTracer_GetTracer(&context);
     tracer.is_in &= top != NULL;
     if (on == tracer.is_in || (!on && top != trace))
         return;

@@ -7,7 +7,7 @@
 /* 3.12 tells nobody of them. */
 static inline bool allocators_tell_of_objects(void)
 {
-    return PyRefTracer_SetTracer != NULL;
+    return PyRefTracer_GetTracer && PyRefTracer_SetTracer;
 }
 
 /* Needs the turn. */

@@ -2,8 +2,8 @@
 
 #include "agent/stacks.h"
 #include "agent/threads.h"
+#include "python/host.h"
 #include "python/lines.h"
-#include "python/module.h"
 #include "python/names.h"
 #include "runtime/fire.h"
 #include "runtime/wants.h"

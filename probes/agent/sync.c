@@ -16,6 +16,7 @@
 #include "python/module.h"
 #include "python/startup.h"
 #include "runtime/consumer.h"
+#include "runtime/handover.h"
 #include "runtime/wants.h"
 
 #define KEY "vmtally.agent" /* in the interpreter's dict */
@@ -172,7 +173,6 @@ static void sync_once(struct interp *interp, bool announce)
 {
     bool was_asked = interp->shared.asked, ending = _Py_IsInterpreterFinalizing(interp->python);
 
-    allocators_check(interp);
     if (!ending) {
         options_describe_process();
         turn.has_tool = tool_is_possible(interp);
@@ -196,6 +196,7 @@ static void sync_interp(struct interp *interp)
 {
     bool forked = vmt_finish_fork();
 
+    allocators_check(interp);
     __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
     if (forked) {
         threads_drop_others();
@@ -347,5 +348,5 @@ __attribute__((destructor)) static void flush_at_exit(void)
 {
     door_check_interpreters();
     if (vmt_block)
-        vmt_fire_flush(vmt_block, VMT_FLUSH_FINAL);
+        vmt_hand_over(VMT_FLUSH_FINAL);
 }

@@ -1,8 +1,8 @@
 #include "agent/threads.h"
 
 #include "agent/abi.h"
+#include "python/host.h"
 #include "python/lines.h"
-#include "python/module.h"
 #include "python/region.h"
 
 pthread_key_t threads_key;

@@ -1,28 +1,9 @@
-// The module `vmtally`, and what it asks of its host.
+// The module `vmtally`.
 #ifndef VMTALLY_PYTHON_MODULE_H
 #define VMTALLY_PYTHON_MODULE_H
 
-#include "runtime/host.h"
+#include "python/host.h"
 
 extern PyModuleDef vmt_module_definition;
-
-// Gives the module `opname`. Returns -1 with an exception.
-extern int vmt_host_finish_module(PyObject *module);
-
-// Where there is no GIL, these let one thread at a time use the module's
-// counts. A turn may run Python code, and may be taken again inside.
-extern void vmt_host_take_turn(void);
-extern void vmt_host_end_turn(void);
-
-// Likewise for entering or leaving a region, which runs none. False if the
-// interpreter has no regions, and then nothing is locked.
-extern bool vmt_host_lock_regions(void);
-extern void vmt_host_unlock_regions(void);
-
-// The calling thread's, or NULL if the host does not count in it.
-extern struct vmt_interpreter *vmt_host_interpreter(void);
-
-// Adds to a slot, at whatever Python code the thread is running.
-extern void vmt_host_add_here(uint32_t slot, uint64_t weight);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "vmtally/counts.h"
 
-#include "python/module.h"
+#include "python/host.h"
 #include "python/region.h"
 
 #define CAPSULE "vmtally.region"

@@ -79,6 +79,8 @@ void vmt_consumer_start(struct vmt_consumer *consumer, struct vmt_wants wants)
 
 void vmt_consumer_stop(struct vmt_consumer *consumer)
 {
+    if (consumer->on)
+        vmt_host_sync(); /* which notices hooks that the program has changed */
     vmt_lock();
     switch_off(consumer);
     vmt_unlock();

@@ -79,11 +79,6 @@ __attribute__((constructor)) static void begin(void)
     errno = saved_errno;
 }
 
-bool vmt_hands_over(void)
-{
-    return __atomic_load_n(&process.on, __ATOMIC_RELAXED);
-}
-
 /* Most of a pair table is never used. */
 static bool is_blank(const char *page)
 {
@@ -179,12 +174,14 @@ static bool try_turn(void)
                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
-void vmt_hand_over(int why)
+void vmt_hand_over(enum vmt_flush why)
 {
     int saved_errno = errno;
 
+    vmt_fire_flush(vmt_block, why);
     /* exit() can come from a signal handler that has interrupted us. */
-    if (!vmt_hands_over() || __atomic_load_n(&process.turn, __ATOMIC_RELAXED) == pthread_self())
+    if (!__atomic_load_n(&process.on, __ATOMIC_RELAXED) ||
+        __atomic_load_n(&process.turn, __ATOMIC_RELAXED) == pthread_self())
         return;
     while (!try_turn())
         syscall(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0,

@@ -1,14 +1,12 @@
-/* Without BPF, the process does what a collector's BPF programs would: it raises its own
- * semaphores, and at each flush copies its block, into the spool. Nothing here changes errno, or
- * does anything in a process that has no spool. */
+/* Gives the block to collectors: through the flush probe, and through the spool if there is one.
+ * With a spool the process does what a collector's BPF programs would: it raises its own
+ * semaphores, and copies its own block. Nothing here changes errno. */
 #ifndef RUNTIME_HANDOVER_H
 #define RUNTIME_HANDOVER_H
 
-#include <stdbool.h>
+#include <vmtally/protocol.h>
 
-bool vmt_hands_over(void);
-
-/* `why` is an enum vmt_flush. It does not need the lock. */
-void vmt_hand_over(int why);
+/* It does not need the lock. */
+void vmt_hand_over(enum vmt_flush why);
 
 #endif

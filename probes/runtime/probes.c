@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/handover.h"
-
 #define _SDT_HAS_SEMAPHORES 1
 #define STAP_SDT_ARG_CONSTRAINT r
 #include <sys/sdt.h>
@@ -144,7 +142,6 @@ void vmt_fire_flush(const struct vmt_block *block, enum vmt_flush why)
 {
     if (vmt_raised(VMT_SEMAPHORE_FLUSH)) {
         fire_flush(block, why);
-        vmt_hand_over(why);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "runtime/handover.h"
 #include "runtime/host.h"
 #include "runtime/memory.h"
 #include "runtime/rows.h"
@@ -40,7 +41,7 @@ void vmt_flush(enum vmt_flush why)
 {
     if (vmt_raised(VMT_SEMAPHORE_FLUSH)) {
         vmt_lock();
-        vmt_fire_flush(vmt_block, why);
+        vmt_hand_over(why);
         vmt_unlock();
     }
 }
@@ -100,7 +101,7 @@ static void free_unused(void)
         free_parts(~used);
         return;
     }
-    vmt_fire_flush(vmt_block, VMT_FLUSH_FINAL);
+    vmt_hand_over(VMT_FLUSH_FINAL);
     VMT_PUBLISH(vmt_writers, NULL);
     vmt_block_close();
 }

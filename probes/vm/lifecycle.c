@@ -6,6 +6,7 @@
 #include "pycore_pystate.h"
 
 #include "python/startup.h"
+#include "runtime/handover.h"
 #include "runtime/consumer.h"
 #include "runtime/regions.h"
 #include "runtime/sync.h"
@@ -183,6 +184,6 @@ __attribute__((destructor)) static void
 flush_at_exit(void)
 {
     if (vmt_block != NULL) {
-        vmt_fire_flush(vmt_block, VMT_FLUSH_FINAL);
+        vmt_hand_over(VMT_FLUSH_FINAL);
     }
 }

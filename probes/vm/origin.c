@@ -31,16 +31,57 @@ entry_of(_PyInterpreterFrame *frame, PyObject *exception)
     return is_its ? entry : NULL;
 }
 
+// A frame that has ended knows its caller's frame object. In later releases a
+// generator's does not, and then the caller and its call are noted.
+struct caller {
+    const PyFrameObject *object;
+    const _PyInterpreterFrame *frame;
+    const _Py_CODEUNIT *call;
+};
+
+// The newest first. There are several, since unwinding can close others.
+#define ENDED_GENERATORS 4
+static _Thread_local struct ended_generator {
+    const PyFrameObject *object;
+    struct caller caller;
+    bool was_thrown_into;
+} ended[ENDED_GENERATORS];
+
+static inline bool
+is_caller(const _PyInterpreterFrame *frame, struct caller caller)
+{
+    return caller.object
+               ? frame->frame_obj == caller.object
+               : frame == caller.frame && frame->instr_ptr == caller.call;
+}
+
 // C code can take a callee's exception and throw it straight into a generator,
 // and through that into those that it delegates to.
 static bool
-is_thrown_into_by(_PyInterpreterFrame *frame, const PyFrameObject *thrower)
+is_thrown_into_by(_PyInterpreterFrame *frame, struct caller thrower)
 {
     while (frame != NULL && frame->owner == FRAME_OWNED_BY_GENERATOR &&
            current_opcode(frame) == RESUME) {
         frame = _PyFrame_GetFirstComplete(frame->previous);
-        if (frame != NULL && frame->frame_obj == thrower) {
+        if (frame != NULL && is_caller(frame, thrower)) {
             return true;
+        }
+    }
+    return false;
+}
+
+// One that was not thrown into itself has ended a task, which a later turn of
+// its loop may then throw.
+static bool
+ended_a_generator(_PyInterpreterFrame *frame, const PyFrameObject *callee)
+{
+    for (struct ended_generator *one = ended; one < ended + ENDED_GENERATORS;
+         one++) {
+        if (one->object == callee) {
+            one->object = NULL;
+            return is_caller(frame, one->caller) ||
+                   (one->was_thrown_into &&
+                    is_thrown_into_by(frame, one->caller));
         }
     }
     return false;
@@ -58,10 +99,13 @@ ended_a_callee(_PyInterpreterFrame *frame, const PyTracebackObject *entry)
             int last = current_opcode(callee->f_frame);
             return last != RETURN_VALUE && last != RETURN_CONST &&
                    (callee->f_back == frame->frame_obj ||
-                    is_thrown_into_by(frame, callee->f_back));
+                    is_thrown_into_by(frame, (struct caller){callee->f_back}));
         }
         if (callee->f_frame->owner != FRAME_OWNED_BY_FRAME_OBJECT) {
             return false; // that frame has caught it, and is still there
+        }
+        if (ended_a_generator(frame, callee)) {
+            return true;
         }
     }
     return false;
@@ -101,6 +145,23 @@ _PyVmtally_StartsHere(PyThreadState *tstate, _PyInterpreterFrame *frame,
            !is_being_handled(tstate, exception);
 }
 
+static void
+note_generator(_PyInterpreterFrame *frame, const PyTracebackObject *entry)
+{
+    const _PyInterpreterFrame *caller =
+        _PyFrame_GetFirstComplete(frame->previous);
+    PyCodeObject *code = _PyFrame_GetCode(frame);
+    // The program can make an entry with any offset.
+    size_t raised_at = (size_t)entry->tb_lasti / sizeof(_Py_CODEUNIT);
+    memmove(ended + 1, ended, sizeof(ended) - sizeof(*ended));
+    ended[0] = (struct ended_generator){
+        frame->frame_obj,
+        {.frame = caller, .call = caller ? caller->instr_ptr : NULL},
+        raised_at < (size_t)Py_SIZE(code) &&
+            _Py_GetBaseOpcode(code, (int)raised_at) == RESUME,
+    };
+}
+
 // Notes an exception whose traceback will not tell, because a handler has
 // replaced it or importlib is about to erase its own frames from it.
 void
@@ -108,7 +169,11 @@ _PyVmtally_NoteUnwind(PyThreadState *tstate, _PyInterpreterFrame *frame,
                       PyObject *exception)
 {
     PyObject *importlib = tstate->interp->imports.importlib;
-    if (entry_of(frame, exception) == NULL ||
+    const PyTracebackObject *entry = entry_of(frame, exception);
+    if (entry != NULL && frame->owner == FRAME_OWNED_BY_GENERATOR) {
+        note_generator(frame, entry);
+    }
+    if (entry == NULL ||
         (importlib && frame->f_globals == _PyModule_GetDict(importlib))) {
         VMTALLY_THREAD(tstate)->unwinding = exception;
         VMTALLY_THREAD(tstate)->unwinding_type = Py_TYPE(exception);

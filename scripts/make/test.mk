@@ -17,7 +17,7 @@ pytest: all $(BUILD)/decode-block $(SHARED_PYTHON) reference stock-pythons ## th
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
 	$(PYTEST) -v tests/long
 
-test-conda: all reference $(BUILD)/conda/installed ## pyperf, numpy, Django and py-spy (needs micromamba)
+test-conda: all reference $(BUILD)/conda/installed ## real packages, such as numpy and Django (needs micromamba)
 	$(PYTEST) tests/conda
 
 CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
@@ -25,8 +25,9 @@ CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
 # pyperf is pure Python, so a build of it for any version will do.
 $(BUILD)/conda/installed:
 	$(if $(shell command -v micromamba),,$(error these tests need micromamba; install it first))
-	$(call say,CONDA,numpy greenlet msgpack psutil py-spy memray django gunicorn pyperf)
+	$(call say,CONDA,packages for the tests and the benchmark)
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/extensions python=3.13 'python_abi=3.13=*_cp313' \
-		numpy greenlet msgpack-python psutil py-spy memray django gunicorn
+		numpy greenlet msgpack-python psutil py-spy memray django gunicorn \
+		pytest networkx actionlint
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/pyperf --no-deps 'pyperf>=2.8'
 	$(Q)touch $@

@@ -40,6 +40,6 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(regions.Regions(), "vmtally-regions")
     if config.getini("vmtally_steady"):
         config.pluginmanager.register(steady.Steady(), "vmtally-steady")
-        if config.pluginmanager.hasplugin("xdist"):
+        if config.getoption("dist", "no") != "no":
             from . import workers
             config.pluginmanager.register(workers, "vmtally-workers")

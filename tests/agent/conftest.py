@@ -1,9 +1,5 @@
 """Here `python` is each stock version in turn, so tests of the patched VM run on the agent too."""
 
-import shutil
-import tempfile
-from pathlib import Path
-
 import pytest
 
 from agent.driving import Guest
@@ -39,15 +35,6 @@ def attachable(request, tmp_path_factory):
     if request.param in stock.ATTACHABLE:
         return found
     return stock.new_venv(found, tmp_path_factory.mktemp("preloaded"), preload=True)
-
-
-@pytest.fixture
-def public_folder(cleanup):
-    """A folder that any user can read, unlike pytest's own."""
-    folder = Path(tempfile.mkdtemp())
-    cleanup.callback(shutil.rmtree, folder)
-    folder.chmod(0o755)
-    return folder
 
 
 @pytest.fixture

@@ -96,7 +96,8 @@ def test_functions_that_some_versions_lack(compile_for, plain, version):
     ours = groups[0] if minor == 12 else groups[1] + groups[2] * (minor >= 14)
     claims = "" if minor == 12 else (
         '_Static_assert(PyRefTracer_CREATE == 0 && PyRefTracer_DESTROY == 1, "");'
-        "typedef int (*PyRefTracer)(PyObject *, unsigned, void *);")
+        "_Static_assert(__builtin_types_compatible_p(PyRefTracer,"
+        '               int (*)(PyObject *, unsigned, void *)), "");')
     compile_for(REAL + claims + "".join(line for line, _ in ours), "-fsyntax-only")
     exported = run("nm", "-Dj", "--defined-only", plain.path.resolve()).stdout.split()
     assert ours and {name for _, name in ours} <= set(exported)

@@ -17,7 +17,7 @@ from support.process import run, wait_until
 
 pytestmark = pytest.mark.bpf
 BY_FUNCTION = "-e", "py_start", "--by", "function"
-EVERYTHING = "-e", "events,exceptions,rare,gc", "--by", "function"
+EVERYTHING = "-e", "events,exceptions,rare,gc,allocs,imports,classes,regions", "--by", "function"
 NOBODY = 65534
 
 
@@ -36,7 +36,8 @@ def test_attach_count_detach_and_again(attachable, guest, attach):
         during = target.do("hooks()")
         result = collector.stop()
         assert (ticks_in(result), rare_in(result)) == (times, [times] * 4)
-        assert [key for key in before if during[key] == before[key]] == ["process", "gil"]
+        kept = [key for key in before if during[key] == before[key] and key != "tracer"]
+        assert kept == ["process", "gil"]  # 3.12 has no tracer
         assert target.do("hooks()") == before
         assert target.do("is_specialized()")
     assert target.finish() == target.stderr.rest() == ""
@@ -329,7 +330,9 @@ def test_list_and_doctor_say_what_a_process_gives(attachable, guest):
     target = guest(attachable)
     had_agent = target.do("has_agent()")
     names = vmtally("list", "-p", target.pid, "-e", "all").stdout.split()
-    assert {name.partition(".")[0] for name in names} == {"event", "exception", "rare", "gc"}
+    assert {name.partition(".")[0] for name in names} == {
+        "event", "exception", "rare", "gc", "alloc", "import", "class", "region"} - (
+        set() if target.do("sys.version_info >= (3, 13)") else {"class"})
     text = vmtally("list", "-p", target.pid).stdout
     sets = table(text, "Sets")
     assert "patched" in text

@@ -27,7 +27,7 @@ from vm.test_rare_events import test_each_has_its_line_and_the_name_of_what_chan
 from vm.test_region_counts import (
     test_a_collection_is_where_it_was_set_off,
     test_a_tasks_region_follows_it_to_a_worker_thread_and_ends_for_all,
-    test_each_task_keeps_its_region_and_hands_it_to_those_it_starts,
+    test_each_task_keeps_its_region_and_hands_it_on,
     test_time_goes_to_the_task_that_is_running,
     test_time_is_the_threads_own_without_sleep_or_inner_regions)
 from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_parents_frames,

@@ -20,7 +20,8 @@ PROBLEMS = {line.rpartition("# ")[2]: number
 def findings(python, new_venv, spawn, tmp_path):
     def explain(fixed):
         venv = new_venv(python)
-        env = {"PYTHONPATH": SHOP.parent, "DATABASE": tmp_path / "shop.db", "FIXED": ",".join(fixed)}
+        env = {"PYTHONPATH": SHOP.parent, "DATABASE": tmp_path / "shop.db",
+               "FIXED": ",".join(fixed)}
         run(venv, "-B", SHOP, env=env)
         master = spawn(venv, "-B", "-m", "gunicorn", "-w2", "--threads=4", "-b127.0.0.1:0",
                        "--no-control-socket", "shop:application", env=env)

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.bpf
 PROGRAM = Path(__file__).with_name("sandboxed.py")
 ROUND = 310
 # What the manual says that counting may call. CPython's allocator, locks and clocks do too.
-DOCUMENTED = "mmap", "munmap", "futex", "clock_gettime"
+DOCUMENTED = "mmap", "munmap", "brk", "futex", "clock_gettime"
 SETS = ("events", "exceptions", "instruction", "rare", "opcodes", "pairs", "spec", "frames",
         "objects", "gc", "vm", "bytecodes", "all")
 KEYS = "process", "cgroup", "script", "region", "function", "line", "detail", "stack", "thread"

@@ -88,7 +88,7 @@ def test_the_installed_manual_has_what_it_links_to(prefix):
     ("t", ["top", "trace"]),
     ("trace --st", ["--stack"]),
     ("stat -e rare,py_re", ["rare,py_resume", "rare,py_return"]),
-    ("stat -e inst", ["instruction"]),
+    ("stat -e instr", ["instruction"]),
     ("top -e gc.2.coll", ["gc.2.collected", "gc.2.collections"]),
     ("report --by line,de", ["line,detail"]),
     ("trace -f ", ["json", "text"]),

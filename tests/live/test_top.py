@@ -111,9 +111,9 @@ def test_like_is_sorted_with_like(start):
     top.shows("PER SECOND")
     child.step()
     top.press("s")
-    top.shows(r" 5  gc.2.collections *\n.* 1  rare.set_class *\n.*  gc.2.pause_ns")
+    top.shows(r" 5 +gc.2.collections *\n.* 1 +rare.set_class *\n.*  gc.2.pause_ns")
     top.press("2")
-    top.shows(r" 1  rare.set_class +change.*\n.* 5  gc.2.collections.*\n.*  gc.2.pause_ns")
+    top.shows(r" 5 +gc.2.collections.*\n.* 1 +rare.set_class +change.*\n.*  gc.2.pause_ns")
 
 
 @pytest.mark.bpf

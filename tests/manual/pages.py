@@ -9,7 +9,7 @@ from support.paths import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "docs/vmtally.1.scd"]
 
 SHELL = "", "sh", "console"
-NOT_SHELL = "text", "usage", "json", "ini", "python", "promql", "c"
+NOT_SHELL = "text", "usage", "json", "ini", "python", "promql", "c", "yaml"
 CODE = re.compile(r"^ *```(?P<kind>\w*)\n(?P<block>.*?)^ *```$|`(?P<span>[^`]+)`", re.M | re.S)
 PROGRAMS = (r"sudo|cd|make|vmtally|vmtally-python3|python3|\$PYTHON|pip|mypy|bpftrace|apt|systemctl"
             r"|journalctl|pyperformance|\w+-bpfcc|(\./|scripts/|build/)\S+")

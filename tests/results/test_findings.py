@@ -95,7 +95,8 @@ def test_an_exceptions_way_and_its_handler_are_charged_to_its_start(found):
     (finding,) = found(
         happened([MAIN, VIEW], "KeyError", {"exception.origin": 10**6, "event.raise": 10**6}),
         happened([MAIN], "KeyError", {"event.raise": 10**6}),
-        spent([MAIN, VIEW], 4, "RAISE_VARARGS"), spent([MAIN], 3), spent([handler], 2, "POP_EXCEPT"))
+        spent([MAIN, VIEW], 4, "RAISE_VARARGS"), spent([MAIN], 3), spent([handler], 2,
+                                                                         "POP_EXCEPT"))
     assert brief([finding]) == [("exceptions", "view", 12, 0.09)]
     assert finding["text"].startswith("1,000,000 exceptions (KeyError) started here.")
 
@@ -133,7 +134,8 @@ def test_time_alone_tells_of_imports_classes_and_collections(found):
 @pytest.mark.parametrize("full_ones, function", [(1, "view"), (20, "main")])
 def test_one_long_collection_falls_on_a_line_by_chance(found, full_ones, function):
     (finding,) = found(
-        happened([MAIN], "CALL", {CPU: 9 * PERCENT, GC: 9 * PERCENT, "gc.2.collections": full_ones}),
+        happened([MAIN], "CALL", {CPU: 9 * PERCENT, GC: 9 * PERCENT,
+                                  "gc.2.collections": full_ones}),
         happened([VIEW], "CALL", {CPU: PERCENT, GC: PERCENT, "gc.0.collections": 500}))
     assert (finding["kind"], finding["function"], finding["share"]) == ("gc", function, 0.1)
 
@@ -171,7 +173,7 @@ def test_it_says_what_was_not_looked_for(explain):
     assert "Not looked for" not in explain(timed())
     assert "Not looked for: gil, specialization. The patched VM" in explain(
         timed(unavailable=["gil.waits", "spec.*"]))
-    assert "Not looked for: gil, exceptions, specialization, class_creation, rare_event." in explain(
+    assert ": gil, exceptions, specialization, class_creation, rare_event." in explain(
         timed(selected=["time", "allocs"]))
 
 
@@ -216,7 +218,8 @@ def test_shares_of_cpu_time_never_overlap(found, seed):
     chance = random.Random(seed)
     frames = [frame(f"f{n % 5}", n + 1, chance.choice(["app.py", PACKAGES + "django/db/a.py"]))
               for n in range(12)]
-    counters = ["exception.origin", "event.raise", "spec.CALL.miss", "alloc.objects", "rare.set_class",
+    counters = ["exception.origin", "event.raise", "spec.CALL.miss", "alloc.objects",
+                "rare.set_class",
                 "class.created", "import.statements", "instance.lost_inline_values",
                 "spec.LOAD_ATTR.miss_reason.class_changed", "gc.0.collections"]
     rows = {}

@@ -96,9 +96,9 @@ def test_counters_without_a_place_say_so(python):
         return vmtally("stat", "-e", selected, "--by", "line", "--", python, "-S", "-c",
                        "import gc; gc.collect()").stderr
 
-    assert "these counters have no place" in stderr("gc")
-    mixed = stderr("rare,gc")
-    assert "counters with no place: gc.*" in mixed and "warning" not in mixed
+    assert "these counters have no place" in stderr("objects")
+    mixed = stderr("rare,objects")
+    assert "counters with no place: object.*" in mixed and "warning" not in mixed
 
 
 def test_workers_that_are_left_out_are_pointed_out(python, script, spawn):

@@ -140,7 +140,8 @@ def test_explain(form, sweep, save):
     causes = [{"exception.origin": 10**6}, {"class.created": 10**6}, {"gc.0.collections": 9},
               {"spec.CALL.miss": 10**8, "spec.LOAD_ATTR.miss_reason.class_changed": 10**8},
               {"gil.hold_ns": 9, "gil.forced_switches": 9, "gil.wait_ns": 10**9}]
-    rows = [([frame("main"), frame(f"f{number}")], {"time.cpu_ns": 10**8, "time.gc_ns": 10**7} | cells,
+    time = {"time.cpu_ns": 10**8, "time.gc_ns": 10**7}
+    rows = [([frame("main"), frame(f"f{number}")], time | cells,
              {"tid": 1, "thread": "t", "detail": "CALL A"}) for number, cells in enumerate(causes)]
     sweep("explain", save(stacked(rows, estimated=["time.cpu_ns"], samples=500)), "-f", form, "-o",
           "FILE")

@@ -163,7 +163,8 @@ def test_exceptions_are_one_table(tables):
 
 
 def test_a_topic_has_callers_too(tables):
-    shown = tables(stacked([([frame("main"), frame("make")], {"alloc.objects": 3, "alloc.bytes": 90}),
+    shown = tables(stacked([([frame("main"), frame("make")],
+                             {"alloc.objects": 3, "alloc.bytes": 90}),
                             ([frame("main")], {"alloc.objects": 1, "alloc.bytes": 8})]))
     assert [row[:6] for row in shown["Allocations by function"]] == [
         ["objects", "share", "bytes", "with callees", "share", "function"],

@@ -74,16 +74,15 @@ def test_an_open_region_counts_while_another_interpreter_changes_its_own(
 def test_process_keys_apply_to_counters_that_have_no_place(python, script):
     program = script("""
         import gc, vmtally, work
-        gc.disable()
         for name, times in ("small", 2), ("large", 5):
             with vmtally.region(name):
                 work.set_class(times)
                 for _ in range(times):
-                    gc.collect()
+                    import gc
         """)
-    result = stat("-e", "set_class,gc.2.collections", "--by", "script,region,line,detail", "--",
+    result = stat("-e", "set_class,opcode.IMPORT_NAME", "--by", "script,region,line,detail", "--",
                   python, program, env=WITH_WORK)
-    for counter, function in (SET_CLASS, "set_class"), ("gc.2.collections", None):
+    for counter, function in (SET_CLASS, "set_class"), ("opcode.IMPORT_NAME", None):
         assert result.rows(counter, "script", "region", "function") == {
             (str(program), "small", function): 2, (str(program), "large", function): 5}
     assert not any(result["unattributed"].values())

@@ -66,7 +66,7 @@ def test_totals_and_rows_are_the_same_as_with_bpf(host, keys):
 
 @pytest.mark.bpf
 def test_so_are_the_patched_vms_own_counters(python):
-    words = "-e", "opcodes,pairs,frames,bytecodes", "--by", "line", "--", python, *doing("ticks(99)")
+    words = "-e", "opcodes,pairs,frames,bytecodes", "--by=line", "--", python, *doing("ticks(99)")
     with_bpf, without = exact(stat(*words)), exact(count(*words))
     assert without.counts == with_bpf.counts and without.counts["bytecode.executed"] > 99
     assert rows_of(without) == rows_of(with_bpf)
@@ -87,12 +87,12 @@ pool.join()
 def test_more_than_the_spool_holds_at_once(host):
     result = count(*BY_FUNCTION, "--", host, *doing("""
 from support import large
-children = [os.fork() or (large.call_each(large.functions(5000, f"{n:0200}")), ticks(5), os._exit(0))
+children = [os.fork() or (large.call_each(large.functions(15_000, str(n))), ticks(5), os._exit(0))
             for n in range(3)]
 for child in children:
     os.waitpid(child, 0)
 """))
-    assert ticks_in(result) == 15 and len(result["rows"]) > 15_000
+    assert ticks_in(result) == 15 and len(result["rows"]) > 45_000
 
 
 @pytest.mark.parametrize("end", ["signal.raise_signal(9)", "ctypes.CDLL(None)._exit(0)",
@@ -140,7 +140,8 @@ def test_time_is_unavailable(python):
     ("stat -e time", 125, "needs BPF"), ("stat --per-event", 125, "needs BPF"),
     ("trace", 125, "vmtally stat -- COMMAND"), ("trace --no-bpf", 2, "needs BPF")])
 def test_what_is_nothing_without_bpf_is_refused(python, words, status, why):
-    done = vmtally(*words.split(), "--", python, "-c", "print(1)", under=UNPRIVILEGED, status=status)
+    done = vmtally(*words.split(), "--", python, "-c", "print(1)", under=UNPRIVILEGED,
+                   status=status)
     assert why in done.stderr and not done.stdout
 
 
@@ -149,7 +150,7 @@ def test_the_program_gets_no_thread_handler_or_descriptor(host):
 import multiprocessing
 def show():
     with open("/proc/self/status") as status:
-        print([line for line in status if line.startswith(("Threads", "SigCgt", "SigBlk", "Tracer"))],
+        print([line for line in status if line.startswith(("Thre", "SigCgt", "SigBlk", "Tracer"))],
               os.listdir("/proc/self/fd"), flush=True)
 show()
 worker = multiprocessing.get_context("fork").Process(target=show)
@@ -179,7 +180,7 @@ from support import large
 print("ready", flush=True)
 input()
 if not os.fork():
-    large.call_each(large.functions(15_000, "f" * 200))
+    large.call_each(large.functions(60_000))
     os._exit(0)
 print(os.wait()[1], flush=True)
 """))

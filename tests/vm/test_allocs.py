@@ -36,7 +36,8 @@ def test_objects_by_line_and_type_with_those_from_freelists(python, script):
     """)
     result = count(python, program)
     if "alloc.objects" in result["unavailable"]:
-        assert result["interpreters"][0]["version"].startswith("3.12") and result.counts["alloc.bytes"] > 0
+        assert result["interpreters"][0]["version"].startswith("3.12")
+        assert result.counts["alloc.bytes"] > 0
         return
     objects = at(result, "alloc.objects", program, "line", "detail")
     assert {key: count for key, count in objects.items() if count > 100} == {
@@ -72,7 +73,8 @@ def test_bytes_equal_tracemallocs_and_each_works_beside_the_other(python, script
         assert beside[str(line)] == pytest.approx(alone[str(line)], abs=200)
         # tracemalloc tells what is still there, and the slice and its iterator are not.
         assert 0 <= ours[line] - alone[str(line)] < 4000 and ours[line] > least
-    assert ours[14] == pytest.approx(700 * 1033, abs=200)
+    size = run_json(python.reference, "-c", "print(bytes(1000).__sizeof__())")
+    assert ours[14] == pytest.approx(700 * size, abs=200)
 
 
 def test_stacks_through_generators_and_a_tracers_own_frames(python, script):

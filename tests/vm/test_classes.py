@@ -20,7 +20,8 @@ MAKES = """
 
 
 def count_classes(python, program):
-    return stat("-e", "classes", "--by", "line,detail", "--charge-to", program, "--", python, program)
+    return stat("-e", "classes", "--by", "line,detail", "--charge-to", program, "--", python,
+                program)
 
 
 def test_classes_by_the_line_that_makes_them(python, script):

@@ -69,7 +69,7 @@ def test_each_turn_of_two_busy_threads_is_a_forced_switch_and_a_wait(python, scr
 
 
 def test_a_thread_that_is_alone_never_waits(python, script):
-    result = stat("-e", "gil", "--", python, script("import time\nfor _ in range(50): time.sleep(0)"))
+    result = stat("-e", "gil", "--", python, "-c", "import time\nfor _ in range(50): time.sleep(0)")
     assert list(result.counts) == ["gil.hold_ns"]
 
 

@@ -14,7 +14,7 @@ MILLISECOND = 1_000_000
 
 def test_loads_equal_those_that_importtime_lists(python, script):
     program = script("""
-        import importlib
+        import importlib, pkgutil, re  # as `preload` does on 3.15
         def load():
             import asyncio, json.decoder, email.mime.text
             importlib.import_module("xml.dom.minidom")

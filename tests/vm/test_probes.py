@@ -209,7 +209,7 @@ def test_probes_for_waits_objects_loads_classes_and_losses(python, script):
         libc.write(wake[1], b"x", 1); libc.usleep(300_000)
         thread.join()
     """)
-    action = '/str(arg1) == "work"/ { @NAME[arg2, str(arg4)] = count(); @NAME_n[arg2] = max(arg5); }'
+    action = '/str(arg1) == "work"/ {@NAME[arg2, str(arg4)] = count(); @NAME_n[arg2] = max(arg5);}'
     maps = bpftrace.trace_command(each_probe(python, OF_THE_PROGRAM, action), python, program).maps
     assert maps["@import_load"] == {"3,empty": 1} and maps["@import_load_n"]["3"] > 0
     assert maps["@class_created"] == {"4,Small": 1}

@@ -73,7 +73,7 @@ TASKS = """
 
 
 @pytest.mark.parametrize("factory", ["None", "asyncio.eager_task_factory"])
-def test_each_task_keeps_its_region_and_hands_it_to_those_it_starts(by_region, factory):  # noqa: F811
+def test_each_task_keeps_its_region_and_hands_it_on(by_region, factory):  # noqa: F811
     program = TASKS.replace("PER_TASK", "True").replace("FACTORY", factory)
     assert by_region(program.replace("100_000", "7")) == {"a": 330, "b": 900}
 

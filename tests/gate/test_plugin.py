@@ -1,0 +1,134 @@
+"""The pytest plugin, under Debian's pytest on both hosts, without privileges."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from support import stock
+from support.collector import stat, vmtally
+from support.paths import BUILD, ROOT
+from support.privileges import UNPRIVILEGED
+from support.process import run
+
+GATE = "-e", "py_start,line,jump,regions", "--by", "region,function"
+PATH = (ROOT / "scripts", Path(pytest.__file__).parents[1],
+        BUILD / "tools/usr/lib/python3/dist-packages")
+ENVIRONMENT = {"PYTHONPATH": ":".join(map(str, PATH)), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+               "PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": ""}
+PYTEST = "-m", "pytest", "-q", "-p", "pytest_vmtally", "-p", "no:cacheprovider"
+
+SUITE = """
+    import random, re, unittest
+    import pytest
+    def tick(): pass
+    def ticks(times):
+        for _ in range(times): tick()
+    ticks(1000)
+
+    @pytest.fixture
+    def costly():
+        ticks(2000)
+        yield
+        ticks(3000)
+
+    @pytest.mark.parametrize("times", [1, 20])
+    def test_plain(costly, times): ticks(times)
+    def test_late_fixture(request): request.getfixturevalue("costly"); ticks(3)
+    def test_import():
+        import slow_to_import
+        ticks(4)
+    def test_fails(): ticks(5); assert False
+    def test_chance():
+        ticks(random.randrange(1000) + hash("seed") % 1000)
+        re.compile("a+b")
+    def test_same_pattern(): re.compile("a+b")
+    class TestCase(unittest.TestCase):
+        def test_method(self): ticks(6)
+"""
+TICKS = {"test_plain[1]": 1, "test_plain[20]": 20, "test_late_fixture": 3, "test_import": 4,
+         "test_fails": 5, "TestCase::test_method": 6}
+
+
+@pytest.fixture(params=["patched", "3.13"])
+def host(request, new_python):
+    return new_python() if request.param == "patched" else stock.find(request.param)
+
+
+@pytest.fixture
+def count(host, script, tmp_path):
+    script("from test_it import ticks; ticks(4000)", "slow_to_import.py")
+
+    def go(*options, source=SUITE, status=1):
+        script(source, "test_it.py")
+        result = stat(*GATE, "--", host, *PYTEST, *options, env=ENVIRONMENT, cwd=tmp_path,
+                      under=UNPRIVILEGED, status=status)
+        assert result["exact"], result["warnings"]
+        return result
+    return go
+
+
+@pytest.fixture
+def gate(tmp_path):
+    def compare(base, head, status=0):
+        for name, result in ("base", base), ("head", head):
+            (tmp_path / name).write_text(json.dumps(result))
+        return json.loads(vmtally("diff", tmp_path / "base", tmp_path / "head", "--by", "region",
+                                  "--fail-over", 0, "-f", "json", status=status).stdout)
+    return compare
+
+
+def ticks_by_test(result):
+    rows = result.rows("event.py_start", "function", "region")
+    return {region.partition("::")[2]: count for (function, region), count in rows.items()
+            if function == "tick" and region.startswith("test_it.py")}
+
+
+@pytest.mark.parametrize("options", [[], ["-p", "xdist.plugin", "-n", "2"]], ids=["alone", "xdist"])
+def test_a_region_has_the_tests_own_work_and_repeats(count, gate, options):
+    first, second = count(*options), count(*options)
+    assert "1 failed, 7 passed" in first.stdout
+    assert ticks_by_test(first).items() > TICKS.items()
+    assert first.rows("event.line", "region") == second.rows("event.line", "region")
+    assert gate(first, second)["warnings"] == []
+
+
+def test_a_tests_counts_do_not_depend_on_the_others(count):
+    whole = count().rows("event.line", "region")
+    for name in "test_chance", "test_same_pattern":
+        alone = count("-k", name, status=0).rows("event.line", "region")
+        assert alone[f"test_it.py::{name}"] == whole[f"test_it.py::{name}"]
+
+
+def test_more_work_fails_the_gate_and_is_named(count, gate):
+    slower = SUITE.replace("ticks(times)\n", "ticks(times * 21 // 20)\n")
+    answer = gate(count(), count(source=slower), status=3)
+    assert {(one["key"]["region"], one["key"]["function"]) for one in answer["culprits"]} == {
+        ("test_it.py::test_plain[20]", function) for function in ("tick", "ticks")}
+
+
+def test_a_set_that_becomes_a_list_is_not_better(count, gate):
+    source = "def test_it(): seen = {}; assert not any(map(seen.__contains__, range(-5000, 0)))"
+    answer = gate(count(source=source.format("{n for n in range(5000)}"), status=0),
+                  count(source=source.format("list(range(5000))"), status=0))
+    assert "better" not in {one["verdict"] for one in answer["changes"] + answer["rows"]}
+    assert [one["key"]["region"] for one in answer["slowdowns"]] == ["test_it.py::test_it"]
+
+
+def test_a_random_seed_that_is_asked_for_is_named(count, gate):
+    result = count("-o", "vmtally_steady=false", "-k", "plain", status=0)
+    assert "set PYTHONHASHSEED=0" in result.stdout
+    assert "random hash seed" in gate(result, result)["warnings"][0]
+
+
+def test_it_does_nothing_when_nothing_counts(host, script, tmp_path):
+    script("""
+        import gc, os, sys
+        def test_it(request):
+            assert not os.environ["PYTHONHASHSEED"]
+            assert type(request.node.obj).__name__ == "function"
+            assert [name for name in sys.modules if name.startswith("pytest_vmtally.")] == []
+            assert gc.get_freeze_count() < 1000
+    """, "test_it.py")
+    assert re.search(r"\b1 passed", run(host, *PYTEST, env=ENVIRONMENT, cwd=tmp_path).stdout)

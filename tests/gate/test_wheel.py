@@ -1,0 +1,73 @@
+"""The wheel, and the Debian package that has no interpreter."""
+
+import re
+import shutil
+import zipfile
+
+import pytest
+
+from support import stock, wheel
+from support.paths import BUILD, ROOT
+from support.process import run
+
+pytestmark = pytest.mark.bpf  # for root, who alone can become another user
+
+
+def make(target, variable, folder):
+    run("make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", target, f"{variable}={folder}",
+        timeout=900)
+    [made] = folder.iterdir()
+    return made
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    return make("wheel", "WHEEL_FOLDER", tmp_path_factory.mktemp("wheel"))
+
+
+@pytest.mark.parametrize("version", stock.VERSIONS)
+def test_a_user_installs_it_and_counts(built, version, public_folder):
+    python = stock.find(version)
+    shutil.copy(built, public_folder)
+    assert wheel.install_and_count(python, public_folder, built.name) == {"job": 500}
+    # Nothing is started in other processes, and the module works with no collector.
+    done = wheel.as_a_user(python, public_folder, """venv/bin/python -c 'if True:
+        print("vmtally" in open("/proc/self/maps").read())
+        import vmtally
+        vmtally.start("py_start"); (lambda: 0)(); print(vmtally.counts()["event.py_start"])'""")
+    assert done.stdout.split() == ["False", "1"]
+
+
+def test_it_needs_only_the_c_library_that_its_tag_names(built, tmp_path):
+    zipfile.ZipFile(built).extractall(tmp_path)
+    binaries = [path for path in tmp_path.rglob("*")
+                if path.is_file() and path.read_bytes().startswith(b"\x7fELF")]
+    listing = run("objdump", "-p", *binaries).stdout
+    assert {name for name in re.findall(r"NEEDED +(\S+)", listing)
+            if not name.startswith("ld-linux")} == {"libc.so.6", "libm.so.6"}
+    newest = max(map(int, re.findall(r"GLIBC_2\.(\d+)", listing)))
+    assert f"-manylinux_2_{newest}_" in built.name
+
+
+def test_it_has_types_the_plugin_and_the_licences(built):
+    names = {name.partition("info/")[2] or name for name in zipfile.ZipFile(built).namelist()}
+    assert names >= {"vmtally/__init__.pyi", "vmtally/py.typed", "pytest_vmtally/__init__.py",
+                     "entry_points.txt", "licenses/LICENSE", "licenses/LGPL-3.txt"}
+    assert names >= {f"licenses/{name}.txt" for name in ("libbpf", "elfutils", "ncurses", "zlib")}
+    assert not [name for name in names if "/" not in name and name.endswith((".pth", ".start"))]
+
+
+def test_the_package_without_an_interpreter_counts_for_a_user(public_folder, tmp_path):
+    run("dpkg-deb", "-x", make("deb-agent", "DEB_FOLDER", tmp_path), public_folder / "root")
+    assert not (public_folder / "root/usr/lib/vmtally/python").exists()
+    wheel.as_a_user(stock.find("3.13"), public_folder, """
+        root/usr/bin/vmtally stat -e py_start --by region,function -o result.json \\
+            -- python/bin/python3 program.py""")
+    assert wheel.ticks_by_region(public_folder / "result.json") == {"job": 500}
+
+
+def test_the_kept_opcode_tables_are_those_of_the_default_release():
+    def rows(text):
+        return [line for line in text.splitlines() if "VMT_PYTHON_VERSION" not in line]
+    made = run(ROOT / "scripts/build/builtin-tables.sh", BUILD / "Python.tar.xz").stdout
+    assert rows(made) == rows((ROOT / "scripts/build/cpython_tables.txt").read_text())
