@@ -17,12 +17,16 @@ destination=$(realpath -m "$3")
 prefix=/usr/lib/vmtally/python
 optimize='-DNDEBUG -O3 -Wall'
 pgo=(--enable-optimizations --with-lto)
+# What a training run never reaches is compiled for size, so a few of its tests run again, counted.
+again='-m test --pgo test_difflib test_json test_ordered_dict test_pprint test_xml_etree'
+training="-m test --pgo && ./python -Xvmtally=vm $again"
+training+=" && ./python -Xvmtally=events,bytecodes,allocs -Xvmtally_by=stack,detail $again"
 case $variant in
 stock) flags=() ;;
 pystats) flags=(--enable-pystats) ;;
 stock-pgo) flags=("${pgo[@]}") ;;
 probed) flags=(--enable-vmtally) ;;
-probed-pgo) flags=(--enable-vmtally "${pgo[@]}") ;;
+probed-pgo) flags=(--enable-vmtally "${pgo[@]}" "PROFILE_TASK=$training") ;;
 probed-debug) flags=(--enable-vmtally --with-pydebug) optimize='-g -Og -Wall' ;;
 # Only tests use this one, so it is built for a short wait, not for speed.
 probed-shared)
