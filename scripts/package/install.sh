@@ -49,5 +49,5 @@ install_unit
 install -Dt "$top/share/vmtally/bpftrace" "$ROOT"/scripts/bpftrace/*.bt
 install -Dm644 "$build/vmtally.1" "$top/share/man/man1/vmtally.1"
 install -Dm644 "$ROOT/scripts/completion/vmtally.bash" "$top/share/bash-completion/completions/vmtally"
-install -Dm644 -t "$top/share/doc/vmtally" "$ROOT"/docs/*.md "$ROOT/LICENSE"
+install -Dm644 -t "$top/share/doc/vmtally" "$ROOT"/docs/*.md "$ROOT/docs/page.png" "$ROOT/LICENSE"
 install -Dm644 -t "$top/share/doc/vmtally/examples" "$ROOT"/docs/examples/*.py
