@@ -168,6 +168,8 @@ static int present(struct writer *writer, const struct comparison *comparison)
     if (comparison->options->gates && pairing_is_empty(comparison->options->pairing))
         return message_error(STATUS_FAILED, "base and head have no region in common to gate on; "
                                             "run both from the same folder, with the same tests");
+    if (comparison->options->gates && pairing_new_failure(comparison->options->pairing))
+        return message_error(STATUS_FAILED, "the gate has no verdict until head's tests pass");
     if (comparison->failures)
         return message_error(STATUS_WORSE, "%zu count%s worse by more than %g%%",
                              comparison->failures, comparison->failures == 1 ? " is" : "s are",

@@ -111,6 +111,9 @@ static int explain(const struct explain_options *options, const struct result *r
         message_error(err, "cannot explain the result: %s", result_strerror(err));
     else
         err = writer_write_findings(writer, result, &findings);
+    if (!err && options->view.path)
+        message_note("wrote %zu finding%s to %s", findings.count, findings.count == 1 ? "" : "s",
+                     options->view.path);
     findings_release(&findings);
     /* A reader such as head has seen all that it wanted. */
     return err == -EPIPE ? 0 : err;

@@ -31,7 +31,13 @@ static const struct clue clues[] = {
     CAUSE_HOT_LINE, "database queries",                                                            \
         "If this runs in a loop, fetch all the rows with one query before it."
 
+#define SERVING CAUSE_HOT_LINE, "the server or the event loop itself", NULL
+
 static const struct errand errands[] = {
+    {"*/socketserver.py", "*.serve_forever", SERVING},
+    {"*/asyncio/*", "*run*", SERVING},
+    {"*/uvicorn/*", "*", SERVING},
+    {"*/gunicorn/*", "*", SERVING},
     {"<frozen importlib.*", "*", CAUSE_IMPORTS, NULL, NULL},
     {"*/collections/__init__.py", "namedtuple", CAUSE_CLASS_CREATION, NULL, NULL},
     {"*/dataclasses.py", "_process_class", CAUSE_CLASS_CREATION, NULL, NULL},

@@ -34,7 +34,7 @@ struct finding {
     struct result *evidence; /* totals; and rows that say which type, module or callee */
     char *text;
     const char *advice;
-    bool is_plain; /* a line that is merely hot, of which there is little to say */
+    bool is_plain; /* a line that is merely hot, for which we know no cause */
 };
 
 /* A counter that is evidence of a cause. `most_ns` is the most that one count of it can be
@@ -53,7 +53,7 @@ struct errand {
     const char *function; /* likewise */
     enum cause cause;
     const char *name;   /* for a hot line, as in "it is in database queries" */
-    const char *advice; /* likewise */
+    const char *advice; /* likewise; NULL if there is none to give */
 };
 const struct errand *errand_of(const struct stack_frame *frame); /* or NULL */
 const struct errand *errand_named(const char *name);             /* or NULL */

@@ -75,6 +75,7 @@ static int make_lines(struct charges *charges, const struct strings *charge_to)
         whole.line = 0;
         whole.table = 0;
         line->owner = owner_among(charge_to, whole.file);
+        charges->is_unmatched &= line->owner != OWNER_USER;
         line->errand = errand_of(&whole);
         err = stacks_add_frame(&functions, &whole, &function);
         if (!err)
@@ -108,6 +109,7 @@ static int link_rows(struct charges *charges, const struct strings *charge_to)
         return -ENOMEM;
     charges->line_count = stacks_frame_count(charges->stacks);
     charges->route_count = stacks_count(charges->stacks);
+    charges->is_unmatched = charge_to->count > 0;
     err = make_lines(charges, charge_to);
     for (size_t i = 0; !err && i < charges->route_count; i++)
         make_route(charges, stacks_at(charges->stacks, i));

@@ -65,6 +65,7 @@ struct charges {
     size_t count;
     double total_ns; /* all that was sampled, but for the cost of counting */
     double gc_ns;
+    bool is_unmatched; /* there are globs, and no file fits them */
 };
 
 /* Give it the first two, and zeros. The stacks must be empty. Release it even after a failure. */

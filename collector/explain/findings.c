@@ -76,6 +76,7 @@ static int add_finding(struct search *search, enum cause cause, const struct lin
         .frame = line->frame,
         .share = is_timed(search) ? fmin(ns / search->charges.total_ns, 1) : NAN,
         .evidence = result_new(),
+        .is_plain = cause == CAUSE_HOT_LINE && line->owner != OWNER_USER,
     };
     if (!finding->evidence)
         return -ENOMEM;

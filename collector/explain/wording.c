@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "model/coverage.h"
 #include "model/kind.h"
@@ -15,6 +16,7 @@
 
 #define NAME "%.60s" /* of a type, module, thread or function */
 #define FEW_SAMPLES 200
+#define MOSTLY_WAITING 0.25
 
 struct speech {
     FILE *out;
@@ -105,7 +107,9 @@ static const char *say_hot_line(const struct speech *speech)
     const struct errand *errand = use.key->file[0] ? NULL : errand_named(use.key->function);
     const char *library = owner_library_part(use.key->file), *opcode = use.key->detail;
 
-    if (use.key->function[0] || opcode[0])
+    if (text_starts_with(opcode, "CALL") && !text_starts_with(opcode, "CALL_PY"))
+        fprintf(speech->out, "%.0f%% of it is in C code that this line calls", 100 * use.part);
+    else if (use.key->function[0] || opcode[0])
         fprintf(speech->out, "%.0f%% of it is in " NAME "%s", 100 * use.part, use.key->function,
                 opcode);
     else
@@ -113,11 +117,15 @@ static const char *say_hot_line(const struct speech *speech)
     if (library)
         fprintf(speech->out, " (" NAME ")", library + 1);
     fputc('.', speech->out);
-    if (errand)
+    if (errand && errand->advice)
         return errand->advice;
+    if (errand || (use.key->function[0] && speech->finding->is_plain)) {
+        speech->finding->is_plain = true;
+        return "This is a library's own work.";
+    }
     if (use.key->function[0])
-        return "Call it less often, or give it less to do. --charge-to with its files looks "
-               "inside.";
+        return "Call it less often, or give it less to do. To look inside, give --charge-to for "
+               "its files and again for yours.";
     if (use.part > 0.5 && strcmp(opcode, "CONTAINS_OP") == 0)
         return "If this searches a list, keep a set or a dict for it.";
     speech->finding->is_plain = true;
@@ -161,7 +169,7 @@ static const char *say_gil(const struct speech *speech)
 static const char *say_exceptions(const struct speech *speech)
 {
     if (say_count(speech, "exception.origin", "exception", "exceptions"))
-        fputs(" started here.", speech->out);
+        fputs(" started at or under this line.", speech->out);
     else
         fputs("Exceptions are raised or handled here.", speech->out);
     return "Test for the usual case instead of catching it, as with dict.get() or `in`.";
@@ -272,7 +280,8 @@ int wording_of_finding(const struct charges *charges, struct finding *finding)
 static int note_missing(const struct coverage *coverage, bool lacked, const char *remedy,
                         struct strings *notes)
 {
-    char note[512] = "Not looked for:", *start = strchr(note, '\0'), *end = start;
+    char note[512] = "Not counted, so they may be missed:", *start = strchr(note, '\0'),
+         *end = start;
 
     for (const struct cause_traits *one = cause_traits; one < cause_traits + CAUSE_COUNT; one++) {
         if (one->needs && coverage_lacks(coverage, one->needs) == lacked &&
@@ -288,13 +297,20 @@ static int note_missing(const struct coverage *coverage, bool lacked, const char
 static int note_time(const struct charges *charges, struct strings *notes)
 {
     const struct result *result = charges->result;
+    double busy = (double)result_total(result, KIND_CPU_TIME) / (double)result->nanoseconds;
     const char *note = NULL;
+    char waiting[160];
 
+    snprintf(waiting, sizeof(waiting),
+             "It used only %.0f%% of one CPU. If it is slow, it is waiting, which no share covers.",
+             100 * busy);
     if (!result_is_estimate(result, KIND_CPU_TIME))
         note = "No CPU time was sampled, so counts have no share. Sampling needs `sudo vmtally "
                "explain`.";
     else if (!(result->by & BY_CODE))
         note = "The result has no rows by stack or line. Record it with `vmtally explain`.";
+    else if (busy < MOSTLY_WAITING && result->nanoseconds >= SECOND)
+        note = waiting;
     else if (result->samples < FEW_SAMPLES)
         note = "There are few samples, so shares are rough. Give it more work, or raise --rate.";
     return note ? strings_append(notes, note) : 0;
@@ -306,6 +322,8 @@ int wording_of_gaps(const struct charges *charges, struct strings *notes)
     struct coverage *coverage = coverage_new(result);
     int err = coverage ? note_time(charges, notes) : -ENOMEM;
 
+    if (!err && charges->is_unmatched)
+        err = strings_append(notes, "--charge-to matches no file of this result.");
     /* Any Python code allocates, so none was counted. */
     if (!err && charges->total_ns > 0 && coverage_has(coverage, "alloc.bytes") &&
         !result_total(result, "alloc.bytes") && !result->exact)

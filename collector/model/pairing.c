@@ -12,6 +12,7 @@
 enum { BASE, HEAD, SIDES };
 
 #define ORDER "order"
+#define FAILED "failed="
 #define HASH_SEED "hash seed"
 
 static struct key region_key(const char *region)
@@ -235,6 +236,14 @@ static int keep_paired(struct pairing *pairing, int side)
     return err;
 }
 
+/* The other side may have no region at all, as when its tests could not be collected. */
+static bool tells_of_absence(const struct pairing *pairing, int side)
+{
+    return lists_every_region(pairing->inputs[side]) &&
+           (lists_every_region(pairing->inputs[!side]) ||
+            !result_row_count(pairing->regions[!side]));
+}
+
 int pairing_make(const struct result *base, const struct result *head, struct pairing *pairing)
 {
     int err = 0;
@@ -244,7 +253,7 @@ int pairing_make(const struct result *base, const struct result *head, struct pa
         return 0;
     for (int side = BASE; !err && side < SIDES; side++)
         err = gather_regions(pairing, side);
-    if (!err && lists_every_region(base) && lists_every_region(head))
+    if (!err && (tells_of_absence(pairing, BASE) || tells_of_absence(pairing, HEAD)))
         err = list_unpaired(pairing);
     for (int side = BASE; !err && side < SIDES; side++)
         err = keep_paired(pairing, side);
@@ -264,6 +273,17 @@ void pairing_release(struct pairing *pairing)
 bool pairing_is_empty(const struct pairing *pairing)
 {
     return pairing && pairing->unpaired_count && !pairing->paired_count;
+}
+
+const char *pairing_new_failure(const struct pairing *pairing)
+{
+    for (size_t i = 0; pairing && i < pairing->notes[HEAD].count; i++) {
+        const char *note = pairing->notes[HEAD].items[i];
+
+        if (text_starts_with(note, FAILED) && !strings_contains(&pairing->notes[BASE], note))
+            return note + strlen(FAILED);
+    }
+    return NULL;
 }
 
 /* A name has a value for each process that ran tests. */
@@ -334,6 +354,9 @@ int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *n
                             conditions[i], strings_find_value(&pairing->notes[BASE], conditions[i]),
                             strings_find_value(&pairing->notes[HEAD], conditions[i]));
     }
+    if (!err && pairing_new_failure(pairing))
+        err = result_warn(notes, "%s failed in head but not in base, so counts there may be low",
+                          pairing_new_failure(pairing));
     if (!err && any_worse && pairing_order_differs(pairing))
         err = result_warn(notes, "the tests, their order or their workers differ, so work that is "
                                  "done once, such as filling a cache, may be in another test now");

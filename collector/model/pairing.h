@@ -44,6 +44,9 @@ int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *n
 /* Whether there were regions, but none in common. NULL is not. */
 bool pairing_is_empty(const struct pairing *pairing);
 
+/* A test that failed in the head alone, or NULL. So is the answer for NULL. */
+const char *pairing_new_failure(const struct pairing *pairing);
+
 /* Whether the notes say that other tests ran, or in another order. */
 bool pairing_order_differs(const struct pairing *pairing);
 

@@ -301,7 +301,8 @@ void changes_summarize(struct document *document, const struct comparison *compa
         changed += comparison->totals.items[i].before != comparison->totals.items[i].after;
     document_fact(document, "changed: %zu of %zu totals", changed, comparison->totals.count);
     region_facts(document, comparison);
-    if (options->gates && !comparison->disjoint && !pairing_is_empty(options->pairing)) {
+    if (options->gates && !comparison->disjoint && !pairing_is_empty(options->pairing) &&
+        !pairing_new_failure(options->pairing)) {
         document->gate = comparison->failures ? GATE_FAILED : GATE_PASSED;
         document->gate_percent = options->fail_over;
         document_fact(document, "gate: %s at %g%%", comparison->failures ? "failed" : "passed",

@@ -28,7 +28,7 @@ static void add_row(struct document *document, const struct finding *finding)
     document_text(document, finding->frame->function);
     document_place(document, &key);
     if (finding->is_plain)
-        document_text(document, "");
+        document_text(document, finding->text);
     else
         document_entry(document, NAN, "%s %s", finding->text, finding->advice);
 }
@@ -60,7 +60,7 @@ static void add_table(struct document *document, const struct findings *findings
         document_note(document, "Nothing was found that takes %.0f%% of the time.",
                       100 * FINDINGS_LEAST_SHARE);
     else if (plain == findings->count)
-        document_note(document, "No known cause: the time goes to the program's own lines.");
+        document_note(document, "No known cause: these are simply the busiest lines.");
     for (size_t i = 0; i < findings->notes.count; i++)
         document_note(document, "%s", findings->notes.items[i]);
 }

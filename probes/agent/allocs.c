@@ -1,8 +1,23 @@
 /* This runs inside the allocators, so it must not allocate from them. */
 #include "agent/allocs.h"
 
+#include "agent/abi.h"
 #include "agent/hits.h"
+#include "agent/poll.h"
 #include "agent/threads.h"
+
+#define POLL_EVERY 4096
+
+/* Without a GIL, asking for a pending call could suspend the caller's critical section. */
+static inline void poll_now_and_then(struct interp *interp)
+{
+    static unsigned calls; /* a lost increment does no harm */
+    unsigned next = __atomic_load_n(&calls, __ATOMIC_RELAXED) + 1;
+
+    __atomic_store_n(&calls, next, __ATOMIC_RELAXED);
+    if (next % POLL_EVERY == 0 && !abi_is_free_threaded())
+        poll_semaphores(interp);
+}
 
 static inline struct vmt_hit hit_of(struct interp *interp)
 {
@@ -28,6 +43,7 @@ void allocs_count_bytes(size_t size)
 
     if (!interp || !VMT_WANTED(&interp->shared.counting, ALLOCS))
         return;
+    poll_now_and_then(interp);
     if ((counts = plain_counts(interp))) {
         counts->alloc.bytes += size;
         return;
@@ -52,6 +68,8 @@ void allocs_count_object(PyObject *object, bool is_wanted)
     bool counted = interp && VMT_WANTED(&interp->shared.counting, ALLOCS);
     struct vmt_counts *counts = counted && !probed ? plain_counts(interp) : NULL;
 
+    if (interp)
+        poll_now_and_then(interp);
     if (interp && is_class)
         count_class(interp);
     if (counts) {

@@ -116,9 +116,10 @@ static void follow_context(struct interp *interp, struct thread *thread, bool is
 
     if (!thread || !thread_has_changed_context(interp, thread))
         return;
+    is_late &= thread->context_version != 0; /* or this is the first look */
     thread->context_version = FRAME_FIELD(uint64_t, PyThreadState_Get(), context_version);
     if (is_late && thread->presence.timed && VMT_WANTED(&interp->shared.counting, REGION_COUNTS))
-        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
+        vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
     if (vmt_presence_follow(&self, vmt_task_region(&interp->shared)))
         thread->generation = interp->generation - 1;
 }

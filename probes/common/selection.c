@@ -46,6 +46,11 @@ static const struct alias aliases[] = {{"specialize_failure", "spec.*.failure"},
                                        {"miss", "spec.*.miss"},
                                        {"deopt", "spec.*.deopt"},
                                        {"gc_pause", "gc.*.pause_ns"},
+                                       {"gil_wait", "gil.wait_ns"},
+                                       {"alloc_object", "alloc.objects"},
+                                       {"import_load", "import.loads"},
+                                       {"class_created", "class.created"},
+                                       {"lost_inline_values", "instance.lost_inline_values"},
                                        VMT_SETS(AS_SET) VMT_SAMPLED_SETS(AS_SET)
                                            VMT_EVENTS(AS_EVENT) VMT_ORIGIN(AS_ORIGIN)
                                                VMT_RARE_EVENTS(AS_RARE)};

@@ -25,6 +25,7 @@ struct vmt_presence {
     struct vmt_region *timed; /* the one that has had the thread's CPU time since `since_ns` */
     uint64_t since_ns;
     uint64_t nonce; /* of the block for which the clock was read */
+    int clock;      /* the thread's own, which is another after a fork */
 };
 
 struct vmt_interpreter {

@@ -1,6 +1,7 @@
 #include "runtime/regions.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -104,9 +105,17 @@ static void retime(const struct vmt_thread *thread)
     struct vmt_presence *presence = thread->presence;
     uint64_t nonce = timing_nonce(thread), now;
     struct vmt_region *next = nonce ? own_region(thread) : NULL, *timed;
+    clockid_t clock = 0;
 
     if (!presence)
         return;
+    /* A forked child is still in its parent's region, and its clock has started from 0. */
+    if (nonce && !pthread_getcpuclockid(pthread_self(), &clock) && presence->timed &&
+        presence->nonce != nonce && clock != presence->clock) {
+        presence->since_ns = 0;
+        presence->nonce = nonce;
+    }
+    presence->clock = clock;
     timed = nonce && presence->nonce == nonce ? presence->timed : NULL;
     now = timed || next ? cpu_ns() : 0;
     if (timed && now > presence->since_ns) {

@@ -7,6 +7,8 @@
 #include "vm/hits.h"
 #include "vm/stacks.h"
 
+#define RESIZED SIZE_MAX // in place of an object's bytes
+
 uint8_t _PyVmtally_hearers;
 
 void
@@ -133,13 +135,23 @@ static Py_NO_INLINE void
 tell_others(PyThreadState *tstate, PyObject *object, size_t bytes)
 {
     const struct _reftracer_runtime_state *tracer = &_PyRuntime.ref_tracer;
-    if (tstate != NULL && vmt_raised(VMT_PROBE_ALLOC_OBJECT)) {
+    if (tstate != NULL && bytes != RESIZED &&
+        vmt_raised(VMT_PROBE_ALLOC_OBJECT)) {
         Hit hit = hit_of(tstate, Py_TYPE(object));
         hit.number = (long)bytes;
         _PyVmtally_Fire(&hit, VMT_PROBE_ALLOC_OBJECT);
     }
     if (tracer->tracer_func != NULL) {
         tracer->tracer_func(object, PyRefTracer_CREATE, tracer->tracer_data);
+    }
+}
+
+void
+_PyVmtally_WasResized(void)
+{
+    PyThreadState *tstate = _PyThreadState_GET();
+    if (tstate != NULL) {
+        VMTALLY_THREAD(tstate)->object_bytes = RESIZED;
     }
 }
 
@@ -151,7 +163,7 @@ _PyVmtally_NewObject(PyObject *object)
     if (tstate != NULL) {
         bytes = VMTALLY_THREAD(tstate)->object_bytes;
         VMTALLY_THREAD(tstate)->object_bytes = 0;
-        if (VMTALLY_WANTED(tstate, ALLOCS)) {
+        if (bytes != RESIZED && VMTALLY_WANTED(tstate, ALLOCS)) {
             count(tstate, Py_TYPE(object), bytes);
         }
     }

@@ -6,10 +6,11 @@
 #include "pycore_pystate.h"
 
 #include "python/startup.h"
-#include "runtime/handover.h"
 #include "runtime/consumer.h"
+#include "runtime/handover.h"
 #include "runtime/regions.h"
 #include "runtime/sync.h"
+#include "vm/gil.h"
 #include "vm/sync.h"
 #include "vm/sysstats.h"
 #include "vmtally/selection.h"
@@ -157,6 +158,7 @@ _PyVmtally_AfterFork(PyThreadState *tstate)
 void
 _PyVmtally_BeforeExit(void)
 {
+    VMTALLY_IF_GIL(_PyVmtally_KeepsGIL(_PyThreadState_GET()));
     vmt_startup_finish();
     vmt_flush(VMT_FLUSH_FINAL);
 }
@@ -164,6 +166,7 @@ _PyVmtally_BeforeExit(void)
 void
 _PyVmtally_BeforeExec(void)
 {
+    VMTALLY_IF_GIL(_PyVmtally_KeepsGIL(_PyThreadState_GET()));
     vmt_startup_save();
     vmt_flush(VMT_FLUSH_FINAL);
 }

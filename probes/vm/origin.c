@@ -9,6 +9,7 @@
 #include "pycore_pyerrors.h"
 
 #include "vm/origin.h"
+#include "vm/stacks.h"
 
 static inline int
 current_opcode(_PyInterpreterFrame *frame)
@@ -151,14 +152,14 @@ note_generator(_PyInterpreterFrame *frame, const PyTracebackObject *entry)
     const _PyInterpreterFrame *caller =
         _PyFrame_GetFirstComplete(frame->previous);
     PyCodeObject *code = _PyFrame_GetCode(frame);
-    // The program can make an entry with any offset.
+    // The program can make an entry with any offset, even into a cache.
     size_t raised_at = (size_t)entry->tb_lasti / sizeof(_Py_CODEUNIT);
     memmove(ended + 1, ended, sizeof(ended) - sizeof(*ended));
     ended[0] = (struct ended_generator){
         frame->frame_obj,
         {.frame = caller, .call = caller ? caller->instr_ptr : NULL},
         raised_at < (size_t)Py_SIZE(code) &&
-            _Py_GetBaseOpcode(code, (int)raised_at) == RESUME,
+            _PyVmtally_IsResume(_PyCode_CODE(code)[raised_at].op.code),
     };
 }
 

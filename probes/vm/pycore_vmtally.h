@@ -169,6 +169,7 @@ enum { VMTALLY_TRACER_HEARS = 1, VMTALLY_WE_HEAR = 2 };
 extern uint8_t _PyVmtally_hearers;
 extern void _PyVmtally_SetHearer(uint8_t hearer, bool on);
 extern void _PyVmtally_NewObject(PyObject *object);
+extern void _PyVmtally_WasResized(void); // the next is no new object
 
 // Imports, classes, and instances that lose their inline values.
 struct _vmtally_load {

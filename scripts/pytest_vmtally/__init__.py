@@ -3,6 +3,9 @@
 Unless regions are being counted, it imports nothing and takes part in no test.
 """
 
+# Debian 12's pluggy has no types.
+# mypy: allow-untyped-decorators
+
 from __future__ import annotations
 
 import sys

@@ -1,5 +1,8 @@
 """A region for each test, and notes for `vmtally diff` on how the tests were run."""
 
+# Debian 12's pluggy has no types.
+# mypy: allow-untyped-decorators
+
 from __future__ import annotations
 
 import functools
@@ -83,6 +86,12 @@ class Regions:
                 yield
         else:
             yield
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            note("failed", region_name(report.nodeid))
+
+    pytest_collectreport = pytest_runtest_logreport
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

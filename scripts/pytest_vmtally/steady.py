@@ -1,5 +1,8 @@
 """Removes what would make a test's counts depend on the run, or on the tests before it."""
 
+# Debian 12's pluggy has no types.
+# mypy: allow-untyped-decorators
+
 from __future__ import annotations
 
 import gc

@@ -1,5 +1,8 @@
 """Gives a test to the same pytest-xdist worker in every run, and not to whichever is free."""
 
+# Debian 12's pluggy has no types.
+# mypy: allow-untyped-decorators
+
 from __future__ import annotations
 
 import zlib

@@ -26,6 +26,8 @@ from vm.test_origins import test_each_start_is_counted_once
 from vm.test_rare_events import test_each_has_its_line_and_the_name_of_what_changed
 from vm.test_region_counts import (
     test_a_collection_is_where_it_was_set_off,
+    test_a_forked_child_has_time_in_the_region_that_it_was_born_in,
+    test_a_tasks_region_inside_a_threads,
     test_a_tasks_region_follows_it_to_a_worker_thread_and_ends_for_all,
     test_each_task_keeps_its_region_and_hands_it_on,
     test_time_goes_to_the_task_that_is_running,

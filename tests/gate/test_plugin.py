@@ -108,6 +108,13 @@ def test_more_work_fails_the_gate_and_is_named(count, gate):
         ("test_it.py::test_plain[20]", function) for function in ("tick", "ticks")}
 
 
+@pytest.mark.parametrize("broken, status", [(SUITE.replace("ticks(6)", "1 / 0"), 1), ("def", 2)],
+                         ids=["a test", "collection"])
+def test_a_broken_head_does_not_pass(count, gate, broken, status):
+    answer = gate(count(), count(source=broken, status=status), status=1)
+    assert any("failed in head but not in base" in warning for warning in answer["warnings"])
+
+
 def test_a_set_that_becomes_a_list_is_not_better(count, gate):
     source = "def test_it(): seen = {}; assert not any(map(seen.__contains__, range(-5000, 0)))"
     answer = gate(count(source=source.format("{n for n in range(5000)}"), status=0),

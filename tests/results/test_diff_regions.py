@@ -68,6 +68,11 @@ def test_a_gate_with_no_test_in_common_does_not_pass(gate):
     assert "gate: passed" not in text
 
 
+def test_a_head_without_any_test_does_not_pass(gate):
+    result = gate(suite({"a": {"f": 1}}), suite({}) | {"by": ["region", "function"]}, status=1)
+    assert result["unpaired"] == [{"change": "removed", "base": "a"}]
+
+
 def test_a_region_that_top_may_have_dropped_gets_a_warning(gate):
     whole = suite({"a": {"f": 9}, "b": {"f": 2}})
     cut = whole | {"rows": whole["rows"][:1]}

@@ -98,7 +98,7 @@ def test_an_exceptions_way_and_its_handler_are_charged_to_its_start(found):
         spent([MAIN, VIEW], 4, "RAISE_VARARGS"), spent([MAIN], 3), spent([handler], 2,
                                                                          "POP_EXCEPT"))
     assert brief([finding]) == [("exceptions", "view", 12, 0.09)]
-    assert finding["text"].startswith("1,000,000 exceptions (KeyError) started here.")
+    assert finding["text"].startswith("1,000,000 exceptions (KeyError) started")
 
 
 def test_misses_take_only_their_own_opcodes_and_go_to_the_line_that_lost_the_values(found):
@@ -170,17 +170,29 @@ def test_without_time_nothing_has_a_share(explain):
 
 
 def test_it_says_what_was_not_looked_for(explain):
-    assert "Not looked for" not in explain(timed())
-    assert "Not looked for: gil, specialization. The patched VM" in explain(
+    assert "may be missed" not in explain(timed())
+    assert "missed: gil, specialization. The patched VM" in explain(
         timed(unavailable=["gil.waits", "spec.*"]))
     assert ": gil, exceptions, specialization, class_creation, rare_event." in explain(
         timed(selected=["time", "allocs"]))
 
 
+def test_a_servers_own_loop_is_no_cause(explain):
+    loop = frame("BaseServer.serve_forever", file=PYTHON + "socketserver.py")
+    text = explain(timed(spent([MAIN, loop], 60)))
+    assert "the server or the event loop itself." in text and "No known cause" in text
+
+
+def test_a_program_that_waits_and_a_glob_that_fits_nothing_are_named(explain):
+    assert "only 10% of one CPU" in explain(timed(spent([MAIN], 9), seconds=100.0))
+    assert "matches no file" in explain(timed(spent([MAIN], 9)), "--charge-to", "typo/*")
+    assert "matches no file" not in explain(timed(spent([MAIN], 9)), "--charge-to", "app.py")
+
+
 def test_a_healthy_program_gets_a_short_answer_and_any_other_one_screen(explain):
     hot = [spent([frame(f"f{number}", first_line=number)], 2.5) for number in range(40)]
     assert "Nothing was found that takes 2% of the time" in explain(timed())
-    assert len(explain(timed(*hot)).splitlines()) <= 12
+    assert len(explain(timed(*hot)).splitlines()) <= 15
     raising = [happened(path, "E" * 200, {"exception.origin": 10**6}) for path, _, _ in hot]
     lines = explain(timed(*hot, *raising)).splitlines()
     assert len(lines) <= 50 and max(map(len, lines)) <= 100 and "and 30 more" in lines[-1]

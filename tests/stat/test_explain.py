@@ -72,7 +72,7 @@ def test_the_agent_finds_all_but_misses_and_says_so(version, script, explain):
     result = explain("--", stock.find(version), script(PLANTED))
     lacking = {"specialization"} | ({"gc"} if version == "3.14t" else set())
     assert places(result) >= {place for place in MARKED.items() if place[0] not in lacking}
-    assert result["notes"][0].startswith("Not looked for: gil, specialization")
+    assert "missed: gil, specialization" in result["notes"][0]
 
 
 def test_a_python_without_the_agent_gives_time_alone(script, explain):

@@ -111,6 +111,16 @@ print(child)
     assert ticks_so_far(result) in (7, 107)
 
 
+def test_allocations_are_handed_over_on_the_way(host):
+    result = count("-e", "alloc.bytes", "--", host, *doing("""
+import time
+until = time.monotonic() + 2.5
+while time.monotonic() < until: bytes(1000)
+signal.raise_signal(9)
+"""), status=137)
+    assert result.counts["alloc.bytes"] > 1_000_000
+
+
 def test_a_python_without_the_agent_is_named():
     python = stock.find("3.14")
     result = count("--", python, *doing("""

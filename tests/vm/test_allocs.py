@@ -117,3 +117,12 @@ def test_threads_lose_nothing(python, script):
     size = run_json(python.reference, "-c", "import sys; print(sys.getsizeof(bytes(100)))")
     counted = at(count(python, program, "line"), "alloc.bytes", program, "line")[4]
     assert counted == pytest.approx(200_000 * size, abs=2000)
+
+
+def test_a_resized_object_is_not_new(python, script):
+    program = script("""
+        for _ in range(1000):
+            tuple(x for x in range(200))
+    """)
+    objects = at(count(python, program), "alloc.objects", program, "line", "detail")
+    assert objects[2, "tuple"] == 1000

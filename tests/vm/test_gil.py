@@ -78,3 +78,9 @@ def test_a_hold_that_never_ends_is_counted_from_the_attach(python, script, spawn
     child.stdout.read()
     result = stat("-e", "gil", "-p", child.pid, "-d", "0.5")
     assert 0 < result.counts["gil.hold_ns"] < 1.1e9 * result["seconds"]
+
+
+def test_the_last_hold_counts_at_os_exit(python):
+    result = stat("-e", "gil", "--", python, "-c",
+                  "import ctypes, os; ctypes.PyDLL(None).usleep(300_000); os._exit(0)")
+    assert result.counts["gil.hold_ns"] >= 300 * MILLISECOND

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.collector import stat
+from support.process import run
 
 GUEST = Path(__file__).parent / "guests/origins.py"
 
@@ -42,3 +43,23 @@ def test_each_start_is_counted_once(python):
     for (case, kind), count in result.rows("exception.origin", "region", "detail").items():
         origins[case] += count * (kind.rpartition(".")[2] not in INCIDENTAL)
     assert origins == {case: 100 * count for case, count in ORIGINS.items()}
+
+
+def test_a_traceback_with_any_offset_is_harmless(python, script):
+    program = script("""
+        import sys, types
+        def generator(thing, offset):
+            thing.x
+            try: raise ValueError
+            except ValueError as error:
+                error.__traceback__ = types.TracebackType(None, sys._getframe(), offset, 1)
+                raise
+            yield
+        for _ in range(600):
+            fresh = types.FunctionType(generator.__code__.replace(), globals())
+            thing = type("Thing", (), {})(); thing.x = 1
+            for offset in 0, 0, 0, -2, 10**6, *range(0, 30, 2):
+                try: next(fresh(thing, offset))
+                except ValueError: pass
+    """)
+    assert "exception.origin" in run(python, "-Xvmtally=exceptions", program).stderr

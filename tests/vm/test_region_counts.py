@@ -122,3 +122,21 @@ def test_a_collection_is_where_it_was_set_off(python, script):
     places = [result.rows(f"gc.{generation}.collections", "function") for generation in range(3)]
     assert sum(each.get("asked", 0) for each in places) == 7
     assert sum(each.get("grows", 0) for each in places) == int(result.stdout) > 0
+
+
+def test_a_forked_child_has_time_in_the_region_that_it_was_born_in(python, script):
+    check_times(python, script(BURN + """
+    import os
+    with vmtally.region("both"):
+        if not (child := os.fork()): burn("both", 100)
+    if not child:
+        print(json.dumps(spent), flush=True); os._exit(0)
+    os.wait()
+    """), {"both": 1})
+
+
+def test_a_tasks_region_inside_a_threads(python, script):
+    check_times(python, script(BURN + """
+    with vmtally.region("thread"), vmtally.region("task", per_task=True): burn("task", 30)
+    print(json.dumps(spent))
+    """), {"thread": 1, "task": 1})
