@@ -173,9 +173,11 @@ void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bo
     writer->sites += is_new;
 }
 
-uint32_t vmt_rows_label(struct vmt_writer *writer, const struct vmt_hit *hit, const char *label)
+uint32_t vmt_rows_label(struct vmt_writer *writer, const struct vmt_hit *hit, const char *label,
+                        uint32_t type_version)
 {
-    struct vmt_row_entry entry = {.key = {.where = label, .version = 1, .slot = VMT_ANSWER_LABEL}};
+    struct vmt_row_entry entry = {
+        .key = {.where = label, .version = 1, .slot = VMT_ANSWER_LABEL, .detail = type_version}};
 
     entry.answer = vmt_rows_answer(writer, entry.key);
     if (!entry.answer) {

@@ -64,9 +64,14 @@ _PyVmtally_RowOf(const Hit *hit, uint32_t slot)
         key.context = _PyVmtally_ContextOf(hit);
     }
     if (wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject)) {
-        key.detail = hit->subject || hit->suffix || hit->label_varies
-                         ? vmt_rows_detail(hit)
-                         : vmt_rows_label(writer, hit, hit->label);
+        // Renaming a type gives it another version.
+        uint32_t version = hit->subject && PyType_Check(hit->subject)
+                               ? ((PyTypeObject *)hit->subject)->tp_version_tag
+                               : 0;
+        key.detail =
+            (hit->subject && !version) || hit->suffix || hit->label_varies
+                ? vmt_rows_detail(hit)
+                : vmt_rows_label(writer, hit, hit->label, version);
     }
     return vmt_rows_count_of(writer, key, hit);
 }

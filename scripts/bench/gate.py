@@ -8,9 +8,8 @@ from .instructions import cachegrind
 from .modes import COLLECTOR, EXTENSIONS, PROBED, ROOT, STOCK, Command, run
 from .tables import print_table, verdict
 
-# The interpreter, what the gate counts on it, and how many times faster it should be.
-HOSTS = {"stock": (STOCK, "py_start,line,jump,regions", 10),
-         "patched": (PROBED, "bytecodes,regions", 20)}
+GATE = "-e", "py_start,line,jump,regions", "--by", "region,function"
+HOSTS = {"stock": (STOCK, 10), "patched": (PROBED, 20)}  # and how many times faster it should be
 
 
 def seconds(folder: str, command: Command) -> float:
@@ -30,11 +29,10 @@ def report() -> None:
     with tempfile.TemporaryDirectory() as folder:
         shutil.copytree(EXTENSIONS / "networkx", f"{folder}/networkx")
         slow = 0.0
-        for name, (python, select, target) in HOSTS.items():
+        for name, (python, target) in HOSTS.items():
             alone = min(seconds(folder, [python]) for _ in range(3))
-            gated = min(seconds(folder, [COLLECTOR, "stat", "--no-bpf", "-e", select, "--by",
-                                         "region,function", "-o", f"{folder}/gate.json", "--",
-                                         python]) for _ in range(3))
+            gated = min(seconds(folder, [COLLECTOR, "stat", "--no-bpf", *GATE, "-o",
+                                         f"{folder}/gate.json", "--", python]) for _ in range(3))
             slow = slow or seconds(folder, [*cachegrind(folder), STOCK])
             rows.append([name, f"{alone:.1f} s", f"{gated:.1f} s", f"{slow:.1f} s",
                          f"{slow / gated:.1f}", str(target), verdict(target, slow / gated)])
