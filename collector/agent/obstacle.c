@@ -58,7 +58,7 @@ static const char *reason(int error)
                "or /tmp that allows executables, or " PRELOAD;
     case ELIBACC:
         return "failed to load vmtally's agent, perhaps for its C library or a security policy; "
-               "build vmtally where it runs";
+               "try again, or build vmtally where it runs";
     case ESTALE:
         return "has finalized CPython and started it again, without vmtally's agent; " PRELOAD;
     case ENOENT:

@@ -114,12 +114,12 @@ class Item:
 
 KINDS = [type(f"Item{number}", (Item,), {}) for number in range(8)]
 MIXED = [kind() for _ in range(250) for kind in KINDS]
-GROUPED = sorted(MIXED, key=lambda item: type(item).__name__)
+ALIKE = [Item() for _ in MIXED]
 
 
 def specialization():
     total = 0
-    for item in GROUPED if "specialization" in FIXED else MIXED:
+    for item in ALIKE if "specialization" in FIXED else MIXED:
         total ^= item.a ^ item.b ^ item.c ^ item.d ^ item.a ^ item.b ^ item.c  # specialization
     return total
 
