@@ -281,7 +281,7 @@ const char *pairing_new_failure(const struct pairing *pairing)
         const char *note = pairing->notes[HEAD].items[i];
 
         if (text_starts_with(note, FAILED) && !strings_contains(&pairing->notes[BASE], note))
-            return note + strlen(FAILED);
+            return strchr(note, '=') + 1;
     }
     return NULL;
 }
@@ -298,7 +298,7 @@ static bool note_differs(const struct pairing *pairing, const char *name)
         for (size_t i = 0; i < pairing->notes[side].count; i++) {
             const char *note = pairing->notes[side].items[i];
 
-            if (strncmp(note, name, length) == 0 && note[length] == '=' &&
+            if (text_starts_with(note, name) && note[length] == '=' &&
                 !strings_contains(&pairing->notes[!side], note))
                 return true;
         }
