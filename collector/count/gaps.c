@@ -45,7 +45,7 @@ void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid)
     gaps->kinds[gap].last = pid;
 }
 
-void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t pid)
+void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid)
 {
     if (findings->lost_totals)
         gaps_add(gaps, GAP_LOST_TOTALS, pid);

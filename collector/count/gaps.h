@@ -42,7 +42,7 @@ struct gaps {
 };
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid);
-void gaps_add_findings(struct gaps *gaps, const struct findings *findings, pid_t pid);
+void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid);
 void gaps_add_other(struct gaps *gaps, const char *why);
 void gaps_clear(struct gaps *gaps);
 

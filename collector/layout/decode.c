@@ -117,7 +117,7 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
 {
     static const struct vmt_block unborn;
     const struct vmt_block *before = earlier ? &earlier->header : &unborn;
-    struct findings *findings = &decoding->findings;
+    struct decode_findings *findings = &decoding->findings;
     struct vmt_wants events = now->events;
 
     /* A shortage from before the baseline may have left a thread with nowhere to count. */

@@ -17,7 +17,7 @@ struct decode_options {
 };
 
 /* What was amiss. */
-struct findings {
+struct decode_findings {
     bool lost_totals;
     bool lost_rows;
     bool cut_stacks;
@@ -37,7 +37,7 @@ struct decoding {
         unserved;       /* a counter that needs one of these would be wrong, and is left out */
     struct key process; /* the keys that hold for all of a process's counts */
     struct result *result;
-    struct findings findings;
+    struct decode_findings findings;
 };
 
 /* Where a visit puts the counters that were asked for. */

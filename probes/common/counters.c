@@ -314,6 +314,7 @@ static void walk_family_slot(struct walk *walk, const struct vmt_declared_family
     const struct vmt_declared_reasons *kinds = &family->failure_kinds;
     const struct vmt_declared_reasons *reasons = &family->miss_reasons;
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list with items is not NULL. */
     if (holds(reasons->first_slot, reasons->length, number))
         offer_miss_reason(walk, family, number - reasons->first_slot, value);
     else if (holds(kinds->first_slot, kinds->length, number))
