@@ -31,7 +31,7 @@ static int read_file(void *fd, uint64_t address, uint32_t page, void *into, size
 static const struct vmt_layout *read_layout(const char *path)
 {
     static char bytes[1 << 20];
-    const struct vmt_layout *layout;
+    const struct vmt_layout *layout = NULL;
     ssize_t size = read(open(path, O_RDONLY), bytes, sizeof(bytes));
 
     check(size > 0 && !layout_read(bytes, (size_t)size, &layout), "read the declaration");
