@@ -127,3 +127,17 @@ void door_check_interpreters(void)
             agent_doorbell.interpreters_harmless)
         __atomic_or_fetch(&block->flags, VMT_BLOCK_MISSED_INTERPRETERS, __ATOMIC_RELAXED);
 }
+
+void door_poll(struct interp *interp)
+{
+    int (*answer)(void *) = (int (*)(void *))agent_doorbell.function;
+
+    if (!vmt_is_stale(&interp->shared)) {
+        if (interp->shared.asked)
+            vmt_flush_if_due();
+    } else if (interp->python &&
+               !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
+               _PyEval_AddPendingCall(interp->python, answer, NULL, 0)) {
+        __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
+    }
+}

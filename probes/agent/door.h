@@ -17,4 +17,7 @@ void door_watch_interpreters(void);
 void door_forget_interpreters(void);
 void door_check_interpreters(void);
 
+/* Asks for a pending call if the semaphores have changed, and otherwise flushes if that is due. */
+void door_poll(struct interp *interp);
+
 #endif

@@ -1,6 +1,6 @@
 #include "agent/hits.h"
 
-#include "agent/poll.h"
+#include "agent/door.h"
 #include "agent/stacks.h"
 #include "agent/threads.h"
 #include "python/host.h"
@@ -117,7 +117,7 @@ void vmt_host_add_here(uint32_t slot, uint64_t weight)
 
     hit_prepare(&hit);
     hit_add(&hit, slot, weight);
-    poll_semaphores(hit.interp);
+    door_poll(hit.interp);
 }
 
 bool vmt_host_has_code(const struct vmt_hit *hit)

@@ -28,9 +28,11 @@ def work() -> None:
 
 
 if "--serve" in sys.argv:
+    import vmtally
     print(os.getpid(), flush=True)
     while os.read(0, 1):
-        work()
+        with vmtally.region("request"):
+            work()
         print("served", flush=True)
 else:
     work()
