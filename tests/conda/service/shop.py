@@ -113,7 +113,7 @@ class Item:
 
 
 KINDS = [type(f"Item{number}", (Item,), {}) for number in range(8)]
-MIXED = [kind() for _ in range(250) for kind in KINDS]
+MIXED = [kind() for _ in range(400) for kind in KINDS]
 ALIKE = [Item() for _ in MIXED]
 
 
