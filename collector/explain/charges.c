@@ -14,9 +14,7 @@
 uint64_t charge_value(const struct charges *charges, const struct charge *charge,
                       const char *counter)
 {
-    size_t number;
-
-    return result_find(charges->result, counter, &number) ? row_value(charge->row, number) : 0;
+    return row_value_named(charges->result, charge->row, counter);
 }
 
 /* A row by line or function has a stack of one frame. */

@@ -111,6 +111,13 @@ bool result_is_estimate(const struct result *result, const char *counter)
     return strings_contains(&result->estimated, counter);
 }
 
+uint64_t row_value_named(const struct result *result, const struct row *row, const char *counter)
+{
+    size_t number;
+
+    return result_find(result, counter, &number) ? row_value(row, number) : 0;
+}
+
 uint64_t result_value(const struct result *result, const struct key *key, const char *counter)
 {
     const struct row *row = result_find_row(result, key);

@@ -142,6 +142,7 @@ size_t result_row_count(const struct result *result);
 const struct row *result_row(const struct result *result, size_t index);
 const struct row *result_find_row(const struct result *result, const struct key *key);
 uint64_t row_value(const struct row *row, size_t counter_number);
+uint64_t row_value_named(const struct result *result, const struct row *row, const char *counter);
 uint64_t result_value(const struct result *result, const struct key *key, const char *counter);
 
 /* Adds all that a row of `from` holds to the row `key` of `into`. */

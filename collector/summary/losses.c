@@ -17,13 +17,6 @@ struct class_misses {
     UT_hash_handle hh;
 };
 
-static uint64_t value_of(const struct result *result, const struct row *row, const char *counter)
-{
-    size_t number;
-
-    return result_find(result, counter, &number) ? row_value(row, number) : 0;
-}
-
 static int add_misses(struct losses *losses, const struct key *key, uint64_t misses)
 {
     const char *form_end = strchr(key->detail, ' '); /* as in "LOAD_ATTR_WITH_HINT Square" */
@@ -58,8 +51,9 @@ struct losses losses_gather(const struct summary *summary)
     for (size_t i = 0; i < result_row_count(result); i++) {
         const struct row *row = result_row(result, i);
         uint64_t misses = document_sum(
-            summary->document, value_of(result, row, "spec.LOAD_ATTR.miss_reason." LOSSES_REASON),
-            value_of(result, row, "spec.STORE_ATTR.miss_reason." LOSSES_REASON));
+            summary->document,
+            row_value_named(result, row, "spec.LOAD_ATTR.miss_reason." LOSSES_REASON),
+            row_value_named(result, row, "spec.STORE_ATTR.miss_reason." LOSSES_REASON));
 
         if (misses)
             document_check(summary->document, add_misses(&losses, &row->key, misses));
@@ -127,7 +121,7 @@ void losses_note_largest(const struct summary *summary)
 
     for (size_t i = 0; i < result_row_count(result); i++) {
         const struct row *row = result_row(result, i);
-        uint64_t lost = value_of(result, row, TOPIC_LOSSES);
+        uint64_t lost = row_value_named(result, row, TOPIC_LOSSES);
         const struct class_misses *class = lost ? class_of(&losses, &row->key) : NULL;
 
         if (class)
