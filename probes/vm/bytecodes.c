@@ -108,7 +108,7 @@ count_in_sites(PyThreadState *tstate, _PyInterpreterFrame *frame,
 // `frame` may be NULL.
 static Py_NO_INLINE void
 count_slowly(PyThreadState *tstate, _PyInterpreterFrame *frame,
-             const _Py_CODEUNIT *instr, long opcode)
+             const _Py_CODEUNIT *instr, int opcode)
 {
     struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
     Hit hit = frame ? _PyVmtally_HitAt(tstate, frame, instr)
@@ -137,7 +137,7 @@ count_slowly(PyThreadState *tstate, _PyInterpreterFrame *frame,
 // For a frame whose note, if it has one, lacks its counts.
 static Py_NO_INLINE void
 count_from_cache(PyThreadState *tstate, _PyInterpreterFrame *frame,
-                 const _Py_CODEUNIT *instr, long opcode)
+                 const _Py_CODEUNIT *instr, int opcode)
 {
     const struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
     struct vmt_row_key key;
@@ -153,7 +153,7 @@ count_from_cache(PyThreadState *tstate, _PyInterpreterFrame *frame,
 
 static inline Py_ALWAYS_INLINE void
 count_in(PyThreadState *tstate, _PyInterpreterFrame *frame,
-         const _Py_CODEUNIT *instr, long opcode)
+         const _Py_CODEUNIT *instr, int opcode)
 {
     const struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
     if (writer->stacks != NULL && writer->row_region == 0) {
@@ -170,8 +170,7 @@ count_in(PyThreadState *tstate, _PyInterpreterFrame *frame,
 // The frames that CPython puts under a call from C, and under __init__(), have
 // no source. What they run belongs to the line that has made the call.
 static void
-count_for_caller(PyThreadState *tstate, _PyInterpreterFrame *frame,
-                 long opcode)
+count_for_caller(PyThreadState *tstate, _PyInterpreterFrame *frame, int opcode)
 {
     _PyInterpreterFrame *caller = _PyFrame_GetFirstComplete(frame->previous);
     if (caller == NULL) {
@@ -188,7 +187,7 @@ count_for_caller(PyThreadState *tstate, _PyInterpreterFrame *frame,
 
 void
 _PyVmtally_MoveCursor(PyThreadState *tstate, _PyInterpreterFrame *frame,
-                      const _Py_CODEUNIT *instr, long opcode)
+                      const _Py_CODEUNIT *instr, int opcode)
 {
     if (frame->owner == FRAME_OWNED_BY_CSTACK ||
         frame->f_executable == (PyObject *)&_Py_InitCleanup) {

@@ -22,10 +22,9 @@ _PyVmtally_CountAtCursor(PyThreadState *tstate,
     return true;
 }
 
-// Counts any other instruction. With a narrower `opcode`, gcc 12 moves the
-// conversion into every handler, which costs a detached interpreter 2%.
+// Counts any other instruction.
 extern void _PyVmtally_MoveCursor(PyThreadState *tstate,
                                   _PyInterpreterFrame *frame,
-                                  const _Py_CODEUNIT *instr, long opcode);
+                                  const _Py_CODEUNIT *instr, int opcode);
 
 #endif

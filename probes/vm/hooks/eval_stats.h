@@ -17,10 +17,12 @@
      (op) == JUMP_BACKWARD || (op) == INSTRUMENTED_JUMP_BACKWARD)
 
 // Also names the handler's opcode, so that the macros below can leave out at
-// compile time what follows from the execution counts.
+// compile time what follows from the execution counts. Setting `opcode` here
+// spares every dispatch from keeping it, which pays for the guards.
 #undef INSTRUCTION_STATS
 #define INSTRUCTION_STATS(op)                                         \
     enum { vmtally_opcode = op };                                     \
+    opcode = op;                                                      \
     if (VMTALLY_TICKS(op) &&                                          \
         VMTALLY_UNLIKELY(--VMTALLY_THREAD(tstate)->countdown == 0)) { \
         _PyVmtally_Poll(tstate);                                      \

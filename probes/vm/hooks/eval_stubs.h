@@ -27,19 +27,49 @@
 // table to the pair's stub or the handler.
 static void *vmtally_next[VMT_OPCODES];
 
+// They read the opcode again. If it had to outlive the jump, every handler
+// would pay for keeping it in a register.
+#define VMTALLY_SHARED_STUB(name)                                        \
+    vmtally_##name : opcode = *(volatile uint8_t *)&next_instr->op.code; \
+    vmtally_##name##_opcode:
+
 // Any change here can change the registers that gcc gives the handlers, so
 // measure the detached cost afterwards.
 #define VMTALLY_SHARED_STUBS()                                    \
-    vmtally_resume:                                               \
+    VMTALLY_SHARED_STUB(resume)                                   \
     vmt_stacks_announce(VMTALLY_THREAD(tstate)->writer, frame);   \
     goto *vmtally_next[opcode];                                   \
-    vmtally_place:                                                \
+    VMTALLY_SHARED_STUB(place)                                    \
     if (!_PyVmtally_CountAtCursor(tstate, frame, next_instr)) {   \
         _PyVmtally_MoveCursor(tstate, frame, next_instr, opcode); \
     }                                                             \
-    vmtally_total:                                                \
+    goto vmtally_total_opcode;                                    \
+    VMTALLY_SHARED_STUB(total)                                    \
     VMTALLY_THREAD(tstate)->counts->bytecode.executed++;          \
     goto *vmtally_next[opcode];
+
+// The running handler's opcode, which INSTRUCTION_STATS() declares anew.
+enum { vmtally_opcode = CACHE };
+
+// Two handlers go on to an opcode that is not the one in the bytecode, so they
+// enter a shared stub after it has read that.
+#undef DISPATCH_GOTO
+#define DISPATCH_GOTO()                                         \
+    do {                                                        \
+        void *target = opcode_targets[opcode];                  \
+        if ((vmtally_opcode == INSTRUMENTED_LINE ||             \
+             vmtally_opcode == INSTRUMENTED_INSTRUCTION) &&     \
+            VMTALLY_UNLIKELY(target != vmtally_next[opcode])) { \
+            VMTALLY_ENTER_IF_TARGET(resume)                     \
+            VMTALLY_ENTER_IF_TARGET(place)                      \
+            VMTALLY_ENTER_IF_TARGET(total)                      \
+        }                                                       \
+        goto *target;                                           \
+    } while (0)
+#define VMTALLY_ENTER_IF_TARGET(name) \
+    if (target == &&vmtally_##name) { \
+        goto vmtally_##name##_opcode; \
+    }
 
 // Labels are visible only in their function; a section gets the tables out.
 struct vmtally_tables {
@@ -79,7 +109,7 @@ void
 _PyVmtally_SwitchStubs(unsigned stubs)
 {
     static void *handlers[VMT_OPCODES];
-    static unsigned current;
+    static unsigned current = UINT_MAX; // until the tables have been filled
     const struct vmtally_tables *tables = __start_vmtally_tables;
     if (stubs == current) {
         return;

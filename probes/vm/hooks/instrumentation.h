@@ -164,7 +164,7 @@ vmtally_update_code(PyCodeObject *code, PyInterpreterState *interp)
         int kind;
         uint32_t events;
     } passes[] = {
-        {0, ~(VMT_WANT(LINE) | VMT_WANT(INSTRUCTION))},
+        {0, ~(uint32_t)(VMT_WANT(LINE) | VMT_WANT(INSTRUCTION))},
         {PY_MONITORING_EVENT_LINE, VMT_WANT(LINE)},
         {PY_MONITORING_EVENT_INSTRUCTION, VMT_WANT(INSTRUCTION)},
     };
