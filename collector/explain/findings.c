@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <vmtally/warnings.h>
+
 #include "base/array.h"
+#include "base/text.h"
 #include "explain/blame.h"
 #include "explain/contention.h"
 #include "explain/wording.h"
@@ -306,4 +309,9 @@ void findings_release(struct findings *findings)
     free(findings->items);
     strings_clear(&findings->notes);
     stacks_clear(&findings->stacks);
+}
+
+bool findings_replace_warning(const char *warning)
+{
+    return text_ends_with(warning, VMT_NEEDS_THE_VM);
 }

@@ -29,4 +29,7 @@ int findings_make(const struct result *result, const struct strings *charge_to,
                   struct findings *findings);
 void findings_release(struct findings *findings);
 
+/* Whether the notes say in terms of findings what this warning of the result does. */
+bool findings_replace_warning(const char *warning);
+
 #endif

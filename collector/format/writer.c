@@ -5,11 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <vmtally/warnings.h>
-
 #include "base/interner.h"
 #include "base/message.h"
-#include "base/text.h"
+#include "explain/findings.h"
 #include "format/print.h"
 
 struct writer {
@@ -57,8 +55,7 @@ static void tell(struct writer *writer, const struct strings *warnings)
         uint32_t known = writer->told.count;
         uint32_t number;
 
-        /* Findings have a note for it. */
-        if (writer->printing.findings && text_ends_with(warning, VMT_NEEDS_THE_VM))
+        if (writer->printing.findings && findings_replace_warning(warning))
             continue;
         if (interner_add(&writer->told, warning, strlen(warning), &number) || number == known)
             message_warning("%s", warning);

@@ -2,10 +2,6 @@
 
 #include <math.h>
 
-#include <vmtally/warnings.h>
-
-#include "base/text.h"
-
 /* What fits a screen. */
 #define BRIEF_FINDINGS 10
 #define BRIEF_PLAIN_LINES 3
@@ -76,8 +72,7 @@ void explanation_build(struct document *document, const struct result *result,
     document->title = "vmtally explain";
     summary_brief_facts(document, result, "");
     for (size_t i = 0; i < result->warnings.count; i++) {
-        /* A note says that in terms of findings. */
-        if (!text_ends_with(result->warnings.items[i], VMT_NEEDS_THE_VM))
+        if (!findings_replace_warning(result->warnings.items[i]))
             document_check(document,
                            strings_append(&document->warnings, result->warnings.items[i]));
     }
