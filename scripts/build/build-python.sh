@@ -81,7 +81,12 @@ compile() {
     if [[ ! Makefile -nt ../src/configure ]]; then
         ../src/configure --prefix="$prefix" CC="$compiler" OPT="$optimize" "${flags[@]}"
     fi
-    make -j"$(nproc)" PYTHON_FOR_REGEN="${HOST_PYTHON:-python3}"
+    local make=(make -j"$(nproc)" PYTHON_FOR_REGEN="${HOST_PYTHON:-python3}")
+    # The training run gives the same profile without LTO, which is most of a build's time.
+    if [[ $variant == *-pgo ]]; then
+        "${make[@]}" profile-run-stamp CFLAGS_NODIST='-fno-lto -g0' LDFLAGS_NODIST=-fno-lto
+    fi
+    "${make[@]}"
 }
 
 # The library is installed and byte-compiled once; later runs renew the binaries.
