@@ -13,6 +13,7 @@ COLLECTOR = BUILD / "vmtally"
 PROBED = BUILD / "python/bin/python3"
 STOCK = BUILD / "reference/stock/bin/python3"
 PYSTATS = BUILD / "reference/pystats/bin/python3"
+CONDA = BUILD / "stock/3.13/bin/python3"  # from `make stock-pythons`
 DRIVER = Path(__file__).with_name("driver.py")
 WORKLOADS = ROOT / "tests/workloads"
 EXTENSIONS = BUILD / "conda/extensions/lib/python3.13/site-packages"  # from `make test-conda`
@@ -67,6 +68,7 @@ class Mode:
 BASE = Mode("stock", "stock CPython", STOCK)
 MODES = (
     Mode("detached", "probed, nothing attached"),
+    *([Mode("conda", "conda-forge's CPython 3.13", CONDA)] if CONDA.exists() else []),
     Mode("pystats-off", "pystats build, switched off", PYSTATS),
     Mode("rare", "-e rare,exceptions", select="rare,exceptions"),
     Mode("live", "-e rare,exceptions,gc", select="rare,exceptions,gc"),
@@ -107,7 +109,7 @@ TARGETS = (
     Target("detached", 1.005), Target("detached", 1.01, worst=True),
     Target("detached", 1.003), Target("detached", 1.006, worst=True),
     Target("rare", 1.01, without="exceptions"),
-    Target("vm", 1.20), Target("vm", "pystats-on"),
+    Target("vm", 1.20), Target("vm", 1.10), Target("vm", "pystats-on"),
     Target("py_start", 1.10), Target("py_start", 1.05),
     Target("events", 2.5), Target("events", 1.8),
     Target("by-function", 1.2),
