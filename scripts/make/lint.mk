@@ -15,6 +15,7 @@ PYTHON_FILES := $(call code_named,*.py) $(call code_named,*.pyi)
 
 # One target a file, so that -j spreads the slowest check over the processors.
 TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+TIDIED := $(BUILD)/passed/$(notdir $(CLANG_TIDY))
 # The analyzer would not believe that a system function, here libbpf's, frees a skeleton.
 TIDY_FLAGS = $(COLLECTOR_CFLAGS) --no-system-header-prefix=bpf/
 tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
@@ -25,7 +26,7 @@ IN_CPYTHON := tidy/probes/vm/% tidy/probes/python/% \
 $(filter $(IN_CPYTHON),$(TIDY_TARGETS)): TIDY_FLAGS = -std=c11 -Wall -DPy_BUILD_CORE -DWITH_VMTALLY \
 	-Iinclude -Iprobes -Icollector -Ibpf -I$(BUILD)/gen \
 	$(addprefix -isystem $(PYTHON_INCLUDE),/ /internal /internal/mimalloc)
-$(filter $(IN_CPYTHON),$(TIDY_TARGETS)): $(PYTHON)
+$(patsubst tidy/%,$(TIDIED)/%.passed,$(filter $(IN_CPYTHON),$(TIDY_TARGETS))): $(PYTHON)
 
 .PHONY: lint lint-format lint-tidy lint-shell lint-python lint-js format $(TIDY_TARGETS)
 lint: lint-format lint-shell lint-python lint-js lint-tidy ## the formatter, linters and type checker
@@ -51,9 +52,14 @@ lint-js:
 
 lint-tidy: $(TIDY_TARGETS)
 
-$(TIDY_TARGETS): tidy/%: $(SKELETONS) $(TABLES)
+# A file passes until it, a header or the settings change. Its flags come down from tidy/FILE.
+$(TIDY_TARGETS): tidy/%: $(TIDIED)/%.passed
+$(TIDIED)/%.passed: % $(filter %.h,$(C_FILES)) $(SKELETONS) $(TABLES) \
+	$(wildcard scripts/make/*.mk) $(shell command -v $(CLANG_TIDY)) \
+	$(shell find .clang-tidy $(CODE_FOLDERS) -name .clang-tidy)
 	$(call say,TIDY,$*)
 	$(Q)$(CLANG_TIDY) --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	$(Q)mkdir -p $(@D) && touch $@
 
 format: ## format the C files in place
 	$(Q)$(CLANG_FORMAT) -i $(C_FILES)

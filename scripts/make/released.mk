@@ -6,7 +6,7 @@ RELEASED := $(BUILD)/released
 .PHONY: test-released
 test-released: all $(RELEASED)/build/python/bin/python3 ## today's collector on the released interpreter
 	$(call install_packages,test)
-	$(PYTEST) $(PYTEST_OPTIONS) tests/released/built
+	$(Q)$(PYTEST) $(PYTEST_OPTIONS) tests/released/built
 
 $(RELEASED)/build/python/bin/python3:
 	$(Q)scripts/build/build-released.sh $(RELEASED_COMMIT) $(RELEASED)

@@ -9,7 +9,7 @@ AGAIN := --no-print-directory
 .PHONY: demo packages help
 demo: ## install what is missing, build, and count a real workload
 	$(call install_packages,build)
-	$(Q)$(MAKE) $(AGAIN) all
+	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) all
 	$(call say,DEMO,vmtally stat -- python3 -m workloads library 200)
 	$(Q)cd tests && $(SUDO) $(abspath $(BUILD)/vmtally) stat -- \
 		$(abspath $(PYTHON)) -B -m workloads library 200

@@ -1,24 +1,30 @@
 # For example: make pytest PYTEST_OPTIONS='tests/vm -k rare'
 
-PYTEST = $(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
+PYTEST = VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
+TESTED = all $(BUILD)/decode-block $(SHARED_PYTHON) reference stock-pythons
 
-.PHONY: test pytest test-conda test-cpython
+.PHONY: test pytest pytest-in-lanes test-conda test-cpython
 test: ## install what is missing, build, and run every check and test
 	$(call install_packages,build lint test unpacked)
-	$(Q)$(MAKE) $(AGAIN) all
-	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) --output-sync lint
-	$(Q)$(MAKE) $(AGAIN) unit-test
-	$(Q)$(MAKE) $(AGAIN) pytest
+	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) all
+	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) --output-sync lint unit-test
+	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) $(TESTED)
+	$(Q)$(MAKE) $(AGAIN) $(if $(SUDO),pytest,pytest-in-lanes)
 
-pytest: all $(BUILD)/decode-block $(SHARED_PYTHON) reference stock-pythons ## the tests in tests/; PYTEST_OPTIONS picks some
+pytest: $(TESTED) ## the tests in tests/; PYTEST_OPTIONS picks some
 	$(call install_packages,test unpacked)
-	$(PYTEST) $(PYTEST_OPTIONS)
+	$(Q)$(PYTEST) $(PYTEST_OPTIONS)
+
+# The choice of processes is tested again outside, where PIDs are the kernel's own.
+pytest-in-lanes: $(TESTED)
+	$(Q)VMTALLY_BUILD=$(BUILD) tests/support/lanes.sh $(JOBS) env $(PYTEST) $(PYTEST_OPTIONS)
+	$(Q)$(PYTEST) -q tests/stat/test_stat_scope.py
 
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
-	$(PYTEST) -v tests/long
+	$(Q)$(PYTEST) -v tests/long
 
 test-conda: all reference $(BUILD)/conda/installed ## real packages, such as numpy and Django (needs micromamba)
-	$(PYTEST) tests/conda
+	$(Q)$(PYTEST) tests/conda
 
 CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
 

@@ -1,0 +1,45 @@
+#!/bin/bash
+# usage: lanes.sh COUNT PYTEST_COMMAND...
+#
+# Divides the tests among COUNT runs of pytest. A collector looks at every process that it can see,
+# and a probe belongs to a file. So each lane has a PID namespace, and its own copy of the files
+# with probes that tests share. That needs root.
+set -euo pipefail
+
+count=$1
+shift
+build=${VMTALLY_BUILD:-build}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/claims"
+
+# It is the namespace's first process, so it stays to reap the orphans.
+lane() {
+    local own=$1 shared
+    shift
+    for shared in "$build/agent/vmtally.so" "$build/python/bin/python3.13"; do
+        install -Dp "$shared" "$own/${shared##*/}"
+        mount --bind "$own/${shared##*/}" "$shared"
+    done
+    "$@" --basetemp="$own/tmp"
+    exit
+}
+export -f lane
+export build
+
+lanes=()
+for ((i = 1; i <= count; i++)); do
+    touch "$scratch/$i.log"
+    unshare --pid --fork --kill-child --mount-proc bash -ec 'lane "$@"' lane "$scratch/$i" \
+        "$@" -q -o console_output_style=classic -p tests.support.lanes --claims="$scratch/claims" \
+        >"$scratch/$i.log" 2>&1 &
+    lanes+=($!)
+done
+trap 'kill -KILL "${lanes[@]}"' INT TERM
+
+status=0
+for ((i = 1; i <= count; i++)); do
+    tail --pid="${lanes[i - 1]}" -n +1 -f "$scratch/$i.log"
+    wait "${lanes[i - 1]}" || status=$?
+done
+exit "$status"
