@@ -14,6 +14,7 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/claims"
 
 # It is the namespace's first process, so it stays to reap the orphans.
+# shellcheck disable=SC2317  # it is exported
 lane() {
     local own=$1 shared
     shift
