@@ -24,9 +24,12 @@ static void favour(struct favourite *favourite, struct favourite rival)
         *favourite = rival;
 }
 
+/* As Python starts, the import system has no caller to charge. */
 static bool is_importing(const struct charge *charge)
 {
-    return charge->route->errand && charge->route->errand->cause == CAUSE_IMPORTS;
+    const struct errand *errand = charge->route->errand ?: charge->route->charged->errand;
+
+    return errand && errand->cause == CAUSE_IMPORTS;
 }
 
 static bool is_in_users_code(const struct charge *charge)

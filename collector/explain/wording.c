@@ -132,11 +132,27 @@ static const char *say_hot_line(const struct speech *speech)
     return "Run this line less often, or give it less to do.";
 }
 
+static double gc_ns_under_frames(const struct charges *charges)
+{
+    double ns = 0;
+
+    FOR_EACH_CHARGE (charges)
+        ns += (double)charge->gc_ns;
+    return ns;
+}
+
 static const char *say_gc(const struct speech *speech)
 {
     const struct result *result = speech->charges->result, *evidence = speech->finding->evidence;
     double all = sum_of(result, "gc.*.collections"), here = sum_of(evidence, "gc.*.collections");
+    double outside = 1 - gc_ns_under_frames(speech->charges) / fmax(speech->charges->gc_ns, 1);
 
+    if (speech->charges->gc_ns > 0 && outside > 0.5) {
+        fprintf(speech->out,
+                "%.0f%% of it is under no line of Python, as in the collections at exit.",
+                100 * outside);
+        return "Call gc.freeze() as the program ends, and they will skip its objects.";
+    }
     if (all > 0) {
         say_number(speech, all, "collection, ", "collections, ");
         say_number(speech, (double)result_total(result, "gc.2.collections"), "full", "full");

@@ -140,6 +140,19 @@ def test_one_long_collection_falls_on_a_line_by_chance(found, full_ones, functio
     assert (finding["kind"], finding["function"], finding["share"]) == ("gc", function, 0.1)
 
 
+def test_the_collections_at_exit_have_advice_of_their_own(explain):
+    result = timed(happened([MAIN], "CALL", {CPU: PERCENT, GC: PERCENT}))
+    result["counts"][GC] += 4 * PERCENT
+    (finding,) = json.loads(explain(result, "-f", "json"))["findings"]
+    assert finding["share"] == 0.05 and finding["text"].startswith("80% of it is under no line")
+    assert "as the program ends" in finding["advice"]
+
+
+def test_the_imports_of_pythons_own_start_are_no_hot_line(found):
+    load = frame("_find_and_load", file="<frozen importlib._bootstrap>")
+    assert [one["kind"] for one in found(spent([load], 4))] == ["imports"]
+
+
 @pytest.mark.parametrize("hogs_waits, expected", [
     (1000, [("gil", "view", 12, 0.3)]), (9000, [("hot_line", "view", 12, 0.4)])])
 def test_a_hog_is_a_thread_that_must_be_made_to_let_go(found, hogs_waits, expected):
