@@ -8,7 +8,7 @@
 #define CAUSES(X)                                                                                  \
     X(HOT_LINE, "hot_line", NULL, false)                                                           \
     X(GC, "gc", NULL, false)                                                                       \
-    X(GIL, "gil", "gil.waits", false)                                                              \
+    X(GIL, "gil", "gil.waits", true)                                                               \
     X(EXCEPTIONS, "exceptions", "exception.origin", true)                                          \
     X(SPECIALIZATION, "specialization", "spec.LOAD_ATTR.miss", true)                               \
     X(ALLOCATION, "allocation", "alloc.bytes", true)                                               \
@@ -30,7 +30,7 @@ extern const struct cause_traits cause_traits[CAUSE_COUNT];
 struct finding {
     enum cause cause;
     const struct stack_frame *frame;
-    double share;            /* of CPU time; for the GIL, of the waiting thread's wall time */
+    double share;            /* of CPU time; for the GIL, of wall time */
     struct result *evidence; /* totals; and rows that say which type, module or callee */
     char *text;
     const char *advice;

@@ -1,5 +1,6 @@
 #include "explain/contention.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -64,18 +65,23 @@ int contention_blame(const struct charges *charges, struct result *threads)
     return 0;
 }
 
+/* `hogs` gets a row for each thread that hogs here. */
 static int add_holds(const struct charges *charges, const struct result *threads,
-                     const struct line *function, struct result *evidence)
+                     const struct line *function, struct result *evidence, struct result *hogs)
 {
     FOR_EACH_CHARGE (charges) {
         const struct key holder = holder_of(charge);
+        const struct key hog = {.by = BY_THREAD, .tid = charge->row->key.tid, .thread = ""};
+        uint64_t held = hogged_ns(charges, charge, threads);
         int err;
 
         if (charge->route->charged->function != function)
             continue;
         err = result_add(evidence, FORCED, charge_value(charges, charge, FORCED))
-                  ?: result_add(evidence, HOLD, hogged_ns(charges, charge, threads))
-                  ?: result_add_row(evidence, &holder, HOLD, hogged_ns(charges, charge, threads));
+                  ?: result_add(evidence, HOLD, held)
+                  ?: result_add_row(evidence, &holder, HOLD, held);
+        if (!err && held)
+            err = result_add_row(hogs, &hog, HOLD, held);
         if (err)
             return err;
     }
@@ -114,10 +120,27 @@ static int add_waits(const struct charges *charges, const struct result *threads
     return 0;
 }
 
+/* The threads of a pool take turns to wait, so no one of them shows what the hog costs. */
+static double pooled_share(const struct result *result, const struct result *evidence, size_t hogs)
+{
+    double ns = fmin((double)result_total(evidence, WAIT), (double)result_total(evidence, HOLD));
+    double wall_ns = (double)result->nanoseconds * (double)hogs;
+
+    return result->by & BY_THREAD && wall_ns > 0 ? fmin(ns / wall_ns, 1) : 0;
+}
+
 int contention_measure(const struct charges *charges, const struct result *threads,
                        const struct line *function, struct finding *finding)
 {
+    struct result *hogs = result_new();
+    int err = hogs ? add_holds(charges, threads, function, finding->evidence, hogs) : -ENOMEM;
+
     finding->share = 0;
-    return add_holds(charges, threads, function, finding->evidence)
-               ?: add_waits(charges, threads, finding);
+    if (!err)
+        err = add_waits(charges, threads, finding);
+    if (!err)
+        finding->share = fmax(finding->share, pooled_share(charges->result, finding->evidence,
+                                                           result_row_count(hogs)));
+    result_free(hogs);
+    return err;
 }

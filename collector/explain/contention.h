@@ -13,7 +13,8 @@
 int contention_blame(const struct charges *charges, struct result *threads);
 
 /* Gives a finding its share and its evidence. The waits behind a hog are the function's as far as
- * it did that thread's holding, and the share is that of the thread that waited most. */
+ * it did that thread's holding, and the share is the most wall time in which some thread can have
+ * waited. */
 int contention_measure(const struct charges *charges, const struct result *threads,
                        const struct line *function, struct finding *finding);
 

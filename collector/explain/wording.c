@@ -171,14 +171,14 @@ static const char *say_gil(const struct speech *speech)
     const char *waiter = chief_row(evidence, "gil.wait_ns").key->thread;
     const char *holder = chief_row(evidence, "gil.hold_ns").key->detail;
 
-    fprintf(speech->out, NAME " waits for this share of its wall time while " NAME " holds the GIL",
+    fprintf(speech->out, NAME " waits most while " NAME " holds the GIL",
             waiter[0] ? waiter : "A thread", holder[0] ? holder : "another");
     fputs(" here (", speech->out);
     say_number(speech, sum_of(evidence, "gil.forced_switches"), "forced switch", "forced switches");
     if (speech->charges->total_ns > 0)
         fprintf(speech->out, "; %.0f%% of CPU time",
                 100 * sum_of(evidence, KIND_CPU_TIME) / speech->charges->total_ns);
-    fputs(").", speech->out);
+    fputs("). It is measured in wall time.", speech->out);
     return "Move this work to another process.";
 }
 

@@ -15,10 +15,7 @@ static void add_row(struct document *document, const struct finding *finding)
     if (isnan(finding->share))
         document_unknown(document);
     else
-        document_entry(document, finding->share, "%s%.1f%%",
-                       cause->is_upper_bound         ? "<~"
-                       : finding->cause == CAUSE_GIL ? ""
-                                                     : "~",
+        document_entry(document, finding->share, "%s%.1f%%", cause->is_upper_bound ? "<~" : "~",
                        100 * finding->share);
     document_text(document, cause->name);
     document_text(document, finding->frame->function);

@@ -165,6 +165,17 @@ def test_a_hog_is_a_thread_that_must_be_made_to_let_go(found, hogs_waits, expect
     )) == expected
 
 
+@pytest.mark.parametrize("each_waits, share", [(5, 0.15), (10, 0.2)])
+def test_the_waits_of_a_pool_add_up_to_the_hogs_holding_at_most(found, each_waits, share):
+    """Two processes, each with a hog that holds for 20% of the time and three threads behind it."""
+    held = {"gil.hold_ns": 20 * PERCENT, "gil.forced_switches": 900}
+    waited = {"gil.waits": 300, "gil.wait_ns": each_waits * PERCENT}
+    assert brief(found(
+        *(happened([VIEW], "hog", held, tid=tid, thread="hog") for tid in (1, 2)),
+        *(happened([MAIN], "hog", waited, tid=tid, thread=f"web{tid}") for tid in range(3, 9)),
+    )) == [("gil", "view", 12, share)]
+
+
 def test_a_result_by_line_will_do(explain):
     result = counted([(at("app.py", "view", 12), {CPU: 100 * PERCENT})], **SAMPLED)
     assert brief(json.loads(explain(result, "-f", "json"))["findings"]) == [
