@@ -1,6 +1,8 @@
 # For example: make pytest PYTEST_OPTIONS='tests/vm -k rare'
 
 PYTEST = VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
+# The tests wait for about half of their time.
+LANES ?= $(shell echo $$((2 * $(JOBS))))
 TESTED = all $(BUILD)/decode-block $(SHARED_PYTHON) reference stock-pythons
 
 .PHONY: test pytest pytest-in-lanes test-conda test-cpython
@@ -17,7 +19,7 @@ pytest: $(TESTED) ## the tests in tests/; PYTEST_OPTIONS picks some
 
 # The choice of processes is tested again outside, where PIDs are the kernel's own.
 pytest-in-lanes: $(TESTED)
-	$(Q)VMTALLY_BUILD=$(BUILD) tests/support/lanes.sh $(JOBS) env $(PYTEST) $(PYTEST_OPTIONS)
+	$(Q)VMTALLY_BUILD=$(BUILD) tests/support/lanes.sh $(LANES) env $(PYTEST) $(PYTEST_OPTIONS)
 	$(Q)$(PYTEST) -q tests/stat/test_stat_scope.py
 
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)

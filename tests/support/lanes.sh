@@ -32,7 +32,7 @@ lanes=()
 for ((i = 1; i <= count; i++)); do
     touch "$scratch/$i.log"
     unshare --pid --fork --kill-child --mount-proc bash -ec 'lane "$@"' lane "$scratch/$i" \
-        "$@" -q -o console_output_style=classic -p tests.support.lanes --claims="$scratch/claims" \
+        "$@" -q -o console_output_style=count -p tests.support.lanes --claims="$scratch/claims" \
         >"$scratch/$i.log" 2>&1 &
     lanes+=($!)
 done
