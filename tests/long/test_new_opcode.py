@@ -1,6 +1,7 @@
 """A CPython developer adds an opcode and a failure kind to a tree that is built already."""
 
 import os
+import sys
 
 import pytest
 
@@ -36,7 +37,8 @@ def test_make_renews_the_tables(tmp_path):
     def build(*command):
         run(*command, cwd=tmp_path, timeout=3600)
     make = "make", f"-j{os.cpu_count()}"
-    build("./configure", "--enable-vmtally", "--disable-test-modules", "OPT=-DNDEBUG -O0")
+    build("./configure", "--enable-vmtally", "--disable-test-modules", "OPT=-DNDEBUG -O0",
+          f"PYTHON_FOR_REGEN={sys.executable}")
     build(*make, "Python/vmtally/common/builtin.o", "Python/ceval.o")
 
     checkout.edit("Python/bytecodes.c", "        pure inst(NOP, (--)) {",
