@@ -1,4 +1,5 @@
-# Included by CPython's Makefile when it is configured with --enable-vmtally.
+# Included by CPython's Makefile when it is configured with --enable-vmtally. It may be missing,
+# so that make can still renew that Makefile after the patches are taken out.
 
 VMTALLY_SRC= $(srcdir)/Python/vmtally
 VMTALLY_OBJS= $(patsubst $(srcdir)/%.c,%.o,$(wildcard $(VMTALLY_SRC)/*/*.c))
