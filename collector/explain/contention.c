@@ -72,11 +72,12 @@ static int add_holds(const struct charges *charges, const struct result *threads
     FOR_EACH_CHARGE (charges) {
         const struct key holder = holder_of(charge);
         const struct key hog = {.by = BY_THREAD, .tid = charge->row->key.tid, .thread = ""};
-        uint64_t held = hogged_ns(charges, charge, threads);
+        uint64_t held;
         int err;
 
         if (charge->route->charged->function != function)
             continue;
+        held = hogged_ns(charges, charge, threads);
         err = result_add(evidence, FORCED, charge_value(charges, charge, FORCED))
                   ?: result_add(evidence, HOLD, held)
                   ?: result_add_row(evidence, &holder, HOLD, held);
