@@ -262,6 +262,7 @@ extern PyObject *PyExc_Exception;
 extern PyObject *PyExc_ImportError;
 extern PyObject *PyExc_MemoryError;
 extern PyObject *PyExc_AttributeError;
+extern PyObject *PyExc_GeneratorExit;
 extern PyObject *PyExc_StopIteration;
 extern PyObject *PyExc_TypeError;
 extern PyObject *PyExc_ValueError;

@@ -61,29 +61,24 @@ static bool is_at_yield(PyFrameObject *frame, int offset)
 }
 
 /* A frame that has gone is told from a later one at its address by its code. */
-static struct identity identify(PyFrameObject *frame)
+static struct vmt_caller identify(PyFrameObject *frame)
 {
     PyCodeObject *code = PyFrame_GetCode(frame);
 
     Py_DECREF(code);
-    return (struct identity){frame, code};
+    return (struct vmt_caller){frame, code};
 }
 
-static struct identity caller_of(PyFrameObject *frame)
+static struct vmt_caller caller_of(PyFrameObject *frame)
 {
     PyFrameObject *caller = PyFrame_GetBack(frame);
-    struct identity identity = caller ? identify(caller) : (struct identity){0};
+    struct vmt_caller identity = caller ? identify(caller) : (struct vmt_caller){0};
 
     if (caller)
         Py_DECREF(caller);
     else
         PyErr_Clear();
     return identity;
-}
-
-static bool are_same(struct identity a, struct identity b)
-{
-    return a.frame == b.frame && a.code == b.code;
 }
 
 static bool has_returned(const PyTracebackObject *entry)
@@ -98,36 +93,30 @@ static bool has_returned(const PyTracebackObject *entry)
 
 /* C code can take a callee's exception and throw it straight into a generator, and through that
  * into those that it delegates to. A running frame holds its frame object. */
-static bool is_thrown_into_by(PyFrameObject *frame, struct identity thrower)
+static bool is_thrown_into_by(PyFrameObject *frame, struct vmt_caller thrower)
 {
     while (frame && is_at_yield(frame, PyFrame_GetLasti(frame))) {
-        struct identity caller = caller_of(frame);
+        struct vmt_caller caller = caller_of(frame);
 
-        if (caller.frame && are_same(caller, thrower))
+        if (caller.frame && vmt_same_caller(caller, thrower))
             return true;
         frame = (PyFrameObject *)caller.frame;
     }
     return false;
 }
 
-/* Later versions give a generator's frame no f_back, so its caller was noted as it ended. One that
- * was not thrown into itself has ended a task, which a later turn of its loop may then throw. */
+/* One that was not thrown into itself has ended a task, which a later turn of its loop may then
+ * throw. */
 static bool ended_a_generator(struct interp *interp, PyFrameObject *frame,
                               const PyTracebackObject *entry)
 {
     struct thread *thread = thread_here(interp);
+    struct vmt_ending note;
 
-    for (int i = 0; thread && i < ENDED_GENERATORS; i++) {
-        struct ended_generator *ended = &thread->ended[i];
-
-        if (ended->frame != entry->tb_frame)
-            continue;
-        ended->frame = NULL;
-        return are_same(ended->caller, identify(frame)) ||
-               (is_at_yield(entry->tb_frame, entry->tb_lasti) &&
-                is_thrown_into_by(frame, ended->caller));
-    }
-    return false;
+    return thread && vmt_ended_take(&thread->ended, entry->tb_frame, &note) &&
+           (vmt_same_caller(note.caller, identify(frame)) ||
+            (is_at_yield(entry->tb_frame, entry->tb_lasti) &&
+             is_thrown_into_by(frame, note.caller)));
 }
 
 /* A frame gets its f_back as it ends. The entries that Cython and other C code add are of frames
@@ -209,15 +198,17 @@ static bool is_importlib(PyObject *code)
            PyUnicode_CompareWithASCIIString(file, IMPORTLIB) == 0;
 }
 
-static void note_generator(struct interp *interp, PyFrameObject *frame)
+static void note_generator(struct interp *interp, PyFrameObject *frame, PyObject *exception)
 {
-    const struct ended_generator ended = {frame, caller_of(frame)};
+    const struct vmt_ending note = {
+        .generator = frame,
+        .caller = caller_of(frame),
+        .was_closed = Py_IS_TYPE(exception, (PyTypeObject *)PyExc_GeneratorExit),
+    };
     struct thread *thread = thread_here(interp);
 
-    if (thread) {
-        memmove(thread->ended + 1, thread->ended, sizeof(thread->ended) - sizeof(ended));
-        thread->ended[0] = ended;
-    }
+    if (thread)
+        vmt_ended_add(&thread->ended, note);
 }
 
 /* Notes an exception whose traceback will not tell, because a handler has replaced it or importlib
@@ -231,7 +222,7 @@ void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *excepti
         !(frame = frame_of(code, exception)))
         return;
     if (VMT_AS(PyCodeObject, code)->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR))
-        note_generator(interp, frame);
+        note_generator(interp, frame, exception);
     if ((entry_of(frame, exception) && !is_importlib(code)) || !(thread = thread_here(interp)))
         return;
     if (!thread->noted)

@@ -7,10 +7,10 @@
 #include <vmtally/doorbell.h>
 
 #include "Python.h"
+#include "runtime/ended.h"
 #include "runtime/sync.h"
 
 #define EVENT_COUNT VMT_PROBE_EXCEPTION_ORIGIN
-#define ENDED_GENERATORS 4 /* finalizers can end others while an exception is on its way */
 #define NO_ID (-1)
 
 /* A C function that sys.monitoring or the garbage collector can call. */
@@ -40,12 +40,7 @@ struct thread {
     int64_t loads_ns;         /* see vmt_own_time() */
     /* See origin.c. These objects may be gone, and are only compared. */
     const void *noted, *noted_type;
-    struct ended_generator {
-        const void *frame;
-        struct identity {
-            const void *frame, *code;
-        } caller;
-    } ended[ENDED_GENERATORS];
+    struct vmt_ended ended;
     uint64_t hits; /* these two are for stacks_learn_name() */
     char name[512];
     pthread_t owner;

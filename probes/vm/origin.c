@@ -8,6 +8,7 @@
 #include "pycore_opcode_metadata.h"
 #include "pycore_pyerrors.h"
 
+#include "runtime/ended.h"
 #include "vm/origin.h"
 #include "vm/stacks.h"
 
@@ -32,34 +33,22 @@ entry_of(_PyInterpreterFrame *frame, PyObject *exception)
     return is_its ? entry : NULL;
 }
 
-// A frame that has ended knows its caller's frame object. In later releases a
-// generator's does not, and then the caller and its call are noted.
-struct caller {
-    const PyFrameObject *object;
-    const _PyInterpreterFrame *frame;
-    const _Py_CODEUNIT *call;
-};
+static _Thread_local struct vmt_ended ended;
 
-// The newest first. There are several, since unwinding can close others.
-#define ENDED_GENERATORS 4
-static _Thread_local struct ended_generator {
-    const PyFrameObject *object;
-    struct caller caller;
-    bool was_thrown_into;
-} ended[ENDED_GENERATORS];
-
+// A caller is known by its frame object, or in a note by its frame and call.
 static inline bool
-is_caller(const _PyInterpreterFrame *frame, struct caller caller)
+is_caller(const _PyInterpreterFrame *frame, struct vmt_caller caller)
 {
-    return caller.object
-               ? frame->frame_obj == caller.object
-               : frame == caller.frame && frame->instr_ptr == caller.call;
+    if (caller.mark == NULL) {
+        return caller.frame != NULL && frame->frame_obj == caller.frame;
+    }
+    return frame == caller.frame && frame->instr_ptr == caller.mark;
 }
 
 // C code can take a callee's exception and throw it straight into a generator,
 // and through that into those that it delegates to.
 static bool
-is_thrown_into_by(_PyInterpreterFrame *frame, struct caller thrower)
+is_thrown_into_by(_PyInterpreterFrame *frame, struct vmt_caller thrower)
 {
     while (frame != NULL && frame->owner == FRAME_OWNED_BY_GENERATOR &&
            current_opcode(frame) == RESUME) {
@@ -76,16 +65,10 @@ is_thrown_into_by(_PyInterpreterFrame *frame, struct caller thrower)
 static bool
 ended_a_generator(_PyInterpreterFrame *frame, const PyFrameObject *callee)
 {
-    for (struct ended_generator *one = ended; one < ended + ENDED_GENERATORS;
-         one++) {
-        if (one->object == callee) {
-            one->object = NULL;
-            return is_caller(frame, one->caller) ||
-                   (one->was_thrown_into &&
-                    is_thrown_into_by(frame, one->caller));
-        }
-    }
-    return false;
+    struct vmt_ending note;
+    return vmt_ended_take(&ended, callee, &note) &&
+           (is_caller(frame, note.caller) ||
+            (note.was_thrown_into && is_thrown_into_by(frame, note.caller)));
 }
 
 // `entry` is the one after the frame's own.
@@ -100,7 +83,8 @@ ended_a_callee(_PyInterpreterFrame *frame, const PyTracebackObject *entry)
             int last = current_opcode(callee->f_frame);
             return last != RETURN_VALUE && last != RETURN_CONST &&
                    (callee->f_back == frame->frame_obj ||
-                    is_thrown_into_by(frame, (struct caller){callee->f_back}));
+                    is_thrown_into_by(frame,
+                                      (struct vmt_caller){callee->f_back}));
         }
         if (callee->f_frame->owner != FRAME_OWNED_BY_FRAME_OBJECT) {
             return false; // that frame has caught it, and is still there
@@ -147,20 +131,24 @@ _PyVmtally_StartsHere(PyThreadState *tstate, _PyInterpreterFrame *frame,
 }
 
 static void
-note_generator(_PyInterpreterFrame *frame, const PyTracebackObject *entry)
+note_generator(_PyInterpreterFrame *frame, PyObject *exception,
+               const PyTracebackObject *entry)
 {
     const _PyInterpreterFrame *caller =
         _PyFrame_GetFirstComplete(frame->previous);
     PyCodeObject *code = _PyFrame_GetCode(frame);
     // The program can make an entry with any offset, even into a cache.
     size_t raised_at = (size_t)entry->tb_lasti / sizeof(_Py_CODEUNIT);
-    memmove(ended + 1, ended, sizeof(ended) - sizeof(*ended));
-    ended[0] = (struct ended_generator){
-        frame->frame_obj,
-        {.frame = caller, .call = caller ? caller->instr_ptr : NULL},
-        raised_at < (size_t)Py_SIZE(code) &&
+    struct vmt_ending note = {
+        .generator = frame->frame_obj,
+        .caller = {caller, caller ? caller->instr_ptr : NULL},
+        .was_thrown_into =
+            raised_at < (size_t)Py_SIZE(code) &&
             _PyVmtally_IsResume(_PyCode_CODE(code)[raised_at].op.code),
+        .was_closed =
+            Py_IS_TYPE(exception, (PyTypeObject *)PyExc_GeneratorExit),
     };
+    vmt_ended_add(&ended, note);
 }
 
 // Notes an exception whose traceback will not tell, because a handler has
@@ -172,7 +160,7 @@ _PyVmtally_NoteUnwind(PyThreadState *tstate, _PyInterpreterFrame *frame,
     PyObject *importlib = tstate->interp->imports.importlib;
     const PyTracebackObject *entry = entry_of(frame, exception);
     if (entry != NULL && frame->owner == FRAME_OWNED_BY_GENERATOR) {
-        note_generator(frame, entry);
+        note_generator(frame, exception, entry);
     }
     if (entry == NULL ||
         (importlib && frame->f_globals == _PyModule_GetDict(importlib))) {

@@ -18,6 +18,7 @@ ORIGINS = {
     "callback_whose_exception_c_swallows": 1,
     "swallowed_and_then_another_at_its_address": 2,
     "finalizer_that_raises_while_c_unwinds": 2,
+    "from_a_generator_while_many_are_closed": 1,
     "named_while_it_is_handled": 1,
     "stripped_of_its_traceback": 1,
     "through_a_context_manager": 1,
@@ -32,8 +33,8 @@ ORIGINS = {
     "from_a_c_task": 3,
     "from_a_python_task": 3,
 }
-# What the standard library raises and handles on the way.
-INCIDENTAL = "KeyError", "Empty", "StopIteration"
+# What the standard library raises and handles on the way, and what closes a generator.
+INCIDENTAL = "KeyError", "Empty", "StopIteration", "GeneratorExit"
 
 
 @pytest.mark.bpf

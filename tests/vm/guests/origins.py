@@ -74,6 +74,17 @@ def finalizer_that_raises_while_c_unwinds():
     sorted((Noisy() for _ in "a"), key=key)
 
 
+def from_a_generator_while_many_are_closed():
+    def guarded():
+        try:
+            yield
+        finally:
+            with contextlib.suppress(KeyError):
+                next({}[key] for key in "a")
+
+    list(zip(*[guarded() for _ in range(30)], (fail() for _ in "a")))
+
+
 def named_while_it_is_handled():
     try:
         fail()
