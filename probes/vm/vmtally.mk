@@ -24,7 +24,7 @@ $(filter Python/vmtally/runtime/%,$(VMTALLY_OBJS)): CONFIGURE_CFLAGS_NODIST+= -D
 VMTALLY_HEADERS= $(VMTALLY_SRC)/runtime/interpreter.h $(addprefix $(srcdir)/Include/, \
 	internal/pycore_vmtally.h $(addprefix vmtally/,catalogue.h counts.h groups.h wants.h))
 
-$(VMTALLY_OBJS) Objects/obmalloc.o Python/ceval.o \
+$(VMTALLY_OBJS) Objects/genobject.o Objects/obmalloc.o Python/ceval.o \
 Python/gc.o Python/import.o Python/instrumentation.o Python/specialize.o Python/sysmodule.o: \
 	$(VMTALLY_TABLES) $(wildcard $(VMTALLY_SRC)/*/*.h $(VMTALLY_SRC)/vm/hooks/*.h) \
 	$(wildcard $(srcdir)/Include/vmtally/*.h)

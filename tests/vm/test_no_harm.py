@@ -21,6 +21,21 @@ def test_recursion_through_a_decorator_needs_no_c_stack(python, script):
     assert run_json(python, program) == [20_000, 2 * 20_001 + 1]
 
 
+def test_a_generator_closes_at_the_recursion_limit(python, script):
+    program = script("""
+        def numbers(): yield 1
+        def down(close):
+            try: return down(close)
+            except RecursionError:
+                try: close()
+                except RecursionError: return 0
+                return 1
+        started = numbers(); next(started)
+        print(down(started.close))
+    """)
+    assert run_json(python, "-Xvmtally=py_unwind", program) == run_json(STOCK_PYTHON, program) == 1
+
+
 def test_limited_address_space_stays_the_programs(python, script):
     program = script("""
         import resource, vmtally

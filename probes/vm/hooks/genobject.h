@@ -1,5 +1,15 @@
 // Included by Objects/genobject.c. Later releases close a suspended generator
-// without running it only if no tool listens for PY_UNWIND. We count as one.
+// without running it only if no tool listens for PY_UNWIND. We count as one,
+// except where running it would raise RecursionError.
+#define VMTALLY_ROOM_TO_CLOSE 8 // the eval loop, and making a GeneratorExit
+
+static inline bool
+vmtally_sees_unwind(PyThreadState *tstate)
+{
+    return VMTALLY_THREAD(tstate)->watched & VMT_WANT(PY_UNWIND) &&
+           tstate->py_recursion_remaining > 0 &&
+           tstate->c_recursion_remaining >= VMTALLY_ROOM_TO_CLOSE;
+}
+
 #define _PyEval_NoToolsForUnwind(tstate) \
-    (_PyEval_NoToolsForUnwind(tstate) && \
-     !(VMTALLY_THREAD(tstate)->watched & VMT_WANT(PY_UNWIND)))
+    (_PyEval_NoToolsForUnwind(tstate) && !vmtally_sees_unwind(tstate))
