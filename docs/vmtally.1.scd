@@ -22,11 +22,11 @@ vmtally - count what CPython does, from outside
 vmtally counts monitoring events, exceptions, opcodes, specialization, allocations and garbage
 collection in Python programs, and can attach to one that is already running. The program needs
 no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, the agent, which gives
-events, exceptions, rare events, garbage collection, allocations and imports. The rest needs the
-patched *vmtally-python3*.
+events, exceptions, rare events, garbage collection, allocations, imports, classes and regions. The rest
+needs the patched VM, *vmtally-python3*.
 
 *explain*, *stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
-runs as you, and output files are yours. Without privileges, *stat* and *explain* can still count a
+runs as you, and output files are yours. Without privileges, all but *trace* can still count a
 _COMMAND_, but cannot sample its time.
 
 # COMMANDS
@@ -66,7 +66,7 @@ _COMMAND_, but cannot sample its time.
 # TARGET
 
 *--* _COMMAND_...
-	Run the command, and watch it and its descendants from their first bytecode.
+	Run the command, and watch it and its descendants from their start.
 
 *-p*, *--pid* _PID_[,_PID_]
 	Watch running processes. *--children* adds their descendants, present and future.
@@ -171,7 +171,7 @@ vmtally diff before.json after.json --by function
 
 # OVERHEAD
 
-An interpreter that nobody watches only looks at its semaphores now and then. Under *stat* and
+An interpreter that nobody watches only checks now and then whether someone has attached. Under *stat* and
 *top* it counts in its own memory, at a cost that depends on _SET_; *vmtally list* ranks the
 sets. Most monitoring events rewrite the bytecode and undo some specialization while they are
 counted. *trace*, *--per-event* and bpftrace trap into the kernel at every event, in every
@@ -190,7 +190,10 @@ _share/vmtally/bpftrace/_
 	Ready bpftrace scripts.
 
 _lib/vmtally/python/_
-	The probed interpreter, to which _bin/vmtally-python3_ links.
+	The patched VM, to which _bin/vmtally-python3_ links.
+
+_lib/vmtally/agent/_
+	The agent.
 
 _lib/systemd/system/vmtally.service_
 	Feeds node_exporter's textfile collector.

@@ -12,14 +12,14 @@
 enum { OPTION_CHILDREN = 0x200, OPTION_CGROUP, OPTION_PYTHON, OPTION_NO_BPF };
 
 static const struct argp_option option_list[] = {
-    {NULL, 0, NULL, 0, "What to watch, if not a COMMAND:", 1},
+    {NULL, 0, NULL, 0, "What to watch and how, besides -- COMMAND:", 1},
     {"pid", 'p', "PID[,PID]", 0, "These running processes", 0},
     {"children", OPTION_CHILDREN, NULL, 0, "With -p: present and future descendants too", 0},
     {"all", 'a', NULL, 0, "Every probed interpreter, now or later", 0},
     {"cgroup", OPTION_CGROUP, "PATH", 0, "As -a, within one service or container", 0},
     {"python", OPTION_PYTHON, "PATH", 0, "An interpreter that may start later; repeatable", 0},
     {"duration", 'd', "SECONDS", 0, "Stop after this long", 0},
-    {"no-bpf", OPTION_NO_BPF, NULL, 0, "Count a COMMAND as without privileges, even with them", 0},
+    {"no-bpf", OPTION_NO_BPF, NULL, 0, "Count a COMMAND as without privileges; not for trace", 0},
     {"verbose", 'v', NULL, 0, "Show each file that is attached, and libbpf's log", 0},
     {0},
 };

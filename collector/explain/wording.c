@@ -214,7 +214,7 @@ static const char *say_specialization(const struct speech *speech)
         fprintf(speech->out, " (as for " NAME ")", class + 1);
     fputc('.', speech->out);
     return reason ? reason->advice
-                  : "A site is fast for one type or callee at a time. Group the work by type.";
+                  : "An instruction is fast for one type or callee only. Group the work by type.";
 }
 
 static const char *say_allocation(const struct speech *speech)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A rise must pass both. docs/ci-gate.md has the noise that was measured. */
+/* A rise must pass both. */
 #define NOISE_FACTOR 2
 #define NOISE_NS 2000000
 

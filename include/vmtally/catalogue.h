@@ -224,10 +224,10 @@
 
 /* X(ID, name, cause, advice): spec.{LOAD,STORE}_ATTR.miss_reason.<name>. */
 #define VMT_MISS_REASONS(X) \
-    X(ANOTHER_TYPE, another_type, "another type reached the same site", \
-      "A site remembers one type. Give each type its own copy of the code, or group the work by type.") \
+    X(ANOTHER_TYPE, another_type, "another type reached the same instruction", \
+      "An instruction remembers one type. Give each type its own copy of the code, or group the work by type.") \
     X(CLASS_CHANGED, class_changed, "the class was changed", \
-      "Setting a class attribute invalidates every site for that class. Keep changing state elsewhere.") \
+      "Setting a class attribute invalidates every instruction that uses that class. Keep changing state elsewhere.") \
     X(LOST_INLINE_VALUES, lost_inline_values, "the object lost its inline values", \
       "The object outgrew its layout or had __dict__ replaced. Set every attribute in __init__.") \
     X(DICT_MATERIALIZED, dict_materialized, "the object has a real __dict__", \
