@@ -38,7 +38,7 @@ struct request {
 
 struct agents {
     struct reach reach;
-    missed_visitor *gap;
+    gap_visitor *gap;
     void *context;
     struct guardian *guardian;
     struct missed *missed; /* NULL where any Python may come and go unasked */
@@ -75,7 +75,7 @@ void agents_prepare_command(const char *program)
     }
 }
 
-struct agents *agents_new(const struct reach *reach, missed_visitor *gap, void *context)
+struct agents *agents_new(const struct reach *reach, gap_visitor *gap, void *context)
 {
     struct agents *agents = malloc(sizeof(*agents));
     bool has_roots = reach->command || reach->pid_count;
@@ -143,7 +143,7 @@ static int fail(const struct agents *agents, pid_t pid, const struct survey *sur
     if (strict)
         return obstacle_report(pid, survey, error);
     if (error != -ESRCH)
-        agents->gap(obstacle_words(pid, survey, error, words), agents->context);
+        agents->gap(agents->context, LASTING, obstacle_words(pid, survey, error, words));
     return 0;
 }
 
@@ -154,11 +154,11 @@ static bool check_answer(const struct agents *agents, const struct request *requ
 
     if (doorbell_lacks_tool(request->pid, request->doorbell)) {
         snprintf(words, sizeof(words), "process %d " NO_TOOL_ID, request->pid);
-        agents->gap(words, agents->context);
+        agents->gap(agents->context, PASSING, words);
     }
     if (doorbell_missed_interpreters(request->pid, request->doorbell)) {
         snprintf(words, sizeof(words), "process %d " VMT_MISSED_SUBINTERPRETERS, request->pid);
-        agents->gap(words, agents->context);
+        agents->gap(agents->context, PASSING, words);
     }
     return doorbell_is_open(request->pid, request->doorbell);
 }

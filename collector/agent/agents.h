@@ -15,7 +15,7 @@ void agents_prepare_command(const char *program);
 struct agents;
 
 /* `gap` hears of whatever is left out. NULL without memory. */
-struct agents *agents_new(const struct reach *reach, missed_visitor *gap, void *context);
+struct agents *agents_new(const struct reach *reach, gap_visitor *gap, void *context);
 
 /* Call it when the probes have gone. NULL is fine. */
 void agents_finish(struct agents *agents);

@@ -36,13 +36,13 @@ struct start {
 
 struct missed {
     bool launched;
-    missed_visitor *visit;
+    gap_visitor *visit;
     void *context;
     struct file *files;
     struct start *starts;
 };
 
-struct missed *missed_new(bool launched, missed_visitor *visit, void *context)
+struct missed *missed_new(bool launched, gap_visitor *visit, void *context)
 {
     struct missed *missed = malloc(sizeof(*missed));
 
@@ -93,7 +93,7 @@ static void tell(const struct missed *missed, const struct python *python)
 {
     char why[MISSED_WORDS_SIZE];
 
-    missed->visit(missed_words(python, missed->launched, why), missed->context);
+    missed->visit(missed->context, LASTING, missed_words(python, missed->launched, why));
 }
 
 /* The process may have ended, so the path is also tried as we and its parent see it. */

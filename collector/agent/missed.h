@@ -5,19 +5,17 @@
 #include <stdbool.h>
 
 #include "agent/survey.h"
+#include "base/gap.h"
 #include "news_record.h"
 
-/* `why` names the interpreter and the remedy. */
-typedef void missed_visitor(const char *why, void *context);
-
-/* Such a sentence. `launched` as below. */
+/* A warning that names the interpreter and the remedy. `launched` as below. */
 #define MISSED_WORDS_SIZE (PATH_MAX + 512)
 const char *missed_words(const struct python *python, bool launched, char why[MISSED_WORDS_SIZE]);
 
 struct missed;
 
 /* `launched` if the agent's folder is on the targets' PYTHONPATH. NULL without memory. */
-struct missed *missed_new(bool launched, missed_visitor *visit, void *context);
+struct missed *missed_new(bool launched, gap_visitor *visit, void *context);
 void missed_free(struct missed *missed);
 
 /* For the mapping of the agent, or of a file without probes. Returns whether the file is a Python

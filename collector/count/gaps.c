@@ -7,6 +7,7 @@
 #include <vmtally/warnings.h>
 
 #define OTHERS_LIMIT 16
+#define LASTING_LIMIT 8
 
 /* Each follows "process 12" or "3 processes". */
 static const char *const gap_texts[GAP_COUNT] = {
@@ -45,6 +46,12 @@ void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid)
     gaps->kinds[gap].last = pid;
 }
 
+void gaps_add_lasting(struct gaps *gaps, enum gap gap, pid_t pid)
+{
+    gaps_add(gaps, gap, pid);
+    gaps->kinds[gap].lasting = pid;
+}
+
 void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid)
 {
     if (findings->lost_totals)
@@ -65,15 +72,32 @@ void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings
     gaps->events |= findings->events;
 }
 
-void gaps_add_other(struct gaps *gaps, const char *why)
+void gaps_add_other(struct gaps *gaps, enum extent extent, const char *why)
 {
+    if (extent == LASTING && gaps->lasting.count < LASTING_LIMIT)
+        strings_insert(&gaps->lasting, why);
     if (gaps->others.count >= OTHERS_LIMIT || strings_insert(&gaps->others, why))
         gaps->unlisted = true;
+}
+
+void gaps_next_interval(struct gaps *gaps)
+{
+    struct gaps next = {.drops.watches = gaps->drops.watches};
+
+    for (enum gap gap = 0; gap < GAP_COUNT; gap++) {
+        if (gaps->kinds[gap].lasting)
+            gaps_add_lasting(&next, gap, gaps->kinds[gap].lasting);
+    }
+    for (size_t i = 0; i < gaps->lasting.count; i++)
+        gaps_add_other(&next, LASTING, gaps->lasting.items[i]);
+    gaps_clear(gaps);
+    *gaps = next;
 }
 
 void gaps_clear(struct gaps *gaps)
 {
     strings_clear(&gaps->others);
+    strings_clear(&gaps->lasting);
     memset(gaps, 0, sizeof(*gaps));
 }
 

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "base/gap.h"
 #include "count.h"
 #include "layout/decode.h"
 
@@ -33,17 +34,23 @@ struct gaps {
         uint64_t processes;
         pid_t first;
         pid_t last;
+        pid_t lasting; /* one that it has left uncounted, or 0 */
     } kinds[GAP_COUNT];
     uint32_t events; /* that were on, for anyone */
     bool has_region;
     struct drops drops;
-    struct strings others; /* whole warnings */
-    bool unlisted;         /* there were more, without room or memory */
+    struct strings others;  /* whole warnings */
+    struct strings lasting; /* the first few of those that last */
+    bool unlisted;          /* there were more, without room or memory */
 };
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid);
+void gaps_add_lasting(struct gaps *gaps, enum gap gap, pid_t pid);
 void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid);
-void gaps_add_other(struct gaps *gaps, const char *why);
+void gaps_add_other(struct gaps *gaps, enum extent extent, const char *why);
+
+/* The first keeps the lasting gaps. */
+void gaps_next_interval(struct gaps *gaps);
 void gaps_clear(struct gaps *gaps);
 
 /* Puts the warnings into a result that was counted with this mask of wants. Returns as

@@ -25,11 +25,11 @@ struct handover {
     uint64_t due;
 };
 
-static void on_gap(const char *why, void *context)
+static void on_gap(void *context, enum extent extent, const char *why)
 {
     struct handover *handover = context;
 
-    gaps_add_other(&handover->ledger->gaps, why);
+    gaps_add_other(&handover->ledger->gaps, extent, why);
 }
 
 static void on_notice(void *context, const struct notice *notice)

@@ -148,12 +148,16 @@ static int read_stored(void *context, uint64_t address, uint32_t first_page, voi
 {
     struct stored *stored = context;
     struct page_bytes page;
+    int err;
 
     (void)address;
     for (size_t at = 0; at < size; at += sizeof(page)) {
         stored->key.number = first_page + (uint32_t)(at / sizeof(page));
-        if (bpf_map_lookup_elem(stored->map, &stored->key, &page))
+        err = bpf_map_lookup_elem(stored->map, &stored->key, &page);
+        if (err == -ENOENT)
             memset(&page, 0, sizeof(page));
+        else if (err)
+            return err;
         memcpy((char *)into + at, &page, MIN(size - at, sizeof(page)));
     }
     return 0;

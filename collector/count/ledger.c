@@ -227,9 +227,11 @@ static void open_block(struct ledger *ledger, struct process *process, const str
     parts = from_now ? file_of(ledger, binary)->request.parts : VMT_PART(MAIN);
     if (read_live(process->pid, watch->address, watch->nonce, parts, &now) &&
         feed_read_snapshot(&ledger->feed, process->pid, watch->nonce, parts, &now)) {
-        /* With no baseline, its past would count as ours. Its end will show as a gap. */
-        if (notice->old)
+        /* With no baseline, its past would count as ours. */
+        if (notice->old) {
             process_remove_block(process, block);
+            process->dropped = true;
+        }
         return;
     }
     processes_note_script(&ledger->processes, process, now);
@@ -353,6 +355,8 @@ static void read_process(struct ledger *ledger, struct process *process, bool la
         read_block(ledger, process, block, last);
     if (process->lacking)
         note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
+    if (process->dropped)
+        note_block_gap(ledger, GAP_LOST_TOTALS, process->pid);
     if (!feed_get_watch(&ledger->feed, process->pid, &watch))
         return;
     enter_hits(ledger, process, &watch);

@@ -87,15 +87,16 @@ static int on_found(void *context, const struct binary *binary, pid_t pid, uint6
     if (err == -E2BIG)
         probing->ledger->gaps.drops.watches++;
     else if (err)
-        gaps_add(&probing->ledger->gaps, err == -EPERM ? GAP_UNREADABLE : GAP_LOST_TOTALS, pid);
+        gaps_add_lasting(&probing->ledger->gaps, err == -EPERM ? GAP_UNREADABLE : GAP_LOST_TOTALS,
+                         pid);
     return 0;
 }
 
-static void on_gap(void *context, const char *why)
+static void on_gap(void *context, enum extent extent, const char *why)
 {
     struct probing *probing = context;
 
-    gaps_add_other(&probing->ledger->gaps, why);
+    gaps_add_other(&probing->ledger->gaps, extent, why);
 }
 
 /* The VM reads its mark only as it starts, so selectors do the work

@@ -29,6 +29,7 @@ struct process {
     char *ancestor_script;
     bool worker;
     bool lacking; /* it did not provide all our wants when it last announced itself */
+    bool dropped; /* it has had a block whose baseline could not be read */
     struct lateness lateness;
     uint64_t hits[VMT_COUNTED_PROBES]; /* those already taken */
     struct block *blocks;

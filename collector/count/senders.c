@@ -56,9 +56,9 @@ struct senders *senders_new(const struct senders_plan *plan)
     return senders;
 }
 
-static void add_gap(const struct senders *senders, const char *why)
+static void add_gap(const struct senders *senders, enum extent extent, const char *why)
 {
-    senders->plan.gap(why, senders->plan.context);
+    senders->plan.gap(senders->plan.context, extent, why);
 }
 
 static struct sender *find(const struct senders *senders, pid_t pid, uint64_t nonce)
@@ -119,7 +119,7 @@ static void notify(struct senders *senders, const struct sender *sender, struct 
     struct pending *pending = malloc(sizeof(*pending));
 
     if (!pending) {
-        add_gap(senders, NO_MEMORY);
+        add_gap(senders, LASTING, NO_MEMORY);
         return;
     }
     notice.pid = sender->key.pid;
@@ -205,7 +205,7 @@ static unsigned find_binary(struct senders *senders, pid_t pid, struct vmt_spool
     snprintf(why, sizeof(why), "%s is left out: it %s", notice->path,
              fd < 0 ? "was deleted or replaced before vmtally could read it; name it with --python"
                     : binary_strerror(err));
-    add_gap(senders, why);
+    add_gap(senders, LASTING, why);
     return 0;
 }
 
@@ -257,12 +257,12 @@ static bool take_post(struct senders *senders, struct post *post)
     struct sender *sender = find(senders, (pid_t)label->pid, label->nonce);
 
     if (!sender && !label->serial && (pid_t)label->pid > 0 && !(sender = admit(senders, label))) {
-        add_gap(senders, NO_MEMORY);
+        add_gap(senders, LASTING, NO_MEMORY);
         return false;
     }
     if (!sender || sender != find_current(senders, (pid_t)label->pid) ||
         label->serial < sender->serial) {
-        add_gap(senders, STRANGER);
+        add_gap(senders, PASSING, STRANGER);
         return false;
     }
     if (label->serial > sender->serial)

@@ -11,7 +11,7 @@ struct senders_plan {
     struct spool *spool;
     struct binaries *binaries; /* it adds those that processes name */
     notice_visitor *notice;
-    void (*gap)(const char *why, void *context);
+    gap_visitor *gap;
     void *context;
 };
 

@@ -222,12 +222,9 @@ static int describe(struct session *session, struct result *result)
 
 static void read_ledger(struct session *session)
 {
-    const struct strings *left_out = targets_left_out(session->targets);
     struct ledger *ledger = &session->ledger;
 
     ledger_read(ledger, session->stopped);
-    for (size_t i = 0; i < left_out->count; i++)
-        gaps_add_other(&ledger->gaps, left_out->items[i]);
     /* A process announces its block only once. */
     if (ledger->gaps.drops.notices)
         targets_scan_again(session->targets);
@@ -261,7 +258,7 @@ int session_take(struct session *session, struct result **result)
     session->taken_at = time(NULL);
     ledger->result = next;
     ledger->ended = 0;
-    gaps_clear(&ledger->gaps);
+    gaps_next_interval(&ledger->gaps);
     return 0;
 }
 

@@ -218,16 +218,17 @@ static bool has_changed(uint32_t *reported, uint32_t now)
     return changed;
 }
 
-void spool_report(struct spool *spool, void (*gap)(const char *why, void *context), void *context)
+void spool_report(struct spool *spool, gap_visitor *gap, void *context)
 {
     if (has_changed(&spool->lost, LOAD(spool->shared->lost)))
-        gap("some processes could not hand over their counts, so totals may be short: vmtally "
-            "was stopped or starved, or a signal handler forked at the wrong moment",
-            context);
+        gap(context, PASSING,
+            "some processes could not hand over their counts, so totals may be short: vmtally "
+            "was stopped or starved, or a signal handler forked at the wrong moment");
     if (has_changed(&spool->nested, LOAD(spool->shared->nested)))
-        gap("the command ran another vmtally without BPF, whose own command is left out", context);
+        gap(context, LASTING,
+            "the command ran another vmtally without BPF, whose own command is left out");
     if (!spool_file_is_there(&spool->file))
-        gap("vmtally's spool file was removed, so the interpreters that started afterwards are "
-            "left out",
-            context);
+        gap(context, LASTING,
+            "vmtally's spool file was removed, so the interpreters that started afterwards are "
+            "left out");
 }

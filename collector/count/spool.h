@@ -7,6 +7,7 @@
 
 #include <vmtally/spool.h>
 
+#include "base/gap.h"
 #include "base/hash.h"
 #include "base/strings.h"
 
@@ -38,6 +39,6 @@ int spool_fd(const struct spool *spool);
 struct post *spool_take(struct spool *spool);
 
 /* Tells of each way in which counts have been missed since the last call. */
-void spool_report(struct spool *spool, void (*gap)(const char *why, void *context), void *context);
+void spool_report(struct spool *spool, gap_visitor *gap, void *context);
 
 #endif

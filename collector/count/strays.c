@@ -211,7 +211,7 @@ void strays_report(struct strays *strays, bool last)
 
         if (seen->warning && (gone || now - seen->since > (last ? LAST_START_UP : START_UP) ||
                               (last && !proc_is_running(seen->pid)))) {
-            strays->plan.gap(seen->warning, strays->plan.context);
+            strays->plan.gap(strays->plan.context, LASTING, seen->warning);
             acquit(seen);
         }
         if (gone)

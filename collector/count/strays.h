@@ -10,7 +10,7 @@ struct strays_plan {
     const char *program; /* COMMAND's first word */
     const struct spool *spool;
     const struct senders *senders;
-    void (*gap)(const char *why, void *context); /* names the interpreter and the remedy */
+    gap_visitor *gap;
     void *context;
 };
 

@@ -66,9 +66,9 @@ struct scan {
     int error;     /* that ends the run, and has been reported */
 };
 
-static void on_agent_gap(const char *why, void *placer)
+static void on_agent_gap(void *placer, enum extent extent, const char *why)
 {
-    placer_report_gap(placer, PASSING, "%s", why);
+    placer_report_gap(placer, extent, "%s", why);
 }
 
 /* The probes come first, so the agent counts from the moment that it is loaded. */
@@ -282,7 +282,6 @@ void discovery_close(struct discovery *discovery)
     agents_finish(discovery->placer.agents);
     binaries_free(discovery->binaries);
     news_close(discovery->news);
-    strings_clear(&discovery->placer.left_out);
     free(discovery);
 }
 
@@ -360,11 +359,6 @@ void discovery_update(struct discovery *discovery, bool last)
 void discovery_scan_soon(struct discovery *discovery)
 {
     discovery->scan_due = 0;
-}
-
-const struct strings *discovery_left_out(const struct discovery *discovery)
-{
-    return &discovery->placer.left_out;
 }
 
 const struct news *discovery_news(const struct discovery *discovery)

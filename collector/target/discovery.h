@@ -3,7 +3,6 @@
 #ifndef TARGET_DISCOVERY_H
 #define TARGET_DISCOVERY_H
 
-#include "base/strings.h"
 #include "target/binaries.h"
 #include "target/hooks.h"
 #include "target/scope.h"
@@ -24,7 +23,6 @@ uint64_t discovery_due(const struct discovery *discovery);
 void discovery_update(struct discovery *discovery, bool last);
 
 void discovery_scan_soon(struct discovery *discovery);
-const struct strings *discovery_left_out(const struct discovery *discovery);
 
 const struct news *discovery_news(const struct discovery *discovery); /* may be NULL */
 const struct binaries *discovery_binaries(const struct discovery *discovery);

@@ -2,6 +2,7 @@
 #ifndef TARGET_HOOKS_H
 #define TARGET_HOOKS_H
 
+#include "base/gap.h"
 #include "elf/binary.h"
 #include "target/options.h"
 
@@ -26,8 +27,7 @@ struct target_hooks {
     /* A target that was running before its file was attached. May repeat.
      * `anchor` is 0 if the file is the agent, which the process has yet to load. */
     int (*found)(void *context, const struct binary *binary, pid_t pid, uint64_t anchor);
-    /* Something has been missed. `why` is a warning for the user. */
-    void (*gap)(void *context, const char *why);
+    gap_visitor *gap;
     void *context;
 };
 

@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define LEFT_OUT_LIMIT 8
-
 void placer_report_gap(struct placer *placer, enum extent extent, const char *format, ...)
 {
     char why[PATH_MAX + 256];
@@ -16,9 +14,7 @@ void placer_report_gap(struct placer *placer, enum extent extent, const char *fo
     va_start(arguments, format);
     vsnprintf(why, sizeof(why), format, arguments);
     va_end(arguments);
-    if (extent == LASTING && placer->left_out.count < LEFT_OUT_LIMIT)
-        strings_insert(&placer->left_out, why);
-    placer->hooks.gap(placer->hooks.context, why);
+    placer->hooks.gap(placer->hooks.context, extent, why);
 }
 
 static bool *attached(struct placer *placer, unsigned binary, pid_t pid)

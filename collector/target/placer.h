@@ -5,7 +5,6 @@
 
 #include "agent/agents.h"
 #include "base/message.h"
-#include "base/strings.h"
 #include "target/binaries.h"
 #include "target/hooks.h"
 
@@ -24,13 +23,10 @@ struct placer {
     bool per_process; /* links name a PID */
     bool started;     /* from now on, a file that is attached is late */
 
-    struct strings left_out; /* the lasting gaps */
-    unsigned swept;          /* the number that the sweep has come to */
-    unsigned evicted;        /* and the search for room */
+    unsigned swept;   /* the number that the sweep has come to */
+    unsigned evicted; /* and the search for room */
     struct placement placements[BINARIES_LIMIT + 1];
 };
-
-enum extent { PASSING, LASTING };
 
 PRINTF_LIKE(3, 4)
 void placer_report_gap(struct placer *placer, enum extent extent, const char *format, ...);

@@ -276,11 +276,6 @@ bool targets_mark_again(const struct targets *targets, pid_t pid)
     return true;
 }
 
-const struct strings *targets_left_out(const struct targets *targets)
-{
-    return discovery_left_out(targets->discovery);
-}
-
 void targets_scan_again(struct targets *targets)
 {
     discovery_scan_soon(targets->discovery);

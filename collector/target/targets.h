@@ -11,7 +11,6 @@
 
 #include <limits.h>
 
-#include "base/strings.h"
 #include "filter.h"
 #include "target/binaries.h"
 #include "target/hooks.h"
@@ -51,9 +50,6 @@ int targets_follow(const struct targets *targets);
 /* Gives the mark back to a process that has lost it, for its descendants' sake.
  * False if it has not lost it, or is no longer ours. */
 bool targets_mark_again(const struct targets *targets, pid_t pid);
-
-/* Those of the gaps so far that last for the rest of the run. */
-const struct strings *targets_left_out(const struct targets *targets);
 
 /* Has the `found` hook called again for each target, soon. */
 void targets_scan_again(struct targets *targets);

@@ -97,10 +97,11 @@ static int on_found(void *context, const struct binary *binary, pid_t pid, uint6
     return 0;
 }
 
-static void on_gap(void *context, const char *why)
+static void on_gap(void *context, enum extent extent, const char *why)
 {
     struct tracer *tracer = context;
 
+    (void)extent;
     tracer->came_late |= !strstr(why, "is left out");
     if (strings_contains(&tracer->gaps, why))
         return;

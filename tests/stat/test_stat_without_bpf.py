@@ -130,6 +130,18 @@ subprocess.run([sys.executable, "-I", "-c", "import time; time.sleep(1.5)"])
     assert warned(result, f"{python.path.resolve()} ", "drop -I")
 
 
+@pytest.mark.parametrize("under", [pytest.param((), marks=pytest.mark.bpf), UNPRIVILEGED],
+                         ids=["bpf", "unprivileged"])
+def test_a_python_without_the_agent_marks_every_interval_until_it_ends(spawn, under):
+    program = "import subprocess, sys; subprocess.run([sys.executable, '-I', '-c', 'input()'])"
+    collector = spawn(*under, COLLECTOR, "stat", "-I", 50, "-f", "json", "--", stock.find("3.14"),
+                      "-c", program)
+    results = (json.loads(line) for line in iter(collector.stderr.read, None) if line[0] == "{")
+    first = next(result for result in results if not result["exact"])
+    for result in (first, next(results), next(results), next(results)):
+        assert warned(result, "is left out", "drop -I")
+
+
 def test_intervals_add_up(host, tmp_path):
     vmtally("stat", *BY_FUNCTION, "-I", 10, "-o", tmp_path / "out.json", "--", host,
             *doing("import time\nfor _ in range(20): ticks(1000); time.sleep(0.01)"),
