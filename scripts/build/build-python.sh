@@ -16,11 +16,14 @@ destination=$(realpath -m "$3")
 # The install is relocatable; this prefix is only where the package puts it.
 prefix=/usr/lib/vmtally/python
 optimize='-DNDEBUG -O3 -Wall'
+quick='-DNDEBUG -Og -Wall'
 pgo=(--enable-optimizations --with-lto)
 # What a training run never reaches is compiled for size, so a few of its tests run again, counted.
 again='-m test --pgo test_difflib test_json test_ordered_dict test_pprint test_xml_etree'
-training="-m test --pgo && ./python -Xvmtally=vm $again"
-training+=" && ./python -Xvmtally=events,bytecodes,allocs -Xvmtally_by=stack,detail $again"
+# shellcheck disable=SC2016  # CPython's Makefile expands it, to tell clang where profiles go
+python='$(LLVM_PROF_FILE) ./python'
+training="-m test --pgo && $python -Xvmtally=vm $again"
+training+=" && $python -Xvmtally=events,bytecodes,allocs -Xvmtally_by=stack,detail $again"
 case $variant in
 stock) flags=() ;;
 pystats) flags=(--enable-pystats) ;;
@@ -28,11 +31,12 @@ stock-pgo) flags=("${pgo[@]}") ;;
 probed) flags=(--enable-vmtally) ;;
 probed-pgo) flags=(--enable-vmtally "${pgo[@]}" "PROFILE_TASK=$training") ;;
 probed-debug) flags=(--enable-vmtally --with-pydebug) optimize='-g -Og -Wall' ;;
-# Only tests use this one, so it is built for a short wait, not for speed.
+# Only tests use these two, so they are built for a short wait, not for speed.
+pystats-quick) flags=(--enable-pystats --without-ensurepip) optimize=$quick ;;
 probed-shared)
     flags=(--enable-vmtally --enable-shared --disable-test-modules --without-ensurepip
         "LDFLAGS=-Wl,-rpath,'\$\$ORIGIN/../lib'")
-    optimize='-DNDEBUG -O1 -Wall'
+    optimize=$quick
     ;;
 *) die "unknown variant $variant" ;;
 esac
@@ -89,13 +93,15 @@ compile() {
     "${make[@]}"
 }
 
-# The library is installed and byte-compiled once; later runs renew the binaries.
+# The library is installed and byte-compiled once; later runs renew the binaries. CPython's tests
+# would be most of that work, so they are only copied.
 stage() {
     cd "$tree/obj"
     if [[ -e $tree/staged ]]; then
         make altbininstall sharedinstall inclinstall DESTDIR="$tree/stage"
     else
-        make install DESTDIR="$tree/stage"
+        make install DESTDIR="$tree/stage" TESTSUBDIRS=
+        rsync -a --exclude=__pycache__ ../src/Lib/test "$tree/stage$prefix"/lib/python3.*/
         touch "$tree/staged"
     fi
 }

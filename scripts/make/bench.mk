@@ -3,7 +3,7 @@
 .PHONY: bench
 bench: ## what counting costs; BENCH_OPTIONS=--help lists the options
 	$(call install_packages,build bench)
-	$(Q)$(MAKE) $(AGAIN) all reference stock-pythons
+	$(Q)$(MAKE) $(AGAIN) all $(STOCK_PYTHON) $(OPTIMIZED_PYSTATS) stock-pythons
 	$(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m scripts.bench $(BENCH_OPTIONS)
 
 .PHONY: bench-report

@@ -6,8 +6,10 @@ SHARED_PYTHON := $(BUILD)/python-shared/bin/python3
 DEBUG_PYTHON := $(BUILD)/python-debug/bin/python3
 STOCK_PYTHON := $(BUILD)/reference/stock/bin/python3
 PYSTATS_PYTHON := $(BUILD)/reference/pystats/bin/python3
+OPTIMIZED_PYSTATS := $(BUILD)/reference/pystats-optimized/bin/python3
 
-PROBE_INPUTS := $(shell find probes include -type f) scripts/build/patch-cpython.sh $(TARBALL)
+STOCK_INPUTS := scripts/build/build-python.sh $(TARBALL)
+PROBE_INPUTS := $(shell find probes include -type f) scripts/build/patch-cpython.sh $(STOCK_INPUTS)
 build_python = $(Q)V=$(V) HOST_PYTHON=$(HOST_PYTHON) scripts/build/build-python.sh $1 $(TARBALL) \
 	$(@D)/..
 
@@ -20,10 +22,13 @@ $(SHARED_PYTHON): $(PROBE_INPUTS)
 $(DEBUG_PYTHON): $(PROBE_INPUTS)
 	$(call build_python,probed-debug)
 
-$(STOCK_PYTHON): $(TARBALL) $(call choice,PGO)
+$(STOCK_PYTHON): $(STOCK_INPUTS) $(call choice,PGO)
 	$(call build_python,stock$(PGO_SUFFIX))
 
-$(PYSTATS_PYTHON): $(TARBALL)
+$(PYSTATS_PYTHON): $(STOCK_INPUTS)
+	$(call build_python,pystats-quick)
+
+$(OPTIMIZED_PYSTATS): $(STOCK_INPUTS)
 	$(call build_python,pystats)
 
 .PHONY: reference

@@ -2,24 +2,24 @@
 
 PYTEST = VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 # The tests wait for about half of their time.
-LANES ?= $(shell echo $$((2 * $(JOBS))))
-TESTED = all $(BUILD)/decode-block $(SHARED_PYTHON) reference stock-pythons
+SHARDS ?= $(shell echo $$((2 * $(JOBS))))
+# The longest builds come first, so that the others fill the processors at the end.
+TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all $(BUILD)/decode-block
 
-.PHONY: test pytest pytest-in-lanes test-conda test-cpython
+.PHONY: test pytest pytest-in-shards test-conda test-cpython
 test: ## install what is missing, build, and run every check and test
 	$(call install_packages,build lint test unpacked)
-	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) all
-	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) --output-sync lint unit-test
 	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) $(TESTED)
-	$(Q)$(MAKE) $(AGAIN) $(if $(SUDO),pytest,pytest-in-lanes)
+	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) --output-sync lint unit-test
+	$(Q)$(MAKE) $(AGAIN) $(if $(SUDO),pytest,pytest-in-shards)
 
 pytest: $(TESTED) ## the tests in tests/; PYTEST_OPTIONS picks some
 	$(call install_packages,test unpacked)
 	$(Q)$(PYTEST) $(PYTEST_OPTIONS)
 
 # The choice of processes is tested again outside, where PIDs are the kernel's own.
-pytest-in-lanes: $(TESTED)
-	$(Q)VMTALLY_BUILD=$(BUILD) tests/support/lanes.sh $(LANES) env $(PYTEST) $(PYTEST_OPTIONS)
+pytest-in-shards: $(TESTED)
+	$(Q)VMTALLY_BUILD=$(BUILD) tests/support/shards.sh $(SHARDS) env $(PYTEST) $(PYTEST_OPTIONS)
 	$(Q)$(PYTEST) -q tests/stat/test_stat_scope.py
 
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)

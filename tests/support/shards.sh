@@ -1,8 +1,8 @@
 #!/bin/bash
-# usage: lanes.sh COUNT PYTEST_COMMAND...
+# usage: shards.sh COUNT PYTEST_COMMAND...
 #
 # Divides the tests among COUNT runs of pytest. A collector looks at every process that it can see,
-# and a probe belongs to a file. So each lane has a PID namespace, and its own copy of the files
+# and a probe belongs to a file. So each shard has a PID namespace, and its own copy of the files
 # with probes that tests share. That needs root.
 set -euo pipefail
 
@@ -15,7 +15,7 @@ mkdir "$scratch/claims"
 
 # It is the namespace's first process, so it stays to reap the orphans.
 # shellcheck disable=SC2317  # it is exported
-lane() {
+shard() {
     local own=$1 shared
     shift
     for shared in "$build/agent/vmtally.so" "$build/python/bin/python3.13"; do
@@ -25,22 +25,22 @@ lane() {
     "$@" --basetemp="$own/tmp"
     exit
 }
-export -f lane
+export -f shard
 export build
 
-lanes=()
+shards=()
 for ((i = 1; i <= count; i++)); do
     touch "$scratch/$i.log"
-    unshare --pid --fork --kill-child --mount-proc bash -ec 'lane "$@"' lane "$scratch/$i" \
-        "$@" -q -o console_output_style=count -p tests.support.lanes --claims="$scratch/claims" \
+    unshare --pid --fork --kill-child --mount-proc bash -ec 'shard "$@"' shard "$scratch/$i" \
+        "$@" -q -o console_output_style=count -p tests.support.shards --claims="$scratch/claims" \
         >"$scratch/$i.log" 2>&1 &
-    lanes+=($!)
+    shards+=($!)
 done
-trap 'kill -KILL "${lanes[@]}"' INT TERM
+trap 'kill -KILL "${shards[@]}"' INT TERM
 
 status=0
 for ((i = 1; i <= count; i++)); do
-    tail --pid="${lanes[i - 1]}" -n +1 -f "$scratch/$i.log"
-    wait "${lanes[i - 1]}" || status=$?
+    tail --pid="${shards[i - 1]}" -n +1 -f "$scratch/$i.log"
+    wait "${shards[i - 1]}" || status=$?
 done
 exit "$status"

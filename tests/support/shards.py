@@ -1,4 +1,4 @@
-"""A pytest plugin for lanes.sh: the runs that share a --claims folder divide the tests."""
+"""A pytest plugin for shards.sh: the runs that share a --claims folder divide the tests."""
 
 import itertools
 from pathlib import Path
