@@ -49,9 +49,6 @@ log=$tree/build.log
 # Nothing of the caller's make or Python may leak into CPython's build.
 unset MAKEFLAGS MFLAGS MAKELEVEL CC CFLAGS CPPFLAGS LDFLAGS DESTDIR PREFIX VMTALLY
 unset PYTHONHOME PYTHONPATH PYTHONDONTWRITEBYTECODE
-if [[ -d /usr/lib/ccache && $variant != *-pgo ]]; then
-    export PATH=/usr/lib/ccache:$PATH CCACHE_DIR=$CACHE/ccache
-fi
 
 # A digest of everything that we put into the tree.
 inputs() {
