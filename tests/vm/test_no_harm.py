@@ -36,6 +36,24 @@ def test_a_generator_closes_at_the_recursion_limit(python, script):
     assert run_json(python, "-Xvmtally=py_unwind", program) == run_json(STOCK_PYTHON, program) == 1
 
 
+def test_a_long_chain_of_generators_is_cleaned_up_from_a_deep_stack(python, script):
+    program = script("""
+        import json
+        log = []
+        def source():
+            try: yield
+            finally: at(50, lambda: log.append("cleaned"))
+        def stage(more):
+            for item in stage(more - 1) if more else source(): yield item
+        def at(depth, work): return at(depth - 1, work) if depth else work()
+        chain = stage(600); next(chain)
+        at(500, chain.close)
+        print(json.dumps(log))
+    """)
+    assert run_json(STOCK_PYTHON, program) == ["cleaned"]
+    assert run_json(python, "-Xvmtally=py_unwind", program) == ["cleaned"]
+
+
 def test_limited_address_space_stays_the_programs(python, script):
     program = script("""
         import resource, vmtally

@@ -1,13 +1,14 @@
 // Included by Objects/genobject.c. Later releases close a suspended generator
 // without running it only if no tool listens for PY_UNWIND. We count as one,
-// except where running it would raise RecursionError.
-#define VMTALLY_ROOM_TO_CLOSE 8 // the eval loop, and making a GeneratorExit
+// except near a recursion limit: a running generator holds a level while it
+// releases what it was iterating over, whose cleanup may need that level.
+#define VMTALLY_ROOM_TO_CLOSE 100
 
 static inline bool
 vmtally_sees_unwind(PyThreadState *tstate)
 {
     return VMTALLY_THREAD(tstate)->watched & VMT_WANT(PY_UNWIND) &&
-           tstate->py_recursion_remaining > 0 &&
+           tstate->py_recursion_remaining >= VMTALLY_ROOM_TO_CLOSE &&
            tstate->c_recursion_remaining >= VMTALLY_ROOM_TO_CLOSE;
 }
 
