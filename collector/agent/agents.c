@@ -158,7 +158,7 @@ static bool check_answer(const struct agents *agents, const struct request *requ
     }
     if (doorbell_missed_interpreters(request->pid, request->doorbell)) {
         snprintf(words, sizeof(words), "process %d " VMT_MISSED_SUBINTERPRETERS, request->pid);
-        agents->gap(agents->context, PASSING, words);
+        agents->gap(agents->context, LASTING, words);
     }
     return doorbell_is_open(request->pid, request->doorbell);
 }

@@ -37,19 +37,24 @@ static const char *const gap_texts[GAP_COUNT] = {
                        "counts, and shows where frames were left out",
 };
 
+static void add_process(struct affected *affected, pid_t pid)
+{
+    if (affected->last == pid)
+        return;
+    if (!affected->processes++)
+        affected->first = pid;
+    affected->last = pid;
+}
+
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid)
 {
-    if (gaps->kinds[gap].last == pid)
-        return;
-    if (!gaps->kinds[gap].processes++)
-        gaps->kinds[gap].first = pid;
-    gaps->kinds[gap].last = pid;
+    add_process(&gaps->kinds[gap], pid);
 }
 
 void gaps_add_lasting(struct gaps *gaps, enum gap gap, pid_t pid)
 {
-    gaps_add(gaps, gap, pid);
-    gaps->kinds[gap].lasting = pid;
+    add_process(&gaps->kinds[gap], pid);
+    add_process(&gaps->lasting_kinds[gap], pid);
 }
 
 void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid)
@@ -74,20 +79,23 @@ void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings
 
 void gaps_add_other(struct gaps *gaps, enum extent extent, const char *why)
 {
-    if (extent == LASTING && gaps->lasting.count < LASTING_LIMIT)
-        strings_insert(&gaps->lasting, why);
+    if (extent == LASTING &&
+        (gaps->lasting.count >= LASTING_LIMIT || strings_insert(&gaps->lasting, why)))
+        gaps->lasting_unlisted = true;
     if (gaps->others.count >= OTHERS_LIMIT || strings_insert(&gaps->others, why))
         gaps->unlisted = true;
 }
 
 void gaps_next_interval(struct gaps *gaps)
 {
-    struct gaps next = {.drops.watches = gaps->drops.watches};
+    struct gaps next = {
+        .drops.watches = gaps->drops.watches,
+        .unlisted = gaps->lasting_unlisted,
+        .lasting_unlisted = gaps->lasting_unlisted,
+    };
 
-    for (enum gap gap = 0; gap < GAP_COUNT; gap++) {
-        if (gaps->kinds[gap].lasting)
-            gaps_add_lasting(&next, gap, gaps->kinds[gap].lasting);
-    }
+    for (enum gap gap = 0; gap < GAP_COUNT; gap++)
+        next.kinds[gap] = next.lasting_kinds[gap] = gaps->lasting_kinds[gap];
     for (size_t i = 0; i < gaps->lasting.count; i++)
         gaps_add_other(&next, LASTING, gaps->lasting.items[i]);
     gaps_clear(gaps);

@@ -28,20 +28,24 @@ enum gap {
     GAP_COUNT,
 };
 
-/* All zeros is none. However many processes have a gap, it makes one warning. */
+/* However many processes have a gap, it makes one warning. */
+struct affected {
+    uint64_t processes;
+    pid_t first;
+    pid_t last;
+};
+
+/* All zeros is none. */
 struct gaps {
-    struct {
-        uint64_t processes;
-        pid_t first;
-        pid_t last;
-        pid_t lasting; /* one that it has left uncounted, or 0 */
-    } kinds[GAP_COUNT];
-    uint32_t events; /* that were on, for anyone */
+    struct affected kinds[GAP_COUNT];
+    struct affected lasting_kinds[GAP_COUNT]; /* those of them that are left uncounted */
+    uint32_t events;                          /* that were on, for anyone */
     bool has_region;
     struct drops drops;
     struct strings others;  /* whole warnings */
     struct strings lasting; /* the first few of those that last */
     bool unlisted;          /* there were more, without room or memory */
+    bool lasting_unlisted;
 };
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid);

@@ -1,5 +1,6 @@
 """Processes that are running already: -p, -a, wake, and what is left after a detach."""
 
+import json
 import os
 import shutil
 import signal
@@ -12,7 +13,7 @@ import pytest
 from agent.driving import GUEST, rare_in, ticks_in
 from live.test_list import table
 from support import paths, stock
-from support.collector import stat, vmtally
+from support.collector import stat, vmtally, wait_until_counting
 from support.process import run, wait_until
 
 pytestmark = pytest.mark.bpf
@@ -140,6 +141,19 @@ def test_subinterpreters_without_the_agent_are_told_of(guest, attach, made):
         collector = attach("-p", target.pid, *BY_FUNCTION)
         target.do("ticks(3)")
         assert ticks_in(collector.stop()) == 3
+
+
+def test_a_subinterpreter_without_the_agent_marks_every_later_interval(guest, spawn):
+    target = guest(stock.find("3.14"))
+    target.do("globals().update(interpreters=__import__('_interpreters'))")
+    collector = spawn(paths.COLLECTOR, "stat", "-p", target.pid, "-e", "set_class", "-I", 50,
+                      "-f", "json")
+    wait_until_counting(collector)
+    target.order("interpreters.run_string(interpreters.create(), 'import os; os.read(0, 1)')")
+    results = map(json.loads, iter(collector.stdout.read, None))
+    first = next(result for result in results if not result["exact"])
+    for result in (first, next(results), next(results), next(results)):
+        assert "had subinterpreters" in " ".join(result["warnings"])
 
 
 def test_other_tools_work_beside_it(attachable, guest, attach):
