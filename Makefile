@@ -14,7 +14,7 @@ say = @printf '  %-8s %s\n' '$1' '$2'
 .DELETE_ON_ERROR:
 .SECONDARY:
 .PHONY: all clean
-all: ## the collector and the probed interpreter
+all: ## the collector and the patched VM
 
 include scripts/make/source.mk
 include scripts/make/collector.mk
