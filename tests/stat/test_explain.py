@@ -9,7 +9,9 @@ from support.collector import Result, vmtally
 
 pytestmark = pytest.mark.bpf
 
-# Each function gets the same CPU time. A comment marks the line that its finding should name.
+# A comment marks the line that a finding should name. Each function gets the same CPU time, but
+# most of that can go to counting, which is in no share. So the arguments name those that need
+# more, to stay well above the 2% that a finding takes.
 PLANTED = """
     import collections, gc, sys, time
     class Item:
@@ -33,7 +35,7 @@ PLANTED = """
     def search():
         return -1 in LIST  # hot_line
     for step in exceptions, specialization, allocation, imports, class_creation, collect, search:
-        until = time.thread_time() + 0.3
+        until = time.thread_time() + (1.2 if step.__name__ in sys.argv else 0.3)
         while time.thread_time() < until: step()
 """
 MARKED = {line.rpartition("# ")[2]: number
@@ -62,14 +64,14 @@ def places(result):
 
 
 def test_each_problem_is_named_at_its_line(python, script, explain):
-    result = explain("--", python, script(PLANTED))
+    result = explain("--", python, script(PLANTED), "specialization")
     assert places(result) >= set(MARKED.items())
     assert result["exact"] and result["notes"] == []
 
 
 @pytest.mark.parametrize("version", stock.VERSIONS)
 def test_the_agent_finds_all_but_misses_and_says_so(version, script, explain):
-    result = explain("--", stock.find(version), script(PLANTED))
+    result = explain("--", stock.find(version), script(PLANTED), "exceptions")
     lacking = {"specialization"} | ({"gc"} if version == "3.14t" else set())
     assert places(result) >= {place for place in MARKED.items() if place[0] not in lacking}
     assert "missed: gil, specialization" in result["notes"][0]
