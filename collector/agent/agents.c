@@ -1,14 +1,11 @@
 #include "agent/agents.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <vmtally/layout1.h>
 
 #include <vmtally/warnings.h>
 
@@ -18,7 +15,6 @@
 #include "agent/remote.h"
 #include "base/clock.h"
 #include "base/message.h"
-#include "elf/program.h"
 
 #define UPDATE_PERIOD SECOND
 #define LOAD_TIME (5 * SECOND) /* on a machine that is very busy */
@@ -32,6 +28,9 @@ struct request {
     uint64_t begun;    /* when we saw that it had taken up the script or restarted, or 0 */
     uint64_t doorbell; /* once it has answered */
     uint64_t made;
+    /* At the last look, for when it has ended. */
+    struct survey survey;
+    bool restarted;
     uint64_t threads_made[VMT_DOORS]; /* by then, as count_threads() gives them */
     struct request *next;
 };
@@ -41,44 +40,14 @@ struct agents {
     gap_visitor *gap;
     void *context;
     struct guardian *guardian;
-    struct missed *missed; /* NULL where any Python may come and go unasked */
     struct request *requests;
     uint64_t updated;
     size_t asked;
 };
 
-/* It does not know to pass over the agent's folder, whose imports would add to its counts. */
-static bool is_layout1(const char *program)
-{
-    char path[PATH_MAX];
-    int fd = program_resolve(program, path) ? -1 : open(path, O_PATH | O_CLOEXEC);
-    struct binary *binary = NULL;
-    bool is = fd >= 0 && !binary_read(fd, path, &binary) &&
-              binary->layout->header->version == VMT1_VERSION;
-
-    binary_free(binary);
-    if (fd >= 0)
-        close(fd);
-    return is;
-}
-
-/* An empty entry would stand for the current folder. A name with a colon cannot be an entry. */
-void agents_prepare_command(const char *program)
-{
-    const char *before = getenv("PYTHONPATH");
-    char folder[PATH_MAX], *path;
-
-    if (!is_layout1(program) && !files_folder(folder) && !strchr(folder, ':') &&
-        asprintf(&path, "%s%s%s", folder, before && *before ? ":" : "", before ? before : "") > 0) {
-        setenv("PYTHONPATH", path, 1);
-        free(path);
-    }
-}
-
 struct agents *agents_new(const struct reach *reach, gap_visitor *gap, void *context)
 {
     struct agents *agents = malloc(sizeof(*agents));
-    bool has_roots = reach->command || reach->pid_count;
 
     if (!agents)
         return NULL;
@@ -87,9 +56,8 @@ struct agents *agents_new(const struct reach *reach, gap_visitor *gap, void *con
         .gap = gap,
         .context = context,
         .guardian = guardian_new(reach),
-        .missed = has_roots ? missed_new(reach->command, gap, context) : NULL,
     };
-    if (agents->guardian && (agents->missed || !has_roots))
+    if (agents->guardian)
         return agents;
     agents_finish(agents);
     return NULL;
@@ -108,7 +76,6 @@ void agents_finish(struct agents *agents)
     if (!agents)
         return;
     guardian_finish(agents->guardian);
-    missed_free(agents->missed);
     while (agents->requests)
         drop_request(&agents->requests);
     free(agents);
@@ -126,13 +93,9 @@ void agents_note_binary(struct agents *agents, const struct binary *binary)
         guardian_start(agents->guardian);
 }
 
-void agents_note_load(struct agents *agents, const struct news_record *record, const char *path,
-                      int error)
+void agents_note_stock(struct agents *agents)
 {
-    bool matters = error ? error == -ENOEXEC || error == -ENODATA : path_is_agent(path);
-
-    if (agents->missed && matters && missed_note(agents->missed, record, path))
-        guardian_start(agents->guardian);
+    guardian_start(agents->guardian);
 }
 
 static int fail(const struct agents *agents, pid_t pid, const struct survey *survey, int error,
@@ -191,20 +154,26 @@ static void check_new_threads(const struct agents *agents, struct request *reque
     }
 }
 
+/* For one that has begun to load the agent, or has restarted, and has not answered. Returns false.
+ */
+static bool give_up(const struct agents *agents, const struct request *request)
+{
+    return fail(agents, request->pid, &request->survey, request->restarted ? -ESTALE : -ELIBACC,
+                false);
+}
+
 /* Returns whether it is still to be followed. A blocked process may take its time. */
 static bool follow(const struct agents *agents, struct request *request, uint64_t patience)
 {
     struct survey survey;
-    bool restarted;
 
     if (request->doorbell && check_answer(agents, request)) {
         request->begun = 0;
         return true;
     }
-    if (request->doorbell && !doorbell_has_closed(request->pid, request->doorbell))
-        return false;
-    if (survey_process(request->pid, &survey))
-        return false;
+    if ((request->doorbell && !doorbell_has_closed(request->pid, request->doorbell)) ||
+        survey_process(request->pid, &survey))
+        return request->begun && request->restarted && give_up(agents, request);
     if (doorbell_is_open(request->pid, survey.doorbell)) {
         request->begun = 0;
         if (doorbell_is_due(request->pid, survey.doorbell, RING_IF_BEHIND) > 0) {
@@ -215,14 +184,15 @@ static bool follow(const struct agents *agents, struct request *request, uint64_
         check_answer(agents, request);
         return true;
     }
-    restarted = obstacle_has_restarted(request->pid, &survey);
-    if (!request->begun && (restarted || remote_has_begun(request->pid, &survey)))
+    request->restarted = obstacle_has_restarted(request->pid, &survey);
+    request->survey = survey;
+    if (!request->begun && (request->restarted || remote_has_begun(request->pid, &survey)))
         request->begun = clock_now();
     if (!request->begun && !request->doorbell)
         check_new_threads(agents, request, &survey);
     if (!request->begun || clock_now() - request->begun < patience)
         return true;
-    return fail(agents, request->pid, &survey, restarted ? -ESTALE : -ELIBACC, false);
+    return give_up(agents, request);
 }
 
 /* Returns whether any is in the middle of loading. */
@@ -246,8 +216,6 @@ void agents_update(struct agents *agents, bool last)
     if (!last && clock_now() - agents->updated < UPDATE_PERIOD)
         return;
     agents->updated = clock_now();
-    if (agents->missed)
-        missed_report(agents->missed, last);
     for (int look = 1; follow_all(agents, look < LAST_LOOKS ? LOAD_TIME : 0) && last; look++) {
         if (look == LAST_LOOKS)
             return;
@@ -279,8 +247,7 @@ int agents_wake(struct agents *agents, const struct binary *binary, pid_t pid, b
     err = doorbell_ring(pid, survey.doorbell, RING_IF_BEHIND);
     if (err)
         return fail(agents, pid, &survey, err, strict && err != -ESRCH);
-    if (agents->reach.pid_count)
-        add_request(agents, pid, &survey);
+    add_request(agents, pid, &survey);
     return 0;
 }
 

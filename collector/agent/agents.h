@@ -1,16 +1,13 @@
-/* The agent's part in a run: it gets into a COMMAND through the environment, and into a named
- * process by a script; it is woken when probes have come, and again when they have gone. */
+/* The agent's part in running processes: it gets into a named one by a script; it is woken when
+ * probes have come, and again when they have gone. */
 #ifndef AGENT_AGENTS_H
 #define AGENT_AGENTS_H
 
 #include "agent/files.h"
-#include "agent/missed.h"
 #include "agent/reach.h"
 #include "agent/survey.h"
+#include "base/gap.h"
 #include "elf/binary.h"
-
-/* In the process that is about to become COMMAND. */
-void agents_prepare_command(const char *program);
 
 struct agents;
 
@@ -23,9 +20,8 @@ void agents_finish(struct agents *agents);
 /* For each file, before its probes are placed. */
 void agents_note_binary(struct agents *agents, const struct binary *binary);
 
-/* For the news of each mapping, with the result of reading its file. */
-void agents_note_load(struct agents *agents, const struct news_record *record, const char *path,
-                      int error);
+/* For when a target starts a Python that can take the agent. */
+void agents_note_stock(struct agents *agents);
 
 /* Call it often, after reading the news, and with `last` at the end of the run. */
 void agents_update(struct agents *agents, bool last);

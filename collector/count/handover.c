@@ -21,6 +21,7 @@ struct handover {
     struct binaries *binaries;
     struct spool *spool;
     struct senders *senders;
+    struct missed *missed;
     struct strays *strays;
     uint64_t due;
 };
@@ -39,6 +40,13 @@ static void on_notice(void *context, const struct notice *notice)
     if (notice->kind == NOTICE_ANNOUNCED)
         strays_clear(handover->strays, (pid_t)notice->pid);
     ledger_notice(handover->ledger, notice);
+}
+
+static void catch_up(void *context)
+{
+    struct handover *handover = context;
+
+    feed_deliver_notices(&handover->ledger->feed);
 }
 
 static int add_names(struct strings *names, const struct vmt_layout *layout, struct vmt_wants wants)
@@ -89,9 +97,11 @@ int handover_open(const struct target_options *target, pid_t command, const stru
         return err;
     handover->senders = senders_new(
         &(struct senders_plan){handover->spool, handover->binaries, on_notice, on_gap, handover});
-    handover->strays = strays_new(&(struct strays_plan){
-        command, target->command[0], handover->spool, handover->senders, on_gap, handover});
-    if (!handover->senders || !handover->strays)
+    handover->missed = missed_new(&(struct missed_plan){true, NULL, on_gap, catch_up, handover});
+    if (handover->senders && handover->missed)
+        handover->strays = strays_new(&(struct strays_plan){
+            command, target->command[0], handover->spool, handover->senders, handover->missed});
+    if (!handover->strays)
         return message_error(-ENOMEM, "out of memory");
     ledger->binaries = handover->binaries;
     ledger->feed = senders_feed(handover->senders);
@@ -103,6 +113,7 @@ void handover_close(struct handover *handover)
     if (!handover)
         return;
     strays_free(handover->strays);
+    missed_free(handover->missed);
     senders_free(handover->senders);
     spool_close(handover->spool);
     binaries_free(handover->binaries);
@@ -148,13 +159,21 @@ static void await_orphans(struct handover *handover)
     }
 }
 
+void handover_settle(struct handover *handover)
+{
+    strays_look(handover->strays);
+    missed_settle(handover->missed);
+}
+
 void handover_update(struct handover *handover, bool last)
 {
-    if (last || clock_now() >= handover->due)
+    if (clock_now() >= handover->due)
         look_for_strays(handover);
-    feed_deliver_notices(&handover->ledger->feed);
-    strays_report(handover->strays, last);
-    if (last)
+    catch_up(handover);
+    missed_update(handover->missed);
+    if (last) {
+        handover_settle(handover);
         await_orphans(handover);
+    }
     spool_report(handover->spool, on_gap, handover);
 }

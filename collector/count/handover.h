@@ -17,5 +17,6 @@ void handover_close(struct handover *handover); /* after the ledger; NULL is fin
 int handover_fd(const struct handover *handover);
 uint64_t handover_due(const struct handover *handover);
 void handover_update(struct handover *handover, bool last);
+void handover_settle(struct handover *handover); /* as missed_settle() */
 
 #endif

@@ -228,6 +228,12 @@ static void read_ledger(struct session *session)
     /* A process announces its block only once. */
     if (ledger->gaps.drops.notices)
         targets_scan_again(session->targets);
+    if (session->stopped)
+        return;
+    if (session->handover)
+        handover_settle(session->handover);
+    else
+        targets_settle(session->targets);
 }
 
 void session_guard(struct session *session, bool on)

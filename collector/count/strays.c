@@ -6,12 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "agent/missed.h"
-#include "base/clock.h"
 #include "base/text.h"
-
-#define START_UP (5 * SECOND)      /* on a machine that is very busy */
-#define LAST_START_UP (SECOND / 2) /* at the end of a run, when there is no later look */
 
 /* Any process of the machine. */
 struct seen {
@@ -21,8 +16,6 @@ struct seen {
     uint64_t round; /* the last look that found it */
     uint64_t stack; /* which differs after an exec */
     uint64_t looks; /* at this program */
-    char *warning;  /* to be given unless it announces itself */
-    uint64_t since;
     UT_hash_handle hh;
 };
 
@@ -54,29 +47,14 @@ static struct seen *add(struct strays *strays, pid_t pid, bool is_ours)
     return NULL;
 }
 
-static void acquit(struct seen *seen)
-{
-    free(seen->warning);
-    seen->warning = NULL;
-}
-
 static void forget(struct strays *strays, struct seen *seen)
 {
     HASH_DEL(strays->table, seen); /* NOLINT(clang-analyzer-unix.Malloc) */
-    acquit(seen);
     free(seen);
 }
 
-/* A later look at the same program knows better. */
-static void suspect(struct seen *seen, const char *warning)
-{
-    if (!seen->warning)
-        seen->since = clock_now();
-    acquit(seen);
-    seen->warning = strdup(warning);
-}
-
-static void suspect_python(struct seen *seen, const struct python *python, bool has_probes)
+static void suspect_python(const struct strays *strays, pid_t pid, const struct python *python,
+                           bool has_probes)
 {
     char why[MISSED_WORDS_SIZE], name[PYTHON_NAME_SIZE];
 
@@ -87,7 +65,7 @@ static void suspect_python(struct seen *seen, const struct python *python, bool 
                  python->path, python_name(python, name));
     else
         missed_words(python, true, why);
-    suspect(seen, why);
+    missed_suspect(strays->plan.missed, pid, why);
 }
 
 struct strays *strays_new(const struct strays_plan *plan)
@@ -102,7 +80,7 @@ struct strays *strays_new(const struct strays_plan *plan)
     }
     strays->plan = *plan;
     if (!survey_program(plan->program, &python))
-        suspect_python(command, &python, python.patched);
+        suspect_python(strays, plan->command, &python, python.patched);
     return strays;
 }
 
@@ -125,7 +103,7 @@ static bool shares_our_pids(pid_t pid)
 }
 
 /* Its name is all that we may know of another user's process. */
-static void suspect_by_name(struct seen *seen)
+static void suspect_by_name(const struct strays *strays, const struct seen *seen)
 {
     char name[32], why[192];
 
@@ -136,10 +114,10 @@ static void suspect_by_name(struct seen *seen)
              "a process named %s is left out: it ran as another user; run "
              "vmtally with sudo",
              name);
-    suspect(seen, why);
+    missed_suspect(strays->plan.missed, seen->pid, why);
 }
 
-static void examine(struct seen *seen)
+static void examine(const struct strays *strays, struct seen *seen)
 {
     struct proc_stat before, after;
     struct survey survey;
@@ -155,13 +133,13 @@ static void examine(struct seen *seen)
         return;
     err = survey_process(seen->pid, &survey);
     if (err == -EACCES || err == -EPERM)
-        suspect_by_name(seen);
+        suspect_by_name(strays, seen);
     /* A list of mappings is cut short by an exec or an exit. */
     if (err || proc_stat(seen->pid, &after) || !after.stack || after.stack != before.stack)
         return;
     has_probes = survey.python.patched || survey.doorbell;
     if (!(has_probes && seen->announced) && shares_our_pids(seen->pid))
-        suspect_python(seen, &survey.python, has_probes);
+        suspect_python(strays, seen->pid, &survey.python, has_probes);
 }
 
 /* An orphan is known by the spool's address, and one that has lost that by its parent. */
@@ -181,40 +159,27 @@ static int look_at(pid_t pid, void *context)
         return 0;
     seen->round = strays->round;
     if (seen->is_ours && !senders_await(strays->plan.senders, pid))
-        examine(seen);
+        examine(strays, seen);
     return 0;
 }
 
 void strays_look(struct strays *strays)
 {
+    struct seen *seen, *next;
+
     strays->round++;
     proc_visit(look_at, strays);
+    HASH_ITER (hh, strays->table, seen, next) {
+        if (seen->round != strays->round)
+            forget(strays, seen);
+    }
 }
 
 void strays_clear(struct strays *strays, pid_t pid)
 {
     struct seen *seen = find(strays, pid) ?: add(strays, pid, true);
 
-    if (!seen)
-        return;
-    seen->is_ours = seen->announced = true;
-    acquit(seen);
-}
-
-void strays_report(struct strays *strays, bool last)
-{
-    uint64_t now = clock_now();
-    struct seen *seen, *next;
-
-    HASH_ITER (hh, strays->table, seen, next) {
-        bool gone = seen->round != strays->round;
-
-        if (seen->warning && (gone || now - seen->since > (last ? LAST_START_UP : START_UP) ||
-                              (last && !proc_is_running(seen->pid)))) {
-            strays->plan.gap(strays->plan.context, LASTING, seen->warning);
-            acquit(seen);
-        }
-        if (gone)
-            forget(strays, seen);
-    }
+    if (seen)
+        seen->is_ours = seen->announced = true;
+    missed_clear(strays->plan.missed, pid);
 }

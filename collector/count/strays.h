@@ -4,14 +4,14 @@
 #define COUNT_STRAYS_H
 
 #include "count/senders.h"
+#include "target/missed.h"
 
 struct strays_plan {
     pid_t command;
     const char *program; /* COMMAND's first word */
     const struct spool *spool;
     const struct senders *senders;
-    gap_visitor *gap;
-    void *context;
+    struct missed *missed; /* is given the suspects */
 };
 
 struct strays;
@@ -19,9 +19,8 @@ struct strays;
 struct strays *strays_new(const struct strays_plan *plan); /* NULL without memory */
 void strays_free(struct strays *strays);
 
-/* Look, then deliver the notices and clear each process that has announced itself, then report. */
+/* Look, then deliver the notices and clear each process that has announced itself. */
 void strays_look(struct strays *strays);
 void strays_clear(struct strays *strays, pid_t pid);
-void strays_report(struct strays *strays, bool last);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "target/missed.h"
 #include "target/named.h"
 #include "target/placer.h"
 
@@ -22,6 +23,7 @@ struct discovery {
     struct news *news; /* NULL if the kernel gives none */
     struct binaries *binaries;
     struct placer placer;
+    struct missed *missed;
     uint64_t scanned;
     uint64_t scan_due;
     uint64_t sweep_due;
@@ -66,9 +68,11 @@ struct scan {
     int error;     /* that ends the run, and has been reported */
 };
 
-static void on_agent_gap(void *placer, enum extent extent, const char *why)
+static void on_agent_gap(void *context, enum extent extent, const char *why)
 {
-    placer_report_gap(placer, extent, "%s", why);
+    struct discovery *discovery = context;
+
+    placer_report_gap(&discovery->placer, extent, "%s", why);
 }
 
 /* The probes come first, so the agent counts from the moment that it is loaded. */
@@ -119,6 +123,9 @@ static int scan_process(pid_t pid, void *context)
     if (err == -ENODATA && in_scope && scan->report && !discovery->placer.started &&
         discovery->plan.options->pid_count)
         return scan->error = give_agent(&discovery->placer, pid);
+    if ((err == -ENODATA || err == -ENOEXEC) && in_scope && scan->report &&
+        discovery->plan.options->pid_count)
+        missed_note_process(discovery->missed, pid, err == -ENODATA);
     if (err) {
         char what[32];
 
@@ -134,7 +141,8 @@ static int scan_process(pid_t pid, void *context)
         err = hooks->found(hooks->context, binary, pid, anchor);
         if (!err)
             err = agents_wake(discovery->placer.agents, binary, pid,
-                              discovery->placer.per_process && !discovery->placer.started);
+                              target_is_strict(discovery->plan.options) &&
+                                  !discovery->placer.started);
     }
     scan->error = err < 0 && !discovery->placer.started ? err : 0;
     return scan->error;
@@ -194,6 +202,19 @@ static void note_unreachable(struct discovery *discovery, const struct news_reco
     discovery->scan_due = clock_earlier(discovery->scan_due, clock_now() + SCAN_PERIOD);
 }
 
+/* An old Python may have too little data to be told of for each process. */
+static void note_stock(struct discovery *discovery, const struct news_record *record,
+                       const char *path)
+{
+    const struct python *python =
+        discovery->plan.options->all ? NULL : missed_note_load(discovery->missed, record, path);
+
+    if (python && python_takes_agent(python))
+        agents_note_stock(discovery->placer.agents);
+    else if (python)
+        news_forget(discovery->news, &(struct load_key){record->file, .kind = NEWS_CODE});
+}
+
 static void on_load(struct discovery *discovery, const struct news_record *record, const char *path)
 {
     const struct binary *binary;
@@ -201,8 +222,8 @@ static void on_load(struct discovery *discovery, const struct news_record *recor
 
     if (err == -E2BIG && placer_make_room(&discovery->placer))
         err = binaries_of_load(discovery->binaries, record, path, &binary);
-    if (discovery->placer.started)
-        agents_note_load(discovery->placer.agents, record, path, err);
+    if (path_is_agent(path) || (discovery->placer.started && (err == -ENOEXEC || err == -ENODATA)))
+        note_stock(discovery, record, path);
     if (err == -ESTALE)
         note_unreachable(discovery, record, path);
     else if (err)
@@ -241,6 +262,19 @@ static void on_news(const struct news_record *record, const char *path, void *co
     }
 }
 
+static void read_news(void *context)
+{
+    struct discovery *discovery = context;
+
+    if (!discovery->news || news_read(discovery->news))
+        return;
+    placer_report_gap(
+        &discovery->placer, PASSING,
+        "the collector fell behind the programs being started, so an interpreter that "
+        "it did not know may have been missed");
+    discovery->scan_due = clock_earlier(discovery->scan_due, discovery->scanned + SCAN_PERIOD);
+}
+
 int discovery_open(const struct targets_plan *plan, struct scope *scope, struct discovery **opened)
 {
     const struct target_options *options = plan->options;
@@ -258,8 +292,10 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->sweep_due = plan->options->all && !plan->is_probeless ? 0 : NEVER;
     discovery->news = plan->without_bpf ? NULL : news_open(plan->options, on_news, discovery);
     discovery->binaries = binaries_new(discovery->news);
-    discovery->placer.agents = agents_new(&reach, on_agent_gap, &discovery->placer);
-    if (!discovery->binaries || !discovery->placer.agents)
+    discovery->placer.agents = agents_new(&reach, on_agent_gap, discovery);
+    discovery->missed = missed_new(&(struct missed_plan){
+        options->command, options->all ? scope : NULL, on_agent_gap, read_news, discovery});
+    if (!discovery->binaries || !discovery->placer.agents || !discovery->missed)
         return message_error(-ENOMEM, "out of memory");
     /* The news, whose filter stays empty, then only remember the names of cgroups. */
     if (plan->is_probeless)
@@ -280,6 +316,7 @@ void discovery_close(struct discovery *discovery)
     if (!discovery)
         return;
     agents_finish(discovery->placer.agents);
+    missed_free(discovery->missed);
     binaries_free(discovery->binaries);
     news_close(discovery->news);
     free(discovery);
@@ -342,18 +379,18 @@ void discovery_update(struct discovery *discovery, bool last)
         placer_let_go(&discovery->placer, binary);
         discovery_scan_soon(discovery);
     }
-    if (discovery->news && !news_read(discovery->news)) {
-        placer_report_gap(
-            &discovery->placer, PASSING,
-            "the collector fell behind the programs being started, so an interpreter that "
-            "it did not know may have been missed");
-        discovery->scan_due = clock_earlier(discovery->scan_due, discovery->scanned + SCAN_PERIOD);
-    }
+    read_news(discovery);
     if (clock_now() >= discovery->scan_due)
         scan_processes((struct scan){discovery, .report = true});
     if (clock_now() >= discovery->sweep_due && placer_sweep(&discovery->placer))
         discovery->sweep_due = clock_now() + SWEEP_PERIOD;
+    (last ? missed_settle : missed_update)(discovery->missed);
     agents_update(discovery->placer.agents, last);
+}
+
+void discovery_settle(struct discovery *discovery)
+{
+    missed_settle(discovery->missed);
 }
 
 void discovery_scan_soon(struct discovery *discovery)

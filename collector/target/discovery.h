@@ -22,6 +22,7 @@ int discovery_rewrites_fd(const struct discovery *discovery);
 uint64_t discovery_due(const struct discovery *discovery);
 void discovery_update(struct discovery *discovery, bool last);
 
+void discovery_settle(struct discovery *discovery); /* as missed_settle() */
 void discovery_scan_soon(struct discovery *discovery);
 
 const struct news *discovery_news(const struct discovery *discovery); /* may be NULL */

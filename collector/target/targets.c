@@ -276,6 +276,11 @@ bool targets_mark_again(const struct targets *targets, pid_t pid)
     return true;
 }
 
+void targets_settle(struct targets *targets)
+{
+    discovery_settle(targets->discovery);
+}
+
 void targets_scan_again(struct targets *targets)
 {
     discovery_scan_soon(targets->discovery);

@@ -51,6 +51,9 @@ int targets_follow(const struct targets *targets);
  * False if it has not lost it, or is no longer ours. */
 bool targets_mark_again(const struct targets *targets, pid_t pid);
 
+/* Before an interval ends: has the `gap` hook told of each Python that is running uncounted. */
+void targets_settle(struct targets *targets);
+
 /* Has the `found` hook called again for each target, soon. */
 void targets_scan_again(struct targets *targets);
 

@@ -5,7 +5,6 @@ import ctypes
 import os
 import re
 import signal
-import sys
 from pathlib import Path
 
 import pytest
@@ -118,12 +117,9 @@ class Box:
 
     def __init__(self, cleanup):
         holder = cleanup.enter_context(Child(
-            "unshare", "--pid", "--fork", "--mount-proc", sys.executable, "-c",
-            "import signal, subprocess, sys\n"
-            "subprocess.run(['mount', '-t', 'tmpfs', 'none', sys.argv[1]], check=True)\n"
-            "signal.signal(signal.SIGCHLD, signal.SIG_IGN)\n"
-            "print(flush=True)\n"
-            "signal.pause()", paths.PROBED_INSTALL / "bin"))
+            "unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec",
+            'mount -t tmpfs none "$0"; echo; exec env --ignore-signal=CHLD sleep infinity',
+            paths.PROBED_INSTALL / "bin"))
         assert holder.stdout.read() == "", holder.stderr.rest()
         self.pid = holder.pid
         self._pids = cleanup.enter_context(open(f"/proc/{holder.pid}/ns/pid_for_children"))
