@@ -220,9 +220,10 @@ int on_tick(struct bpf_perf_event_data *ctx)
     __u32 pid = current_pid();
     struct sample_tick *tick;
     struct process *process;
-    __u64 depth;
+    __u64 running = PT_REGS_IP(&ctx->regs), depth;
 
-    if (!is_sampling || !reading || !is_target(pid) || !(process = own_process(pid, AT_TICK)))
+    if (!is_sampling || !reading || !is_target(pid) ||
+        !(process = own_process(pid, AT_TICK, running)))
         return 0;
     if (process->verdict == UNDECIDED)
         process->missed++;
@@ -234,7 +235,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
     tick->program = process->program;
     tick->depth = 0;
     describe_thread(tick);
-    if (marks_counting && is_counting_code(&reading->process, PT_REGS_IP(&ctx->regs)))
+    if (marks_counting && is_counting_code(&reading->process, running))
         tick->flags |= TICK_IS_COUNTING;
     /* A process that is giving up its memory is at no place in Python. */
     if (BPF_CORE_READ(task, mm) && !read_place(reading)) {
@@ -258,7 +259,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     __u32 pid = current_pid();
 
     if (!is_sampling || !inquiry || is_thread(child) || filter.mode == FILTER_PIDS ||
-        !is_target(pid) || !(process = own_process(pid, AT_FORK)))
+        !is_target(pid) || !(process = own_process(pid, AT_FORK, 0)))
         return 0;
     heir = &inquiry->process;
     *heir = *process;

@@ -59,6 +59,7 @@ enum sample_field { SAMPLE_FIELDS(AS_FIELD) SAMPLE_FIELD_COUNT };
 
 /* What _Py_DebugOffsets leaves out, and every version has alike. */
 #define CODE_VERSION_AFTER_FIRST_LINE 24
+#define THREAD_ID_BEFORE_NATIVE_ID 8
 #define STRING_COMPACT_EXTRA 16 /* more bytes before the characters, unless they are ASCII */
 #define TYPE_IS_BYTES (1U << 27)
 #define TYPE_IS_STRING (1U << 28)

@@ -7,7 +7,6 @@
 #define STRING_KIND 0x7
 #define STRING_IS_COMPACT 0x8
 #define STRING_IS_ASCII 0x10
-#define PAGE_BYTES 4096
 #define RECENT_CODES 1024
 
 /* An address is soon reused, but an interpreter gives each code object a version of its own. The
@@ -123,7 +122,8 @@ static __always_inline bool send_string(struct sending *sending, const struct pr
                      (length < SAMPLE_NAME_LENGTH ? length : SAMPLE_NAME_LENGTH) * width, width);
 }
 
-/* Returns the code object's new number, or 0 if it cannot be sent. */
+/* Returns the code object's new number, or 0 if it cannot be sent. A line table that is too large
+ * goes as an empty one, which leaves the function. */
 __noinline __u64 send_code(const struct process *process, const struct code_key *key, __u64 units)
 {
     struct sending *sending = scratch(&sendings, 0);
@@ -138,7 +138,8 @@ __noinline __u64 send_code(const struct process *process, const struct code_key 
     if (!send_string(sending, process, key->file) || !send_string(sending, process, key->name) ||
         !is_instance(process, key->lines, TYPE_IS_BYTES) ||
         !PEEK(size, key->lines + process->offsets[OBJECT_SIZE]) ||
-        !send_part(sending, key->lines + process->offsets[BYTES_DATA], size, 1))
+        !send_part(sending, key->lines + process->offsets[BYTES_DATA],
+                   size > SAMPLE_TABLE_BYTES ? 0 : size, 1))
         return 0;
     if (minor_of(process) == 12)
         send_part(sending, key->address + process->offsets[CODE_UNITS], units * 2, 2);

@@ -21,7 +21,7 @@ struct process {
     __u32 verdict;
     __u32 is_announced;
     __u32 missed;     /* ticks while it was undecided */
-    __u32 patience;   /* NOT_PYTHON holds for so many more ticks... */
+    __u32 ticks_left; /* NOT_PYTHON holds for so many more ticks... */
     __u64 code_pages; /* ...unless a library is loaded */
     __u64 runtime;
     __u64 code_type;
@@ -46,8 +46,8 @@ struct inquiry {
 };
 
 /* A tick can interrupt a fork, so each has its own. */
-enum occasion { AT_TICK, AT_FORK, OCCASIONS };
-SCRATCH(inquiries, struct inquiry, OCCASIONS);
+enum trigger { AT_TICK, AT_FORK, TRIGGERS };
+SCRATCH(inquiries, struct inquiry, TRIGGERS);
 
 const volatile __u32 field_table[SAMPLE_FIELD_COUNT][SAMPLE_MINORS]; /* see sample/offsets.h */
 
@@ -119,15 +119,15 @@ static __always_inline enum verdict read_runtime(struct inquiry *inquiry)
 }
 
 /* Works out `inquiry->process` for the current process. */
-__noinline int decide(struct inquiry *inquiry)
+__noinline int decide(struct inquiry *inquiry, __u64 running)
 {
     struct task_struct *task = current_task();
 
     if (!inquiry)
         return 0;
     inquiry->process.code_pages = BPF_CORE_READ(task, mm, exec_vm);
-    inquiry->process.patience = TICKS_BETWEEN_SEARCHES;
-    find_symbols(&inquiry->search);
+    inquiry->process.ticks_left = TICKS_BETWEEN_SEARCHES;
+    find_symbols(&inquiry->search, running);
     inquiry->process.verdict = read_runtime(inquiry);
     if (inquiry->search.absent) {
         inquiry->process.verdict = UNDECIDED;
@@ -165,17 +165,18 @@ static __always_inline bool needs_search(struct process *process, struct task_st
 {
     if (process->verdict != NOT_PYTHON)
         return process->verdict == UNDECIDED;
-    return (__s32)process->patience-- <= 0 ||
+    return (__s32)process->ticks_left-- <= 0 ||
            process->code_pages != BPF_CORE_READ(task, mm, exec_vm);
 }
 
-/* What is known of the current process, or NULL. CPython is announced as soon as it is found. */
-static __always_inline struct process *own_process(__u32 pid, enum occasion occasion)
+/* What is known of the current process, or NULL. CPython is announced as soon as it is found.
+ * `running` is the address of the thread's machine code, or 0. */
+static __always_inline struct process *own_process(__u32 pid, enum trigger trigger, __u64 running)
 {
     struct task_struct *task = current_task();
     const struct sample_program program = program_of(task, pid);
     struct process *process = find_process(&program);
-    struct inquiry *inquiry = scratch(&inquiries, occasion);
+    struct inquiry *inquiry = scratch(&inquiries, trigger);
 
     if (!inquiry || !BPF_CORE_READ(task, mm))
         return process;
@@ -183,7 +184,7 @@ static __always_inline struct process *own_process(__u32 pid, enum occasion occa
         __builtin_memset(&inquiry->process, 0, sizeof(inquiry->process));
         inquiry->process.program = program;
         inquiry->process.missed = process && process->verdict == UNDECIDED ? process->missed : 0;
-        decide(inquiry);
+        decide(inquiry, running);
         bpf_map_update_elem(&processes, &pid, &inquiry->process, BPF_ANY);
         process = find_process(&program);
     }

@@ -15,14 +15,30 @@
 #define LIBRARIES_LIMIT 4096
 #define CHAIN_LIMIT 256
 #define LIBRARY_NAME_SIZE 512
+#define PAGE_BYTES 4096
 #define TABLES_BYTES (128 << 10) /* from CPython's ELF header to the end of its symbols */
 
-enum symbol { SYMBOL_RUNTIME, SYMBOL_CODE_TYPE, SYMBOL_VERSION, SYMBOL_START, SYMBOL_END, SYMBOLS };
+enum symbol {
+    SYMBOL_RUNTIME,
+    SYMBOL_CODE_TYPE,
+    SYMBOL_VERSION,
+    SYMBOL_START,
+    SYMBOL_END,
+    SYMBOL_GLIBC_DEBUG,
+    SYMBOL_MUSL_DEBUG,
+    SYMBOLS
+};
 
-/* The GNU hashes of _PyRuntime, PyCode_Type and Py_Version, and of the patched VM's
- * _PyVmtally_CodeStart and _PyVmtally_CodeEnd. */
-static const __u32 symbol_hashes[SYMBOLS] = {0x88b5a111, 0x72bde1ca, 0x433d953, 0xc8aa2f9e,
-                                             0xdc376627};
+/* The GNU hashes of their names. */
+static const __u32 symbol_hashes[SYMBOLS] = {
+    0x88b5a111, /* _PyRuntime */
+    0x72bde1ca, /* PyCode_Type */
+    0x0433d953, /* Py_Version */
+    0xc8aa2f9e, /* _PyVmtally_CodeStart */
+    0xdc376627, /* _PyVmtally_CodeEnd */
+    0x5475103c, /* _r_debug */
+    0x4e699bb4, /* _dl_debug_addr */
+};
 
 /* The start of struct link_map, which <link.h> makes public. */
 struct library {
@@ -36,6 +52,7 @@ struct search {
     __u64 addresses[SYMBOLS];
     __u64 absent; /* an address that could not be read, which leaves the answer open */
 
+    __u64 running; /* the address of the thread's machine code */
     __u64 headers;
     __u64 debug; /* struct r_debug */
     struct library library;
@@ -45,7 +62,7 @@ struct search {
     __u32 index;
     __u32 symbol;
     char name[LIBRARY_NAME_SIZE];
-    bool is_python;
+    bool is_likely; /* to hold CPython, so that its tables are worth asking for */
 };
 
 /* The search is in a map, where the verifier does not follow each value through the loops. */
@@ -155,11 +172,18 @@ static long match_name(__u32 at, struct searching *searching)
         if (search->name[start + i] != stem[i])
             return 0;
     }
-    search->is_python = true;
+    search->is_likely = true;
     return 1;
 }
 
-/* Other libraries are left alone, as their tables are seldom in memory. */
+static __always_inline bool has_all_symbols(const struct search *search)
+{
+    return search->addresses[SYMBOL_RUNTIME] && search->addresses[SYMBOL_CODE_TYPE] &&
+           search->addresses[SYMBOL_VERSION];
+}
+
+/* Searches the program, a libpython and the library that the thread is in. The others are left
+ * alone, as their tables are seldom in memory. */
 static long try_library(__u32 step, struct searching *searching)
 {
     struct search *search = searching->search;
@@ -169,12 +193,15 @@ static long try_library(__u32 step, struct searching *searching)
         return 1;
     size = bpf_probe_read_user_str(search->name, sizeof(search->name),
                                    (const void *)search->library.name);
-    search->is_python = false;
+    search->is_likely = !step;
     if (size > 0)
         bpf_loop(size, match_name, searching, 0);
-    if (search->is_python)
+    if (search->is_likely ||
+        (search->library.bias <= search->running && search->running < search->library.dynamic))
         search_library(search);
-    return search->is_python && search->addresses[SYMBOL_RUNTIME];
+    if (!search->is_likely)
+        search->absent = 0;
+    return search->absent || has_all_symbols(search);
 }
 
 static __always_inline __u64 program_headers(struct mm_struct *memory)
@@ -192,7 +219,7 @@ static __always_inline __u64 program_headers(struct mm_struct *memory)
 }
 
 /* Fills in `addresses` and `absent`. */
-__noinline int find_symbols(struct search *search)
+__noinline int find_symbols(struct search *search, __u64 running)
 {
     struct task_struct *task = current_task();
     struct searching searching = {search};
@@ -200,15 +227,21 @@ __noinline int find_symbols(struct search *search)
     if (!search)
         return 0;
     __builtin_memset(search, 0, offsetof(struct search, name));
+    search->running = running;
     search->headers = program_headers(BPF_CORE_READ(task, mm));
+    search->library.bias = search->headers & -PAGE_BYTES; /* if it has no PT_PHDR, as ld.so */
     if (search->headers)
         bpf_loop(HEADERS_LIMIT, read_header, &searching, 0);
     if (search->library.dynamic)
         search_library(search);
+    if (search->absent || has_all_symbols(search))
+        return 0;
+    /* After `ld.so python`, the kernel knows only of the dynamic linker, which has no DT_DEBUG. */
+    search->debug = search->debug ?: search->addresses[SYMBOL_GLIBC_DEBUG];
+    if (!search->debug && search->addresses[SYMBOL_MUSL_DEBUG])
+        LOOK(search, search->debug, search->addresses[SYMBOL_MUSL_DEBUG]);
     /* struct r_debug has an int, and then the first library. */
-    if (!search->absent && search->debug && LOOK(search, search->library.next, search->debug + 8) &&
-        !(search->addresses[SYMBOL_RUNTIME] && search->addresses[SYMBOL_CODE_TYPE] &&
-          search->addresses[SYMBOL_VERSION]))
+    if (search->debug && LOOK(search, search->library.next, search->debug + 8))
         bpf_loop(LIBRARIES_LIMIT, try_library, &searching, 0);
     return 0;
 }

@@ -6,6 +6,17 @@
 
 #define THREADS_LIMIT 16384
 
+struct thread_struct {
+    unsigned long fsbase; /* x86-64 */
+    struct {
+        unsigned long tp_value;
+    } uw; /* aarch64 */
+} RELOCATED;
+
+struct task_struct___registers {
+    struct thread_struct thread;
+} RELOCATED;
+
 /* A thread has a state in each interpreter that it has entered, and one at most is active. */
 enum rank { NOT_OURS, IDLE, IN_PYTHON, ACTIVE };
 
@@ -29,6 +40,7 @@ struct thread {
     __u32 rank;
 
     __u32 id;
+    __u64 pointer;
     __u64 interpreter; /* the next to be searched */
     __u64 candidate;
     __u64 landmark;
@@ -62,19 +74,36 @@ static __always_inline __u32 native_id(void)
     return BPF_CORE_READ(upid, nr);
 }
 
-/* Takes the state if it is the best so far. Returns its thread's ID, or 0. */
+/* pthread_self() is this on x86-64, and less than a page below it on aarch64. */
+static __always_inline __u64 thread_pointer(void)
+{
+    struct task_struct___registers *task = (void *)current_task();
+
+    if (bpf_core_field_exists(task->thread.fsbase))
+        return BPF_CORE_READ(task, thread.fsbase);
+    return BPF_CORE_READ(task, thread.uw.tp_value);
+}
+
+/* Takes the state if it is the best so far. Returns its thread's ID, or 0.
+ *
+ * After a fork that CPython is not told of, as uWSGI's, the first thread's state has the parent's
+ * ID, and only its pthread ID is right. Later threads go by their ID, as they can get the pthread
+ * ID of one that the fork has left behind. */
 static __always_inline __u64 consider(struct thread *thread, const struct process *process,
                                       __u64 state)
 {
-    __u64 id, frame, holder;
+    __u64 ids[2], id, frame, holder;
     __u32 status;
     enum rank rank;
 
-    if (!PEEK(id, state + process->offsets[THREAD_NATIVE_ID]) || id != thread->id ||
-        !PEEK(status, state + process->offsets[THREAD_STATUS]) ||
+    PEEK(ids, state + process->offsets[THREAD_NATIVE_ID] - THREAD_ID_BEFORE_NATIVE_ID);
+    id = ids[1];
+    if (!id || (id != thread->id && thread->pointer - ids[0] >= PAGE_BYTES))
+        return id;
+    if (!PEEK(status, state + process->offsets[THREAD_STATUS]) ||
         (status & (THREAD_IS_BOUND | THREAD_IS_UNBOUND)) != THREAD_IS_BOUND ||
         !PEEK(frame, state + process->offsets[THREAD_FRAME]))
-        return id == thread->id ? 0 : id;
+        return 0;
     /* 3.12 keeps it at the start of a _PyCFrame. If that is unreadable, so is the "frame". */
     holder = frame;
     if (minor_of(process) == 12 && !PEEK(frame, holder))
@@ -119,6 +148,7 @@ __noinline int find_thread(struct thread *thread, const struct process *process)
         return false;
     __builtin_memset(thread, 0, sizeof(*thread));
     thread->id = native_id();
+    thread->pointer = is_thread(current_task()) ? 0 : thread_pointer();
     if (last && !last->owner)
         consider(thread, process, last->state);
     if (thread->rank == ACTIVE)

@@ -49,7 +49,8 @@ static char *script_of(const struct programs *programs, const struct sample_proc
 {
     char room[NEWS_NAMES_SIZE + 1];
     const char *folder = news_join_names(record->folder.names, record->folder.size, room);
-    struct script script = script_of_arguments(record->arguments, record->arguments_size, folder);
+    struct script script = script_of_arguments((pid_t)record->program.pid, record->arguments,
+                                               record->arguments_size, folder);
     pid_t pid = (pid_t)record->parent;
 
     for (int i = 0; script.is_worker && pid && i < GENERATIONS_LIMIT; i++, pid = proc_parent(pid)) {

@@ -12,7 +12,8 @@ struct script {
 };
 
 /* `arguments` are `size` bytes of words, each with its NUL. A file is looked for in `folder`. */
-struct script script_of_arguments(const char *arguments, size_t size, const char *folder);
+struct script script_of_arguments(pid_t pid, const char *arguments, size_t size,
+                                  const char *folder);
 
 /* The same from /proc. The name is NULL if that cannot be read. */
 struct script script_of_process(pid_t pid);

@@ -99,6 +99,16 @@ exec(compile(long, "long", "exec"))
     assert {stack[1] for stack in stacks(result) if stack[-1][0] == "burn"} == {("<module>", 10001)}
 
 
+def test_a_line_table_that_is_too_large_leaves_the_function(python, script):
+    program = script(BURN + """
+table = burn.__code__.co_linetable
+burn.__code__ = burn.__code__.replace(co_linetable=table * (2**21 // len(table) + 1))
+burn(0.1)
+""")
+    assert is_near(sample("line", "--", python, program).rows(CPU, "function", "line")["burn", 0],
+                   10**8)
+
+
 def test_a_deep_stack_keeps_its_inner_frames(python, script):
     program = script(BURN + """
 def down(depth): return down(depth - 1) if depth else burn(0.05)

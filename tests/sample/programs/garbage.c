@@ -93,6 +93,7 @@ static void spoil(PyThreadState *thread, const PyCodeObject *code, enum damage d
     } else {
         thread->next = thread;
         thread->native_thread_id++;
+        thread->thread_id = 1;
     }
 }
 
@@ -132,5 +133,6 @@ void show_frames(PyCodeObject *code, long seed, long rounds, bool anywhere)
         __atomic_store_n(&CURRENT(thread), real, __ATOMIC_SEQ_CST);
         thread->next = saved.next;
         thread->native_thread_id = saved.native_thread_id;
+        thread->thread_id = saved.thread_id;
     }
 }

@@ -78,6 +78,8 @@ static void check_constants(void)
     SAME(*(unsigned char *)&active._status, THREAD_IS_ACTIVE);
     SAME(offsetof(PyCodeObject, co_version) - offsetof(PyCodeObject, co_firstlineno),
          CODE_VERSION_AFTER_FIRST_LINE);
+    SAME(offsetof(PyThreadState, native_thread_id) - offsetof(PyThreadState, thread_id),
+         THREAD_ID_BEFORE_NATIVE_ID);
     SAME(sizeof(PyCompactUnicodeObject) - sizeof(PyASCIIObject), STRING_COMPACT_EXTRA);
     SAME(Py_TPFLAGS_BYTES_SUBCLASS, TYPE_IS_BYTES);
     SAME(Py_TPFLAGS_UNICODE_SUBCLASS, TYPE_IS_STRING);
