@@ -341,7 +341,9 @@ int wording_of_gaps(const struct charges *charges, struct strings *notes)
     if (!err && charges->is_unmatched)
         err = strings_append(notes, "--charge-to matches no file of this result.");
     /* Any Python code allocates, so none was counted. */
-    if (!err && charges->total_ns > 0 && coverage_has(coverage, "alloc.bytes") &&
+    if (!err && charges->total_ns > 0 &&
+        (coverage_has(coverage, "alloc.bytes") ||
+         strings_has(&result->unavailable, "alloc.bytes")) &&
         !result_total(result, "alloc.bytes") && !result->exact)
         err = strings_append(notes, "Only time was sampled. The agent would add exceptions, "
                                     "allocations and classes; the patched VM also the GIL and "
