@@ -195,6 +195,47 @@ int survey_process(pid_t pid, struct survey *survey)
     return err ? err : search.error;
 }
 
+/* The sixth word of _PyRuntime leads to an interpreter, or from 3.13 says where one does. */
+static bool has_interpreter(pid_t pid, uint64_t runtime)
+{
+    uint64_t words[6], *head = &words[5];
+
+    return !proc_read_memory(pid, runtime, words, sizeof(words)) &&
+           (memcmp(words, "xdebugpy", sizeof(*words)) != 0 ||
+            !proc_read_memory(pid, runtime + *head, head, sizeof(*head))) &&
+           *head;
+}
+
+struct census {
+    uint64_t latest; /* runtime; a file can have several mappings of code */
+    unsigned running;
+};
+
+static int count_if_running(const struct mapping *mapping, void *context)
+{
+    struct census *census = context;
+    struct file file;
+    uint64_t runtime;
+
+    if (file_open_mapped(&file, mapping))
+        return 0;
+    runtime = section_address(file.elf, ".PyRuntime", mapping);
+    file_close(&file);
+    if (runtime && runtime != census->latest && has_interpreter(mapping->thread, runtime)) {
+        census->latest = runtime;
+        census->running++;
+    }
+    return 0;
+}
+
+unsigned survey_count_running(pid_t pid)
+{
+    struct census census = {0};
+
+    proc_visit_mappings(pid, count_if_running, &census);
+    return census.running;
+}
+
 bool python_takes_agent(const struct python *python)
 {
     return vmt_agent_fits(python->version, python->free_threaded);

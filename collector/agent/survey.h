@@ -26,6 +26,10 @@ int survey_file(int fd, const char *path, struct python *python);
 int survey_program(const char *program, struct python *python); /* see program_resolve() */
 int survey_process(pid_t pid, struct survey *survey);
 
+/* How many copies of CPython have been initialized in a process. One that an extension merely links
+ * to has not. */
+unsigned survey_count_running(pid_t pid);
+
 bool path_is_agent(const char *path);
 int survey_doorbell(const struct mapping *agent, uint64_t *doorbell);
 
