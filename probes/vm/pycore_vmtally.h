@@ -54,6 +54,7 @@ struct _vmtally_thread {
     uint32_t generation; // the interpreter's, when these were renewed
     uint8_t countdown;   // ticks until the next poll
     uint8_t failure_kind;
+    bool has_data_stack;
     uint32_t record; // the thread's among the rows, or 0 until it is needed
     struct _vmtally_cursor cursor;
     void *unwinding, *unwinding_type; // see origin.c; compared only
@@ -81,6 +82,7 @@ struct _vmtally_interp {
     uint16_t affordable;  // of those, for the code being instrumented now
     uint16_t gave_way;    // of those, the ones that some code goes without
     bool has_tools;       // a sys.monitoring tool has instrumented some code
+    bool switches_stacks; // some thread has had a second data stack
     struct _vmtally_lines *lines;
     bool gc_counted; // the collection under way has been, from its start
     uint64_t gc_visits;
@@ -127,6 +129,7 @@ extern PyStatus _PyVmtally_InitInterp(PyThreadState *tstate);
 extern void _PyVmtally_FiniInterp(PyInterpreterState *interp);
 extern void _PyVmtally_InitThread(PyThreadState *tstate);
 extern void _PyVmtally_EndThread(PyThreadState *tstate);
+extern void _PyVmtally_NewDataStack(PyThreadState *tstate);
 extern void _PyVmtally_AfterFork(PyThreadState *tstate);
 extern void _PyVmtally_BeforeExit(void);
 PyAPI_FUNC(void) _PyVmtally_BeforeExec(void);

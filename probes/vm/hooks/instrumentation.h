@@ -6,7 +6,7 @@
 // gets the per-instruction arrays that CPython keeps for several tools.
 #include "runtime/memory.h"
 #include "vm/events.h"
-#include "vm/greenlets.h"
+#include "vm/suspended.h"
 #include "vm/sync.h"
 
 // Defined further down in instrumentation.c.
@@ -195,7 +195,7 @@ _PyVmtally_Reinstrument(PyThreadState *tstate)
         set_global_version(tstate, version);
     }
     if (version == 0 || instrument_all_executing_code_objects(interp) < 0 ||
-        _PyVmtally_InstrumentGreenlets(interp) < 0) {
+        _PyVmtally_InstrumentSuspended(interp) < 0) {
         _PyVmtally_GiveWay(interp, interp->vmtally.hidden);
     }
     _PyErr_SetRaisedException(tstate, pending);

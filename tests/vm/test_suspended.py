@@ -1,0 +1,32 @@
+"""Frames that a stack switcher has suspended at the attach. tests/conda has greenlet itself."""
+
+from pathlib import Path
+
+import pytest
+
+from support.process import run
+
+pytestmark = pytest.mark.bpf
+
+
+@pytest.mark.parametrize("frozen", [False, True], ids=["tracked", "frozen"])
+def test_frames_on_a_suspended_stack_are_counted(frozen, python, script, spawn, attach, tmp_path):
+    headers = run(python.reference, "-c", "import sysconfig; print(sysconfig.get_path('include'))")
+    run("cc", "-shared", "-fPIC", "-I", headers.stdout.strip(), "-o", tmp_path / "switcher.so",
+        Path(__file__).parent / "guests/switcher.c")
+    child = spawn(python, script(f"""
+        import gc, switcher
+        from support.guest import pause
+        stack = switcher.Stack()
+        exec("def inner():\\n while True: stack.switch(); abs(0)")  # no constant holds its code
+        stack.start(lambda: sorted([0], key=lambda _: inner()))
+        if {frozen}: gc.freeze()
+        pause()
+        for _ in range(100): stack.switch()
+        pause()
+    """))
+    child.paused()
+    collector = attach("-p", child.pid, "-e", "call", "--by", "function,detail")
+    child.step()
+    result = collector.stop()
+    assert result["exact"] and result.rows("event.call", "function", "detail")["inner", "abs"] == 100
