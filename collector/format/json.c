@@ -157,6 +157,8 @@ static void print_description(FILE *out, const struct result *result, const char
         put_count(out, separator, "samples", result->samples);
         put_count(out, separator, "lost_samples", result->lost_samples);
     }
+    if (result->regions)
+        fprintf(out, "%s\"regions\": true", separator);
     if (result->pystats)
         fprintf(out, "%s\"pystats\": true", separator);
     if (result->tier2)
@@ -165,6 +167,20 @@ static void print_description(FILE *out, const struct result *result, const char
         fprintf(out, "%s\"failure_numbers\": ", separator);
         print_strings(out, &result->failure_numbers);
     }
+}
+
+static void print_windows(FILE *out, const struct result *result, const char *separator)
+{
+    if (!result->window_count)
+        return;
+    fprintf(out, "%s\"windows\": [", separator);
+    for (size_t i = 0; i < result->window_count; i++) {
+        const struct vmt_window *window = &result->windows[i];
+
+        fprintf(out, "%s\"" VMT_WINDOW_TEXT "\"", i ? ", " : "", window->source, window->from_ns,
+                window->to_ns);
+    }
+    putc(']', out);
 }
 
 struct spacing {
@@ -283,6 +299,7 @@ static int print_result(FILE *out, const struct printing *printing)
     fprintf(out, "{\"format\": \"vmtally\", \"version\": %d%s",
             result->by & (BY_STACK | BY_THREAD) ? RESULT_VERSION : 1, spacing->member);
     print_description(out, result, spacing->member);
+    print_windows(out, result, spacing->member);
     if (printing->findings)
         print_findings(out, printing->findings, spacing);
     print_totals(out, result, spacing, false);

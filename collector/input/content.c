@@ -14,12 +14,25 @@
 #define UTF8_MARK "\xef\xbb\xbf"
 #define FOREIGN "not a vmtally result or a pystats dump"
 
+static int check_regions(const struct content_sum *sum)
+{
+    if (!sum->has_regions || !sum->has_whole)
+        return 0;
+    sum->result->exact = false;
+    return result_warn(sum->result, "only some of the inputs were counted with --regions, so the "
+                                    "totals mix whole runs with parts of others");
+}
+
 static void add_result(const struct result *one, struct content_sum *sum, struct fault *fault)
 {
     if (fault->error)
         return;
+    if (one->regions || one->by & BY_REGION)
+        sum->has_regions = true;
+    else if (one->window_count)
+        sum->has_whole = true;
     if (sum->result) {
-        fault_check(fault, result_merge(sum->result, one));
+        fault_check(fault, result_merge(sum->result, one) ?: check_regions(sum));
         return;
     }
     sum->result = result_new();

@@ -9,6 +9,7 @@
 struct content_sum {
     struct result *result;
     struct result *scratch;
+    bool has_regions, has_whole; /* results that are known to be with --regions, and without */
 };
 
 /* Adds every result in `bytes`, which a NUL follows. */

@@ -71,7 +71,7 @@ static int load_descriptor(struct loader *loader, int file, const char *name)
     return fault.error ? message_error(fault.error, "%s: %s", name, fault.reason) : 0;
 }
 
-static int load_file(struct loader *loader, const char *path)
+static int load_file(struct loader *loader, const char *path, const struct stat *status)
 {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
@@ -80,7 +80,7 @@ static int load_file(struct loader *loader, const char *path)
 
     int err = load_descriptor(loader, file, path);
     close(file);
-    if (!err && (err = overlap_note(&loader->overlap, path)))
+    if (!err && (err = overlap_note(&loader->overlap, path, status)))
         return cannot_read(path, err);
     return err;
 }
@@ -133,7 +133,7 @@ static int load_path(struct loader *loader, const char *path, unsigned depth)
     /* A pipe that was named on purpose is read; one in a folder would only hang us. */
     if (depth > 0 && !S_ISREG(status.st_mode))
         return message_error(-EINVAL, "%s: not a regular file", path);
-    return load_file(loader, path);
+    return load_file(loader, path, &status);
 }
 
 int input_load(char *const *paths, size_t count, struct result **sum)

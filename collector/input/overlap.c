@@ -3,12 +3,17 @@
 #include <stdio.h>
 #include <string.h>
 
-int overlap_note(struct overlap *overlap, const char *path)
+int overlap_note(struct overlap *overlap, const char *path, const struct stat *status)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     int pid_end = 0, suffix = 0;
-    uint32_t number;
+    const uint64_t file[] = {status->st_dev, status->st_ino};
+    uint32_t number, known = overlap->files.count;
+    int err = interner_add(&overlap->files, (const char *)file, sizeof(file), &number);
 
+    if (err)
+        return err;
+    overlap->has_repeat |= number < known && S_ISREG(status->st_mode);
     if (sscanf(name, "vmtally-%*[0-9]%n-%*16[0-9a-f].%n", &pid_end, &suffix) == EOF || !suffix)
         return 0;
     if (strcmp(name + suffix, "json") == 0)
@@ -20,6 +25,12 @@ int overlap_note(struct overlap *overlap, const char *path)
 
 int overlap_report(const struct overlap *overlap, struct result *sum)
 {
+    if (result_join_windows(sum) || overlap->has_repeat) {
+        sum->exact = false;
+        return result_warn(sum, "some inputs overlap, so what they both counted is added twice: "
+                                "a result is given again, as a copy or within a report, or two "
+                                "runs counted one process at the same time");
+    }
     for (uint32_t i = 0, number; i < overlap->dumps.count; i++) {
         const struct interned *dump = &overlap->dumps.entries[i];
 
@@ -38,4 +49,5 @@ void overlap_clear(struct overlap *overlap)
 {
     interner_clear(&overlap->results);
     interner_clear(&overlap->dumps);
+    interner_clear(&overlap->files);
 }

@@ -1,7 +1,10 @@
-/* Notices inputs that hold the same events twice. A process that counts itself and also dumps
- * statistics as a pystats build does leaves both vmtally-PID-*.json and vmtally-PID-*.txt. */
+/* Notices inputs that hold the same events twice: by their windows, or by their files where
+ * they have none. A process that counts itself and also dumps statistics as a pystats build does
+ * leaves both vmtally-PID-*.json and vmtally-PID-*.txt. */
 #ifndef INPUT_OVERLAP_H
 #define INPUT_OVERLAP_H
+
+#include <sys/stat.h>
 
 #include "base/interner.h"
 #include "model/result.h"
@@ -9,10 +12,12 @@
 /* Starts as all zeros. */
 struct overlap {
     struct interner results, dumps; /* paths, up to the end of the PID */
+    struct interner files;          /* devices and inodes */
+    bool has_repeat;
 };
 
 /* Returns 0, -ENOMEM or -E2BIG. */
-int overlap_note(struct overlap *overlap, const char *path);
+int overlap_note(struct overlap *overlap, const char *path, const struct stat *status);
 
 /* Makes the sum of those inputs inexact if any overlap. Returns as result_warn(). */
 int overlap_report(const struct overlap *overlap, struct result *sum);

@@ -168,6 +168,29 @@ static void read_seconds(struct json_reader *reader, struct result *result)
         fault_set(reader->fault, reader->line, "\"seconds\" is negative, or over 584 years");
 }
 
+static void read_windows(struct json_reader *reader, struct result *result)
+{
+    for (json_open(reader, '['); json_item(reader);) {
+        const char *text = json_string(reader);
+        struct vmt_window window;
+        int end = 0;
+
+        /* NOLINTNEXTLINE(cert-err34-c): a number that is too large only names another window */
+        if (sscanf(text, VMT_WINDOW_TEXT "%n", &window.source, &window.from_ns, &window.to_ns,
+                   &end) == 3 &&
+            !text[end] && window.from_ns <= window.to_ns)
+            check(reader, result_add_windows(result, &window, 1));
+        else
+            fault_set(reader->fault, reader->line, "the window '%.60s' is not SOURCE:FROM-TO",
+                      text);
+    }
+}
+
+static void read_regions(struct json_reader *reader, struct result *result)
+{
+    result->regions = json_boolean(reader);
+}
+
 static void read_processes(struct json_reader *reader, struct result *result)
 {
     result->processes = json_count(reader);
@@ -320,6 +343,8 @@ static const struct member {
     {"command", read_command},
     {"started", read_started},
     {"seconds", read_seconds},
+    {"windows", read_windows},
+    {"regions", read_regions},
     {"processes", read_processes},
     {"unavailable", read_unavailable},
     {"exact", read_exact},

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -23,6 +24,7 @@ void result_clear_description(struct result *result)
     for (size_t i = 0; i < result->interpreter_count; i++)
         release_interpreter(&result->interpreters[i]);
     free(result->interpreters);
+    free(result->windows);
     strings_clear(&result->hosts);
     strings_clear(&result->labels);
     strings_clear(&result->selected);
@@ -104,6 +106,49 @@ int result_add_interpreter(struct result *result, const char *path, const char *
     const struct interpreter one = {(char *)path, (char *)version, (char *)build_id};
 
     return result_add_interpreters(result, &one, 1);
+}
+
+int result_add_windows(struct result *result, const struct vmt_window *list, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct vmt_window *all = array_grow(result->windows, result->window_count, sizeof(*all));
+
+        if (!all)
+            return -ENOMEM;
+        all[result->window_count++] = list[i];
+        result->windows = all;
+    }
+    return 0;
+}
+
+static int compare_windows(const void *left, const void *right)
+{
+    const struct vmt_window *a = left;
+    const struct vmt_window *b = right;
+
+    return COMPARE(a->source, b->source) ?: COMPARE(a->from_ns, b->from_ns);
+}
+
+bool result_join_windows(struct result *result)
+{
+    struct vmt_window *last = result->windows;
+    bool overlapped = false;
+
+    if (!result->window_count)
+        return false;
+    qsort(result->windows, result->window_count, sizeof(*last), compare_windows);
+    for (size_t i = 1; i < result->window_count; i++) {
+        const struct vmt_window *next = &result->windows[i];
+
+        if (next->source != last->source || next->from_ns > last->to_ns) {
+            *++last = *next;
+            continue;
+        }
+        overlapped |= next->from_ns < last->to_ns;
+        last->to_ns = MAX(last->to_ns, next->to_ns);
+    }
+    result->window_count = (size_t)(last - result->windows) + 1;
+    return overlapped;
 }
 
 bool result_is_estimate(const struct result *result, const char *counter)
@@ -189,6 +234,9 @@ static int unite(struct result *into, const struct result *from)
         err = strings_insert_all(&into->failure_numbers, &from->failure_numbers);
     if (!err)
         err = result_add_interpreters(into, from->interpreters, from->interpreter_count);
+    if (!err)
+        err = result_add_windows(into, from->windows, from->window_count);
+    into->regions |= from->regions;
     into->pystats |= from->pystats;
     into->tier2 |= from->tier2;
     into->by |= from->by;

@@ -12,6 +12,7 @@
 #include <time.h>
 
 #include <vmtally/selection.h>
+#include <vmtally/window.h>
 
 #include "base/strings.h"
 #include "model/key.h"
@@ -35,7 +36,10 @@ struct result {
     struct strings command;
     time_t started; /* 0 if unknown */
     uint64_t nanoseconds;
+    struct vmt_window *windows; /* none in a result of release 0.2 or earlier */
+    size_t window_count;
     uint64_t processes;
+    bool regions;               /* some counts were taken only inside regions */
     unsigned by;                /* enum by; adding a row adds its keys */
     struct strings unavailable; /* a set of counter names and globs */
     struct strings warnings;    /* a set */
@@ -73,10 +77,14 @@ void result_recycle(struct result *result);
 int result_add_interpreter(struct result *result, const char *path, const char *version,
                            const char *build_id);
 int result_add_interpreters(struct result *result, const struct interpreter *list, size_t count);
+int result_add_windows(struct result *result, const struct vmt_window *list, size_t count);
 int result_add_label(struct result *result, const char *name_equals_value);
 int result_select(struct result *result, const struct vmt_selection *selection);
 int result_warn(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Sorts the windows, and makes one of those that meet. Returns whether any overlapped. */
+bool result_join_windows(struct result *result);
 
 bool result_is_estimate(const struct result *result, const char *counter);
 

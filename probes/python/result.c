@@ -235,9 +235,9 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json)
 
 // printf("%f") would follow the program's locale.
 static void
-print_seconds(FILE *out, double seconds)
+print_seconds(FILE *out, const struct vmt_window *window)
 {
-    long long microseconds = (long long)(seconds * 1e6);
+    long long microseconds = (window->to_ns - window->from_ns) / 1000;
     fprintf(out, "%lld.%06lld", microseconds / 1000000,
             microseconds % 1000000);
 }
@@ -268,7 +268,10 @@ vmt_print_json(FILE *out, void *context)
     }
     fprintf(out, "],\n \"command\": %s,\n \"started\": \"%s\", \"seconds\": ",
             result->command, started);
-    print_seconds(out, result->seconds);
+    print_seconds(out, &result->window);
+    fprintf(out, ",\n \"windows\": [\"" VMT_WINDOW_TEXT "\"]",
+            result->window.source, result->window.from_ns,
+            result->window.to_ns);
     fputs(", \"processes\": 1,\n \"counts\": {", out);
     print_counters(out, result, true);
     fputs("},\n \"by\": [], \"rows\": [], \"unattributed\": {},\n"
@@ -286,7 +289,7 @@ vmt_print_table(FILE *out, void *context)
 {
     const struct vmt_result *result = context;
     fprintf(out, "\nvmtally: process %d, ", getpid());
-    print_seconds(out, result->seconds);
+    print_seconds(out, &result->window);
     fputs(" seconds\n\n", out);
     print_counters(out, result, false);
     if (list_unavailable(NULL, result, false)) {

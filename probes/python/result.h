@@ -3,6 +3,7 @@
 #define VMTALLY_PYTHON_RESULT_H
 
 #include "vmtally/selection.h"
+#include "vmtally/window.h"
 
 #include "runtime/consumer.h"
 #include "runtime/dump.h"
@@ -14,7 +15,7 @@ struct vmt_result {
     const char *command; // from vmt_command_as_json()
     const char *python;
     time_t started;
-    double seconds;
+    struct vmt_window window;
     uint32_t events; // a mask of those that have been on, for anyone
 };
 

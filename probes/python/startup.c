@@ -79,9 +79,9 @@ describe_run(struct vmt_result *result)
     vmt_lock();
     const struct vmt_block *block = vmt_block;
     result->python = block->python;
-    result->seconds = (double)now.tv_sec +
-                      ((double)now.tv_nsec - (double)block->born_ns) / 1e9;
-    result->started = time(NULL) - (time_t)result->seconds;
+    uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    result->window = (struct vmt_window){block->nonce, block->born_ns, now_ns};
+    result->started = time(NULL) - (now_ns - block->born_ns) / 1000000000;
     for (int event = 0; event < VMT_PROBE_EXCEPTION_ORIGIN; event++) {
         result->events |= block->switched_on[event] ? 1U << event : 0;
     }

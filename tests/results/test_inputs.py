@@ -45,7 +45,7 @@ def test_reformatted_json_reads_the_same(way, save):
 
 def test_files_that_follow_each_other_add_up(save, dumps):
     for path in (VERSION1, dumps / "shapes.txt"):
-        assert report(save(2 * path.read_bytes())) == report(path, path)
+        assert report(save(2 * path.read_bytes())) == report(path, save(path.read_bytes()))
 
 
 def test_a_file_cut_anywhere_is_refused_as_truncated(save, dumps):

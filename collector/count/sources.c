@@ -1,0 +1,60 @@
+#include "count/sources.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/proc.h"
+
+void sources_add(struct sources *sources, uint64_t nonce)
+{
+    if (sources->count < SOURCES_LIMIT)
+        sources->nonces[sources->count++] = nonce;
+}
+
+/* FNV-1a */
+static uint64_t mix(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3ULL;
+    return hash;
+}
+
+/* Stands for this boot and PID namespace. A COMMAND is one run's own, even on machines that were
+ * restored from one snapshot, so it gets a random number. */
+static uint64_t origin_of(const struct target_options *target)
+{
+    static uint64_t origin;
+    char boot[64];
+    uint32_t namespace;
+    FILE *file;
+
+    if (origin)
+        return origin;
+    file = target->command ? NULL : fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (file && fgets(boot, sizeof(boot), file) && !proc_pid_namespace(&namespace))
+        origin = mix(namespace, boot);
+    else if (getrandom(&origin, sizeof(origin), GRND_INSECURE) < 0)
+        origin = (uintptr_t)&origin;
+    if (file)
+        fclose(file);
+    return origin;
+}
+
+int sources_take(struct sources *sources, const struct target_options *target, uint64_t from_ns,
+                 uint64_t to_ns, struct result *result)
+{
+    struct vmt_window window = {mix(origin_of(target), target->cgroup ?: ""), from_ns, to_ns};
+    int err = target->pid_count ? 0 : result_add_windows(result, &window, 1);
+
+    for (size_t i = 0; !err && i < target->pid_count; i++) {
+        window.source = origin_of(target) + (uint64_t)target->pids[i];
+        err = result_add_windows(result, &window, 1);
+    }
+    while (!err && sources->count) {
+        window.source = sources->nonces[--sources->count];
+        err = result_add_windows(result, &window, 1);
+    }
+    result_join_windows(result);
+    return err;
+}
