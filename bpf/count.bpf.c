@@ -7,6 +7,7 @@
 #include "cpu_time.bpf.h"
 #include "filter.bpf.h"
 #include "snapshot.bpf.h"
+#include "unseen.bpf.h"
 
 #define ANCESTORS_LIMIT 32
 #define ARRIVALS_LIMIT 1024
@@ -174,14 +175,20 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
     struct watch *watch;
     bool is_new, old;
 
-    if (COOKIE_ROLE(cookie) != ROLE_FLUSH || !(watch = own_watch(pid)))
+    if (COOKIE_ROLE(cookie) != ROLE_FLUSH)
         return 0;
+    watch = own_watch(pid);
+    if (!watch) {
+        unseen_flush_outside();
+        return 0;
+    }
     if (address && !read_start(&start, address, true))
         start.nonce = 0;
     is_new = start.nonce != watch->nonce;
     /* Any block but the first that we see of a process is new. The first may be from before
-     * we started or from before it joined our cgroup. */
+     * we started or from before it joined our cgroup, or its parent's. */
     old = !watch->binary && (predates_us(&start) || predates_arrival(&start, pid, why));
+    old |= is_new && unseen_is_inherited(start.nonce);
     if (why == VMT_FLUSH_CHANGE || is_new)
         watch->cpu_ns = process_cpu_ns(current_task());
     if (is_new)
@@ -268,6 +275,7 @@ int after_exec(void *ctx)
 
     if (filter.cgroup)
         bpf_map_delete_elem(&arrivals, &pid);
+    unseen_exec();
     if (!watch)
         return 0;
     watch->cpu_ns = process_cpu_ns(current_task());
@@ -290,10 +298,13 @@ int BPF_PROG(on_move, void *cgroup, const char *path, struct task_struct *task)
 
     if (!filter.cgroup)
         return 0;
-    if (is_in_cgroup(task))
+    if (is_in_cgroup(task)) {
         bpf_map_update_elem(&arrivals, &pid, &now, BPF_ANY);
-    else if (watch)
+        if (!watch)
+            unseen_move_in(task);
+    } else if (watch) {
         watch->moved_out = 1;
+    }
     return 0;
 }
 
@@ -327,6 +338,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 
     if (is_thread(child))
         return 0;
+    pid = process_id(parent);
+    watch = bpf_map_lookup_elem(&watches, &pid);
+    if (watch)
+        unseen_fork(parent, child, watch->nonce);
     pid = process_id(child);
     watch = bpf_map_lookup_elem(&watches, &pid);
     if (watch && claim_end(watch, pid))

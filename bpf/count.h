@@ -77,6 +77,12 @@ struct notice {
     struct watch watch;
 };
 
+/* A process, which a PID alone would not tell from a later one. */
+struct process_key {
+    __u64 started_ns;
+    __u64 pid;
+};
+
 struct drops {
     __u64 watches; /* probe hits in processes for which there was no room */
     __u64 notices;

@@ -93,6 +93,7 @@ struct task_struct {
     int tgid;
     __u64 start_time;
     __u64 self_exec_id;
+    int *clear_child_tid;
     char comm[16];
     struct sched_entity se;
     struct list_head thread_node;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,6 +104,24 @@ int proc_field(pid_t pid, const char *file, const char *label, char *value, size
     return 0;
 }
 
+/* The last mount there covers the others. */
+static int note_hidepid(char *line, void *hides)
+{
+    if (strstr(line, " /proc proc "))
+        *(bool *)hides = strstr(line, ",hidepid=");
+    return 0;
+}
+
+bool proc_hides_others(void)
+{
+    char capabilities[32] = "";
+    bool hides = false;
+
+    visit_lines(getpid(), "mounts", note_hidepid, &hides);
+    proc_field(getpid(), "status", "CapEff:", capabilities, sizeof(capabilities));
+    return hides && !(strtoull(capabilities, NULL, 16) >> CAP_SYS_PTRACE & 1);
+}
+
 /* The name ends at the last ')', and may hold spaces and newlines: the last line counts. */
 static int parse_stat(char *line, void *context)
 {
@@ -165,14 +184,34 @@ static int thread_with_memory(pid_t thread, void *context)
     return proc_field(thread, "status", "VmSize:", size, sizeof(size)) ? 0 : thread;
 }
 
-pid_t proc_living_thread(pid_t pid)
+static int thread_if_busy(pid_t thread, void *context)
+{
+    char state[2];
+
+    (void)context;
+    return proc_field(thread, "status", "State:", state, sizeof(state)) || !strchr("RD", state[0])
+               ? 0
+               : thread;
+}
+
+static pid_t find_thread(pid_t pid, int (*visit)(pid_t thread, void *context))
 {
     char path[32];
-    pid_t thread;
 
     snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    thread = visit_ids(path, thread_with_memory, NULL);
+    return visit_ids(path, visit, NULL);
+}
+
+pid_t proc_living_thread(pid_t pid)
+{
+    pid_t thread = find_thread(pid, thread_with_memory);
+
     return thread > 0 ? thread : pid;
+}
+
+bool proc_is_busy(pid_t pid)
+{
+    return find_thread(pid, thread_if_busy) > 0;
 }
 
 struct mapping_visit {

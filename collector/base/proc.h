@@ -15,6 +15,9 @@ int proc_field(pid_t pid, const char *file, const char *label, char *value, size
 /* The inode of our PID namespace, or 0 if it is the machine's. -ENOENT if /proc shows another. */
 int proc_pid_namespace(uint32_t *inode);
 
+/* Whether /proc is mounted with hidepid, and we lack the capability that sees past it. */
+bool proc_hides_others(void);
+
 /* Fields of /proc/PID/stat. */
 struct proc_stat {
     pid_t parent;
@@ -28,6 +31,7 @@ int proc_stat(pid_t pid, struct proc_stat *stat);
 
 pid_t proc_parent(pid_t pid); /* 0 if unknown */
 bool proc_is_running(pid_t pid);
+bool proc_is_busy(pid_t pid);     /* some thread runs, or waits for a processor or a disk */
 bool proc_is_headless(pid_t pid); /* running, though its first thread has exited */
 
 /* A thread that shows the process's memory, files and cgroup: the first, unless it has exited.

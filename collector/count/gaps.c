@@ -28,6 +28,7 @@ static const char *const gap_texts[GAP_COUNT] = {
     [GAP_LATE] = "ran for a while without switching on, as in a long call to C code or a slow "
                  "loop, so totals may be short",
     [GAP_SUBINTERPRETERS] = VMT_MISSED_SUBINTERPRETERS,
+    [GAP_SECOND_PYTHON] = "had more than one copy of CPython running, of which only one is counted",
     [GAP_CLEARED_EARLIER] = "cleared or dumped statistics that began before we did, so totals may "
                             "be short",
     [GAP_OVERSTATED] =

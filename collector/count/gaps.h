@@ -21,6 +21,7 @@ enum gap {
     GAP_NOT_COUNTING,
     GAP_LATE,
     GAP_SUBINTERPRETERS,
+    GAP_SECOND_PYTHON,
     GAP_CLEARED_EARLIER,
     GAP_OVERSTATED,
     GAP_LOST_ROWS, /* this and the next leave the totals exact */

@@ -137,6 +137,20 @@ static bool get_watch(void *source, pid_t pid, struct watch *watch)
     return bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.watches), &pid, watch) == 0;
 }
 
+pid_t kernel_take_unseen(struct kernel *kernel)
+{
+    int map = bpf_map__fd(kernel->bpf->maps.unseen);
+    struct process_key key;
+
+    while (!bpf_map_get_next_key(map, NULL, &key)) {
+        int err = bpf_map_delete_elem(map, &key);
+
+        if (err != -ENOENT)
+            return err ? 0 : (pid_t)key.pid;
+    }
+    return 0;
+}
+
 struct stored {
     int map;
     struct page_key key;

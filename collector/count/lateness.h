@@ -1,5 +1,9 @@
 /* A process that is running at the attach switches on when it next polls, which a long call into C
- * or a slow loop puts off. Its CPU time until then tells that apart from being idle. */
+ * or a slow loop puts off. Counting begins once no process is behind, or after a timeout.
+ *
+ * A patched VM is behind while it holds a GIL and has not seen our probes. Any other is behind
+ * while it is busy and has not switched on. One that was not behind should switch on as it wakes,
+ * and its CPU time until then shows if it has failed to. */
 #ifndef COUNT_LATENESS_H
 #define COUNT_LATENESS_H
 
@@ -7,15 +11,29 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define LATENESS_LIMIT_MS 50
+#include <vmtally/protocol.h>
+
+#include "elf/binary.h"
+
+#define LATENESS_TIMEOUT_MS 1000
+#define LATENESS_LIMIT_MS 50 /* of CPU time, which loading the agent takes too */
 
 /* All zeros is a process that is on. The times are its CPU time, in nanoseconds. */
 struct lateness {
     bool waiting;     /* for it to switch on */
+    bool behind;      /* when we last looked */
     uint64_t started; /* when counting began */
     uint64_t judged;  /* at the last verdict */
     uint64_t latest;
+    struct vmt_interpreter_list interpreters; /* all zeros unless it is a patched VM */
 };
+
+/* For a process that was running before the probes for these wants were placed. */
+void lateness_expect(struct lateness *lateness, pid_t pid, const struct binary *binary,
+                     uint64_t anchor, struct vmt_wants wants);
+
+/* Returns whether it is still behind. */
+bool lateness_look(struct lateness *lateness, pid_t pid);
 
 /* These two read the clock of a process that we are waiting for. */
 void lateness_start(struct lateness *lateness, pid_t pid);
@@ -24,7 +42,7 @@ void lateness_read(struct lateness *lateness, pid_t pid);
 /* It has switched on, ended or called exec, at this time. */
 void lateness_end(struct lateness *lateness, uint64_t cpu_ns);
 
-/* Whether it is past the limit, and has worked uncounted since the last verdict. */
+/* Whether it may have worked uncounted since the last verdict. */
 bool lateness_judge(struct lateness *lateness);
 
 #endif

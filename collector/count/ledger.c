@@ -1,8 +1,12 @@
 #include "count/ledger.h"
 
 #include <errno.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/proc.h"
+
+#define LOOK_PAUSE_US 2000
 
 static void note_block_gap(struct ledger *ledger, enum gap gap, pid_t pid)
 {
@@ -52,6 +56,7 @@ static void enter_block(struct ledger *ledger, struct process *process, struct b
         baseline_restart(&block->baseline, latest);
         return;
     }
+    sources_add(&ledger->sources, block->nonce);
     if (latest->header.flags & VMT_BLOCK_MISSED_INTERPRETERS)
         gaps_add(&ledger->gaps, GAP_SUBINTERPRETERS, process->pid);
     decoding = start_decoding(ledger, process);
@@ -154,13 +159,15 @@ static bool lacks(const struct request *request, struct vmt_wants asked)
 /* A process may be on already for another collector. One that we find after the start has been
  * missed in any case. */
 static void await_switch(struct ledger *ledger, struct process *process,
-                         const struct binary *binary, const struct snapshot *now)
+                         const struct binary *binary, uint64_t anchor, const struct snapshot *now)
 {
     const struct request *request = &file_of(ledger, binary)->request;
 
-    if (!ledger->counting)
-        process->lateness.waiting =
-            request->probes || lacks(request, now ? now->header.asked : (struct vmt_wants){{0}});
+    if (ledger->counting)
+        return;
+    process->lateness.waiting =
+        request->probes || lacks(request, now ? now->header.asked : (struct vmt_wants){{0}});
+    lateness_expect(&process->lateness, process->pid, binary, anchor, request->selected);
 }
 
 static void judge_lateness(struct ledger *ledger, struct process *process)
@@ -198,7 +205,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     }
     file_of(ledger, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, 0);
-    await_switch(ledger, process, binary, now);
+    await_switch(ledger, process, binary, anchor, now);
     return now ? register_block(ledger, process, &watch, now, moved_in) : 0;
 }
 
@@ -308,9 +315,26 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
         end_process(ledger, process);
 }
 
+static bool any_is_behind(struct ledger *ledger)
+{
+    bool any = false;
+
+    feed_deliver_notices(&ledger->feed);
+    for (struct process *process = ledger->processes.table; process; process = process->hh.next)
+        any |= lateness_look(&process->lateness, process->pid);
+    return any;
+}
+
 void ledger_begin(struct ledger *ledger)
 {
-    feed_deliver_notices(&ledger->feed);
+    uint64_t deadline = clock_deadline(LATENESS_TIMEOUT_MS);
+
+    if (any_is_behind(ledger)) {
+        while (clock_now() < deadline && any_is_behind(ledger))
+            usleep(LOOK_PAUSE_US);
+        /* For new baselines, as the other processes have counted meanwhile. */
+        ledger_read(ledger, false);
+    }
     processes_trace_ancestors(&ledger->processes);
     ledger->processes.admitted -= ledger->ended;
     ledger->ended = 0;
@@ -382,6 +406,10 @@ static void note_drops(struct ledger *ledger)
     ledger->gaps.drops.pages += now.pages - ledger->drops.pages;
     ledger->gaps.drops.runs += now.runs - ledger->drops.runs;
     ledger->drops = now;
+    for (pid_t pid; (pid = kernel_take_unseen(ledger->kernel));) {
+        if (ledger->counting)
+            gaps_add(&ledger->gaps, GAP_NO_BASELINE, pid);
+    }
 }
 
 void ledger_read(struct ledger *ledger, bool last)
@@ -398,6 +426,7 @@ void ledger_read(struct ledger *ledger, bool last)
     HASH_ITER (hh, ledger->processes.table, process, next) {
         /* Only now have we heard of all that switched on before their clocks were read. */
         judge_lateness(ledger, process);
+        lateness_look(&process->lateness, process->pid);
         if (ledger->gaps.drops.notices)
             process->lateness.waiting = false;
         if (is_lost(ledger, process))

@@ -7,6 +7,7 @@
 #include "count/interpreters.h"
 #include "count/kernel.h"
 #include "count/processes.h"
+#include "count/sources.h"
 #include "target/binaries.h"
 
 struct ledger {
@@ -21,6 +22,7 @@ struct ledger {
     struct interpreters interpreters;
 
     struct gaps gaps;
+    struct sources sources;
     bool counting;
     uint64_t ended; /* processes, since a result was last taken */
     uint64_t round;
@@ -35,7 +37,8 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice);
 /* Whether a process that has announced itself has not seen all that we ask of it. */
 bool ledger_is_lacking(struct ledger *ledger, const struct notice *notice);
 
-/* Counting starts now: what came while the probes were being placed is left out. */
+/* Waits for processes that are behind (see lateness.h), and starts counting. What came while the
+ * probes were being placed is left out. */
 void ledger_begin(struct ledger *ledger);
 
 /* Brings `result` and `gaps` up to date. The `last` reading settles for less. */

@@ -89,6 +89,8 @@ static int on_found(void *context, const struct binary *binary, pid_t pid, uint6
     else if (err)
         gaps_add_lasting(&probing->ledger->gaps, err == -EPERM ? GAP_UNREADABLE : GAP_LOST_TOTALS,
                          pid);
+    if (survey_count_running(pid) > 1)
+        gaps_add_lasting(&probing->ledger->gaps, GAP_SECOND_PYTHON, pid);
     return 0;
 }
 
@@ -175,6 +177,10 @@ int probing_open(const struct probing_plan *plan, struct probing **opened)
         return err;
     ledger->kernel = probing->kernel;
     ledger->feed = kernel_feed(probing->kernel);
+    if ((plan->target->all || plan->target->children) && proc_hides_others())
+        gaps_add_other(&ledger->gaps, LASTING,
+                       "other users' processes could not be inspected, as /proc is mounted with "
+                       "hidepid, and may be left out; run vmtally with sudo");
     return targets_start(plan->targets, kernel_filter(probing->kernel), &hooks);
 }
 

@@ -45,6 +45,25 @@ enum vmt_flush {
     VMT_FLUSH_FINAL,    /* exit, exec, or the block is about to be freed */
 };
 
+/* The patched VM switches on before it counts one of these, so it misses none. */
+#define VMT_WANTS_PROMPT (VMT_WANTS_EXCEPTIONS | VMT_WANT(RARE) | VMT_WANT(GC) | VMT_WANTS_MODES)
+
+/* For the others it switches on at a poll, or when a thread takes the GIL. So an interpreter can
+ * run uncounted only while its GIL is held and it has yet to see a raised semaphore. This section
+ * of the patched VM tells a collector where to read both. */
+#define VMT_INTERPRETERS_SECTION ".vmtally.interpreters"
+
+struct vmt_interpreter_list {
+    __u64 head;       /* the address of the pointer to the first */
+    __u64 semaphores; /* the address of the probes' own, 16 bits each */
+    __u32 semaphore_count;
+    __u32 next;   /* these three are offsets in an interpreter */
+    __u32 seen;   /* its copy of the semaphores */
+    __u32 gil;    /* a pointer */
+    __u32 locked; /* the offset of an int in the GIL */
+    __u32 padding;
+};
+
 /* The mark is the soft RLIMIT_LOCKS, which Linux does not enforce and which
  * survives fork, exec and a scrubbed environment. It lets a collector switch on
  * one process tree and nothing else. A nested collector adds its bits. Its wants

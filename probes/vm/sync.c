@@ -24,6 +24,17 @@ static_assert(VMT_PROBE_RAISE == PY_MONITORING_EVENT_RAISE &&
 
 struct _vmtally_switches _PyVmtally_on;
 
+static struct vmt_interpreter_list interpreters
+    __attribute__((used, section(VMT_INTERPRETERS_SECTION))) = {
+        .head = (uintptr_t)&_PyRuntime.interpreters.head,
+        .semaphores = (uintptr_t)vmt_semaphores,
+        .semaphore_count = VMT_SEMAPHORE_API,
+        .next = offsetof(PyInterpreterState, next),
+        .seen = offsetof(PyInterpreterState, vmtally.shared.seen),
+        .gil = offsetof(PyInterpreterState, ceval.gil),
+        .locked = offsetof(struct _gil_runtime_state, locked),
+};
+
 void
 _PyVmtally_Poll(PyThreadState *tstate)
 {
@@ -186,8 +197,7 @@ instrument_watched(PyThreadState *tstate)
     _PyVmtally_Reinstrument(tstate);
 }
 
-// One with a GIL of its own may be far from its next poll, and a collector
-// takes the first announcement for the whole process's.
+// One with a GIL of its own may be far from its next poll.
 static void
 tell_other_interpreters(const PyInterpreterState *interp)
 {

@@ -6,9 +6,9 @@
 
 #include "runtime/probes.h"
 
-// For a raise, a collection or a rare event, which may be all that a slow loop
-// does: switches on at once if a collector has come, so that this one counts.
-// Each collector attaches to `flush`, and to that last.
+// For the events of VMT_WANTS_PROMPT, which may be all that a slow loop does:
+// switches on at once if a collector has come, so that this one counts. Each
+// collector attaches to `flush`, and to that last.
 static inline Py_ALWAYS_INLINE void
 _PyVmtally_CatchUp(PyThreadState *tstate)
 {

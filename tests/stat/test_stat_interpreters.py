@@ -8,7 +8,7 @@ from support import interpreter, paths, stock
 from support.collector import Result, stat, vmtally
 from support.process import run, wait_until
 from watching import (OBEY, SET_CLASS, WITH_WORK, exact, inner_pid, only_child, refusal,
-                      setting_class)
+                      setting_class, warned)
 
 pytestmark = pytest.mark.bpf
 
@@ -157,3 +157,14 @@ def test_python_must_name_a_probed_interpreter(python, tmp_path):
         (OBEY, "is not CPython"),
     ]:
         assert words in refusal(vmtally("stat", "--python", path, "--", "true", status=125))
+
+
+@pytest.mark.parametrize("initialized", [True, False], ids=["running", "only loaded"])
+def test_a_second_cpython_in_a_process(initialized, python, shared_python, puppet, attach):
+    target = puppet(python, env={"PYTHONHOME": shared_python.path.parents[1]})
+    library = f"__import__('ctypes').CDLL({str(shared_python.probes)!r}, os.RTLD_DEEPBIND)"
+    target.do(f"{library}.{'Py_InitializeEx' if initialized else 'Py_IsInitialized'}(0)")
+    collector = attach("-p", target.pid)
+    target.do("set_class(3)")
+    result = collector.stop()
+    assert warned(result, "more than one copy of CPython") if initialized else exact(result) == 3

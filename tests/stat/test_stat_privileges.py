@@ -13,7 +13,7 @@ from support import interpreter, paths
 from support.collector import Result, wait_until_counting
 from support.privileges import SUDO
 from support.process import run
-from watching import LANES, NOBODY, PROGRAMS, exact, inner_pid, refusal, setting_class
+from watching import LANES, NOBODY, PROGRAMS, exact, inner_pid, refusal, setting_class, warned
 
 pytestmark = pytest.mark.bpf
 
@@ -101,6 +101,22 @@ def test_more_capabilities_count_anothers_process(public, puppet, spawn, box, wh
     collector.process.terminate()
     collector.wait()
     assert exact(Result(public.output)) == 8
+
+
+@pytest.mark.parametrize("extra", [[], ["sys_ptrace"]], ids=["hidden", "seen"])
+def test_a_process_that_hidepid_hides_is_not_passed_over(public, puppet, spawn, box, extra):
+    box(run, "mount", "-o", "remount,hidepid=invisible,gid=1", "/proc")
+    target = box(puppet, public.python)
+    collector = box(spawn, *as_nobody(*SMALLEST, *extra), *public.stat, "-a", "--python",
+                    interpreter.copy_interpreter(paths.PROBED_INSTALL, public.folder / "other"))
+    wait_until_counting(collector)
+    target.do("set_class(8)")
+    box(run, *as_nobody(), *setting_class(public.folder / "other/bin/python3", 0),
+        env={"PYTHONHOME": str(public.folder / "install")})
+    collector.process.terminate()
+    collector.wait()
+    result = Result(public.output)
+    assert exact(result) == 8 if extra else warned(result, "hidepid")
 
 
 @pytest.mark.skipif(ONLY_PERF_LINKS, reason="CAP_SYS_ADMIN, needed here anyway, reaches it too")

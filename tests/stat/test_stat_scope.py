@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from support.collector import wait_until_counting
+from support.collector import stat, wait_until_counting
 from support.paths import COLLECTOR
 from support.process import run, wait_until
 from watching import (LANES, PROGRAMS, SET_CLASS, WITH_WORK, exact, inner_pid, raised_semaphores,
@@ -142,6 +142,62 @@ def test_a_move_into_the_cgroup_is_noticed(new_cgroup, python, new_python, puppe
     move(target, web)
     result = collector.stop()
     assert result.counts[SET_CLASS] == 0 and warned(result, "start was missed")
+
+
+@pytest.mark.parametrize("kind", ["known", "unknown", "known by its probes alone"])
+def test_so_is_one_that_is_killed_before_the_collector_looks(kind, new_cgroup, python, new_python,
+                                                             puppet, attach, box):
+    web, _ = new_cgroup("web")
+    move(box(puppet, python), web)
+    other = new_python()
+    if kind == "known by its probes alone":
+        other = other.probes.rename(other.probes.with_name("server"))
+    collector = box(attach, "--cgroup", web, "-e", "set_class",
+                    *["--python", other] * (kind != "unknown"))
+    target = box(puppet, other)
+    with suspended(collector):
+        move(target, web)
+        target.do("set_class(1000)")
+        target.close()
+    assert warned(collector.stop(), "start was missed")
+
+
+def test_another_program_may_come_and_go(new_cgroup, python, puppet, attach, box):
+    web, _ = new_cgroup("web")
+    move(box(puppet, python), web)
+    collector = box(attach, "--cgroup", web, "-e", "set_class")
+    with suspended(collector):
+        box(run, "sh", "-c", 'echo 0 >"$0/cgroup.procs"', web)
+    assert exact(collector.stop()) == 0
+
+
+BARE_CLONE = """
+    import ctypes, os, signal, sys, work
+    clone = {"x86_64": 56, "aarch64": 220}[os.uname().machine]
+    work.set_class(1000)
+    reading, writing = os.pipe()
+    child = ctypes.PyDLL(None).syscall(clone, *map(ctypes.c_long, (signal.SIGCHLD, 0, 0, 0, 0)))
+    if not child:
+        exec(sys.argv[1])
+    os.close(writing)
+    os.read(reading, 1)
+"""
+
+
+@pytest.mark.parametrize("then", [
+    "os.kill(os.getpid(), 9)", "ctypes.PyDLL(None)._exit(0)",
+    "os.closerange(0, 100); signal.alarm(1); signal.pause()"], ids=["killed", "exits", "sleeps"])
+def test_a_bare_clone_that_never_flushes_is_noticed(then, python, script):
+    result = stat("-e", "set_class", "--", python, script(BARE_CLONE),
+                  f"work.set_class(5); {then}", env=WITH_WORK)
+    assert warned(result, "start was missed")
+
+
+def test_a_bare_clone_that_only_starts_a_program_is_exact(python, script):
+    then = "libc = ctypes.PyDLL(None); libc.execl(b'/bin/sh', b'sh', b'-c', b'echo >&9', None)"
+    result = stat("-e", "set_class", "--", python, script(BARE_CLONE),
+                  f"os.dup2(writing, 9); {then}", env=WITH_WORK)
+    assert exact(result) == 1000
 
 
 def test_a_cgroup_that_has_gone_keeps_its_name(new_cgroup, python, attach, box):

@@ -8,6 +8,7 @@ import pytest
 from support.collector import wait_until_counting
 from support.paths import COLLECTOR
 from support.process import TIMEOUT
+from watching import block_address, semaphore_addresses
 
 pytestmark = pytest.mark.bpf
 
@@ -48,7 +49,8 @@ def is_late(result):
 @pytest.mark.parametrize("counter, body", [
     ("exception.origin", ["try: int('x')", "except ValueError: pass"]),
     ("rare.set_class", ["thing.__class__ = Thing"]),
-], ids=["raise", "rare event"])
+    ("event.py_throw", ["try: (_ for _ in ()).throw(KeyError)", "except KeyError: pass"]),
+], ids=["raise", "rare event", "throw"])
 def test_a_slow_loop_is_counted_from_its_first_event(counter, body, lane, start, attach):
     child = start("for _ in range(7):", "  tell(); wait()", *(f"  {line}" for line in body),
                   "pause()")
@@ -102,6 +104,29 @@ def test_a_process_that_works_uncounted_makes_the_result_inexact(then, start, at
     assert is_late(collector.stop() if then.endswith("()") else collector.result())
 
 
+@pytest.mark.parametrize("lane", [(), ("--per-event",)], ids=["batched", "per-event"])
+def test_so_do_a_few_calls_after_a_wait_that_kept_the_gil(lane, start, attach):
+    child = start("def handle(): pass", "tell(); wait()", "handle(); handle()", "pause()")
+    collector = attach("-p", child.pid, "-e", "py_start", *lane)
+    child.step()
+    assert is_late(collector.stop())
+
+
+def test_so_does_a_subinterpreter_that_is_in_a_call_to_c(start, attach):
+    other = ("import ctypes, itertools, operator; libc = ctypes.PyDLL(None)\n"
+             "byte = ctypes.create_string_buffer(1)\n"
+             "list(itertools.starmap(operator.call, [(libc.write, 1, b'null\\n', 5),\n"
+             "    (libc.read, %d, byte, 1), (list, range(1000, 2000))]))")
+    child = start(
+        "import _interpreters", "reading, writing = os.pipe()",
+        "thread = threading.Thread(target=_interpreters.exec,",
+        f"                          args=[_interpreters.create(), {other!r} % reading])",
+        "thread.start(); os.read(0, 1); os.write(writing, b'.'); thread.join(); pause()")
+    collector = attach("-p", child.pid, "-e", "objects")
+    child.step()
+    assert is_late(collector.stop())
+
+
 def test_so_does_a_thread_that_has_ended_by_then(start, attach):
     child = start(f"def work(): tell(); wait(); {BURN}",
                   "import _thread; sys.setswitchinterval(1000)",
@@ -109,6 +134,28 @@ def test_so_does_a_thread_that_has_ended_by_then(start, attach):
     collector = attach("-p", child.pid, "-e", "objects")
     child.step()
     assert is_late(collector.stop())
+
+
+def test_counting_begins_once_a_busy_process_has_switched_on(python, script, spawn, attach):
+    """It works in C until the probes are there and for 20 ms more, and then polls."""
+    child = spawn(python, script(NO_POLLS + """
+    pause()
+    raised = ctypes.c_uint16.from_address(int(input()))
+    def handle(): pass
+    tell(); any(iter(functools.partial(getattr, raised, "value"), None))
+    next(itertools.dropwhile((time.process_time() + 0.02).__gt__, iter(time.process_time, None)))
+    pause(); handle(); handle(); pause()
+    """))
+    child.paused()
+    child.resume()
+    child.process.stdin.write(b"%d\n" % dict(semaphore_addresses(child.pid, python))["flush"])
+    assert child.stdout.read() == "null"
+    collector = attach("-p", child.pid, "-e", "py_start", "--by", "function")
+    assert block_address(child.pid, python)
+    child.paused()
+    child.step()
+    result = collector.stop()
+    assert result.rows("event.py_start", "function")["handle"] == 2 and not is_late(result)
 
 
 @pytest.mark.parametrize("steps", [0, 1], ids=["stays idle", "works once it is on"])

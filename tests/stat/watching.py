@@ -65,8 +65,8 @@ def only_child(pid):
     return int(wait_until(children.read_text, f"{pid} has a child"))
 
 
-def raised_semaphores(pid, python):
-    """The names of the probes whose semaphores are raised in a process, as readelf finds them."""
+def semaphore_addresses(pid, python):
+    """Each probe's name, and where its semaphore is in a process, as readelf finds them."""
     notes = re.findall(r"Name: (\w+)\s+Location: .*Semaphore: (\w+)",
                        run("readelf", "-n", python.probes).stdout)
     assert notes
@@ -74,9 +74,13 @@ def raised_semaphores(pid, python):
                  if line.endswith(str(python.probes)))
     is_fixed = "EXEC" in run("readelf", "-h", python.probes).stdout
     base = 0 if is_fixed else int(first.partition("-")[0], 16)
+    return [(name, base + int(address, 16)) for name, address in notes]
+
+
+def raised_semaphores(pid, python):
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
-        return {name for name, address in notes
-                if os.pread(memory.fileno(), 2, base + int(address, 16)) != b"\0\0"}
+        return {name for name, address in semaphore_addresses(pid, python)
+                if os.pread(memory.fileno(), 2, address) != b"\0\0"}
 
 
 def block_address(pid, python):

@@ -108,7 +108,7 @@ static inline Py_ALWAYS_INLINE void
 vmtally_exception(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
                   _Py_CODEUNIT *instr, PyObject *exception)
 {
-    if (event == PY_MONITORING_EVENT_RAISE) {
+    if (1U << event & VMT_WANTS_EXCEPTIONS) {
         _PyVmtally_CatchUp(tstate);
     }
     // exception.origin is decided at RAISE, and needs to see each PY_UNWIND.
