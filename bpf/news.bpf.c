@@ -116,9 +116,11 @@ int BPF_PROG(on_mapping, const char *caller, void *tree, long index, struct vm_a
     read_version(&key.file, file);
     key.kind = flags & VM_EXEC ? NEWS_CODE : NEWS_DATA;
     key.pid = filter.mode == FILTER_PIDS ? pid : 0;
-    if (filter.mode != FILTER_ALL && (key.kind == NEWS_DATA || is_agent(file))) {
+    if (key.kind == NEWS_DATA || is_agent(file)) {
         key.pid = pid;
-        key.exec = BPF_CORE_READ(task, self_exec_id);
+        /* The start time tells it from an earlier process with this PID. */
+        key.exec =
+            BPF_CORE_READ(task, self_exec_id) + BPF_CORE_READ(task, group_leader, start_time);
     }
     if (bpf_map_lookup_elem(&loads, &key))
         return 0;

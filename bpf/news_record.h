@@ -33,9 +33,9 @@ enum news_kind {
     NEWS_REPLACED, /* another thread has taken the place of the first, by exec */
 };
 
-/* A mapping is told of once, until the collector deletes this key. Among named processes and their
- * descendants, large data and the agent are told of once for each exec, so that the collector can
- * tell which Pythons have gone without the agent. */
+/* A mapping is told of once, until the collector deletes this key. Large data and the agent are
+ * told of once for each exec, so that the collector can tell which Pythons have gone without the
+ * agent. */
 struct load_key {
     struct file_version file;
     __u16 kind;

@@ -97,13 +97,10 @@ void binaries_remove(struct binaries *binaries, const struct binary *binary)
 bool binaries_in_use(struct binaries *binaries, const struct binary *binary)
 {
     struct file_question answer;
-    bool was_loaded;
 
     if (!binaries->news || news_ask(binaries->news, binary->fd, &answer) || answer.is_mapped)
         return true;
-    was_loaded = news_forget(binaries->news, &(struct load_key){answer.file, .kind = NEWS_CODE});
-    news_forget(binaries->news, &(struct load_key){answer.file, .kind = NEWS_DATA});
-    return was_loaded;
+    return news_forget(binaries->news, &(struct load_key){answer.file, .kind = NEWS_CODE});
 }
 
 bool binaries_is_permanent(const struct binary *binary)
@@ -224,10 +221,15 @@ static int keep(struct binaries *binaries, struct binary *binary, const struct f
     return -E2BIG;
 }
 
+static struct refusal *refusal_for(struct binaries *binaries, const struct file_version *file)
+{
+    return &binaries->refusals[(file->id.number ^ file->size) % REFUSALS];
+}
+
 static int look_up(struct binaries *binaries, int fd, const char *path,
                    const struct file_version *file, const struct binary **binary)
 {
-    struct refusal *refusal = &binaries->refusals[(file->id.number ^ file->size) % REFUSALS];
+    struct refusal *refusal = refusal_for(binaries, file);
     struct binary *read;
     int err;
 
@@ -323,8 +325,12 @@ int binaries_of_load(struct binaries *binaries, const struct news_record *record
 {
     const uint32_t viewers[] = {record->pid, (uint32_t)getpid(), record->parent};
     struct search search = {binaries, &record->file, find(binaries, &record->file.id), 0, 0};
+    const struct refusal *refusal = refusal_for(binaries, &record->file);
     char rooted[NEWS_NAMES_SIZE + 32];
 
+    /* A large program is told of at each exec, and need not be reached again. */
+    if (refusal->error == -ENOEXEC && SAME(refusal->file, record->file))
+        return -ENOEXEC;
     search.error = search.binary ? 0 : -ESTALE;
     for (size_t i = 0; search.error == -ESTALE && i < ARRAY_LENGTH(viewers); i++) {
         snprintf(rooted, sizeof(rooted), "/proc/%u/root%s", viewers[i], path);
