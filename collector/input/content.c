@@ -25,7 +25,7 @@ static int check_regions(const struct content_sum *sum)
 
 static void add_result(const struct result *one, struct content_sum *sum, struct fault *fault)
 {
-    if (fault->error)
+    if (fault->error || !one)
         return;
     if (one->regions || one->by & BY_REGION)
         sum->has_regions = true;

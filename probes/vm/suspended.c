@@ -1,7 +1,8 @@
 // CPython instruments the code on each thread's stack at once, and other code
 // when it next starts or resumes. A frame that a stack switcher has suspended
-// does neither, and only the switcher knows of it. But a frame holds references
-// to its function and its code, so the code has one beside the function's.
+// does neither, and only the switcher knows of it. But a frame holds
+// references to its function and its code, so the code has one beside the
+// function's.
 #include "Python.h"
 #include "pycore_frame.h"
 #include "pycore_interp.h"

@@ -29,4 +29,5 @@ def test_frames_on_a_suspended_stack_are_counted(frozen, python, script, spawn, 
     collector = attach("-p", child.pid, "-e", "call", "--by", "function,detail")
     child.step()
     result = collector.stop()
-    assert result["exact"] and result.rows("event.call", "function", "detail")["inner", "abs"] == 100
+    assert result["exact"], result["warnings"]
+    assert result.rows("event.call", "function", "detail")["inner", "abs"] == 100

@@ -1,5 +1,6 @@
-/* The least that a stack switcher for CPython must do, as greenlet and fibers do it. Stack().start(f)
- * runs f() on a second stack, and Stack().switch() goes to the other of the two. */
+/* The least that a stack switcher for CPython must do, as greenlet and fibers do it.
+ * Stack().start(f) runs f() on a second stack, and Stack().switch() goes to the other of the two.
+ */
 #include <Python.h>
 #include <ucontext.h>
 
