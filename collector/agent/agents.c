@@ -154,11 +154,12 @@ static void check_new_threads(const struct agents *agents, struct request *reque
     }
 }
 
-/* For one that has begun to load the agent, or has restarted, and has not answered. Returns false.
- */
+/* For one that has restarted, or begun to load the agent, and has not answered. Returns false. */
 static bool give_up(const struct agents *agents, const struct request *request)
 {
-    return fail(agents, request->pid, &request->survey, request->restarted ? -ESTALE : -ELIBACC,
+    int error = remote_lacks_descriptors(request->pid) ? -EMFILE : -ELIBACC;
+
+    return fail(agents, request->pid, &request->survey, request->restarted ? -ESTALE : error,
                 false);
 }
 

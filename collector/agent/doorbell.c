@@ -5,13 +5,16 @@
 
 #include <vmtally/doorbell.h>
 
-#include "agent/freeze.h"
+#include "agent/interrupt.h"
 #include "base/proc.h"
 
 #define SEMAPHORES_LIMIT 1024
 
 struct ring {
-    uint64_t doorbell;
+    pid_t pid;
+    const struct vmt_doorbell *bell;
+    const struct vmt_door *door;
+    uint64_t address; /* of the door */
     enum ring_reason reason;
 };
 
@@ -31,7 +34,7 @@ static bool door_is_due(pid_t pid, const struct vmt_doorbell *bell, const struct
     uint16_t now[SEMAPHORES_LIMIT], seen[SEMAPHORES_LIMIT];
     size_t size = bell->semaphore_count * sizeof(*now);
 
-    if (!door->queue || proc_read_memory(pid, bell->semaphores, now, size) ||
+    if (!door->interpreter || proc_read_memory(pid, bell->semaphores, now, size) ||
         proc_read_memory(pid, door->seen, seen, size))
         return false;
     for (size_t i = 0; i < bell->semaphore_count; i++) {
@@ -56,7 +59,7 @@ int doorbell_is_due(pid_t pid, uint64_t doorbell, enum ring_reason reason)
 static bool has_door(const struct vmt_doorbell *bell)
 {
     for (size_t i = 0; i < VMT_DOORS; i++) {
-        if (bell->doors[i].queue)
+        if (bell->doors[i].interpreter)
             return true;
     }
     return false;
@@ -73,7 +76,7 @@ bool doorbell_has_closed(pid_t pid, uint64_t doorbell)
 {
     struct vmt_doorbell bell;
 
-    return doorbell && !read_bell(pid, doorbell, &bell) && bell.function && !has_door(&bell);
+    return doorbell && !read_bell(pid, doorbell, &bell) && bell.runtime && !has_door(&bell);
 }
 
 bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)
@@ -86,6 +89,13 @@ bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)
            made != bell.interpreters_harmless;
 }
 
+static struct interrupt interrupt_of(pid_t pid, const struct vmt_doorbell *bell,
+                                     const struct vmt_door *door)
+{
+    return (struct interrupt){
+        .pid = pid, .runtime = bell->runtime, .interpreter = door->interpreter};
+}
+
 void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORS])
 {
     struct vmt_doorbell bell;
@@ -94,10 +104,12 @@ void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORS
     for (size_t i = 0; i < VMT_DOORS; i++) {
         const struct vmt_door *door = &bell.doors[i];
 
-        if (err || !door->threads || !door_is_due(pid, &bell, door, RING_IF_BEHIND) ||
-            proc_read_memory(pid, door->threads - VMT_THREADS_MADE_BEFORE_HEAD, &made[i],
-                             sizeof(*made)))
-            made[i] = 0;
+        made[i] = 0;
+        if (!err && door->due && door_is_due(pid, &bell, door, RING_IF_BEHIND)) {
+            struct interrupt interrupt = interrupt_of(pid, &bell, door);
+
+            made[i] = interrupt_threads_made(&interrupt);
+        }
     }
 }
 
@@ -113,81 +125,53 @@ bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell)
     return false;
 }
 
-/* A queue is whole whenever its lock is free. Each is put back in one write. */
-static int queue_call_312(pid_t pid, const struct vmt_door *door, uint64_t function)
-{
-    struct vmt_queue_312 queue;
-    int lock_is_free = 0, err = proc_read_memory(pid, door->queue, &queue, sizeof(queue));
-    unsigned after;
-
-    if (!err)
-        err = proc_read_memory(pid, queue.lock, &lock_is_free, sizeof(lock_is_free));
-    if (err)
-        return err;
-    if ((unsigned)queue.first >= VMT_QUEUE_312_CALLS || (unsigned)queue.last >= VMT_QUEUE_312_CALLS)
-        return -EBADMSG;
-    after = (queue.last + 1U) % VMT_QUEUE_312_CALLS;
-    if (lock_is_free != 1 || after == (unsigned)queue.first)
-        return -EAGAIN;
-    if (queue.calls[(queue.last - 1U) % VMT_QUEUE_312_CALLS].function != function) {
-        queue.calls[queue.last].function = function;
-        queue.calls[queue.last].argument = 0;
-        queue.last = (int)after;
-    }
-    queue.calls_to_do = 1;
-    err = freeze_write(pid, door->queue, &queue, sizeof(queue));
-    return err ? err : freeze_set_bits(pid, door->queue - VMT_BREAKER_BEFORE_QUEUE_312, 1);
-}
-
-static int interrupt_thread(pid_t pid, uint64_t thread, const void *unused)
-{
-    (void)unused;
-    return freeze_set_bits(pid, thread + VMT_THREAD_BREAKER, VMT_BREAKER_CALLS_TO_DO);
-}
-
-static int queue_call(pid_t pid, const struct vmt_door *door, uint64_t function)
-{
-    struct vmt_queue queue;
-    int err = proc_read_memory(pid, door->queue, &queue, sizeof(queue));
-
-    if (err)
-        return err;
-    if (queue.mutex || queue.count == queue.limit)
-        return -EAGAIN;
-    if ((unsigned)queue.first >= VMT_QUEUE_CALLS || (unsigned)queue.count >= VMT_QUEUE_CALLS ||
-        (queue.first + queue.count) % VMT_QUEUE_CALLS != queue.next)
-        return -EBADMSG;
-    if (queue.calls[(queue.next + VMT_QUEUE_CALLS - 1) % VMT_QUEUE_CALLS].function != function) {
-        queue.calls[queue.next].function = function;
-        queue.calls[queue.next].argument = 0;
-        queue.calls[queue.next].flags = 0;
-        queue.next = (queue.next + 1) % VMT_QUEUE_CALLS;
-        queue.count++;
-        err = freeze_write(pid, door->queue, &queue, sizeof(queue));
-    }
-    /* Every thread, since the main one may be waiting for the others. */
-    return err ? err : freeze_visit_threads(pid, door->threads, interrupt_thread, NULL);
-}
-
-static int ring_doors(pid_t pid, const void *context)
+/* A subinterpreter's state is freed some time after its door has closed. */
+static bool needs_flags(const void *context)
 {
     const struct ring *ring = context;
-    struct vmt_doorbell bell;
-    int err = read_bell(pid, ring->doorbell, &bell);
+    uint64_t interpreter;
+    int32_t due = 0;
 
-    for (size_t i = 0; !err && i < VMT_DOORS; i++) {
-        const struct vmt_door *door = &bell.doors[i];
+    return !(ring->door->due && proc_read_memory(ring->pid, ring->door->due, &due, sizeof(due))) &&
+           !due && !proc_read_memory(ring->pid, ring->address, &interpreter, sizeof(interpreter)) &&
+           interpreter == ring->door->interpreter;
+}
 
-        if (door_is_due(pid, &bell, door, ring->reason))
-            err = (door->threads ? queue_call : queue_call_312)(pid, door, bell.function);
-    }
-    return err;
+static bool has_answered(const void *context)
+{
+    const struct ring *ring = context;
+
+    return !door_is_due(ring->pid, ring->bell, ring->door, ring->reason);
+}
+
+/* An agent that has hooks also notices by itself, if any thread gives it work. */
+static int ring_door(const struct ring *ring)
+{
+    static const uint8_t set = 1;
+    const struct vmt_door *door = ring->door;
+    const struct store flags[STORES_LIMIT] = {{door->flags[0], &set, 1}, {door->flags[1], &set, 1}};
+    struct interrupt interrupt = interrupt_of(ring->pid, ring->bell, door);
+    int err = door->flags[0] ? stores_make(ring->pid, flags, needs_flags, ring) : -EXDEV;
+
+    if (err < 0 || !door->due)
+        return err < 0 ? err : 0;
+    interrupt.whom = ring->reason == RING_IF_BEHIND ? INTERRUPT_RUNNING : INTERRUPT_FIRST;
+    interrupt.answered = has_answered;
+    interrupt.context = ring;
+    return interrupt_threads(&interrupt);
 }
 
 int doorbell_ring(pid_t pid, uint64_t doorbell, enum ring_reason reason)
 {
-    const struct ring ring = {doorbell, reason};
-    int due = doorbell_is_due(pid, doorbell, reason);
+    struct vmt_doorbell bell;
+    int err = read_bell(pid, doorbell, &bell);
 
-    return due > 0 ? freeze_and_edit(pid, ring_doors, &ring) : due;
+    for (size_t i = 0; !err && i < VMT_DOORS; i++) {
+        uint64_t address =
+            doorbell + offsetof(struct vmt_doorbell, doors) + i * sizeof(*bell.doors);
+
+        if (door_is_due(pid, &bell, &bell.doors[i], reason))
+            err = ring_door(&(struct ring){pid, &bell, &bell.doors[i], address, reason});
+    }
+    return err;
 }

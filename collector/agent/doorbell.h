@@ -31,8 +31,9 @@ void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORS
 /* Whether it found no sys.monitoring tool id free when it last looked. */
 bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell);
 
-/* The agent answers before the process runs its next line. Fails as freeze_and_edit() does,
- * or with -EPROTO for the agent of another release. */
+/* The agent answers before the process runs its next line. Fails as interrupt_threads() does,
+ * with -EPROTO for the agent of another release, or with -EXDEV for a CPython that cannot be woken.
+ */
 int doorbell_ring(pid_t pid, uint64_t doorbell, enum ring_reason reason);
 
 #endif

@@ -33,7 +33,7 @@ int obstacle_find(pid_t pid, const struct survey *survey)
         usleep(START_PAUSE_US);
         err = remote_check(pid, survey);
     }
-    return err;
+    return !err && remote_lacks_descriptors(pid) ? -EMFILE : err;
 }
 
 static const char *reason(int error)
@@ -51,7 +51,7 @@ static const char *reason(int error)
     case ENOTRECOVERABLE:
         return "has a seccomp filter that forbids loading vmtally's agent; " PRELOAD;
     case ENOKEY:
-        return "has a seccomp filter that only root may read, and that might kill it for loading "
+        return "has a seccomp filter that takes BPF to read, and that might kill it for loading "
                "vmtally's agent; run vmtally with sudo, or " PRELOAD;
     case EROFS:
         return "sees no folder in which vmtally may safely put its agent; give it a writable /run "
@@ -64,15 +64,18 @@ static const char *reason(int error)
     case ENOENT:
         return NO_AGENT;
     case EPROTO:
-        return "has the agent of another vmtally release; use that release's collector";
-    case EBUSY:
-        return "is held by a debugger, so vmtally cannot wake it; detach the debugger";
+        return "has the agent of another vmtally release; restart it, or use that release's "
+               "collector";
+    case EXDEV:
+        return "is a build with assertions, or an unusual one, in which vmtally's agent cannot be "
+               "woken; start it with `vmtally stat --`";
+    case EMFILE:
+        return "is at or near its limit of open files, and could not load vmtally's agent; raise "
+               "the limit, as with `prlimit --nofile`, or " PRELOAD;
     case EPERM:
     case EACCES:
         return "cannot be woken for lack of permission; run vmtally with sudo, or give it "
                "CAP_SYS_PTRACE";
-    case ETIMEDOUT:
-        return "has a thread that is stuck in the kernel, so vmtally cannot wake it; try again";
     case EAGAIN:
         return "is starting, ending or too busy to be woken; try again";
     case EOWNERDEAD:

@@ -18,8 +18,8 @@
 bool obstacle_has_restarted(pid_t pid, const struct survey *survey);
 
 /* 0 if the process has the agent or, as far as reading can tell, can be given it. Otherwise
- * -ENOTSUP for a Python that cannot take it, -ESTALE for one that has restarted, or an error of
- * remote_check(). Silent. */
+ * -ENOTSUP for a Python that cannot take it, -ESTALE for one that has restarted, -EMFILE, or an
+ * error of remote_check(). Silent. */
 int obstacle_find(pid_t pid, const struct survey *survey);
 
 /* A sentence for such an error, or for one from delivering, loading or waking the agent. */

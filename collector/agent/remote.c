@@ -1,20 +1,21 @@
 #include "agent/remote.h"
 
 #include <errno.h>
+#include <stddef.h>
 #include <string.h>
 
 #include <vmtally/doorbell.h>
 
-#include "agent/freeze.h"
+#include "agent/interrupt.h"
 #include "agent/sandbox.h"
 
 #define INTERPRETERS_LIMIT 4096
+#define SPARE_DESCRIPTORS 8 /* loading takes one, and the program goes on opening its own */
 #define WORDS (VMT_DEBUG_SUPPORT(VMT_AGENT_NEWEST) + sizeof(struct vmt_debugger_support) / 8)
 
 struct debuggee {
     struct vmt_debugger_support support;
-    uint64_t threads; /* the address of the head of the main interpreter's list */
-    const char *script;
+    struct interrupt interrupt; /* of the main interpreter */
 };
 
 static int read_word(pid_t pid, uint64_t address, uint64_t *word)
@@ -57,14 +58,28 @@ static int inspect(pid_t pid, const struct survey *survey, struct debuggee *debu
         offsets[VMT_DEBUG_VERSION] != survey->python.version)
         return -EAGAIN;
     memcpy(&debuggee->support, &offsets[VMT_DEBUG_SUPPORT(minor)], sizeof(debuggee->support));
-    if (debuggee->support.eval_breaker != VMT_THREAD_BREAKER)
+    if (debuggee->support.eval_breaker != offsetof(struct vmt_thread_state, requests))
         return -EBADMSG;
     err = find_main_interpreter(pid, survey->runtime, offsets, &interpreter);
     if (!err)
         err = proc_read_memory(pid, interpreter + debuggee->support.enabled, &enabled,
                                sizeof(enabled));
-    debuggee->threads = interpreter + offsets[VMT_DEBUG_THREADS_HEAD];
+    debuggee->interrupt = (struct interrupt){
+        .pid = pid,
+        .runtime = survey->runtime,
+        .interpreter = interpreter,
+        .whom = INTERRUPT_ALL,
+        .taken = debuggee->support.request + debuggee->support.request_flag,
+    };
     return err ? err : enabled == 1 ? 0 : -ECONNREFUSED;
+}
+
+/* CPython would print a traceback for a script that it cannot open. */
+bool remote_lacks_descriptors(pid_t pid)
+{
+    long spare = proc_free_descriptors(pid);
+
+    return spare >= 0 && spare < SPARE_DESCRIPTORS;
 }
 
 int remote_check(pid_t pid, const struct survey *survey)
@@ -76,62 +91,37 @@ int remote_check(pid_t pid, const struct survey *survey)
 
 uint64_t remote_threads_made(pid_t pid, const struct survey *survey)
 {
-    struct debuggee debuggee = {0};
-    uint64_t made;
+    struct debuggee debuggee;
 
-    if (inspect(pid, survey, &debuggee) ||
-        read_word(pid, debuggee.threads - VMT_THREADS_MADE_BEFORE_HEAD, &made))
-        return 0;
-    return made;
-}
-
-/* A request that is waiting already may be another debugger's, and stays. */
-static int ask_thread(pid_t pid, uint64_t thread, const void *context)
-{
-    const struct debuggee *debuggee = context;
-    const struct vmt_debugger_support *support = &debuggee->support;
-    uint64_t request = thread + support->request;
-    int32_t flag;
-    int err = proc_read_memory(pid, request + support->request_flag, &flag, sizeof(flag));
-
-    if (err || flag)
-        return err;
-    err = freeze_write(pid, request + support->request_script, debuggee->script,
-                       strlen(debuggee->script) + 1);
-    if (!err)
-        err = freeze_set_bits(pid, request + support->request_flag, 1);
-    return err ? err : freeze_set_bits(pid, thread + VMT_THREAD_BREAKER, VMT_BREAKER_PLEASE_STOP);
-}
-
-struct request {
-    const struct survey *survey;
-    const char *script;
-};
-
-static int ask_threads(pid_t pid, const void *context)
-{
-    const struct request *request = context;
-    struct debuggee debuggee = {.script = request->script};
-    int err = inspect(pid, request->survey, &debuggee);
-
-    if (!err && strlen(request->script) >= debuggee.support.script_size)
-        return -ENAMETOOLONG;
-    if (!err)
-        err = sandbox_check(pid);
-    return err ? err : freeze_visit_threads(pid, debuggee.threads, ask_thread, &debuggee);
+    return inspect(pid, survey, &debuggee) ? 0 : interrupt_threads_made(&debuggee.interrupt);
 }
 
 int remote_run(pid_t pid, const struct survey *survey, const char *script)
 {
-    const struct request request = {survey, script};
+    static const int32_t asked = 1;
+    struct debuggee debuggee = {0};
+    const struct vmt_debugger_support *support = &debuggee.support;
+    struct interrupt *interrupt = &debuggee.interrupt;
+    int err = inspect(pid, survey, &debuggee) ?: sandbox_check(pid);
 
-    return freeze_and_edit(pid, ask_threads, &request);
+    if (err)
+        return err;
+    if (strlen(script) >= support->script_size)
+        return -ENAMETOOLONG;
+    if (remote_lacks_descriptors(pid))
+        return -EMFILE;
+    interrupt->request[0] =
+        (struct store){support->request + support->request_script, script, strlen(script) + 1};
+    interrupt->request[1] = (struct store){interrupt->taken, &asked, sizeof(asked)};
+    return interrupt_threads(interrupt);
 }
 
-static int has_begun(pid_t pid, uint64_t thread, const void *context)
+static int has_begun(uint64_t thread, const void *context)
 {
-    const struct vmt_debugger_support *support = context;
+    const struct debuggee *debuggee = context;
+    const struct vmt_debugger_support *support = &debuggee->support;
     uint64_t request = thread + support->request;
+    pid_t pid = debuggee->interrupt.pid;
     char script[512] = "";
     int32_t flag;
 
@@ -145,5 +135,5 @@ bool remote_has_begun(pid_t pid, const struct survey *survey)
     struct debuggee debuggee;
 
     return !inspect(pid, survey, &debuggee) &&
-           freeze_visit_threads(pid, debuggee.threads, has_begun, &debuggee.support) == 1;
+           interrupt_visit_threads(&debuggee.interrupt, has_begun, &debuggee) == 1;
 }

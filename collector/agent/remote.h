@@ -11,10 +11,14 @@
  *   -EAGAIN  its interpreter has not started, or is ending */
 int remote_check(pid_t pid, const struct survey *survey);
 
-/* Every thread of the main interpreter is asked, and the first to run the script withdraws the
- * others' requests. `script` is a path as the process sees it, and must last for as long as the
- * process may stay blocked. Fails as remote_check(), sandbox_check() and freeze_and_edit() do. */
+/* Threads of the main interpreter are asked until one begins, and that withdraws the others'
+ * requests. `script` is a path as the process sees it, and must last for as long as the process may
+ * stay blocked. Fails as remote_check(), sandbox_check() and interrupt_threads() do, or with
+ * -EMFILE. */
 int remote_run(pid_t pid, const struct survey *survey, const char *script);
+
+/* Whether it has too few file descriptors left to run a script. */
+bool remote_lacks_descriptors(pid_t pid);
 
 /* The thread states that the main interpreter has made so far, or 0 if unknown. It only reads. */
 uint64_t remote_threads_made(pid_t pid, const struct survey *survey);

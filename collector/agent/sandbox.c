@@ -1,23 +1,25 @@
 #include "agent/sandbox.h"
 
-#include <dirent.h>
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/proc.h"
-#include "base/text.h"
+#include "seccomp.h"
+
+#include "seccomp.skel.h"
 
 #if defined(__x86_64__)
 #define OUR_ARCH AUDIT_ARCH_X86_64
@@ -113,6 +115,7 @@ static bool allows(const struct sock_filter *steps, size_t count, const struct s
     return false;
 }
 
+/* -1 for strict mode, or where the kernel does not say. */
 static long filters_of(pid_t thread)
 {
     char value[16];
@@ -124,22 +127,39 @@ static long filters_of(pid_t thread)
     return strtol(value, NULL, 10);
 }
 
-/* The kernel shows filters only to an administrator who has none. One that has as many as we do
- * is taken to share our container or service, where libraries load. */
-static int check_thread(pid_t thread)
+static int note_filters(pid_t thread, void *most)
 {
-    static struct sock_filter steps[BPF_MAXINSNS];
     long filters = filters_of(thread);
 
-    if (filters < 0)
-        return -ENOTRECOVERABLE;
-    for (long i = 0; i < filters; i++) {
-        long count = ptrace(PTRACE_SECCOMP_GET_FILTER, thread, i, steps);
+    *(long *)most = MAX(*(long *)most, filters);
+    return filters < 0 ? -ENOTRECOVERABLE : 0;
+}
 
-        if (count < 0)
-            return errno == ESRCH || filters == filters_of(getpid()) ? 0 : -ENOKEY;
+static bool copy_filters(const struct seccomp_bpf *copier, pid_t pid)
+{
+    union bpf_iter_link_info which;
+    LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &which, .link_info_len = sizeof(which));
+    struct bpf_link *link;
+    char nothing;
+    bool copied;
+    int fd;
+
+    memset(&which, 0, sizeof(which));
+    which.task.pid = (__u32)pid;
+    link = bpf_program__attach_iter(copier->progs.copy_filters, &options);
+    fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+    copied = fd >= 0 && read(fd, &nothing, 1) == 0;
+    if (fd >= 0)
+        close(fd);
+    bpf_link__destroy(link);
+    return copied && copier->bss->filters.used && !copier->bss->filters.incomplete;
+}
+
+static int check_filters(const struct seccomp_filters *filters)
+{
+    for (size_t at = 0; at < filters->used; at += 1 + filters->steps[at].k) {
         for (size_t call = 0; call < ARRAY_LENGTH(needed); call++) {
-            if (!allows(steps, (size_t)count, &needed[call]))
+            if (!allows(&filters->steps[at + 1], filters->steps[at].k, &needed[call]))
                 return -ENOTRECOVERABLE;
         }
     }
@@ -148,21 +168,16 @@ static int check_thread(pid_t thread)
 
 int sandbox_check(pid_t pid)
 {
-    const struct dirent *entry;
-    char path[32];
-    DIR *threads;
-    int err = 0;
+    struct seccomp_bpf *copier;
+    long most = 0;
+    int err = proc_visit_threads(pid, note_filters, &most);
 
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    threads = opendir(path);
-    if (!threads)
-        return -ESRCH;
-    while (!err && (entry = readdir(threads))) {
-        uint64_t thread;
-
-        if (text_parse_count(entry->d_name, &thread))
-            err = check_thread((pid_t)thread);
-    }
-    closedir(threads);
+    if (err || !most)
+        return err;
+    copier = seccomp_bpf__open();
+    err = copier && !seccomp_bpf__load(copier) && copy_filters(copier, pid)
+              ? check_filters(&copier->bss->filters)
+              : -ENOKEY;
+    seccomp_bpf__destroy(copier);
     return err;
 }

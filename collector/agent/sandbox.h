@@ -5,9 +5,9 @@
 
 #include <sys/types.h>
 
-/* Call it from a freeze_edit. Returns 0, or
+/* Returns 0, or
  *   -ENOTRECOVERABLE  a filter forbids a system call that loading needs
- *   -ENOKEY           there are filters, and we may not read them */
+ *   -ENOKEY           there are filters, and we may not load the BPF that reads them */
 int sandbox_check(pid_t pid);
 
 #endif

@@ -41,6 +41,48 @@ int proc_visit(int (*visit)(pid_t pid, void *context), void *context)
     return visit_ids("/proc", visit, context);
 }
 
+static int visit_folder(pid_t pid, const char *name, int (*visit)(pid_t id, void *context),
+                        void *context)
+{
+    char path[64];
+    int result;
+
+    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+    result = visit_ids(path, visit, context);
+    return result == -ENOENT ? -ESRCH : result;
+}
+
+int proc_visit_threads(pid_t pid, int (*visit)(pid_t thread, void *context), void *context)
+{
+    return visit_folder(pid, "task", visit, context);
+}
+
+struct descriptors {
+    long limit;
+    long open;
+};
+
+static int count_descriptor(int fd, void *context)
+{
+    struct descriptors *descriptors = context;
+
+    descriptors->open += fd < descriptors->limit;
+    return 0;
+}
+
+long proc_free_descriptors(pid_t pid)
+{
+    struct descriptors descriptors = {0};
+    char limits[64];
+    int err = proc_field(pid, "limits", "Max open files", limits, sizeof(limits));
+
+    if (err)
+        return err;
+    descriptors.limit = strtol(limits, NULL, 10);
+    err = visit_folder(proc_living_thread(pid), "fd", count_descriptor, &descriptors);
+    return err ? err : descriptors.limit - descriptors.open;
+}
+
 int proc_pid_namespace(uint32_t *inode)
 {
     char self[16] = "";

@@ -8,6 +8,10 @@
 
 /* A visitor's result other than 0 ends the visit and is returned from it. */
 int proc_visit(int (*visit)(pid_t pid, void *context), void *context);
+int proc_visit_threads(pid_t pid, int (*visit)(pid_t thread, void *context), void *context);
+
+/* How many more descriptors the process may open, or a negative errno. */
+long proc_free_descriptors(pid_t pid);
 
 /* The rest of the first line of /proc/PID/`file` that starts with `label`. */
 int proc_field(pid_t pid, const char *file, const char *label, char *value, size_t size);

@@ -1,7 +1,8 @@
 /* How a collector wakes the agent, which has no thread and cannot poll while it is dormant.
  *
- * The agent publishes where each interpreter keeps its pending calls. With every thread
- * stopped, the collector queues a call to the agent, as Py_AddPendingCall() would. */
+ * The agent leaves a call to itself in each interpreter's queue of pending calls, where CPython
+ * does not see it, and publishes two bytes. A collector that sets them to 1 makes CPython see it.
+ * No thread is stopped, and a byte that is set late or twice only costs one more call. */
 #ifndef VMTALLY_DOORBELL_H
 #define VMTALLY_DOORBELL_H
 
@@ -9,9 +10,8 @@
 
 #define VMT_AGENT_FILE "vmtally.so"
 #define VMT_DOORBELL_SECTION ".vmtally.doorbell"
-#define VMT_DOORBELL_MAGIC 0x316c6c6562746d76ULL /* "vmtbell1" */
+#define VMT_DOORBELL_MAGIC 0x326c6c6562746d76ULL /* "vmtbell2" */
 #define VMT_DOORS 64
-#define VMT_QUEUE_NOT_FOUND 1 /* an address that cannot be read, so waking fails */
 
 /* The minor versions of Python 3 that the agent has been tested on. */
 #define VMT_AGENT_OLDEST 12
@@ -33,11 +33,12 @@ static inline int vmt_agent_fits(__u32 version, int free_threaded)
 
 /* One interpreter. All are addresses in the process. */
 struct vmt_door {
-    __u64 queue;   /* its pending calls; 0 while this entry is not in use */
-    __u64 threads; /* from 3.13, the head of its list of thread states */
-    __u64 seen;    /* its copy of the semaphores, as of when it last obeyed them */
-    __u32 hooked;  /* 1 while it has anything to undo */
-    __u32 no_tool; /* 1 if events were wanted then, and no sys.monitoring tool id was free */
+    __u64 interpreter; /* 0 while this entry is not in use */
+    __u64 flags[2];    /* the bytes to set, in this order; 0 if it cannot be woken */
+    __u64 due;         /* from 3.13, 32 bits that are not 0 while the call is sure to be made */
+    __u64 seen;        /* its copy of the semaphores, as of when it last obeyed them */
+    __u32 hooked;      /* 1 while it has anything to undo */
+    __u32 no_tool;     /* 1 if events were wanted then, and no sys.monitoring tool id was free */
 };
 
 struct vmt_doorbell {
@@ -45,7 +46,7 @@ struct vmt_doorbell {
     __u32 python; /* PY_VERSION_HEX */
     __u32 semaphore_count;
     __u64 semaphores; /* the probes' own, 16 bits each */
-    __u64 function;   /* to be queued, with the argument 0 */
+    __u64 runtime;    /* _PyRuntime; 0 until the agent has started */
     /* If the agent was loaded by a script, no other interpreter has it. Then this is the address of
      * CPython's count of those ever made, and what that would be if none has run since we woke. */
     __u64 interpreters_made;
@@ -53,43 +54,24 @@ struct vmt_doorbell {
     struct vmt_door doors[VMT_DOORS];
 };
 
-/* CPython's struct _pending_calls. A test compares these with each version's headers. */
-#define VMT_QUEUE_312_CALLS 32
-struct vmt_queue_312 {
-    __s32 busy;
-    __u64 lock; /* the address of a POSIX semaphore */
-    __s32 calls_to_do;
-    __s32 async_exc;
-    struct {
-        __u64 function;
-        __u64 argument;
-    } calls[VMT_QUEUE_312_CALLS];
-    __s32 first;
-    __s32 last;
+/* How a PyThreadState begins from 3.13. A test compares all that follows with each version. */
+struct vmt_thread_state {
+    __u64 previous;
+    __u64 next;
+    __u64 interpreter;
+    __u8 requests; /* the lowest byte of its eval breaker */
+    __u8 version[7];
+    __u32 status;
 };
-#define VMT_BREAKER_BEFORE_QUEUE_312 32 /* bytes from the interpreter's eval breaker */
-
-#define VMT_QUEUE_CALLS 300
-struct vmt_queue {
-    __u64 handling_thread;
-    __u8 mutex;
-    __s32 count;
-    __s32 limit;
-    __s32 limit_at_once;
-    struct {
-        __u64 function;
-        __u64 argument;
-        __s32 flags;
-    } calls[VMT_QUEUE_CALLS];
-    __s32 first;
-    __s32 next;
+enum {
+    VMT_REQUEST_SIGNALS = 0x02,
+    VMT_REQUEST_CALLS = 0x04,
+    VMT_REQUEST_EXCEPTION = 0x08,
+    VMT_REQUEST_STOP = 0x20,
+    VMT_REQUEST_MERGE = 0x40,
 };
-
-/* Offsets in a PyThreadState from 3.13, and bits in the first byte of its eval breaker. */
-#define VMT_THREAD_NEXT 8
-#define VMT_THREAD_BREAKER 24
-#define VMT_BREAKER_CALLS_TO_DO 0x04
-#define VMT_BREAKER_PLEASE_STOP 0x20
+enum { VMT_STATUS_INITIALIZED = 0x01, VMT_STATUS_ACTIVE = 0x10 };
+#define VMT_STATUS_ENDING(minor) ((minor) == 13 ? 0x1c0 : 0xe0)
 
 /* Bytes from an interpreter's count of the thread states that it has made to their list. */
 #define VMT_THREADS_MADE_BEFORE_HEAD 8
@@ -98,12 +80,15 @@ struct vmt_queue {
 #define VMT_DEBUG_COOKIE "xdebugpy"
 enum {
     VMT_DEBUG_VERSION = 1,
+    VMT_DEBUG_FREE_THREADED = 2,
     VMT_DEBUG_FINALIZING = 4,
     VMT_DEBUG_INTERPRETERS_HEAD = 5,
+    VMT_DEBUG_INTERPRETER_SIZE = 6,
     VMT_DEBUG_INTERPRETER_NEXT = 8,
     VMT_DEBUG_THREADS_HEAD = 9,
 };
 #define VMT_MADE_AFTER_HEAD 16 /* bytes from the list of interpreters to that count */
+#define VMT_DEBUG_NATIVE_ID(minor) ((minor) == 13 ? 25 : (minor) == 14 ? 28 : 31)
 #define VMT_DEBUG_SUPPORT(minor) ((minor) == 14 ? 89 : 105)
 
 /* What is there, for PEP 768: offsets in a thread state, but for the two noted. */

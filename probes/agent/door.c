@@ -1,102 +1,78 @@
 #include "agent/door.h"
 
 #include "agent/abi.h"
+#include "agent/queue.h"
 
-#define SEARCHED_BYTES 16384 /* of an interpreter's state, which is ten times that or more */
-#define ATTEMPTS 3
+#define SCRIPT_WAITS 500
+#define SCRIPT_WAIT_US 200
 
 /* It begins with _Py_DebugOffsets from 3.13. */
 extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
 
-/* Whether a queue at `at` would have just had a call added, as its number `index`. */
-static bool fits_312(const char *at, int index)
+static int (*sync_call)(void *unused);
+
+static void on_ring(void)
 {
-    const struct vmt_queue_312 *queue = (const void *)at;
+    struct interp *interp = interp_here();
 
-    return queue->last == (index + 1) % VMT_QUEUE_312_CALLS && queue->calls_to_do == 1 &&
-           queue->lock && (unsigned)queue->busy <= 1;
-}
-
-static bool fits(const char *at, int index)
-{
-    const struct vmt_queue *queue = (const void *)at;
-
-    return queue->next == (index + 1) % VMT_QUEUE_CALLS && queue->limit == VMT_QUEUE_CALLS &&
-           (queue->first + queue->count) % VMT_QUEUE_CALLS == queue->next;
-}
-
-static const char *queue_around(const char *call, const char *lowest)
-{
-    bool old = abi_minor() == 12;
-    size_t before = old ? offsetof(struct vmt_queue_312, calls) : offsetof(struct vmt_queue, calls);
-    size_t step = old ? sizeof(((struct vmt_queue_312 *)0)->calls[0])
-                      : sizeof(((struct vmt_queue *)0)->calls[0]);
-
-    for (int index = 0; index < (old ? VMT_QUEUE_312_CALLS : VMT_QUEUE_CALLS); index++) {
-        size_t back = before + (size_t)index * step;
-
-        if (back <= (size_t)(call - lowest) && (old ? fits_312 : fits)(call - back, index))
-            return call - back;
-    }
-    return NULL;
-}
-
-/* The queue moves between patch releases, so we add a call and look where it has gone. */
-static const char *find_queue(const struct interp *interp, int (*answer)(void *))
-{
-    const uintptr_t *words = (const void *)interp->python;
-    const char *queue = NULL;
-
-    if (_PyEval_AddPendingCall(interp->python, answer, interp->door, 0))
-        return NULL;
-    for (size_t i = 0; !queue && i < SEARCHED_BYTES / sizeof(*words); i++) {
-        if (words[i] == (uintptr_t)answer && words[i + 1] == (uintptr_t)interp->door)
-            queue = queue_around((const char *)&words[i], (const char *)words);
-    }
-    return queue;
+    if (interp)
+        door_poll(interp);
 }
 
 void door_open(struct interp *interp, int (*answer)(void *unused))
 {
-    struct vmt_door *door = interp->door;
-    const char *queue = NULL;
-
+    sync_call = answer;
     agent_doorbell.python = (__u32)Py_Version;
     agent_doorbell.semaphores = (uintptr_t)vmt_semaphores;
-    agent_doorbell.function = (uintptr_t)answer;
-    door->seen = (uintptr_t)interp->shared.seen;
-    if (abi_minor() > 12)
-        door->threads = (uintptr_t)interp->python + _PyRuntime[VMT_DEBUG_THREADS_HEAD];
-    /* A thread that needs no interpreter can add a call of its own meanwhile. */
-    interp_stop_threads(interp);
-    for (int i = 0; !queue && i < ATTEMPTS; i++)
-        queue = find_queue(interp, answer);
-    interp_resume_threads(interp);
-    VMT_PUBLISH(door->queue, queue ? (uintptr_t)queue : VMT_QUEUE_NOT_FOUND);
+    agent_doorbell.runtime = (uintptr_t)_PyRuntime;
+    interp->door->seen = (uintptr_t)interp->shared.seen;
+    queue_leave_call(interp, on_ring);
+    VMT_PUBLISH(interp->door->interpreter, (uintptr_t)interp->python);
 }
 
 void door_close(struct interp *interp)
 {
-    VMT_PUBLISH(interp->door->queue, 0);
+    VMT_PUBLISH(interp->door->interpreter, 0);
     interp->door->hooked = interp->door->no_tool = 0;
 }
 
-void door_withdraw_requests(const struct interp *interp)
+/* Returns whether another thread is in the middle of the script. CPython clears a request's flag as
+ * it takes it up, and we clear its path when we are done with it. */
+static bool withdraw_requests(void)
 {
     const struct vmt_debugger_support *support =
         (const void *)&_PyRuntime[VMT_DEBUG_SUPPORT(abi_minor())];
+    const struct interp here = {.python = PyInterpreterState_Get()};
+    bool running = false;
 
-    interp_stop_threads(interp);
-    for (PyThreadState *thread = PyInterpreterState_ThreadHead(interp->python); thread;
+    interp_stop_threads(&here);
+    for (PyThreadState *thread = PyInterpreterState_ThreadHead(here.python); thread;
          thread = PyThreadState_Next(thread)) {
         char *request = (char *)thread + support->request;
-        const char *script = request + support->request_script;
+        char *script = request + support->request_script;
 
-        if (memmem(script, strnlen(script, support->script_size), VMT_ATTACH_SCRIPT,
-                   strlen(VMT_ATTACH_SCRIPT)))
-            memset(request + support->request_flag, 0, sizeof(int32_t));
+        if (!memmem(script, strnlen(script, support->script_size), VMT_ATTACH_SCRIPT,
+                    strlen(VMT_ATTACH_SCRIPT)))
+            continue;
+        if (__atomic_exchange_n((int32_t *)(request + support->request_flag), 0,
+                                __ATOMIC_RELAXED) ||
+            thread == PyThreadState_Get())
+            *script = '\0';
+        else
+            running = true;
     }
-    interp_resume_threads(interp);
+    interp_resume_threads(&here);
+    return running;
+}
+
+void door_withdraw_requests(void)
+{
+    for (int i = 0; withdraw_requests() && i < SCRIPT_WAITS; i++) {
+        PyThreadState *thread = PyEval_SaveThread();
+
+        usleep(SCRIPT_WAIT_US);
+        PyEval_RestoreThread(thread);
+    }
 }
 
 static const uint64_t *interpreters_made;
@@ -130,14 +106,12 @@ void door_check_interpreters(void)
 
 void door_poll(struct interp *interp)
 {
-    int (*answer)(void *) = (int (*)(void *))agent_doorbell.function;
-
     if (!vmt_is_stale(&interp->shared)) {
         if (interp->shared.asked)
             vmt_flush_if_due();
     } else if (interp->python &&
                !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
-               _PyEval_AddPendingCall(interp->python, answer, NULL, 0)) {
+               _PyEval_AddPendingCall(interp->python, sync_call, NULL, 0)) {
         __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
     }
 }

@@ -4,12 +4,13 @@
 
 #include "agent/state.h"
 
-/* `answer` is the pending call to be made. It is also made once soon, and must bear that. */
+/* `answer` is the pending call to be made. */
 void door_open(struct interp *interp, int (*answer)(void *unused));
 void door_close(struct interp *interp);
 
-/* A collector asks every thread to load the agent. This spares those that have yet to. */
-void door_withdraw_requests(const struct interp *interp);
+/* A collector may ask many threads to load the agent. This spares those that have yet to, and waits
+ * for those that are doing so, whose script would otherwise be counted. */
+void door_withdraw_requests(void);
 
 /* For an agent that a script has loaded, and that so is in the main interpreter alone. The second
  * is for when it is woken from dormancy; the third has the block say if another has run since. */

@@ -54,13 +54,15 @@ int vmt_host_finish_module(PyObject *module)
 static void start(void)
 {
     PyObject *raised = PyErr_GetRaisedException();
-    const struct interp *interp;
 
-    if (!interp_here() && abi_minor() >= 14)
-        door_watch_interpreters();
-    interp = sync_adopt(PyInit_vmtally);
-    if (interp && abi_minor() >= 14)
-        door_withdraw_requests(interp);
+    if (abi_minor() >= 14) {
+        door_withdraw_requests();
+        if (!interp_here())
+            door_watch_interpreters();
+    }
+    sync_adopt(PyInit_vmtally);
+    if (abi_minor() >= 14)
+        door_withdraw_requests(); /* one that was being written at the first look */
     PyErr_SetRaisedException(raised);
 }
 

@@ -1,4 +1,4 @@
-"""python3 -m scripts.soak [cycles] [crowd] [agent-3.12] [agent-3.14]"""
+"""python3 -m scripts.soak [RUN...]"""
 
 import sys
 import tempfile
@@ -6,11 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import agent, crowd, cycles
+from . import agent, crowd, cycles, waking
 from .common import Bench, require
 
 RUNS: dict[str, Callable[[Bench], None]] = {"cycles": cycles.run, "crowd": crowd.run}
 RUNS |= {f"agent-{version}": partial(agent.run, version) for version in agent.VERSIONS}
+RUNS |= {f"waking-{version}": partial(waking.run, version) for version in waking.VERSIONS}
 
 for name in sys.argv[1:] or RUNS:
     require(name in RUNS, f"there is no run '{name}'; choose from {', '.join(RUNS)}")

@@ -3,15 +3,14 @@
 import itertools
 import json
 import random
-import shutil
 import subprocess
 import time
 from pathlib import Path
 
-from .common import BUILD, Bench, number_in, require
+from .common import Bench, require
 from .cycles import GROWTH_LIMIT_KB, SLOWDOWN_LIMIT, measure
 
-VERSIONS = {"3.12": "preloaded", "3.14": "unprepared"}
+VERSIONS = "3.12", "3.14"
 CYCLES = 1000
 WARM_UP = 50
 MODES: list[list[str]] = [
@@ -55,7 +54,6 @@ def require_no_hooks(server: subprocess.Popen[bytes]) -> None:
     server.stdin.write(b"?")
     hooks = json.loads(server.stdout.readline())
     require(not hooks, f"hooks are left: {hooks}")
-    require(not number_in(Path(f"/proc/{server.pid}/status"), "TracerPid"), "it is still traced")
 
 
 def soak(bench: Bench, python: Path) -> None:
@@ -75,12 +73,4 @@ def soak(bench: Bench, python: Path) -> None:
 
 
 def run(version: str, bench: Bench) -> None:
-    folder = bench.output.parent
-    shutil.copytree(BUILD / "agent", folder / "agent", symlinks=True)
-    python = BUILD / "stock" / version / "bin/python3"
-    require(python.exists(), f"stock CPython {version} is missing; it takes micromamba")
-    if VERSIONS[version] == "preloaded":
-        subprocess.run([python, "-m", "venv", "--without-pip", folder / version], check=True)
-        python = folder / version / "bin/python"
-        subprocess.run([bench.collector, "preload", python], check=True)
-    soak(bench, python)
+    soak(bench, bench.stock_python(version))

@@ -21,6 +21,17 @@ class Bench:
         self.collector = shutil.copy(BUILD / "vmtally", folder)
         self.output = folder / "result.json"
 
+    def stock_python(self, version: str) -> Path:
+        """As it comes if it can take the agent while it runs, and otherwise a venv with that."""
+        folder, python = self.output.parent, BUILD / "stock" / version / "bin/python3"
+        require(python.exists(), f"stock CPython {version} is missing; it takes micromamba")
+        shutil.copytree(BUILD / "agent", folder / "agent", symlinks=True)
+        if version >= "3.14":
+            return python
+        subprocess.run([python, "-m", "venv", "--without-pip", folder / version], check=True)
+        subprocess.run([self.collector, "preload", folder / version / "bin/python"], check=True)
+        return folder / version / "bin/python"
+
     def attach(self, *arguments: str) -> subprocess.Popen[str]:
         collector = subprocess.Popen(
             [self.collector, "stat", "-o", self.output, *arguments],

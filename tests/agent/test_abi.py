@@ -86,7 +86,8 @@ def test_functions_and_variables(compile_for, plain, version):
 
     needed = set(re.findall(r" U (_?Py\w+)", run("nm", "-D", AGENT).stdout))
     exported = set(run("nm", "-Dj", "--defined-only", plain.path.resolve()).stdout.split())
-    assert len(needed) > 80 and needed <= exported and needed <= {*declared, "_PyRuntime"}
+    assert len(needed) > 80 and needed <= exported and needed <= {
+        *declared, "_PyRuntime", "PyThread_acquire_lock", "PyThread_release_lock"}
 
 
 def test_functions_that_some_versions_lack(compile_for, plain, version):
@@ -107,13 +108,13 @@ def same_place(ours, field, theirs, their_field):
     return f"offsetof(struct {ours}, {field}) == offsetof({theirs}, {their_field})"
 
 
-def test_what_the_collector_writes_to(compile_for, version):
+def test_what_waking_writes_to(compile_for, version):
     minor = int(version.split(".")[1].rstrip("t"))
-    queue, fields = "vmt_queue", {
+    queue, fields = "queue", {
         "mutex": "mutex", "count": "npending", "limit": "max", "first": "first", "next": "next",
         "calls[1].flags": "calls[1].flags"}
     if minor == 12:
-        queue, fields = "vmt_queue_312", {name: name for name in (
+        queue, fields = "queue_312", {name: name for name in (
             "busy", "lock", "calls_to_do", "first", "last")}
     fields |= {"calls[1].function": "calls[1].func", "calls[1].argument": "calls[1].arg"}
     claims = [same_place(queue, ours, "struct _pending_calls", theirs)
@@ -127,14 +128,24 @@ def test_what_the_collector_writes_to(compile_for, version):
                f"sizeof(PyObject) == {32 if 't' in version else 16}"]
     if minor == 12:
         claims.append("offsetof(struct _ceval_state, pending) - "
-                      "offsetof(struct _ceval_state, eval_breaker) == VMT_BREAKER_BEFORE_QUEUE_312")
+                      "offsetof(struct _ceval_state, eval_breaker) == BREAKER_BEFORE_QUEUE_312")
     else:
-        claims += ["offsetof(PyThreadState, next) == VMT_THREAD_NEXT",
-                   "offsetof(PyThreadState, eval_breaker) == VMT_THREAD_BREAKER",
-                   "_PY_CALLS_TO_DO_BIT == VMT_BREAKER_CALLS_TO_DO",
-                   "_PY_EVAL_PLEASE_STOP_BIT == VMT_BREAKER_PLEASE_STOP",
-                   "PENDINGCALLSARRAYSIZE == VMT_QUEUE_CALLS"]
+        claims += [same_place("vmt_thread_state", ours, "PyThreadState", theirs)
+                   for ours, theirs in {"previous": "prev", "next": "next", "interpreter": "interp",
+                                        "requests": "eval_breaker", "status": "_status"}.items()]
+        claims += [f"_PY_{theirs}_BIT == VMT_REQUEST_{ours}" for ours, theirs in {
+            "SIGNALS": "SIGNALS_PENDING", "CALLS": "CALLS_TO_DO", "EXCEPTION": "ASYNC_EXCEPTION",
+            "STOP": "EVAL_PLEASE_STOP", "MERGE": "EVAL_EXPLICIT_MERGE"}.items()]
+        claims += [f"*(unsigned *)&(PyThreadState){{._status = {{{bits}}}}}._status == "
+                   f"VMT_STATUS_{name}" for name, bits in {
+                       "INITIALIZED": ".initialized = 1", "ACTIVE": ".active = 1",
+                       f"ENDING({minor})": ".finalizing = 1, .cleared = 1, .finalized = 1"}.items()]
+        claims += ["_PY_EVAL_EVENTS_MASK == 255", "PENDINGCALLSARRAYSIZE == QUEUE_CALLS",
+                   "_Py_PENDING_RAWFREE == CALL_FREES_ARGUMENT",
+                   "offsetof(PyThreadState, native_thread_id) < 256"]
         places = {"version": "VERSION", "runtime_state.finalizing": "FINALIZING",
+                  "free_threaded": "FREE_THREADED", "interpreter_state.size": "INTERPRETER_SIZE",
+                  "thread_state.native_thread_id": f"NATIVE_ID({minor})",
                   "runtime_state.interpreters_head": "INTERPRETERS_HEAD",
                   "interpreter_state.next": "INTERPRETER_NEXT",
                   "interpreter_state.threads_head": "THREADS_HEAD"}
@@ -150,8 +161,8 @@ def test_what_the_collector_writes_to(compile_for, version):
                 "enabled": "remote_debugging_enabled", "request_flag": "debugger_pending_call",
                 "request_script": "debugger_script_path",
                 "script_size": "debugger_script_path_size"}.items()]
-    assert evaluate(compile_for, REAL + "#include <vmtally/doorbell.h>", claims) == dict.fromkeys(
-        claims, 1)
+    ours = f'#include <vmtally/doorbell.h>\n#include "{ROOT}/probes/agent/queue.h"'
+    assert evaluate(compile_for, REAL + ours, claims) == dict.fromkeys(claims, 1)
 
 
 def test_opcodes(plain):

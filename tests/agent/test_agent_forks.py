@@ -36,12 +36,17 @@ def test_a_child_that_is_forked_during_the_attach_is_counted(unprepared, guest, 
     """The one that is kept is the last to be forked before its parent has the agent."""
     target = guest(unprepared, program=script("""
         from agent.guest import *
-        gate = os.pipe()
         def fork():
-            return os.fork() or (os.read(gate[0], 1), ticks(100), os._exit(0))
-        def end(child):
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+            reader, writer = os.pipe()
+            if not (child := os.fork()):
+                ticks(os.read(reader, 1)[0])
+                os._exit(0)
+            os.close(reader)
+            return child, writer
+        def end(child, times=0):
+            os.write(child[1], bytes([times]))
+            os.close(child[1])
+            os.waitpid(child[0], 0)
         kept = fork()
         os.write(1, b"null\\n")
         while (newest := fork()) and not has_agent():
@@ -50,8 +55,7 @@ def test_a_child_that_is_forked_during_the_attach_is_counted(unprepared, guest, 
         end(newest)
         os.write(1, b"null\\n")
         os.read(0, 4096)
-        os.write(gate[1], b"x")
-        os.wait()
+        end(kept, 100)
         serve()
     """))
     collector = attach("-p", target.pid, "--children", "-e", "py_start", "--by", "function")

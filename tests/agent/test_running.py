@@ -227,13 +227,15 @@ def test_refusals_give_the_remedy(guest, command):
         assert remedy in done.stdout
 
 
-def test_a_debuggers_process_is_left_alone(guest, spawn):
-    target = guest(stock.find("3.14"))
+def test_a_process_that_a_debugger_holds(attachable, guest, spawn, attach):
+    target = guest(attachable)
     debugger = spawn(sys.executable, "-c", "import ctypes, sys\n"
                      f"print(ctypes.CDLL(None).ptrace(0x4206, {target.pid}, 0, 0), flush=True)\n"
                      "sys.stdin.read()")
     assert debugger.stdout.read() == "0"
-    assert "detach the debugger" in refusal("stat", "-p", target.pid)
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    target.do("ticks(3)")
+    assert ticks_in(collector.stop()) == 3
 
 
 SECCOMP = """
