@@ -48,8 +48,10 @@ int files_folder(char path[PATH_MAX])
 
 int files_library(char path[PATH_MAX])
 {
+    /* As built, as installed, and in an unpacked wheel, to which uv can link a venv's files. */
     static const char *const places[] = {"agent/" VMT_AGENT_FILE,
-                                         "../lib/vmtally/agent/" VMT_AGENT_FILE};
+                                         "../lib/vmtally/agent/" VMT_AGENT_FILE,
+                                         "../data/lib/vmtally/agent/" VMT_AGENT_FILE};
     char beside[PATH_MAX];
 
     for (size_t i = 0; i < ARRAY_LENGTH(places); i++) {
