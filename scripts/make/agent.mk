@@ -13,11 +13,11 @@ AGENT_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -fno-plt -Wall -D_G
 # CPython may keep pointers into the library until the process ends.
 link_agent = $(CC) -shared -pthread -Wl,-z,nodelete,--build-id $(LDFLAGS) -o $@.new $^ && mv $@.new $@
 
-# Only these Pythons look for a module under such a name. The others find sitecustomize.py.
+# Only these Pythons look for a module under such a name.
 AGENT_TAGS := 312 313 314 315 314t
 AGENT_PLATFORM := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))-linux-gnu
 LOADER_NAMES := $(AGENT_TAGS:%=$(AGENT_FOLDER)/sitecustomize.cpython-%-$(AGENT_PLATFORM).so)
-LOADER_TEXTS := $(addprefix $(AGENT_FOLDER)/,sitecustomize.py vmtally-preload.pth)
+LOADER_TEXTS := $(addprefix $(AGENT_FOLDER)/,encodings.py vmtally-preload.pth)
 AGENT := $(AGENT_FOLDER)/vmtally.so $(LOADER_TEXTS) $(LOADER_NAMES)
 
 .PHONY: agent stock-pythons

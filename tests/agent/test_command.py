@@ -166,6 +166,33 @@ def test_the_patched_vm_does_too(new_python, script, own):
     compare_surroundings(new_python(), script, OWN[own])
 
 
+LAUNCHERS = {
+    "shell": lambda python, folder: ("sh", "-c", 'PYTHONPATH=$0:$PYTHONPATH exec "$@"', folder),
+    "python": lambda python, folder: (python, "-c", """if True:
+        import os, subprocess, sys
+        os.environ["PYTHONPATH"] = sys.argv[1] + ":" + os.environ["PYTHONPATH"]
+        subprocess.run(sys.argv[2:])""", folder)}
+CHAINS = """
+    import os, sys
+    os.environ["RUNS"] = "launcher"
+    sys.path.remove(os.path.dirname(__file__))
+    del sys.modules["sitecustomize"]
+    import sitecustomize
+"""
+
+
+@pytest.mark.parametrize("launcher, own", [("shell", OWN["working"]), ("python", OWN["working"]),
+                                           ("shell", CHAINS)], ids=["shell", "python", "chains"])
+def test_a_launcher_that_puts_its_own_sitecustomize_first(plain, script, launcher, own):
+    folder = script(own, "launcher/sitecustomize.py").parent
+    env = {"PYTHONPATH": script(OWN["working"], "own/sitecustomize.py").parent}
+    command = *LAUNCHERS[launcher](plain, folder), plain, script(
+        SURROUNDINGS + "    def tick(): pass\n    tick(), tick()")
+    result = stat(*BY_FUNCTION, "--", *command, env=env)
+    assert ticks_in(result) == 2
+    assert json.loads(result.stdout) == json.loads(run(*command, env=env).stdout)
+
+
 def test_no_audit_hook_is_added(plain):
     """CPython builds an event's arguments only if there is a hook, and these cannot be built."""
     program = "import ctypes; print(ctypes.pythonapi.PySys_Audit(b'x', b'O', None))"

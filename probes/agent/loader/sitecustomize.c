@@ -1,9 +1,9 @@
-/* The `sitecustomize` that a CPython which can take the agent finds first, when the agent's folder
- * is on PYTHONPATH. It loads the agent, takes the folder off sys.path, and gives way to the
- * program's own sitecustomize. Other Pythons find sitecustomize.py, which does the last two.
+/* The `sitecustomize` that a CPython which can take the agent finds first, once encodings.py has
+ * moved the agent's folder to the front. It loads the agent, takes the folder off sys.path, and
+ * gives way to the program's own sitecustomize.
  *
- * It is in C because the folder may be read-only, and compiling even one line would make start-up
- * a quarter slower. It is apart from the agent, which must stay out of the patched VM. */
+ * It is in C so that no code of ours is counted. It is apart from the agent, which must stay out of
+ * the patched VM. */
 #include "agent/abi.h"
 
 #define NAME "sitecustomize"
