@@ -22,20 +22,23 @@
 #define HOOK "vmtally-preload"
 #define START_FILES_FROM 15 /* PEP 829, which deprecates code in .pth files */
 
-/* It marks the other files as ours, and a .start file calls it. Programs must start as before if
- * vmtally is uninstalled. */
+/* It marks the other files as ours, and the hook calls it. Programs must start as before if
+ * vmtally is uninstalled, or if one of them cannot load the library. */
 static const char module[] = "\"\"\"Written by `vmtally preload`; --remove takes it away.\"\"\"\n"
                              "def load():\n"
                              "    try:\n"
                              "        import vmtally\n"
-                             "    except ImportError:\n"
+                             "    except Exception:\n"
                              "        pass\n";
-static const char path_file[] = "import vmtally\n";
+static const char path_file[] = "import " MODULE "; " MODULE ".load()\n";
 static const char start_file[] = MODULE ":load\n";
 
 /* Each is run by the interpreter itself. */
 static const char find_site[] = "import os, site\n"
                                 "os.write(1, os.fsencode(site.getsitepackages()[0]))";
+static const char try_library[] = "import os\n"
+                                  "try: import vmtally\n"
+                                  "except Exception as error: os.write(1, os.fsencode(str(error)))";
 static const char compile_module[] = "import py_compile, " MODULE " as m\n"
                                      "py_compile.compile(m.__file__)";
 
@@ -132,8 +135,7 @@ static int place_library(int site, const struct stat *status)
     return symlinkat(library, site, VMT_AGENT_FILE) ? -errno : 0;
 }
 
-/* A guard around the import would add a fifth to its cost. Instead the file is a link if the
- * library is, and site passes over a link whose target has gone. */
+/* It is a link if the library is, so that an upgrade renews both. */
 static int place_path_file(int site)
 {
     char folder[PATH_MAX], ours[PATH_MAX + sizeof(HOOK ".pth")];
@@ -146,8 +148,9 @@ static int place_path_file(int site)
     return symlinkat(ours, site, HOOK ".pth") ? -errno : 0;
 }
 
-/* The hook comes last and goes first, so a process that starts meanwhile finds all or nothing. */
-static int install(int site, const struct python *python)
+/* The hook comes last and goes first, so a process that starts meanwhile finds all or nothing.
+ * -ELIBACC, and perhaps `why`, if this Python cannot load the library. */
+static int install(int site, const char *program, const struct python *python, char why[PATH_MAX])
 {
     struct stat status;
     int err = fstat(site, &status) ? -errno : 0;
@@ -159,6 +162,8 @@ static int install(int site, const struct python *python)
         err = files_write(site, MODULE ".py", module, strlen(module), true);
     if (!err)
         err = place_library(site, &status);
+    if (!err && (run_python(program, try_library, why) || *why))
+        err = -ELIBACC;
     if (err || python_minor(python) < START_FILES_FROM)
         return err ? err : place_path_file(site);
     return files_write(site, HOOK ".start", start_file, strlen(start_file), true);
@@ -209,7 +214,7 @@ static int conclude(const struct preload_options *options, const char *site, int
 
 static int preload(const struct preload_options *options)
 {
-    char path[PATH_MAX] = "";
+    char path[PATH_MAX] = "", why[PATH_MAX] = "";
     struct python python = {0};
     int err = identify(options->python, &python), site;
 
@@ -233,8 +238,15 @@ static int preload(const struct preload_options *options)
     site = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (site < 0)
         return conclude(options, path, options->remove && errno == ENOENT ? -ENODATA : -errno);
-    err = (options->remove ? uninstall : install)(site, &python);
+    err = options->remove ? uninstall(site, &python) : install(site, options->python, &python, why);
+    if (err == -ELIBACC)
+        uninstall(site, &python);
     close(site);
+    if (err == -ELIBACC)
+        return message_error(err,
+                             "%s cannot load vmtally's agent (%s); it needs a Python on glibc, "
+                             "no older than the one that vmtally was built with",
+                             options->python, *why ? why : "it crashed");
     return conclude(options, path, err);
 }
 

@@ -33,9 +33,34 @@ def test_preload_and_remove(plain, tmp_path):
     assert "no preloaded agent" in vmtally("preload", "--remove", python).stderr
 
 
-def test_a_venv_outlives_vmtally(public_folder):
+@pytest.fixture
+def own_copy(public_folder):
+    """The agent of a vmtally that is installed in the public folder."""
     shutil.copy(paths.COLLECTOR, public_folder / "vmtally")
-    shutil.copytree(paths.AGENT.parent, public_folder / "agent")
+    return shutil.copytree(paths.AGENT.parent, public_folder / "agent") / "vmtally.so"
+
+
+def need_another_c_library(library):
+    library.write_bytes(library.read_bytes().replace(b"libc.so.6\0", b"libc.so.9\0"))
+
+
+def test_a_python_that_cannot_load_the_library_is_refused(plain, public_folder, own_copy):
+    python = stock.new_venv(plain, public_folder / "venv")
+    before = files_of(public_folder / "venv")
+    need_another_c_library(own_copy)
+    assert "libc.so.9" in run(public_folder / "vmtally", "preload", python, status=1).stderr
+    assert files_of(public_folder / "venv") == before
+
+
+def test_a_library_that_no_longer_loads_is_passed_over(plain, public_folder, own_copy):
+    python = stock.new_venv(plain, public_folder / "venv")
+    run(public_folder / "vmtally", "preload", python)
+    need_another_c_library(own_copy)
+    done = run(python, *LOADED)
+    assert (done.stdout, done.stderr) == ("False\n", "")
+
+
+def test_a_venv_outlives_vmtally(public_folder, own_copy):
     python = stock.new_venv(stock.find("3.13"), public_folder / "venv")
     run(public_folder / "vmtally", "preload", python)
     assert next(public_folder.glob("venv/lib/*/*/vmtally.so")).is_symlink()
@@ -44,9 +69,7 @@ def test_a_venv_outlives_vmtally(public_folder):
     assert (done.stdout, done.stderr) == ("False\n", "")
 
 
-def test_a_library_that_anyone_could_replace_is_copied(public_folder):
-    shutil.copy(paths.COLLECTOR, public_folder / "vmtally")
-    shutil.copytree(paths.AGENT.parent, public_folder / "agent")
+def test_a_library_that_anyone_could_replace_is_copied(public_folder, own_copy):
     (public_folder / "agent").chmod(0o777)
     python = stock.new_venv(stock.find("3.13"), public_folder / "venv")
     run(public_folder / "vmtally", "preload", python)
