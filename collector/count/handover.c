@@ -13,6 +13,8 @@
 #define SHORTEST_PERIOD (20 * MILLISECOND)
 #define LONGEST_PERIOD SECOND
 #define REST_PER_WORK 50 /* so that looking for strays takes 2% of a processor */
+#define COPY_PERIOD (100 * MILLISECOND)
+#define REST_PER_COPY 20
 #define GRACE SECOND
 #define GRACE_PAUSE_US 5000
 
@@ -23,7 +25,9 @@ struct handover {
     struct senders *senders;
     struct missed *missed;
     struct strays *strays;
-    uint64_t due;
+    uint32_t parts;
+    uint64_t look_due;
+    uint64_t copy_due;
 };
 
 static void on_gap(void *context, enum extent extent, const char *why)
@@ -65,19 +69,19 @@ static int add_names(struct strings *names, const struct vmt_layout *layout, str
 static int open_spool(struct handover *handover, const struct request *ours, pid_t command)
 {
     struct strings names = {0};
-    uint32_t parts = ours->parts;
     int err = add_names(&names, &vmt_builtin_layout, ours->asked);
 
+    handover->parts = ours->parts;
     for (unsigned number = 1; !err && number <= binaries_count(handover->binaries); number++) {
         const struct binary *binary = binaries_get(handover->binaries, number);
         const struct request *request =
             &interpreters_get(&handover->ledger->interpreters, binary)->request;
 
-        parts |= request->parts;
+        handover->parts |= request->parts;
         err = add_names(&names, binary->layout, request->asked);
     }
     err = err ? message_error(err, "out of memory")
-              : spool_open(&names, parts, command, &handover->spool);
+              : spool_open(&names, handover->parts, command, &handover->spool);
     strings_clear(&names);
     return err;
 }
@@ -127,7 +131,7 @@ int handover_fd(const struct handover *handover)
 
 uint64_t handover_due(const struct handover *handover)
 {
-    return handover->due;
+    return clock_earlier(handover->look_due, handover->copy_due);
 }
 
 static uint64_t own_cpu_ns(void)
@@ -144,7 +148,16 @@ static void look_for_strays(struct handover *handover)
 
     strays_look(handover->strays);
     rest = (own_cpu_ns() - before) * REST_PER_WORK;
-    handover->due = clock_now() + MIN(MAX(rest, SHORTEST_PERIOD), LONGEST_PERIOD);
+    handover->look_due = clock_now() + MIN(MAX(rest, SHORTEST_PERIOD), LONGEST_PERIOD);
+}
+
+static void copy_blocks(struct handover *handover)
+{
+    uint64_t before = own_cpu_ns(), rest;
+
+    senders_copy_blocks(handover->senders, handover->parts);
+    rest = (own_cpu_ns() - before) * REST_PER_COPY;
+    handover->copy_due = clock_now() + MAX(rest, COPY_PERIOD);
 }
 
 /* Helpers such as multiprocessing's resource tracker end just after COMMAND. As orphans, Yama no
@@ -167,9 +180,11 @@ void handover_settle(struct handover *handover)
 
 void handover_update(struct handover *handover, bool last)
 {
-    if (clock_now() >= handover->due)
+    if (clock_now() >= handover->look_due)
         look_for_strays(handover);
     catch_up(handover);
+    if (clock_now() >= handover->copy_due)
+        copy_blocks(handover);
     missed_update(handover->missed);
     if (last) {
         handover_settle(handover);

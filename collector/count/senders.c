@@ -27,6 +27,8 @@ struct sender {
     struct page_key key;
     struct watch watch;
     struct post *pages; /* by number */
+    struct snapshot *copy; /* read from the process itself, and so as a rule newer */
+    bool is_unreadable;    /* at the last try */
     uint32_t serial;    /* of the flush that is coming in, or else of the next */
     uint32_t received;  /* pages of that flush */
     bool announced;
@@ -94,6 +96,7 @@ static void forget(struct senders *senders, struct sender *sender)
         next = page->hh.next;
         free(page);
     }
+    snapshot_free(sender->copy);
     if (find_current(senders, (pid_t)sender->key.pid) == sender)
         HASH_DELETE(current, senders->current, sender);
     HASH_DEL(senders->all, sender); /* NOLINT(clang-analyzer-unix.Malloc) */
@@ -209,6 +212,12 @@ static unsigned find_binary(struct senders *senders, pid_t pid, struct vmt_spool
     return 0;
 }
 
+static void keep_copy(struct sender *sender, struct snapshot *copy)
+{
+    snapshot_free(sender->copy);
+    sender->copy = copy;
+}
+
 /* What a whole flush has not posted is blank by now. */
 static void take_notice(struct senders *senders, struct sender *sender,
                         struct vmt_spool_notice *notice)
@@ -223,6 +232,8 @@ static void take_notice(struct senders *senders, struct sender *sender,
         if (watch->whole && page->label.serial != sender->serial)
             drop_page(sender, page);
     }
+    if (sender->is_unreadable || watch->ending != ENDING_NONE)
+        keep_copy(sender, NULL);
     sender->serial++;
     sender->received = 0;
     if (!sender->announced)
@@ -347,10 +358,11 @@ static int read_snapshot(void *source, pid_t pid, uint64_t nonce, uint32_t parts
 {
     struct sender *sender = find(source, pid, nonce);
 
-    *snapshot = NULL;
-    return sender ? snapshot_read(&(struct block_source){read_pages, sender, VMT_PAGE}, parts,
-                                  snapshot)
-                  : -ENOENT;
+    *snapshot = sender ? sender->copy : NULL;
+    if (!sender)
+        return -ENOENT;
+    sender->copy = NULL;
+    return *snapshot ? 0 : snapshot_read(&(struct block_source){read_pages, sender, VMT_PAGE}, parts, snapshot);
 }
 
 static void delete_snapshot(void *source, pid_t pid, uint64_t nonce)
@@ -364,6 +376,28 @@ static void delete_snapshot(void *source, pid_t pid, uint64_t nonce)
 struct feed senders_feed(struct senders *senders)
 {
     return (struct feed){senders, deliver_notices, get_watch, read_snapshot, delete_snapshot};
+}
+
+static int read_memory(void *context, uint64_t address, uint32_t number, void *into, size_t size)
+{
+    const struct sender *sender = context;
+
+    (void)number;
+    return proc_read_memory((pid_t)sender->key.pid, address, into, size);
+}
+
+void senders_copy_blocks(struct senders *senders, uint32_t parts)
+{
+    for (struct sender *sender = senders->current; sender; sender = sender->current.next) {
+        const struct block_source source = {read_memory, sender, sender->watch.address};
+        struct snapshot *copy;
+
+        if (!sender->announced || sender->watch.ending != ENDING_NONE)
+            continue;
+        sender->is_unreadable = snapshot_read_live(&source, sender->key.nonce, parts, &copy);
+        if (!sender->is_unreadable)
+            keep_copy(sender, copy);
+    }
 }
 
 bool senders_await(const struct senders *senders, pid_t pid)

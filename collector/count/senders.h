@@ -22,6 +22,10 @@ void senders_free(struct senders *senders);
 
 struct feed senders_feed(struct senders *senders);
 
+/* Reads these parts of each block from its process, in case that is killed. A process itself can
+ * post only while it runs code of ours, which may be never again. */
+void senders_copy_blocks(struct senders *senders, uint32_t parts);
+
 /* Whether a process has a block whose last copy is still to come. */
 bool senders_await(const struct senders *senders, pid_t pid);
 

@@ -111,9 +111,34 @@ print(child)
     assert ticks_so_far(result) in (7, 107)
 
 
-def test_allocations_are_handed_over_on_the_way(host):
-    result = count("-e", "alloc.bytes", "--", host, *doing("""
+BUSY_UNTIL_KILLED = """
 import time
+rare(100), ticks(100)
+until = time.monotonic() + 1
+while time.monotonic() < until: {}
+signal.raise_signal(signal.SIGTERM)
+"""
+
+
+@EVERY_HOST
+def test_a_busy_program_that_is_killed_lacks_at_most_its_last_second(host):
+    result = count("-e", "set_bases", "--", host, *doing(BUSY_UNTIL_KILLED.format("pass")),
+                   status=143)
+    assert result.counts["rare.set_bases"] == 100 and warned(result, "without handing over")
+
+
+@pytest.mark.parametrize("lane", [(), ("-I", 300)], ids=["whole", "intervals"])
+def test_so_does_one_that_is_in_a_long_call(host, lane, tmp_path):
+    vmtally("stat", *BY_FUNCTION, *lane, "-o", tmp_path / "out.json", "--", host,
+            *doing(BUSY_UNTIL_KILLED.format("time.sleep(1)")), under=UNPRIVILEGED, status=143)
+    vmtally("report", tmp_path / "out.json", "-o", tmp_path / "sum.json")
+    assert ticks_so_far(Result(tmp_path / "sum.json")) == 100
+
+
+def test_one_that_we_may_not_read_hands_over_on_the_way(host):
+    result = count("-e", "alloc.bytes", "--", host, *doing("""
+import ctypes, time
+ctypes.CDLL(None).prctl(PR_SET_DUMPABLE := 4, 0)
 until = time.monotonic() + 2.5
 while time.monotonic() < until: bytes(1000)
 signal.raise_signal(9)
