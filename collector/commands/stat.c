@@ -145,6 +145,7 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
     target_counters_check(&options->view, &options->target);
     if (options->view.format->wants_stacks && !(options->view.view.by & BY_CODE))
         options->view.view.by |= BY_STACK;
+    options->target.takes_any_python = vmt_selection_samples(options->view.view.selection, NULL);
     session->target = &options->target;
     session->selection = options->view.view.selection;
     session->by = view_keys(&options->view.view);

@@ -198,6 +198,7 @@ int top_main(int argc, char **argv)
     view_options_default(&options.set, session_default_set(&options.target));
     target_counters_check(&options.set, &options.target);
     rate_option_check(options.rate, options.set.view.selection);
+    options.target.takes_any_python = vmt_selection_samples(options.set.view.selection, NULL);
     status = run(&options);
     view_options_release(&options.set);
     return status;

@@ -26,11 +26,11 @@
 struct sender {
     struct page_key key;
     struct watch watch;
-    struct post *pages; /* by number */
+    struct post *pages;    /* by number */
     struct snapshot *copy; /* read from the process itself, and so as a rule newer */
     bool is_unreadable;    /* at the last try */
-    uint32_t serial;    /* of the flush that is coming in, or else of the next */
-    uint32_t received;  /* pages of that flush */
+    uint32_t serial;       /* of the flush that is coming in, or else of the next */
+    uint32_t received;     /* pages of that flush */
     bool announced;
     bool gone;              /* its process was, before the spool was last emptied */
     UT_hash_handle hh;      /* by key, until the ledger deletes it */
@@ -362,7 +362,9 @@ static int read_snapshot(void *source, pid_t pid, uint64_t nonce, uint32_t parts
     if (!sender)
         return -ENOENT;
     sender->copy = NULL;
-    return *snapshot ? 0 : snapshot_read(&(struct block_source){read_pages, sender, VMT_PAGE}, parts, snapshot);
+    return *snapshot ? 0
+                     : snapshot_read(&(struct block_source){read_pages, sender, VMT_PAGE}, parts,
+                                     snapshot);
 }
 
 static void delete_snapshot(void *source, pid_t pid, uint64_t nonce)

@@ -15,6 +15,7 @@
 #include "base/message.h"
 #include "count/handover.h"
 #include "count/probing.h"
+#include "count/unavailable.h"
 #include "sample/sampler.h"
 
 #define PRIORITY (-10)
@@ -185,6 +186,13 @@ static int describe_unsampled(const struct session *session, struct result *resu
                               way_to_bpf(session->options->target));
 }
 
+/* Whether time is all that there is, since every Python has had to be left out of the counts. */
+static bool has_only_time(const struct session *session)
+{
+    return session->sampler && !session->ledger.processes.admitted &&
+           (session->ledger.gaps.others.count || sampler_processes(session->sampler));
+}
+
 static int show_zero(const struct vmt_counter *counter, void *context)
 {
     const struct ledger *ledger = context;
@@ -204,6 +212,9 @@ static int describe(struct session *session, struct result *result)
     char host[HOST_NAME_MAX + 1] = "";
     int err = interpreters_describe(&ledger->interpreters, result);
 
+    if (!err && session->counts && has_only_time(session))
+        err = unavailable_find(options->selection, &vmt_builtin_layout, (struct vmt_wants){{0}},
+                               &result->unavailable);
     if (!err)
         err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, ledger);
     result->by |= options->by;
@@ -282,7 +293,7 @@ int session_check_not_empty(const struct session *session)
 {
     const struct strings *missed = &session->ledger.gaps.others;
 
-    if (!session->counts)
+    if (!session->counts || has_only_time(session))
         return sampler_check_not_empty(session->sampler);
     if (session->ledger.processes.admitted)
         return 0;

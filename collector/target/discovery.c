@@ -124,7 +124,7 @@ static int scan_process(pid_t pid, void *context)
         discovery->plan.options->pid_count)
         return scan->error = give_agent(&discovery->placer, pid);
     if ((err == -ENODATA || err == -ENOEXEC) && in_scope && scan->report &&
-        discovery->plan.options->pid_count)
+        !discovery->plan.options->command)
         missed_note_process(discovery->missed, pid, err == -ENODATA);
     if (err) {
         char what[32];
@@ -191,10 +191,7 @@ static int scan_running(struct discovery *discovery)
 static void note_unreachable(struct discovery *discovery, const struct news_record *record,
                              const char *path)
 {
-    if (record->kind != NEWS_DATA)
-        return;
-    news_forget(discovery->news, &(struct load_key){record->file, .kind = NEWS_DATA});
-    if (!discovery->placer.started)
+    if (record->kind != NEWS_DATA || !discovery->placer.started)
         return;
     placer_report_gap(&discovery->placer, PASSING,
                       "%s may be an interpreter, and was missed: its file could not be reached",
@@ -206,8 +203,7 @@ static void note_unreachable(struct discovery *discovery, const struct news_reco
 static void note_stock(struct discovery *discovery, const struct news_record *record,
                        const char *path)
 {
-    const struct python *python =
-        discovery->plan.options->all ? NULL : missed_note_load(discovery->missed, record, path);
+    const struct python *python = missed_note_load(discovery->missed, record, path);
 
     if (python && python_takes_agent(python))
         agents_note_stock(discovery->placer.agents);

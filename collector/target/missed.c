@@ -242,11 +242,7 @@ static int is_named_like_python(const struct mapping *mapping, void *unused)
 /* A start-up waits for nothing but the disk. */
 static bool is_under_way(const struct suspect *suspect)
 {
-    char state[2];
-
-    return cpu_time(suspect->pid) > suspect->cpu_ns + START_UP_CPU ||
-           (!proc_field(suspect->pid, "status", "State:", state, sizeof(state)) &&
-            !strchr("RD", state[0]));
+    return cpu_time(suspect->pid) > suspect->cpu_ns + START_UP_CPU || !proc_is_busy(suspect->pid);
 }
 
 static uint64_t stack_of(pid_t pid)

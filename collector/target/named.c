@@ -7,7 +7,12 @@
 #include "base/message.h"
 #include "sample.h"
 
-/* A process without probes must be able to take the agent. */
+static bool can_be_sampled(const struct python *python)
+{
+    return python_minor(python) - SAMPLE_FIRST_MINOR < SAMPLE_MINORS;
+}
+
+/* A process without probes must be able to take the agent, unless its time will do. */
 static int check_stock(const struct target_options *options, pid_t pid, int error)
 {
     struct survey survey;
@@ -15,7 +20,9 @@ static int check_stock(const struct target_options *options, pid_t pid, int erro
     if ((error != -ENODATA && error != -ENOEXEC) || survey_process(pid, &survey) ||
         survey.python.patched)
         return binaries_explain(pid, error);
-    error = options->takes_any_python ? 0 : obstacle_find(pid, &survey);
+    if (options->takes_any_python && can_be_sampled(&survey.python))
+        return 0;
+    error = obstacle_find(pid, &survey);
     return error ? obstacle_report(pid, &survey, error) : 0;
 }
 
@@ -76,7 +83,7 @@ int named_check_python(const struct target_options *options)
         if (err == -ENOEXEC)
             return message_error(err, "process %d is not CPython; check the PID, or add --children",
                                  options->pids[i]);
-        if (!err && python_minor(&survey.python) - SAMPLE_FIRST_MINOR >= SAMPLE_MINORS)
+        if (!err && !can_be_sampled(&survey.python))
             return message_error(-ENOTSUP,
                                  "process %d runs %s, and sampling needs " SAMPLE_VERSIONS,
                                  options->pids[i], python_name(&survey.python, name));

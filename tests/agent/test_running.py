@@ -309,24 +309,6 @@ def test_a_folder_that_another_user_has_made_first_is_not_used(guest, attach):
     assert ticks_in(collector.stop()) == 2
 
 
-def test_all_counts_only_processes_that_have_the_agent(tmp_path):
-    prepared = stock.new_venv(stock.find("3.13"), tmp_path / "venv", preload=True)
-    driver = f"""
-from agent.driving import Guest
-from support.collector import Attached
-with Guest({str(prepared)!r}) as early, Guest({str(stock.find("3.14"))!r}) as other:
-    with Attached("-a", *{BY_FUNCTION}) as collector, Guest({str(prepared)!r}) as late:
-        early.do("ticks(1)"), late.do("ticks(10)"), other.do("ticks(100)")
-        result = collector.stop()
-        print(result["exact"], result.rows("event.py_start", "function")["tick"],
-              other.do("has_agent()"),
-              [each.do("hooks()['tools'][4]") for each in (early, late)])
-"""
-    done = run("unshare", "--pid", "--fork", "--mount-proc", sys.executable, "-c", driver,
-               env={"VMTALLY_BUILD": paths.BUILD, "VMTALLY_COLLECTOR": paths.COLLECTOR})
-    assert done.stdout == "True 11 False [None, None]\n"
-
-
 def test_wake_serves_bpftrace(attachable, guest, attach_bpftrace):
     target = guest(attachable)
     before = target.do("hooks()")
