@@ -97,6 +97,7 @@ static void settle_format(struct view_options *options)
         options->format = format_of_path(options->path);
     if (!options->format)
         options->format = &format_text;
+    options->view.keeps_callers = options->format->wants_stacks;
 }
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)

@@ -47,7 +47,9 @@ void stack_text_put_frame(FILE *out, const struct stack_frame *frame)
     stack_text_put_name(out, frame->function);
     fputs(" (", out);
     stack_text_put_name(out, frame->file);
-    fprintf(out, ":%" PRId32 ")", frame->line);
+    if (frame->line)
+        fprintf(out, ":%" PRId32, frame->line);
+    putc(')', out);
 }
 
 static const struct stack_label *label_of(struct stack_text *text, const struct stack_frame *frame)

@@ -11,9 +11,14 @@
 #include "model/coverage.h"
 #include "model/kind.h"
 
+static bool drops_lines(const struct view *view)
+{
+    return view->keeps_callers && (view->by & BY_PLACE) == BY_FUNCTION;
+}
+
 unsigned view_keys(const struct view *view)
 {
-    unsigned by = view->charge_to.count ? view->by | BY_STACK : view->by;
+    unsigned by = view->charge_to.count || drops_lines(view) ? view->by | BY_STACK : view->by;
 
     return view->file && !(by & BY_CODE) ? by | BY_FUNCTION : by;
 }
@@ -75,6 +80,8 @@ struct source {
     struct coverage *coverage;
     const struct stack **charged; /* for each stack, where its counts go; NULL if they stay */
     bool any_charged;
+    struct stacks functions;
+    const struct stack **lineless; /* for each stack, one of `functions`; NULL if lines stay */
 };
 
 static int find_charged(const struct strings *globs, struct source *source)
@@ -102,6 +109,25 @@ static int find_charged(const struct strings *globs, struct source *source)
     return err;
 }
 
+static int find_lineless(struct source *source)
+{
+    const struct stacks *stacks = result_stacks(source->result);
+    const struct stack **lineless = calloc(stacks_count(stacks) + 1, sizeof(struct stack *));
+    int err = lineless ? 0 : -ENOMEM;
+
+    for (size_t i = 0; !err && i < stacks_count(stacks); i++) {
+        const struct stack *stack = stacks_at(stacks, i);
+        const struct stack_frame function = {stack->frame->file, stack->frame->function,
+                                             .first_line = stack->frame->first_line};
+
+        err =
+            stacks_push(&source->functions, stack->caller ? lineless[stack->caller->number] : NULL,
+                        &function, &lineless[i]);
+    }
+    source->lineless = lineless;
+    return err;
+}
+
 static int regroup(const struct view *view, const struct source *source, struct result *to)
 {
     const struct result *from = source->result;
@@ -115,6 +141,8 @@ static int regroup(const struct view *view, const struct source *source, struct 
             key.stack = source->charged[key.stack->number];
             key_set_frame(&key, key.stack->frame);
         }
+        if (key.stack && source->lineless)
+            key.stack = source->lineless[key.stack->number];
         if (view->file && !((key.by & BY_CODE) && text_path_matches(view->file, key.file)))
             continue;
         if (view->by)
@@ -296,8 +324,14 @@ int view_apply(const struct view *view, const struct result *result, struct resu
     struct source source = {.result = result, .coverage = coverage_new(result)};
     struct result *grouped = result_new();
     struct result *sorted = result_new();
+    struct view of_stacks = *view;
     int err = source.coverage ? 0 : -ENOMEM;
 
+    if (!err && drops_lines(view) && result->by & BY_STACK) {
+        of_stacks.by = (view->by & ~BY_FUNCTION) | BY_STACK;
+        view = &of_stacks;
+        err = find_lineless(&source);
+    }
     if (!err && view->charge_to.count)
         err = find_charged(&view->charge_to, &source);
     if (!err)
@@ -312,6 +346,8 @@ int view_apply(const struct view *view, const struct result *result, struct resu
 
     coverage_free(source.coverage);
     free(source.charged);
+    free(source.lineless);
+    stacks_clear(&source.functions);
     if (err)
         result_free(sorted);
     *viewed = err ? NULL : sorted;

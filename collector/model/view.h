@@ -19,6 +19,8 @@ struct view {
      * matches one. A stack that has no such frame stays whole. */
     struct strings charge_to;
     enum view_callees callees;
+    bool keeps_callers; /* by function without line, stacks stay whole, and their frames lose their
+                           lines */
 };
 
 /* The keys by which a collector must count in order to serve the view. */

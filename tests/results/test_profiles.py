@@ -83,7 +83,16 @@ def test_a_flame_graph_has_the_totals_with_callees(flames, save):
         "all": 100, "(module) (app.py:3)": 90, "load (app.py:12)": 90, "load (app.py:14)": 20,
         "parse (lib/json.py:44)": 80, "(unattributed)": 10}
     assert flames(save(PROFILE), "--by", "function", "-e", RAISE) == {
-        "all": 3, "load (app.py:10)": 1, "parse (lib/json.py:40)": 2}
+        "all": 3, "(module) (app.py)": 3, "load (app.py)": 1 + 2 * 2, "parse (lib/json.py)": 2}
+
+
+def test_by_function_stacks_stay_whole_and_lose_their_lines(save):
+    done = vmtally("report", save(PROFILE), "-e", START, "--by", "function", "-f", "folded")
+    assert done.stderr == "" and done.stdout.splitlines() == [
+        "<module> (app.py);load (app.py);parse (lib/json.py) 60",
+        "<module> (app.py);load (app.py);load (app.py);parse (lib/json.py) 20",
+        "<module> (app.py);load (app.py) 10",
+        "(unattributed) 10"]
 
 
 def test_a_key_that_is_a_number_is_not_taken_for_a_count(flames, save):
@@ -195,3 +204,6 @@ def test_stat_takes_stacks_for_a_profile_without_being_told(script, tmp_path):
     vmtally("stat", "-e", "time", "-o", tmp_path / "run.folded", "--", STOCK_PYTHON, program)
     stack, _ = (tmp_path / "run.folded").read_text().splitlines()[0].rsplit(" ", 1)
     assert stack == f"<module> ({program}:5);outer ({program}:4);spin ({program}:3)"
+    done = vmtally("stat", "-e", "time", "--by", "function", "-f", "folded", "--", STOCK_PYTHON,
+                   program)
+    assert f"\n<module> ({program});outer ({program});spin ({program}) " in done.stderr
