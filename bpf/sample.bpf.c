@@ -1,6 +1,7 @@
 /* Sampling. At each tick of a CPU's clock, if a target's thread is running there, this reads where
  * it is in Python. The thread stands still meanwhile, but may be in the middle of any change, so
  * all that is read is checked and every loop has a limit. */
+#include "sample_clock.bpf.h"
 #include "sample_code.bpf.h"
 #include "sample_thread.bpf.h"
 
@@ -9,8 +10,9 @@
 #define FRAME_BYTES 128 /* as much as we read of a frame and of a code object, at most */
 #define CODE_BYTES 256
 #define WINDOW_BYTES 1024
+#define LONGEST_TICK_NS 1000000
 #define REFERENCE_TAGS 3
-#define LEAF_STEPS 16
+#define TRACE_DEPTH 5 /* the frames that a trace of 3.13's JIT can span */
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -19,6 +21,9 @@ struct reading {
     struct thread thread;
     __u64 frame; /* the next to be read */
     __u64 landmark;
+    __u64 gc_frame;     /* under which a collection began, if not the innermost */
+    __u32 depth;        /* the frames that are needed */
+    __u32 traced;       /* so many of the innermost can be in one trace of 3.13's JIT */
     bool is_done;       /* the frames have come to a proper end */
     __u64 window_start; /* of the memory that `window` is a copy of */
     __u64 window_end;
@@ -27,13 +32,14 @@ struct reading {
     __u64 code_words[CODE_BYTES / 8];
     struct code_key key;
     struct sample_tick tick;
+    __u64 tick_ns; /* when it came; 0 if the CPU has had another since */
 };
 
 SCRATCH(readings, struct reading, 1);
 
 const volatile __u32 wanted_depth; /* 0, 1 or SAMPLE_DEPTH */
 const volatile bool marks_counting;
-__u32 is_sampling;
+const volatile __u64 period_ns;
 __u64 dropped; /* ticks in CPython that the ring had no room for */
 
 #define OFFSET(field) (reading->process.offsets[field])
@@ -44,9 +50,33 @@ __u64 dropped; /* ticks in CPython that the ring had no room for */
 #define FRAME(type, field) COPIED(type, reading->frame_words, OFFSET(field))
 #define CODE(type, field) COPIED(type, reading->code_words, OFFSET(field))
 
+/* Other threads can run during a collection. From 3.15 it names the frame under which it began. */
+static __always_inline bool read_collection(struct reading *reading, __u64 interpreter)
+{
+    __u64 flag = interpreter + OFFSET(INTERPRETER_GC) + OFFSET(GC_COLLECTING), first, second;
+    __u32 collects;
+
+    if (!PEEK(collects, flag))
+        return false;
+    if (!collects)
+        return true;
+    if (minor_of(&reading->process) < 15) {
+        PEEK(first, interpreter + OFFSET(INTERPRETER_THREADS));
+        PEEK(second, first + OFFSET(THREAD_NEXT));
+        reading->tick.flags |= TICK_COLLECTS | (second ? TICK_GC_IS_UNSURE : 0);
+    } else if (!PEEK(reading->gc_frame, flag + GC_FRAME_AFTER_COLLECTING)) {
+        return false;
+    } else if (reading->gc_frame == reading->thread.frame) {
+        reading->tick.flags |= TICK_COLLECTS;
+    } else {
+        reading->depth = SAMPLE_DEPTH + 1;
+    }
+    return true;
+}
+
 static __always_inline bool read_interpreter(struct reading *reading)
 {
-    __u32 has_gil = true, collects;
+    __u32 has_gil = true;
     __u64 interpreter, gil;
 
     if (!PEEK(interpreter, reading->thread.state + OFFSET(THREAD_INTERPRETER)) ||
@@ -54,13 +84,26 @@ static __always_inline bool read_interpreter(struct reading *reading)
         return false;
     if (reading->thread.rank != ACTIVE)
         return true;
-    if (!PEEK(collects, interpreter + OFFSET(INTERPRETER_GC) + OFFSET(GC_COLLECTING)))
-        return false;
     if (reading->process.is_free_threaded && !(PEEK(gil, interpreter + OFFSET(INTERPRETER_GIL)) &&
                                                PEEK(has_gil, gil + OFFSET(GIL_ENABLED))))
         return false;
-    reading->tick.flags |= (has_gil ? TICK_HOLDS_GIL : 0) | (collects ? TICK_COLLECTS : 0);
-    return true;
+    reading->tick.flags |= TICK_IS_ACTIVE | (has_gil ? TICK_HOLDS_GIL : 0);
+    return read_collection(reading, interpreter);
+}
+
+/* From 3.14 a thread says that it is in the JIT's code. On 3.13 it may be, if one of its innermost
+ * frames has any. */
+static __always_inline void read_executor(struct reading *reading)
+{
+    __u32 minor = minor_of(&reading->process);
+    __u64 executor;
+
+    reading->traced = minor == 13 ? TRACE_DEPTH : 0;
+    if (minor >= 14 &&
+        PEEK(executor,
+             reading->thread.state + OFFSET(THREAD_NATIVE_ID) + EXECUTOR_AFTER_NATIVE_ID(minor)) &&
+        executor)
+        reading->tick.flags |= TICK_IS_COMPILED;
 }
 
 static __always_inline bool copy_code(struct reading *reading)
@@ -119,6 +162,9 @@ __noinline int add_frame(struct reading *reading)
     }
     reading->tick.frames[depth] = (struct sample_frame){code, (at - first) / 2};
     reading->tick.depth++;
+    if (depth < reading->traced &&
+        COPIED(__u64, reading->code_words, OFFSET(CODE_LINES) + CODE_EXECUTORS_AFTER_LINES))
+        reading->tick.flags |= TICK_IS_COMPILED;
     /* 3.12 may point into an instruction's caches, so the units before it go too. */
     if (!depth && minor_of(&reading->process) == 12)
         return PEEK(reading->tick.units, at - (SAMPLE_UNITS - 1) * 2);
@@ -158,26 +204,34 @@ static long visit_frame(__u32 step, struct reading **context)
     owner = FRAME(__u8, FRAME_OWNER);
     if (owner > FRAME_LAST_OWNER || (owner < FRAME_FIRST_C_OWNER && !add_frame(reading)))
         return 1;
+    if (reading->frame == reading->gc_frame)
+        reading->tick.flags |= TICK_COLLECTS;
+    if (owner >= FRAME_FIRST_C_OWNER)
+        reading->traced = 0;
     reading->frame = FRAME(__u64, FRAME_PREVIOUS);
     /* A whole stack ends in the frame by which C entered Python. */
-    reading->is_done = (!reading->frame && owner >= FRAME_FIRST_C_OWNER) ||
-                       (wanted_depth == 1 && reading->tick.depth) ||
-                       reading->tick.flags & TICK_IS_CUT;
+    reading->is_done =
+        (!reading->frame && owner >= FRAME_FIRST_C_OWNER) ||
+        (reading->tick.depth >= reading->depth && reading->tick.depth >= reading->traced) ||
+        reading->tick.flags & TICK_IS_CUT;
     return reading->is_done;
 }
 
 static __always_inline bool read_place(struct reading *reading)
 {
+    reading->gc_frame = 0;
+    reading->depth = wanted_depth == 1 ? 1 : SAMPLE_DEPTH + 1;
     if (!find_thread(&reading->thread, &reading->process) ||
         (reading->thread.rank != NOT_OURS && !read_interpreter(reading)))
         return false;
     reading->frame = reading->thread.frame;
     if (!reading->frame || !wanted_depth)
         return true;
+    read_executor(reading);
     reading->key.program = reading->process.program;
     reading->landmark = reading->window_end = 0;
     reading->is_done = false;
-    bpf_loop(wanted_depth == 1 ? LEAF_STEPS : 4 * SAMPLE_DEPTH, visit_frame, &reading, 0);
+    bpf_loop(4 * SAMPLE_DEPTH, visit_frame, &reading, 0);
     return reading->is_done;
 }
 
@@ -212,6 +266,33 @@ static __always_inline bool is_counting_code(const struct process *process, __u6
     return is_ours;
 }
 
+__noinline int send_tick(struct sample_tick *tick, __u32 periods)
+{
+    __u64 depth;
+
+    if (!tick)
+        return 0;
+    tick->periods = periods;
+    depth = tick->depth;
+    barrier_var(depth);
+    if (depth > SAMPLE_DEPTH ||
+        !send(tick, offsetof(struct sample_tick, frames) + depth * sizeof(tick->frames[0]), false))
+        __sync_fetch_and_add(&dropped, periods);
+    return 0;
+}
+
+/* A tick can outlast its period, and the kernel then leaves out those that fell due. That time is
+ * on the thread's clock, and the thread has hardly moved. A longer gap, or one that ends on an idle
+ * CPU, has another cause. */
+static __always_inline void repeat_last_tick(struct reading *reading, __u64 now)
+{
+    __u64 gap = now - reading->tick_ns, periods = (gap + period_ns / 2) / period_ns;
+
+    if (periods > 1 && gap <= LONGEST_TICK_NS && bpf_get_current_pid_tgid())
+        send_tick(&reading->tick, periods - 1);
+    reading->tick_ns = 0;
+}
+
 SEC("perf_event")
 int on_tick(struct bpf_perf_event_data *ctx)
 {
@@ -220,10 +301,12 @@ int on_tick(struct bpf_perf_event_data *ctx)
     __u32 pid = current_pid();
     struct sample_tick *tick;
     struct process *process;
-    __u64 running = PT_REGS_IP(&ctx->regs), depth;
+    __u64 running = PT_REGS_IP(&ctx->regs), now = bpf_ktime_get_ns();
 
-    if (!is_sampling || !reading || !is_target(pid) ||
-        !(process = own_process(pid, AT_TICK, running)))
+    if (!is_sampling || !reading)
+        return 0;
+    repeat_last_tick(reading, now);
+    if (!is_target(pid) || !(process = own_process(pid, AT_TICK, running)))
         return 0;
     if (process->verdict == UNDECIDED)
         process->missed++;
@@ -242,11 +325,8 @@ int on_tick(struct bpf_perf_event_data *ctx)
         tick->flags |= TICK_IS_LOST;
         tick->depth = 0;
     }
-    depth = tick->depth;
-    barrier_var(depth);
-    if (depth > SAMPLE_DEPTH ||
-        !send(tick, offsetof(struct sample_tick, frames) + depth * sizeof(tick->frames[0]), false))
-        __sync_fetch_and_add(&dropped, 1);
+    send_tick(tick, 1);
+    reading->tick_ns = now;
     return 0;
 }
 
@@ -258,8 +338,13 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
     struct process *process, *heir;
     __u32 pid = current_pid();
 
-    if (!is_sampling || !inquiry || is_thread(child) || filter.mode == FILTER_PIDS ||
-        !is_target(pid) || !(process = own_process(pid, AT_FORK, 0)))
+    if (!is_sampling || !inquiry || is_thread(child) || filter.mode == FILTER_PIDS)
+        return 0;
+    process = is_target(pid) ? own_process(pid, AT_FORK, 0) : NULL;
+    /* clone3 can put a child into another cgroup than its parent's. */
+    if (filter_has(&filter, pid) && (!filter.cgroup || is_in_cgroup(child)))
+        send_clock(child, CHANGE_FORK);
+    if (!process)
         return 0;
     heir = &inquiry->process;
     *heir = *process;

@@ -57,9 +57,12 @@
 enum sample_field { SAMPLE_FIELDS(AS_FIELD) SAMPLE_FIELD_COUNT };
 #undef AS_FIELD
 
-/* What _Py_DebugOffsets leaves out, and every version has alike. */
+/* What _Py_DebugOffsets leaves out. Every version has it alike, unless noted. */
 #define CODE_VERSION_AFTER_FIRST_LINE 24
 #define THREAD_ID_BEFORE_NATIVE_ID 8
+#define EXECUTOR_AFTER_NATIVE_ID(minor) ((minor) == 14 ? 112 : 120) /* from 3.14 */
+#define CODE_EXECUTORS_AFTER_LINES 16                               /* from 3.13 */
+#define GC_FRAME_AFTER_COLLECTING 8                                 /* from 3.15 */
 #define STRING_COMPACT_EXTRA 16 /* more bytes before the characters, unless they are ASCII */
 #define TYPE_IS_BYTES (1U << 27)
 #define TYPE_IS_STRING (1U << 28)
@@ -76,7 +79,7 @@ struct sample_program {
     __u32 execs;
 };
 
-enum sample_kind { SAMPLE_PROCESS, SAMPLE_PIECE, SAMPLE_TICK, SAMPLE_ABSENT };
+enum sample_kind { SAMPLE_PROCESS, SAMPLE_PIECE, SAMPLE_TICK, SAMPLE_ABSENT, SAMPLE_CLOCK };
 
 struct sample_path {
     __u32 size;
@@ -88,6 +91,7 @@ struct sample_process {
     __u32 kind;
     __u32 parent;
     struct sample_program program;
+    __u64 cpu_ns;  /* its CPU clock */
     __u32 version; /* PY_VERSION_HEX; 0 before 3.11 */
     __u32 is_readable;
     __u32 missed; /* ticks before it could be told what the process runs */
@@ -95,6 +99,19 @@ struct sample_process {
     char arguments[SAMPLE_ARGUMENTS_SIZE];
     struct sample_path executable;
     struct sample_path folder; /* the current one */
+};
+
+/* It also ends by leaving the cgroup, which it joins by being moved there. */
+enum sample_change { CHANGE_FORK, CHANGE_EXEC, CHANGE_JOIN, CHANGE_END };
+
+/* The CPU clock of any target, as it was just after a change. */
+struct sample_clock {
+    __u32 kind;
+    __u32 change;
+    struct sample_program program;
+    __u64 cpu_ns;
+    __u32 parent;          /* of a fork */
+    __u32 is_named_python; /* its executable is */
 };
 
 enum sample_part { PART_FILE, PART_NAME, PART_LINES, PART_UNITS, SAMPLE_PARTS };
@@ -118,6 +135,10 @@ struct sample_piece {
 #define TICK_IS_CUT 0x8  /* there are more frames than SAMPLE_DEPTH */
 #define TICK_IS_FIRST_THREAD 0x10
 #define TICK_IS_COUNTING 0x20 /* in vmtally's own code */
+#define TICK_IS_COMPILED                                                                           \
+    0x40                    /* the JIT's code may be running, which does not keep its instruction */
+#define TICK_IS_ACTIVE 0x80 /* it holds the GIL, or would if there were one */
+#define TICK_GC_IS_UNSURE 0x100 /* the collection of TICK_COLLECTS may be another thread's */
 
 struct sample_frame {
     __u64 code;
@@ -135,7 +156,7 @@ struct sample_tick {
     __u32 depth;
     char thread_name[16];      /* empty if it is the same as the process's */
     __u16 units[SAMPLE_UNITS]; /* the innermost frame's, of which the last is its instruction */
-    __u32 padding;
+    __u32 periods;             /* that it stands for */
     struct sample_frame frames[SAMPLE_DEPTH];
 };
 
@@ -147,7 +168,8 @@ struct sample_absent {
     __u64 size;
 };
 
-_Static_assert(sizeof(struct sample_process) == 48 + 3 * 4096, "process layout");
+_Static_assert(sizeof(struct sample_process) == 56 + 3 * 4096, "process layout");
+_Static_assert(sizeof(struct sample_clock) == 40, "clock layout");
 _Static_assert(sizeof(struct sample_piece) == 32 + SAMPLE_PIECE_BYTES, "piece layout");
 _Static_assert(sizeof(struct sample_tick) == 80 + 16 * SAMPLE_DEPTH, "tick layout");
 _Static_assert(sizeof(struct sample_absent) == 24, "absent layout");

@@ -2,6 +2,7 @@
 #ifndef SAMPLE_PROCESS_BPF_H
 #define SAMPLE_PROCESS_BPF_H
 
+#include "cpu_time.bpf.h"
 #include "file.bpf.h"
 #include "sample_symbols.bpf.h"
 
@@ -49,6 +50,7 @@ struct inquiry {
 enum trigger { AT_TICK, AT_FORK, TRIGGERS };
 SCRATCH(inquiries, struct inquiry, TRIGGERS);
 
+__u32 is_sampling;
 const volatile __u32 field_table[SAMPLE_FIELD_COUNT][SAMPLE_MINORS]; /* see sample/offsets.h */
 
 static __always_inline __u32 minor_of(const struct process *process)
@@ -149,6 +151,7 @@ __noinline int announce(struct sample_process *record, const struct process *pro
     record->kind = SAMPLE_PROCESS;
     record->parent = process_id(BPF_CORE_READ(task, real_parent));
     record->program = process->program;
+    record->cpu_ns = process_cpu_ns(task);
     record->version = process->version;
     record->is_readable = process->verdict == PYTHON;
     record->missed = process->missed;

@@ -24,10 +24,12 @@ static __always_inline void *scratch(void *map, __u32 index)
     return bpf_map_lookup_elem(map, &index);
 }
 
-/* The collector sleeps until something is urgent, or the ring begins to fill. */
+/* The collector sleeps until something is urgent, or another part of the ring has filled. */
 static __always_inline bool send(void *record, __u64 size, bool is_urgent)
 {
-    is_urgent |= bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > SAMPLE_RING_BYTES / 16;
+    const __u64 step = SAMPLE_RING_BYTES / 16, used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+
+    is_urgent |= used % step + BPF_RINGBUF_HDR_SZ + size >= step;
     return !bpf_ringbuf_output(&ring, record, size,
                                is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }

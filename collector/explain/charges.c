@@ -17,6 +17,23 @@ uint64_t charge_value(const struct charges *charges, const struct charge *charge
     return row_value_named(charges->result, charge->row, counter);
 }
 
+double charges_placeless(const struct charges *charges)
+{
+    double ns = charges->total_ns;
+
+    FOR_EACH_CHARGE (charges)
+        ns -= (double)charge->ns + (double)charge->gc_ns;
+    return ns > 0 ? ns / charges->total_ns : 0;
+}
+
+bool charges_missed_all(const struct charges *charges)
+{
+    const struct result *result = charges->result;
+
+    return result_is_estimate(result, KIND_CPU_TIME) && !result->samples &&
+           (!result->processes || strings_contains(&result->warnings, VMT_SAMPLED_TOO_RARELY));
+}
+
 /* A row by line or function has a stack of one frame. */
 static int add_stack(struct stacks *stacks, const struct key *key, const struct stack **stack)
 {

@@ -75,6 +75,12 @@ void charges_release(struct charges *charges);
 uint64_t charge_value(const struct charges *charges, const struct charge *charge,
                       const char *counter);
 
+/* The share of the time that is under no Python frame. */
+double charges_placeless(const struct charges *charges);
+
+/* Whether the time is 0 only because sampling has missed the program. */
+bool charges_missed_all(const struct charges *charges);
+
 /* Each declares the variable that it is named after. */
 #define FOR_EACH_CHARGE(of)                                                                        \
     for (const struct charge *charge = (of)->items; charge < (of)->items + (of)->count; charge++)

@@ -274,6 +274,8 @@ static int search_result(struct search *search)
         err = wording_of_finding(&search->charges, &findings->items[i]);
     }
     qsort(findings->items, findings->count, sizeof(*findings->items), compare_findings);
+    findings->is_partial =
+        charges_missed_all(&search->charges) || charges_placeless(&search->charges) > 0.5;
     return err ? err : wording_of_gaps(&search->charges, &findings->notes);
 }
 

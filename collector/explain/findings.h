@@ -17,6 +17,7 @@ struct findings {
     struct finding *items; /* costliest first */
     size_t count;
     size_t measured;      /* those after these have no share, since no time was sampled */
+    bool is_partial;      /* too little is known of the time to say that nothing is slow */
     struct strings notes; /* what could not be looked for, and how to get it */
 
     /* Private. */

@@ -17,6 +17,7 @@
 #define NAME "%.60s" /* of a type, module, thread or function */
 #define FEW_SAMPLES 200
 #define MOSTLY_WAITING 0.25
+#define MUCH_PLACELESS 0.25
 
 struct speech {
     FILE *out;
@@ -325,11 +326,27 @@ static int note_time(const struct charges *charges, struct strings *notes)
                "explain`.";
     else if (!(result->by & BY_CODE))
         note = "The result has no rows by stack or line. Record it with `vmtally explain`.";
+    else if (charges_missed_all(charges))
+        note = "No sample found CPython running.";
     else if (busy < MOSTLY_WAITING && result->nanoseconds >= SECOND)
         note = waiting;
     else if (result->samples < FEW_SAMPLES)
         note = "There are few samples, so shares are rough. Give it more work, or raise --rate.";
     return note ? strings_append(notes, note) : 0;
+}
+
+static int note_placeless(const struct charges *charges, struct strings *notes)
+{
+    double share = charges_placeless(charges);
+    char note[192];
+
+    if (share < MUCH_PLACELESS || !(charges->result->by & BY_CODE))
+        return 0;
+    snprintf(note, sizeof(note),
+             "%.0f%% of the CPU time is at no line of Python: in start-up and exit, in threads of "
+             "C libraries, or in samples that were lost.",
+             100 * share);
+    return strings_append(notes, note);
 }
 
 int wording_of_gaps(const struct charges *charges, struct strings *notes)
@@ -353,5 +370,5 @@ int wording_of_gaps(const struct charges *charges, struct strings *notes)
                   ?: note_missing(coverage, false, "`vmtally explain` on the program counts them.",
                                   notes);
     coverage_free(coverage);
-    return err;
+    return err ? err : note_placeless(charges, notes);
 }

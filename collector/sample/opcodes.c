@@ -220,6 +220,19 @@ bool sample_opcode_name(unsigned minor, uint8_t opcode, char name[OPCODE_NAME_SI
     return name[0] != '-';
 }
 
+bool sample_opcode_can_collect(const char *name)
+{
+    static const char *const parts[] = {"CALL",     "RESUME",  "JUMP_BACKWARD",
+                                        "EXECUTOR", "FORMAT_", "CONVERT_VALUE",
+                                        "IMPORT_",  "_LINE",   "_INSTRUCTION"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+        if (strstr(name, parts[i]))
+            return true;
+    }
+    return false;
+}
+
 static unsigned units_of(const char *name)
 {
     static const char instrumented[] = "INSTRUMENTED_";

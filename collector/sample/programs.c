@@ -1,19 +1,22 @@
 #include "sample/programs.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "agent/survey.h"
+#include "base/clock.h"
 #include "base/proc.h"
 #include "sample/script.h"
+#include "target/cgroup.h"
 #include "target/news.h"
 
 #define GENERATIONS_LIMIT 32
 #define VERSION_SIZE 32
 
-static struct program *find_pid(const struct programs *programs, uint32_t pid)
+struct program *programs_find(const struct programs *programs, uint32_t pid)
 {
     struct program *program;
 
@@ -21,28 +24,116 @@ static struct program *find_pid(const struct programs *programs, uint32_t pid)
     return program;
 }
 
-struct program *programs_find(const struct programs *programs, const struct sample_program *id)
+bool program_is(const struct program *program, const struct sample_program *id)
 {
-    struct program *program = find_pid(programs, id->pid);
-
-    return program && memcmp(&program->id, id, sizeof(*id)) == 0 ? program : NULL;
+    return program && program->executable && memcmp(&program->id, id, sizeof(*id)) == 0;
 }
 
-static void free_program(struct program *program)
+static void forget_announcement(struct program *program)
 {
     free(program->executable);
     free(program->script);
-    free(program->cgroup);
-    free(program);
+    program->executable = program->script = NULL;
+    program->is_python = program->is_surveyed = program->is_readable = false;
+}
+
+static bool has_run_python(const struct program *program)
+{
+    return program->is_python || program->is_admitted;
+}
+
+static void end_program(struct programs *programs, struct program *program)
+{
+    programs->ended += has_run_python(program) && !program->has_ended;
+    program->has_ended = true;
 }
 
 static void remove_program(struct programs *programs, struct program *program)
 {
+    end_program(programs, program);
     /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow uthash's links */
     HASH_DEL(programs->table, program);
-    programs->running -= program->is_readable && !program->has_ended;
-    programs->ended += program->is_readable && !program->has_ended;
-    free_program(program);
+    forget_announcement(program);
+    free(program->cgroup);
+    free(program);
+}
+
+/* It takes the place of an earlier one with that PID. */
+static struct program *add_program(struct programs *programs, uint32_t pid)
+{
+    struct program *old = programs_find(programs, pid), *program = calloc(1, sizeof(*program));
+
+    if (old)
+        remove_program(programs, old);
+    if (!program)
+        return NULL;
+    program->id.pid = pid;
+    HASH_ADD(hh, programs->table, id.pid, sizeof(program->id.pid), program);
+    if (HASH_WAS_ADDED(program))
+        return program;
+    free(program);
+    return NULL;
+}
+
+static void read_clock(struct program *program)
+{
+    struct timespec used;
+    clockid_t clock;
+
+    program->is_gone =
+        clock_getcpuclockid((pid_t)program->id.pid, &clock) || clock_gettime(clock, &used);
+    if (!program->is_gone)
+        program->clock_ns = (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+}
+
+bool program_survey(struct program *program)
+{
+    struct survey survey;
+
+    if (!program->is_python && !program->is_surveyed && !program->has_ended)
+        program->is_python =
+            !survey_process((pid_t)program->id.pid, &survey) && !survey.python.pypy;
+    program->is_surveyed = true;
+    return program->is_python;
+}
+
+struct start {
+    struct programs *programs;
+    struct filter *filter;
+};
+
+static int add_running(pid_t pid, void *context)
+{
+    const struct start *start = context;
+    struct program *program;
+
+    if (!filter_has(start->filter, (__u32)pid) ||
+        (start->filter->cgroup && !cgroup_may_hold(start->filter->cgroup, pid)))
+        return 0;
+    program = add_program(start->programs, (uint32_t)pid);
+    if (!program)
+        return -ENOMEM;
+    read_clock(program);
+    balance_start(&program->balance, program->clock_ns);
+    return 0;
+}
+
+static int names_python(const struct mapping *mapping, void *context)
+{
+    (void)context;
+    return strstr(mapping->path, "python") != NULL;
+}
+
+int programs_start(struct programs *programs, struct filter *filter)
+{
+    int err = proc_visit(add_running, &(struct start){programs, filter});
+
+    /* A survey opens every library, which is too slow for all the processes of a machine. */
+    for (struct program *each = programs->table; !err && each; each = each->hh.next) {
+        if (proc_visit_mappings((pid_t)each->id.pid, names_python, NULL) > 0)
+            program_survey(each);
+    }
+    return err;
 }
 
 static char *script_of(const struct programs *programs, const struct sample_process *record)
@@ -54,7 +145,7 @@ static char *script_of(const struct programs *programs, const struct sample_proc
     pid_t pid = (pid_t)record->parent;
 
     for (int i = 0; script.is_worker && pid && i < GENERATIONS_LIMIT; i++, pid = proc_parent(pid)) {
-        const struct program *known = find_pid(programs, (uint32_t)pid);
+        const struct program *known = programs_find(programs, (uint32_t)pid);
         struct script parents = known && known->script
                                     ? (struct script){strdup(known->script), false}
                                     : script_of_process(pid);
@@ -67,42 +158,64 @@ static char *script_of(const struct programs *programs, const struct sample_proc
     return script.name;
 }
 
-/* A process that calls exec is still one process. */
-static void replace(struct programs *programs, struct program *old, const struct program *new)
+struct program *programs_announce(struct programs *programs, const struct sample_process *record,
+                                  uint64_t period_ns)
 {
-    bool is_same = old->id.started_ns == new->id.started_ns && old->is_readable &&new->is_readable;
-
-    remove_program(programs, old);
-    programs->admitted -= is_same;
-    programs->ended -= is_same && programs->ended;
-}
-
-struct program *programs_add(struct programs *programs, const struct sample_process *record)
-{
-    struct program *program, *old = find_pid(programs, record->program.pid);
+    struct program *program = programs_find(programs, record->program.pid);
     char room[NEWS_NAMES_SIZE + 1];
 
-    if (programs_find(programs, &record->program) || !(program = malloc(sizeof(*program))))
+    if (program_is(program, &record->program))
         return NULL;
-    *program = (struct program){
-        .id = record->program,
-        .version = record->version,
-        .is_readable = record->is_readable,
-        .executable =
-            strdup(news_join_names(record->executable.names, record->executable.size, room)),
-        .script = programs->by & BY_SCRIPT ? script_of(programs, record) : NULL,
-    };
-    if (old)
-        replace(programs, old, program);
-    if (program->executable)
-        HASH_ADD(hh, programs->table, id.pid, sizeof(program->id.pid), program);
-    if (!HASH_WAS_ADDED(program)) {
-        free_program(program);
+    /* Either is so only if the ring had no room for a change. */
+    if (!program || program->executable)
+        program = add_program(programs, record->program.pid);
+    if (!program)
         return NULL;
+    programs->ended += program->has_ended && !has_run_python(program);
+    /* What a program did before it loaded CPython is not missing. */
+    if (!program->is_python)
+        balance_start(&program->balance,
+                      record->cpu_ns - MIN(record->cpu_ns, record->missed * period_ns));
+    forget_announcement(program);
+    program->id = record->program;
+    program->is_python = true;
+    program->version = record->version;
+    program->is_readable = record->is_readable;
+    program->executable =
+        strdup(news_join_names(record->executable.names, record->executable.size, room));
+    program->script = programs->by & BY_SCRIPT ? script_of(programs, record) : NULL;
+    programs->admitted += program->is_readable && !program->is_admitted;
+    program->is_admitted |= program->is_readable;
+    return program->executable ? program : NULL;
+}
+
+void programs_change(struct programs *programs, const struct sample_clock *record)
+{
+    struct program *program = programs_find(programs, record->program.pid);
+    const struct program *parent = programs_find(programs, record->parent);
+    bool is_running = program && !program->has_ended;
+
+    if (record->change == CHANGE_END) {
+        if (program)
+            end_program(programs, program);
+        return;
     }
-    programs->admitted += program->is_readable;
-    programs->running += program->is_readable;
-    return program;
+    /* It has moved within the cgroup, or a sample has come between its exec and this record. */
+    if (is_running && (record->change == CHANGE_JOIN || program_is(program, &record->program)))
+        return;
+    if ((!is_running || record->change == CHANGE_FORK) &&
+        !(program = add_program(programs, record->program.pid)))
+        return;
+    forget_announcement(program);
+    program->is_python = record->is_named_python || (parent && parent->is_python);
+    program->clock_ns = record->cpu_ns;
+    balance_start(&program->balance, record->cpu_ns);
+}
+
+void programs_read_clocks(struct programs *programs)
+{
+    for (struct program *each = programs->table; each; each = each->hh.next)
+        read_clock(each);
 }
 
 void programs_sweep(struct programs *programs)
@@ -110,25 +223,26 @@ void programs_sweep(struct programs *programs)
     struct program *program, *next;
 
     HASH_ITER (hh, programs->table, program, next) {
-        if (program->has_ended) {
+        if (program->is_gone)
             remove_program(programs, program);
-        } else if (kill((pid_t)program->id.pid, 0) && errno == ESRCH) {
-            program->has_ended = true;
-            programs->running -= program->is_readable;
-            programs->ended += program->is_readable;
-        }
     }
+}
+
+uint64_t programs_running(const struct programs *programs)
+{
+    uint64_t count = 0;
+
+    for (const struct program *each = programs->table; each; each = each->hh.next)
+        count += has_run_python(each) && !each->has_ended;
+    return count;
 }
 
 void programs_clear(struct programs *programs)
 {
-    struct program *program = programs->table, *next;
+    struct program *program, *next;
 
-    HASH_CLEAR(hh, programs->table);
-    for (; program; program = next) {
-        next = program->hh.next;
-        free_program(program);
-    }
+    HASH_ITER (hh, programs->table, program, next)
+        remove_program(programs, program);
 }
 
 struct key programs_key(const struct programs *programs, struct program *program, uint64_t cgroup)
@@ -142,6 +256,8 @@ struct key programs_key(const struct programs *programs, struct program *program
         program->cgroup = strdup(name);
         program->cgroup_id = cgroup;
     }
+    if (programs->by & BY_SCRIPT && !program->script)
+        program->script = script_of_process((pid_t)program->id.pid).name;
     return (struct key){
         .by = programs->by & (BY_PROCESS | BY_CGROUP | BY_SCRIPT),
         .pid = program->id.pid,
@@ -171,6 +287,6 @@ int program_describe(const struct program *program, struct result *result)
         return result_add_interpreter(result, program->executable, version, "");
     return result_warn(
         result,
-        "the time of %s is left out: its version is %s, and sampling needs " SAMPLE_VERSIONS,
+        "the time of %s is at no place: its version is %s, and sampling needs " SAMPLE_VERSIONS,
         program->executable, version);
 }

@@ -1,7 +1,6 @@
 #include "sample/sampler.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,12 +12,11 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/proc.h"
-#include "sample/codes.h"
-#include "sample/opcodes.h"
+#include "sample/place.h"
 #include "sample/programs.h"
+#include "sample/tally.h"
 #include "sample/ticker.h"
 
-#define SWEEP_PERIOD SECOND
 #define FIRST_MINOR_TO_NAME_THREADS 14
 
 #define AS_ID(ID, name, text) TIME_##ID,
@@ -37,90 +35,91 @@ struct sampler {
     struct ticker *ticker;
     struct codes *codes;
     struct programs programs;
-    uint64_t sweep_due;
-    uint64_t dropped; /* of the ticker's, those that results have shown */
-    char *refusal;    /* the first warning of a CPython that cannot be sampled */
+    enum { READY, SAMPLING, STOPPING, STOPPED } state;
+    char *refusal; /* the first warning of a CPython that cannot be sampled */
 
     struct result *result; /* while the ring is read */
     struct result *notes;  /* the interpreters and warnings for the next result */
-    uint64_t samples;
-    uint64_t lost;
-    bool lost_rows;
+    struct tally tally;    /* of that result */
+    uint64_t ownerless;    /* of its samples, those that no process's balance has yet */
     int error;
 };
 
-static void charge(struct sampler *sampler, const struct key *key, uint32_t flags, uint64_t ticks)
+static void charge(struct sampler *sampler, const struct key *key, uint32_t flags, uint64_t samples)
 {
-    uint64_t time = ticks * sampler->period_ns;
+    uint64_t time = samples * sampler->period_ns;
 
-    sampler->samples += ticks;
-    sampler->lost += flags & TICK_IS_LOST ? ticks : 0;
+    sampler->tally.samples += samples;
+    sampler->tally.lost += flags & TICK_IS_LOST ? samples : 0;
     for (enum time i = 0; i < TIMES; i++) {
         if (!sampler->is_selected[i] || needed_flags[i] & ~flags)
             continue;
         sampler->error = result_add(sampler->result, counters[i], time) ?: sampler->error;
-        sampler->lost_rows |= result_add_row(sampler->result, key, counters[i], time) != 0;
+        sampler->tally.lost_rows |= result_add_row(sampler->result, key, counters[i], time) != 0;
     }
+}
+
+static void charge_dropped(struct sampler *sampler, uint64_t samples)
+{
+    charge(sampler, &(struct key){0}, TICK_IS_LOST, samples);
+    sampler->ownerless += samples;
+    sampler->tally.dropped += samples;
+}
+
+static void charge_process(struct sampler *sampler, struct program *program, uint64_t samples)
+{
+    if (samples) {
+        const struct key key = programs_key(&sampler->programs, program, 0);
+
+        charge(sampler, &key, TICK_IS_LOST, samples);
+    }
+}
+
+/* Whatever has kept samples from being taken, the process's own clock has the time. */
+static void check_clock(struct sampler *sampler, struct program *program, uint64_t clock_ns)
+{
+    struct imbalance found = balance_check(&program->balance, clock_ns, sampler->period_ns);
+    struct tally *tally = &sampler->tally;
+    uint64_t charged;
+
+    if (!(found.missing ? program_survey(program) : program->is_python))
+        return;
+    charge_dropped(sampler, ticker_take_dropped(sampler->ticker));
+    charged = MIN(found.missing, sampler->ownerless);
+    sampler->ownerless -= charged;
+    charge_process(sampler, program, found.missing - charged);
+    tally->used_ns += found.used_ns;
+    if (program->executable && !program->is_readable)
+        tally->lacks_a_version |= found.used_ns > 0;
+    else if (found.is_short)
+        tally->short_pid = program->id.pid;
+    else if (found.is_over)
+        tally->over_pid = program->id.pid;
+}
+
+static void on_clock(struct sampler *sampler, const struct sample_clock *record)
+{
+    struct program *program = programs_find(&sampler->programs, record->program.pid);
+
+    if (program && !program->has_ended && record->change != CHANGE_FORK) {
+        /* Its files are gone, or another program's. */
+        program->is_surveyed |= record->change != CHANGE_JOIN;
+        check_clock(sampler, program, record->cpu_ns);
+    }
+    programs_change(&sampler->programs, record);
 }
 
 static void on_process(struct sampler *sampler, const struct sample_process *record)
 {
-    struct program *program = programs_add(&sampler->programs, record);
-    struct key key;
+    struct program *program = programs_announce(&sampler->programs, record, sampler->period_ns);
 
     if (!program)
         return;
     sampler->error = program_describe(program, sampler->notes) ?: sampler->error;
     if (!program->is_readable && !sampler->refusal && sampler->notes->warnings.count)
         sampler->refusal = strdup(sampler->notes->warnings.items[0]);
-    if (!program->is_readable || !record->missed)
-        return;
-    key = programs_key(&sampler->programs, program, 0);
-    charge(sampler, &key, TICK_IS_LOST, record->missed);
-}
-
-/* Returns false if a frame's code object is unknown. */
-static bool add_stack(struct sampler *sampler, const struct sample_tick *tick, struct key *key)
-{
-    static const struct stack_frame cut = {.function = "[more frames]"};
-    struct stacks *stacks = result_stacks(sampler->result);
-    const struct stack *stack = NULL;
-    int err = tick->flags & TICK_IS_CUT ? stacks_push(stacks, NULL, &cut, &stack) : 0;
-
-    for (uint32_t i = tick->depth; !err && i--;) {
-        struct stack_frame frame;
-
-        if (!codes_locate(sampler->codes, &tick->frames[i], &frame))
-            return false;
-        err = stacks_push(stacks, stack, &frame, &stack);
-    }
-    sampler->lost_rows |= err != 0;
-    if (!err) {
-        key->by |= sampler->by & BY_CODE;
-        key->stack = stack;
-    }
-    return true;
-}
-
-static bool add_place(const struct sampler *sampler, const struct sample_tick *tick,
-                      struct key *key)
-{
-    struct stack_frame frame;
-
-    if (!codes_locate(sampler->codes, &tick->frames[0], &frame))
-        return false;
-    key->by |= sampler->by & BY_PLACE;
-    key_set_frame(key, &frame);
-    return true;
-}
-
-static bool name_opcode(const struct sampler *sampler, const struct sample_tick *tick,
-                        unsigned minor, char name[OPCODE_NAME_SIZE])
-{
-    int back = minor == 12 ? codes_units_back(sampler->codes, &tick->frames[0]) : 0;
-
-    return back >= 0 &&
-           sample_opcode_name(minor, (uint8_t)tick->units[SAMPLE_UNITS - 1 - back], name);
+    balance_add(&program->balance, record->missed);
+    charge_process(sampler, program, record->missed);
 }
 
 static const char *name_thread(const struct sample_tick *tick, unsigned minor)
@@ -130,34 +129,49 @@ static const char *name_thread(const struct sample_tick *tick, unsigned minor)
     return minor >= FIRST_MINOR_TO_NAME_THREADS ? tick->thread_name : NULL;
 }
 
+/* A thread is in the collector or in a finalizer, unless a finalizer has let another one run. So
+ * once Python code is seen to run, the rest of the collection may be any thread's. */
+static bool is_gc_shared(struct program *program, struct place *place)
+{
+    bool is_unsure = place->tick->flags & TICK_GC_IS_UNSURE;
+
+    if (place->tick->depth && place->tick->flags & TICK_IS_ACTIVE)
+        program->is_gc_shared = is_unsure && (program->is_gc_shared || place_is_outside_gc(place));
+    return is_unsure && program->is_gc_shared;
+}
+
 static void on_tick(struct sampler *sampler, const struct sample_tick *tick)
 {
-    struct program *program = programs_find(&sampler->programs, &tick->program);
-    char opcode[OPCODE_NAME_SIZE];
+    struct program *program = programs_find(&sampler->programs, tick->program.pid);
+    struct place place = {.tick = tick, .codes = sampler->codes};
+    struct tally *tally = &sampler->tally;
     uint32_t flags = tick->flags;
-    struct key key = {0};
-    unsigned minor;
+    struct key key;
+    int err = 0;
 
-    if (!program) {
-        charge(sampler, &key, flags | TICK_IS_LOST, 1);
+    if (!program_is(program, &tick->program)) {
+        charge_dropped(sampler, tick->periods);
         return;
     }
-    minor = program->version >> 16 & 0xFF;
+    place.minor = program->version >> 16 & 0xFF;
     key = programs_key(&sampler->programs, program, tick->cgroup);
     key.by |= sampler->by & BY_THREAD;
     key.tid = tick->tid;
-    key.thread = name_thread(tick, minor);
-    if (tick->depth && !(sampler->by & BY_STACK ? add_stack(sampler, tick, &key)
-                                                : add_place(sampler, tick, &key))) {
+    key.thread = name_thread(tick, place.minor);
+    if (tick->depth)
+        err = place_add_to_key(&place, sampler->by, result_stacks(sampler->result), &key);
+    if (err == -ENOENT)
         flags |= TICK_IS_LOST;
-    } else if (tick->depth && sampler->by & BY_DETAIL) {
-        key.by |= BY_DETAIL;
-        if (flags & TICK_IS_COUNTING)
-            key.detail = VMT_SAMPLED_COUNTING;
-        else
-            key.detail = name_opcode(sampler, tick, minor, opcode) ? opcode : NULL;
+    else if (err)
+        tally->lost_rows = true;
+    if (sampler->is_selected[TIME_GC] && is_gc_shared(program, &place)) {
+        flags &= ~TICK_COLLECTS;
+        tally->in_gc_unsure += tick->periods;
     }
-    charge(sampler, &key, flags, 1);
+    tally->unreadable += flags & TICK_IS_LOST ? tick->periods : 0;
+    tally->is_placed |= tick->depth || !(sampler->by & BY_FINE);
+    balance_add(&program->balance, tick->periods);
+    charge(sampler, &key, flags, tick->periods);
 }
 
 static void on_absent(const struct sample_absent *absent)
@@ -182,6 +196,8 @@ static int on_record(void *context, void *record, size_t size)
         codes_add(sampler->codes, record, size - offsetof(struct sample_piece, bytes));
     else if (kind == SAMPLE_PROCESS)
         on_process(sampler, record);
+    else if (kind == SAMPLE_CLOCK)
+        on_clock(sampler, record);
     else
         on_absent(record);
     return 0;
@@ -190,9 +206,11 @@ static int on_record(void *context, void *record, size_t size)
 int sampler_open(const struct sampler_plan *plan, struct sampler **opened)
 {
     struct sampler *sampler = calloc(1, sizeof(*sampler));
+    bool needs_frame =
+        plan->by & BY_FINE || vmt_selection_samples(plan->selection, counters[TIME_GC]);
     const struct ticker_plan ticker = {
         .period_ns = SECOND / plan->rate,
-        .depth = plan->by & BY_STACK ? SAMPLE_DEPTH : (plan->by & BY_FINE) != 0,
+        .depth = plan->by & BY_STACK ? SAMPLE_DEPTH : needs_frame,
         .marks_counting = plan->by & BY_DETAIL && vmt_selection_counts(plan->selection),
         .on_record = on_record,
         .context = sampler,
@@ -227,8 +245,31 @@ void sampler_close(struct sampler *sampler)
 
 void sampler_switch(struct sampler *sampler, bool on)
 {
-    if (sampler)
-        ticker_switch(sampler->ticker, on);
+    if (sampler && on && sampler->state == READY) {
+        sampler->state = SAMPLING;
+        ticker_switch(sampler->ticker, true);
+        sampler->error = programs_start(&sampler->programs, ticker_filter(sampler->ticker));
+    } else if (sampler && !on && sampler->state == SAMPLING) {
+        sampler->state = STOPPING;
+    }
+}
+
+/* The ring has just been read, so few samples come between the clocks and the check. */
+static void check_clocks(struct sampler *sampler)
+{
+    if (sampler->state == STOPPED)
+        return;
+    programs_read_clocks(&sampler->programs);
+    if (sampler->state == STOPPING) {
+        ticker_switch(sampler->ticker, false);
+        sampler->state = STOPPED;
+    }
+    ticker_deliver(sampler->ticker);
+    for (struct program *each = sampler->programs.table; each; each = each->hh.next) {
+        if (!each->has_ended)
+            check_clock(sampler, each, each->clock_ns);
+    }
+    programs_sweep(&sampler->programs);
 }
 
 void sampler_read(struct sampler *sampler, struct result *result)
@@ -237,10 +278,8 @@ void sampler_read(struct sampler *sampler, struct result *result)
         return;
     sampler->result = result;
     ticker_deliver(sampler->ticker);
-    if (clock_now() >= sampler->sweep_due) {
-        programs_sweep(&sampler->programs);
-        sampler->sweep_due = clock_now() + SWEEP_PERIOD;
-    }
+    if (ticker_next_second(sampler->ticker) || sampler->state == STOPPING)
+        check_clocks(sampler);
 }
 
 /* Where counting has listed a file of that version, it knows more of it than we do. */
@@ -259,40 +298,30 @@ static int add_notes(struct sampler *sampler, struct result *result)
         err = strings_insert_all(&result->warnings, &notes->warnings);
     result_clear_description(notes);
     for (struct program *each = sampler->programs.table; !err && each; each = each->hh.next)
-        err = each->has_ended ? 0 : program_describe(each, notes);
+        err = each->has_ended || !each->executable ? 0 : program_describe(each, notes);
     return err;
 }
 
 int sampler_conclude(struct sampler *sampler, struct result *result)
 {
-    uint64_t dropped;
     int err;
 
     if (!sampler)
         return 0;
     sampler_read(sampler, result);
-    dropped = ticker_dropped(sampler->ticker) - sampler->dropped;
-    charge(sampler, &(struct key){0}, TICK_IS_LOST, dropped);
+    check_clocks(sampler);
+    charge_dropped(sampler, ticker_take_dropped(sampler->ticker));
     err = sampler->error ?: add_notes(sampler, result);
     for (enum time i = 0; !err && i < TIMES; i++) {
         if (sampler->is_selected[i])
             err = result_add(result, counters[i], 0)
                       ?: strings_insert(&result->estimated, counters[i]);
     }
-    if (!err && dropped)
-        err = result_warn(result,
-                          "the collector fell behind, so %" PRIu64 " samples count toward "
-                          "time.cpu_ns alone, and in no row; lower --rate",
-                          dropped);
-    if (!err && sampler->lost_rows)
-        err =
-            result_warn(result, "there were more rows of time than fit; the rest is unattributed");
-    result->samples = sampler->samples;
-    result->lost_samples = sampler->lost;
-    result->processes = MAX(result->processes, sampler->programs.running + sampler->programs.ended);
-    sampler->dropped += dropped;
-    sampler->samples = sampler->lost = sampler->programs.ended = 0;
-    sampler->lost_rows = false;
+    if (!err)
+        err = tally_report(&sampler->tally, sampler->period_ns, result);
+    result->processes = MAX(result->processes, sampler_running(sampler) + sampler->programs.ended);
+    sampler->tally = (struct tally){0};
+    sampler->ownerless = sampler->programs.ended = 0;
     return err;
 }
 
@@ -303,7 +332,7 @@ uint64_t sampler_processes(const struct sampler *sampler)
 
 uint64_t sampler_running(const struct sampler *sampler)
 {
-    return sampler ? sampler->programs.running : 0;
+    return sampler ? programs_running(&sampler->programs) : 0;
 }
 
 int sampler_check_not_empty(const struct sampler *sampler)

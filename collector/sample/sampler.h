@@ -22,6 +22,8 @@ int sampler_open(const struct sampler_plan *plan, struct sampler **sampler);
 
 /* The rest take NULL for a run that samples nothing. */
 void sampler_close(struct sampler *sampler);
+
+/* On once, and then off, which takes effect in the next sampler_read(). */
 void sampler_switch(struct sampler *sampler, bool on);
 
 /* Adds the samples that are waiting. Call it after each targets_wait(). */
@@ -31,7 +33,7 @@ void sampler_read(struct sampler *sampler, struct result *result);
  * Returns as result_warn(). */
 int sampler_conclude(struct sampler *sampler, struct result *result);
 
-/* How many processes have been sampled so far, and how many of them are still running. */
+/* How many processes have been sampled so far, and how many run CPython now, if only idly. */
 uint64_t sampler_processes(const struct sampler *sampler);
 uint64_t sampler_running(const struct sampler *sampler);
 

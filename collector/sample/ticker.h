@@ -25,11 +25,14 @@ void ticker_close(struct ticker *ticker);
 struct filter *ticker_filter(struct ticker *ticker);
 void ticker_switch(struct ticker *ticker, bool on);
 
-/* Readable when records should not wait. Others may be waiting at any time. */
+/* Readable when records should not wait, and once a second. Others may be waiting at any time. */
 int ticker_fd(const struct ticker *ticker);
 void ticker_deliver(struct ticker *ticker);
 
-/* How many ticks in CPython have found no room in the ring so far. */
-uint64_t ticker_dropped(const struct ticker *ticker);
+/* True once a second. It then also starts sampling the CPUs that have come online. */
+bool ticker_next_second(struct ticker *ticker);
+
+/* How many ticks in CPython have found no room in the ring since the last call. */
+uint64_t ticker_take_dropped(struct ticker *ticker);
 
 #endif

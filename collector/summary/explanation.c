@@ -49,7 +49,9 @@ static void add_table(struct document *document, const struct findings *findings
     if (shown < findings->count)
         document_note(document, "and %zu more (-f markdown, html or json)",
                       findings->count - shown);
-    if (!findings->count)
+    if (!findings->count && findings->is_partial)
+        document_note(document, "It cannot be told what takes the time.");
+    else if (!findings->count)
         document_note(document, "Nothing was found that takes %.0f%% of the time.",
                       100 * FINDINGS_LEAST_SHARE);
     else if (plain == findings->count)

@@ -213,9 +213,17 @@ def test_a_program_that_waits_and_a_glob_that_fits_nothing_are_named(explain):
     assert "matches no file" not in explain(timed(spent([MAIN], 9)), "--charge-to", "app.py")
 
 
+def test_time_that_was_not_seen_is_not_taken_for_health(explain):
+    text = explain(timed(spent([MAIN], 1)))
+    assert "99% of the CPU time is at no line" in text and "Nothing was found" not in text
+    text = explain(stacked([], {CPU: 0}, **SAMPLED | {"samples": 0, "processes": 0}))
+    assert "Nothing was found" not in text and "waiting" not in text
+
+
 def test_a_healthy_program_gets_a_short_answer_and_any_other_one_screen(explain):
     hot = [spent([frame(f"f{number}", first_line=number)], 2.5) for number in range(40)]
-    assert "Nothing was found that takes 2% of the time" in explain(timed())
+    even = [spent([frame(f"f{number}", first_line=number)], 1) for number in range(100)]
+    assert "Nothing was found that takes 2% of the time" in explain(timed(*even))
     assert len(explain(timed(*hot)).splitlines()) <= 15
     raising = [happened(path, "E" * 200, {"exception.origin": 10**6}) for path, _, _ in hot]
     lines = explain(timed(*hot, *raising)).splitlines()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sample.sampling import CPU, GC, GIL, PERIOD, PROGRAMS, is_near, sample
+from sample.sampling import BURN, CPU, GC, GIL, PERIOD, PROGRAMS, is_near, sample
 from support.process import run
 
 pytestmark = pytest.mark.bpf
@@ -59,3 +59,45 @@ def test_shared(shared_python):
 def test_patched_and_stripped(python):
     run("strip", python.probes)
     check_splits(python)
+
+
+def test_a_thread_that_a_finalizer_lets_run_is_not_collecting(plain, version, script):
+    program = script(BURN + """
+import gc, threading
+def bystander():
+    for _ in range(3_000_000): pass
+    burn(0.2)
+class Waits:
+    def __del__(self):
+        thread = threading.Thread(target=bystander)
+        thread.start(), thread.join()
+        finalize()
+def finalize(): sum(range(2_000_000))
+cycle = Waits()
+cycle.self = cycle
+del cycle
+gc.collect()
+""")
+    result = sample("function", "--", plain, program)
+    cpu, collecting = result.rows(CPU, "function"), result.rows(GC, "function")
+    assert collecting.get("bystander", 0) + collecting.get("burn", 0) < cpu["burn"] / 20
+    if version == "3.15":
+        assert result["exact"] and collecting["finalize"] == cpu["finalize"]
+    else:
+        assert not result["exact"] and "time.gc_ns may be short" in result["warnings"][0]
+
+
+def test_collections_beside_other_threads_are_exact(plain, script):
+    program = script("""
+        import gc, threading, time
+        threading.Thread(target=time.sleep, args=[1000], daemon=True).start()
+        kept, spent = [], [0]
+        gc.callbacks.append(lambda phase, _: spent.append(time.thread_time_ns()))
+        for number in range(600_000):
+            kept.append([f"{number}", {}])
+        gc.disable()
+        print(sum(spent[2::2]) - sum(spent[1::2]), flush=True)
+        import os; os._exit(0)
+    """)
+    result = sample("function", "--", plain, program)
+    assert result["exact"] and is_near(result.counts[GC], int(result.stdout))

@@ -55,7 +55,10 @@ SPIN = """
 def explain(tmp_path):
     def go(*words, **options):
         done = vmtally("explain", "--rate", 1000, "-o", tmp_path / "found.json", *words, **options)
-        return Result(tmp_path / "found.json", done.stdout, done.stderr)
+        result = Result(tmp_path / "found.json", done.stdout, done.stderr)
+        # On a loaded machine any program waits, for a CPU.
+        result["notes"] = [note for note in result["notes"] if "it is waiting" not in note]
+        return result
     return go
 
 

@@ -104,6 +104,37 @@ def test_a_cgroup(box, attach, python, script, new_cgroup):
     assert times.keys() == {(name,)} and is_near(times[name,], 10**8)
 
 
+def test_only_the_time_inside_a_cgroup_is_due(box, attach, python, script, new_cgroup):
+    (inside, _), (outside, _) = new_cgroup("inside"), new_cgroup("outside")
+    collector = box(attach, *TIME, "--by", "function", "--cgroup", inside)
+    box(run, python, script(BURN + f"""
+for folder in "{outside}", "{inside}", "{outside}", "{inside}", "{outside}":
+    with open(folder + "/cgroup.procs", "w") as members: members.write("0")
+    burn(0.1)
+"""))
+    result = collector.stop()
+    assert result["exact"] and is_near(result.counts[CPU], 2e8)
+    assert is_near(result.rows(CPU, "function")["burn"], 2e8)
+
+
+def test_processes_are_those_that_run_python_even_idly(python, spawn, attach, script):
+    target = spawn(python, script("""
+        import os, subprocess, time
+        from support.guest import pause
+        subprocess.Popen(["sleep", "1000"])
+        for _ in range(3):
+            os.fork() or time.sleep(1000)
+        pause()
+        os.fork() or os._exit(0)
+        os.wait()
+        pause()
+    """))
+    target.paused()
+    collector = attach("-e", "time", "--rate", 1, "-p", target.pid, "--children")
+    target.step()
+    assert collector.stop()["processes"] == 5
+
+
 def test_a_program_that_loads_python_later(shared_python, script, tmp_path):
     run("cc", "-o", tmp_path / "host", PROGRAMS / "host.c", "-ldl")
     result = sample("function", "--", tmp_path / "host", shared_python.probes, shared_python,
@@ -200,7 +231,8 @@ def test_an_older_python_is_named(python, spawn, script):
     program = script(BURN + "burn(0.05)")
     assert "3.12 to 3.15" in refusal(vmtally("stat", *TIME, "--", old, program, status=125))
     result = sample("process", "--", "sh", "-c", f"{old} {program}; {python} {program}")
-    assert len(result.rows(CPU, "pid")) == 1 and "version is 3.11" in result["warnings"][0]
+    assert len(result.rows(CPU, "pid")) == 2 and is_near(result["lost_samples"] * PERIOD, 6e7)
+    assert not result["exact"] and ["version is 3.11" in each for each in result["warnings"]] == [1]
 
 
 def test_a_command_gets_no_agent():

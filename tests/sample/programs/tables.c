@@ -80,6 +80,18 @@ static void check_constants(void)
          CODE_VERSION_AFTER_FIRST_LINE);
     SAME(offsetof(PyThreadState, native_thread_id) - offsetof(PyThreadState, thread_id),
          THREAD_ID_BEFORE_NATIVE_ID);
+#if PY_MINOR_VERSION >= 13
+    SAME(offsetof(PyCodeObject, co_executors) - offsetof(PyCodeObject, co_linetable),
+         CODE_EXECUTORS_AFTER_LINES);
+#endif
+#if PY_MINOR_VERSION >= 14
+    SAME(offsetof(PyThreadState, current_executor) - offsetof(PyThreadState, native_thread_id),
+         EXECUTOR_AFTER_NATIVE_ID(PY_MINOR_VERSION));
+#endif
+#if PY_MINOR_VERSION >= 15
+    SAME(offsetof(struct _gc_runtime_state, frame) - offsetof(struct _gc_runtime_state, collecting),
+         GC_FRAME_AFTER_COLLECTING);
+#endif
     SAME(sizeof(PyCompactUnicodeObject) - sizeof(PyASCIIObject), STRING_COMPACT_EXTRA);
     SAME(Py_TPFLAGS_BYTES_SUBCLASS, TYPE_IS_BYTES);
     SAME(Py_TPFLAGS_UNICODE_SUBCLASS, TYPE_IS_STRING);

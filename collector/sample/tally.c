@@ -1,0 +1,74 @@
+#include "sample/tally.h"
+
+#include <inttypes.h>
+
+#include <vmtally/sampled.h>
+
+#include "base/clock.h"
+
+/* Less than this is usual while a process starts, or is first sampled. */
+#define NOTABLE (100 * MILLISECOND)
+
+static bool is_notable(const struct tally *tally, uint64_t period_ns, uint64_t part, double share)
+{
+    return part * period_ns >= NOTABLE && (double)part > share * (double)tally->samples;
+}
+
+static int report_clocks(const struct tally *tally, struct result *result)
+{
+    int err = 0;
+
+    if (tally->short_pid && !tally->dropped)
+        err = result_warn(result,
+                          "process %" PRIu32 " used CPU time that no sample saw, which counts "
+                          "toward time.cpu_ns alone, at no place; the kernel may have throttled "
+                          "the samples (lower --rate), or its CPython exports no symbols",
+                          tally->short_pid);
+    if (!err && tally->over_pid)
+        err = result_warn(result,
+                          "the samples of process %" PRIu32 " add up to more than its CPU time; "
+                          "interrupts or a hypervisor may have taken the rest, or it runs in step "
+                          "with them (change --rate)",
+                          tally->over_pid);
+    return err;
+}
+
+static int report_gaps(const struct tally *tally, uint64_t period_ns, struct result *result)
+{
+    int err = report_clocks(tally, result);
+
+    if (!err && tally->dropped)
+        err = result_warn(result,
+                          "the collector fell behind, so %" PRIu64 " samples count toward "
+                          "time.cpu_ns alone, and in no row; lower --rate",
+                          tally->dropped);
+    if (!err && is_notable(tally, period_ns, tally->unreadable, 0.1))
+        err = result_warn(result, "the frames of over a tenth of the samples could not be read, so "
+                                  "their time is at no place");
+    if (!err && is_notable(tally, period_ns, tally->in_gc_unsure, 0.02))
+        err = result_warn(result, "time.gc_ns may be short: Python code ran during collections, "
+                                  "and before 3.15 CPython does not say in which thread they are");
+    return err;
+}
+
+int tally_report(const struct tally *tally, uint64_t period_ns, struct result *result)
+{
+    size_t known = result->warnings.count;
+    int err = report_gaps(tally, period_ns, result);
+    bool has_gaps = result->warnings.count > known || tally->lacks_a_version;
+
+    if (!err && !has_gaps && !tally->is_placed && tally->used_ns >= NOTABLE) {
+        has_gaps = true;
+        err = result_warn(result, tally->samples
+                                      ? "no sample found a Python frame, so the time is at no "
+                                        "place; it may be in threads of C libraries"
+                                      : VMT_SAMPLED_TOO_RARELY);
+    }
+    if (!err && tally->lost_rows)
+        err =
+            result_warn(result, "there were more rows of time than fit; the rest is unattributed");
+    result->exact &= !has_gaps;
+    result->samples = tally->samples;
+    result->lost_samples = tally->lost;
+    return err;
+}
