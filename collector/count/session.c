@@ -218,6 +218,7 @@ static int describe(struct session *session, struct result *result)
     if (!err)
         err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, ledger);
     result->by |= options->by;
+    result->regions = options->regions;
     result->processes = ledger->ended + HASH_COUNT(ledger->processes.table);
     gethostname(host, sizeof(host) - 1);
     if (!err)
@@ -264,6 +265,9 @@ int session_take(struct session *session, struct result **result)
         read_ledger(session);
     if (!err)
         err = describe(session, ledger->result);
+    if (!err)
+        err = sources_take(&ledger->sources, session->options->target, session->taken_ns, now,
+                           ledger->result);
     if (err) {
         result_free(next);
         return message_error(err, "cannot make the result: %s", result_strerror(err));
