@@ -34,7 +34,7 @@ static void forget_announcement(struct program *program)
     free(program->executable);
     free(program->script);
     program->executable = program->script = NULL;
-    program->is_python = program->is_surveyed = program->is_readable = false;
+    program->is_python = program->is_surveyed = program->is_denied = program->is_readable = false;
 }
 
 static bool has_run_python(const struct program *program)

@@ -12,6 +12,7 @@ struct program {
     struct sample_program id; /* only the PID, until BPF has announced it */
     bool is_python;           /* announced, or so by its files, its name or its parent */
     bool is_surveyed;
+    bool is_denied;   /* we may not read the memory that would tell */
     bool is_admitted; /* it has been announced as readable, if only before an exec */
     bool has_ended;   /* it stays while it may have samples */
     bool is_gone;     /* its clock could not be read */

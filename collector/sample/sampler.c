@@ -80,8 +80,11 @@ static void check_clock(struct sampler *sampler, struct program *program, uint64
 {
     struct imbalance found = balance_check(&program->balance, clock_ns, sampler->period_ns);
     struct tally *tally = &sampler->tally;
+    bool is_denied = found.missing && program->is_denied && !program->executable;
     uint64_t charged;
 
+    if (is_denied)
+        tally->denied_pid = program->id.pid;
     if (!(found.missing ? program_survey(program) : program->is_python))
         return;
     charge_dropped(sampler, ticker_take_dropped(sampler->ticker));
@@ -91,7 +94,7 @@ static void check_clock(struct sampler *sampler, struct program *program, uint64
     tally->used_ns += found.used_ns;
     if (program->executable && !program->is_readable)
         tally->lacks_a_version |= found.used_ns > 0;
-    else if (found.is_short)
+    else if (found.is_short && !is_denied)
         tally->short_pid = program->id.pid;
     else if (found.is_over)
         tally->over_pid = program->id.pid;
@@ -118,6 +121,8 @@ static void on_process(struct sampler *sampler, const struct sample_process *rec
     sampler->error = program_describe(program, sampler->notes) ?: sampler->error;
     if (!program->is_readable && !sampler->refusal && sampler->notes->warnings.count)
         sampler->refusal = strdup(sampler->notes->warnings.items[0]);
+    if (record->missed * sampler->period_ns >= TALLY_NOTABLE_NS)
+        sampler->tally.unreadable += record->missed;
     balance_add(&program->balance, record->missed);
     charge_process(sampler, program, record->missed);
 }
@@ -174,15 +179,17 @@ static void on_tick(struct sampler *sampler, const struct sample_tick *tick)
     charge(sampler, &key, flags, tick->periods);
 }
 
-static void on_absent(const struct sample_absent *absent)
+static void on_absent(struct sampler *sampler, const struct sample_absent *absent)
 {
+    struct program *program = programs_find(&sampler->programs, absent->pid);
     uint64_t page = (uint64_t)getpagesize();
     char byte;
+    int err = 0;
 
-    for (uint64_t at = 0; at < absent->address % page + absent->size; at += page) {
-        if (proc_read_memory((pid_t)absent->pid, absent->address / page * page + at, &byte, 1))
-            break;
-    }
+    for (uint64_t at = 0; !err && at < absent->address % page + absent->size; at += page)
+        err = proc_read_memory((pid_t)absent->pid, absent->address / page * page + at, &byte, 1);
+    if (program)
+        program->is_denied = err == -EPERM;
 }
 
 static int on_record(void *context, void *record, size_t size)
@@ -199,7 +206,7 @@ static int on_record(void *context, void *record, size_t size)
     else if (kind == SAMPLE_CLOCK)
         on_clock(sampler, record);
     else
-        on_absent(record);
+        on_absent(sampler, record);
     return 0;
 }
 
@@ -341,6 +348,7 @@ int sampler_check_not_empty(const struct sampler *sampler)
         return 0;
     if (sampler->refusal)
         return message_error(-ESRCH, "nothing was sampled: %s", sampler->refusal);
-    message_note("no sample found CPython running: it used too little CPU time, or none ran");
+    if (!sampler->tally.samples)
+        message_note("no sample found CPython running: it used too little CPU time, or none ran");
     return 0;
 }

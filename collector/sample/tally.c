@@ -4,14 +4,9 @@
 
 #include <vmtally/sampled.h>
 
-#include "base/clock.h"
-
-/* Less than this is usual while a process starts, or is first sampled. */
-#define NOTABLE (100 * MILLISECOND)
-
 static bool is_notable(const struct tally *tally, uint64_t period_ns, uint64_t part, double share)
 {
-    return part * period_ns >= NOTABLE && (double)part > share * (double)tally->samples;
+    return part * period_ns >= TALLY_NOTABLE_NS && (double)part > share * (double)tally->samples;
 }
 
 static int report_clocks(const struct tally *tally, struct result *result)
@@ -30,6 +25,11 @@ static int report_clocks(const struct tally *tally, struct result *result)
                           "interrupts or a hypervisor may have taken the rest, or it runs in step "
                           "with them (change --rate)",
                           tally->over_pid);
+    if (!err && tally->denied_pid)
+        err = result_warn(result,
+                          "process %" PRIu32
+                          " may run CPython, but cannot be sampled without CAP_SYS_PTRACE",
+                          tally->denied_pid);
     return err;
 }
 
@@ -57,7 +57,7 @@ int tally_report(const struct tally *tally, uint64_t period_ns, struct result *r
     int err = report_gaps(tally, period_ns, result);
     bool has_gaps = result->warnings.count > known || tally->lacks_a_version;
 
-    if (!err && !has_gaps && !tally->is_placed && tally->used_ns >= NOTABLE) {
+    if (!err && !has_gaps && !tally->is_placed && tally->used_ns >= TALLY_NOTABLE_NS) {
         has_gaps = true;
         err = result_warn(result, tally->samples
                                       ? "no sample found a Python frame, so the time is at no "

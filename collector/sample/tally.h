@@ -2,18 +2,23 @@
 #ifndef SAMPLE_TALLY_H
 #define SAMPLE_TALLY_H
 
+#include "base/clock.h"
 #include "model/result.h"
+
+/* It is usual to lose less than this while a process starts, or is first sampled. */
+#define TALLY_NOTABLE_NS (100 * MILLISECOND)
 
 struct tally {
     uint64_t samples;
-    uint64_t lost;       /* of those: at no place, for one of three reasons */
+    uint64_t lost;       /* of those */
     uint64_t unreadable; /* of the lost */
-    uint64_t dropped;    /* of the lost; the rest is what the clocks have shown to be missing */
+    uint64_t dropped;    /* likewise */
     uint64_t in_gc_unsure;
     uint64_t used_ns;   /* by the clocks of the processes that run CPython */
     uint32_t short_pid; /* a process whose samples are far short of its clock, or 0 */
     uint32_t over_pid;
-    bool is_placed; /* a sample has had a frame, or the keys need none */
+    uint32_t denied_pid; /* a busy one that may be CPython */
+    bool is_placed;      /* a sample has had a frame, or the keys need none */
     bool lacks_a_version;
     bool lost_rows;
 };

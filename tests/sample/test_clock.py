@@ -191,3 +191,24 @@ def test_a_run_that_falls_between_two_samples(python, script, spawn, attach):
     assert not result["exact"] and "raise --rate" in result["warnings"][0]
     text = vmtally("explain", collector.output).stdout
     assert "No sample found" in text and "Nothing was found" not in text
+
+
+def test_a_worker_that_may_not_be_read(shared_python, script, spawn, attach):
+    """It has none of the interpreter's symbols in place, and cannot be dumped."""
+    target = spawn(shared_python, script(BURN + """
+import ctypes, os
+from support.guest import pause
+ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
+ours, theirs = os.pipe()
+if not os.fork():
+    os.read(ours, 1), burn(0.5), os._exit(0)
+pause()
+os.write(theirs, b"go"), os.wait()
+pause()
+"""), env={"LD_BIND_NOW": 1})
+    target.paused()
+    collector = attach("-e", "time", "-p", target.pid, "--children",
+                       under=("setpriv", "--bounding-set=-sys_ptrace"))
+    target.step()
+    result = collector.stop()
+    assert not result["exact"] and "CAP_SYS_PTRACE" in result["warnings"][0]
