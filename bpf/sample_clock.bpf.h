@@ -53,17 +53,8 @@ int BPF_PROG(on_thread_exit, struct task_struct *task)
 SEC("raw_tp/cgroup_attach_task")
 int BPF_PROG(on_move, void *cgroup, const char *path, struct task_struct *task)
 {
-    __u32 pid = process_id(task);
-
-    if (!is_sampling || !filter.cgroup || !filter_has(&filter, pid))
-        return 0;
-    if (is_in_cgroup(task)) {
-        send_clock(task, CHANGE_JOIN);
-    } else {
-        send_clock(task, CHANGE_END);
-        /* If it comes back, it is to be announced again. */
-        bpf_map_delete_elem(&processes, &pid);
-    }
+    if (is_sampling && filter.cgroup && filter_has(&filter, process_id(task)))
+        send_clock(task, is_in_cgroup(task) ? CHANGE_JOIN : CHANGE_END);
     return 0;
 }
 

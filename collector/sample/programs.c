@@ -203,11 +203,17 @@ void programs_change(struct programs *programs, const struct sample_clock *recor
     /* It has moved within the cgroup, or a sample has come between its exec and this record. */
     if (is_running && (record->change == CHANGE_JOIN || program_is(program, &record->program)))
         return;
-    if ((!is_running || record->change == CHANGE_FORK) &&
-        !(program = add_program(programs, record->program.pid)))
-        return;
-    forget_announcement(program);
-    program->is_python = record->is_named_python || (parent && parent->is_python);
+    if (program_is(program, &record->program)) {
+        /* It is back in the cgroup, and will not be announced again. */
+        program->has_ended = false;
+        programs->ended -= programs->ended > 0;
+    } else {
+        if ((!is_running || record->change == CHANGE_FORK) &&
+            !(program = add_program(programs, record->program.pid)))
+            return;
+        forget_announcement(program);
+        program->is_python = record->is_named_python || (parent && parent->is_python);
+    }
     program->clock_ns = record->cpu_ns;
     balance_start(&program->balance, record->cpu_ns);
 }

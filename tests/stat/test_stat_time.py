@@ -108,12 +108,13 @@ def test_only_the_time_inside_a_cgroup_is_due(box, attach, python, script, new_c
     (inside, _), (outside, _) = new_cgroup("inside"), new_cgroup("outside")
     collector = box(attach, *TIME, "--by", "function", "--cgroup", inside)
     box(run, python, script(BURN + f"""
-for folder in "{outside}", "{inside}", "{outside}", "{inside}", "{outside}":
+for folder in ["{outside}", "{inside}"] * 10:
     with open(folder + "/cgroup.procs", "w") as members: members.write("0")
-    burn(0.1)
+    burn(0.02)
 """))
     result = collector.stop()
-    assert result["exact"] and is_near(result.counts[CPU], 2e8)
+    assert result["warnings"] == [] and result["processes"] == 1
+    assert is_near(result.counts[CPU], 2e8)
     assert is_near(result.rows(CPU, "function")["burn"], 2e8)
 
 
