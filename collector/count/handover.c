@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "count/execs.h"
 #include "count/strays.h"
 #include "target/named.h"
 
@@ -23,8 +24,10 @@ struct handover {
     struct binaries *binaries;
     struct spool *spool;
     struct senders *senders;
-    struct missed *missed;
     struct strays *strays;
+    struct missed *missed; /* those that announce no block */
+    struct execs *execs;
+    struct missed *agentless; /* those that load no agent, however brief they are */
     uint32_t parts;
     uint64_t look_due;
     uint64_t copy_due;
@@ -51,6 +54,16 @@ static void catch_up(void *context)
     struct handover *handover = context;
 
     feed_deliver_notices(&handover->ledger->feed);
+}
+
+static void read_execs(void *context)
+{
+    struct handover *handover = context;
+
+    if (!execs_read(handover->execs, handover->agentless))
+        on_gap(handover, PASSING,
+               "the collector fell behind the programs being started, so a Python without the "
+               "agent may have been missed");
 }
 
 static int add_names(struct strings *names, const struct vmt_layout *layout, struct vmt_wants wants)
@@ -102,7 +115,10 @@ int handover_open(const struct target_options *target, pid_t command, const stru
     handover->senders = senders_new(
         &(struct senders_plan){handover->spool, handover->binaries, on_notice, on_gap, handover});
     handover->missed = missed_new(&(struct missed_plan){true, NULL, on_gap, catch_up, handover});
-    if (handover->senders && handover->missed)
+    handover->agentless =
+        missed_new(&(struct missed_plan){true, NULL, on_gap, read_execs, handover});
+    handover->execs = execs_open(command);
+    if (handover->senders && handover->missed && handover->agentless)
         handover->strays = strays_new(&(struct strays_plan){
             command, target->command[0], handover->spool, handover->senders, handover->missed});
     if (!handover->strays)
@@ -118,6 +134,8 @@ void handover_close(struct handover *handover)
         return;
     strays_free(handover->strays);
     missed_free(handover->missed);
+    missed_free(handover->agentless);
+    execs_close(handover->execs);
     senders_free(handover->senders);
     spool_close(handover->spool);
     binaries_free(handover->binaries);
@@ -131,7 +149,9 @@ int handover_fd(const struct handover *handover)
 
 uint64_t handover_due(const struct handover *handover)
 {
-    return clock_earlier(handover->look_due, handover->copy_due);
+    uint64_t due = clock_earlier(handover->look_due, handover->copy_due);
+
+    return handover->execs ? clock_earlier(due, clock_now() + SHORTEST_PERIOD) : due;
 }
 
 static uint64_t own_cpu_ns(void)
@@ -176,6 +196,7 @@ void handover_settle(struct handover *handover)
 {
     strays_look(handover->strays);
     missed_settle(handover->missed);
+    missed_settle(handover->agentless);
 }
 
 void handover_update(struct handover *handover, bool last)
@@ -186,6 +207,8 @@ void handover_update(struct handover *handover, bool last)
     if (clock_now() >= handover->copy_due)
         copy_blocks(handover);
     missed_update(handover->missed);
+    read_execs(handover);
+    missed_update(handover->agentless);
     if (last) {
         handover_settle(handover);
         await_orphans(handover);

@@ -1,5 +1,5 @@
-/* Finds the Pythons in a COMMAND's tree that hand over no counts. Without BPF nothing tells of a
- * new program, so it looks through /proc now and then, and can miss one that ends quickly. */
+/* Finds the Pythons in a COMMAND's tree that hand over no counts. It looks through /proc now
+ * and then, and so can miss one that ends quickly; execs.h finds most of those. */
 #ifndef COUNT_STRAYS_H
 #define COUNT_STRAYS_H
 

@@ -40,7 +40,7 @@ struct suspect {
     uint64_t stack;   /* once it is overdue; an exec changes it */
     uint64_t since;
     uint64_t cpu_ns; /* that it had used by then */
-    char *warning;
+    char *warning;   /* NULL if it has the agent; it may yet map a libpython, for an extension */
     UT_hash_handle hh;
 };
 
@@ -120,24 +120,38 @@ static struct suspect *find(const struct missed *missed, pid_t pid)
     return suspect;
 }
 
-void missed_suspect(struct missed *missed, pid_t pid, const char *warning)
+static struct suspect *find_or_add(struct missed *missed, pid_t pid)
 {
     struct suspect *suspect = find(missed, pid);
-    char *copy = strdup(warning);
 
-    if (copy && !suspect && (suspect = malloc(sizeof(*suspect)))) {
-        *suspect = (struct suspect){pid, .since = clock_now(), .cpu_ns = cpu_time(pid)};
-        HASH_ADD_INT(missed->suspects, pid, suspect);
-    }
-    if (copy && suspect && HASH_WAS_ADDED(suspect)) {
+    if (suspect || !(suspect = malloc(sizeof(*suspect))))
+        return suspect;
+    *suspect = (struct suspect){pid, .since = clock_now(), .cpu_ns = cpu_time(pid)};
+    HASH_ADD_INT(missed->suspects, pid, suspect);
+    if (HASH_WAS_ADDED(suspect))
+        return suspect;
+    free(suspect);
+    return NULL;
+}
+
+static struct suspect *set_warning(struct missed *missed, pid_t pid, const char *warning,
+                                   uint64_t exec)
+{
+    struct suspect *suspect = find_or_add(missed, pid);
+
+    if (suspect) {
         free(suspect->warning);
-        suspect->warning = copy;
-        return;
+        suspect->warning = warning ? strdup(warning) : NULL;
+        suspect->exec = exec;
     }
-    if (copy)
-        free(suspect);
-    free(copy);
-    missed->plan.gap(missed->plan.context, LASTING, warning);
+    if (warning && !(suspect && suspect->warning))
+        missed->plan.gap(missed->plan.context, LASTING, warning);
+    return suspect;
+}
+
+void missed_suspect(struct missed *missed, pid_t pid, const char *warning)
+{
+    set_warning(missed, pid, warning, 0);
 }
 
 void missed_clear(struct missed *missed, pid_t pid)
@@ -155,12 +169,32 @@ static void tell(struct missed *missed, struct suspect *suspect)
     bool is_over = suspect->stage >= (plan->scope ? GONE : OVERDUE);
     char why[MISSED_WORDS_SIZE + 32];
 
-    snprintf(why, sizeof(why), "process %d: %s", suspect->pid, suspect->warning);
-    plan->gap(plan->context, is_over && !plan->scope ? LASTING : PASSING,
-              plan->scope && suspect->stack ? why : suspect->warning);
-    missed->may_have_forks |= is_over && plan->scope;
+    if (suspect->warning) {
+        snprintf(why, sizeof(why), "process %d: %s", suspect->pid, suspect->warning);
+        plan->gap(plan->context, is_over && !plan->scope ? LASTING : PASSING,
+                  plan->scope && suspect->stack ? why : suspect->warning);
+        missed->may_have_forks |= is_over && plan->scope;
+    }
     if (is_over)
         forget(missed, suspect);
+}
+
+void missed_note_exec(struct missed *missed, pid_t pid)
+{
+    struct suspect *suspect = find(missed, pid);
+
+    if (!suspect)
+        return;
+    suspect->stage = GONE;
+    tell(missed, suspect);
+}
+
+void missed_note_fork(struct missed *missed, pid_t pid, pid_t parent)
+{
+    const struct suspect *original = find(missed, parent);
+
+    if (original && !original->warning)
+        set_warning(missed, pid, NULL, original->exec);
 }
 
 /* The process may have ended, so the path is also tried as we and its parent see it. */
@@ -212,24 +246,25 @@ const struct python *missed_note_load(struct missed *missed, const struct news_r
                                       const char *path)
 {
     pid_t pid = (pid_t)record->pid;
-    struct suspect *suspect = find(missed, pid);
+    const struct suspect *suspect = find(missed, pid), *parent;
     const struct python *python;
     char why[MISSED_WORDS_SIZE];
 
-    if (suspect && suspect->exec && suspect->exec != record->exec) {
-        suspect->stage = GONE;
-        tell(missed, suspect);
-    }
+    if (suspect && suspect->exec && suspect->exec != record->exec)
+        missed_note_exec(missed, pid);
     if (path_is_agent(path)) {
-        missed_clear(missed, pid);
+        set_warning(missed, pid, NULL, record->exec);
         return NULL;
     }
     python = find_python(missed, record, path);
     if (!python || (python_takes_agent(python) && record->kind != NEWS_DATA))
         return python;
-    missed_suspect(missed, pid, missed_words(python, missed->plan.launched, why));
-    if ((suspect = find(missed, pid)))
-        suspect->exec = record->exec;
+    parent = find(missed, (pid_t)record->parent);
+    if (parent && parent->exec == record->exec)
+        missed_note_fork(missed, pid, parent->pid);
+    suspect = find(missed, pid);
+    if (!suspect || suspect->warning)
+        set_warning(missed, pid, missed_words(python, missed->plan.launched, why), record->exec);
     return python;
 }
 
@@ -267,9 +302,14 @@ void missed_note_process(struct missed *missed, pid_t pid, bool is_cpython)
     if (survey_process(pid, &survey) || survey.python.patched || survey.doorbell ||
         stack_of(pid) != stack)
         return;
-    missed_suspect(missed, pid, missed_words(&survey.python, missed->plan.launched, why));
-    if ((suspect = find(missed, pid)))
+    suspect = set_warning(missed, pid, missed_words(&survey.python, missed->plan.launched, why), 0);
+    if (suspect)
         suspect->cpu_ns = 0;
+}
+
+static bool is_suspect(const struct suspect *suspect)
+{
+    return suspect && suspect->warning;
 }
 
 /* A fork gives no news. One whose parent is a suspect can wait until that has gone. */
@@ -278,8 +318,8 @@ static int note_if_fork(pid_t pid, void *context)
     struct missed *missed = context;
     struct proc_stat stat;
 
-    if (!proc_stat(pid, &stat) && stat.is_fork && stat.stack && !find(missed, stat.parent) &&
-        scope_has(missed->plan.scope, pid))
+    if (!proc_stat(pid, &stat) && stat.is_fork && stat.stack &&
+        !is_suspect(find(missed, stat.parent)) && scope_has(missed->plan.scope, pid))
         missed_note_process(missed, pid, false);
     return 0;
 }
@@ -289,6 +329,8 @@ static enum stage find_stage(const struct missed *missed, struct suspect *suspec
     const struct scope *scope = missed->plan.scope;
     enum stage stage = UNDER_WAY;
 
+    if (!suspect->warning)
+        return cpu_time(suspect->pid) ? STARTING : GONE;
     if (!proc_is_running(suspect->pid) || (scope && !scope_has(scope, suspect->pid)) ||
         (suspect->stack && suspect->stack != stack_of(suspect->pid)))
         return GONE;
@@ -331,7 +373,7 @@ static bool judge(struct missed *missed, enum stage least, uint64_t known)
         if (suspect->stage >= least)
             tell(missed, suspect);
         else
-            waits |= suspect->since <= known;
+            waits |= suspect->warning && suspect->since <= known;
     }
     if (missed->may_have_forks)
         proc_visit(note_if_fork, missed);

@@ -29,6 +29,10 @@ void missed_free(struct missed *missed);
 const struct python *missed_note_load(struct missed *missed, const struct news_record *record,
                                       const char *path);
 
+/* For news that does not number the execs. */
+void missed_note_exec(struct missed *missed, pid_t pid);
+void missed_note_fork(struct missed *missed, pid_t pid, pid_t parent);
+
 /* For a running process without probes. `is_cpython` unless it can be any program. */
 void missed_note_process(struct missed *missed, pid_t pid, bool is_cpython);
 

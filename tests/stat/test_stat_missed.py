@@ -117,6 +117,17 @@ def test_an_interval_that_ends_in_a_start_up_is_exact(under, tmp_path):
     assert len(results) > 3 and [each["warnings"] for each in results if not each["exact"]] == []
 
 
+@pytest.mark.parametrize("under", [(), UNPRIVILEGED], ids=["bpf", "unprivileged"])
+def test_a_libpython_that_comes_with_an_extension_is_no_other_python(under):
+    python = stock.find("3.14")
+    exact(stat("--", python, "-c", """if True:
+        import ctypes, os, sys
+        child = os.fork()
+        ctypes.CDLL(sys.argv[1])
+        os._exit(child and os.wait()[1])
+    """, python.path.resolve().parents[1] / "lib/libpython3.14.so", under=under))
+
+
 def check_time_alone(result, remedy):
     assert result.counts["time.cpu_ns"] > 0 and "event.py_start" not in result.counts
     assert result["unavailable"] == ["event.py_start"] and warned(result, remedy)

@@ -1,7 +1,9 @@
 """Counting a COMMAND without privileges, on the patched VM and on each stock version."""
 
 import json
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from agent.driving import doing, exact, ticks_in
@@ -10,7 +12,7 @@ from support.collector import Result, stat, vmtally
 from support.paths import COLLECTOR
 from support.privileges import UNPRIVILEGED
 from support.process import run
-from watching import PROGRAMS, warned
+from watching import PROGRAMS, suspended, warned
 
 BY_FUNCTION = "-e", "py_start", "--by", "function"
 NOTE = "vmtally: BPF is not in use, so each process hands over its own counts\n"
@@ -153,6 +155,54 @@ import subprocess
 subprocess.run([sys.executable, "-I", "-c", "import time; time.sleep(1.5)"])
 """))
     assert warned(result, f"{python.path.resolve()} ", "drop -I")
+
+
+NEEDS_PERF = pytest.mark.skipif(int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2,
+                                reason="the kernel tells users nothing of their own programs")
+
+
+@NEEDS_PERF
+@pytest.mark.parametrize("brief", [
+    '"$0" -I -c pass', 'env -i "$0" -c pass', '"$1" -c pass',
+    """"$0" -E -c 'import os, sys; os.execl(sys.executable, sys.executable, "-c", "")'"""],
+    ids=["isolated", "scrubbed", "too old", "goes on with the agent"])
+def test_so_is_one_that_the_collector_never_sees(spawn, tmp_path, brief):
+    collector = spawn(*UNPRIVILEGED, COLLECTOR, "stat", "-o", tmp_path / "out.json", "--", "sh",
+                      "-c", f'"$0" -c "print()"; read line; {brief}; echo', stock.find("3.14"),
+                      stock.too_old())
+    assert collector.stdout.read() == ""
+    with suspended(collector):
+        collector.resume()
+        assert collector.stdout.read() == ""
+    collector.wait()
+    assert warned(Result(tmp_path / "out.json"), "is left out")
+
+
+@NEEDS_PERF
+def test_more_programs_than_the_collector_has_kept_up_with(spawn, tmp_path):
+    """Each takes 3.5 KB to name, of 256 KB for each processor."""
+    folder = tmp_path.joinpath(*["x" * 250] * 14)
+    folder.mkdir(parents=True)
+    collector = spawn(*UNPRIVILEGED, COLLECTOR, "stat", "-o", tmp_path / "out.json", "--",
+                      stock.find("3.14"), "-c", """if True:
+        import os, subprocess, sys
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        print(flush=True), input()
+        for _ in range(100): subprocess.run(sys.argv[1])
+        print()""", shutil.copy("/bin/true", folder))
+    assert collector.stdout.read() == ""
+    with suspended(collector):
+        collector.resume()
+        assert collector.stdout.read() == ""
+    collector.wait()
+    assert warned(Result(tmp_path / "out.json"), "fell behind the programs")
+
+
+def test_many_brief_programs_with_the_agent_or_of_no_python_are_exact():
+    result = count("--", "sh", "-c", """for side in 1 2; do
+        for each in $(seq 10); do "$0" -c pass; for other in $(seq 50); do /bin/true; done; done &
+        done; wait""", stock.find("3.14"))
+    assert exact(result)["processes"] == 20
 
 
 @pytest.mark.parametrize("under", [pytest.param((), marks=pytest.mark.bpf), UNPRIVILEGED],
