@@ -210,6 +210,23 @@ static void delete_snapshot(void *source, pid_t pid, uint64_t nonce)
     snapshot_free(listing);
 }
 
+void kernel_delete_orphans(struct kernel *kernel)
+{
+    int map = bpf_map__fd(kernel->bpf->maps.pages);
+    struct page_key key, next;
+    struct watch watch;
+
+    for (int done = bpf_map_get_next_key(map, NULL, &next); !done;) {
+        key = next;
+        done = bpf_map_get_next_key(map, &key, &next);
+        if (get_watch(kernel, (pid_t)key.pid, &watch) && watch.nonce == key.nonce)
+            continue;
+        /* It may have been retired only just now. */
+        deliver_notices(kernel);
+        bpf_map_delete_elem(map, &key);
+    }
+}
+
 struct feed kernel_feed(struct kernel *kernel)
 {
     return (struct feed){kernel, deliver_notices, get_watch, read_snapshot, delete_snapshot};

@@ -39,6 +39,9 @@ int kernel_add_watch(struct kernel *kernel, const struct watch *watch);
 /* Snapshots have these parts of a block from now on, as bits by enum vmt_part. */
 void kernel_copy_parts(struct kernel *kernel, uint32_t parts);
 
+/* Frees the pages of retired blocks whose notices were lost. It delivers notices meanwhile. */
+void kernel_delete_orphans(struct kernel *kernel);
+
 /* The next process that became a target while it ran (see unseen.bpf.h), or 0. */
 pid_t kernel_take_unseen(struct kernel *kernel);
 

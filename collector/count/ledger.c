@@ -432,6 +432,8 @@ void ledger_read(struct ledger *ledger, bool last)
         if (is_lost(ledger, process))
             end_process(ledger, process);
     }
+    if (ledger->kernel && ledger->gaps.drops.notices && !last)
+        kernel_delete_orphans(ledger->kernel);
 }
 
 void ledger_release(struct ledger *ledger)

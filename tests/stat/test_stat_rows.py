@@ -187,6 +187,27 @@ def test_lost_notices_are_reported(python, puppet, attach):
 
 
 @pytest.mark.bpf
+def test_lost_notices_leave_no_pages_in_the_buffer(python, puppet, spawn):
+    parent = puppet(python)
+    collector = spawn(COLLECTOR, "stat", "-p", parent.pid, "--children", "-e", "set_class",
+                      "--buffer", 1, "-I", 20, "-f", "json")
+    wait_until_counting(collector)
+    intervals = map(json.loads, iter(collector.stdout.read, None))
+    child = "os.waitpid(in_child(lambda: set_class(7)), 0)"
+    collector.suspend()
+    parent.do("exec('for _ in range(9000):\\n try: os.execv(\"/\", [\"x\"])\\n except OSError: 0')")
+    parent.do(f"[{child} for _ in range(200)]")
+    collector.signal(signal.SIGCONT)
+    assert any("fell behind" in str(interval["warnings"]) for interval in intervals)
+    assert any(interval["exact"] for interval in intervals)
+    collector.suspend()
+    parent.do(child)
+    collector.signal(signal.SIGCONT)
+    later = next(each for each in intervals if each["counts"][SET_CLASS] or not each["exact"])
+    assert later["exact"] and later["counts"][SET_CLASS] == 7, later["warnings"]
+
+
+@pytest.mark.bpf
 @pytest.mark.parametrize("offset, value", [
     (12, 0xFFFFFFFF), (12, 200), (784, 0xFFFFFFF0), (784, 200), (4100, 12), (0, 0), (40, 1),
 ], ids=["huge", "short", "huge-segment", "short-segment", "record", "magic", "moving"])
