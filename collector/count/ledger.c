@@ -8,7 +8,7 @@
 
 #define LOOK_PAUSE_US 2000
 
-static void note_block_gap(struct ledger *ledger, enum gap gap, pid_t pid)
+void ledger_note_gap(struct ledger *ledger, enum gap gap, pid_t pid)
 {
     if (gap == GAP_UNFINISHED && !ledger->kernel)
         gap = GAP_NO_HANDOVER;
@@ -28,19 +28,6 @@ static struct decoding start_decoding(struct ledger *ledger, const struct proces
         .process = processes_key(&ledger->processes, process),
         .result = ledger->result,
     };
-}
-
-static int read_memory(void *pid, uint64_t address, uint32_t page, void *into, size_t size)
-{
-    (void)page;
-    return proc_read_memory(*(pid_t *)pid, address, into, size);
-}
-
-static int read_live(pid_t pid, uint64_t address, uint64_t nonce, uint32_t parts,
-                     struct snapshot **snapshot)
-{
-    return snapshot_read_live(&(struct block_source){read_memory, &pid, address}, nonce, parts,
-                              snapshot);
 }
 
 /* Enters the block's growth. `latest` is taken, and is the baseline from now on. */
@@ -82,7 +69,7 @@ static void enter_stored(struct ledger *ledger, struct process *process, struct 
         snapshot_is_moving(latest))
         state = STORED_PARTIAL;
     if (state == STORED_PARTIAL)
-        note_block_gap(ledger, gap_if_partial, process->pid);
+        ledger_note_gap(ledger, gap_if_partial, process->pid);
     if (latest)
         enter_block(ledger, process, block, latest, state == STORED_RETIRED);
 }
@@ -109,104 +96,10 @@ static void note_move(struct ledger *ledger, const struct process *process,
         gaps_add(&ledger->gaps, GAP_MOVED_OUT, process->pid);
 }
 
-/* A target that has a block, and has never told us of it, comes from another cgroup. */
-static bool has_moved_in(const struct ledger *ledger, pid_t pid)
-{
-    struct watch watch;
-
-    return ledger->counting && kernel_filter(ledger->kernel)->cgroup &&
-           (!feed_get_watch(&ledger->feed, pid, &watch) || !watch.binary);
-}
-
-/* Between fork and exec, a child shows its parent's block. */
-static bool is_parents(const struct ledger *ledger, pid_t pid, uint64_t nonce)
-{
-    const struct process *parent = processes_find(&ledger->processes, proc_parent(pid));
-
-    return parent && process_find_block(parent, nonce);
-}
-
-/* Takes `now`. A block that we have heard of already keeps its accounts. */
-static int register_block(struct ledger *ledger, struct process *process, const struct watch *watch,
-                          struct snapshot *now, bool moved_in)
-{
-    struct block *block = NULL;
-
-    if (!process_find_block(process, watch->nonce)) {
-        block = process_add_block(process, watch->nonce, watch->address,
-                                  binaries_get(ledger->binaries, watch->binary));
-        if (!block) {
-            snapshot_free(now);
-            return -ENOMEM;
-        }
-        processes_note_script(&ledger->processes, process, now);
-    }
-    if (block && moved_in)
-        note_block_gap(ledger, GAP_NO_BASELINE, process->pid);
-    if (block &&
-        (moved_in || !ledger->counting || now->header.born_ns < kernel_started(ledger->kernel)))
-        baseline_restart(&block->baseline, now);
-    else
-        snapshot_free(now);
-    return 0;
-}
-
-static bool lacks(const struct request *request, struct vmt_wants asked)
-{
-    return request->needs_blocks && vmt_wants_any(vmt_wants_without(request->asked, asked));
-}
-
-/* A process may be on already for another collector. One that we find after the start has been
- * missed in any case. */
-static void await_switch(struct ledger *ledger, struct process *process,
-                         const struct binary *binary, uint64_t anchor, const struct snapshot *now)
-{
-    const struct request *request = &file_of(ledger, binary)->request;
-
-    if (ledger->counting)
-        return;
-    process->lateness.waiting =
-        request->probes || lacks(request, now ? now->header.asked : (struct vmt_wants){{0}});
-    lateness_expect(&process->lateness, process->pid, binary, anchor, request->selected);
-}
-
 static void judge_lateness(struct ledger *ledger, struct process *process)
 {
     if (lateness_judge(&process->lateness) && ledger->counting)
         gaps_add(&ledger->gaps, GAP_LATE, process->pid);
-}
-
-int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor)
-{
-    struct watch watch = {.pid = (__u32)pid, .binary = binary->number};
-    struct snapshot *now = NULL;
-    struct process *process = NULL;
-    bool moved_in;
-    int err = anchor ? proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address)) : 0;
-
-    if (!err && watch.address)
-        err = read_live(pid, watch.address, 0, file_of(ledger, binary)->request.parts, &now);
-    /* It has ended, or has moved on to another block, which it will announce. */
-    if (err == -ESRCH || err == -EFAULT || err == -ESTALE || err == -EBADMSG)
-        return 0;
-    if (now && is_parents(ledger, pid, now->header.nonce)) {
-        snapshot_free(now);
-        now = NULL;
-    }
-    moved_in = has_moved_in(ledger, pid);
-    watch.nonce = now ? now->header.nonce : 0;
-    if (!err)
-        err = kernel_add_watch(ledger->kernel, &watch);
-    if (!err)
-        process = processes_admit(&ledger->processes, pid);
-    if (!process) {
-        snapshot_free(now);
-        return err ? err : -ENOMEM;
-    }
-    file_of(ledger, binary)->used = true;
-    processes_note_cgroup(&ledger->processes, process, 0);
-    await_switch(ledger, process, binary, anchor, now);
-    return now ? register_block(ledger, process, &watch, now, moved_in) : 0;
 }
 
 static void open_block(struct ledger *ledger, struct process *process, const struct notice *notice)
@@ -223,16 +116,16 @@ static void open_block(struct ledger *ledger, struct process *process, const str
         return;
     block = process_add_block(process, watch->nonce, watch->address, binary);
     if (!block) {
-        note_block_gap(ledger, GAP_LOST_TOTALS, process->pid);
+        ledger_note_gap(ledger, GAP_LOST_TOTALS, process->pid);
         return;
     }
     block->round = ledger->round;
     if (notice->old)
-        note_block_gap(ledger, GAP_NO_BASELINE, process->pid);
+        ledger_note_gap(ledger, GAP_NO_BASELINE, process->pid);
     if (!from_now && !(ledger->decoding.by & BY_SCRIPT))
         return;
     parts = from_now ? file_of(ledger, binary)->request.parts : VMT_PART(MAIN);
-    if (read_live(process->pid, watch->address, watch->nonce, parts, &now) &&
+    if (process_read_block(process->pid, watch->address, watch->nonce, parts, &now) &&
         feed_read_snapshot(&ledger->feed, process->pid, watch->nonce, parts, &now)) {
         /* With no baseline, its past would count as ours. */
         if (notice->old) {
@@ -257,7 +150,7 @@ static void retire_block(struct ledger *ledger, struct process *process, const s
                      watch_is_final(watch) ? STORED_RETIRED : STORED_PARTIAL);
         process_remove_block(process, block);
     } else {
-        note_block_gap(ledger, GAP_LOST_TOTALS, process->pid);
+        ledger_note_gap(ledger, GAP_LOST_TOTALS, process->pid);
     }
     feed_delete_snapshot(&ledger->feed, process->pid, watch->nonce);
 }
@@ -270,7 +163,7 @@ static void end_process(struct ledger *ledger, struct process *process)
         feed_delete_snapshot(&ledger->feed, process->pid, block->nonce);
     }
     if (process->lacking)
-        note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
+        ledger_note_gap(ledger, GAP_NOT_COUNTING, process->pid);
     processes_remove(&ledger->processes, process);
     ledger->ended++;
 }
@@ -279,7 +172,7 @@ bool ledger_is_lacking(struct ledger *ledger, const struct notice *notice)
 {
     const struct binary *binary = binaries_get(ledger->binaries, notice->watch.binary);
 
-    return binary && lacks(&file_of(ledger, binary)->request, notice->asked);
+    return binary && request_lacks(&file_of(ledger, binary)->request, notice->asked);
 }
 
 void ledger_notice(struct ledger *ledger, const struct notice *notice)
@@ -354,7 +247,7 @@ static void read_block(struct ledger *ledger, struct process *process, struct bl
     uint32_t parts = file_of(ledger, block->binary)->request.parts;
     struct snapshot *latest;
     struct watch watch;
-    int err = read_live(process->pid, block->address, block->nonce, parts, &latest);
+    int err = process_read_block(process->pid, block->address, block->nonce, parts, &latest);
 
     if (!err) {
         enter_block(ledger, process, block, latest, false);
@@ -365,7 +258,7 @@ static void read_block(struct ledger *ledger, struct process *process, struct bl
         enter_stored(ledger, process, block, err == -EPERM ? GAP_UNREADABLE : GAP_UNFINISHED,
                      watch_is_final(&watch) ? STORED_FINAL : STORED_PARTIAL);
     } else if (err == -EPERM) {
-        note_block_gap(ledger, GAP_UNREADABLE, process->pid);
+        ledger_note_gap(ledger, GAP_UNREADABLE, process->pid);
     }
     block->round = ledger->round;
 }
@@ -378,9 +271,9 @@ static void read_process(struct ledger *ledger, struct process *process, bool la
     for (struct block *block = process->blocks; block; block = block->next)
         read_block(ledger, process, block, last);
     if (process->lacking)
-        note_block_gap(ledger, GAP_NOT_COUNTING, process->pid);
+        ledger_note_gap(ledger, GAP_NOT_COUNTING, process->pid);
     if (process->dropped)
-        note_block_gap(ledger, GAP_LOST_TOTALS, process->pid);
+        ledger_note_gap(ledger, GAP_LOST_TOTALS, process->pid);
     if (!feed_get_watch(&ledger->feed, process->pid, &watch))
         return;
     enter_hits(ledger, process, &watch);

@@ -32,6 +32,9 @@ struct ledger {
 /* Enters a process that BPF may never hear from, and takes its baseline. Silent. */
 int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor);
 
+/* A gap in a block's counts, which matters only if they are being used. */
+void ledger_note_gap(struct ledger *ledger, enum gap gap, pid_t pid);
+
 void ledger_notice(struct ledger *ledger, const struct notice *notice);
 
 /* Whether a process that has announced itself has not seen all that we ask of it. */

@@ -15,6 +15,12 @@ struct request {
 
 struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout);
 
+/* Whether a process that has seen these wants has yet to see some of ours. */
+static inline bool request_lacks(const struct request *request, struct vmt_wants asked)
+{
+    return request->needs_blocks && vmt_wants_any(vmt_wants_without(request->asked, asked));
+}
+
 /* Bytes for snapshots of these parts, for so many processes of -p alone, or 0 for any target. */
 size_t plan_buffer(uint32_t parts, size_t processes);
 

@@ -90,6 +90,19 @@ void process_remove_block(struct process *process, struct block *block)
     free(block);
 }
 
+static int read_memory(void *pid, uint64_t address, uint32_t page, void *into, size_t size)
+{
+    (void)page;
+    return proc_read_memory(*(pid_t *)pid, address, into, size);
+}
+
+int process_read_block(pid_t pid, uint64_t address, uint64_t nonce, uint32_t parts,
+                       struct snapshot **snapshot)
+{
+    return snapshot_read_live(&(struct block_source){read_memory, &pid, address}, nonce, parts,
+                              snapshot);
+}
+
 /* Takes `text`; NULL leaves the name as it was. */
 static void rename_to(char **name, char *text)
 {

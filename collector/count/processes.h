@@ -52,6 +52,10 @@ struct block *process_add_block(struct process *process, uint64_t nonce, uint64_
 struct process *processes_find(const struct processes *processes, pid_t pid);
 struct block *process_find_block(const struct process *process, uint64_t nonce);
 
+/* As snapshot_read_live(), from the process's memory. */
+int process_read_block(pid_t pid, uint64_t address, uint64_t nonce, uint32_t parts,
+                       struct snapshot **snapshot);
+
 /* Whether a block is of this binary. */
 bool processes_use(const struct processes *processes, const struct binary *binary);
 

@@ -1,0 +1,98 @@
+/* The part of the ledger that enters processes which were running before their probes. */
+#include "count/ledger.h"
+
+#include <errno.h>
+
+#include "base/proc.h"
+
+/* A target that has a block, and has never told us of it, comes from another cgroup. */
+static bool has_moved_in(const struct ledger *ledger, pid_t pid)
+{
+    struct watch watch;
+
+    return ledger->counting && kernel_filter(ledger->kernel)->cgroup &&
+           (!feed_get_watch(&ledger->feed, pid, &watch) || !watch.binary);
+}
+
+/* Between fork and exec, a child shows its parent's block. */
+static bool is_parents(const struct ledger *ledger, pid_t pid, uint64_t nonce)
+{
+    const struct process *parent = processes_find(&ledger->processes, proc_parent(pid));
+
+    return parent && process_find_block(parent, nonce);
+}
+
+/* Takes `now`. A block that we have heard of already keeps its accounts. */
+static int register_block(struct ledger *ledger, struct process *process, const struct watch *watch,
+                          struct snapshot *now, bool moved_in)
+{
+    struct block *block = NULL;
+
+    if (!process_find_block(process, watch->nonce)) {
+        block = process_add_block(process, watch->nonce, watch->address,
+                                  binaries_get(ledger->binaries, watch->binary));
+        if (!block) {
+            snapshot_free(now);
+            return -ENOMEM;
+        }
+        processes_note_script(&ledger->processes, process, now);
+    }
+    if (block && moved_in)
+        ledger_note_gap(ledger, GAP_NO_BASELINE, process->pid);
+    if (block &&
+        (moved_in || !ledger->counting || now->header.born_ns < kernel_started(ledger->kernel)))
+        baseline_restart(&block->baseline, now);
+    else
+        snapshot_free(now);
+    return 0;
+}
+
+/* A process may be on already for another collector. One that we find after the start has been
+ * missed in any case. */
+static void await_switch(struct ledger *ledger, struct process *process,
+                         const struct binary *binary, uint64_t anchor, const struct snapshot *now)
+{
+    const struct request *request = &interpreters_get(&ledger->interpreters, binary)->request;
+
+    if (ledger->counting)
+        return;
+    process->lateness.waiting =
+        request->probes ||
+        request_lacks(request, now ? now->header.asked : (struct vmt_wants){{0}});
+    lateness_expect(&process->lateness, process->pid, binary, anchor, request->selected);
+}
+
+int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor)
+{
+    struct watch watch = {.pid = (__u32)pid, .binary = binary->number};
+    struct snapshot *now = NULL;
+    struct process *process = NULL;
+    bool moved_in;
+    int err = anchor ? proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address)) : 0;
+
+    if (!err && watch.address)
+        err = process_read_block(pid, watch.address, 0,
+                                 interpreters_get(&ledger->interpreters, binary)->request.parts,
+                                 &now);
+    /* It has ended, or has moved on to another block, which it will announce. */
+    if (err == -ESRCH || err == -EFAULT || err == -ESTALE || err == -EBADMSG)
+        return 0;
+    if (now && is_parents(ledger, pid, now->header.nonce)) {
+        snapshot_free(now);
+        now = NULL;
+    }
+    moved_in = has_moved_in(ledger, pid);
+    watch.nonce = now ? now->header.nonce : 0;
+    if (!err)
+        err = kernel_add_watch(ledger->kernel, &watch);
+    if (!err)
+        process = processes_admit(&ledger->processes, pid);
+    if (!process) {
+        snapshot_free(now);
+        return err ? err : -ENOMEM;
+    }
+    interpreters_get(&ledger->interpreters, binary)->used = true;
+    processes_note_cgroup(&ledger->processes, process, 0);
+    await_switch(ledger, process, binary, anchor, now);
+    return now ? register_block(ledger, process, &watch, now, moved_in) : 0;
+}
