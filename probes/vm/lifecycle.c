@@ -71,16 +71,23 @@ is_agent_folder(const wchar_t *entry, size_t length)
     return access(vmt_text_end(&path), F_OK) == 0;
 }
 
-// A collector puts the agent first on a command's PYTHONPATH, for the stock
+// A collector puts the agent on a command's PYTHONPATH, for the stock
 // interpreters in its tree. We have no use for it, and importing from there
 // would add to the counts.
 static void
 pass_over_agent(wchar_t *path)
 {
-    while (path != NULL && is_agent_folder(path, wcscspn(path, L":"))) {
-        const wchar_t *rest = path + wcscspn(path, L":");
-        rest += *rest == L':';
-        wmemmove(path, rest, wcslen(rest) + 1);
+    // A launcher may have put other entries before it.
+    for (wchar_t *entry = path; entry != NULL && *entry != L'\0';) {
+        size_t length = wcscspn(entry, L":");
+        wchar_t *rest = entry + length + (entry[length] == L':');
+        if (!is_agent_folder(entry, length)) {
+            entry = rest;
+            continue;
+        }
+        // The last one takes its colon along, or an empty entry would be left.
+        entry -= entry > path && entry[length] == L'\0';
+        wmemmove(entry, rest, wcslen(rest) + 1);
     }
 }
 

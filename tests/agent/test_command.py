@@ -193,6 +193,16 @@ def test_a_launcher_that_puts_its_own_sitecustomize_first(plain, script, launche
     assert json.loads(result.stdout) == json.loads(run(*command, env=env).stdout)
 
 
+@pytest.mark.parametrize("path", ["$0:$PYTHONPATH", "$0:${PYTHONPATH%:*}"], ids=["middle", "last"])
+def test_the_patched_vm_ignores_the_folder_anywhere(new_python, tmp_path, path):
+    python = new_python()
+
+    def count(path):
+        return exact(stat("-e", "py_start", "--python", python, "--", "sh", "-c",
+                          f'PYTHONPATH={path} exec "$1" -c pass', tmp_path, python)).counts
+    assert count(path) == count("$0" if "%" in path else f"$0:{paths.TESTS}")
+
+
 def test_no_audit_hook_is_added(plain):
     """CPython builds an event's arguments only if there is a hook, and these cannot be built."""
     program = "import ctypes; print(ctypes.pythonapi.PySys_Audit(b'x', b'O', None))"
