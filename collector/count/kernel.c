@@ -130,6 +130,11 @@ int kernel_add_watch(struct kernel *kernel, const struct watch *watch)
     return err == -EEXIST ? 0 : err;
 }
 
+void kernel_delete_watch(struct kernel *kernel, pid_t pid)
+{
+    bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.watches), &pid);
+}
+
 static bool get_watch(void *source, pid_t pid, struct watch *watch)
 {
     const struct kernel *kernel = source;

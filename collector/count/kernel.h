@@ -35,6 +35,7 @@ struct feed kernel_feed(struct kernel *kernel);
 
 /* Adding a watch that BPF has made already leaves it alone, and is no error. */
 int kernel_add_watch(struct kernel *kernel, const struct watch *watch);
+void kernel_delete_watch(struct kernel *kernel, pid_t pid);
 
 /* Snapshots have these parts of a block from now on, as bits by enum vmt_part. */
 void kernel_copy_parts(struct kernel *kernel, uint32_t parts);

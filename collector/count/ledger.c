@@ -218,6 +218,22 @@ static bool any_is_behind(struct ledger *ledger)
     return any;
 }
 
+/* We may have made a watch for a process that was past the tracepoint of its exit. */
+static void end_those_gone(struct ledger *ledger)
+{
+    struct process *process, *next;
+
+    for (process = ledger->processes.table; process; process = process->hh.next)
+        process->gone = !proc_is_running(process->pid);
+    feed_deliver_notices(&ledger->feed);
+    HASH_ITER (hh, ledger->processes.table, process, next) {
+        if (process->gone) {
+            kernel_delete_watch(ledger->kernel, process->pid);
+            end_process(ledger, process);
+        }
+    }
+}
+
 void ledger_begin(struct ledger *ledger)
 {
     uint64_t deadline = clock_deadline(LATENESS_TIMEOUT_MS);
@@ -228,6 +244,8 @@ void ledger_begin(struct ledger *ledger)
         /* For new baselines, as the other processes have counted meanwhile. */
         ledger_read(ledger, false);
     }
+    if (ledger->kernel)
+        end_those_gone(ledger);
     processes_trace_ancestors(&ledger->processes);
     ledger->processes.admitted -= ledger->ended;
     ledger->ended = 0;

@@ -30,6 +30,7 @@ struct process {
     bool worker;
     bool lacking; /* it did not provide all our wants when it last announced itself */
     bool dropped; /* it has had a block whose baseline could not be read */
+    bool gone;    /* it had ended when counting was about to begin */
     struct lateness lateness;
     uint64_t hits[VMT_COUNTED_PROBES]; /* those already taken */
     struct block *blocks;

@@ -14,11 +14,13 @@ static bool has_moved_in(const struct ledger *ledger, pid_t pid)
            (!feed_get_watch(&ledger->feed, pid, &watch) || !watch.binary);
 }
 
-/* Between fork and exec, a child shows its parent's block. */
+/* For a moment after a fork, or until a vfork's exec, a child shows its parent's block. */
 static bool is_parents(const struct ledger *ledger, pid_t pid, uint64_t nonce)
 {
-    const struct process *parent = processes_find(&ledger->processes, proc_parent(pid));
+    const struct process *parent;
 
+    feed_deliver_notices(&ledger->feed);
+    parent = processes_find(&ledger->processes, proc_parent(pid));
     return parent && process_find_block(parent, nonce);
 }
 
