@@ -13,6 +13,7 @@
 typedef struct {
     PyObject_HEAD PyObject *name;
     bool per_task;
+    bool shared;
     struct vmt_entries entries;
 } RegionObject;
 
@@ -87,7 +88,7 @@ region_enter(PyObject *op, PyObject *unused)
 {
     RegionObject *self = (RegionObject *)op;
     struct vmt_interpreter *interpreter = vmt_host_interpreter();
-    char buffer[512];
+    char buffer[VMT_REGION_NAME_SIZE];
     struct vmt_text_buffer name = VMT_TEXT(buffer);
     vmt_host_add_str(&name, self->name);
     if (interpreter != NULL && self->per_task) {
@@ -97,7 +98,7 @@ region_enter(PyObject *op, PyObject *unused)
         }
     }
     else if (vmt_host_lock_regions()) {
-        vmt_region_enter(&self->entries, vmt_text_end(&name));
+        vmt_region_enter(&self->entries, vmt_text_end(&name), self->shared);
         vmt_host_unlock_regions();
     }
     if (is_counted(interpreter)) {
@@ -149,11 +150,15 @@ region_run(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
 static PyObject *
 region_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
 {
-    static char *keywords[] = {"name", "per_task", NULL};
+    static char *keywords[] = {"name", "per_task", "shared", NULL};
     PyObject *name;
-    int per_task = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "U|$p:region", keywords,
-                                     &name, &per_task)) {
+    int per_task = 0, shared = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "U|$pp:region", keywords,
+                                     &name, &per_task, &shared)) {
+        return NULL;
+    }
+    if (per_task && shared) {
+        PyErr_SetString(PyExc_ValueError, "a task's region cannot be shared");
         return NULL;
     }
     // An exact str cannot be part of a cycle.
@@ -167,6 +172,7 @@ region_new(PyTypeObject *type, PyObject *args, PyObject *kwargs)
     }
     region->name = name;
     region->per_task = per_task;
+    region->shared = shared;
     region->entries = (struct vmt_entries){NULL, NULL};
     return (PyObject *)region;
 }
@@ -196,9 +202,10 @@ static PyMethodDef region_methods[] = {
 
 static PyType_Slot region_slots[] = {
     {Py_tp_doc,
-     "region(name, *, per_task=False)\n--\n\n"
+     "region(name, *, per_task=False, shared=False)\n--\n\n"
      "Mark a `with` block for --regions and --by region.\n\n"
-     "It belongs to the thread, or with per_task to the asyncio task."},
+     "It belongs to the thread, or with per_task to the asyncio task.\n"
+     "A shared one also holds the threads that have none of their own."},
     {Py_tp_new, region_new},
     {Py_tp_dealloc, region_dealloc},
     {Py_tp_methods, region_methods},

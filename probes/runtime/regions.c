@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -24,8 +25,25 @@ struct vmt_region {
     uint64_t cpu_ns;
     uint64_t nonce; /* of the block for which `cpu_ns` was measured */
     unsigned references;
+    bool shared;
     char name[];
 };
+
+/* The thread of a nameless region that stays open, and marks the start of the first shared one. */
+#define NO_THREAD UINT64_MAX
+
+/* From the environment that the process started with. */
+static char prefix[64];
+static char first_region[sizeof(prefix) + VMT_REGION_NAME_SIZE];
+
+__attribute__((constructor)) static void read_environment(void)
+{
+    const char *start = getenv("VMTALLY_REGION_PREFIX"), *name = getenv("VMTALLY_REGION");
+
+    snprintf(prefix, sizeof(prefix), "%s", start ? start : "");
+    if (name && *name)
+        snprintf(first_region, sizeof(first_region), "%s%s", prefix, name);
+}
 
 struct vmt_region *vmt_region_hold(struct vmt_region *region)
 {
@@ -147,7 +165,7 @@ static struct vmt_region *open_region(const struct vmt_thread *thread, struct vm
                                       const char *name)
 {
     static uint64_t serial;
-    size_t size = strlen(name) + 1;
+    size_t size = strlen(prefix) + strlen(name) + 1;
     struct vmt_region *region = thread->presence ? malloc(sizeof(*region) + size) : NULL;
 
     if (!region) {
@@ -162,7 +180,7 @@ static struct vmt_region *open_region(const struct vmt_thread *thread, struct vm
         .serial = __atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED),
         .references = 1,
     };
-    memcpy(region->name, name, size);
+    snprintf(region->name, size, "%s%s", prefix, name);
     if (region->next)
         region->next->link = &region->next;
     return *head = region;
@@ -177,13 +195,18 @@ static void close_region(struct vmt_region *region)
     vmt_region_release(region);
 }
 
-void vmt_region_enter(struct vmt_entries *entries, const char *name)
+void vmt_region_enter(struct vmt_entries *entries, const char *name, bool shared)
 {
     const struct vmt_thread thread = vmt_host_thread();
-    struct vmt_region *region = open_region(&thread, &thread.interpreter->regions, name);
+    struct vmt_region **head = &thread.interpreter->regions, *region;
 
+    if (shared && !find_region(thread.interpreter, (struct vmt_ancestor){NO_THREAD, UINT64_MAX}) &&
+        (region = open_region(&thread, head, "")))
+        region->thread = NO_THREAD;
+    region = open_region(&thread, head, name);
     if (!region)
         return;
+    region->shared = shared;
     region->entered_before = entries->of_threads;
     entries->of_threads = region;
     changed(&thread);
@@ -283,14 +306,29 @@ struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_
     return count ? lineage : (struct vmt_lineage){{{0}}};
 }
 
-const char *vmt_region_of(const struct vmt_thread *thread)
+/* The later of the region that the thread was started in, and the newest shared one. */
+static const struct vmt_region *joined_region(const struct vmt_thread *thread)
 {
     const struct vmt_ancestor *ancestors = thread->lineage ? thread->lineage->ancestors : NULL;
-    const struct vmt_region *region = own_region(thread);
+    const struct vmt_region *region = NULL, *shared = thread->interpreter->regions;
 
     for (int i = 0; !region && ancestors && i < VMT_ANCESTORS && ancestors[i].thread; i++)
         region = find_region(thread->interpreter, ancestors[i]);
-    if (region)
+    while (shared != region && !shared->shared)
+        shared = shared->next;
+    if (shared != region &&
+        find_region(thread->interpreter, (struct vmt_ancestor){NO_THREAD, thread->id}))
+        return shared;
+    return region;
+}
+
+const char *vmt_region_of(const struct vmt_thread *thread)
+{
+    const struct vmt_region *region = own_region(thread);
+
+    if (region || (region = joined_region(thread)))
         return region->name;
-    return thread->interpreter->in_stats_region ? "pystats" : NULL;
+    if (thread->interpreter->in_stats_region)
+        return "pystats";
+    return first_region[0] ? first_region : NULL;
 }

@@ -5,6 +5,8 @@
 #include "runtime/host.h"
 #include "runtime/interpreter.h"
 
+#define VMT_REGION_NAME_SIZE 512
+
 struct vmt_region;
 
 /* One `with` object's open entries, all of one kind. Start from zeros. */
@@ -15,7 +17,7 @@ struct vmt_entries {
 
 /* For the calling thread. A region for which there is no memory is not entered, and the block says
  * so. A task's is returned with a reference, for the task's context to keep. */
-void vmt_region_enter(struct vmt_entries *entries, const char *name);
+void vmt_region_enter(struct vmt_entries *entries, const char *name, bool shared);
 struct vmt_region *vmt_region_enter_task(struct vmt_entries *entries, const char *name);
 /* The CPU time of the entry that is about to be left, if that is counted. */
 uint64_t vmt_region_take_time(struct vmt_entries *entries);
@@ -37,7 +39,8 @@ void vmt_presence_end(struct vmt_presence *presence);
 struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child);
 
 /* The innermost region of the thread or its task; else the one that it was started in, while that
- * is open; else "pystats" between sys._stats_on() and off; else NULL. */
+ * is open, or a shared one; else "pystats" between sys._stats_on() and off; else the one that the
+ * process was started in; else NULL. */
 const char *vmt_region_of(const struct vmt_thread *thread);
 
 #endif
