@@ -11,6 +11,7 @@
 #include "format/writer.h"
 #include "input/input.h"
 #include "model/culprits.h"
+#include "model/excuses.h"
 #include "model/kind.h"
 
 #define PER_TAKES "--per takes 'second' or a counter: "
@@ -162,14 +163,8 @@ static int present(struct writer *writer, const struct comparison *comparison)
 
     if (err && err != -EPIPE)
         return STATUS_FAILED;
-    if (comparison->options->gates && comparison->disjoint)
-        return message_error(STATUS_FAILED, "base and head have no counter in common to gate on; "
-                                            "count both with the same -e");
-    if (comparison->options->gates && pairing_is_empty(comparison->options->pairing))
-        return message_error(STATUS_FAILED, "base and head have no region in common to gate on; "
-                                            "run both from the same folder, with the same tests");
-    if (comparison->options->gates && pairing_new_failure(comparison->options->pairing))
-        return message_error(STATUS_FAILED, "the gate has no verdict until head's tests pass");
+    if (comparison->gate.outcome == GATE_UNDECIDED)
+        return message_error(STATUS_FAILED, "the gate %s", comparison->gate.words);
     if (comparison->failures)
         return message_error(STATUS_WORSE, "%zu count%s worse by more than %g%%",
                              comparison->failures, comparison->failures == 1 ? " is" : "s are",
@@ -177,23 +172,39 @@ static int present(struct writer *writer, const struct comparison *comparison)
     return STATUS_OK;
 }
 
+static int make_comparison(const struct comparison_options *comparing,
+                           struct comparison *comparison)
+{
+    const struct result *const *kept = comparing->pairing->kept;
+    int err = comparison_make(comparing, kept[BASE], kept[HEAD], comparison);
+
+    return err ? err : culprits_find(comparison);
+}
+
 static int compare(const struct diff_options *options, struct result *const sides[SIDES],
                    struct writer *writer)
 {
     struct comparison_options comparing = options->comparing;
+    const struct gate_rules rules = {comparing.view.selection, comparing.min_count, comparing.gates,
+                                     comparing.fail_over};
     struct comparison comparison = {0};
     struct pairing pairing;
+    bool excused = false;
     int status = STATUS_FAILED;
-    int err = pairing_make(sides[BASE], sides[HEAD], &pairing);
+    int err = pairing_make(sides[BASE], sides[HEAD], &rules, &pairing);
 
     comparing.pairing = &pairing;
     if (!err && (check_side(options, BASE, pairing.kept[BASE], &comparing.base_divisor) ||
                  check_side(options, HEAD, pairing.kept[HEAD], &comparing.head_divisor)))
         goto release;
     if (!err)
-        err = comparison_make(&comparing, pairing.kept[BASE], pairing.kept[HEAD], &comparison);
+        err = make_comparison(&comparing, &comparison);
     if (!err)
-        err = culprits_find(&comparison);
+        err = excuses_find(&comparison, &pairing, &excused);
+    if (!err && excused && !(err = pairing_keep(&pairing))) {
+        comparison_release(&comparison);
+        err = make_comparison(&comparing, &comparison);
+    }
     if (err)
         message_error(err, "cannot compare the results: %s", result_strerror(err));
     else

@@ -177,6 +177,18 @@ static void print_changes(struct sheet *sheet, const struct comparison *comparis
     }
 }
 
+/* A last line, with the number of tests in place of both counts. */
+static void print_gate(struct sheet *sheet, const struct comparison *comparison)
+{
+    const struct gate *gate = &comparison->gate;
+
+    print_text(sheet->out, "gate");
+    print_key(sheet, NULL);
+    fprintf(sheet->out, "%ss_compared,%zu,%zu,%s,,%s,%s%s\n", gate->unit, gate->compared,
+            gate->compared, comparison->options->per ? ",," : "", gate_verdict(gate),
+            boolean(gate->outcome != GATE_PASSED), has_estimates(comparison) ? ",false" : "");
+}
+
 static int print_comparison(FILE *out, const struct comparison *comparison)
 {
     struct sheet sheet = {.out = out, .by = comparison->by};
@@ -188,6 +200,9 @@ static int print_comparison(FILE *out, const struct comparison *comparison)
             has_estimates(comparison) ? ",estimate" : "");
     print_changes(&sheet, comparison, &comparison->totals);
     print_changes(&sheet, comparison, &comparison->rows);
+    if (comparison->options->gates && comparison->by && comparison->options->pairing &&
+        comparison->options->pairing->sides[0].regions)
+        print_gate(&sheet, comparison);
     return close_sheet(&sheet);
 }
 

@@ -156,16 +156,9 @@ static void print_facts(FILE *out, const struct document *document)
 
 static void print_notices(FILE *out, const struct document *document)
 {
-    if (document->gate == GATE_FAILED)
-        fprintf(out,
-                "<p class=\"notice failed\"><strong>The gate failed</strong> "
-                "Some counts are worse by more than %g%%.</p>\n",
-                document->gate_percent);
-    if (document->gate == GATE_PASSED)
-        fprintf(out,
-                "<p class=\"notice passed\"><strong>The gate passed</strong> "
-                "No count that it judges is worse by more than %g%%.</p>\n",
-                document->gate_percent);
+    if (document->gate.outcome != GATE_NONE)
+        fprintf(out, "<p class=\"notice %s\"><strong>The gate %s</strong></p>\n",
+                document->gate.outcome == GATE_PASSED ? "passed" : "failed", document->gate.words);
     for (size_t i = 0; i < document->warnings.count; i++)
         html_put(out, "<p class=\"notice warning\"><strong>Warning:</strong> ",
                  document->warnings.items[i], "</p>\n");

@@ -128,8 +128,7 @@ static int print_comment(FILE *out, const struct document *document)
 {
     size_t room = COMMENT_ROOM, left_out = 0;
 
-    fprintf(out, "## %s: the gate %s at %g%%\n", document->title,
-            document->gate == GATE_FAILED ? "failed" : "passed", document->gate_percent);
+    fprintf(out, "## %s: the gate %s\n", document->title, document->gate.words);
     for (size_t part = 0; part < part_count(document); part++) {
         int status = print_if_room(out, document, part, &room);
 
@@ -152,7 +151,7 @@ static int print_document(FILE *out, const struct document *document)
 {
     int err = 0;
 
-    if (document->gate != GATE_NONE)
+    if (document->gate.outcome != GATE_NONE)
         return print_comment(out, document);
     put_line(out, "## ", document->title, "\n\n");
     print_facts(out, document);

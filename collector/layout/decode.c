@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "layout/records.h"
 #include "layout/sites.h"
 #include "layout/totals.h"
+#include "model/runs.h"
 
 void baseline_clear(struct baseline *baseline)
 {
@@ -23,6 +25,11 @@ void baseline_restart(struct baseline *baseline, struct snapshot *start)
     start->later = NULL;
 }
 
+static bool has_room(const struct result *result, const struct key *key, size_t limit)
+{
+    return result_row_count(result) < limit || result_find_row(result, key);
+}
+
 /* Adds to a total of the result, and to the row of the process with the key's own fields. */
 static int deliver(struct decoding *decoding, struct key key, const char *counter, uint64_t value)
 {
@@ -34,10 +41,15 @@ static int deliver(struct decoding *decoding, struct key key, const char *counte
     key.script = decoding->process.script;
     if (err || !value || !key.by)
         return err;
-    if (result_row_count(decoding->result) >= DECODE_ROWS_LIMIT &&
-        !result_find_row(decoding->result, &key)) {
+    /* Only the sums of a suite's later runs are compared. */
+    if (key.by & BY_REGION && key.region && text_starts_with(key.region, RUNS_LATER))
+        key.by &= ~(unsigned)BY_FINE;
+    if (!has_room(decoding->result, &key, DECODE_ROWS_LIMIT)) {
+        /* A test whose row was missing would go unjudged. */
         decoding->findings.lost_rows = true;
-        return 0;
+        key.by &= BY_REGION;
+        if (!key.by || !has_room(decoding->result, &key, 2 * (size_t)DECODE_ROWS_LIMIT))
+            return 0;
     }
     return result_add_row(decoding->result, &key, counter, value);
 }

@@ -85,12 +85,25 @@ static enum worse judged_direction(const struct work *work, const char *counter)
     return is_compared(work, deferred) ? WORSE_NEVER : worse;
 }
 
+double comparison_threshold(const struct comparison_options *options, const struct key *key)
+{
+    const struct allowance *allowance =
+        options->pairing && key && key->by & BY_REGION
+            ? allowances_of(&options->pairing->allowances, key->region)
+            : NULL;
+
+    return allowance ? allowance->fail_over : options->fail_over;
+}
+
 static void judge(struct work *work, struct change *change)
 {
     const struct comparison_options *options = work->comparison->options;
     enum worse worse = judged_direction(work, change->counter);
     long double rise = change->after - change->before;
 
+    if (strcmp(change->counter, SLOWDOWNS_COUNTER) == 0 &&
+        slowdowns_fail(options->pairing, change->key))
+        worse = WORSE_RISE;
     if (worse == WORSE_NEVER || rise == 0)
         return;
     change->verdict = (rise > 0) == (worse == WORSE_RISE) ? VERDICT_WORSE : VERDICT_BETTER;
@@ -102,7 +115,7 @@ static void judge(struct work *work, struct change *change)
     /* Rows gate only on request: renaming a function makes a new row out of nothing. */
     change->fails = options->gates && change->verdict == VERDICT_WORSE &&
                     (!change->key || options->view.by) &&
-                    fabs(change_percent(change)) > options->fail_over;
+                    fabs(change_percent(change)) > comparison_threshold(options, change->key);
 }
 
 static int add_change(struct work *work, const char *counter, const struct key *key, uint64_t base,
@@ -223,15 +236,18 @@ static bool is_judged(const struct work *work, const char *counter)
 /* These are no errors, since a counter at 0 may be absent, and a quiet file has no rows. */
 static int warn_of_blind_spots(const struct work *work, struct result *notes)
 {
-    const struct comparison *comparison = work->comparison;
+    struct comparison *comparison = work->comparison;
     const char *file = comparison->options->view.file;
     size_t count = result_counter_count(work->compared);
     bool judged = false;
 
-    if (file && !has_counts(comparison->base) && !has_counts(comparison->head))
-        return result_warn(notes, "neither side has a row in a file that matches '%s'", file);
     for (size_t i = 0; !judged && i < count; i++)
         judged = is_judged(work, result_counter(work->compared, i).name);
+    comparison->blind = !judged || (comparison->options->min_count && !comparison->totals.count);
+    if (file && !has_counts(comparison->base) && !has_counts(comparison->head)) {
+        comparison->blind = true;
+        return result_warn(notes, "neither side has a row in a file that matches '%s'", file);
+    }
     if (comparison->options->gates && count && !judged)
         return result_warn(notes, "no counter that was compared can fail the gate; choose others "
                                   "with -e");
@@ -315,6 +331,8 @@ int comparison_make(const struct comparison_options *options, const struct resul
     work.head_coverage = coverage_new(head);
     work.compared = result_new();
     err = work.base_coverage && work.head_coverage && work.compared ? compare(&work) : -ENOMEM;
+    if (!err)
+        comparison->gate = gate_decide(comparison);
     coverage_free(work.base_coverage);
     coverage_free(work.head_coverage);
     result_free(work.compared);

@@ -3,6 +3,7 @@
 #define MODEL_COMPARISON_H
 
 #include "model/change.h"
+#include "model/gate.h"
 #include "model/pairing.h"
 #include "model/view.h"
 
@@ -40,6 +41,8 @@ struct comparison {
     struct result *by_function[2]; /* for the culprits' keys */
     size_t failures;
     bool disjoint; /* there were counters, but none that both sides had counted */
+    bool blind;    /* the options leave nothing that could fail */
+    struct gate gate;
     struct strings warnings;
 };
 
@@ -47,5 +50,8 @@ struct comparison {
 int comparison_make(const struct comparison_options *options, const struct result *base,
                     const struct result *head, struct comparison *comparison);
 void comparison_release(struct comparison *comparison);
+
+/* The percentage by which a row may rise; NULL stands for the totals. */
+double comparison_threshold(const struct comparison_options *options, const struct key *key);
 
 #endif

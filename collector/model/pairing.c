@@ -25,25 +25,6 @@ static bool has_region(const struct key *key)
     return key->by & BY_REGION && key->region[0];
 }
 
-static int gather_regions(struct pairing *pairing, int side)
-{
-    const struct result *input = pairing->inputs[side];
-    int err = (pairing->regions[side] = result_new()) ? 0 : -ENOMEM;
-
-    for (size_t i = 0; !err && i < result_row_count(input); i++) {
-        const struct row *row = result_row(input, i);
-        struct key key = region_key(row->key.region);
-
-        if (!has_region(&row->key))
-            continue;
-        if (!text_starts_with(key.region, PAIRING_ASIDE))
-            err = result_add_cells(pairing->regions[side], &key, input, row);
-        else if (strchr(key.region, '='))
-            err = strings_insert(&pairing->notes[side], key.region + strlen(PAIRING_ASIDE));
-    }
-    return err;
-}
-
 /* A region has rows only where it has counts. So one that a side lacks may have run all the same,
  * without a rare event, say, unless something was counted that any code gives. */
 static bool lists_every_region(const struct result *input)
@@ -67,7 +48,7 @@ static bool side_has(const struct pairing *pairing, int side, const char *region
 {
     struct key key = region_key(region);
 
-    return result_find_row(pairing->regions[side], &key);
+    return result_find_row(pairing->sides[side].regions, &key);
 }
 
 /* A region that only one side has. A pytest id is "file::rest". */
@@ -76,6 +57,7 @@ struct single {
     const char *rest;
     uint64_t counts; /* a hash of those that repeat from run to run */
     bool renamed;
+    bool is_void;
 };
 
 struct singles {
@@ -106,9 +88,9 @@ static int compare_singles(const void *left, const void *right)
     return strcmp(((const struct single *)left)->name, ((const struct single *)right)->name);
 }
 
-static int find_singles(const struct pairing *pairing, int side, struct singles *singles)
+static int find_singles(struct pairing *pairing, int side, struct singles *singles)
 {
-    const struct result *regions = pairing->regions[side];
+    const struct result *regions = pairing->sides[side].regions;
 
     singles->items = calloc(result_row_count(regions) + 1, sizeof(*singles->items));
     if (!singles->items)
@@ -117,9 +99,12 @@ static int find_singles(const struct pairing *pairing, int side, struct singles 
         const struct row *row = result_row(regions, i);
         const char *name = row->key.region, *rest = strstr(name, "::");
 
-        if (!side_has(pairing, !side, name))
+        if (side_has(pairing, !side, name))
+            pairing->paired_count += side == HEAD;
+        else if (!text_ends_with(name, RUNS_FIXTURES))
             singles->items[singles->count++] = (struct single){
-                name, rest ? rest : name, hash_counts(pairing->inputs[side], regions, row), false};
+                name, rest ? rest : name, hash_counts(pairing->inputs[side], regions, row), false,
+                runs_is_void(&pairing->sides[!side], name)};
     }
     qsort(singles->items, singles->count, sizeof(*singles->items), compare_singles);
     return 0;
@@ -130,6 +115,8 @@ static bool seems_renamed(const struct single *was, const struct single *is)
 {
     size_t file = (size_t)(was->rest - was->name);
 
+    if (was->is_void || is->is_void)
+        return false;
     if (was->counts == is->counts && file == (size_t)(is->rest - is->name) &&
         strncmp(was->name, is->name, file) == 0)
         return true;
@@ -150,7 +137,8 @@ static void list_renamed(struct pairing *pairing, const struct singles singles[S
             if (is->renamed || !seems_renamed(was, is))
                 continue;
             was->renamed = is->renamed = true;
-            pairing->unpaired[pairing->unpaired_count++] = (struct unpaired){was->name, is->name};
+            pairing->unpaired[pairing->unpaired_count++] =
+                (struct unpaired){was->name, is->name, false};
         }
     }
 }
@@ -170,24 +158,31 @@ static int list_unpaired(struct pairing *pairing)
         list_renamed(pairing, singles);
     for (int side = BASE; !err && side < SIDES; side++) {
         for (size_t i = 0; i < singles[side].count; i++) {
-            const char *name = singles[side].items[i].name;
+            const struct single *single = &singles[side].items[i];
 
-            if (!singles[side].items[i].renamed)
+            if (!single->renamed)
                 pairing->unpaired[pairing->unpaired_count++] =
-                    side == BASE ? (struct unpaired){.base = name}
-                                 : (struct unpaired){.head = name};
+                    (struct unpaired){side == BASE ? single->name : NULL,
+                                      side == HEAD ? single->name : NULL, single->is_void};
         }
     }
-    pairing->paired_count = result_row_count(pairing->regions[BASE]) - singles[BASE].count;
     free(singles[BASE].items);
     free(singles[HEAD].items);
     return err;
 }
 
-static bool is_left_out(const struct pairing *pairing, int side, const struct key *key)
+/* Gives a key the name under which its region is compared. Returns false if it is not. */
+static bool is_kept(const struct pairing *pairing, int side, struct key *key)
 {
-    return has_region(key) && (text_starts_with(key->region, PAIRING_ASIDE) ||
-                               (pairing->unpaired_count && !side_has(pairing, !side, key->region)));
+    const struct allowance *allowance;
+
+    if (!has_region(key))
+        return true;
+    key->region = runs_name(&pairing->sides[side], key->region);
+    if (!key->region || (pairing->lists_absence && !side_has(pairing, !side, key->region)))
+        return false;
+    allowance = allowances_of(&pairing->allowances, key->region);
+    return !allowance || !allowance->excused;
 }
 
 static int copy_kept(const struct pairing *pairing, int side, const struct result *left_out,
@@ -205,9 +200,10 @@ static int copy_kept(const struct pairing *pairing, int side, const struct resul
     }
     for (size_t i = 0; !err && i < result_row_count(input); i++) {
         const struct row *row = result_row(input, i);
+        struct key key = row->key;
 
-        if (!is_left_out(pairing, side, &row->key))
-            err = result_add_cells(copy, &row->key, input, row);
+        if (is_kept(pairing, side, &key))
+            err = result_add_cells(copy, &key, input, row);
     }
     return err;
 }
@@ -221,13 +217,15 @@ static int keep_paired(struct pairing *pairing, int side)
 
     for (size_t i = 0; !err && i < result_row_count(input); i++) {
         const struct row *row = result_row(input, i);
-        size_t cells = is_left_out(pairing, side, &row->key) ? row->cell_count : 0;
+        struct key key = row->key;
+        size_t cells = is_kept(pairing, side, &key) ? 0 : row->cell_count;
 
         for (size_t j = 0; !err && j < cells; j++)
             err = result_add(left_out, result_counter(input, row->cells[j].counter).name,
                              row->cells[j].value);
     }
     if (!err && result_counter_count(left_out)) {
+        result_free(pairing->copies[side]);
         pairing->kept[side] = pairing->copies[side] = result_new();
         err = pairing->copies[side] ? copy_kept(pairing, side, left_out, pairing->copies[side])
                                     : -ENOMEM;
@@ -241,10 +239,18 @@ static bool tells_of_absence(const struct pairing *pairing, int side)
 {
     return lists_every_region(pairing->inputs[side]) &&
            (lists_every_region(pairing->inputs[!side]) ||
-            !result_row_count(pairing->regions[!side]));
+            !result_row_count(pairing->sides[!side].regions));
 }
 
-int pairing_make(const struct result *base, const struct result *head, struct pairing *pairing)
+int pairing_keep(struct pairing *pairing)
+{
+    int err = keep_paired(pairing, BASE);
+
+    return err ? err : keep_paired(pairing, HEAD);
+}
+
+int pairing_make(const struct result *base, const struct result *head,
+                 const struct gate_rules *rules, struct pairing *pairing)
 {
     int err = 0;
 
@@ -252,35 +258,42 @@ int pairing_make(const struct result *base, const struct result *head, struct pa
     if (!(base->by & head->by & BY_REGION))
         return 0;
     for (int side = BASE; !err && side < SIDES; side++)
-        err = gather_regions(pairing, side);
-    if (!err && (tells_of_absence(pairing, BASE) || tells_of_absence(pairing, HEAD)))
+        err = runs_read(pairing->inputs[side], &pairing->sides[side]);
+    if (err)
+        return err;
+    pairing->lists_absence = tells_of_absence(pairing, BASE) || tells_of_absence(pairing, HEAD);
+    if (pairing->lists_absence)
         err = list_unpaired(pairing);
-    for (int side = BASE; !err && side < SIDES; side++)
-        err = keep_paired(pairing, side);
-    return err;
+    else
+        pairing->paired_count = MAX(result_row_count(pairing->sides[BASE].regions),
+                                    result_row_count(pairing->sides[HEAD].regions));
+    if (!err)
+        err = allowances_find(head, pairing->sides, rules, &pairing->allowances);
+    return err ? err : pairing_keep(pairing);
 }
 
 void pairing_release(struct pairing *pairing)
 {
     for (int side = BASE; side < SIDES; side++) {
-        result_free(pairing->regions[side]);
+        runs_release(&pairing->sides[side]);
         result_free(pairing->copies[side]);
-        strings_clear(&pairing->notes[side]);
     }
     free(pairing->unpaired);
+    free(pairing->allowances.items);
 }
 
-bool pairing_is_empty(const struct pairing *pairing)
+static bool passed_later(const struct pairing *pairing, const char *test)
 {
-    return pairing && pairing->unpaired_count && !pairing->paired_count;
+    return !side_has(pairing, HEAD, test) && runs_range(&pairing->sides[HEAD], test, "").runs;
 }
 
 const char *pairing_new_failure(const struct pairing *pairing)
 {
-    for (size_t i = 0; pairing && i < pairing->notes[HEAD].count; i++) {
-        const char *note = pairing->notes[HEAD].items[i];
+    for (size_t i = 0; pairing && i < pairing->sides[HEAD].notes.count; i++) {
+        const char *note = pairing->sides[HEAD].notes.items[i];
 
-        if (text_starts_with(note, FAILED) && !strings_contains(&pairing->notes[BASE], note))
+        if (text_starts_with(note, FAILED) && !passed_later(pairing, note + strlen(FAILED)) &&
+            !strings_contains(&pairing->sides[BASE].notes, note))
             return strchr(note, '=') + 1;
     }
     return NULL;
@@ -291,15 +304,15 @@ static bool note_differs(const struct pairing *pairing, const char *name)
 {
     size_t length = strlen(name);
 
-    if (!strings_find_value(&pairing->notes[BASE], name) ||
-        !strings_find_value(&pairing->notes[HEAD], name))
+    if (!strings_find_value(&pairing->sides[BASE].notes, name) ||
+        !strings_find_value(&pairing->sides[HEAD].notes, name))
         return false;
     for (int side = BASE; side < SIDES; side++) {
-        for (size_t i = 0; i < pairing->notes[side].count; i++) {
-            const char *note = pairing->notes[side].items[i];
+        for (size_t i = 0; i < pairing->sides[side].notes.count; i++) {
+            const char *note = pairing->sides[side].notes.items[i];
 
             if (text_starts_with(note, name) && note[length] == '=' &&
-                !strings_contains(&pairing->notes[!side], note))
+                !strings_contains(&pairing->sides[!side].notes, note))
                 return true;
         }
     }
@@ -327,11 +340,13 @@ static int warn_of_side(const struct pairing *pairing, int side, struct result *
     const char *name = side == BASE ? "base" : "head";
     int err = 0;
 
-    if (strings_contains(&pairing->notes[side], HASH_SEED "=random"))
+    if (strings_contains(&pairing->sides[side].notes, HASH_SEED "=random"))
         err = result_warn(notes,
                           "%s had a random hash seed, so its counts may not repeat; set "
                           "PYTHONHASHSEED=0",
                           name);
+    if (!err && runs_are_cut_short(&pairing->sides[side]))
+        err = result_warn(notes, "%s stopped before its last test", name);
     if (!err && pairing->unpaired_count && has_rowless_counts(pairing->inputs[side]))
         err = result_warn(notes,
                           "%s has counts that are in no row, as after --top, so a region that it "
@@ -349,10 +364,10 @@ int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *n
         err = warn_of_side(pairing, side, notes);
     for (size_t i = 0; !err && i < ARRAY_LENGTH(conditions); i++) {
         if (note_differs(pairing, conditions[i]))
-            err =
-                result_warn(notes, "base ran with %s %s and head with %s, which can change counts",
-                            conditions[i], strings_find_value(&pairing->notes[BASE], conditions[i]),
-                            strings_find_value(&pairing->notes[HEAD], conditions[i]));
+            err = result_warn(
+                notes, "base ran with %s %s and head with %s, which can change counts",
+                conditions[i], strings_find_value(&pairing->sides[BASE].notes, conditions[i]),
+                strings_find_value(&pairing->sides[HEAD].notes, conditions[i]));
     }
     if (!err && pairing_new_failure(pairing))
         err = result_warn(notes, "%s failed in head but not in base, so counts there may be low",

@@ -3,19 +3,18 @@
 #ifndef MODEL_PAIRING_H
 #define MODEL_PAIRING_H
 
-#include "model/result.h"
-
-/* A region whose name starts so is never compared. The pytest plugin puts there what is not a
- * test's own work, and "name=value" notes on how the tests were run. */
-#define PAIRING_ASIDE "vmtally: "
+#include "model/allowances.h"
 
 struct unpaired {
     const char *base; /* NULL if the region was added */
     const char *head; /* NULL if it was removed; with both, it seems to have been renamed */
+    bool is_void;     /* the side that lacks it has it, failed or skipped */
 };
 
 static inline const char *unpaired_change(const struct unpaired *region)
 {
+    if (region->is_void)
+        return "failed or skipped";
     return !region->base ? "added" : !region->head ? "removed" : "renamed";
 }
 
@@ -23,28 +22,32 @@ static inline const char *unpaired_change(const struct unpaired *region)
 struct pairing {
     const struct result *inputs[2];
     const struct result *kept[2]; /* the inputs, less the regions that are not compared */
-    struct result *regions[2];    /* one row a region; NULL unless both sides are by region */
-    struct strings notes[2];      /* sets */
-    struct unpaired *unpaired;    /* renamed, removed, added; each by name */
+    struct runs sides[2];         /* zeros unless both sides are by region */
+    struct allowances allowances;
+    struct unpaired *unpaired; /* renamed, removed, added; each by name */
     size_t unpaired_count;
     size_t paired_count;
 
-    struct result *copies[2]; /* private */
+    /* Private. */
+    struct result *copies[2];
+    bool lists_absence; /* a region that a side lacks did not run there */
 };
 
 /* The inputs must outlive it. Returns 0 or an error for result_strerror(); release it either way.
  */
-int pairing_make(const struct result *base, const struct result *head, struct pairing *pairing);
+int pairing_make(const struct result *base, const struct result *head,
+                 const struct gate_rules *rules, struct pairing *pairing);
+
+/* Makes `kept` anew, after more regions have been excused. */
+int pairing_keep(struct pairing *pairing);
 void pairing_release(struct pairing *pairing);
 
 /* Warns, in `notes`, of each way in which the runs were not alike. With `any_worse`, also of
  * those that matter only as a cause of that. */
 int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *notes);
 
-/* Whether there were regions, but none in common. NULL is not. */
-bool pairing_is_empty(const struct pairing *pairing);
-
-/* A test that failed in the head alone, or NULL. So is the answer for NULL. */
+/* A test that failed in the head alone and in every run there, or NULL. So is the answer for NULL.
+ */
 const char *pairing_new_failure(const struct pairing *pairing);
 
 /* Whether the notes say that other tests ran, or in another order. */

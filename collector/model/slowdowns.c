@@ -9,6 +9,11 @@
 #define NOISE_FACTOR 2
 #define NOISE_NS 2000000
 
+/* Every run of the head must be so far over every run of the base to fail. Load and another
+ * processor each explain a factor of up to 3. */
+#define FAILING_FACTOR 10
+#define FAILING_NS 20000000
+
 static int add_if_slower(struct changes *found, const long double divisors[2],
                          const struct key *key, uint64_t base, uint64_t head)
 {
@@ -38,16 +43,18 @@ int slowdowns_find(const struct pairing *pairing, const long double divisors[2],
 
     if (!slowdowns_are_visible(pairing))
         return 0;
-    if (!pairing->regions[0])
+    if (!pairing->sides[0].regions)
         return add_if_slower(found, divisors, NULL,
                              result_total(pairing->kept[0], SLOWDOWNS_COUNTER),
                              result_total(pairing->kept[1], SLOWDOWNS_COUNTER));
-    for (size_t i = 0; !err && i < result_row_count(pairing->regions[1]); i++) {
-        const struct key *key = &result_row(pairing->regions[1], i)->key;
+    for (size_t i = 0; !err && i < result_row_count(pairing->sides[1].regions); i++) {
+        const struct key *key = &result_row(pairing->sides[1].regions, i)->key;
 
-        err = add_if_slower(found, divisors, key,
-                            result_value(pairing->regions[0], key, SLOWDOWNS_COUNTER),
-                            result_value(pairing->regions[1], key, SLOWDOWNS_COUNTER));
+        if (result_find_row(pairing->sides[0].regions, key))
+            err =
+                add_if_slower(found, divisors, key,
+                              runs_range(&pairing->sides[0], key->region, SLOWDOWNS_COUNTER).least,
+                              runs_range(&pairing->sides[1], key->region, SLOWDOWNS_COUNTER).least);
     }
     if (found->count)
         qsort(found->items, found->count, sizeof(*found->items), compare_regions);
@@ -60,6 +67,18 @@ bool slowdowns_touch(const struct changes *found, const struct key *key)
         return found->count;
     return bsearch(&(struct change){.key = key}, found->items, found->count, sizeof(*found->items),
                    compare_regions);
+}
+
+bool slowdowns_fail(const struct pairing *pairing, const struct key *key)
+{
+    struct range base, head;
+
+    if (!pairing || !key || key->by != BY_REGION)
+        return false;
+    base = runs_range(&pairing->sides[0], key->region, SLOWDOWNS_COUNTER);
+    head = runs_range(&pairing->sides[1], key->region, SLOWDOWNS_COUNTER);
+    return base.runs > 1 && head.runs > 1 && head.least / FAILING_FACTOR > base.most &&
+           head.least - base.most > FAILING_NS;
 }
 
 int slowdowns_warn(const struct changes *found, struct result *notes)

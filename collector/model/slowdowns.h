@@ -18,6 +18,9 @@ int slowdowns_find(const struct pairing *pairing, const long double divisors[2],
 /* Whether any of them is a part of this row. NULL stands for the totals. */
 bool slowdowns_touch(const struct changes *found, const struct key *key);
 
+/* Whether this row is a region that was slower in each of several runs, by more than any noise. */
+bool slowdowns_fail(const struct pairing *pairing, const struct key *key);
+
 int slowdowns_warn(const struct changes *found, struct result *notes);
 
 #endif

@@ -227,6 +227,52 @@ static void list_unpaired(struct document *document, const struct pairing *pairi
     document_note_more(document, pairing->unpaired_count, rows);
 }
 
+static void add_range(struct document *document, struct range range)
+{
+    char least[TEXT_COUNT_SIZE], most[TEXT_COUNT_SIZE];
+
+    if (range.least == range.most)
+        document_count(document, range.least);
+    else
+        document_entry(document, (double)range.least, "%s to %s", text_count(least, range.least),
+                       text_count(most, range.most));
+}
+
+static void list_allowances(struct document *document, const struct pairing *pairing,
+                            enum allowance_kind kind, size_t rows)
+{
+    static const char *const titles[] = {
+        [ALLOWANCE_OWN] = "Within their own threshold",
+        [ALLOWANCE_UNSTEADY] = "Unsteady regions",
+        [ALLOWANCE_MOVED] = "Not judged, since another test did this work in base"};
+    size_t count = 0;
+
+    for (size_t i = 0; pairing && i < pairing->allowances.count; i++) {
+        const struct allowance *allowance = &pairing->allowances.items[i];
+
+        if (allowance->kind != kind || (kind == ALLOWANCE_OWN && !allowance->excused))
+            continue;
+        if (!count) {
+            document->chapter = CHAPTER_GATE;
+            document_table(document, "%s", titles[kind]);
+            document_column(document, COLUMN_NUMBER, "base");
+            document_column(document, COLUMN_NUMBER, "head");
+            document_column(document, COLUMN_TEXT, "counter");
+            document_column(document, COLUMN_TEXT, "region");
+        }
+        if (count++ >= rows)
+            continue;
+        add_range(document, allowance->ranges[0]);
+        add_range(document, allowance->ranges[1]);
+        document_text(document, allowance->counter);
+        document_text(document, allowance->region);
+    }
+    document_note_more(document, count, rows);
+    if (count && kind == ALLOWANCE_UNSTEADY)
+        document_note(document, "Their counts, or those of the functions that rose in them, differ "
+                                "between runs of the same code. Only a larger rise fails.");
+}
+
 static void list_hit_rates(struct document *document, const struct comparison *comparison,
                            const struct summary_room *room)
 {
@@ -260,6 +306,8 @@ static void list_sections(struct document *document, const struct comparison *co
         if (section == FAILING) {
             list_culprits(document, comparison, room->rows);
             list_slowdowns(document, comparison, room->rows);
+            for (enum allowance_kind kind = ALLOWANCE_OWN; kind <= ALLOWANCE_MOVED; kind++)
+                list_allowances(document, comparison->options->pairing, kind, room->rows);
             list_unpaired(document, comparison->options->pairing, room->rows);
         }
         if (section == COUNTERS)
@@ -272,16 +320,19 @@ static void list_sections(struct document *document, const struct comparison *co
 static void region_facts(struct document *document, const struct comparison *comparison)
 {
     const struct pairing *pairing = comparison->options->pairing;
-    size_t added = 0, removed = 0;
+    size_t added = 0, removed = 0, renamed = 0;
 
     if (!pairing || !(pairing->paired_count + pairing->unpaired_count))
         return;
     for (size_t i = 0; i < pairing->unpaired_count; i++) {
-        added += !pairing->unpaired[i].base;
-        removed += !pairing->unpaired[i].head;
+        const struct unpaired *region = &pairing->unpaired[i];
+
+        added += !region->base && !region->is_void;
+        removed += !region->head && !region->is_void;
+        renamed += region->base && region->head;
     }
     document_fact(document, "regions: %zu compared, %zu added, %zu removed, %zu renamed",
-                  pairing->paired_count, added, removed, pairing->unpaired_count - added - removed);
+                  pairing->paired_count, added, removed, renamed);
     if (!slowdowns_are_visible(pairing))
         document_fact(document, "work inside C: unseen; count with -e regions too, for CPU time");
 }
@@ -301,13 +352,9 @@ void changes_summarize(struct document *document, const struct comparison *compa
         changed += comparison->totals.items[i].before != comparison->totals.items[i].after;
     document_fact(document, "changed: %zu of %zu totals", changed, comparison->totals.count);
     region_facts(document, comparison);
-    if (options->gates && !comparison->disjoint && !pairing_is_empty(options->pairing) &&
-        !pairing_new_failure(options->pairing)) {
-        document->gate = comparison->failures ? GATE_FAILED : GATE_PASSED;
-        document->gate_percent = options->fail_over;
-        document_fact(document, "gate: %s at %g%%", comparison->failures ? "failed" : "passed",
-                      options->fail_over);
-    }
+    document->gate = comparison->gate;
+    if (options->gates)
+        document_fact(document, "gate: %s", comparison->gate.words);
     document_check(document, strings_append_all(&document->warnings, &comparison->warnings));
 
     list_sections(document, comparison, room);

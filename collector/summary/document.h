@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "base/strings.h"
 #include "model/buckets.h"
+#include "model/gate.h"
 #include "model/key.h"
 #include "summary/flame.h"
 
@@ -67,8 +68,7 @@ struct document {
     bool filtered; /* rows were left out on purpose, so the rest is not only the unattributed */
     struct strings facts; /* "name: value" */
     struct strings warnings;
-    enum { GATE_NONE, GATE_PASSED, GATE_FAILED } gate;
-    double gate_percent;
+    struct gate gate;
     struct flame *flame;  /* or NULL */
     enum chapter chapter; /* of the tables to come */
     struct table *tables;

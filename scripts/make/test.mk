@@ -4,7 +4,8 @@ PYTEST = VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 # The tests wait for about half of their time.
 SHARDS ?= $(shell echo $$((2 * $(JOBS))))
 # The longest builds come first, so that the others fill the processors at the end.
-TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all $(BUILD)/decode-block
+TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all $(BUILD)/decode-block \
+	$(if $(shell command -v micromamba),$(BUILD)/conda/plugins/installed)
 
 .PHONY: test pytest pytest-in-shards test-conda test-cpython
 test: ## install what is missing, build, and run every check and test
@@ -30,6 +31,13 @@ test-conda: all reference $(BUILD)/conda/installed ## real packages, such as num
 
 CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
 
+# Debian lacks pytest-randomly, and its others are too old for the Pythons that the agent fits.
+$(BUILD)/conda/plugins/installed:
+	$(call say,CONDA,the plugins that the gate is tested with)
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D)) python=3.13 'python_abi=3.13=*_cp313' pytest hypothesis \
+		$(addprefix pytest-,asyncio benchmark cov randomly rerunfailures xdist) anyio fastapi httpx
+	$(Q)touch $@
+
 # pyperf is pure Python, so a build of it for any version will do.
 $(BUILD)/conda/installed:
 	$(if $(shell command -v micromamba),,$(error these tests need micromamba; install it first))
@@ -37,5 +45,8 @@ $(BUILD)/conda/installed:
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/extensions python=3.13 'python_abi=3.13=*_cp313' \
 		numpy greenlet msgpack-python psutil py-spy memray django gunicorn \
 		pytest networkx actionlint
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/launchers python=3.13 'python_abi=3.13=*_cp313' \
+		opentelemetry-instrumentation pytest uv
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/pyperf --no-deps 'pyperf>=2.8'
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/uwsgi python=3.13 'python_abi=3.13=*_cp313' uwsgi
 	$(Q)touch $@

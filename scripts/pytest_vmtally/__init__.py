@@ -8,6 +8,7 @@ Unless regions are being counted, it imports nothing and takes part in no test.
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Generator
 
@@ -18,13 +19,17 @@ def is_counted() -> bool:
     # In stock CPython the collector has loaded the agent by now, if there is a collector.
     if "vmtally" not in sys.modules and "vmtally" not in sys.builtin_module_names:
         return False
+    if "VMTALLY_REGION" in os.environ:  # a pytest that a test runs is that test's work
+        return False
     import vmtally
     return hasattr(vmtally, "regions_are_counted") and vmtally.regions_are_counted()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("vmtally_steady", type="bool", default=True,
-                  help="while vmtally counts, fix the seeds and reset caches before each test")
+                  help="while vmtally counts, remove the usual reasons for counts to differ")
+    parser.addini("vmtally_runs", default="3",
+                  help="how often vmtally runs the suite, to find the tests whose counts differ")
 
 
 # Before pytest captures the output, or imports any of the project's code.
@@ -32,17 +37,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, None]:
     if is_counted() and early_config.getini("vmtally_steady"):
         from . import steady
-        steady.fix_hash_seed(early_config)
+        steady.start_runs(early_config)
+        early_config.pluginmanager.register(steady.Steady(), "vmtally-steady")
     yield
 
 
+# Before other plugins read their options.
+@pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers", "vmtally(fail_over): the percentage by which this test's counts may rise")
     if not is_counted():
         return
-    from . import regions, steady
-    config.pluginmanager.register(regions.Regions(), "vmtally-regions")
+    from . import regions
+    config.pluginmanager.register(regions.Regions(config), "vmtally-regions")
     if config.getini("vmtally_steady"):
-        config.pluginmanager.register(steady.Steady(), "vmtally-steady")
-        if config.getoption("dist", "no") != "no":
-            from . import workers
-            config.pluginmanager.register(workers, "vmtally-workers")
+        from . import others
+        others.configure(config)

@@ -1,15 +1,10 @@
 """Gives a test to the same pytest-xdist worker in every run, and not to whichever is free."""
 
-# Debian 12's pluggy has no types.
-# mypy: allow-untyped-decorators
-
 from __future__ import annotations
 
 import zlib
 from collections.abc import Callable
-from typing import Any
 
-import pytest
 from xdist.scheduler import LoadScheduling  # type: ignore
 
 
@@ -50,8 +45,3 @@ class FixedScheduling(LoadScheduling):  # type: ignore
             self.pending[:] = [index for index, owner in enumerate(owners) if owner is node]
             self._send_tests(node, len(self.pending))
             node.shutdown()
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_make_scheduler(config: pytest.Config, log: Any) -> object:
-    return FixedScheduling(config, log) if config.getvalue("dist") in UNITS else None

@@ -1,23 +1,11 @@
 """The pytest plugin, under Debian's pytest on both hosts, without privileges."""
 
-import json
 import re
-from pathlib import Path
 
 import pytest
+from suites import ENVIRONMENT, PYTEST, TWICE, ticks_by_test
 
-from support import stock
-from support.collector import stat, vmtally
-from support.paths import BUILD, ROOT
-from support.privileges import UNPRIVILEGED
 from support.process import run
-
-GATE = "-e", "py_start,line,jump,regions", "--by", "region,function"
-PATH = (ROOT / "scripts", Path(pytest.__file__).parents[1],
-        BUILD / "tools/usr/lib/python3/dist-packages")
-ENVIRONMENT = {"PYTHONPATH": ":".join(map(str, PATH)), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-               "PYTHONDONTWRITEBYTECODE": "1", "PYTHONHASHSEED": ""}
-PYTEST = "-m", "pytest", "-q", "-p", "pytest_vmtally", "-p", "no:cacheprovider"
 
 SUITE = """
     import random, re, unittest
@@ -45,44 +33,18 @@ SUITE = """
         re.compile("a+b")
     def test_same_pattern(): re.compile("a+b")
     class TestCase(unittest.TestCase):
+        def setUp(self): ticks(7)
         def test_method(self): ticks(6)
 """
 TICKS = {"test_plain[1]": 1, "test_plain[20]": 20, "test_late_fixture": 3, "test_import": 4,
-         "test_fails": 5, "TestCase::test_method": 6}
-
-
-@pytest.fixture(params=["patched", "3.13"])
-def host(request, new_python):
-    return new_python() if request.param == "patched" else stock.find(request.param)
+         "test_fails": 5, "TestCase::test_method": 6, "TestCase::test_method (fixtures)": 7,
+         "test_plain[1] (fixtures)": 5000, "test_late_fixture (fixtures)": 5000}
 
 
 @pytest.fixture
-def count(host, script, tmp_path):
+def count(count, host, script):
     script("from test_it import ticks; ticks(4000)", "slow_to_import.py")
-
-    def go(*options, source=SUITE, status=1):
-        script(source, "test_it.py")
-        result = stat(*GATE, "--", host, *PYTEST, *options, env=ENVIRONMENT, cwd=tmp_path,
-                      under=UNPRIVILEGED, status=status)
-        assert result["exact"], result["warnings"]
-        return result
-    return go
-
-
-@pytest.fixture
-def gate(tmp_path):
-    def compare(base, head, status=0):
-        for name, result in ("base", base), ("head", head):
-            (tmp_path / name).write_text(json.dumps(result))
-        return json.loads(vmtally("diff", tmp_path / "base", tmp_path / "head", "--by", "region",
-                                  "--fail-over", 0, "-f", "json", status=status).stdout)
-    return compare
-
-
-def ticks_by_test(result):
-    rows = result.rows("event.py_start", "function", "region")
-    return {region.partition("::")[2]: count for (function, region), count in rows.items()
-            if function == "tick" and region.startswith("test_it.py")}
+    return lambda *options, source=SUITE, status=1: count(source, *options, status=status)
 
 
 @pytest.mark.parametrize("options", [[], ["-p", "xdist.plugin", "-n", "2"]], ids=["alone", "xdist"])
@@ -90,8 +52,9 @@ def test_a_region_has_the_tests_own_work_and_repeats(count, gate, options):
     first, second = count(*options), count(*options)
     assert "1 failed, 7 passed" in first.stdout
     assert ticks_by_test(first).items() > TICKS.items()
-    assert first.rows("event.line", "region") == second.rows("event.line", "region")
-    assert gate(first, second)["warnings"] == []
+    answer = gate(first, second)
+    assert answer["warnings"] == []
+    assert {row["change"] for row in answer["rows"] if row["counter"] == "event.line"} == {0}
 
 
 def test_a_tests_counts_do_not_depend_on_the_others(count):
@@ -115,10 +78,10 @@ def test_a_broken_head_does_not_pass(count, gate, broken, status):
     assert any("failed in head but not in base" in warning for warning in answer["warnings"])
 
 
-def test_a_set_that_becomes_a_list_is_not_better(count, gate):
-    source = "def test_it(): seen = {}; assert not any(map(seen.__contains__, range(-5000, 0)))"
-    answer = gate(count(source=source.format("{n for n in range(5000)}"), status=0),
-                  count(source=source.format("list(range(5000))"), status=0))
+def test_a_set_that_becomes_a_list_fails_by_its_time(count, gate):
+    source = "def test_it(): seen = {}; assert not any(map(seen.__contains__, range(-2000, 0)))"
+    answer = gate(count(*TWICE, source=source.format("{n for n in range(20)}"), status=0),
+                  count(*TWICE, source=source.format("list(range(20000))"), status=0), status=3)
     assert "better" not in {one["verdict"] for one in answer["changes"] + answer["rows"]}
     assert [one["key"]["region"] for one in answer["slowdowns"]] == ["test_it.py::test_it"]
 
@@ -136,6 +99,6 @@ def test_it_does_nothing_when_nothing_counts(host, script, tmp_path):
             assert not os.environ["PYTHONHASHSEED"]
             assert type(request.node.obj).__name__ == "function"
             assert [name for name in sys.modules if name.startswith("pytest_vmtally.")] == []
-            assert gc.get_freeze_count() < 1000
+            assert gc.callbacks == []
     """, "test_it.py")
     assert re.search(r"\b1 passed", run(host, *PYTEST, env=ENVIRONMENT, cwd=tmp_path).stdout)

@@ -210,13 +210,15 @@ def test_a_failed_gate_stands_out_and_lists_each_miss_once(show):
         return made_up(dict.fromkeys(names, count))
 
     page = show("diff", misses(100), misses(160), "--fail-over", "10", status=3)
-    assert page.texts(".failed strong") == ["The gate failed"] and page.in_window(css(".failed"))
+    assert page.texts(".failed strong")[0].startswith("The gate failed at")
+    assert page.in_window(css(".failed"))
     assert page.texts("td.text") == [MISS] and page.texts("td.worse") == ["worse"]
     page.click(saying("nav span", "Forms and reasons of the changes"))
     assert len(page.rows("Forms and reasons of the changes")) == 2
 
     page = show("diff", misses(100), misses(105), "--fail-over", "10")
-    assert page.texts(".notice strong") == ["The gate passed"] and page.texts("td.text") == [MISS]
+    assert page.texts(".notice strong")[0].startswith("The gate passed at")
+    assert page.texts("td.text") == [MISS]
 
 
 # WCAG's contrast between each element's text and all the backgrounds behind it.

@@ -106,9 +106,9 @@ def test_work_that_another_order_has_moved_is_named(order, moved, gate):
     ("pytest=8.0", "pytest=9.0", "base ran with pytest 8.0 and head with 9.0"),
 ])
 def test_runs_that_were_not_alike_say_how(was, now, told, gate):
-    result = gate(suite({"a": {"f": 1}}, [was]), suite({"a": {"f": 1}}, [now, "imports"]))
+    result = gate(suite({"a::": {"f": 1}}, [was]), suite({"a::": {"f": 1}}, [now, "imports"]))
     assert told in " ".join(result["warnings"]) if told else result["warnings"] == []
-    assert result["unpaired"] == [] and verdicts(result) == {None: "neutral", "a": "neutral"}
+    assert result["unpaired"] == [] and verdicts(result) == {None: "neutral", "a::": "neutral"}
 
 
 @pytest.mark.parametrize("options", [[], ["-e", "line"]])
@@ -136,10 +136,10 @@ def test_markdown_starts_with_the_verdict_and_fits_a_comment(gate):
     def run(count, name="*" * 400):
         return suite({f"{name}{number}": {"f": count} for number in range(30)})
     assert gate(run(1), run(1), form="markdown").startswith(
-        "## vmtally diff: the gate passed at 0%\n")
+        "## vmtally diff: the gate passed at 0%: 30 regions compared\n")
     short, long = (gate(run(1, name), run(2, name), status=3, form="markdown")
                    for name in ("test", "*" * 400))
-    assert short.startswith("## vmtally diff: the gate failed at 0%\n") and "Left out" not in short
+    assert short.startswith("## vmtally diff: the gate failed at 0%:") and "Left out" not in short
     assert len(long) < 65536 and "Left out for their length" in long
 
 
