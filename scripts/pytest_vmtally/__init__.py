@@ -1,6 +1,8 @@
 """Makes each test a region for `vmtally stat --by region`. docs/ci-gate.md describes it.
 
 Unless regions are being counted, it imports nothing and takes part in no test.
+
+PYTEST_DONT_REWRITE, or pytest warns that auto.py has imported it already.
 """
 
 # Debian 12's pluggy has no types.
