@@ -10,8 +10,7 @@
 /* And so do these. */
 #define VMT_DISTURBED                                                                              \
     "changed or refused a hook of vmtally's agent, such as its sys.monitoring tool or its entry "  \
-    "in "                                                                                          \
-    "gc.callbacks, so totals may be short"
+    "in gc.callbacks, or had another hook on the allocators, so totals may be short"
 #define VMT_MISSED_SUBINTERPRETERS                                                                 \
     "had subinterpreters, which an agent that is loaded into a running process cannot count; run " \
     "`vmtally preload` on its interpreter or venv, and restart it"

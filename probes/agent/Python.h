@@ -248,6 +248,7 @@ struct _inittab {
 #define PYTHON_API_VERSION 1013
 #define PYMEM_DOMAIN_MEM 1
 #define PYMEM_DOMAIN_OBJ 2
+#define PY_CODE_EVENT_DESTROY 1
 #define PyFunction_EVENT_MODIFY_CODE 2
 #define PyFunction_EVENT_MODIFY_DEFAULTS 3
 #define PyFunction_EVENT_MODIFY_KWDEFAULTS 4
@@ -292,6 +293,8 @@ int PyCapsule_IsValid(PyObject *, const char *);
 PyObject *PyCapsule_New(void *, const char *, void (*)(PyObject *));
 int PyCapsule_SetContext(PyObject *, void *);
 int PyCapsule_SetDestructor(PyObject *, void (*)(PyObject *));
+int PyCode_AddWatcher(int (*)(unsigned, PyCodeObject *));
+int PyCode_ClearWatcher(int);
 PyObject *PyCode_GetCode(PyCodeObject *);
 int PyContextVar_Get(PyObject *, PyObject *, PyObject **);
 PyObject *PyContextVar_New(const char *, PyObject *);
@@ -339,9 +342,11 @@ int PyList_Append(PyObject *, PyObject *);
 PyObject *PyList_GetItem(PyObject *, Py_ssize_t);
 long PyLong_AsLong(PyObject *);
 unsigned long long PyLong_AsUnsignedLongLong(PyObject *);
+long PyLong_AsLongAndOverflow(PyObject *, int *);
 PyObject *PyLong_FromUnsignedLongLong(unsigned long long);
 void PyMem_Free(void *);
 void PyMem_GetAllocator(unsigned, PyMemAllocatorEx *);
+void *PyMem_Malloc(size_t);
 void PyMem_RawFree(void *);
 void PyMem_SetAllocator(unsigned, PyMemAllocatorEx *);
 PyObject *PyModuleDef_Init(PyModuleDef *);
@@ -360,6 +365,7 @@ void PyObject_GC_Track(void *);
 void PyObject_GC_UnTrack(void *);
 PyObject *PyObject_GenericGetAttr(PyObject *, PyObject *);
 PyObject *PyObject_GetAttrString(PyObject *, const char *);
+void *PyObject_Malloc(size_t);
 PyObject *PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
 PyObject *PyObject_CallMethod(PyObject *, const char *, const char *, ...);
 int PySequence_DelItem(PyObject *, Py_ssize_t);

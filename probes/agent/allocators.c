@@ -6,17 +6,22 @@
  * evicts a reference tracer for good. So ours step aside while it starts or stops. */
 #include "agent/allocators.h"
 
+#include <dlfcn.h>
+
 #include "agent/abi.h"
 #include "agent/allocs.h"
+#include "agent/replace.h"
 #include "python/host.h"
 
 #define DOMAINS 2 /* from PYMEM_DOMAIN_MEM */
 
 static unsigned users[HEARD_COUNT];
+static bool is_changing; /* so other threads must not judge by what they find */
 
 static struct {
     PyMemAllocatorEx below;
-    bool is_in; /* in the chain, if perhaps no longer on top */
+    bool is_on_foreign;    /* that is not CPython's own */
+    unsigned tests, calls; /* see is_reached() */
 } domains[DOMAINS];
 
 static struct {
@@ -24,33 +29,14 @@ static struct {
     bool is_in;
 } tracer;
 
-static void *counted(void *memory, size_t size)
+static void fall_short(const struct interp *interp, uint64_t wants)
 {
-    if (memory && users[HEARD_BYTES])
-        allocs_count_bytes(size);
-    return memory;
+    struct vmt_wants lost = interp ? vmt_wants_common(interp->shared.counting, VMT_WANTS_OF(wants))
+                                   : (struct vmt_wants){{0}};
+
+    if (vmt_wants_any(lost))
+        vmt_block_note_disturbance(lost);
 }
-
-#define DEFINE_HOOKS(name, index)                                                                  \
-    static void *name##_malloc(void *context, size_t size)                                         \
-    {                                                                                              \
-        return counted(domains[index].below.malloc(context, size), size);                          \
-    }                                                                                              \
-    static void *name##_calloc(void *context, size_t count, size_t size)                           \
-    {                                                                                              \
-        return counted(domains[index].below.calloc(context, count, size), count * size);           \
-    }                                                                                              \
-    static void *name##_realloc(void *context, void *old, size_t size)                             \
-    {                                                                                              \
-        return counted(domains[index].below.realloc(context, old, size), size);                    \
-    }
-DEFINE_HOOKS(memory, 0)
-DEFINE_HOOKS(object, 1)
-
-static const PyMemAllocatorEx hooks[DOMAINS] = {
-    {.malloc = memory_malloc, .calloc = memory_calloc, .realloc = memory_realloc},
-    {.malloc = object_malloc, .calloc = object_calloc, .realloc = object_realloc},
-};
 
 static int trace(PyObject *object, unsigned event, void *context)
 {
@@ -61,6 +47,61 @@ static int trace(PyObject *object, unsigned event, void *context)
     return below && event <= PyRefTracer_DESTROY ? below(object, event, context) : 0;
 }
 
+static inline bool has_lost_tracer(void)
+{
+    void *context;
+
+    return tracer.is_in && PyRefTracer_GetTracer(&context) != trace;
+}
+
+/* Nothing tells a tracer that it has been replaced, but objects and classes need memory. */
+static inline void *counted(unsigned domain, void *memory, size_t size, bool is_resized)
+{
+    if (__builtin_expect(domains[domain].tests, 0))
+        __atomic_add_fetch(&domains[domain].calls, 1, __ATOMIC_RELAXED);
+    if (__builtin_expect(has_lost_tracer(), 0))
+        fall_short(interp_if_any(), VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
+    if (memory && size && users[HEARD_BYTES])
+        allocs_count_bytes(memory, size, is_resized);
+    return memory;
+}
+
+#define DEFINE_HOOKS(name, index)                                                                  \
+    static void *name##_malloc(void *context, size_t size)                                         \
+    {                                                                                              \
+        return counted(index, domains[index].below.malloc(context, size), size, false);            \
+    }                                                                                              \
+    static void *name##_calloc(void *context, size_t count, size_t size)                           \
+    {                                                                                              \
+        return counted(index, domains[index].below.calloc(context, count, size), count * size,     \
+                       false);                                                                     \
+    }                                                                                              \
+    static void *name##_realloc(void *context, void *old, size_t size)                             \
+    {                                                                                              \
+        return counted(index, domains[index].below.realloc(context, old, size), size, old);        \
+    }
+DEFINE_HOOKS(memory, 0)
+DEFINE_HOOKS(object, 1)
+
+static const PyMemAllocatorEx hooks[DOMAINS] = {
+    {.malloc = memory_malloc, .calloc = memory_calloc, .realloc = memory_realloc},
+    {.malloc = object_malloc, .calloc = object_calloc, .realloc = object_realloc},
+};
+
+/* Another hook on top may pass calls on to ours or not, so we try one. */
+static bool is_reached(unsigned domain)
+{
+    unsigned before = __atomic_load_n(&domains[domain].calls, __ATOMIC_RELAXED);
+
+    __atomic_add_fetch(&domains[domain].tests, 1, __ATOMIC_SEQ_CST);
+    if (domain == 0)
+        PyMem_Free(PyMem_Malloc(0));
+    else
+        PyObject_Free(PyObject_Malloc(0));
+    __atomic_sub_fetch(&domains[domain].tests, 1, __ATOMIC_SEQ_CST);
+    return __atomic_load_n(&domains[domain].calls, __ATOMIC_RELAXED) != before;
+}
+
 static bool is_on_top(unsigned domain)
 {
     PyMemAllocatorEx top;
@@ -69,23 +110,36 @@ static bool is_on_top(unsigned domain)
     return top.malloc == hooks[domain].malloc;
 }
 
+static bool is_in_chain(unsigned domain)
+{
+    return is_on_top(domain) || (domains[domain].below.malloc && is_reached(domain));
+}
+
+static bool is_cpythons(const void *function)
+{
+    Dl_info its, cpython;
+
+    return dladdr(function, &its) && dladdr(PyMem_Malloc, &cpython) &&
+           its.dli_fbase == cpython.dli_fbase;
+}
+
 /* One that is no longer on top cannot be taken out, and must not go in twice. */
 static void set_domain(unsigned domain, bool on)
 {
-    PyMemAllocatorEx ours = hooks[domain], *below = &domains[domain].below, top;
+    PyMemAllocatorEx ours = hooks[domain], *below = &domains[domain].below;
 
-    PyMem_GetAllocator(PYMEM_DOMAIN_MEM + domain, &top);
-    domains[domain].is_in &= top.malloc != below->malloc;
-    if (on == domains[domain].is_in || (!on && top.malloc != ours.malloc))
-        return;
-    if (on)
-        *below = top;
-    ours.ctx = below->ctx;
-    ours.free = below->free;
-    PyMem_SetAllocator(PYMEM_DOMAIN_MEM + domain, on ? &ours : below);
-    domains[domain].is_in = on;
+    if (on && !is_in_chain(domain)) {
+        PyMem_GetAllocator(PYMEM_DOMAIN_MEM + domain, below);
+        domains[domain].is_on_foreign = !is_cpythons(below->malloc);
+        ours.ctx = below->ctx;
+        ours.free = below->free;
+        PyMem_SetAllocator(PYMEM_DOMAIN_MEM + domain, &ours);
+    } else if (!on && below->malloc && is_on_top(domain)) {
+        PyMem_SetAllocator(PYMEM_DOMAIN_MEM + domain, below);
+    }
 }
 
+/* A tracer that is not on top may have been replaced, or may still be called. */
 static void set_tracer(bool on)
 {
     void *context = NULL;
@@ -94,9 +148,10 @@ static void set_tracer(bool on)
     if (!allocators_tell_of_objects())
         return;
     top = PyRefTracer_GetTracer(&context);
-    tracer.is_in &= top != NULL;
+    tracer.is_in = top == trace || (tracer.is_in && top);
     if (on == tracer.is_in || (!on && top != trace))
         return;
+    tracer.is_in = false;
     if (on)
         tracer.below = top;
     PyRefTracer_SetTracer(on ? trace : tracer.below, context);
@@ -105,36 +160,36 @@ static void set_tracer(bool on)
 
 static void set_hooks(bool on)
 {
-    for (unsigned domain = 0; domain < DOMAINS; domain++)
-        set_domain(domain, on && users[HEARD_BYTES]);
+    is_changing = true;
+    set_domain(0, on && (users[HEARD_BYTES] || users[HEARD_OBJECTS]));
+    set_domain(1, on && users[HEARD_BYTES]);
     set_tracer(on && users[HEARD_OBJECTS]);
+    is_changing = !on;
 }
 
-static void fall_short(const struct interp *interp, uint64_t wants)
+/* Whoever has put a hook beneath ours can take both out at any time, as memray does when it ends.
+ * No code of ours would run afterwards to say so. */
+static bool is_safe(unsigned domain)
 {
-    struct vmt_wants lost = vmt_wants_common(interp->shared.counting, VMT_WANTS_OF(wants));
-
-    if (vmt_wants_any(lost))
-        vmt_block_note_disturbance(lost);
+    return !domains[domain].is_on_foreign && is_in_chain(domain);
 }
 
 void allocators_check(const struct interp *interp)
 {
-    void *context;
-
-    if (interp->hears[HEARD_BYTES] && domains[0].is_in && !(is_on_top(0) && is_on_top(1)))
+    if (is_changing)
+        return;
+    if (interp->hears[HEARD_BYTES] && !(is_safe(0) && is_safe(1)))
         fall_short(interp, VMT_WANT(ALLOCS));
-    if (interp->hears[HEARD_OBJECTS] && tracer.is_in && PyRefTracer_GetTracer(&context) != trace)
+    if (interp->hears[HEARD_OBJECTS] &&
+        (has_lost_tracer() || (tracer.below && domains[0].is_on_foreign)))
         fall_short(interp, VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
 }
 
-/* The two functions take their arguments in different ways, and neither has more than these. */
-typedef PyObject *(*switch_function)(PyObject *module, void *first, Py_ssize_t second);
+/* These functions take their arguments in different ways, and none has more than this. */
+typedef PyObject *(*any_function)(PyObject *module, void *first, Py_ssize_t second);
 
-static struct {
-    PyMethodDef *definition;
-    PyCFunction original;
-} switches[2];
+enum { START_TRACEMALLOC, STOP_TRACEMALLOC, COUNT_BLOCKS, REPLACED_COUNT };
+static struct replacement replaced[REPLACED_COUNT];
 
 static PyObject *step_aside(unsigned which, PyObject *module, void *first, Py_ssize_t second)
 {
@@ -142,70 +197,59 @@ static PyObject *step_aside(unsigned which, PyObject *module, void *first, Py_ss
     PyObject *result;
 
     vmt_host_take_turn();
-    /* Without a GIL, other threads allocate meanwhile. */
-    if (interp && abi_is_free_threaded() &&
-        PyThreadState_Next(PyInterpreterState_ThreadHead(interp->python)))
+    if (interp && !interp_is_alone(interp))
         fall_short(interp, VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
+    if (interp)
+        allocators_check(interp);
     set_hooks(false);
-    result = ((switch_function)(void (*)(void))switches[which].original)(module, first, second);
+    result = ((any_function)(void (*)(void))replaced[which].original)(module, first, second);
     set_hooks(true);
+    if (interp)
+        allocators_check(interp);
     vmt_host_end_turn();
     return result;
 }
 
 static PyObject *start_tracemalloc(PyObject *module, void *args, Py_ssize_t nargs)
 {
-    return step_aside(0, module, args, nargs);
+    return step_aside(START_TRACEMALLOC, module, args, nargs);
 }
 
 static PyObject *stop_tracemalloc(PyObject *module, void *unused)
 {
-    return step_aside(1, module, unused, 0);
+    return step_aside(STOP_TRACEMALLOC, module, unused, 0);
 }
 
-/* In the module's definition, so that it holds for a module that is imported later. */
-static void find_switches(void)
+/* With a GIL, CPython knows mimalloc by the function on top, and else counts none of its blocks. */
+static PyObject *count_blocks(PyObject *module, PyObject *unused)
 {
-    PyObject *made = interp_init_builtin("_tracemalloc");
-    bool is_module = made && PyModule_Check(made);
-    void *definition = is_module ? (void *)PyModule_GetDef(made) : made;
+    PyObject *count = replaced[COUNT_BLOCKS].original(module, unused);
 
-    for (PyMethodDef *method = definition ? VMT_AS(PyModuleDef, definition)->m_methods : NULL;
-         method && method->ml_name; method++) {
-        bool stops = strcmp(method->ml_name, "stop") == 0;
-
-        if (stops || strcmp(method->ml_name, "start") == 0) {
-            switches[stops].original = method->ml_meth;
-            switches[stops].definition = method;
-        }
-    }
-    if (is_module)
-        Py_DECREF(made);
-    PyErr_Clear();
+    if (!count || PyLong_AsLong(count) != 0)
+        return count;
+    Py_DECREF(count);
+    return step_aside(COUNT_BLOCKS, module, unused, 0);
 }
 
-static void set_switches(bool on)
-{
-    const PyCFunction ours[] = {_PyCFunction_CAST(start_tracemalloc),
-                                _PyCFunction_CAST(stop_tracemalloc)};
-
-    if (on && !switches[0].definition)
-        find_switches();
-    for (unsigned i = 0; i < 2; i++) {
-        if (switches[i].definition)
-            VMT_PUBLISH(switches[i].definition->ml_meth, on ? ours[i] : switches[i].original);
-    }
-}
+static struct replacement replaced[REPLACED_COUNT] = {
+    [START_TRACEMALLOC] = {"_tracemalloc", "start", _PyCFunction_CAST(start_tracemalloc)},
+    [STOP_TRACEMALLOC] = {"_tracemalloc", "stop", _PyCFunction_CAST(stop_tracemalloc)},
+    [COUNT_BLOCKS] = {"sys", "getallocatedblocks", count_blocks},
+};
 
 void allocators_watch(struct interp *interp, bool bytes, bool objects)
 {
     const bool hears[HEARD_COUNT] = {bytes, objects && allocators_tell_of_objects()};
 
+    is_changing = true;
     for (enum heard what = 0; what < HEARD_COUNT; what++) {
-        users[what] += hears[what] - interp->hears[what];
+        int change = hears[what] - interp->hears[what];
+
+        for (unsigned i = 0; i < REPLACED_COUNT; i++)
+            replace_add_users(&replaced[i], change);
+        users[what] += change;
         interp->hears[what] = hears[what];
     }
-    set_switches(users[HEARD_BYTES] || users[HEARD_OBJECTS]);
     set_hooks(true);
     allocators_check(interp);
 }

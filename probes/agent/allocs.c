@@ -28,28 +28,50 @@ static inline struct vmt_hit hit_of(struct interp *interp)
 }
 
 /* The counts, if there are no rows to keep and so no need to look at the frames. */
-static inline struct vmt_counts *plain_counts(struct interp *interp)
+static inline struct vmt_counts *plain_counts(const struct desk *desk)
 {
-    const struct vmt_writer *writer = desk_here(interp)->writer;
-
-    return writer && !writer->row_wants ? writer->counts : NULL;
+    return desk->writer && !desk->writer->row_wants ? desk->writer->counts : NULL;
 }
 
-void allocs_count_bytes(size_t size)
+static inline struct allocation *remember(struct desk *desk, struct allocation allocation)
+{
+    desk->newest = !desk->newest;
+    desk->allocations[desk->newest] = allocation;
+    return &desk->allocations[desk->newest];
+}
+
+void allocs_count_bytes(const void *memory, size_t size, bool is_resized)
 {
     struct interp *interp = interp_if_any();
+    struct allocation *allocation;
     struct vmt_counts *counts;
     struct vmt_hit hit;
+    struct desk *desk;
 
     if (!interp || !VMT_WANTED(&interp->shared.counting, ALLOCS))
         return;
     poll_now_and_then(interp);
-    if ((counts = plain_counts(interp))) {
+    desk = desk_here(interp);
+    if (!desk->writer || desk->is_allocating)
+        return;
+    allocation = remember(desk, (struct allocation){memory, size, .is_resized = is_resized});
+    if ((counts = plain_counts(desk))) {
         counts->alloc.bytes += size;
         return;
     }
     hit = hit_of(interp);
-    hit_add(&hit, VMT_SLOT(alloc.bytes), size);
+    allocation->bytes_row = hit_add(&hit, VMT_SLOT(alloc.bytes), size);
+}
+
+/* An object is in the newest allocation, unless it comes from a freelist. */
+static inline struct allocation *allocation_of(struct desk *desk, const PyObject *object)
+{
+    struct allocation *newest = &desk->allocations[desk->newest];
+
+    if (newest->is_object || (uintptr_t)object - (uintptr_t)newest->memory >= newest->bytes)
+        return remember(desk, (struct allocation){(const char *)object, .is_object = true});
+    newest->is_object = true;
+    return newest;
 }
 
 /* It has no name yet. */
@@ -65,20 +87,46 @@ void allocs_count_object(PyObject *object, bool is_wanted)
 {
     bool is_class = PyType_Check(object), probed = vmt_raised(VMT_PROBE_ALLOC_OBJECT);
     struct interp *interp = is_class || probed || is_wanted ? interp_if_any() : NULL;
-    bool counted = interp && VMT_WANTED(&interp->shared.counting, ALLOCS);
-    struct vmt_counts *counts = counted && !probed ? plain_counts(interp) : NULL;
+    struct allocation *allocation;
+    struct desk *desk;
+    bool counted;
 
-    if (interp)
-        poll_now_and_then(interp);
-    if (interp && is_class)
+    if (!interp)
+        return;
+    poll_now_and_then(interp);
+    if (is_class)
         count_class(interp);
-    if (counts) {
-        counts->alloc.objects++;
-    } else if (counted || (interp && probed)) {
+    desk = desk_here(interp);
+    counted = desk->writer && VMT_WANTED(&interp->shared.counting, ALLOCS);
+    allocation = counted ? allocation_of(desk, object) : NULL;
+    /* CPython tells of a tuple, str or bytes again when it has resized it. */
+    if (desk->is_allocating || (allocation && allocation->is_resized))
+        return;
+    if (counted && !probed && plain_counts(desk)) {
+        desk->writer->counts->alloc.objects++;
+    } else if (counted || probed) {
         struct vmt_hit hit = hit_of(interp);
 
         hit.subject = (PyObject *)Py_TYPE(object);
-        hit_add(&hit, VMT_SLOT(alloc.objects), counted);
+        if (counted)
+            allocation->objects_row = hit_add(&hit, VMT_SLOT(alloc.objects), 1);
         hit_fire(&hit, VMT_PROBE_ALLOC_OBJECT);
     }
+}
+
+void allocs_take_back(struct desk *desk, const PyObject *object)
+{
+    struct allocation *allocation = &desk->allocations[desk->newest];
+
+    if (allocation->memory != (const char *)object)
+        allocation = &desk->allocations[!desk->newest];
+    if (allocation->memory != (const char *)object)
+        return;
+    desk->writer->counts->alloc.bytes -= allocation->bytes;
+    desk->writer->counts->alloc.objects -= allocation->is_object;
+    if (allocation->bytes_row)
+        *allocation->bytes_row -= allocation->bytes;
+    if (allocation->objects_row)
+        --*allocation->objects_row;
+    *allocation = (struct allocation){0};
 }

@@ -2,13 +2,10 @@
  * step of a task. Its definition is the whole process's. */
 #include "agent/contexts.h"
 
+#include "agent/replace.h"
 #include "agent/threads.h"
 
-static struct {
-    PyMethodDef *definition;
-    PyCFunction original;
-    unsigned users;
-} run;
+static struct replacement run;
 
 static int on_switch(unsigned event, PyObject *context)
 {
@@ -41,10 +38,9 @@ static void find_run(void)
     PyObject *dict = PyType_GetDict(&PyContext_Type);
     PyObject *method = dict ? PyDict_GetItemString(dict, "run") : NULL;
 
-    if (method && Py_IS_TYPE(method, &PyMethodDescr_Type)) {
+    if (method && Py_IS_TYPE(method, &PyMethodDescr_Type))
         run.definition = VMT_AS(PyMethodDescrObject, method)->d_method;
-        run.original = run.definition->ml_meth;
-    }
+    run.ours = _PyCFunction_CAST(run_in);
     Py_XDECREF(dict);
 }
 
@@ -52,9 +48,7 @@ static void stand_in(bool on)
 {
     if (!run.definition)
         find_run();
-    run.users += on ? 1 : -1;
-    if (run.definition)
-        VMT_PUBLISH(run.definition->ml_meth, run.users ? _PyCFunction_CAST(run_in) : run.original);
+    replace_add_users(&run, on ? 1 : -1);
 }
 
 static void set_watcher(struct interp *interp, bool on)

@@ -1,10 +1,12 @@
 #include "agent/events.h"
 
+#include "agent/allocs.h"
 #include "agent/hits.h"
 #include "agent/opcodes.h"
 #include "agent/origin.h"
 #include "agent/poll.h"
 #include "agent/stacks.h"
+#include "agent/supers.h"
 #include "agent/threads.h"
 
 #define POLL_EVERY 256 /* counts of one event */
@@ -46,24 +48,25 @@ static void describe(struct vmt_hit *hit, uint32_t event, PyObject *argument)
 }
 
 /* Returns the frame of an event in this code, unless an extension has fired it. */
-static inline const struct frame *follow_frame(const struct vmt_writer *writer, uint32_t event,
+static inline const struct frame *follow_frame(struct interp *interp,
+                                               const struct vmt_writer *writer, uint32_t event,
                                                const PyObject *code)
 {
     const struct frame *frame = frame_on_top();
 
     if (!frame || frame_code(frame) != code)
         return NULL;
-    if (writer && event & STARTS)
-        vmt_stacks_announce(writer, frame);
+    if (writer && event & (STARTS | ENDS))
+        stacks_follow(interp, writer, event, frame);
     return frame;
 }
 
 /* An exception can come before a frame's start, which then has not been announced. */
 static void find_frame(struct vmt_hit *hit, uint32_t event)
 {
-    hit->frame = follow_frame(desk_here(hit->interp)->writer, event, hit->code);
-    hit->is_announced =
-        stacks_are_announced(hit->interp) && frame_first_visible(hit->frame) == hit->frame;
+    hit->frame = follow_frame(hit->interp, desk_here(hit->interp)->writer, event, hit->code);
+    if (stacks_are_announced(hit->interp))
+        hit->announced = frame_first_visible(hit->frame ? hit->frame : frame_on_top());
 }
 
 /* The arguments are the code, an offset or for LINE a line, and then the event's own. */
@@ -261,7 +264,7 @@ static CALLBACK(count_by_stack)
 
     if (PyVectorcall_NARGS(nargsf) < 2 || !writer)
         return Py_None;
-    frame = follow_frame(writer, 1U << callback->event, args[0]);
+    frame = follow_frame(callback->interp, writer, 1U << callback->event, args[0]);
     return count_in_row(self, args, nargsf, writer, place_of(callback, args),
                         frame && writer->stacks ? stacks_known_call(writer, frame) : 0, false);
 }
@@ -269,10 +272,39 @@ static CALLBACK(count_by_stack)
 static CALLBACK(announce)
 {
     const struct callback *callback = (const void *)self;
+    struct interp *interp = callback->interp;
 
     if (PyVectorcall_NARGS(nargsf))
-        follow_frame(desk_here(callback->interp)->writer, STARTS, args[0]);
+        follow_frame(interp, desk_here(interp)->writer, 1U << callback->event, args[0]);
+    return interp->stacks.events & ~interp->tool.enabled ? poll_semaphores(interp) : Py_None;
+}
+
+static CALLBACK(ignore)
+{
+    (void)self;
     return Py_None;
+}
+
+/* Undoes the side effects of an event, and then counts it. */
+static CALLBACK(undo_effects)
+{
+    const struct callback *callback = (const void *)self;
+    struct interp *interp = callback->interp;
+    size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
+    uint32_t event = 1U << callback->event;
+
+    if (nargs > 1 && VMT_WANTED(&interp->shared.counting, ALLOCS)) {
+        allocs_take_back(desk_here(interp), args[1]);
+        if (nargs > 2 && event & HAVE_TARGETS)
+            allocs_take_back(desk_here(interp), args[2]);
+    }
+    if (nargs && interp->supers && event & SUPERS_EVENTS) {
+        PyObject *done = supers_note(interp, args[0]);
+
+        if (!(interp->tool.enabled & event))
+            return Py_NewRef(done);
+    }
+    return callback->then(self, args, nargsf, names);
 }
 
 static vectorcallfunc choose(const struct callback *callback)
@@ -281,8 +313,8 @@ static vectorcallfunc choose(const struct callback *callback)
     uint32_t wants = vmt_wants_mask(&interp->shared.counting), event = 1U << callback->event;
     bool shared = interp->desk.writer != NULL;
 
-    if (wants & VMT_WANT(BY_STACK) && event & STARTS & ~interp->shared.watched)
-        return announce;
+    if (!(interp->shared.watched & event) && !bears_on_origins(callback))
+        return wants & VMT_WANT(BY_STACK) && event & (STARTS | ENDS) ? announce : ignore;
     if (!(wants & event) || interp->shared.probed & event)
         return events_report;
     if (bears_on_origins(callback)) {
@@ -309,8 +341,12 @@ static vectorcallfunc choose(const struct callback *callback)
 
 void events_tune(struct callback *callback)
 {
-    const struct vmt_writer *writer = callback->interp->desk.writer;
+    const struct interp *interp = callback->interp;
+    const struct vmt_writer *writer = interp->desk.writer;
+    bool has_effects = VMT_WANTED(&interp->shared.counting, ALLOCS) ||
+                       (interp->supers && 1U << callback->event & SUPERS_EVENTS);
 
     callback->count = writer ? &writer->counts->probes[callback->event] : NULL;
-    callback->call = choose(callback);
+    callback->then = choose(callback);
+    callback->call = has_effects ? undo_effects : callback->then;
 }

@@ -48,12 +48,17 @@ static inline int frame_offset(const struct frame *frame)
     return PyUnstable_InterpreterFrame_GetLasti((struct _PyInterpreterFrame *)frame);
 }
 
-/* The calling thread's innermost, of any kind; or NULL. */
-static inline const struct frame *frame_on_top(void)
+/* The thread's innermost, of any kind; or NULL. */
+static inline const struct frame *frame_on_top_of(const PyThreadState *thread)
 {
-    const void *found = FRAME_FIELD(void *, PyThreadState_Get(), current_frame);
+    const void *found = FRAME_FIELD(void *, thread, current_frame);
 
     return frame_layout.is_312 ? *(const struct frame *const *)found : found;
+}
+
+static inline const struct frame *frame_on_top(void)
+{
+    return frame_on_top_of(PyThreadState_Get());
 }
 
 /* Skips, as a traceback does, CPython's own frames and those that have yet to start. */

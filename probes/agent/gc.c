@@ -2,7 +2,9 @@
 
 #include "agent/hits.h"
 #include "agent/poll.h"
+#include "agent/replace.h"
 #include "agent/threads.h"
+#include "python/host.h"
 
 static long item(PyObject *info, const char *key)
 {
@@ -33,13 +35,19 @@ static void end_collection(struct interp *interp, long generation, long collecte
         vmt_fire_gc_done(collected);
 }
 
+/* By identity: list.index() would run the __eq__ of the program's own callbacks. -1 if absent. */
+static Py_ssize_t index_in(PyObject *list, const PyObject *callback)
+{
+    Py_ssize_t index = list ? Py_SIZE(list) - 1 : -1;
+
+    while (index >= 0 && PyList_GetItem(list, index) != callback)
+        index--;
+    return index;
+}
+
 static bool has_callback(const struct interp *interp)
 {
-    for (Py_ssize_t i = 0; interp->gc.list && i < Py_SIZE(interp->gc.list); i++) {
-        if (PyList_GetItem(interp->gc.list, i) == interp->gc.callback)
-            return true;
-    }
-    return false;
+    return index_in(interp->gc.list, interp->gc.callback) >= 0;
 }
 
 /* A program can take our callback out of the list, and nothing tells us. So we keep one object,
@@ -54,7 +62,8 @@ static int traverse_witness(PyObject *witness, void *visit, void *context)
     return 0;
 }
 
-static PyObject *new_witness(void)
+/* One that has been frozen is traversed no more, and without a GIL it cannot be thawed. */
+static void renew_witness(struct interp *interp)
 {
     static PyType_Slot slots[] = {{Py_tp_traverse, traverse_witness}, {0}};
     static PyType_Spec spec = {
@@ -62,11 +71,33 @@ static PyObject *new_witness(void)
         .flags = Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
         .slots = slots,
     };
-    PyObject *type = PyType_FromSpec(&spec);
+    PyObject *old = interp->gc.witness;
+    PyObject *type = old ? Py_NewRef((PyObject *)Py_TYPE(old)) : PyType_FromSpec(&spec);
     PyObject *witness = type ? PyType_GenericAlloc((PyTypeObject *)type, 0) : NULL;
 
     Py_XDECREF(type);
-    return witness;
+    PyErr_Clear();
+    if (!witness)
+        return;
+    interp_stop_threads(interp);
+    interp->gc.witness = witness;
+    interp_resume_threads(interp);
+    Py_XDECREF(old);
+}
+
+static PyObject *freeze(PyObject *module, PyObject *unused);
+static struct replacement freezing = {"gc", "freeze", freeze};
+
+static PyObject *freeze(PyObject *module, PyObject *unused)
+{
+    PyObject *result = freezing.original(module, unused);
+    struct interp *interp = interp_here();
+
+    vmt_host_take_turn();
+    if (result && interp && interp->gc.list)
+        renew_witness(interp);
+    vmt_host_end_turn();
+    return result;
 }
 
 static void make_witness_young(const struct interp *interp)
@@ -114,29 +145,40 @@ static void add_callback(struct interp *interp)
 {
     PyObject *list;
 
-    if (!interp->gc.witness)
-        interp->gc.witness = new_witness();
+    renew_witness(interp);
     list = interp->gc.witness ? find_callbacks() : NULL;
     if (!interp->gc.callback)
         interp->gc.callback = list ? interp_new_callback(interp, on_collection, 0) : NULL;
     interp->gc.started_ns = 0;
     if (list && interp->gc.callback && PyList_Append(list, interp->gc.callback) == 0)
         interp->gc.list = Py_NewRef(list);
-    make_witness_young(interp);
     Py_XDECREF(list);
 }
 
-/* By identity: list.remove() would run the __eq__ of the program's own callbacks. */
+/* Takes itself out, and calls the callback that moves into its place, which CPython would skip. */
+static PyObject *leave_list(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *names)
+{
+    PyObject *list = find_callbacks(), *next = NULL, *result;
+    Py_ssize_t index = index_in(list, self);
+
+    if (index >= 0 && PySequence_DelItem(list, index) == 0)
+        next = PySequence_GetItem(list, index);
+    PyErr_Clear();
+    result = next ? PyObject_Vectorcall(next, args, nargsf, names) : Py_None;
+    Py_XDECREF(next);
+    Py_XDECREF(list);
+    return result;
+}
+
+/* A collection may be going through the list just now, so only its last entry can safely go. */
 static void remove_callback(struct interp *interp)
 {
-    for (Py_ssize_t i = interp->gc.list ? Py_SIZE(interp->gc.list) : 0; i-- > 0;) {
-        PyObject *callback = PySequence_GetItem(interp->gc.list, i);
+    Py_ssize_t index = index_in(interp->gc.list, interp->gc.callback);
 
-        if (callback == interp->gc.callback)
-            PySequence_DelItem(interp->gc.list, i);
-        Py_XDECREF(callback);
-        PyErr_Clear();
-    }
+    if (interp->gc.callback)
+        VMT_PUBLISH(((struct callback *)interp->gc.callback)->call, leave_list);
+    if (index >= 0 && index == Py_SIZE(interp->gc.list) - 1)
+        PySequence_DelItem(interp->gc.list, index);
     Py_CLEAR(interp->gc.list);
     Py_CLEAR(interp->gc.callback);
     if (interp->ended)
@@ -155,10 +197,13 @@ static bool is_taken_out(const struct interp *interp)
 
 bool gc_watch(struct interp *interp, bool on)
 {
+    bool was_on = interp->gc.list;
+
     if (!on || (interp->gc.list && is_taken_out(interp)))
         remove_callback(interp);
     if (on && !interp->gc.list)
         add_callback(interp);
+    replace_add_users(&freezing, (interp->gc.list != NULL) - was_on);
     PyErr_Clear();
     return !on || interp->gc.list;
 }

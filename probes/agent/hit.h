@@ -11,9 +11,9 @@ struct vmt_hit {
     struct interp *interp;
     struct desk *desk;
     const struct frame *frame; /* NULL if an extension has fired the event, or if none is needed */
-    bool is_announced;         /* see stacks.h */
-    PyObject *code;            /* a code object, anything like one from an extension, or NULL */
-    int offset;                /* in bytes, as sys.monitoring gives it */
+    const struct frame *announced; /* it and its callers have been: see stacks.h. Or NULL. */
+    PyObject *code;                /* a code object, anything like one from an extension, or NULL */
+    int offset;                    /* in bytes, as sys.monitoring gives it */
     int place; /* the offset of the instruction that has the line; or NO_PLACE, and then: */
     int line;
     /* The detail text is one of these two, if any. */

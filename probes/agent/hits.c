@@ -31,12 +31,13 @@ static uint32_t detail_of(const struct vmt_hit *hit)
     return (uint32_t)entry.answer;
 }
 
-void hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
+__u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
 {
     struct vmt_writer *writer = hit->desk->writer;
+    __u64 *row = NULL;
 
     if (!writer || !weight)
-        return;
+        return NULL;
     if (writer->row_wants) {
         struct vmt_row_key key = {
             .where = hit->code,
@@ -52,9 +53,11 @@ void hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
                         (hit->place == NO_PLACE ? 2L * hit->line + 1 : (long)hit->place);
         if (writer->row_wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject))
             key.detail = detail_of(hit);
-        vmt_rows_add(vmt_rows_count_of(writer, key, hit), weight);
+        row = vmt_rows_count_of(writer, key, hit);
+        vmt_rows_add(row, weight);
     }
     ((__u64 *)writer->counts)[slot] += weight;
+    return row;
 }
 
 static void fire_place(const struct vmt_hit *hit, vmt_place_probe *probe)
@@ -82,18 +85,14 @@ void hit_prepare(struct vmt_hit *hit)
 {
     if (VMT_WANTED(&hit->interp->shared.counting, BY_THREAD))
         stacks_learn_name(hit->interp);
-    hit->desk = desk_here(hit->interp);
+    hit_prepare_in_allocator(hit);
 }
 
-/* The frame may be about to be announced, so its note is dropped. No frame is announced while a
- * tracer's or a tool's Python code runs. */
 void hit_prepare_in_allocator(struct vmt_hit *hit)
 {
     hit->desk = desk_here(hit->interp);
-    hit->is_announced = hit->frame && hit->desk->writer && stacks_are_announced(hit->interp) &&
-                        !FRAME_FIELD(int, PyThreadState_Get(), tracing);
-    if (hit->is_announced)
-        vmt_stacks_announce(hit->desk->writer, hit->frame);
+    if (!hit->announced && hit->desk->writer && hit->desk->writer->row_wants & VMT_WANT(BY_STACK))
+        stacks_locate(hit);
 }
 
 void hit_fire(const struct vmt_hit *hit, enum vmt_probe probe)

@@ -12,7 +12,7 @@ void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted);
  * allocates nor blocks, so it learns no thread's name. */
 void hit_prepare(struct vmt_hit *hit);
 void hit_prepare_in_allocator(struct vmt_hit *hit);
-void hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight);
+__u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight); /* its row, or NULL */
 void hit_fire(const struct vmt_hit *hit, enum vmt_probe probe);
 
 #endif

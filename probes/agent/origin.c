@@ -5,6 +5,7 @@
 
 #include "agent/opcodes.h"
 #include "agent/threads.h"
+#include "runtime/ended.h"
 
 #define IMPORTLIB "<frozen importlib._bootstrap>"
 #define FRAME_OBJECT_BYTES 128 /* at most, before the frame that it can hold */
@@ -107,13 +108,11 @@ static bool is_thrown_into_by(PyFrameObject *frame, struct vmt_caller thrower)
 
 /* One that was not thrown into itself has ended a task, which a later turn of its loop may then
  * throw. */
-static bool ended_a_generator(struct interp *interp, PyFrameObject *frame,
-                              const PyTracebackObject *entry)
+static bool ended_a_generator(PyFrameObject *frame, const PyTracebackObject *entry)
 {
-    struct thread *thread = thread_here(interp);
     struct vmt_ending note;
 
-    return thread && vmt_ended_take(&thread->ended, entry->tb_frame, &note) &&
+    return vmt_ended_take(entry->tb_frame, &note) &&
            (vmt_same_caller(note.caller, identify(frame)) ||
             (is_at_yield(entry->tb_frame, entry->tb_lasti) &&
              is_thrown_into_by(frame, note.caller)));
@@ -121,8 +120,7 @@ static bool ended_a_generator(struct interp *interp, PyFrameObject *frame,
 
 /* A frame gets its f_back as it ends. The entries that Cython and other C code add are of frames
  * that never ran. */
-static bool ended_a_callee(struct interp *interp, PyFrameObject *frame,
-                           const PyTracebackObject *entry)
+static bool ended_a_callee(PyFrameObject *frame, const PyTracebackObject *entry)
 {
     while (entry->tb_next) {
         const PyFrameObject *callee;
@@ -135,7 +133,7 @@ static bool ended_a_callee(struct interp *interp, PyFrameObject *frame,
                    !has_returned(entry);
         if (is_running(entry->tb_frame))
             return false; /* that frame has caught it, and is still there */
-        if (ended_a_generator(interp, frame, entry))
+        if (ended_a_generator(frame, entry))
             return true;
     }
     return false;
@@ -183,8 +181,7 @@ bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
         opcode = current_opcode(frame);
         return opcode != opcodes_known.for_iter && opcode != opcodes_known.send;
     }
-    if ((was_noted || ended_a_callee(interp, frame, entry)) &&
-        !opcode_is_raise(code, entry->tb_lasti))
+    if ((was_noted || ended_a_callee(frame, entry)) && !opcode_is_raise(code, entry->tb_lasti))
         return false;
     return !is_being_handled(exception);
 }
@@ -198,19 +195,6 @@ static bool is_importlib(PyObject *code)
            PyUnicode_CompareWithASCIIString(file, IMPORTLIB) == 0;
 }
 
-static void note_generator(struct interp *interp, PyFrameObject *frame, PyObject *exception)
-{
-    const struct vmt_ending note = {
-        .generator = frame,
-        .caller = caller_of(frame),
-        .was_closed = Py_IS_TYPE(exception, (PyTypeObject *)PyExc_GeneratorExit),
-    };
-    struct thread *thread = thread_here(interp);
-
-    if (thread)
-        vmt_ended_add(&thread->ended, note);
-}
-
 /* Notes an exception whose traceback will not tell, because a handler has replaced it or importlib
  * is about to erase its own frames from it. */
 void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception)
@@ -222,7 +206,7 @@ void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *excepti
         !(frame = frame_of(code, exception)))
         return;
     if (VMT_AS(PyCodeObject, code)->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR))
-        note_generator(interp, frame, exception);
+        vmt_ended_add((struct vmt_ending){.generator = frame, .caller = caller_of(frame)});
     if ((entry_of(frame, exception) && !is_importlib(code)) || !(thread = thread_here(interp)))
         return;
     if (!thread->noted)

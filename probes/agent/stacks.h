@@ -1,7 +1,10 @@
 /* The thread and the call that a hit belongs to. See runtime/stacks.h.
  *
  * The events that start and resume a frame announce it. They are on whenever events or allocations
- * are counted by stack. What is rarer does without, and walks the whole stack each time. */
+ * are counted by stack. What is rarer walks the whole stack each time, until that proves costly.
+ *
+ * A tracer's own frames give no events, and nothing in them tells them from the program's. Where
+ * that proves costly, the events that end a frame are on too, and keep the thread's `innermost`. */
 #ifndef AGENT_STACKS_H
 #define AGENT_STACKS_H
 
@@ -9,6 +12,7 @@
 #include "runtime/stacks.h"
 
 #define STARTS (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(PY_THROW))
+#define ENDS (VMT_WANT(PY_RETURN) | VMT_WANT(PY_YIELD) | VMT_WANT(PY_UNWIND))
 
 static inline bool stacks_are_announced(const struct interp *interp)
 {
@@ -33,7 +37,7 @@ static inline uint32_t stacks_known_call(const struct vmt_writer *writer, const 
     if (call)
         return call;
     caller = frame_first_visible(frame->previous);
-    if (!caller || !(call = vmt_stacks_noted(writer, caller)) || frame_is_at_yield(caller))
+    if (!caller || !(call = vmt_stacks_noted(writer, caller)))
         return 0;
     call = (uint32_t)vmt_rows_answer(
         writer, vmt_stacks_key(stacks_describe(caller, frame_offset(caller)), call,
@@ -52,6 +56,16 @@ static inline struct vmt_row_key stacks_thread_key(void)
         .slot = VMT_ANSWER_THREAD,
     };
 }
+
+/* The events that must be on for the stacks of these events and of all else that is counted. */
+uint32_t stacks_events(struct interp *interp, uint32_t events);
+
+/* For one of STARTS or ENDS. */
+void stacks_follow(struct interp *interp, const struct vmt_writer *writer, uint32_t event,
+                   const struct frame *frame);
+
+/* Sets `announced` for a hit that is no event. */
+void stacks_locate(struct vmt_hit *hit);
 
 /* The context for the key of a hit's row. */
 uint32_t stacks_context(const struct vmt_hit *hit);

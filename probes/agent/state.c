@@ -65,6 +65,24 @@ void interp_resume_threads(const struct interp *interp)
         _PyEval_StartTheWorld(interp->python);
 }
 
+void interp_make_stale(struct interp *interp)
+{
+    interp->shared.seen[VMT_SEMAPHORE_SWITCHES] = UINT16_MAX;
+    interp->shared.raised = true;
+}
+
+bool interp_is_alone(const struct interp *interp)
+{
+    bool is;
+
+    if (!abi_is_free_threaded())
+        return true;
+    interp_stop_threads(interp);
+    is = !PyThreadState_Next(PyInterpreterState_ThreadHead(interp->python));
+    interp_resume_threads(interp);
+    return is;
+}
+
 static PyMemberDef callback_members[] = {
     {"__vectorcalloffset__", Py_T_PYSSIZET, offsetof(struct callback, call), Py_READONLY, NULL},
     {0},
@@ -93,7 +111,7 @@ PyObject *interp_new_callback(struct interp *interp, vectorcallfunc call, unsign
     callback = PyObject_New(struct callback, (PyTypeObject *)interp->callback_type);
     if (!callback)
         return NULL;
-    callback->call = call;
+    callback->call = callback->then = call;
     callback->count = NULL;
     callback->interp = interp;
     callback->event = event;

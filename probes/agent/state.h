@@ -7,7 +7,6 @@
 #include <vmtally/doorbell.h>
 
 #include "Python.h"
-#include "runtime/ended.h"
 #include "runtime/sync.h"
 
 #define EVENT_COUNT VMT_PROBE_EXCEPTION_ORIGIN
@@ -17,7 +16,8 @@
 struct callback {
     PyObject ob_base;
     vectorcallfunc call;
-    __u64 *count; /* its event's slot, when all threads share a writer */
+    vectorcallfunc then; /* what `call` goes on to, if it only prepares */
+    __u64 *count;        /* its event's slot, when all threads share a writer */
     struct interp *interp;
     unsigned event;
 };
@@ -26,6 +26,15 @@ struct callback {
 struct desk {
     struct vmt_writer *writer; /* NULL while nothing is counted */
     struct _vmtally_lines *lines;
+    /* For allocs.c: the last two, and what each has added to. */
+    struct allocation {
+        const char *memory;
+        size_t bytes;
+        __u64 *bytes_row, *objects_row;
+        bool is_resized, is_object;
+    } allocations[2];
+    bool newest;        /* an index among those */
+    bool is_allocating; /* for the agent itself */
 };
 
 /* One system thread in one interpreter. */
@@ -40,8 +49,8 @@ struct thread {
     int64_t loads_ns;         /* see vmt_own_time() */
     /* See origin.c. These objects may be gone, and are only compared. */
     const void *noted, *noted_type;
-    struct vmt_ended ended;
-    uint64_t hits; /* these two are for stacks_learn_name() */
+    const struct frame *innermost; /* see stacks.h */
+    uint64_t hits;                 /* these two are for stacks_learn_name() */
     char name[512];
     pthread_t owner;
     bool left_behind;       /* by a fork */
@@ -55,6 +64,7 @@ enum wrap {
     WRAP_EXECVE,
     WRAP_START_NEW,
     WRAP_START_JOINABLE,
+    WRAP_USE_TOOL,
     WRAP_SET_EVENTS,
     WRAP_REGISTER_CALLBACK,
     WRAP_CLEAR_TOOL,
@@ -70,6 +80,7 @@ struct interp {
     struct vmt_door *door;
     bool sync_requested;
     bool watches_forks;
+    bool has_regions; /* the program has entered one */
     bool ended;
 
     /* Threads share a desk under the GIL. Without one, or in regions, each has its own. */
@@ -79,13 +90,15 @@ struct interp {
     unsigned notes; /* threads that have `noted` */
 
     PyObject *callback_type;
-    struct {
+    struct tool {
         int id;
         uint32_t registered; /* a mask of events, as is the next */
         uint32_t enabled;
+        bool is_asking;    /* for an id, so that call is not the program's */
         bool is_disturbed; /* by the program, so those two may be untrue */
         PyObject *callbacks[EVENT_COUNT];
     } tool;
+    struct supers *supers; /* NULL unless supers.c is keeping its list */
     struct {
         int function_watcher;
         int dict_watcher;
@@ -98,6 +111,10 @@ struct interp {
         PyObject *witness;
         int64_t started_ns;
     } gc;
+    struct {
+        uint32_t events; /* those that have turned out to be worth their cost: see stacks.h */
+        int64_t due_ns;
+    } stacks;
     PyObject *loader; /* see loads.c */
     struct {
         bool on;
@@ -122,6 +139,12 @@ void interp_release(struct interp *interp);
  * given up a GIL. So no thread may call CPython in a way that can block while it holds a writer. */
 void interp_stop_threads(const struct interp *interp);
 void interp_resume_threads(const struct interp *interp);
+
+/* Makes the next poll or sync act, although no tracer has come or gone. */
+void interp_make_stale(struct interp *interp);
+
+/* Whether no other thread of the interpreter can run while the caller does. */
+bool interp_is_alone(const struct interp *interp);
 
 /* NULL, with an exception, without memory. */
 PyObject *interp_new_callback(struct interp *interp, vectorcallfunc call, unsigned event);

@@ -16,6 +16,7 @@ static uint64_t newest;
 static void equip(struct desk *desk, const struct vmt_interpreter *counting)
 {
     vmt_lines_forget(&desk->lines);
+    memset(desk->allocations, 0, sizeof(desk->allocations));
     vmt_equip(&desk->writer, counting);
 }
 
@@ -147,6 +148,7 @@ struct thread *threads_bind(struct interp *interp)
         const struct vmt_thread self = identify(interp, thread);
 
         thread->generation = interp->generation;
+        thread->innermost = NULL;
         if (interp->per_thread && !thread->desk.writer)
             equip(&thread->desk, &interp->shared);
         if (thread->desk.writer && VMT_WANTED(&interp->shared.counting, REGIONS))
@@ -249,6 +251,16 @@ bool vmt_host_lock_regions(void)
 {
     struct interp *interp = interp_here();
 
+    /* A collector that comes later must know which threads were started in a region. */
+    if (interp && !interp->has_regions) {
+        vmt_host_take_turn();
+        interp->has_regions = true;
+        if (!VMT_WANTED(&interp->shared.counting, REGIONS)) {
+            interp_make_stale(interp);
+            vmt_host_sync();
+        }
+        vmt_host_end_turn();
+    }
     if (interp) {
         pthread_mutex_lock(&mutex);
         follow_context(interp, find_or_add(interp), true);

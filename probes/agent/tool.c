@@ -2,8 +2,10 @@
 
 #include "agent/abi.h"
 #include "agent/events.h"
+#include "agent/jit.h"
 #include "agent/opcodes.h"
 #include "agent/stacks.h"
+#include "agent/supers.h"
 
 #define NAME "vmtally"
 #define ABOUT_CALLS (VMT_WANT(CALL) | VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
@@ -54,15 +56,20 @@ static enum holder holder_of(int id)
     return holder;
 }
 
-static bool use_id(int id)
+static bool use_id(struct interp *interp, int id)
 {
-    return succeeded(PyObject_CallMethod(monitoring(), "use_tool_id", "is", id, NAME));
+    PyObject *result;
+
+    interp->tool.is_asking = true;
+    result = PyObject_CallMethod(monitoring(), "use_tool_id", "is", id, NAME);
+    interp->tool.is_asking = false;
+    return succeeded(result);
 }
 
 static bool take_id(struct interp *interp)
 {
     for (size_t i = 0; interp->tool.id == NO_ID && i < sizeof(ids) / sizeof(*ids); i++) {
-        if (use_id(ids[i]))
+        if (use_id(interp, ids[i]))
             interp->tool.id = ids[i];
     }
     return interp->tool.id != NO_ID;
@@ -126,22 +133,45 @@ static bool register_all(struct interp *interp, uint32_t events, bool on)
     return whole;
 }
 
-/* sys.monitoring takes the events of a call only together. Without PY_START, it drops the LINE of a
- * body that is on its `def` line once the function is warm. */
+static bool set_events(int id, uint32_t events)
+{
+    long mask = their_mask(events);
+
+    return (mask || !events) &&
+           succeeded(PyObject_CallMethod(monitoring(), "set_events", "il", id, mask));
+}
+
+/* CPython brings code up to date when it next runs, or when its own events change. */
+static bool update_code(struct interp *interp, PyObject *code)
+{
+    long any = their_mask(VMT_WANT(PY_YIELD));
+
+    return succeeded(PyObject_CallMethod(monitoring(), "set_local_events", "iOl", interp->tool.id,
+                                         code, any)) &&
+           succeeded(PyObject_CallMethod(monitoring(), "set_local_events", "iOi", interp->tool.id,
+                                         code, 0));
+}
+
+/* It runs no Python code. sys.monitoring takes the events of a call only together. Without
+ * PY_START, it drops the LINE of a body that is on its `def` line once the function is warm. */
 static bool enable(struct interp *interp, uint32_t events)
 {
-    long mask;
-
     events |= events & ABOUT_CALLS & ~VMT_WANT(CALL) ? ABOUT_CALLS : 0;
     events |= events & VMT_WANT(LINE) ? VMT_WANT(PY_START) : 0;
     if (events == interp->tool.enabled)
         return true;
-    mask = their_mask(events);
-    if ((events && !mask) ||
-        !succeeded(PyObject_CallMethod(monitoring(), "set_events", "il", interp->tool.id, mask)))
+    if (interp->supers)
+        supers_end(interp, set_events(interp->tool.id, 0) ? update_code : NULL);
+    if (!set_events(interp->tool.id, events | (supers_begin(interp, events) ? SUPERS_EVENTS : 0)))
         return false;
     interp->tool.enabled = events;
     return true;
+}
+
+/* The callbacks that these events need. */
+static uint32_t callbacks_for(uint32_t events)
+{
+    return events | (supers_are_harmed(events) ? SUPERS_EVENTS : 0);
 }
 
 static void give_up_id(struct interp *interp)
@@ -170,8 +200,9 @@ static bool has_id(struct interp *interp)
     if (holder == US && !interp->tool.is_disturbed)
         return true;
     tool_note_disturbance(interp);
-    if (holder == US || (holder == NOBODY && use_id(interp->tool.id)))
+    if (holder == US || (holder == NOBODY && use_id(interp, interp->tool.id)))
         give_up_id(interp);
+    supers_end(interp, NULL);
     interp->tool.id = NO_ID;
     interp->tool.is_disturbed = false;
     interp->tool.registered = interp->tool.enabled = 0;
@@ -183,25 +214,77 @@ bool tool_is_possible(struct interp *interp)
     return has_id(interp) || holder_of(ids[0]) == NOBODY || holder_of(ids[1]) == NOBODY;
 }
 
-bool tool_listen(struct interp *interp, uint32_t watched)
+static bool listen_for(struct interp *interp, uint32_t events)
 {
-    const struct vmt_wants *counting = &interp->shared.counting;
-    uint32_t events = watched & VMT_WANTS_EVENTS;
     bool whole;
 
-    if (watched & VMT_WANT(EXCEPTION_ORIGIN))
-        events |= VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND);
-    if ((events || VMT_WANTED(counting, ALLOCS)) && VMT_WANTED(counting, BY_STACK))
-        events |= STARTS;
     if (!has_id(interp) && (!events || !take_id(interp)))
         return !events;
     opcodes_learn();
-    whole = register_all(interp, events, true);
+    whole = register_all(interp, callbacks_for(events), true);
     whole &= enable(interp, events);
-    register_all(interp, ~events, false);
+    register_all(interp, ~callbacks_for(events), false);
     if (!events)
         give_up_id(interp);
     return whole;
+}
+
+static void lose_places(const struct interp *interp)
+{
+    if (VMT_WANTED(&interp->shared.counting, ALLOCS) && jit_events(interp))
+        vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(ALLOCS)));
+}
+
+bool tool_listen(struct interp *interp, uint32_t watched)
+{
+    uint32_t events = watched & VMT_WANTS_EVENTS;
+
+    if (watched & VMT_WANT(EXCEPTION_ORIGIN))
+        events |= VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND);
+    events |= stacks_events(interp, events);
+    if (listen_for(interp, events | jit_events(interp)))
+        return true;
+    lose_places(interp);
+    return false;
+}
+
+/* Registering can run audit hooks, and so other threads. Those must find the events on under
+ * exactly one id, so it comes first, and the old callbacks go last. */
+static bool move_to_other_id(struct interp *interp)
+{
+    struct tool *tool = &interp->tool;
+    const struct tool old = *tool;
+    int id = ids[old.id == ids[0]];
+    bool whole;
+
+    if (!use_id(interp, id))
+        return false;
+    tool->id = id;
+    tool->registered = 0;
+    whole = register_all(interp, old.registered, true);
+    tool->id = old.id;
+    whole &= enable(interp, 0);
+    tool->id = id;
+    whole &= enable(interp, old.enabled);
+    tool->id = old.id;
+    tool->registered = old.registered;
+    register_all(interp, VMT_WANTS_EVENTS, false);
+    succeeded(PyObject_CallMethod(monitoring(), "free_tool_id", "i", old.id));
+    tool->id = id;
+    tool->registered = old.registered;
+    return whole && interp_is_alone(interp);
+}
+
+void tool_give_way(struct interp *interp, long id)
+{
+    if (id != interp->tool.id || !has_id(interp) || move_to_other_id(interp))
+        return;
+    if (id == interp->tool.id) {
+        give_up_id(interp);
+        lose_places(interp);
+    }
+    if (interp->shared.asked)
+        vmt_block_note_disturbance(VMT_WANTS_OF(interp->shared.watched));
 }
 
 void tool_tune(const struct interp *interp)
@@ -214,6 +297,7 @@ void tool_tune(const struct interp *interp)
 
 void tool_forget(struct interp *interp)
 {
+    supers_end(interp, NULL);
     for (unsigned event = 0; event < EVENT_COUNT; event++) {
         struct callback *callback = (struct callback *)interp->tool.callbacks[event];
 

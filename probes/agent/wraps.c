@@ -7,6 +7,7 @@
 #include "agent/door.h"
 #include "agent/threads.h"
 #include "agent/tool.h"
+#include "python/host.h"
 #include "python/startup.h"
 
 static struct {
@@ -90,6 +91,25 @@ static PyObject *change_through(enum wrap wrap, PyObject *function, PARAMETERS)
     return result;
 }
 
+static PyObject *use_through(enum wrap wrap, PyObject *function, PARAMETERS)
+{
+    struct interp *interp = interp_here();
+    PyObject *result;
+    int overflow;
+
+    if (!interp || !PyVectorcall_NARGS(nargsf) || !PyLong_Check(args[0]))
+        return call_original(wrap, function, ARGUMENTS);
+    vmt_host_take_turn();
+    if (interp->tool.id != NO_ID && !interp->tool.is_asking) {
+        wraps_watch_tools(interp, false);
+        tool_give_way(interp, PyLong_AsLongAndOverflow(args[0], &overflow));
+        wraps_watch_tools(interp, interp->tool.id != NO_ID);
+    }
+    result = call_original(wrap, function, ARGUMENTS);
+    vmt_host_end_turn();
+    return result;
+}
+
 #define WRAPPER(name, through, wrap)                                                               \
     static PyObject *name(PyObject *function, PARAMETERS)                                          \
     {                                                                                              \
@@ -100,6 +120,7 @@ WRAPPER(on_execv, leave_through, WRAP_EXECV)
 WRAPPER(on_execve, leave_through, WRAP_EXECVE)
 WRAPPER(on_start_new, start_through, WRAP_START_NEW)
 WRAPPER(on_start_joinable, start_through, WRAP_START_JOINABLE)
+WRAPPER(on_use_tool, use_through, WRAP_USE_TOOL)
 WRAPPER(on_set_events, change_through, WRAP_SET_EVENTS)
 WRAPPER(on_register_callback, change_through, WRAP_REGISTER_CALLBACK)
 WRAPPER(on_clear_tool, change_through, WRAP_CLEAR_TOOL)
@@ -115,6 +136,7 @@ static const struct {
     [WRAP_EXECVE] = {"posix", "execve", on_execve},
     [WRAP_START_NEW] = {"_thread", "start_new_thread", on_start_new},
     [WRAP_START_JOINABLE] = {"_thread", "start_joinable_thread", on_start_joinable},
+    [WRAP_USE_TOOL] = {NULL, "use_tool_id", on_use_tool},
     [WRAP_SET_EVENTS] = {NULL, "set_events", on_set_events},
     [WRAP_REGISTER_CALLBACK] = {NULL, "register_callback", on_register_callback},
     [WRAP_CLEAR_TOOL] = {NULL, "clear_tool_id", on_clear_tool},
@@ -169,10 +191,14 @@ static void set_range(struct interp *interp, enum wrap first, enum wrap last, bo
 void wraps_set(struct interp *interp, bool exits, bool threads)
 {
     set_range(interp, WRAP_EXIT, WRAP_EXECVE, exits);
-    set_range(interp, WRAP_START_NEW, WRAP_START_JOINABLE, threads);
+    set_range(interp, WRAP_START_NEW, WRAP_START_JOINABLE,
+              threads || (interp->has_regions && !interp->ended));
 }
 
+/* The first stays while we change our tool, so that another thread's request waits its turn. */
 void wraps_watch_tools(struct interp *interp, bool on)
 {
+    set_range(interp, WRAP_USE_TOOL, WRAP_USE_TOOL,
+              on || (!interp->ended && (interp->shared.asked || interp->shared.watched)));
     set_range(interp, WRAP_SET_EVENTS, WRAP_FREE_TOOL, on);
 }

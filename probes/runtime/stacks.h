@@ -26,7 +26,8 @@ struct vmt_note {
 
 struct vmt_stacks {
     struct vmt_note notes[VMT_NOTES];
-    struct vmt_step { /* one frame of a walk */
+    const void *throw_target; /* for the agent: see its stacks.c */
+    struct vmt_step {         /* one frame of a walk */
         const void *frame;
         uint32_t function;
         int32_t line;

@@ -176,7 +176,7 @@ count_for_caller(PyThreadState *tstate, _PyInterpreterFrame *frame, int opcode)
     if (caller == NULL) {
         count_slowly(tstate, NULL, NULL, opcode);
     }
-    else if (_PyVmtally_IsAnnounced(caller)) {
+    else if (!_PyVmtally_IsAtYield(caller)) {
         count_in(tstate, caller, caller->instr_ptr, opcode);
     }
     else {

@@ -39,7 +39,7 @@ _PyVmtally_ContextOf(const Hit *hit)
     uint32_t call = 0;
     if (hit->frame != NULL && writer->stacks != NULL) {
         // Only a hit from C code can be in a frame that is not running.
-        if (!_PyVmtally_IsAnnounced(hit->frame)) {
+        if (_PyVmtally_IsAtYield(hit->frame)) {
             vmt_stacks_announce(writer, hit->frame);
         }
         call = _PyVmtally_KnownCall(writer, hit->frame);
@@ -111,7 +111,7 @@ vmt_host_frame(const Hit *hit)
         return (struct vmt_frame){0};
     }
     return (struct vmt_frame){
-        .address = _PyVmtally_IsAnnounced(hit->frame) ? hit->frame : NULL,
+        .address = hit->frame,
         .where = hit->where,
         .version = ((PyCodeObject *)hit->code)->co_version,
     };

@@ -33,8 +33,6 @@ entry_of(_PyInterpreterFrame *frame, PyObject *exception)
     return is_its ? entry : NULL;
 }
 
-static _Thread_local struct vmt_ended ended;
-
 // A caller is known by its frame object, or in a note by its frame and call.
 static inline bool
 is_caller(const _PyInterpreterFrame *frame, struct vmt_caller caller)
@@ -66,7 +64,7 @@ static bool
 ended_a_generator(_PyInterpreterFrame *frame, const PyFrameObject *callee)
 {
     struct vmt_ending note;
-    return vmt_ended_take(&ended, callee, &note) &&
+    return vmt_ended_take(callee, &note) &&
            (is_caller(frame, note.caller) ||
             (note.was_thrown_into && is_thrown_into_by(frame, note.caller)));
 }
@@ -131,8 +129,7 @@ _PyVmtally_StartsHere(PyThreadState *tstate, _PyInterpreterFrame *frame,
 }
 
 static void
-note_generator(_PyInterpreterFrame *frame, PyObject *exception,
-               const PyTracebackObject *entry)
+note_generator(_PyInterpreterFrame *frame, const PyTracebackObject *entry)
 {
     const _PyInterpreterFrame *caller =
         _PyFrame_GetFirstComplete(frame->previous);
@@ -145,10 +142,8 @@ note_generator(_PyInterpreterFrame *frame, PyObject *exception,
         .was_thrown_into =
             raised_at < (size_t)Py_SIZE(code) &&
             _PyVmtally_IsResume(_PyCode_CODE(code)[raised_at].op.code),
-        .was_closed =
-            Py_IS_TYPE(exception, (PyTypeObject *)PyExc_GeneratorExit),
     };
-    vmt_ended_add(&ended, note);
+    vmt_ended_add(note);
 }
 
 // Notes an exception whose traceback will not tell, because a handler has
@@ -160,7 +155,7 @@ _PyVmtally_NoteUnwind(PyThreadState *tstate, _PyInterpreterFrame *frame,
     PyObject *importlib = tstate->interp->imports.importlib;
     const PyTracebackObject *entry = entry_of(frame, exception);
     if (entry != NULL && frame->owner == FRAME_OWNED_BY_GENERATOR) {
-        note_generator(frame, exception, entry);
+        note_generator(frame, entry);
     }
     if (entry == NULL ||
         (importlib && frame->f_globals == _PyModule_GetDict(importlib))) {

@@ -1,6 +1,7 @@
 // From a frame to its call. See runtime/stacks.h.
 //
-// A stub before each RESUME announces the frames, and so does throw().
+// A stub before each RESUME announces the frames, and so does throw(), for
+// each generator that it passes through or resumes.
 #ifndef VMTALLY_VM_STACKS_H
 #define VMTALLY_VM_STACKS_H
 
@@ -17,13 +18,13 @@ _PyVmtally_IsResume(int opcode)
            opcode == INSTRUMENTED_RESUME;
 }
 
-// While throw() passes through a generator to what it awaits, the generator is
-// among the callers, although it has not resumed.
+// Whether it is a generator that is about to resume, or that throw() is
+// passing through.
 static inline bool
-_PyVmtally_IsAnnounced(const _PyInterpreterFrame *frame)
+_PyVmtally_IsAtYield(const _PyInterpreterFrame *frame)
 {
-    return frame->owner != FRAME_OWNED_BY_GENERATOR ||
-           !_PyVmtally_IsResume(frame->instr_ptr->op.code);
+    return frame->owner == FRAME_OWNED_BY_GENERATOR &&
+           _PyVmtally_IsResume(frame->instr_ptr->op.code);
 }
 
 // Gives the cache's key for a frame's call, if its caller has a note. This and
@@ -34,8 +35,7 @@ _PyVmtally_KeyOfCall(const struct vmt_writer *writer,
 {
     _PyInterpreterFrame *caller = _PyFrame_GetFirstComplete(frame->previous);
     const struct vmt_note *note = vmt_stacks_note(writer, caller);
-    if (caller == NULL || note->frame != caller ||
-        !_PyVmtally_IsAnnounced(caller)) {
+    if (caller == NULL || note->frame != caller) {
         return false;
     }
     struct vmt_frame from = {caller, caller->instr_ptr,

@@ -128,7 +128,8 @@ def hooks():
         "gc": len(gc.callbacks),
         "objects": [memory(thing) for thing in (
             vars(object)["__class__"], vars(type)["__bases__"], os._exit, os.execve,
-            _thread.start_new_thread, sys.monitoring.set_events, sys.monitoring.free_tool_id)],
+            _thread.start_new_thread, sys.monitoring.set_events, sys.monitoring.free_tool_id,
+            sys.monitoring.use_tool_id)],
         "watchers": [free_watchers("Dict"), free_watchers("Function")],
         "allocators": [allocator(1), allocator(2)],
         "tracer": returned("PyRefTracer_GetTracer", ctypes.byref(ctypes.c_void_p())),

@@ -18,6 +18,9 @@ CHANGES = [
     "sys.monitoring.register_callback(4, sys.monitoring.events.PY_START, None)",
     "gc.collect(), gc.callbacks.clear(), gc.collect(0)",
     "kept := gc.callbacks.pop(), gc.collect(0), gc.callbacks.append(kept)",
+    "gc.freeze(), gc.callbacks.clear(), gc.collect(), gc.unfreeze()",
+    "[sys.monitoring.use_tool_id(tool, 'own') for tool in (4, 3)], ticks(1), "
+    "[sys.monitoring.free_tool_id(tool) for tool in (4, 3)]",
 ]
 
 
@@ -48,6 +51,32 @@ gc.callbacks[:] = [gc.callbacks.pop()]
 gc.callbacks = []
 gc.collect(), gc.get_referrers(gc)
 """)))
+
+
+def test_a_program_that_asks_for_our_tool_id_gets_it(python, guest, attach):
+    target = guest(python)
+    before = target.do("hooks()")
+    collector = attach("-p", target.pid, *COUNTING)
+    target.do("ticks(3), globals().update(own=sys.monitoring, seen=[])")
+    target.do("own.use_tool_id(4, 'own'), ticks(20), own.set_events(4, own.events.PY_START), "
+              "own.register_callback(4, own.events.PY_START, lambda code, _: seen.append(code))")
+    target.do("ticks(100), own.set_events(4, 0)")
+    assert ticks_in(collector.stop()) == 123
+    assert target.do("seen.count(tick.__code__), own.get_tool(4)") == [100, "own"]
+    target.do("own.free_tool_id(4)")
+    assert target.do("hooks()") == before
+
+
+def test_leaving_in_the_middle_of_a_collection_skips_no_callback(python):
+    assert run(python, "-c", """if True:
+        import gc, vmtally
+        gc.disable()
+        seen = []
+        vmtally.start("gc")
+        gc.callbacks += [lambda *_: vmtally.stop(), lambda phase, _: seen.append(phase)]
+        gc.collect(), gc.collect()
+        print(*seen, len(gc.callbacks))
+    """).stdout == "start stop start stop 2\n"
 
 
 @pytest.mark.parametrize("lane", [(), ("--per-event",)], ids=str)

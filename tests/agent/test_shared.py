@@ -7,7 +7,9 @@ import workloads
 from support.stock import VERSIONS
 from vm import test_stacks as stacks
 from vm.references import ALL_EVENTS, EVENTS, EXCEPTION_EVENTS, LANES
-from vm.test_allocs import (test_bytes_equal_tracemallocs_and_each_works_beside_the_other,
+from vm.test_allocs import (test_a_resized_object_is_not_new,
+                            test_a_tracers_stacks_deep_in_a_program,
+                            test_bytes_equal_tracemallocs_and_each_works_beside_the_other,
                             test_objects_by_line_and_type_with_those_from_freelists,
                             test_stacks_through_generators_and_a_tracers_own_frames,
                             test_threads_lose_nothing)
@@ -38,7 +40,8 @@ from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_par
                             test_frames_that_were_running_at_the_attach_and_after_a_detach,
                             test_past_the_depth_limit_the_middle_is_left_out,
                             test_threads_have_their_ids_and_names)
-from vm.test_thread_regions import by_region, test_a_chain_of_threads
+from vm.test_thread_regions import (by_region, test_a_chain_of_threads,
+                                    test_a_thread_that_was_started_before_the_attach)
 
 pytestmark = pytest.mark.bpf
 

@@ -89,3 +89,41 @@ def test_a_traced_line_of_a_long_function_costs_no_more(words, statement, valgri
 def test_a_call_among_many_hot_functions_costs_no_more(by, valgrind, python, script, tmp_path):
     few, many = costs(count(valgrind, python, "events", by, script(MANY_FUNCTIONS)), tmp_path)
     assert many < 1.2 * few
+
+
+DEEP = MEASURE + """
+    import vmtally
+    class Thing: pass
+    def tracer(frame, event, _):
+        return [frame.f_lineno] and tracer
+    def leaf(): Thing().__class__ = Thing
+    def calls(times):
+        for _ in range(times): leaf()
+    def down(depth):
+        if depth: return down(depth - 1)
+        calls(100)
+        measure(100, calls, 100)
+    def delegate(depth):
+        yield from delegate(depth - 1) if depth else [1]
+    def cancel(depth):
+        next(generator := delegate(depth))
+        try: generator.throw(KeyError)
+        except KeyError: pass
+    def cancel_and_measure(depth):
+        cancel(depth)
+        measure(depth, cancel, depth)
+    for selected, trace, case in (("rare", None, down), ("allocs", tracer, down),
+                                  ("exceptions,allocs", None, cancel_and_measure)):
+        vmtally.start(selected)
+        sys.settrace(trace)
+        case(600), case(50), case(600)
+        vmtally.stop()
+"""
+
+
+def test_a_hit_deep_in_the_stack_costs_no_more(valgrind, python, script, tmp_path):
+    """A rare event, what a tracer allocates, and each generator that throw() passes through."""
+    measured = costs(run(*valgrind, python, "-Xvmtally=regions", "-Xvmtally_by=stack",
+                         script(DEEP)), tmp_path)
+    growth = [deep / shallow for shallow, deep in zip(measured[1::3], measured[2::3])]
+    assert len(growth) == 3 and max(growth) < 1.3, growth

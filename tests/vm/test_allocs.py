@@ -1,11 +1,13 @@
 """New objects and allocated bytes, against arithmetic and tracemalloc."""
 
 import json
+from collections import Counter
 
 import pytest
 
 from support.collector import stat
 from support.process import run_json
+from vm.stacks import stack_rows
 
 pytestmark = pytest.mark.bpf
 
@@ -104,6 +106,36 @@ def test_stacks_through_generators_and_a_tracers_own_frames(python, script):
         "<module> traced tracer make": 7}
 
 
+def test_a_tracers_stacks_deep_in_a_program(python, script):
+    """The tracer's frames lie where the program's have just been, and run the same code."""
+    program = script("""
+        import sys
+        def make(depth): return make(depth - 1) if depth else bytes(100_000)
+        def tracer(frame, event, _):
+            if frame.f_code.co_name in ("first", "second") and event != "line": make(3)
+            return tracer
+        def first(): make(3)
+        def second(): yield make(3); make(3); raise KeyError
+        def down(depth):
+            if depth: return down(depth - 1)
+            for _ in range(300):
+                first(); make(5)
+                try: list(second())
+                except KeyError: pass
+        sys.settrace(tracer)
+        down(800)
+        sys.settrace(None)
+    """)
+    sizes = Counter()
+    for stack, size in stack_rows(count(python, program, "stack"), "alloc.bytes").items():
+        names = [name for name, _ in stack]
+        if names[-1] == "make" and size > 10_000_000 and names.count("down") == 801:
+            sizes[" ".join(names[802:])] += size
+    assert {names: size // 100_000 // 300 for names, size in sizes.items()} == {
+        "make " * 5 + "make": 1, "first make make make make": 1, "second make make make make": 2,
+        "first tracer make make make make": 2, "second tracer make make make make": 5}
+
+
 def test_threads_lose_nothing(python, script):
     program = script("""
         import itertools, threading
@@ -121,8 +153,17 @@ def test_threads_lose_nothing(python, script):
 
 def test_a_resized_object_is_not_new(python, script):
     program = script("""
-        for _ in range(1000):
-            tuple(x for x in range(200))
+        def work(file, letter):
+            for _ in range(1000):
+                tuple(x for x in range(200))
+                text = letter * 50; text += letter
+                os.pread(file, 5000, 0)
+        import os
+        work(os.open(__file__, os.O_RDONLY), "x")
     """)
-    objects = at(count(python, program), "alloc.objects", program, "line", "detail")
-    assert objects[2, "tuple"] == 1000
+    result = count(python, program)
+    if "alloc.objects" not in result["unavailable"]:
+        objects = at(result, "alloc.objects", program, "line", "detail")
+        assert (objects[3, "tuple"], objects[5, "bytes"]) == (1000, 1000)
+        assert 1000 <= objects[4, "str"] < 1010  # it is copied until the line has specialized
+    assert at(result, "alloc.bytes", program, "line")[3] > 1000 * 200 * 8

@@ -19,6 +19,7 @@ ORIGINS = {
     "swallowed_and_then_another_at_its_address": 2,
     "finalizer_that_raises_while_c_unwinds": 2,
     "from_a_generator_while_many_are_closed": 1,
+    "from_a_generator_while_many_fail": 1,
     "named_while_it_is_handled": 1,
     "stripped_of_its_traceback": 1,
     "through_a_context_manager": 1,

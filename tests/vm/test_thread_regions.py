@@ -87,3 +87,19 @@ def test_the_nearest_ancestors_region_wins(by_region):
             entered.set()
             thread.join()
     """) == {"child's": 1000}
+
+
+def test_a_thread_that_was_started_before_the_attach(python, script, spawn, attach):
+    child = spawn(python, script(HELPERS + """
+    from support.guest import pause
+    go = threading.Event()
+    with vmtally.region("outer"):
+        thread = start(lambda: (go.wait(), events(1000)))
+        pause()
+        go.set(), thread.join()
+        pause()
+    """))
+    child.paused()
+    collector = attach("-p", child.pid, "-e", "set_class", "--by", "region")
+    child.step()
+    assert collector.stop().rows("rare.set_class", "region") == {"outer": 1000}

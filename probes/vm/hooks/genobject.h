@@ -1,4 +1,15 @@
-// Included by Objects/genobject.c. Later releases close a suspended generator
+// Included by Objects/genobject.c.
+#include "vm/stacks.h"
+
+// While throw() passes through a generator to what it awaits, the generator is
+// among the callers, although it has not resumed.
+static inline void
+vmtally_throw_passes(PyThreadState *tstate, _PyInterpreterFrame *frame)
+{
+    vmt_stacks_announce(VMTALLY_THREAD(tstate)->writer, frame);
+}
+
+// Later releases close a suspended generator
 // without running it only if no tool listens for PY_UNWIND. We count as one,
 // except near a recursion limit: a running generator holds a level while it
 // releases what it was iterating over, whose cleanup may need that level.

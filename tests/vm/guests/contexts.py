@@ -75,6 +75,34 @@ def thrown_into():
         numbers().throw(KeyError)
 
 
+def passes_on(depth):
+    try:
+        yield from passes_on(depth - 1) if depth else catcher()
+    except (IndexError, ValueError) as error:
+        if depth == 2 and isinstance(error, IndexError):
+            yield leaf()
+        elif depth != 3:
+            raise
+    finally:
+        leaf()
+
+
+def thrown_through_from_many_places():
+    """Generators that a throw passes through are callers, and have other callers each time."""
+    generator = passes_on(5)
+    next(generator)
+    generator.throw(KeyError)
+    (lambda: generator.throw(KeyError))()
+    generator.throw(IndexError)
+    with contextlib.suppress(StopIteration):
+        (lambda: generator.throw(ValueError))()
+    next(generator := passes_on(4))
+    generator.throw(KeyError)
+    next(generator)
+    (lambda: generator.throw(KeyError))()
+    generator.close()
+
+
 class Magic:
     def __init__(self):
         leaf()
@@ -137,5 +165,6 @@ def run(scale):
     for _ in range(20 * scale):
         resumed_from_many_places()
         thrown_into()
+        thrown_through_from_many_places()
         one_after_another()
     recurse(100)

@@ -85,6 +85,18 @@ def from_a_generator_while_many_are_closed():
     list(zip(*[guarded() for _ in range(30)], (fail() for _ in "a")))
 
 
+def from_a_generator_while_many_fail():
+    def failing():
+        try:
+            yield
+        finally:
+            raise KeyError
+
+    kept = []
+    sys.unraisablehook = kept.append
+    list(zip(*[failing() for _ in range(30)], (fail() for _ in "a")))
+
+
 def named_while_it_is_handled():
     try:
         fail()
@@ -204,3 +216,4 @@ for name in sys.argv[1:]:
     for _ in range(100):
         with vmtally.region(name), contextlib.suppress(Exception):
             globals()[name]()
+        sys.unraisablehook = id

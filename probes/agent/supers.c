@@ -1,0 +1,123 @@
+#include "agent/supers.h"
+
+#include <search.h>
+
+#include "agent/frames.h"
+#include "agent/opcodes.h"
+
+#define RECENT 8192
+
+/* It holds no references, so a watcher takes out the code that is freed. */
+struct supers {
+    void *tree;
+    const PyObject *recent[RECENT]; /* some of the same, by version */
+    int watcher;
+    PyObject *disable; /* sys.monitoring's, which is immortal */
+};
+
+enum { LOAD_CONST = 100, LOAD_FAST = 124, STORE_FAST = 125 };
+
+static const struct {
+    uint8_t first, second, joined;
+} pairs[] = {
+    {LOAD_CONST, LOAD_FAST, 84},  {LOAD_FAST, LOAD_CONST, 86},   {LOAD_FAST, LOAD_FAST, 88},
+    {STORE_FAST, LOAD_FAST, 154}, {STORE_FAST, STORE_FAST, 158},
+};
+
+static int compare(const void *a, const void *b)
+{
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static const PyObject **recent_of(struct supers *supers, const PyObject *code)
+{
+    return &supers->recent[VMT_AS(PyCodeObject, code)->co_version % RECENT];
+}
+
+PyObject *supers_note(struct interp *interp, PyObject *code)
+{
+    struct supers *supers = interp->supers;
+    const PyObject **recent = PyCode_Check(code) ? recent_of(supers, code) : NULL;
+
+    if (!recent || (*recent != code && !tsearch(code, &supers->tree, compare)))
+        return Py_None;
+    *recent = code;
+    return supers->disable;
+}
+
+static int on_code(unsigned event, PyCodeObject *code)
+{
+    const struct interp *interp = event == PY_CODE_EVENT_DESTROY ? interp_here() : NULL;
+
+    if (interp && interp->supers && tdelete(code, &interp->supers->tree, compare))
+        *recent_of(interp->supers, (PyObject *)code) = NULL;
+    return 0;
+}
+
+static void note_running_code(struct interp *interp)
+{
+    for (PyThreadState *thread = PyInterpreterState_ThreadHead(interp->python); thread;
+         thread = PyThreadState_Next(thread)) {
+        for (const struct frame *frame = frame_on_top_of(thread); frame; frame = frame->previous) {
+            if (FRAME_FIELD(uint8_t, frame, owner) < OWNED_BY_INTERPRETER)
+                supers_note(interp, frame_code(frame));
+        }
+    }
+}
+
+bool supers_begin(struct interp *interp, uint32_t events)
+{
+    struct supers *supers = supers_are_harmed(events) ? calloc(1, sizeof(*supers)) : NULL;
+    PyObject *monitoring = supers ? PySys_GetObject("monitoring") : NULL;
+
+    if (!monitoring || !(supers->disable = PyObject_GetAttrString(monitoring, "DISABLE")) ||
+        (supers->watcher = PyCode_AddWatcher(on_code)) < 0) {
+        PyErr_Clear();
+        free(supers);
+        return false;
+    }
+    interp->supers = supers;
+    note_running_code(interp);
+    return true;
+}
+
+/* As CPython does when it makes the code. Only the compiled form tells an instruction from a
+ * cache entry, and only the running form shows what another tool has instrumented. */
+static void join_pairs(PyObject *code)
+{
+    PyObject *bytes = PyCode_GetCode((PyCodeObject *)code);
+    const uint8_t *compiled = bytes ? (uint8_t *)PyBytes_AsString(bytes) : NULL;
+    uint8_t *running = opcodes_running(code);
+
+    for (Py_ssize_t at = 0, next = CODE_UNIT; bytes && next < Py_SIZE(bytes);
+         at = next, next += CODE_UNIT) {
+        if (running[at] != compiled[at] || running[next] != compiled[next])
+            continue;
+        for (size_t i = 0; i < sizeof(pairs) / sizeof(*pairs); i++) {
+            if (compiled[at] == pairs[i].first && compiled[next] == pairs[i].second)
+                running[at] = pairs[i].joined;
+        }
+    }
+    Py_XDECREF(bytes);
+    PyErr_Clear();
+}
+
+void supers_end(struct interp *interp, bool (*update)(struct interp *interp, PyObject *code))
+{
+    struct supers *supers = interp->supers;
+
+    if (!supers)
+        return;
+    while (supers->tree) {
+        PyObject *code = Py_NewRef(*(PyObject **)supers->tree);
+
+        tdelete(code, &supers->tree, compare);
+        if (update && update(interp, code))
+            join_pairs(code);
+        Py_DECREF(code);
+    }
+    interp->supers = NULL;
+    PyCode_ClearWatcher(supers->watcher);
+    PyErr_Clear();
+    free(supers);
+}
