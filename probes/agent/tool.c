@@ -6,6 +6,7 @@
 #include "agent/opcodes.h"
 #include "agent/stacks.h"
 #include "agent/supers.h"
+#include "agent/suspended.h"
 
 #define NAME "vmtally"
 #define ABOUT_CALLS (VMT_WANT(CALL) | VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
@@ -152,10 +153,19 @@ static bool update_code(struct interp *interp, PyObject *code)
                                          code, 0));
 }
 
+static bool update_suspended(struct interp *interp, PyObject *code)
+{
+    if (interp->supers)
+        supers_note(interp, code);
+    return update_code(interp, code);
+}
+
 /* It runs no Python code. sys.monitoring takes the events of a call only together. Without
  * PY_START, it drops the LINE of a body that is on its `def` line once the function is warm. */
 static bool enable(struct interp *interp, uint32_t events)
 {
+    uint32_t changed;
+
     events |= events & ABOUT_CALLS & ~VMT_WANT(CALL) ? ABOUT_CALLS : 0;
     events |= events & VMT_WANT(LINE) ? VMT_WANT(PY_START) : 0;
     if (events == interp->tool.enabled)
@@ -164,8 +174,11 @@ static bool enable(struct interp *interp, uint32_t events)
         supers_end(interp, set_events(interp->tool.id, 0) ? update_code : NULL);
     if (!set_events(interp->tool.id, events | (supers_begin(interp, events) ? SUPERS_EVENTS : 0)))
         return false;
+    /* On 3.12 all the old events have been taken out above. */
+    changed = abi_minor() == 12 ? events : events ^ interp->tool.enabled;
     interp->tool.enabled = events;
-    return true;
+    return !(changed & VMT_WANTS_INSTRUMENTED) || suspended_update(interp, update_suspended) ||
+           succeeded(NULL) || !events;
 }
 
 /* The callbacks that these events need. */

@@ -40,6 +40,7 @@ from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_par
                             test_frames_that_were_running_at_the_attach_and_after_a_detach,
                             test_past_the_depth_limit_the_middle_is_left_out,
                             test_threads_have_their_ids_and_names)
+from vm.test_suspended import test_frames_on_a_suspended_stack_are_counted
 from vm.test_thread_regions import (by_region, test_a_chain_of_threads,
                                     test_a_thread_that_was_started_before_the_attach)
 

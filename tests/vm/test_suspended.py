@@ -29,5 +29,8 @@ def test_frames_on_a_suspended_stack_are_counted(frozen, python, script, spawn, 
     collector = attach("-p", child.pid, "-e", "call", "--by", "function,detail")
     child.step()
     result = collector.stop()
-    assert result["exact"], result["warnings"]
-    assert result.rows("event.call", "function", "detail")["inner", "abs"] == 100
+    if frozen and result["interpreters"][0]["version"].endswith("t"):
+        assert not result["exact"], "without a GIL, nothing can find frozen functions"
+    else:
+        assert result["exact"], result["warnings"]
+        assert result.rows("event.call", "function", "detail")["inner", "abs"] == 100
