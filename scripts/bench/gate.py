@@ -15,7 +15,7 @@ HOSTS = {"stock": (STOCK, 10), "patched": (PROBED, 20)}  # and how many times fa
 def seconds(folder: str, command: Command) -> float:
     began = time.perf_counter()
     run([*command, "-m", "pytest", "-p", "pytest_vmtally", "-p", "no:cacheprovider",
-         f"--rootdir={folder}", f"{folder}/networkx/classes"],
+         "-o", "vmtally_runs=1", f"--rootdir={folder}", f"{folder}/networkx/classes"],
         PYTHONPATH=f"{folder}:{ROOT}/scripts:{EXTENSIONS}", PYTHONDONTWRITEBYTECODE="",
         PYTHONPYCACHEPREFIX=f"{folder}/compiled", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     return time.perf_counter() - began

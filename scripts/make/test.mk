@@ -5,7 +5,7 @@ PYTEST = VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 SHARDS ?= $(shell echo $$((2 * $(JOBS))))
 # The longest builds come first, so that the others fill the processors at the end.
 TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all $(BUILD)/decode-block \
-	$(if $(shell command -v micromamba),$(BUILD)/conda/plugins/installed)
+	$(if $(shell command -v micromamba),$(BUILD)/pytest-plugins/installed)
 
 .PHONY: test pytest pytest-in-shards test-conda test-cpython
 test: ## install what is missing, build, and run every check and test
@@ -32,7 +32,7 @@ test-conda: all reference $(BUILD)/conda/installed ## real packages, such as num
 CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
 
 # Debian lacks pytest-randomly, and its others are too old for the Pythons that the agent fits.
-$(BUILD)/conda/plugins/installed:
+$(BUILD)/pytest-plugins/installed:
 	$(call say,CONDA,the plugins that the gate is tested with)
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D)) python=3.13 'python_abi=3.13=*_cp313' pytest hypothesis \
 		$(addprefix pytest-,asyncio benchmark cov randomly rerunfailures xdist) anyio fastapi httpx
