@@ -366,6 +366,29 @@ static void print_unpaired(FILE *out, const struct pairing *pairing)
     putc(']', out);
 }
 
+static void print_gate(FILE *out, const struct comparison *comparison)
+{
+    const struct pairing *pairing = comparison->options->pairing;
+    const struct gate *gate = &comparison->gate;
+    const char *separator = "";
+
+    if (gate->outcome != GATE_NONE) {
+        put_member(out, ",\n \"gate\": {", "verdict", gate_verdict(gate));
+        fprintf(out, ", \"%ss_compared\": %zu", gate->unit, gate->compared);
+        put_member(out, ", ", "text", gate->words);
+        putc('}', out);
+    }
+    fputs(",\n \"unsteady\": [", out);
+    for (size_t i = 0; pairing && i < pairing->allowances.count; i++) {
+        if (pairing->allowances.items[i].kind != ALLOWANCE_UNSTEADY)
+            continue;
+        fputs(separator, out);
+        text_put_json(out, pairing->allowances.items[i].region);
+        separator = ", ";
+    }
+    putc(']', out);
+}
+
 static int print_comparison(FILE *out, const struct comparison *comparison)
 {
     fputs("{\"format\": \"vmtally-diff\", \"version\": 1,\n \"base\": {", out);
@@ -386,6 +409,7 @@ static int print_comparison(FILE *out, const struct comparison *comparison)
     print_changes(out, comparison, "culprits", &comparison->culprits);
     print_changes(out, comparison, "slowdowns", &comparison->slowdowns);
     print_unpaired(out, comparison->options->pairing);
+    print_gate(out, comparison);
     fputs("}\n", out);
     return 0;
 }
