@@ -140,6 +140,14 @@ vmtally_regions_are_counted(PyObject *module, PyObject *unused)
                            VMT_WANTED(&interpreter->counting, REGIONS));
 }
 
+static PyObject *
+vmtally_gc_is_counted(PyObject *module, PyObject *unused)
+{
+    const struct vmt_interpreter *interpreter = vmt_host_interpreter();
+    return PyBool_FromLong(interpreter != NULL &&
+                           VMT_WANTED(&interpreter->counting, GC));
+}
+
 static int
 module_exec(PyObject *module)
 {
@@ -191,6 +199,9 @@ static PyMethodDef module_methods[] = {
     {"regions_are_counted", vmtally_regions_are_counted, METH_NOARGS,
      PyDoc_STR("regions_are_counted($module, /)\n--\n\n"
                "Return True if a collector is counting by region now.")},
+    {"gc_is_counted", vmtally_gc_is_counted, METH_NOARGS,
+     PyDoc_STR("gc_is_counted($module, /)\n--\n\n"
+               "Return True if garbage collections are being counted now.")},
     {NULL},
 };
 

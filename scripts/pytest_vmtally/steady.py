@@ -79,7 +79,8 @@ class Steady:
         self.suite_seeds = False
         self.in_test = False
         self.on_collection: Any = functools.partial(getattr, Collections())
-        gc.callbacks.append(self.on_collection)
+        if not vmtally.gc_is_counted():
+            gc.callbacks.append(self.on_collection)
         random.seed = self.notice_seed
         self.seed(0)
 
@@ -111,6 +112,8 @@ class Steady:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self) -> Generator[None, object, None]:
         empty_caches()
+        if vmtally.gc_is_counted() and gc.isenabled():
+            gc.collect()  # slow, but the collections that follow are then the test's own
         yield
 
     def pytest_unconfigure(self) -> None:
