@@ -179,6 +179,9 @@ static bool follow(const struct agents *agents, struct request *request, uint64_
         request->begun = 0;
         if (doorbell_is_due(request->pid, survey.doorbell, RING_IF_BEHIND) > 0) {
             check_new_threads(agents, request, &survey);
+            /* 3.12 can clear its eval breaker just after we have set it. */
+            if (python_minor(&survey.python) == 12)
+                doorbell_ring(request->pid, survey.doorbell, RING_IF_BEHIND);
             return true;
         }
         request->doorbell = survey.doorbell;

@@ -129,12 +129,12 @@ bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell)
 static bool needs_flags(const void *context)
 {
     const struct ring *ring = context;
-    uint64_t interpreter;
+    struct vmt_door now;
     int32_t due = 0;
 
     return !(ring->door->due && proc_read_memory(ring->pid, ring->door->due, &due, sizeof(due))) &&
-           !due && !proc_read_memory(ring->pid, ring->address, &interpreter, sizeof(interpreter)) &&
-           interpreter == ring->door->interpreter;
+           !due && !proc_read_memory(ring->pid, ring->address, &now, sizeof(now)) &&
+           now.interpreter == ring->door->interpreter && !now.answering;
 }
 
 static bool has_answered(const void *context)
@@ -164,14 +164,16 @@ static int ring_door(const struct ring *ring)
 int doorbell_ring(pid_t pid, uint64_t doorbell, enum ring_reason reason)
 {
     struct vmt_doorbell bell;
-    int err = read_bell(pid, doorbell, &bell);
+    int err = read_bell(pid, doorbell, &bell), first_error = 0;
 
     for (size_t i = 0; !err && i < VMT_DOORS; i++) {
-        uint64_t address =
-            doorbell + offsetof(struct vmt_doorbell, doors) + i * sizeof(*bell.doors);
+        const struct vmt_door *door = &bell.doors[i];
+        uint64_t address = doorbell + (uint64_t)((const char *)door - (const char *)&bell);
+        int failed = door_is_due(pid, &bell, door, reason)
+                         ? ring_door(&(struct ring){pid, &bell, door, address, reason})
+                         : 0;
 
-        if (door_is_due(pid, &bell, &bell.doors[i], reason))
-            err = ring_door(&(struct ring){pid, &bell, &bell.doors[i], address, reason});
+        first_error = first_error ?: failed;
     }
-    return err;
+    return err ?: first_error;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/uio.h>
 
 #include "base/proc.h"
@@ -14,6 +15,7 @@ int stores_make(pid_t pid, const struct store stores[STORES_LIMIT],
     pid_t thread = proc_living_thread(pid);
     int policy = sched_getscheduler(0), result = 0;
     size_t count = 0;
+    sigset_t all, before;
     bool raised;
 
     for (; count < STORES_LIMIT && stores[count].address; count++) {
@@ -21,11 +23,14 @@ int stores_make(pid_t pid, const struct store stores[STORES_LIMIT],
         /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
         remote[count] = (struct iovec){(void *)stores[count].address, stores[count].size};
     }
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     raised = !sched_getparam(0, &priority) && !priority.sched_priority &&
              !sched_setscheduler(0, SCHED_FIFO, &urgent);
     if (check(context))
         result = process_vm_writev(thread, local, count, remote, count, 0) < 0 ? -errno : 1;
     if (raised)
         sched_setscheduler(0, policy, &priority);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return result;
 }

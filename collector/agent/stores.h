@@ -16,7 +16,7 @@ struct store {
 };
 
 /* Makes the stores in order, with one system call, if `check` has just found their memory in use.
- * Where we may, no other task gets our processor between the two. Returns 1 if they were made,
+ * Ctrl-Z cannot come between the two, nor, where we may, another task. Returns 1 if they were made,
  * else 0 or a negative errno. */
 int stores_make(pid_t pid, const struct store stores[STORES_LIMIT],
                 bool (*check)(const void *context), const void *context);

@@ -2,7 +2,7 @@
  *
  * The agent leaves a call to itself in each interpreter's queue of pending calls, where CPython
  * does not see it, and publishes two bytes. A collector that sets them to 1 makes CPython see it.
- * No thread is stopped, and a byte that is set late or twice only costs one more call. */
+ * No thread is stopped. Setting them late or twice only costs one more call. */
 #ifndef VMTALLY_DOORBELL_H
 #define VMTALLY_DOORBELL_H
 
@@ -36,6 +36,7 @@ struct vmt_door {
     __u64 interpreter; /* 0 while this entry is not in use */
     __u64 flags[2];    /* the bytes to set, in this order; 0 if it cannot be woken */
     __u64 due;         /* from 3.13, 32 bits that are not 0 while the call is sure to be made */
+    __u64 answering;   /* the thread that is in the call, and will look again after it; or 0 */
     __u64 seen;        /* its copy of the semaphores, as of when it last obeyed them */
     __u32 hooked;      /* 1 while it has anything to undo */
     __u32 no_tool;     /* 1 if events were wanted then, and no sys.monitoring tool id was free */

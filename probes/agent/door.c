@@ -3,30 +3,38 @@
 #include "agent/abi.h"
 #include "agent/queue.h"
 
-#define SCRIPT_WAITS 500
-#define SCRIPT_WAIT_US 200
+#define WAIT_US 100
 
 /* It begins with _Py_DebugOffsets from 3.13. */
 extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
 
-static int (*sync_call)(void *unused);
+static void (*try_sync)(void);
 
-static void on_ring(void)
+/* A collector leaves the flags alone meanwhile, so the semaphores get another look afterwards. */
+static void answer(void)
 {
     struct interp *interp = interp_here();
 
-    if (interp)
+    if (!interp)
+        return;
+    __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_SEQ_CST);
+    if (!vmt_is_stale(&interp->shared))
+        return;
+    __atomic_store_n(&interp->door->answering, PyThread_get_thread_ident(), __ATOMIC_SEQ_CST);
+    try_sync();
+    __atomic_store_n(&interp->door->answering, 0, __ATOMIC_SEQ_CST);
+    if (!_Py_IsInterpreterFinalizing(interp->python))
         door_poll(interp);
 }
 
-void door_open(struct interp *interp, int (*answer)(void *unused))
+void door_open(struct interp *interp, void (*sync)(void))
 {
-    sync_call = answer;
+    try_sync = sync;
     agent_doorbell.python = (__u32)Py_Version;
     agent_doorbell.semaphores = (uintptr_t)vmt_semaphores;
     agent_doorbell.runtime = (uintptr_t)_PyRuntime;
     interp->door->seen = (uintptr_t)interp->shared.seen;
-    queue_leave_call(interp, on_ring);
+    queue_leave_call(interp, answer);
     VMT_PUBLISH(interp->door->interpreter, (uintptr_t)interp->python);
 }
 
@@ -34,45 +42,29 @@ void door_close(struct interp *interp)
 {
     VMT_PUBLISH(interp->door->interpreter, 0);
     interp->door->hooked = interp->door->no_tool = 0;
+    queue_close(interp);
 }
 
-/* Returns whether another thread is in the middle of the script. CPython clears a request's flag as
- * it takes it up, and we clear its path when we are done with it. */
-static bool withdraw_requests(void)
+void door_after_fork(void)
 {
-    const struct vmt_debugger_support *support =
-        (const void *)&_PyRuntime[VMT_DEBUG_SUPPORT(abi_minor())];
-    const struct interp here = {.python = PyInterpreterState_Get()};
-    bool running = false;
+    bool was_in_call = false;
 
-    interp_stop_threads(&here);
-    for (PyThreadState *thread = PyInterpreterState_ThreadHead(here.python); thread;
-         thread = PyThreadState_Next(thread)) {
-        char *request = (char *)thread + support->request;
-        char *script = request + support->request_script;
-
-        if (!memmem(script, strnlen(script, support->script_size), VMT_ATTACH_SCRIPT,
-                    strlen(VMT_ATTACH_SCRIPT)))
+    for (struct vmt_door *door = agent_doorbell.doors; door < agent_doorbell.doors + VMT_DOORS;
+         door++) {
+        if (!door->answering || door->answering == PyThread_get_thread_ident())
             continue;
-        if (__atomic_exchange_n((int32_t *)(request + support->request_flag), 0,
-                                __ATOMIC_RELAXED) ||
-            thread == PyThreadState_Get())
-            *script = '\0';
-        else
-            running = true;
+        was_in_call |= door->interpreter == (uintptr_t)PyInterpreterState_Main();
+        door->answering = 0;
     }
-    interp_resume_threads(&here);
-    return running;
+    queue_after_fork(was_in_call);
 }
 
-void door_withdraw_requests(void)
+void door_let_others_run(void)
 {
-    for (int i = 0; withdraw_requests() && i < SCRIPT_WAITS; i++) {
-        PyThreadState *thread = PyEval_SaveThread();
+    PyThreadState *thread = PyEval_SaveThread();
 
-        usleep(SCRIPT_WAIT_US);
-        PyEval_RestoreThread(thread);
-    }
+    usleep(WAIT_US);
+    PyEval_RestoreThread(thread);
 }
 
 static const uint64_t *interpreters_made;
@@ -111,7 +103,7 @@ void door_poll(struct interp *interp)
             vmt_flush_if_due();
     } else if (interp->python &&
                !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
-               _PyEval_AddPendingCall(interp->python, sync_call, NULL, 0)) {
+               !queue_request(interp)) {
         __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
     }
 }

@@ -4,13 +4,13 @@
 
 #include "agent/state.h"
 
-/* `answer` is the pending call to be made. */
-void door_open(struct interp *interp, int (*answer)(void *unused));
+/* `sync` is called in a pending call, until the interpreter has seen the semaphores. */
+void door_open(struct interp *interp, void (*sync)(void));
 void door_close(struct interp *interp);
+void door_after_fork(void); /* in the child, at once */
 
-/* A collector may ask many threads to load the agent. This spares those that have yet to, and waits
- * for those that are doing so, whose script would otherwise be counted. */
-void door_withdraw_requests(void);
+/* Gives up the GIL for a moment. */
+void door_let_others_run(void);
 
 /* For an agent that a script has loaded, and that so is in the main interpreter alone. The second
  * is for when it is woken from dormancy; the third has the block say if another has run since. */

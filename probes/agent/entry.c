@@ -4,8 +4,11 @@
 #include "agent/abi.h"
 #include "agent/door.h"
 #include "agent/options.h"
+#include "agent/script.h"
 #include "agent/sync.h"
 #include "python/module.h"
+
+__attribute__((visibility("default"))) int PyThreadState_SetAsyncExc(unsigned long, PyObject *);
 
 PyMODINIT_FUNC PyInit_vmtally(void);
 PyMODINIT_FUNC PyInit__vmtally_attach(void);
@@ -50,33 +53,43 @@ int vmt_host_finish_module(PyObject *module)
     return 0;
 }
 
+static _Thread_local PyObject *own_script; /* its globals, until the agent has started */
+
 /* It leaves sys.modules alone, which another thread may be walking. */
+static void adopt(void)
+{
+    if (!interp_here())
+        door_watch_interpreters();
+    sync_adopt(PyInit_vmtally);
+}
+
 static void start(void)
 {
     PyObject *raised = PyErr_GetRaisedException();
 
-    if (abi_minor() >= 14) {
-        door_withdraw_requests();
-        if (!interp_here())
-            door_watch_interpreters();
-    }
-    sync_adopt(PyInit_vmtally);
+    own_script = NULL;
     if (abi_minor() >= 14)
-        door_withdraw_requests(); /* one that was being written at the first look */
+        script_finish(adopt);
     PyErr_SetRaisedException(raised);
 }
 
+/* The context is the type of an exception that another thread has raised in this one's script. */
 static void start_when_freed(PyObject *capsule)
 {
-    (void)capsule;
+    PyObject *type = PyCapsule_GetContext(capsule);
+
     start();
+    if (type)
+        PyThreadState_SetAsyncExc(PyThread_get_thread_ident(), type);
+    Py_XDECREF(type);
 }
 
 /* A pending call. A debugger can keep the script's globals, and then they are not freed in time. */
 static int start_after_script(void *globals)
 {
-    if (PyEval_GetGlobals() != globals ||
-        _PyEval_AddPendingCall(PyInterpreterState_Get(), start_after_script, globals, 0))
+    if (globals == own_script &&
+        (PyEval_GetGlobals() != globals ||
+         _PyEval_AddPendingCall(PyInterpreterState_Get(), start_after_script, globals, 0)))
         start();
     return 0;
 }
@@ -94,20 +107,21 @@ static int raise_after_script(void *error)
 
 /* The script keeps the result in its globals. Those are freed after its last instruction, so the
  * agent starts before the program goes on, and the script gives no events. `error` is None, or what
- * a signal handler has raised in the script, and the program is still to get. */
+ * a signal handler or another thread has raised in the script, and the program is still to get. */
 static PyObject *hold(PyObject *module, PyObject *error)
 {
+    PyObject *held = PyCapsule_New(&interrupted_script, NULL, start_when_freed);
+
     (void)module;
-    _PyEval_AddPendingCall(PyInterpreterState_Get(), start_after_script, PyEval_GetGlobals(), 0);
-    if (PyExceptionInstance_Check(error)) {
-        Py_IncRef(error);
-        if (!_PyOS_IsMainThread() || Py_AddPendingCall(raise_after_script, error)) {
-            PyErr_SetRaisedException(error);
-            return NULL;
-        }
-        interrupted_script = PyEval_GetGlobals();
-    }
-    return PyCapsule_New(&interrupted_script, NULL, start_when_freed);
+    own_script = PyEval_GetGlobals();
+    _PyEval_AddPendingCall(PyInterpreterState_Get(), start_after_script, own_script, 0);
+    if (!held || !PyExceptionInstance_Check(error))
+        return held;
+    if (!_PyOS_IsMainThread())
+        PyCapsule_SetContext(held, Py_NewRef((PyObject *)Py_TYPE(error)));
+    else if (!Py_AddPendingCall(raise_after_script, Py_NewRef(error)))
+        interrupted_script = own_script;
+    return held;
 }
 
 static PyMethodDef attach_methods[] = {{"hold", hold, METH_O, NULL}, {0}};

@@ -14,6 +14,7 @@
 
 #define SEARCHED_BYTES 16384 /* of an interpreter's state, which is ten times that or more */
 #define ATTEMPTS 3
+#define DEFERRALS 64
 #define LIMIT (QUEUE_CALLS - 1) /* ours included, so that `first` and `next` tell how many */
 
 #pragma GCC visibility push(default)
@@ -23,22 +24,19 @@ __attribute__((weak)) void PyMutex_Lock(uint8_t *);
 __attribute__((weak)) void PyMutex_Unlock(uint8_t *);
 #pragma GCC visibility pop
 
-static void (*on_woken)(void);
+static void (*on_call)(void);
+static void *main_queue;
 
-/* `displaced` is the oldest call, if ours has had to take its room in a full queue. */
 static int finish_call(struct call displaced)
 {
-    int result;
+    int result = displaced.function ? displaced.function(displaced.argument) : 0;
 
-    on_woken();
-    if (!displaced.function)
-        return 0;
-    result = displaced.function(displaced.argument);
     if (displaced.flags & CALL_FREES_ARGUMENT)
         PyMem_RawFree(displaced.argument);
     return result;
 }
 
+/* In a full queue, ours takes the room of the oldest call, and makes that. */
 static int call_312(void *argument)
 {
     struct queue_312 *queue = argument;
@@ -53,73 +51,53 @@ static int call_312(void *argument)
     queue->calls[queue->last] = (struct call_312){call_312, queue};
     queue->last = (queue->last + 1) % QUEUE_312_CALLS;
     PyThread_release_lock(queue->lock);
+    on_call();
     return finish_call((struct call){displaced.function, displaced.argument, 0});
 }
 
+static int length_of(const struct queue *queue)
+{
+    return (queue->next - queue->first + QUEUE_CALLS) % QUEUE_CALLS;
+}
+
+static void set_count(struct queue *queue)
+{
+    int length = length_of(queue);
+
+    __atomic_store_n(&queue->limit, length > 1 ? LIMIT : LIMIT - 1, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&queue->count, length > 1 ? length : 0, __ATOMIC_SEQ_CST);
+}
+
+static int call(void *argument);
+
+static void append_call(struct queue *queue)
+{
+    queue->calls[queue->next] = (struct call){call, queue, 0};
+    queue->next = (queue->next + 1) % QUEUE_CALLS;
+}
+
+/* Our work waits until the queue is empty, if it ever is. It can give up the GIL, and a main thread
+ * that exits meanwhile would spin for as long as `count` is not 0, and never give that back. */
 static int call(void *argument)
 {
+    static unsigned deferrals;
     struct queue *queue = argument;
     struct call displaced = {0};
     int others;
 
     PyMutex_Lock(&queue->mutex);
-    others = (queue->next - queue->first + QUEUE_CALLS) % QUEUE_CALLS;
+    others = length_of(queue);
     if (others == LIMIT) {
         displaced = queue->calls[queue->first];
         queue->calls[queue->first] = (struct call){0};
         queue->first = (queue->first + 1) % QUEUE_CALLS;
-        others--;
     }
-    queue->calls[queue->next] = (struct call){call, queue, 0};
-    queue->next = (queue->next + 1) % QUEUE_CALLS;
-    __atomic_store_n(&queue->limit, others ? LIMIT : LIMIT - 1, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&queue->count, others ? others + 1 : 0, __ATOMIC_SEQ_CST);
+    append_call(queue);
+    set_count(queue);
     PyMutex_Unlock(&queue->mutex);
+    if (!others || __atomic_add_fetch(&deferrals, 1, __ATOMIC_RELAXED) % DEFERRALS == 0)
+        on_call();
     return finish_call(displaced);
-}
-
-static bool lower_limit(struct queue *queue)
-{
-    bool has_room;
-
-    PyMutex_Lock(&queue->mutex);
-    has_room = queue->count < LIMIT;
-    if (has_room)
-        queue->limit = LIMIT;
-    PyMutex_Unlock(&queue->mutex);
-    return has_room;
-}
-
-/* Whether a queue at `at` would have just had a call added, as its number `index`. */
-static bool fits_312(const char *at, int index)
-{
-    const struct queue_312 *queue = (const void *)at;
-
-    return queue->last == (index + 1) % QUEUE_312_CALLS && queue->calls_to_do == 1 && queue->lock &&
-           (unsigned)queue->busy <= 1;
-}
-
-static bool fits(const char *at, int index)
-{
-    const struct queue *queue = (const void *)at;
-
-    return queue->next == (index + 1) % QUEUE_CALLS && queue->limit == QUEUE_CALLS &&
-           (queue->first + queue->count) % QUEUE_CALLS == queue->next;
-}
-
-static char *queue_around(char *added, const char *lowest)
-{
-    bool old = abi_minor() == 12;
-    size_t before = old ? offsetof(struct queue_312, calls) : offsetof(struct queue, calls);
-    size_t step = old ? sizeof(struct call_312) : sizeof(struct call);
-
-    for (int index = 0; index < (old ? QUEUE_312_CALLS : QUEUE_CALLS); index++) {
-        size_t back = before + (size_t)index * step;
-
-        if (back <= (size_t)(added - lowest) && (old ? fits_312 : fits)(added - back, index))
-            return added - back;
-    }
-    return NULL;
 }
 
 static int do_nothing(void *unused)
@@ -129,18 +107,49 @@ static int do_nothing(void *unused)
 }
 
 /* The queue moves between patch releases, so we add a call and look where it has gone. */
-static char *find_queue(const struct interp *interp)
+static struct queue_312 *find_queue_312(const struct interp *interp)
 {
-    uintptr_t *words = (void *)interp->python;
-    char *queue = NULL;
+    char *start = (char *)interp->python;
 
     if (_PyEval_AddPendingCall(interp->python, do_nothing, interp->door, 0))
         return NULL;
-    for (size_t i = 0; !queue && i < SEARCHED_BYTES / sizeof(*words); i++) {
-        if (words[i] == (uintptr_t)do_nothing && words[i + 1] == (uintptr_t)interp->door)
-            queue = queue_around((char *)&words[i], (const char *)words);
+    for (size_t at = 0; at < SEARCHED_BYTES; at += sizeof(void *)) {
+        struct queue_312 *queue = (void *)(start + at);
+        const struct call_312 *last = &queue->calls[(queue->last - 1U) % QUEUE_312_CALLS];
+
+        if (queue->calls_to_do == 1 && queue->lock && (unsigned)queue->busy <= 1 &&
+            (unsigned)queue->last < QUEUE_312_CALLS && last->function == do_nothing &&
+            last->argument == interp->door)
+            return queue;
     }
+    return NULL;
+}
+
+static void *leave_call_312(const struct interp *interp)
+{
+    struct queue_312 *queue = NULL;
+
+    /* A thread that needs no GIL can add a call of its own meanwhile. */
+    for (int i = 0; !queue && i < ATTEMPTS; i++)
+        queue = find_queue_312(interp);
+    if (!queue || _PyEval_AddPendingCall(interp->python, call_312, queue, 0))
+        return NULL;
+    interp->door->flags[0] = (uintptr_t)&queue->calls_to_do;
+    interp->door->flags[1] = (uintptr_t)queue - BREAKER_BEFORE_QUEUE_312;
     return queue;
+}
+
+/* Later ones are known by their two limits. */
+static struct queue *find_queue(const struct interp *interp)
+{
+    for (size_t at = 0; at < SEARCHED_BYTES; at += sizeof(void *)) {
+        struct queue *queue = (void *)((char *)interp->python + at);
+
+        if (queue->limit == QUEUE_CALLS && queue->limit_at_once == QUEUE_CALLS_AT_ONCE &&
+            (unsigned)queue->first < QUEUE_CALLS && (unsigned)queue->next < QUEUE_CALLS)
+            return queue;
+    }
+    return NULL;
 }
 
 /* The first segment has the names that the object imports. */
@@ -174,30 +183,82 @@ static int checks_count(struct dl_phdr_info *object, size_t size, void *constant
     return false;
 }
 
-void queue_leave_call(struct interp *interp, void (*woken)(void))
+static void *leave_call(const struct interp *interp)
 {
-    struct vmt_door *door = interp->door;
-    bool old = abi_minor() == 12;
-    char *queue = NULL;
+    const char *constant = VMT_AS(PyTypeObject, &PyType_Type)->tp_name;
+    struct queue *queue =
+        dl_iterate_phdr(checks_count, (void *)constant) ? NULL : find_queue(interp);
+    bool fits;
 
-    on_woken = woken;
-    door->flags[0] = door->flags[1] = door->due = 0;
-    if (!old && dl_iterate_phdr(checks_count, (void *)VMT_AS(PyTypeObject, &PyType_Type)->tp_name))
-        return;
-    /* A thread that needs no interpreter can add a call of its own meanwhile. */
-    interp_stop_threads(interp);
-    for (int i = 0; !queue && i < ATTEMPTS; i++)
-        queue = find_queue(interp);
-    interp_resume_threads(interp);
-    if (!queue || (!old && !lower_limit((void *)queue)) ||
-        _PyEval_AddPendingCall(interp->python, old ? call_312 : call, queue, 0))
-        return;
-    if (old) {
-        door->flags[0] = (uintptr_t)queue + offsetof(struct queue_312, calls_to_do);
-        door->flags[1] = (uintptr_t)queue - BREAKER_BEFORE_QUEUE_312;
-    } else {
-        door->due = (uintptr_t)queue + offsetof(struct queue, count);
-        door->flags[0] = (uintptr_t)queue + offsetof(struct queue, limit) + sizeof(int32_t) - 1;
-        door->flags[1] = door->due + sizeof(int32_t) - 1;
+    if (!queue)
+        return NULL;
+    PyMutex_Lock(&queue->mutex);
+    fits = queue->count < LIMIT && queue->count == length_of(queue);
+    if (fits) {
+        append_call(queue);
+        set_count(queue);
+    }
+    PyMutex_Unlock(&queue->mutex);
+    if (!fits)
+        return NULL;
+    interp->door->due = (uintptr_t)&queue->count;
+    interp->door->flags[0] = (uintptr_t)&queue->limit + sizeof(queue->limit) - 1;
+    interp->door->flags[1] = (uintptr_t)&queue->count + sizeof(queue->count) - 1;
+    return queue;
+}
+
+void queue_leave_call(const struct interp *interp, void (*called)(void))
+{
+    void *queue;
+
+    on_call = called;
+    interp->door->flags[0] = interp->door->flags[1] = interp->door->due = 0;
+    queue = abi_minor() == 12 ? leave_call_312(interp) : leave_call(interp);
+    if (interp->python == PyInterpreterState_Main())
+        main_queue = queue;
+}
+
+static int call_once(void *unused)
+{
+    (void)unused;
+    on_call();
+    return 0;
+}
+
+/* Any call brings ours into view. */
+bool queue_request(const struct interp *interp)
+{
+    return !_PyEval_AddPendingCall(interp->python, interp->door->flags[0] ? do_nothing : call_once,
+                                   NULL, 0);
+}
+
+void queue_close(const struct interp *interp)
+{
+    if (interp->python == PyInterpreterState_Main())
+        main_queue = NULL;
+}
+
+static bool has_call(const struct queue *queue)
+{
+    for (int i = queue->first; i != queue->next; i = (i + 1) % QUEUE_CALLS) {
+        if (queue->calls[i].function == call)
+            return true;
+    }
+    return false;
+}
+
+void queue_after_fork(bool was_in_call)
+{
+    struct queue_312 *old = main_queue;
+    struct queue *queue = main_queue;
+
+    if (main_queue && abi_minor() == 12) {
+        old->busy &= !was_in_call;
+    } else if (queue && queue->handling_thread &&
+               queue->handling_thread != PyThreadState_GetUnchecked()) {
+        queue->handling_thread = NULL;
+        if (!has_call(queue) && length_of(queue) < LIMIT)
+            append_call(queue);
+        set_count(queue);
     }
 }

@@ -4,6 +4,7 @@
 #ifndef AGENT_QUEUE_H
 #define AGENT_QUEUE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* CPython's struct _pending_calls. A test compares these with each version's headers. */
@@ -23,6 +24,7 @@ struct queue_312 {
 #define BREAKER_BEFORE_QUEUE_312 32 /* bytes from the interpreter's eval breaker */
 
 #define QUEUE_CALLS 300
+#define QUEUE_CALLS_AT_ONCE 100
 #define CALL_FREES_ARGUMENT 2
 struct queue {
     void *handling_thread;
@@ -41,8 +43,16 @@ struct queue {
 
 struct interp;
 
-/* Fills in the door's `flags` and `due`. `woken` runs in a pending call soon, after each time that
- * the flags are set, and at other times too. */
-void queue_leave_call(struct interp *interp, void (*woken)(void));
+/* Fills in the door's `flags` and `due`. `called` runs in a pending call after each time that the
+ * flags are set, and at other times too. */
+void queue_leave_call(const struct interp *interp, void (*called)(void));
+void queue_close(const struct interp *interp);
+
+/* Has that function called soon, from inside the process. False if the queue is full. */
+bool queue_request(const struct interp *interp);
+
+/* For a forked child, in which CPython would wait for good for the thread that was making pending
+ * calls. `was_in_call` if that thread was not this one, and was in ours. */
+void queue_after_fork(bool was_in_call);
 
 #endif

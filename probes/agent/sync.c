@@ -20,7 +20,6 @@
 #include "runtime/wants.h"
 
 #define KEY "vmtally.agent" /* in the interpreter's dict */
-#define WAIT_US 100
 #define NEED_A_TOOL (VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN))
 
 /* One thread of the process at a time changes hooks, or uses the module. Meanwhile it can run the
@@ -48,16 +47,11 @@ static bool try_turn(void)
 void vmt_host_take_turn(void)
 {
     while (!try_turn()) {
-        PyThreadState *thread;
-
         /* It is a daemon thread's, which will never run again. */
-        if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main())) {
+        if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main()))
             memset(&turn, 0, sizeof(turn));
-            continue;
-        }
-        thread = PyEval_SaveThread();
-        usleep(WAIT_US);
-        PyEval_RestoreThread(thread);
+        else
+            door_let_others_run();
     }
 }
 
@@ -230,19 +224,14 @@ void vmt_host_sync(void)
 }
 
 /* It can interrupt a thread that holds any lock, so it does not wait for its turn. */
-static int answer(void *unused)
+static void try_sync(void)
 {
-    struct interp *interp = interp_here();
-
-    (void)unused;
-    if (try_turn()) {
-        vmt_host_sync();
-        vmt_host_end_turn();
-    } else if (interp && !_Py_IsInterpreterFinalizing(interp->python) &&
-               _PyEval_AddPendingCall(interp->python, answer, NULL, 0)) {
-        __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
+    if (!try_turn()) {
+        door_let_others_run();
+        return;
     }
-    return 0;
+    vmt_host_sync();
+    vmt_host_end_turn();
 }
 
 /* Runs after every fork(), also one that CPython is not told about. */
@@ -250,6 +239,7 @@ static void renew_in_child(void)
 {
     if (turn.owner != PyThread_get_thread_ident())
         memset(&turn, 0, sizeof(turn));
+    door_after_fork();
     threads_after_fork();
     vmt_after_fork();
     vmt_consumers_zero();
@@ -315,7 +305,7 @@ static struct interp *adopt(void *module_init)
     if (capsule && PyDict_SetItemString(dict, KEY, capsule) == 0) {
         PyCapsule_SetContext(capsule, module_init);
         PyCapsule_SetDestructor(capsule, end_interp);
-        door_open(interp, answer);
+        door_open(interp, try_sync);
     } else if (interp) {
         interp_release(interp);
         interp = NULL;

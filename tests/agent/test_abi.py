@@ -13,6 +13,7 @@ REAL = """
     #include <Python.h>
     #include <frameobject.h>
     #include <internal/pycore_ceval.h>
+    #include <internal/pycore_ceval_state.h>
     #include <internal/pycore_code.h>
     #include <internal/pycore_frame.h>
     #if PY_MINOR_VERSION >= 14
@@ -87,7 +88,8 @@ def test_functions_and_variables(compile_for, plain, version):
     needed = set(re.findall(r" U (_?Py\w+)", run("nm", "-D", AGENT).stdout))
     exported = set(run("nm", "-Dj", "--defined-only", plain.path.resolve()).stdout.split())
     assert len(needed) > 80 and needed <= exported and needed <= {
-        *declared, "_PyRuntime", "PyThread_acquire_lock", "PyThread_release_lock"}
+        *declared, "_PyRuntime", "PyThread_acquire_lock", "PyThread_release_lock",
+        "PyThreadState_EnterTracing", "PyThreadState_LeaveTracing", "PyThreadState_SetAsyncExc"}
 
 
 def test_functions_that_some_versions_lack(compile_for, plain, version):
@@ -111,7 +113,8 @@ def same_place(ours, field, theirs, their_field):
 def test_what_waking_writes_to(compile_for, version):
     minor = int(version.split(".")[1].rstrip("t"))
     queue, fields = "queue", {
-        "mutex": "mutex", "count": "npending", "limit": "max", "first": "first", "next": "next",
+        "mutex": "mutex", "count": "npending", "limit": "max", "limit_at_once": "maxloop",
+        "handling_thread": "handling_thread", "first": "first", "next": "next",
         "calls[1].flags": "calls[1].flags"}
     if minor == 12:
         queue, fields = "queue_312", {name: name for name in (
@@ -141,6 +144,7 @@ def test_what_waking_writes_to(compile_for, version):
                        "INITIALIZED": ".initialized = 1", "ACTIVE": ".active = 1",
                        f"ENDING({minor})": ".finalizing = 1, .cleared = 1, .finalized = 1"}.items()]
         claims += ["_PY_EVAL_EVENTS_MASK == 255", "PENDINGCALLSARRAYSIZE == QUEUE_CALLS",
+                   "MAXPENDINGCALLSLOOP == QUEUE_CALLS_AT_ONCE",
                    "_Py_PENDING_RAWFREE == CALL_FREES_ARGUMENT",
                    "offsetof(PyThreadState, native_thread_id) < 256"]
         places = {"version": "VERSION", "runtime_state.finalizing": "FINALIZING",

@@ -92,6 +92,31 @@ def test_threads_that_all_wake_at_once_count_no_script(unprepared, script, spawn
     assert ticks_in(result) == 8 and "<string>" not in result.rows("event.py_start", "file")
 
 
+def test_an_exception_from_another_thread_is_not_lost_in_the_script(unprepared, script, spawn):
+    target = spawn(unprepared, script("""
+        import ctypes, sys, threading, time
+        def hook(event, arguments, once=[]):
+            if event == "import" and arguments[0] == "_vmtally_attach" and not once:
+                once.append(1)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    ctypes.c_ulong(threading.get_ident()), ctypes.py_object(ZeroDivisionError))
+        def work():
+            try:
+                time.sleep(0.1)
+                print(flush=True)
+                while True:
+                    time.sleep(0.01)
+            except ZeroDivisionError:
+                print("raised")
+        sys.addaudithook(hook)
+        (thread := threading.Thread(target=work)).start()
+        thread.join()
+    """))
+    target.stdout.read()
+    vmtally("wake", target.pid, status=None)
+    assert (target.finish(), target.stderr.rest()) == ("raised\n", "")
+
+
 def test_a_full_queue_of_pending_calls_loses_none(python, script, spawn):
     """The producer holds no GIL, so it fills each slot as soon as that is free."""
     library = script("""
@@ -128,6 +153,49 @@ def test_a_full_queue_of_pending_calls_loses_none(python, script, spawn):
     for _ in range(3):
         stat("-p", target.pid, *BY_FUNCTION, "-d", 0.02)
     assert target.finish() == "True 0\n"
+
+
+# The main thread goes on just as a daemon thread, in the middle of waking, has given up the GIL.
+MID_WAKE = """
+    import ctypes, os, sys, threading, time, warnings
+    warnings.simplefilter("ignore")
+    go, once = threading.Lock(), []
+    def hook(event, _):
+        if event.startswith("sys.monitoring") and not once:
+            once.append(go.release())
+            time.sleep(0.2)
+    def work():
+        time.sleep(0.1)
+        print(flush=True)
+        while True:
+            time.sleep(0.001)
+    sys.addaudithook(hook)
+    go.acquire()
+    threading.Thread(target=work, daemon=True).start()
+    go.acquire()
+"""
+
+
+def test_the_program_exits_in_the_middle_of_waking(reachable, script, spawn):
+    target = spawn(reachable, script(MID_WAKE))
+    target.stdout.read()
+    spawn(paths.COLLECTOR, "stat", "-p", target.pid, *BY_FUNCTION)
+    assert target.finish() == target.stderr.rest() == ""
+
+
+def test_a_child_that_is_forked_in_the_middle_of_waking(reachable, script, spawn):
+    target = spawn(reachable, script(MID_WAKE + """
+    if os.fork():
+        sys.exit(os.wait()[1])
+    made = []
+    call = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(lambda _: made.append(1) or 0)
+    ctypes.pythonapi.Py_AddPendingCall(call, None)
+    time.sleep(0.01)
+    print(made)
+    """))
+    target.stdout.read()
+    spawn(paths.COLLECTOR, "stat", "-p", target.pid, *BY_FUNCTION)
+    assert (target.finish(), target.stderr.rest()) == ("[1]\n", "")
 
 
 def test_collections_stay_off(reachable, guest, attach):

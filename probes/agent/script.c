@@ -1,0 +1,96 @@
+/* CPython clears a request's flag as it takes it up, and we clear its path when it is done with. */
+#include "agent/script.h"
+
+#include "agent/abi.h"
+#include "agent/door.h"
+#include "python/host.h"
+
+#define TIMEOUT_NS 200000000 /* for a script that has failed, and will never come here */
+
+#pragma GCC visibility push(default)
+extern const uint64_t _PyRuntime[];
+void PyThreadState_EnterTracing(PyThreadState *);
+void PyThreadState_LeaveTracing(PyThreadState *);
+#pragma GCC visibility pop
+
+struct request {
+    PyThreadState *thread;
+    int32_t *flag;
+    char *path;
+    char *muted; /* our own mark, in the last byte of the path's room, which CPython ignores */
+    bool is_ours;
+};
+
+static struct request request_of(PyThreadState *thread)
+{
+    const struct vmt_debugger_support *support =
+        (const void *)&_PyRuntime[VMT_DEBUG_SUPPORT(abi_minor())];
+    char *start = (char *)thread + support->request, *path = start + support->request_script;
+
+    return (struct request){thread, (int32_t *)(start + support->request_flag), path,
+                            path + support->script_size - 1,
+                            memmem(path, strnlen(path, support->script_size), VMT_ATTACH_SCRIPT,
+                                   strlen(VMT_ATTACH_SCRIPT))};
+}
+
+/* Returns whether `visit` did for any. */
+static bool visit_requests(bool (*visit)(struct request request))
+{
+    const struct interp here = {.python = PyInterpreterState_Get()};
+    bool any = false;
+
+    interp_stop_threads(&here);
+    for (PyThreadState *thread = PyInterpreterState_ThreadHead(here.python); thread;
+         thread = PyThreadState_Next(thread))
+        any |= visit(request_of(thread));
+    interp_resume_threads(&here);
+    return any;
+}
+
+static bool mute(struct request request)
+{
+    if (request.is_ours) {
+        *request.muted = 1;
+        PyThreadState_EnterTracing(request.thread);
+    }
+    return request.is_ours;
+}
+
+/* Returns whether the thread is in the script, or has only now been spared it. */
+static bool withdraw(struct request request)
+{
+    bool waiting = request.is_ours && *request.flag;
+
+    if (waiting) {
+        *request.flag = 0;
+        *request.path = '\0';
+    }
+    if (*request.muted && (waiting || !request.is_ours)) {
+        *request.muted = 0;
+        PyThreadState_LeaveTracing(request.thread);
+    }
+    return request.is_ours;
+}
+
+static bool give_up(struct request request)
+{
+    if (request.is_ours)
+        *request.path = '\0';
+    return withdraw(request_of(request.thread));
+}
+
+void script_finish(void (*start)(void))
+{
+    int64_t deadline;
+    bool has_others;
+
+    *request_of(PyThreadState_Get()).path = '\0';
+    vmt_host_take_turn();
+    has_others = visit_requests(mute);
+    start();
+    deadline = abi_now_ns() + TIMEOUT_NS;
+    /* A collector that is still asking sees the first withdrawal, and stops before the next. */
+    while (has_others && visit_requests(abi_now_ns() < deadline ? withdraw : give_up))
+        door_let_others_run();
+    vmt_host_end_turn();
+}
