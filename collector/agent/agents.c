@@ -19,6 +19,8 @@
 #define UPDATE_PERIOD SECOND
 #define LOAD_TIME (5 * SECOND) /* on a machine that is very busy */
 #define ANSWER_TIME (SECOND / 2)
+#define FORK_LOOKS 200
+#define FORK_PAUSE_US 1000
 #define LAST_LOOKS 20
 #define LAST_PAUSE_NS (25 * MILLISECOND)
 
@@ -190,7 +192,8 @@ static bool follow(const struct agents *agents, struct request *request, uint64_
     }
     request->restarted = obstacle_has_restarted(request->pid, &survey);
     request->survey = survey;
-    if (!request->begun && (request->restarted || remote_has_begun(request->pid, &survey)))
+    if (!request->begun && (request->restarted || remote_has_begun(request->pid, &survey) ||
+                            (!survey.doorbell && remote_was_erased(request->pid, &survey))))
         request->begun = clock_now();
     if (!request->begun && !request->doorbell)
         check_new_threads(agents, request, &survey);
@@ -265,12 +268,38 @@ int agents_prepare(struct agents *agents, pid_t pid, bool strict, struct loading
     err = obstacle_find(pid, &loading->survey);
     if (!err)
         err = files_deliver(pid, &loading->delivery);
+    if (err && !strict && survey_process(pid, &loading->survey))
+        return 0; /* it has ended meanwhile */
     return err ? fail(agents, pid, &loading->survey, err, strict) : 1;
+}
+
+/* A fork's child erases its parent's request as it starts, and so ours if that came first. */
+static int ask_for_script(const struct loading *loading)
+{
+    const struct survey *survey = &loading->survey;
+    pid_t pid = loading->pid;
+    struct proc_stat stat;
+    int err = remote_run(pid, survey, loading->delivery.script);
+
+    proc_stat(pid, &stat);
+    for (int look = 0; !err && stat.is_fork && look < FORK_LOOKS; look++) {
+        bool is_busy = proc_is_busy(pid), is_erased = remote_was_erased(pid, survey);
+        struct survey now;
+
+        /* The agent erases it too, once it is there. */
+        if (is_erased ? survey_process(pid, &now) || now.doorbell
+                      : !is_busy || remote_has_begun(pid, survey))
+            break;
+        if (is_erased)
+            err = remote_run(pid, survey, loading->delivery.script);
+        usleep(FORK_PAUSE_US);
+    }
+    return err;
 }
 
 int agents_load(struct agents *agents, const struct loading *loading, bool strict)
 {
-    int err = remote_run(loading->pid, &loading->survey, loading->delivery.script);
+    int err = ask_for_script(loading);
 
     if (err)
         return fail(agents, loading->pid, &loading->survey, err, strict);

@@ -116,18 +116,25 @@ int remote_run(pid_t pid, const struct survey *survey, const char *script)
     return interrupt_threads(interrupt);
 }
 
-static int has_begun(uint64_t thread, const void *context)
+static int has_script(uint64_t thread, const void *context)
 {
     const struct debuggee *debuggee = context;
     const struct vmt_debugger_support *support = &debuggee->support;
-    uint64_t request = thread + support->request;
-    pid_t pid = debuggee->interrupt.pid;
     char script[512] = "";
+
+    return !proc_read_memory(debuggee->interrupt.pid,
+                             thread + support->request + support->request_script, script,
+                             sizeof(script) - 1) &&
+           strstr(script, VMT_ATTACH_SCRIPT);
+}
+
+static int has_begun(uint64_t thread, const void *context)
+{
+    const struct interrupt *interrupt = &((const struct debuggee *)context)->interrupt;
     int32_t flag;
 
-    return !proc_read_memory(pid, request + support->request_flag, &flag, sizeof(flag)) && !flag &&
-           !proc_read_memory(pid, request + support->request_script, script, sizeof(script) - 1) &&
-           strstr(script, VMT_ATTACH_SCRIPT);
+    return !proc_read_memory(interrupt->pid, thread + interrupt->taken, &flag, sizeof(flag)) &&
+           !flag && has_script(thread, context);
 }
 
 bool remote_has_begun(pid_t pid, const struct survey *survey)
@@ -136,4 +143,12 @@ bool remote_has_begun(pid_t pid, const struct survey *survey)
 
     return !inspect(pid, survey, &debuggee) &&
            interrupt_visit_threads(&debuggee.interrupt, has_begun, &debuggee) == 1;
+}
+
+bool remote_was_erased(pid_t pid, const struct survey *survey)
+{
+    struct debuggee debuggee;
+
+    return !inspect(pid, survey, &debuggee) &&
+           interrupt_visit_threads(&debuggee.interrupt, has_script, &debuggee) == 0;
 }

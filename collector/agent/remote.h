@@ -26,4 +26,7 @@ uint64_t remote_threads_made(pid_t pid, const struct survey *survey);
 /* Whether some thread has taken up its request. It only reads. */
 bool remote_has_begun(pid_t pid, const struct survey *survey);
 
+/* Whether no thread has the request or has had it. A new fork's child erases it. It only reads. */
+bool remote_was_erased(pid_t pid, const struct survey *survey);
+
 #endif

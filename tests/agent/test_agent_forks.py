@@ -62,3 +62,21 @@ def test_a_child_that_is_forked_during_the_attach_is_counted(unprepared, guest, 
     target.paused()
     target.do("go")
     assert ticks_in(collector.stop()) == 100
+
+
+@pytest.mark.bpf
+def test_a_request_that_a_slow_fork_erases_is_missed_and_named(unprepared, spawn, attach, script):
+    target = spawn(unprepared, script("""
+        import ctypes, itertools, operator
+        from support.guest import pause
+        libc = ctypes.PyDLL(None)
+        list(itertools.starmap(operator.call, [
+            (libc.PyOS_BeforeFork,), (libc.write, 1, b"null\\n", 5),
+            (libc.read, 0, ctypes.create_string_buffer(1), 1), (libc.PyOS_AfterFork_Child,)]))
+        pause()
+    """))
+    target.paused()
+    collector = attach("-p", target.pid, "-e", "py_start")
+    target.step()
+    result = collector.stop()
+    assert not result["exact"] and "failed to load" in result["warnings"][0]
