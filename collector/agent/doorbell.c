@@ -86,7 +86,7 @@ bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)
 
     return !read_bell(pid, doorbell, &bell) && bell.interpreters_made &&
            !proc_read_memory(pid, bell.interpreters_made, &made, sizeof(made)) &&
-           made != bell.interpreters_harmless;
+           made != bell.interpreters_harmless && made != VMT_MADE_AT_FIRST;
 }
 
 static struct interrupt interrupt_of(pid_t pid, const struct vmt_doorbell *bell,

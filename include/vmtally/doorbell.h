@@ -88,7 +88,8 @@ enum {
     VMT_DEBUG_INTERPRETER_NEXT = 8,
     VMT_DEBUG_THREADS_HEAD = 9,
 };
-#define VMT_MADE_AFTER_HEAD 16 /* bytes from the list of interpreters to that count */
+#define VMT_MADE_AFTER_HEAD 16    /* bytes from the list of interpreters to that count */
+#define VMT_MADE_AT_FIRST (~0ULL) /* before CPython starts; the agent puts it back at the end */
 #define VMT_DEBUG_NATIVE_ID(minor) ((minor) == 13 ? 25 : (minor) == 14 ? 28 : 31)
 #define VMT_DEBUG_SUPPORT(minor) ((minor) == 14 ? 89 : 105)
 

@@ -67,13 +67,13 @@ void door_let_others_run(void)
     PyEval_RestoreThread(thread);
 }
 
-static const uint64_t *interpreters_made;
+static uint64_t *interpreters_made;
+static bool finalized;
 
 void door_watch_interpreters(void)
 {
-    interpreters_made =
-        (const void *)((const char *)_PyRuntime + _PyRuntime[VMT_DEBUG_INTERPRETERS_HEAD] +
-                       VMT_MADE_AFTER_HEAD);
+    interpreters_made = (void *)((const char *)_PyRuntime +
+                                 _PyRuntime[VMT_DEBUG_INTERPRETERS_HEAD] + VMT_MADE_AFTER_HEAD);
     door_forget_interpreters();
     VMT_PUBLISH(agent_doorbell.interpreters_made, (uintptr_t)interpreters_made);
 }
@@ -94,6 +94,18 @@ void door_check_interpreters(void)
         __atomic_load_n(interpreters_made, __ATOMIC_RELAXED) !=
             agent_doorbell.interpreters_harmless)
         __atomic_or_fetch(&block->flags, VMT_BLOCK_MISSED_INTERPRETERS, __ATOMIC_RELAXED);
+}
+
+void door_watch_restart(void)
+{
+    finalized = interpreters_made != NULL;
+    if (finalized)
+        *interpreters_made = VMT_MADE_AT_FIRST;
+}
+
+bool door_has_restarted(void)
+{
+    return finalized && *interpreters_made != VMT_MADE_AT_FIRST;
 }
 
 void door_poll(struct interp *interp)

@@ -18,6 +18,10 @@ void door_watch_interpreters(void);
 void door_forget_interpreters(void);
 void door_check_interpreters(void);
 
+/* For the same agent, as the main interpreter ends, and as the process does. */
+void door_watch_restart(void);
+bool door_has_restarted(void);
+
 /* Asks for a pending call if the semaphores have changed, and otherwise flushes if that is due. */
 void door_poll(struct interp *interp);
 

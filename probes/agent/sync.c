@@ -278,6 +278,8 @@ static void end_interp(PyObject *capsule)
     allocators_watch(interp, false, false);
     threads_leave(interp);
     vmt_leave(&interp->shared);
+    if (interp->python == PyInterpreterState_Main())
+        door_watch_restart();
     interp_release(interp);
 }
 
@@ -336,7 +338,11 @@ struct interp *sync_adopt(void *module_init)
  * handler; at worst BPF fails to read a block that was just freed. */
 __attribute__((destructor)) static void flush_at_exit(void)
 {
-    door_check_interpreters();
+    /* CPython has run again without us. A block that has obeyed no request says so. */
+    if (!vmt_block && door_has_restarted())
+        vmt_block_open("", "", NULL, 0);
+    else
+        door_check_interpreters();
     if (vmt_block)
         vmt_hand_over(VMT_FLUSH_FINAL);
 }

@@ -1,5 +1,6 @@
 """Python code that a request to a running process cannot reach, which the result must admit."""
 
+import signal
 import time
 
 import pytest
@@ -60,11 +61,31 @@ RESTARTING = """
 """
 
 
-def test_a_program_that_starts_cpython_again(tmp_path, guest, attach):
-    prefix, program = stock.find("3.14").path.resolve().parents[1], tmp_path / "restarting"
+def start_embedded(version, source, tmp_path, guest):
+    prefix, program = stock.find(version).path.resolve().parents[1], tmp_path / "restarting"
     run("cc", "-x", "c", "-", "-o", program, f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib",
-        "-Wl,--allow-shlib-undefined", "-lpython3.14", input=RESTARTING)
-    target = guest(program, env={"PYTHONHOME": prefix})
+        "-Wl,--allow-shlib-undefined", f"-lpython{version}", input=source)
+    return guest(program, env={"PYTHONHOME": prefix})
+
+
+@pytest.mark.parametrize("version", ["3.14", "3.14t"])  # which have a shared libpython
+@pytest.mark.parametrize("rest", ["", "Py_Initialize();", "Py_Initialize(); Py_Finalize();"])
+def test_a_restart_just_before_the_end(version, rest, tmp_path, guest, attach):
+    target = start_embedded(version, RESTARTING.partition("for (")[0] + f"""
+        Py_Initialize();
+        PyRun_SimpleString("from agent.guest import *; serve()");
+        Py_Finalize(); {rest} }}""", tmp_path, guest)
+    collector = attach("-p", target.pid, *BY_FUNCTION)
+    target.do("ticks(2)")
+    collector.suspend()
+    target.finish()
+    result = collector.stop(signal.SIGCONT)
+    assert result["exact"] == (not rest), result["warnings"]
+    assert result.rows("event.py_start", "function")["tick"] == 2
+
+
+def test_a_program_that_starts_cpython_again(tmp_path, guest, attach):
+    target = start_embedded("3.14", RESTARTING, tmp_path, guest)
     collector = attach("-p", target.pid, *BY_FUNCTION)
     target.do("ticks(2)")
     assert ticks_in(collector.stop()) == 2
