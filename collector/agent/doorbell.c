@@ -76,7 +76,7 @@ bool doorbell_has_closed(pid_t pid, uint64_t doorbell)
 {
     struct vmt_doorbell bell;
 
-    return doorbell && !read_bell(pid, doorbell, &bell) && bell.runtime && !has_door(&bell);
+    return doorbell && !read_bell(pid, doorbell, &bell) && bell.started && !has_door(&bell);
 }
 
 bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)

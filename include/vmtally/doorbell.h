@@ -47,7 +47,8 @@ struct vmt_doorbell {
     __u32 python; /* PY_VERSION_HEX */
     __u32 semaphore_count;
     __u64 semaphores; /* the probes' own, 16 bits each */
-    __u64 runtime;    /* _PyRuntime; 0 until the agent has started */
+    __u64 runtime;    /* _PyRuntime */
+    __u64 started;    /* 1 once a door has been opened */
     /* If the agent was loaded by a script, no other interpreter has it. Then this is the address of
      * CPython's count of those ever made, and what that would be if none has run since we woke. */
     __u64 interpreters_made;

@@ -36,6 +36,7 @@ void door_open(struct interp *interp, void (*sync)(void))
     interp->door->seen = (uintptr_t)interp->shared.seen;
     queue_leave_call(interp, answer);
     VMT_PUBLISH(interp->door->interpreter, (uintptr_t)interp->python);
+    VMT_PUBLISH(agent_doorbell.started, 1);
 }
 
 void door_close(struct interp *interp)
