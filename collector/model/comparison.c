@@ -23,6 +23,8 @@ struct work {
     size_t one_sided;
     bool deopts_left_out;
     bool any_worse;
+    bool disjoint; /* these two as in gate.h */
+    bool blind;
     bool may_hide_row[2]; /* the base, the head: among its unattributed counts */
 };
 
@@ -234,18 +236,18 @@ static bool is_judged(const struct work *work, const char *counter)
 }
 
 /* These are no errors, since a counter at 0 may be absent, and a quiet file has no rows. */
-static int warn_of_blind_spots(const struct work *work, struct result *notes)
+static int warn_of_blind_spots(struct work *work, struct result *notes)
 {
-    struct comparison *comparison = work->comparison;
+    const struct comparison *comparison = work->comparison;
     const char *file = comparison->options->view.file;
     size_t count = result_counter_count(work->compared);
     bool judged = false;
 
     for (size_t i = 0; !judged && i < count; i++)
         judged = is_judged(work, result_counter(work->compared, i).name);
-    comparison->blind = !judged || (comparison->options->min_count && !comparison->totals.count);
+    work->blind = !judged || (comparison->options->min_count && !comparison->totals.count);
     if (file && !has_counts(comparison->base) && !has_counts(comparison->head)) {
-        comparison->blind = true;
+        work->blind = true;
         return result_warn(notes, "neither side has a row in a file that matches '%s'", file);
     }
     if (comparison->options->gates && count && !judged)
@@ -254,7 +256,7 @@ static int warn_of_blind_spots(const struct work *work, struct result *notes)
     return 0;
 }
 
-static int warn(const struct work *work)
+static int warn(struct work *work)
 {
     struct comparison *comparison = work->comparison;
     struct result *notes = work->compared;
@@ -301,8 +303,8 @@ static int compare(struct work *work)
 
     bool uncounted = comparison->options->view.selection &&
                      (!sides[0]->selected.count || !sides[1]->selected.count);
-    comparison->disjoint = !result_counter_count(work->compared) &&
-                           (work->one_sided || work->deopts_left_out || uncounted);
+    work->disjoint = !result_counter_count(work->compared) &&
+                     (work->one_sided || work->deopts_left_out || uncounted);
     return err ? err : warn(work);
 }
 
@@ -331,8 +333,10 @@ int comparison_make(const struct comparison_options *options, const struct resul
     work.head_coverage = coverage_new(head);
     work.compared = result_new();
     err = work.base_coverage && work.head_coverage && work.compared ? compare(&work) : -ENOMEM;
-    if (!err)
-        comparison->gate = gate_decide(comparison);
+    if (!err && options->gates)
+        comparison->gate = gate_decide(&(struct gate_input){
+            options->pairing, options->fail_over, comparison->totals.count + comparison->rows.count,
+            comparison->failures, work.disjoint, work.blind});
     coverage_free(work.base_coverage);
     coverage_free(work.head_coverage);
     result_free(work.compared);

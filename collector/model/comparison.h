@@ -40,8 +40,6 @@ struct comparison {
     struct changes culprits;       /* see culprits.h */
     struct result *by_function[2]; /* for the culprits' keys */
     size_t failures;
-    bool disjoint; /* there were counters, but none that both sides had counted */
-    bool blind;    /* the options leave nothing that could fail */
     struct gate gate;
     struct strings warnings;
 };

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/comparison.h"
 
 enum { BASE, HEAD };
 
@@ -35,12 +34,12 @@ static size_t count_regions(const struct pairing *pairing, struct gate *gate)
 }
 
 /* A gate that looked at nothing, or at a part of the tests, must not pass. */
-static const char *find_obstacle(const struct comparison *comparison, const struct gate *gate)
+static const char *find_obstacle(const struct gate_input *input, const struct gate *gate)
 {
-    const struct pairing *pairing = comparison->options->pairing;
+    const struct pairing *pairing = input->pairing;
     bool by_region = pairing && pairing->sides[HEAD].regions;
 
-    if (comparison->disjoint)
+    if (input->disjoint)
         return "base and head have no counter in common to gate on; count both with the same -e";
     if (!by_region)
         return NULL;
@@ -52,35 +51,31 @@ static const char *find_obstacle(const struct comparison *comparison, const stru
         return "head has no regions; count it with -e regions too, and with the pytest plugin";
     if (!gate->compared)
         return "base and head have no region in common; run the same tests, from the same folder";
-    if (comparison->blind)
+    if (input->blind)
         return "-e, --file or --min-count leave nothing that could fail";
     return NULL;
 }
 
-struct gate gate_decide(const struct comparison *comparison)
+struct gate gate_decide(const struct gate_input *input)
 {
-    const struct comparison_options *options = comparison->options;
-    struct gate gate = {.compared = comparison->totals.count + comparison->rows.count,
-                        .unit = "count"};
+    struct gate gate = {.compared = input->counts, .unit = "count"};
     size_t unsteady = 0;
     char note[48] = "";
     const char *obstacle;
 
-    if (!options->gates)
-        return gate;
-    if (options->pairing && options->pairing->sides[HEAD].regions)
-        unsteady = count_regions(options->pairing, &gate);
-    obstacle = find_obstacle(comparison, &gate);
+    if (input->pairing && input->pairing->sides[HEAD].regions)
+        unsteady = count_regions(input->pairing, &gate);
+    obstacle = find_obstacle(input, &gate);
     if (obstacle) {
         gate.outcome = GATE_UNDECIDED;
         snprintf(gate.words, sizeof(gate.words), "has no verdict: %s", obstacle);
         return gate;
     }
-    gate.outcome = comparison->failures ? GATE_FAILED : GATE_PASSED;
+    gate.outcome = input->failures ? GATE_FAILED : GATE_PASSED;
     if (unsteady)
         snprintf(note, sizeof(note), ", %zu unsteady", unsteady);
     snprintf(gate.words, sizeof(gate.words), "%s at %g%%: %zu %s%s compared%s", gate_verdict(&gate),
-             options->fail_over, gate.compared, gate.unit, gate.compared == 1 ? "" : "s", note);
+             input->fail_over, gate.compared, gate.unit, gate.compared == 1 ? "" : "s", note);
     return gate;
 }
 

@@ -2,9 +2,17 @@
 #ifndef MODEL_GATE_H
 #define MODEL_GATE_H
 
-#include <stddef.h>
+#include "model/pairing.h"
 
-struct comparison;
+/* What a comparison has found. */
+struct gate_input {
+    const struct pairing *pairing; /* or NULL */
+    double fail_over;
+    size_t counts;
+    size_t failures;
+    bool disjoint; /* there were counters, but none that both sides had counted */
+    bool blind;    /* the options leave nothing that could fail */
+};
 
 struct gate {
     enum gate_outcome { GATE_NONE, GATE_PASSED, GATE_FAILED, GATE_UNDECIDED } outcome;
@@ -13,7 +21,7 @@ struct gate {
     char words[128];  /* "passed at 1%: 12 tests compared", "has no verdict: ..." */
 };
 
-struct gate gate_decide(const struct comparison *comparison);
+struct gate gate_decide(const struct gate_input *input);
 
 /* "passed", "failed" or "none". */
 const char *gate_verdict(const struct gate *gate);
