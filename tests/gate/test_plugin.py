@@ -53,7 +53,8 @@ def test_a_region_has_the_tests_own_work_and_repeats(count, gate, options):
     assert "1 failed, 7 passed" in first.stdout
     assert ticks_by_test(first).items() > TICKS.items()
     answer = gate(first, second)
-    assert answer["warnings"] == []
+    assert answer["warnings"] == answer["unsteady"] == []
+    assert answer["gate"]["tests_compared"] == 7
     assert {row["change"] for row in answer["rows"] if row["counter"] == "event.line"} == {0}
 
 

@@ -73,6 +73,81 @@ def test_a_head_without_any_test_does_not_pass(gate):
     assert result["unpaired"] == [{"change": "removed", "base": "a"}]
 
 
+@pytest.mark.parametrize("base, head, options", [
+    (suite({}), suite({}), []),
+    (suite({"a": {"f": 1}}), suite({"a": {"f": 1}}, ["began=7"]), []),
+    (suite({"a": {"f": 1}}), suite({"a": {"f": 9}}), ["--min-count", 10]),
+    (suite({"a": {"f": 1}}), suite({"a": {"f": 9}}), ["--file", "other.py"]),
+], ids=["no region", "cut short", "all too small", "no such file"])
+def test_a_gate_that_saw_too_little_has_no_verdict(base, head, options, gate):
+    sides = [side | {"by": ["region", "function"]} for side in (base, head)]
+    assert gate(*sides, *options, status=1)["gate"]["verdict"] == "none"
+    assert gate(*sides, *options, status=1, form="markdown").startswith(
+        "## vmtally diff: the gate has no verdict: ")
+
+
+@pytest.mark.parametrize("form, told", [
+    ("text", "gate: passed at 0%: 2 tests compared"), ("markdown", "2 tests compared"),
+    ("html", "The gate passed at 0%: 2 tests compared"),
+    ("csv", "\ngate,,tests_compared,2,2,,,passed,false\n")])
+def test_a_pass_says_how_many_tests_were_compared(form, told, gate):
+    tests = dict.fromkeys(["a.py::x", "a.py::x (fixtures)", "a.py::y", "handler"], {"f": 1})
+    sides = suite(tests, ["pytest=9"]), suite(tests | {"a.py::new": {"f": 1}}, ["pytest=9"])
+    assert told in gate(*sides, form=form)
+    assert gate(*sides)["gate"]["tests_compared"] == 2
+
+
+def runs(counts, notes=(), steady=100):
+    """A suite in which the test `a` has these counts in its runs."""
+    labels = ["", "vmtally: run 2: ", "vmtally: run 3: "]
+    return suite({label + name: {"f": value} for label, count in zip(labels, counts)
+                  for name, value in (("a", count), ("steady", steady))}, notes)
+
+
+@pytest.mark.parametrize("base, head, status, unsteady", [
+    ((100, 100, 100), (101, 101, 101), 3, []),
+    ((100, 100, 100), (900, 100, 100), 0, ["a"]),
+    ((100, 110, 105), (140, 140, 140), 0, ["a"]),
+    ((100, 110, 105), (141, 141, 141), 3, ["a"]),
+    ((100,), (100, 100, 100), 0, []),
+])
+def test_a_rise_must_be_over_three_times_the_spread_of_the_runs(base, head, status, unsteady, gate):
+    assert gate(runs(base), runs(head), status=status)["unsteady"] == unsteady
+    gate(runs(base), runs(head), "--by", "function", status=status)
+
+
+def test_an_unsteady_test_is_named_and_hides_no_other(gate):
+    text = gate(runs([9000, 10, 10]), runs([10, 20, 10], steady=101), status=3, form="text")
+    assert "2 regions compared, 1 unsteady" in text
+    assert table(text, "Unsteady regions")[0] == ["10", "to", "9,000", "10", "to", "20", LINE, "a"]
+
+
+@pytest.mark.parametrize("wait, work, status", [(20, 100, 0), (900, 100, 3), (20, 101, 3)])
+def test_a_function_that_varies_in_one_test_may_vary_in_another(wait, work, status, gate):
+    def side(first, then, lucky):
+        return suite({label + name: {"wait": count} for name in "abcd"
+                      for label, count in (("", first), ("vmtally: run 2: ", then))}
+                     | dict.fromkeys(["lucky", "vmtally: run 2: lucky"], lucky))
+    result = gate(side(30, 10, {"work": 100}), side(10, 30, {"work": work, "wait": wait}),
+                  status=status)
+    assert result["unsteady"] == list("abcd") + ["lucky"] * (not status)
+
+
+@pytest.mark.parametrize("own, now, status", [(50, 150, 0), (50, 151, 3), (0, 101, 3)])
+def test_a_tests_own_threshold_takes_the_place_of_the_gates(own, now, status, gate):
+    gate(runs([100]), runs([now], [f"fail over={own} a"]), "--fail-over", 5, status=status)
+
+
+def test_a_test_that_ended_early_in_the_base_is_not_compared(gate):
+    result = gate(runs([1], ["void=a", "failed=a"]), runs([100]))
+    assert result["unpaired"] == [{"change": "failed or skipped", "head": "a"}]
+
+
+def test_a_test_that_fails_only_at_times_in_the_head_leaves_a_verdict(gate):
+    gate(runs([9] * 3), runs([1, 9, 9], ["void=a", "failed=a"]))
+    gate(runs([9]), runs([1], ["void=a", "failed=a"]), status=1)
+
+
 def test_a_region_that_top_may_have_dropped_gets_a_warning(gate):
     whole = suite({"a": {"f": 9}, "b": {"f": 2}})
     cut = whole | {"rows": whole["rows"][:1]}
@@ -96,6 +171,15 @@ def test_work_that_another_order_has_moved_is_named(order, moved, gate):
     assert [(each["key"]["function"], each.get("moved")) for each in result["culprits"]] == [
         ("fill", moved), ("f", None)]
     assert ["their order" in warning for warning in result["warnings"]] == [True] * bool(moved)
+
+
+def test_the_work_of_a_removed_test_that_filled_a_cache_fails_no_other(gate):
+    base = suite({"a": {"f": 9, "fill": 50}, "b": {"f": 1}, "c": {"f": 5}}, ["order=1"])
+    head = suite({"b": {"f": 1, "fill": 50}, "c": {"f": 5}}, ["order=2"])
+    text = gate(base, head, form="text")
+    assert table(text, "Not judged, since another test did this work in base") == [
+        ["1", "51", LINE, "b"]]
+    gate(base, suite({"b": {"f": 1, "fill": 50}, "c": {"f": 6}}, ["order=2"]), status=3)
 
 
 @pytest.mark.parametrize("was, now, told", [
