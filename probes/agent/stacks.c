@@ -20,11 +20,6 @@ uint32_t stacks_events(struct interp *interp, uint32_t events)
     return interp->stacks.events;
 }
 
-static bool has_ends(const struct interp *interp)
-{
-    return (interp->tool.enabled & (STARTS | ENDS)) == (STARTS | ENDS);
-}
-
 static void set_innermost(struct interp *interp, const struct frame *frame)
 {
     struct thread *thread = thread_here(interp);
@@ -52,13 +47,13 @@ static void announce_throw(const struct vmt_writer *writer, const struct frame *
         vmt_stacks_announce(writer, caller);
 }
 
-void stacks_follow(struct interp *interp, const struct vmt_writer *writer, uint32_t event,
-                   const struct frame *frame)
+void stacks_follow_in_full(struct interp *interp, const struct vmt_writer *writer, uint32_t event,
+                           const struct frame *frame)
 {
     const struct frame *caller;
     bool is_target;
 
-    if (has_ends(interp))
+    if (stacks_have_ends(interp))
         set_innermost(interp, event & ENDS ? frame_first_visible(frame->previous) : frame);
     if (event & ENDS || !writer->stacks)
         return;
@@ -79,13 +74,14 @@ void stacks_locate(struct vmt_hit *hit)
     if (!hit->frame || !stacks_are_announced(hit->interp))
         return;
     if (FRAME_FIELD(int, PyThreadState_Get(), tracing)) {
-        const struct thread *thread = has_ends(hit->interp) ? thread_here(hit->interp) : NULL;
+        const struct thread *thread =
+            stacks_have_ends(hit->interp) ? thread_here(hit->interp) : NULL;
 
         hit->announced = thread ? thread->innermost : NULL;
         return;
     }
     hit->announced = hit->frame;
-    if (has_ends(hit->interp))
+    if (stacks_have_ends(hit->interp))
         set_innermost(hit->interp, frame_first_visible(hit->frame->previous));
     vmt_stacks_announce(writer, hit->frame);
     if (writer->stacks && hit->frame != writer->stacks->throw_target &&

@@ -19,6 +19,11 @@ static inline bool stacks_are_announced(const struct interp *interp)
     return (interp->tool.enabled & STARTS) == STARTS;
 }
 
+static inline bool stacks_have_ends(const struct interp *interp)
+{
+    return (interp->tool.enabled & (STARTS | ENDS)) == (STARTS | ENDS);
+}
+
 static inline struct vmt_frame stacks_describe(const struct frame *frame, int offset)
 {
     const PyObject *code = frame_code(frame);
@@ -60,9 +65,20 @@ static inline struct vmt_row_key stacks_thread_key(void)
 /* The events that must be on for the stacks of these events and of all else that is counted. */
 uint32_t stacks_events(struct interp *interp, uint32_t events);
 
-/* For one of STARTS or ENDS. */
-void stacks_follow(struct interp *interp, const struct vmt_writer *writer, uint32_t event,
-                   const struct frame *frame);
+void stacks_follow_in_full(struct interp *interp, const struct vmt_writer *writer, uint32_t event,
+                           const struct frame *frame);
+
+/* For one of STARTS or ENDS. A function that Python code has called is no part of a throw. */
+static inline void stacks_follow(struct interp *interp, const struct vmt_writer *writer,
+                                 uint32_t event, const struct frame *frame)
+{
+    if (event == VMT_WANT(PY_START) && !stacks_have_ends(interp) &&
+        FRAME_FIELD(uint8_t, frame, owner) != OWNED_BY_GENERATOR &&
+        FRAME_FIELD(uint8_t, frame->previous, owner) < OWNED_BY_INTERPRETER)
+        vmt_stacks_announce(writer, frame);
+    else
+        stacks_follow_in_full(interp, writer, event, frame);
+}
 
 /* Sets `announced` for a hit that is no event. */
 void stacks_locate(struct vmt_hit *hit);
