@@ -186,6 +186,20 @@ void threads_introduce(struct interp *interp, const struct birth *birth)
     pthread_mutex_unlock(&mutex);
 }
 
+/* Needs the mutex. Changes of task are not followed while no time is counted, so a thread that runs
+ * tasks begins at its next. */
+void vmt_host_retime_threads(void)
+{
+    struct interp *interp = interp_here();
+
+    for (struct thread *thread = threads; thread; thread = thread->next) {
+        const struct vmt_thread other = identify(interp, thread);
+
+        if (thread->interp == interp && (thread->presence.timed || !thread->context_version))
+            vmt_presence_retime(&other);
+    }
+}
+
 void threads_equip(struct interp *interp)
 {
     pthread_mutex_lock(&mutex);
@@ -196,6 +210,7 @@ void threads_equip(struct interp *interp)
             equip(&thread->desk, interp->per_thread ? &interp->shared : NULL);
     }
     equip(&interp->desk, interp->per_thread ? NULL : &interp->shared);
+    vmt_host_retime_threads();
     pthread_mutex_unlock(&mutex);
 }
 

@@ -33,6 +33,8 @@ struct vmt_thread {
     struct vmt_presence *presence;     /* NULL for lack of memory */
 };
 struct vmt_thread vmt_host_thread(void);
+/* Calls vmt_presence_retime() for the interpreter's threads. The host does so at each sync too. */
+void vmt_host_retime_threads(void);
 
 /* Adds a str, which is a PyObject, without allocating. */
 struct _object;

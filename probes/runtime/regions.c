@@ -25,6 +25,7 @@ struct vmt_region {
     uint64_t cpu_ns;
     uint64_t nonce; /* of the block for which `cpu_ns` was measured */
     unsigned references;
+    unsigned timed_threads;
     bool shared;
     char name[];
 };
@@ -98,15 +99,25 @@ static struct vmt_region *own_region(const struct vmt_thread *thread)
     return task && (!own || own->serial < task->serial) ? task : own;
 }
 
-static uint64_t cpu_ns(void)
+/* False for a thread that a fork has left behind. */
+static bool read_clock(const struct vmt_presence *presence, uint64_t *ns)
 {
     int saved_errno = errno;
     struct timespec now = {0};
+    bool is_read = clock_gettime(presence->clock, &now) == 0;
 
-    if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now))
-        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
     errno = saved_errno;
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    *ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return is_read;
+}
+
+static void set_timed(struct vmt_presence *presence, struct vmt_region *region)
+{
+    if (presence->timed)
+        presence->timed->timed_threads--;
+    if (region)
+        region->timed_threads++;
+    replace(&presence->timed, region);
 }
 
 /* Another block means a fork or a later attach, and then no earlier reading counts. */
@@ -116,33 +127,48 @@ static uint64_t timing_nonce(const struct vmt_thread *thread)
                                                                                   : 0;
 }
 
-/* Gives the thread's time so far to the region that it was in, and goes on with the one it is in.
- */
+bool vmt_presence_retime(const struct vmt_thread *thread)
+{
+    struct vmt_presence *presence = thread->presence;
+    uint64_t nonce = timing_nonce(thread), now = 0;
+    struct vmt_region *next = nonce ? own_region(thread) : NULL;
+    struct vmt_region *timed = nonce && presence->nonce == nonce ? presence->timed : NULL;
+
+    if ((timed || next) && !read_clock(presence, &now))
+        return false;
+    if (timed && now > presence->since_ns) {
+        timed->cpu_ns = (timed->nonce == nonce ? timed->cpu_ns : 0) + now - presence->since_ns;
+        timed->nonce = nonce;
+    }
+    set_timed(presence, next);
+    presence->since_ns = now;
+    presence->nonce = nonce;
+    return true;
+}
+
+/* For the calling thread. */
 static void retime(const struct vmt_thread *thread)
 {
     struct vmt_presence *presence = thread->presence;
-    uint64_t nonce = timing_nonce(thread), now;
-    struct vmt_region *next = nonce ? own_region(thread) : NULL, *timed;
+    uint64_t nonce = timing_nonce(thread);
     clockid_t clock = 0;
 
     if (!presence)
         return;
     /* A forked child is still in its parent's region, and its clock has started from 0. */
-    if (nonce && !pthread_getcpuclockid(pthread_self(), &clock) && presence->timed &&
+    if (!pthread_getcpuclockid(pthread_self(), &clock) && nonce && presence->timed &&
         presence->nonce != nonce && clock != presence->clock) {
         presence->since_ns = 0;
         presence->nonce = nonce;
     }
     presence->clock = clock;
-    timed = nonce && presence->nonce == nonce ? presence->timed : NULL;
-    now = timed || next ? cpu_ns() : 0;
-    if (timed && now > presence->since_ns) {
-        timed->cpu_ns = (timed->nonce == nonce ? timed->cpu_ns : 0) + now - presence->since_ns;
-        timed->nonce = nonce;
-    }
-    replace(&presence->timed, next);
-    presence->since_ns = now;
-    presence->nonce = nonce;
+    if (!vmt_presence_retime(thread))
+        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
+}
+
+static bool has_other_threads(const struct vmt_region *region, const struct vmt_thread *thread)
+{
+    return region->timed_threads > (thread->presence && thread->presence->timed == region);
 }
 
 static void changed(const struct vmt_thread *thread)
@@ -254,6 +280,8 @@ uint64_t vmt_region_take_time(struct vmt_entries *entries)
     struct vmt_region *region = *entry_to_leave(entries, &thread);
 
     retime(&thread);
+    if (region && has_other_threads(region, &thread))
+        vmt_host_retime_threads();
     if (!region || region->nonce != timing_nonce(&thread))
         return 0;
     region->nonce = 0;
@@ -264,6 +292,7 @@ void vmt_region_exit(struct vmt_entries *entries)
 {
     const struct vmt_thread thread = vmt_host_thread();
     struct vmt_region **own = entry_to_leave(entries, &thread), *region = *own;
+    bool has_others = region && has_other_threads(region, &thread);
 
     if (!region)
         return;
@@ -271,6 +300,8 @@ void vmt_region_exit(struct vmt_entries *entries)
         *own = region->entered_before;
     close_region(region);
     changed(&thread);
+    if (has_others)
+        vmt_host_retime_threads();
 }
 
 void vmt_regions_forget(struct vmt_interpreter *interpreter)
@@ -291,7 +322,7 @@ bool vmt_presence_follow(const struct vmt_thread *thread, struct vmt_region *tas
 void vmt_presence_end(struct vmt_presence *presence)
 {
     replace(&presence->task, NULL);
-    replace(&presence->timed, NULL);
+    set_timed(presence, NULL);
 }
 
 struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child)

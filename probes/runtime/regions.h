@@ -33,6 +33,9 @@ void vmt_regions_fall_short(const struct vmt_interpreter *interpreter);
 /* The calling thread has turned to a task whose context has this region. Returns whether that is
  * another, and the host must then call vmt_set_region(). */
 bool vmt_presence_follow(const struct vmt_thread *thread, struct vmt_region *task);
+/* Gives any thread's time so far to the region that it was in, and goes on with the one that it is
+ * in. False if its clock cannot be read. */
+bool vmt_presence_retime(const struct vmt_thread *thread);
 void vmt_presence_end(struct vmt_presence *presence);
 
 /* For a thread that this one is about to start, which inherits its regions. */

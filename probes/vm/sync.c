@@ -230,6 +230,7 @@ sync_interpreter(PyThreadState *tstate, bool is_new)
         // Instrumenting allocates, so the thread must have left a freed block.
         _PyVmtally_Rebind(tstate);
         _PyVmtally_RestartGIL(tstate, &before, is_new);
+        vmt_host_retime_threads();
     }
     // A collector takes CPU time before this for work that went uncounted.
     if (announce || (state->shared.asked && !before.asked)) {
@@ -319,4 +320,16 @@ struct vmt_thread
 vmt_host_thread(void)
 {
     return identify(_PyThreadState_GET());
+}
+
+void
+vmt_host_retime_threads(void)
+{
+    HEAD_LOCK(&_PyRuntime);
+    for (PyThreadState *tstate = _PyInterpreterState_GET()->threads.head;
+         tstate != NULL; tstate = tstate->next) {
+        struct vmt_thread thread = identify(tstate);
+        vmt_presence_retime(&thread);
+    }
+    HEAD_UNLOCK(&_PyRuntime);
 }

@@ -33,6 +33,8 @@ from vm.test_region_counts import (
     test_a_tasks_region_follows_it_to_a_worker_thread_and_ends_for_all,
     test_each_task_keeps_its_region_and_hands_it_on,
     test_time_goes_to_the_task_that_is_running,
+    test_time_of_a_thread_that_is_still_inside_when_the_region_is_left,
+    test_time_of_regions_that_were_open_at_the_attach,
     test_time_is_the_threads_own_without_sleep_or_inner_regions)
 from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_parents_frames,
                             test_a_rare_event_has_its_callers,

@@ -55,6 +55,44 @@ def test_time_goes_to_the_task_that_is_running(python, script):
     """), {"a": 1, "b": 1})
 
 
+def test_time_of_a_thread_that_is_still_inside_when_the_region_is_left(python, script):
+    check_times(python, script(BURN + """
+    import contextvars, threading
+    burnt, left = threading.Event(), threading.Event()
+    def work():
+        burn("inner", 60); burnt.set(); left.wait(); burn("outer", 40)
+    with vmtally.region("outer", per_task=True):
+        with vmtally.region("inner", per_task=True):
+            thread = threading.Thread(target=contextvars.copy_context().run, args=[work])
+            thread.start(); burnt.wait()
+        left.set(); thread.join()
+    print(json.dumps(spent))
+    """), {"outer": 1, "inner": 1})
+
+
+def test_time_of_regions_that_were_open_at_the_attach(python, script, spawn, attach):
+    child = spawn(python, script(BURN + """
+    import threading
+    from support.guest import pause
+    entered, go = threading.Event(), threading.Event()
+    def work():
+        with vmtally.region("thread's"):
+            burn("before", 50); entered.set(); go.wait(); burn("thread's", 60)
+    with vmtally.region("main"):
+        (thread := threading.Thread(target=work)).start()
+        entered.wait(); burn("before", 50); del spent["before"]
+        pause()
+        burn("main", 40); go.set(); thread.join()
+    pause(spent)
+    """))
+    child.paused()
+    collector = attach("-p", child.pid, "-e", "regions", "--by", "region")
+    spent = child.step()
+    times = collector.stop().rows("region.cpu_ns", "region")
+    assert times.keys() == spent.keys()
+    assert all(spent[name] <= times[name] < spent[name] + 20e6 for name in spent), (spent, times)
+
+
 TASKS = """
     import asyncio
     async def child():
