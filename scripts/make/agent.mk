@@ -17,8 +17,9 @@ link_agent = $(CC) -shared -pthread -Wl,-z,nodelete,--build-id $(LDFLAGS) -o $@.
 AGENT_TAGS := 312 313 314 315 314t
 AGENT_PLATFORM := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))-linux-gnu
 LOADER_NAMES := $(AGENT_TAGS:%=$(AGENT_FOLDER)/sitecustomize.cpython-%-$(AGENT_PLATFORM).so)
-LOADER_TEXTS := $(addprefix $(AGENT_FOLDER)/,encodings.py vmtally-preload.pth)
-AGENT := $(AGENT_FOLDER)/vmtally.so $(LOADER_TEXTS) $(LOADER_NAMES)
+LOADER_TEXTS := $(addprefix $(AGENT_FOLDER)/,encodings.py _vmtally_pytest.py vmtally-preload.pth)
+PLUGIN := $(patsubst scripts/%,$(AGENT_FOLDER)/plugin/%,$(wildcard scripts/pytest_vmtally/*.py))
+AGENT := $(AGENT_FOLDER)/vmtally.so $(LOADER_TEXTS) $(LOADER_NAMES) $(PLUGIN)
 
 .PHONY: agent stock-pythons
 agent: $(AGENT) ## the agent for stock CPython, without building an interpreter
@@ -37,6 +38,9 @@ $(LOADER_NAMES): $(AGENT_FOLDER)/vmtally-loader.so
 	$(Q)ln -sf $(<F) $@
 
 $(LOADER_TEXTS): $(AGENT_FOLDER)/%: probes/agent/loader/%
+	$(Q)install -Dm644 $< $@
+
+$(PLUGIN): $(AGENT_FOLDER)/plugin/%: scripts/%
 	$(Q)install -Dm644 $< $@
 
 $(BUILD)/obj/pic/%.o: %.c | $(TABLES)

@@ -15,7 +15,8 @@ $(WHEEL_STAGE)/vmtally: $(BUILD)/obj/collector/main.o $(BUILD)/libvmtally.a
 # A wheel cannot hold links, so each name of the loader is a copy.
 wheel-stage: $(WHEEL_STAGE)/vmtally $(AGENT)
 	$(Q)rm -rf $(WHEEL_STAGE)/agent
-	$(Q)install -Dt $(WHEEL_STAGE)/agent $(AGENT)
+	$(Q)install -Dt $(WHEEL_STAGE)/agent $(filter-out $(PLUGIN),$(AGENT))
+	$(Q)install -Dt $(WHEEL_STAGE)/agent/plugin/pytest_vmtally $(PLUGIN)
 	$(Q)$(STRIP) --strip-debug $(WHEEL_STAGE)/agent/*.so
 
 wheel: ## a wheel for stock CPython, under build/; it builds no interpreter

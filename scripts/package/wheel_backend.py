@@ -74,8 +74,8 @@ def contents(stage: Path) -> Files:
         **{f"pytest_vmtally/{path.name}": path
            for path in sorted(ROOT.glob("scripts/pytest_vmtally/*.py"))},
         f"{NAME}.data/scripts/vmtally": stage / "vmtally",
-        **{f"{NAME}.data/data/lib/vmtally/agent/{path.name}": path
-           for path in sorted(stage.glob("agent/*"))},
+        **{f"{NAME}.data/data/lib/vmtally/{path.relative_to(stage)}": path
+           for path in sorted(stage.glob("agent/**/*")) if path.is_file()},
     }
     return {"vmtally/py.typed": b"", **{name: path.read_bytes() for name, path in sources.items()}}
 

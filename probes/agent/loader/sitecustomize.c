@@ -36,14 +36,32 @@ static void hide_folder(PyObject *module)
     discard(parts);
 }
 
+/* A first look, which spares other programs an import. The name comes before the arguments. */
+static bool may_be_pytest(void)
+{
+    PyObject *all = PySys_GetObject("orig_argv"), *own = PySys_GetObject("argv");
+    PyObject *name = all && own ? PySequence_GetItem(all, -PySequence_Size(own)) : NULL;
+    PyObject *fits =
+        name ? PyObject_CallMethod(name, "endswith", "((sss))", "pytest", "py.test", "pytest-3")
+             : NULL;
+    bool may_be = fits && PyLong_AsLong(fits) == 1;
+
+    discard(fits);
+    discard(name);
+    return may_be;
+}
+
 /* Whatever the second import leaves in sys.modules, or raises, is the outcome of the first. */
 static int give_way(PyObject *module)
 {
-    Py_ssize_t entries = PySequence_Size(PySys_GetObject("path"));
+    Py_ssize_t entries;
     PyObject *next;
 
     if (!is_patched())
         discard(PyImport_ImportModule("vmtally"));
+    if (may_be_pytest())
+        discard(PyImport_ImportModule("_vmtally_pytest"));
+    entries = PySequence_Size(PySys_GetObject("path"));
     hide_folder(module);
     if (PySequence_Size(PySys_GetObject("path")) == entries)
         return 0; /* it would find us again */
