@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from agent.driving import Guest, doing, exact, ticks_in
+from agent.test_unreached import CALLBACKS
 from support import stock
 from support.collector import stat, vmtally
 from support.paths import COLLECTOR
@@ -143,3 +144,9 @@ def test_and_for_a_running_process(whom, box, guest, attach):
     collector = box(attach, *WITH_TIME, *whom.format(inner_pid(target.pid)).split())
     target.do(f"exec({SPIN!r})")
     check_time_alone(collector.stop(), "vmtally preload")
+
+
+def test_all_names_one_that_a_request_does_not_reach(tmp_path, box, guest, attach, script):
+    python = stock.new_venv(stock.find("3.14t"), tmp_path / "venv", preload=True)
+    box(guest, python, program=script(CALLBACKS))
+    assert warned(box(attach, "-a", "-d", 1.5, *BY_FUNCTION).result(), "as callbacks from C do")
