@@ -79,9 +79,12 @@ static void renew_witness(struct interp *interp)
     PyErr_Clear();
     if (!witness)
         return;
-    interp_stop_threads(interp);
+    /* Another thread's collection uses the witness, once our callback is in. */
+    if (interp->gc.list)
+        interp_stop_threads(interp);
     interp->gc.witness = witness;
-    interp_resume_threads(interp);
+    if (interp->gc.list)
+        interp_resume_threads(interp);
     Py_XDECREF(old);
 }
 
