@@ -40,6 +40,7 @@ struct threads {
     struct thread *list; /* the newest first */
     size_t count;
     uint64_t asked[2]; /* the first that was, and the last */
+    bool passed_over;
 };
 
 union state {
@@ -129,7 +130,7 @@ struct candidate {
     const struct thread *thread;
 };
 
-static bool may_ask(const void *context)
+static bool is_askable(const void *context)
 {
     const struct candidate *candidate = context;
     const struct threads *threads = candidate->threads;
@@ -153,6 +154,10 @@ static int ask(struct threads *threads, const struct thread *thread)
     size_t count = 0;
     int made;
 
+    if (interrupt->may_ask && !interrupt->may_ask(thread->address, interrupt->context)) {
+        threads->passed_over = true;
+        return 0;
+    }
     for (bool taken = is_taken(interrupt, thread->address);
          !taken && count < STORES_LIMIT - 1 && interrupt->request[count].size; count++) {
         stores[count] = interrupt->request[count];
@@ -160,7 +165,7 @@ static int ask(struct threads *threads, const struct thread *thread)
     }
     stores[count] =
         (struct store){thread->address + offsetof(struct vmt_thread_state, requests), &requests, 1};
-    made = stores_make(interrupt->pid, stores, may_ask, &(struct candidate){threads, thread});
+    made = stores_make(interrupt->pid, stores, is_askable, &(struct candidate){threads, thread});
     if (made > 0) {
         threads->asked[0] = threads->asked[0] ?: thread->address;
         threads->asked[1] = thread->address;
@@ -217,7 +222,7 @@ int interrupt_threads(const struct interrupt *interrupt)
     }
     err = err == -EAGAIN && is_answered(&threads) ? 0 : err;
     free(threads.list);
-    return err;
+    return !err && threads.passed_over && !threads.asked[0] ? -ELIBEXEC : err;
 }
 
 int interrupt_visit_threads(const struct interrupt *interrupt,

@@ -21,11 +21,13 @@ struct interrupt {
     /* To be made first, at offsets in the thread's state, unless the 32 bits at `taken` are set. */
     struct store request[STORES_LIMIT - 1];
     uint64_t taken;
+    bool (*may_ask)(uint64_t thread, const void *context); /* may take its time; NULL for any */
     bool (*answered)(const void *context); /* NULL if the answer is that `taken` is cleared */
     const void *context;
 };
 
-/* Fails with -EAGAIN if threads come and go too fast to be listed. */
+/* Fails with -EAGAIN if threads come and go too fast to be listed, and with -ELIBEXEC if
+ * may_ask() has ruled all of them out. */
 int interrupt_threads(const struct interrupt *interrupt);
 
 /* Visits the addresses of the interpreter's thread states, until a result is not 0. */

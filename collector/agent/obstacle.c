@@ -69,6 +69,10 @@ static const char *reason(int error)
     case EXDEV:
         return "is a build with assertions, or an unusual one, in which vmtally's agent cannot be "
                "woken; start it with `vmtally stat --`";
+    case ELIBEXEC:
+        return "keeps running code that has no builtins, as making named tuples does, where "
+               "CPython "
+               "cannot load vmtally's agent; try again, or " PRELOAD;
     case EMFILE:
         return "is at or near its limit of open files, and could not load vmtally's agent; raise "
                "the limit, as with `prlimit --nofile`, or " PRELOAD;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stddef.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <vmtally/doorbell.h>
 
@@ -11,10 +12,15 @@
 
 #define INTERPRETERS_LIMIT 4096
 #define SPARE_DESCRIPTORS 8 /* loading takes one, and the program goes on opening its own */
+#define FEWEST_BUILTINS 100 /* CPython has about 160 */
+#define LOOKS 300
+#define LOOK_US 50
 #define WORDS (VMT_DEBUG_SUPPORT(VMT_AGENT_NEWEST) + sizeof(struct vmt_debugger_support) / 8)
 
 struct debuggee {
     struct vmt_debugger_support support;
+    uint64_t frame; /* the offsets of a thread's current one, and of a dict's size */
+    uint64_t size;
     struct interrupt interrupt; /* of the main interpreter */
 };
 
@@ -64,6 +70,8 @@ static int inspect(pid_t pid, const struct survey *survey, struct debuggee *debu
     if (!err)
         err = proc_read_memory(pid, interpreter + debuggee->support.enabled, &enabled,
                                sizeof(enabled));
+    debuggee->frame = offsets[VMT_DEBUG_CURRENT_FRAME];
+    debuggee->size = VMT_DICT_SIZE(offsets[VMT_DEBUG_FREE_THREADED]);
     debuggee->interrupt = (struct interrupt){
         .pid = pid,
         .runtime = survey->runtime,
@@ -96,6 +104,37 @@ uint64_t remote_threads_made(pid_t pid, const struct survey *survey)
     return inspect(pid, survey, &debuggee) ? 0 : interrupt_threads_made(&debuggee.interrupt);
 }
 
+static bool lacks_builtins(const struct debuggee *debuggee, uint64_t thread)
+{
+    pid_t pid = debuggee->interrupt.pid;
+    uint64_t frame, builtins, size;
+
+    return !read_word(pid, thread + debuggee->frame, &frame) && frame &&
+           !read_word(pid, frame + VMT_FRAME_BUILTINS, &builtins) && builtins &&
+           !read_word(pid, builtins + debuggee->size, &size) && size < FEWEST_BUILTINS;
+}
+
+/* CPython opens the script with the builtins of the code that is running, and prints a traceback if
+ * that has none, as a named tuple's constructor does not. A thread that is blocked will go on in
+ * the code where it is. One that keeps running is asked only if we have never seen it in such. */
+static bool may_ask(uint64_t thread, const void *context)
+{
+    const struct debuggee *debuggee = context;
+    struct vmt_thread_state state;
+    bool seen = false;
+
+    for (int look = 0; look < LOOKS; look++) {
+        if (proc_read_memory(debuggee->interrupt.pid, thread, &state, sizeof(state)))
+            break;
+        if (lacks_builtins(debuggee, thread))
+            seen = true;
+        else if (!(state.status & VMT_STATUS_ACTIVE))
+            return true;
+        usleep(LOOK_US);
+    }
+    return !seen;
+}
+
 int remote_run(pid_t pid, const struct survey *survey, const char *script)
 {
     static const int32_t asked = 1;
@@ -113,6 +152,8 @@ int remote_run(pid_t pid, const struct survey *survey, const char *script)
     interrupt->request[0] =
         (struct store){support->request + support->request_script, script, strlen(script) + 1};
     interrupt->request[1] = (struct store){interrupt->taken, &asked, sizeof(asked)};
+    interrupt->may_ask = may_ask;
+    interrupt->context = &debuggee;
     return interrupt_threads(interrupt);
 }
 

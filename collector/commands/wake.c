@@ -47,20 +47,20 @@ static int load(pid_t pid, const struct survey *survey)
     return err;
 }
 
-static int await_answer(pid_t pid, struct survey *survey)
+static int await_answer(pid_t pid, struct survey survey)
 {
     for (int look = 0; look < LOOKS; look++) {
-        if (!survey->doorbell && survey_process(pid, survey))
+        if (!survey.doorbell && survey_process(pid, &survey))
             return -ESRCH;
-        if (doorbell_is_open(pid, survey->doorbell) &&
-            doorbell_is_due(pid, survey->doorbell, RING_IF_BEHIND) <= 0) {
-            if (doorbell_lacks_tool(pid, survey->doorbell))
+        if (doorbell_is_open(pid, survey.doorbell) &&
+            doorbell_is_due(pid, survey.doorbell, RING_IF_BEHIND) <= 0) {
+            if (doorbell_lacks_tool(pid, survey.doorbell))
                 message_warning("process %d " NO_TOOL_ID, pid);
             return 0;
         }
         usleep(PAUSE_US);
     }
-    if (!doorbell_is_open(pid, survey->doorbell) && remote_has_begun(pid, survey))
+    if (!doorbell_is_open(pid, survey.doorbell) && remote_has_begun(pid, &survey))
         return -ELIBACC;
     message_note("process %d is blocked, and will answer before it runs its next line", pid);
     return 0;
@@ -82,7 +82,7 @@ static int wake(pid_t pid)
         err = survey.doorbell ? doorbell_ring(pid, survey.doorbell, RING_IF_BEHIND)
                               : load(pid, &survey);
     if (!err)
-        err = await_answer(pid, &survey);
+        err = await_answer(pid, survey);
     return err ? obstacle_report(pid, &survey, err) : 0;
 }
 

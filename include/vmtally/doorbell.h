@@ -75,6 +75,10 @@ enum {
 enum { VMT_STATUS_INITIALIZED = 0x01, VMT_STATUS_ACTIVE = 0x10 };
 #define VMT_STATUS_ENDING(minor) ((minor) == 13 ? 0x1c0 : 0xe0)
 
+/* Offsets in a frame and in a dict, from 3.14. */
+#define VMT_FRAME_BUILTINS 32
+#define VMT_DICT_SIZE(free_threaded) ((free_threaded) ? 32 : 16)
+
 /* Bytes from an interpreter's count of the thread states that it has made to their list. */
 #define VMT_THREADS_MADE_BEFORE_HEAD 8
 
@@ -88,6 +92,7 @@ enum {
     VMT_DEBUG_INTERPRETER_SIZE = 6,
     VMT_DEBUG_INTERPRETER_NEXT = 8,
     VMT_DEBUG_THREADS_HEAD = 9,
+    VMT_DEBUG_CURRENT_FRAME = 26, /* from 3.14 */
 };
 #define VMT_MADE_AFTER_HEAD 16    /* bytes from the list of interpreters to that count */
 #define VMT_MADE_AT_FIRST (~0ULL) /* before CPython starts; the agent puts it back at the end */

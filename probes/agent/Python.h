@@ -34,6 +34,7 @@ typedef ssize_t Py_ssize_t;
 typedef uint32_t Py_UCS4;
 typedef struct _ts PyThreadState;
 typedef struct _is PyInterpreterState;
+typedef struct PyMutex PyMutex;
 struct PyConfig;
 
 typedef PyObject *(*PyCFunction)(PyObject *, PyObject *);
@@ -376,9 +377,14 @@ PyObject *PySequence_GetSlice(PyObject *, Py_ssize_t, Py_ssize_t);
 Py_ssize_t PySequence_Size(PyObject *);
 PyObject *PySequence_Tuple(PyObject *);
 PyObject *PySys_GetObject(const char *);
+void PyThreadState_EnterTracing(PyThreadState *);
 PyThreadState *PyThreadState_Get(void);
+void PyThreadState_LeaveTracing(PyThreadState *);
 PyThreadState *PyThreadState_Next(PyThreadState *);
+int PyThreadState_SetAsyncExc(unsigned long, PyObject *);
+int PyThread_acquire_lock(void *, int);
 unsigned long PyThread_get_thread_ident(void);
+void PyThread_release_lock(void *);
 PyObject *PyTuple_GetItem(PyObject *, Py_ssize_t);
 PyObject *PyType_FromSpec(PyType_Spec *);
 PyObject *PyType_GenericAlloc(PyTypeObject *, Py_ssize_t);
@@ -413,6 +419,8 @@ enum { PyRefTracer_CREATE, PyRefTracer_DESTROY };
 
 __attribute__((weak)) PyThreadState *_PyThreadState_UncheckedGet(void);
 
+__attribute__((weak)) void PyMutex_Lock(PyMutex *);
+__attribute__((weak)) void PyMutex_Unlock(PyMutex *);
 __attribute__((weak)) PyRefTracer PyRefTracer_GetTracer(void **);
 __attribute__((weak)) int PyRefTracer_SetTracer(PyRefTracer, void *);
 __attribute__((weak)) PyThreadState *PyThreadState_GetUnchecked(void);

@@ -8,8 +8,6 @@
 #include "agent/sync.h"
 #include "python/module.h"
 
-__attribute__((visibility("default"))) int PyThreadState_SetAsyncExc(unsigned long, PyObject *);
-
 PyMODINIT_FUNC PyInit_vmtally(void);
 PyMODINIT_FUNC PyInit__vmtally_attach(void);
 

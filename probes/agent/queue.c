@@ -17,13 +17,6 @@
 #define DEFERRALS 64
 #define LIMIT (QUEUE_CALLS - 1) /* ours included, so that `first` and `next` tell how many */
 
-#pragma GCC visibility push(default)
-int PyThread_acquire_lock(void *, int);
-void PyThread_release_lock(void *);
-__attribute__((weak)) void PyMutex_Lock(uint8_t *);
-__attribute__((weak)) void PyMutex_Unlock(uint8_t *);
-#pragma GCC visibility pop
-
 static void (*on_call)(void);
 static void *main_queue;
 
@@ -85,7 +78,7 @@ static int call(void *argument)
     struct call displaced = {0};
     int others;
 
-    PyMutex_Lock(&queue->mutex);
+    PyMutex_Lock((PyMutex *)&queue->mutex);
     others = length_of(queue);
     if (others == LIMIT) {
         displaced = queue->calls[queue->first];
@@ -94,7 +87,7 @@ static int call(void *argument)
     }
     append_call(queue);
     set_count(queue);
-    PyMutex_Unlock(&queue->mutex);
+    PyMutex_Unlock((PyMutex *)&queue->mutex);
     if (!others || __atomic_add_fetch(&deferrals, 1, __ATOMIC_RELAXED) % DEFERRALS == 0)
         on_call();
     return finish_call(displaced);
@@ -192,13 +185,13 @@ static void *leave_call(const struct interp *interp)
 
     if (!queue)
         return NULL;
-    PyMutex_Lock(&queue->mutex);
+    PyMutex_Lock((PyMutex *)&queue->mutex);
     fits = queue->count < LIMIT && queue->count == length_of(queue);
     if (fits) {
         append_call(queue);
         set_count(queue);
     }
-    PyMutex_Unlock(&queue->mutex);
+    PyMutex_Unlock((PyMutex *)&queue->mutex);
     if (!fits)
         return NULL;
     interp->door->due = (uintptr_t)&queue->count;

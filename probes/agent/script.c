@@ -7,11 +7,7 @@
 
 #define TIMEOUT_NS 200000000 /* for a script that has failed, and will never come here */
 
-#pragma GCC visibility push(default)
-extern const uint64_t _PyRuntime[];
-void PyThreadState_EnterTracing(PyThreadState *);
-void PyThreadState_LeaveTracing(PyThreadState *);
-#pragma GCC visibility pop
+extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
 
 struct request {
     PyThreadState *thread;

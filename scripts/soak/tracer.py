@@ -20,8 +20,8 @@ def bpf(command: int, form: str, *fields: int | bytes) -> int:
     """Bytes are passed by their address."""
     kept = [ctypes.create_string_buffer(each) if isinstance(each, bytes) else each
             for each in fields]
-    attributes = struct.pack(form, *(each if isinstance(each, int) else ctypes.addressof(each)
-                                     for each in kept))
+    attributes = struct.pack(form, *(ctypes.addressof(each) if isinstance(each, ctypes.Array)
+                                     else each for each in kept))
     fd: int = libc.syscall(SYS_BPF, command, attributes, len(attributes))
     require(fd >= 0, f"bpf: {os.strerror(ctypes.get_errno())}; this run needs Linux 6.6")
     return fd

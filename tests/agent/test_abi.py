@@ -87,9 +87,7 @@ def test_functions_and_variables(compile_for, plain, version):
 
     needed = set(re.findall(r" U (_?Py\w+)", run("nm", "-D", AGENT).stdout))
     exported = set(run("nm", "-Dj", "--defined-only", plain.path.resolve()).stdout.split())
-    assert len(needed) > 80 and needed <= exported and needed <= {
-        *declared, "_PyRuntime", "PyThread_acquire_lock", "PyThread_release_lock",
-        "PyThreadState_EnterTracing", "PyThreadState_LeaveTracing", "PyThreadState_SetAsyncExc"}
+    assert len(needed) > 80 and needed <= exported and needed <= {*declared, "_PyRuntime"}
 
 
 def test_functions_that_some_versions_lack(compile_for, plain, version):
@@ -156,6 +154,10 @@ def test_what_waking_writes_to(compile_for, version):
         claims += [f"offsetof(_Py_DebugOffsets, {field}) == 8 * VMT_DEBUG_{name}"
                    for field, name in places.items()]
     if minor >= 14:
+        claims += ["offsetof(_PyInterpreterFrame, f_builtins) == VMT_FRAME_BUILTINS",
+                   f"offsetof(PyDictObject, ma_used) == VMT_DICT_SIZE({int('t' in version)})",
+                   "offsetof(_Py_DebugOffsets, thread_state.current_frame) == "
+                   "8 * VMT_DEBUG_CURRENT_FRAME"]
         claims.append("offsetof(_PyRuntimeState, interpreters.next_id) - "
                       "offsetof(_PyRuntimeState, interpreters.head) == VMT_MADE_AFTER_HEAD")
         claims += [f"8 * VMT_DEBUG_SUPPORT({minor}) + " + same_place(

@@ -1,6 +1,7 @@
 """Waking the agent disturbs nothing that the program does, and reaches whichever thread runs."""
 
 import json
+import signal
 from pathlib import Path
 
 import pytest
@@ -115,6 +116,28 @@ def test_an_exception_from_another_thread_is_not_lost_in_the_script(unprepared, 
     target.stdout.read()
     vmtally("wake", target.pid, status=None)
     assert (target.finish(), target.stderr.rest()) == ("raised\n", "")
+
+
+NAMED_TUPLES = """
+    import collections, select, sys
+    Point = collections.namedtuple("Point", "x y")
+    print(flush=True)
+    while True:
+        for number in range(int(sys.argv[1])):
+            Point(number, number)
+        select.select([], [], [], 0.002)
+"""
+
+
+@pytest.mark.parametrize("between_waits", [5000, 10**12], ids=["service", "loop"])
+def test_code_without_builtins_prints_nothing(unprepared, between_waits, script, spawn):
+    """A thread that had no processor at all meanwhile is asked, hence the priority."""
+    target = spawn("nice", "-n", -20, unprepared, script(NAMED_TUPLES), between_waits)
+    target.stdout.read()
+    done = vmtally("wake", target.pid, status=None)
+    assert ("no builtins" in done.stderr) == (between_waits > 5000), done.stderr
+    target.signal(signal.SIGTERM)
+    assert target.stderr.rest() == ""
 
 
 def test_a_full_queue_of_pending_calls_loses_none(python, script, spawn):
