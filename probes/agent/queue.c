@@ -145,33 +145,49 @@ static struct queue *find_queue(const struct interp *interp)
     return NULL;
 }
 
-/* The first segment has the names that the object imports. */
-static bool holds_text(const struct dl_phdr_info *object, const char *text, unsigned segments)
+static const char *start_of(const struct dl_phdr_info *object, const ElfW(Phdr) * part)
 {
-    for (const ElfW(Phdr) *part = object->dlpi_phdr;
-         segments && part < object->dlpi_phdr + object->dlpi_phnum; part++) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        const char *start = (const char *)(object->dlpi_addr + part->p_vaddr);
-
-        if (part->p_type != PT_LOAD || !(part->p_flags & PF_R))
-            continue;
-        if (memmem(start, part->p_filesz, text, strlen(text)))
-            return true;
-        segments--;
-    }
-    return false;
+    return (const char *)(object->dlpi_addr +
+                          part->p_vaddr); /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* A build with assertions checks `count` against the queue, and would abort. */
+static bool has_text(const char *start, size_t size, const char *text)
+{
+    return memmem(start, size, text, strlen(text));
+}
+
+static bool imports_assert(const struct dl_phdr_info *object, const ElfW(Dyn) * entry)
+{
+    uintptr_t names = 0, size = 0;
+
+    for (; entry->d_tag != DT_NULL; entry++) {
+        names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
+        size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
+    }
+    /* Only some linkers relocate the entries. */
+    names += names < object->dlpi_addr ? object->dlpi_addr : 0;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return names && has_text((const char *)names, size, "__assert_fail");
+}
+
+/* A build with assertions checks `count` against the queue, and would abort. Few others import
+ * what an assertion calls, so few are searched for that one's text. */
 static int checks_count(struct dl_phdr_info *object, size_t size, void *constant)
 {
+    const ElfW(Phdr) * part, *end = object->dlpi_phdr + object->dlpi_phnum;
+    bool is_python = false, may_assert = false;
+
     (void)size;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        if (part->p_type == PT_LOAD &&
-            (uintptr_t)constant - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
-            return holds_text(object, "__assert_fail", 1) &&
-                   holds_text(object, "i == pending->next", object->dlpi_phnum);
+    for (part = object->dlpi_phdr; part < end; part++) {
+        if (part->p_type == PT_LOAD)
+            is_python |= (size_t)((const char *)constant - start_of(object, part)) < part->p_memsz;
+        else if (part->p_type == PT_DYNAMIC && is_python)
+            may_assert = imports_assert(object, (const void *)start_of(object, part));
+    }
+    for (part = object->dlpi_phdr; may_assert && part < end; part++) {
+        if (part->p_type == PT_LOAD && part->p_flags & PF_R &&
+            has_text(start_of(object, part), part->p_filesz, "i == pending->next"))
+            return true;
     }
     return false;
 }
