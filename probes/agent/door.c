@@ -10,20 +10,19 @@ extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
 
 static void (*try_sync)(void);
 
-/* A collector leaves the flags alone meanwhile, so the semaphores get another look afterwards. */
+/* Nobody asks for another call meanwhile, so the semaphores get another look afterwards. */
 static void answer(void)
 {
     struct interp *interp = interp_here();
 
     if (!interp)
         return;
-    __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_SEQ_CST);
-    if (!vmt_is_stale(&interp->shared))
-        return;
     __atomic_store_n(&interp->door->answering, PyThread_get_thread_ident(), __ATOMIC_SEQ_CST);
-    try_sync();
+    __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_SEQ_CST);
+    if (vmt_is_stale(&interp->shared))
+        try_sync();
     __atomic_store_n(&interp->door->answering, 0, __ATOMIC_SEQ_CST);
-    if (!_Py_IsInterpreterFinalizing(interp->python))
+    if (vmt_is_stale(&interp->shared) && !_Py_IsInterpreterFinalizing(interp->python))
         door_poll(interp);
 }
 
@@ -114,7 +113,7 @@ void door_poll(struct interp *interp)
     if (!vmt_is_stale(&interp->shared)) {
         if (interp->shared.asked)
             vmt_flush_if_due();
-    } else if (interp->python &&
+    } else if (interp->python && !__atomic_load_n(&interp->door->answering, __ATOMIC_SEQ_CST) &&
                !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
                !queue_request(interp)) {
         __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);

@@ -14,20 +14,11 @@
 
 #define SEARCHED_BYTES 16384 /* of an interpreter's state, which is ten times that or more */
 #define ATTEMPTS 3
-#define DEFERRALS 64
+#define OTHERS_AT_ONCE 16
 #define LIMIT (QUEUE_CALLS - 1) /* ours included, so that `first` and `next` tell how many */
 
 static void (*on_call)(void);
 static void *main_queue;
-
-static int finish_call(struct call displaced)
-{
-    int result = displaced.function ? displaced.function(displaced.argument) : 0;
-
-    if (displaced.flags & CALL_FREES_ARGUMENT)
-        PyMem_RawFree(displaced.argument);
-    return result;
-}
 
 /* In a full queue, ours takes the room of the oldest call, and makes that. */
 static int call_312(void *argument)
@@ -45,7 +36,7 @@ static int call_312(void *argument)
     queue->last = (queue->last + 1) % QUEUE_312_CALLS;
     PyThread_release_lock(queue->lock);
     on_call();
-    return finish_call((struct call){displaced.function, displaced.argument, 0});
+    return displaced.function ? displaced.function(displaced.argument) : 0;
 }
 
 static int length_of(const struct queue *queue)
@@ -69,28 +60,40 @@ static void append_call(struct queue *queue)
     queue->next = (queue->next + 1) % QUEUE_CALLS;
 }
 
-/* Our work waits until the queue is empty, if it ever is. It can give up the GIL, and a main thread
- * that exits meanwhile would spin for as long as `count` is not 0, and never give that back. */
+/* Needs the mutex, which it gives up meanwhile. It leaves room for ours. */
+static int make_oldest(struct queue *queue)
+{
+    struct call oldest = queue->calls[queue->first];
+    int result;
+
+    queue->calls[queue->first] = (struct call){0};
+    queue->first = (queue->first + 1) % QUEUE_CALLS;
+    __atomic_store_n(&queue->limit, LIMIT - 1, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&queue->count, length_of(queue), __ATOMIC_SEQ_CST);
+    PyMutex_Unlock((PyMutex *)&queue->mutex);
+    result = oldest.function(oldest.argument);
+    if (oldest.flags & CALL_FREES_ARGUMENT)
+        PyMem_RawFree(oldest.argument);
+    PyMutex_Lock((PyMutex *)&queue->mutex);
+    return result;
+}
+
+/* It makes the other calls itself, so that `count` does not have ours in it while any of them or
+ * our own work runs. Those can give up the GIL, and a main thread that exits meanwhile would spin
+ * for as long as `count` is not 0, and never give that back. */
 static int call(void *argument)
 {
-    static unsigned deferrals;
     struct queue *queue = argument;
-    struct call displaced = {0};
-    int others;
+    int result = 0;
 
     PyMutex_Lock((PyMutex *)&queue->mutex);
-    others = length_of(queue);
-    if (others == LIMIT) {
-        displaced = queue->calls[queue->first];
-        queue->calls[queue->first] = (struct call){0};
-        queue->first = (queue->first + 1) % QUEUE_CALLS;
-    }
+    for (int made = 0; !result && length_of(queue) && made < OTHERS_AT_ONCE; made++)
+        result = make_oldest(queue);
     append_call(queue);
     set_count(queue);
     PyMutex_Unlock((PyMutex *)&queue->mutex);
-    if (!others || __atomic_add_fetch(&deferrals, 1, __ATOMIC_RELAXED) % DEFERRALS == 0)
-        on_call();
-    return finish_call(displaced);
+    on_call();
+    return result;
 }
 
 static int do_nothing(void *unused)

@@ -4,6 +4,7 @@
 #include "agent/abi.h"
 #include "agent/door.h"
 #include "python/host.h"
+#include "runtime/block.h"
 
 #define TIMEOUT_NS 200000000 /* for a script that has failed, and will never come here */
 
@@ -68,20 +69,35 @@ static bool withdraw(struct request request)
     return request.is_ours;
 }
 
+/* Its script has failed, so it has been running the program without events. */
 static bool give_up(struct request request)
 {
+    if (request.is_ours && *request.muted && vmt_block)
+        vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANTS_EVENTS));
     if (request.is_ours)
         *request.path = '\0';
     return withdraw(request_of(request.thread));
 }
 
+static void unmute_in_child(void)
+{
+    PyThreadState *thread = PyThreadState_GetUnchecked();
+
+    if (thread && *request_of(thread).muted) {
+        *request_of(thread).path = '\0';
+        withdraw(request_of(thread));
+    }
+}
+
 void script_finish(void (*start)(void))
 {
+    static bool watches_forks;
     int64_t deadline;
     bool has_others;
 
     *request_of(PyThreadState_Get()).path = '\0';
     vmt_host_take_turn();
+    watches_forks = watches_forks || !pthread_atfork(NULL, NULL, unmute_in_child);
     has_others = visit_requests(mute);
     start();
     deadline = abi_now_ns() + TIMEOUT_NS;

@@ -221,6 +221,19 @@ def test_a_child_that_is_forked_in_the_middle_of_waking(reachable, script, spawn
     assert (target.finish(), target.stderr.rest()) == ("[1]\n", "")
 
 
+def test_the_program_exits_during_a_pending_call_of_its_own(python, script):
+    run(python, script("""
+        import _testinternalcapi, threading, time
+        (go := threading.Lock()).acquire()
+        def work():
+            time.sleep(0.1)
+            _testinternalcapi.pending_threadfunc(lambda: (go.release(), time.sleep(0.2)))
+            time.sleep(60)
+        threading.Thread(target=work, daemon=True).start()
+        go.acquire()
+    """))
+
+
 def test_collections_stay_off(reachable, guest, attach):
     target = guest(reachable)
     target.do("gc.set_threshold(0), globals().update(junk=[[] for _ in range(50000)])")
