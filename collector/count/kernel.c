@@ -142,16 +142,19 @@ static bool get_watch(void *source, pid_t pid, struct watch *watch)
     return bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.watches), &pid, watch) == 0;
 }
 
-pid_t kernel_take_unseen(struct kernel *kernel)
+pid_t kernel_take_unseen(struct kernel *kernel, uint64_t before_ns, struct process_key *kept)
 {
     int map = bpf_map__fd(kernel->bpf->maps.unseen);
     struct process_key key;
 
-    while (!bpf_map_get_next_key(map, NULL, &key)) {
-        int err = bpf_map_delete_elem(map, &key);
+    while (!bpf_map_get_next_key(map, kept, &key)) {
+        uint32_t pid = (uint32_t)key.pid;
+        uint64_t arrived_ns = 0;
 
-        if (err != -ENOENT)
-            return err ? 0 : (pid_t)key.pid;
+        bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.arrivals), &pid, &arrived_ns);
+        if (MAX(key.started_ns, arrived_ns) < before_ns && !bpf_map_delete_elem(map, &key))
+            return (pid_t)pid;
+        *kept = key;
     }
     return 0;
 }

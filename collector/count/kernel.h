@@ -43,8 +43,9 @@ void kernel_copy_parts(struct kernel *kernel, uint32_t parts);
 /* Frees the pages of retired blocks whose notices were lost. It delivers notices meanwhile. */
 void kernel_delete_orphans(struct kernel *kernel);
 
-/* The next process that became a target while it ran (see unseen.bpf.h), or 0. */
-pid_t kernel_take_unseen(struct kernel *kernel);
+/* The next process that became a target while it ran (see unseen.bpf.h), before that time; or 0.
+ * `kept` is our place in the list, and starts as zeros. */
+pid_t kernel_take_unseen(struct kernel *kernel, uint64_t before_ns, struct process_key *kept);
 
 struct drops kernel_drops(const struct kernel *kernel);
 

@@ -7,6 +7,7 @@
 #include "base/proc.h"
 
 #define LOOK_PAUSE_US 2000
+#define UNSEEN_GRACE_NS SECOND /* for an exec or a first announcement to withdraw the entry */
 
 void ledger_note_gap(struct ledger *ledger, enum gap gap, pid_t pid)
 {
@@ -308,8 +309,10 @@ static bool is_lost(const struct ledger *ledger, const struct process *process)
            (!feed_get_watch(&ledger->feed, process->pid, &watch) || !proc_is_running(process->pid));
 }
 
-static void note_drops(struct ledger *ledger)
+static void note_drops(struct ledger *ledger, bool last)
 {
+    uint64_t before_ns = last || !ledger->counting ? NEVER : clock_now() - UNSEEN_GRACE_NS;
+    struct process_key kept = {0};
     struct drops now = kernel_drops(ledger->kernel);
 
     ledger->gaps.drops.watches += now.watches - ledger->drops.watches;
@@ -317,7 +320,7 @@ static void note_drops(struct ledger *ledger)
     ledger->gaps.drops.pages += now.pages - ledger->drops.pages;
     ledger->gaps.drops.runs += now.runs - ledger->drops.runs;
     ledger->drops = now;
-    for (pid_t pid; (pid = kernel_take_unseen(ledger->kernel));) {
+    for (pid_t pid; (pid = kernel_take_unseen(ledger->kernel, before_ns, &kept));) {
         if (ledger->counting)
             gaps_add(&ledger->gaps, GAP_NO_BASELINE, pid);
     }
@@ -333,7 +336,7 @@ void ledger_read(struct ledger *ledger, bool last)
         read_process(ledger, process, last);
     feed_deliver_notices(&ledger->feed);
     if (ledger->kernel)
-        note_drops(ledger);
+        note_drops(ledger, last);
     HASH_ITER (hh, ledger->processes.table, process, next) {
         /* Only now have we heard of all that switched on before their clocks were read. */
         judge_lateness(ledger, process);

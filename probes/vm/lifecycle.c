@@ -68,7 +68,8 @@ is_agent_folder(const wchar_t *entry, size_t length)
         vmt_text_add_character(&path, entry[i]);
     }
     vmt_text_add(&path, "/vmtally.so");
-    return access(vmt_text_end(&path), F_OK) == 0;
+    struct stat status;
+    return stat(vmt_text_end(&path), &status) == 0;
 }
 
 // A collector puts the agent on a command's PYTHONPATH, for the stock

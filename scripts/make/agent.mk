@@ -19,7 +19,8 @@ AGENT_PLATFORM := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))-linux-gn
 LOADER_NAMES := $(AGENT_TAGS:%=$(AGENT_FOLDER)/sitecustomize.cpython-%-$(AGENT_PLATFORM).so)
 LOADER_TEXTS := $(addprefix $(AGENT_FOLDER)/,encodings.py _vmtally_pytest.py vmtally-preload.pth)
 PLUGIN := $(patsubst scripts/%,$(AGENT_FOLDER)/plugin/%,$(wildcard scripts/pytest_vmtally/*.py))
-AGENT := $(AGENT_FOLDER)/vmtally.so $(LOADER_TEXTS) $(LOADER_NAMES) $(PLUGIN)
+AGENT := $(AGENT_FOLDER)/vmtally.so $(LOADER_TEXTS) $(LOADER_NAMES) $(PLUGIN) \
+	$(AGENT_FOLDER)/__pycache__
 
 .PHONY: agent stock-pythons
 agent: $(AGENT) ## the agent for stock CPython, without building an interpreter
@@ -39,6 +40,10 @@ $(LOADER_NAMES): $(AGENT_FOLDER)/vmtally-loader.so
 
 $(LOADER_TEXTS): $(AGENT_FOLDER)/%: probes/agent/loader/%
 	$(Q)install -Dm644 $< $@
+
+# Python saves a compiled module before it runs it, so the module itself cannot prevent that.
+$(AGENT_FOLDER)/__pycache__: $(AGENT_FOLDER)/encodings.py
+	$(Q)rm -rf $@ && echo 'A file, so that no program writes compiled modules here.' >$@
 
 $(PLUGIN): $(AGENT_FOLDER)/plugin/%: scripts/%
 	$(Q)install -Dm644 $< $@

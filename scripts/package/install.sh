@@ -31,7 +31,7 @@ install_python() {
 # rsync replaces each file whole, so processes that have the old library keep it.
 install_agent() {
     mkdir -p "$top/lib/vmtally"
-    rsync -rlpt --chmod=go=rX --exclude=__pycache__ "$build/agent" "$top/lib/vmtally/"
+    rsync -rlpt --chmod=go=rX --force --exclude=__pycache__/ "$build/agent" "$top/lib/vmtally/"
 }
 
 install_unit() {

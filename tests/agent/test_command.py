@@ -193,6 +193,41 @@ def test_a_launcher_that_puts_its_own_sitecustomize_first(plain, script, launche
     assert json.loads(result.stdout) == json.loads(run(*command, env=env).stdout)
 
 
+@pytest.fixture
+def agent_copy(tmp_path):
+    return shutil.copytree(paths.AGENT.parent, tmp_path / "agent", symlinks=True)
+
+
+IS_LOADED = "-c", "import sys; print('vmtally' in sys.modules)"
+
+
+def test_a_folder_that_only_the_effective_user_can_read(plain, agent_copy):
+    agent_copy.chmod(0o700)
+    assert run("setpriv", "--ruid", 65534, plain, *IS_LOADED,
+               env={"PYTHONPATH": agent_copy}).stdout == "True\n"
+
+
+def test_the_program_writes_nothing_into_the_folder(plain, too_old, agent_copy):
+    before = set(agent_copy.rglob("*"))
+    for python in plain, too_old:
+        run(python, "-c", "", env={"PYTHONPATH": agent_copy, "PYTHONDONTWRITEBYTECODE": ""})
+    assert set(agent_copy.rglob("*")) == before
+    assert not list(agent_copy.glob("__pycache__/*"))
+
+
+def test_the_programs_own_encodings_is_not_taken_for_ours(plain, agent_copy, script):
+    own = script("""
+        import sys
+        this, path = sys.modules.pop(__name__), sys.path[:]
+        sys.path[:] = [entry for entry in path if entry + "/encodings.py" != __file__]
+        import encodings
+        sys.path[:], encodings.is_own = path, True
+    """, "own/encodings.py").parent
+    program = "-c", "import encodings, sys; print(encodings.is_own, sys.path)"
+    assert (run(plain, *program, env={"PYTHONPATH": f"{agent_copy}:{own}"}).stdout ==
+            run(plain, *program, env={"PYTHONPATH": own}).stdout)
+
+
 @pytest.mark.parametrize("path", ["$0:$PYTHONPATH", "$0:${PYTHONPATH%:*}"], ids=["middle", "last"])
 def test_the_patched_vm_ignores_the_folder_anywhere(new_python, tmp_path, path):
     python = new_python()

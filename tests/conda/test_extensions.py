@@ -62,6 +62,7 @@ def test_greenlets_that_wait_in_a_loop_at_the_attach(frozen, python, new_venv, s
         main, workers = greenlet.getcurrent(), [Worker(loop) for _ in range(10)]
         unstarted, dead = Worker(loop), Worker(int)
         for worker in *workers, dead: worker.switch()
+        loop.__code__ = pause.__code__
         if {frozen}: gc.freeze()
         pause()
         for worker in workers * 100: worker.switch()

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from support.collector import stat, wait_until_counting
+from support.collector import stat, vmtally, wait_until_counting
 from support.paths import COLLECTOR
 from support.process import run, wait_until
 from watching import (LANES, PROGRAMS, SET_CLASS, WITH_WORK, exact, inner_pid, raised_semaphores,
@@ -198,6 +198,24 @@ def test_a_bare_clone_that_only_starts_a_program_is_exact(python, script):
     result = stat("-e", "set_class", "--", python, script(BARE_CLONE),
                   f"os.dup2(writing, 9); {then}", env=WITH_WORK)
     assert exact(result) == 1000
+
+
+def test_intervals_give_a_bare_clone_time_to_start_a_program(python, script, tmp_path):
+    program = script("    import time; began = time.monotonic()" + BARE_CLONE +
+                     "    print(time.monotonic() - began)")
+    then = "time.sleep(0.1); ctypes.PyDLL(None).execl(b'/bin/sh', b'sh', b'-c', b'echo >&9', None)"
+    output = tmp_path / "out.jsonl"
+    done = vmtally("stat", "-e", "set_class", "-I", 10, "-o", output, "--", python, program,
+                   f"os.dup2(writing, 9); {then}", env=WITH_WORK)
+    was_held_up = float(done.stdout) >= 1
+    assert was_held_up or "start was missed" not in output.read_text()
+
+
+def test_an_interval_reports_a_bare_clone_that_stays(python, script, spawn, tmp_path):
+    output = tmp_path / "out.jsonl"
+    spawn(COLLECTOR, "stat", "-e", "set_class", "-I", 100, "-o", output, "--", python,
+          script(BARE_CLONE), "os.read(0, 1); os._exit(0)", env=WITH_WORK)
+    wait_until(lambda: output.exists() and "start was missed" in output.read_text(), "it is told")
 
 
 def test_a_cgroup_that_has_gone_keeps_its_name(new_cgroup, python, attach, box):

@@ -8,7 +8,21 @@ folder here. This is not in C, because a failure to load it would be fatal.
 import posix
 import sys
 
-ours = [folder for folder in sys.path if posix.access((folder or ".") + "/encodings.py", 0)]
+
+def identity(folder, name):
+    # type: (str, str) -> object
+    """By stat(), like an import. access() would ask for the real user, not the effective one."""
+    try:
+        return posix.stat((folder or ".") + "/" + name)[1:3]
+    except Exception:
+        return None
+
+
+# Another copy of this file looks after its own folder.
+here = __file__.rpartition("/")[0]
+this_file = identity(here, "encodings.py") or ()
+ours = [folder for folder in sys.path
+        if folder == here or identity(folder, "encodings.py") == this_file]
 sys.path[:] = [folder for folder in sys.path if folder not in ours]
 
 # Python 2 empties a module as soon as nothing refers to it.
@@ -17,7 +31,7 @@ __import__(__name__)
 
 suffixes = sys.modules["_imp"].extension_suffixes() if "_imp" in sys.modules else []
 for folder in reversed(ours):
-    if any(posix.access(folder + "/sitecustomize" + suffix, 0) for suffix in suffixes):
+    if any(identity(folder, "sitecustomize" + suffix) for suffix in suffixes):
         sys.path.insert(0, folder)
     else:
         sys.path_importer_cache.pop(folder, None)

@@ -1,5 +1,6 @@
 /* The least that a stack switcher for CPython must do, as greenlet and fibers do it.
  * Stack().start(f) runs f() on a second stack, and Stack().switch() goes to the other of the two.
+ * With -DGR_FRAME it shows the suspended frames, as only greenlet does.
  */
 #include <Python.h>
 #include <ucontext.h>
@@ -17,6 +18,7 @@ static struct stack {
 
 static int running;
 static PyObject *function;
+static PyFrameObject *suspended;
 
 static void copy_state(PyThreadState *to, const PyThreadState *from)
 {
@@ -30,6 +32,7 @@ static PyObject *switch_stacks(PyObject *self, PyObject *unused)
 {
     struct stack *from = &stacks[running], *to = &stacks[running ^= 1];
 
+    Py_XSETREF(suspended, PyThreadState_GetFrame(PyThreadState_Get()));
     copy_state(&from->state, PyThreadState_Get());
     copy_state(PyThreadState_Get(), &to->state);
     swapcontext(&from->registers, &to->registers);
@@ -56,12 +59,36 @@ static PyObject *start(PyObject *self, PyObject *argument)
     return switch_stacks(self, NULL);
 }
 
+__attribute__((unused)) static PyObject *get_frame(PyObject *self, void *unused)
+{
+    return Py_NewRef(suspended ? (PyObject *)suspended : Py_None);
+}
+
+static int is_gc(PyObject *self)
+{
+    return 1;
+}
+
+static int traverse(PyObject *self, visitproc visit, void *context)
+{
+    return 0;
+}
+
 PyMODINIT_FUNC PyInit_switcher(void)
 {
     static PyMethodDef methods[] = {
         {"start", start, METH_O}, {"switch", switch_stacks, METH_NOARGS}, {0}};
-    static PyType_Slot slots[] = {{Py_tp_methods, methods}, {0}};
-    static PyType_Spec spec = {"switcher.Stack", .slots = slots};
+    static PyGetSetDef getters[] = {
+#ifdef GR_FRAME
+        {"gr_frame", get_frame},
+#endif
+        {0}};
+    static PyType_Slot slots[] = {{Py_tp_methods, methods},
+                                  {Py_tp_getset, getters},
+                                  {Py_tp_is_gc, is_gc},
+                                  {Py_tp_traverse, traverse},
+                                  {0}};
+    static PyType_Spec spec = {"switcher.Stack", .flags = Py_TPFLAGS_HAVE_GC, .slots = slots};
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "switcher"};
     PyObject *module = PyModule_Create(&definition);
 
