@@ -124,16 +124,13 @@ static long try_parent(__u32 generation, struct ancestry *ancestry)
     return !pid || ancestry->found;
 }
 
-static __always_inline void announce(struct watch *watch, __u32 pid, __u32 version, bool old)
+static __always_inline void announce(struct watch *watch, __u32 pid, bool old)
 {
     struct ancestry ancestry = {current_task()};
     struct notice *notice;
     struct vmt_wants asked = {{0}};
 
-    if (watch->nonce && version == VMT1_VERSION)
-        read_user(&asked, sizeof(__u32), watch->address + offsetof(struct vmt1_block, counting),
-                  true);
-    else if (watch->nonce)
+    if (watch->nonce)
         read_user(&asked, sizeof(asked), watch->address + offsetof(struct vmt_block, asked), true);
     bpf_loop(ANCESTORS_LIMIT, try_parent, &ancestry, 0);
     watch->cgroup = bpf_get_current_cgroup_id();
@@ -200,7 +197,7 @@ int BPF_KPROBE(on_batch, __u64 address, __u64 why)
     if (start.nonce)
         take_snapshot(watch, pid, true);
     if (why == VMT_FLUSH_CHANGE || is_new)
-        announce(watch, pid, start.version, old);
+        announce(watch, pid, old);
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #ifndef SNAPSHOT_BPF_H
 #define SNAPSHOT_BPF_H
 
-#include <vmtally/layout1.h>
+#include <vmtally/block.h>
 
 #include "count.h"
 #include "kernel.bpf.h"
@@ -37,7 +37,7 @@ static __always_inline bool read_user(void *into, __u32 size, __u64 address, boo
     return bpf_probe_read_user(into, size, (const void *)address) == 0;
 }
 
-/* The start of either layout's header; the stack has no room for all of it. */
+/* The start of the header; the stack has no room for all of it. */
 struct block_start {
     __u64 magic;
     __u32 version;
@@ -50,7 +50,7 @@ _Static_assert(sizeof(struct block_start) == offsetof(struct vmt_block, flags), 
 static __always_inline bool read_start(struct block_start *start, __u64 address, bool may_sleep)
 {
     return read_user(start, sizeof(*start), address, may_sleep) &&
-           start->magic == VMT_BLOCK_MAGIC && start->size <= VMT1_BLOCK_LIMIT;
+           start->magic == VMT_BLOCK_MAGIC && start->version == VMT_LAYOUT_VERSION;
 }
 
 struct copy {
@@ -105,23 +105,16 @@ static __always_inline bool step(struct copy *copy, bool may_sleep)
     const struct vmt_block *header = copy->header;
     struct watch *watch = copy->watch;
     __u64 number = watch->segment;
-    __u32 page = watch->page, first_page = 0;
-    struct vmt_segment segment = {0};
+    __u32 page = watch->page;
+    struct vmt_segment segment;
 
     if (number >= VMT_SEGMENTS)
         return true;
-    if (header->version != VMT1_VERSION) {
-        barrier_var(number);
-        segment = header->segments[number % VMT_SEGMENTS];
-        first_page = VMT_REFERENCE(number, 0) / SNAPSHOT_PAGE;
-        if (segment.size > VMT_SEGMENT_LIMIT || segment.part >= VMT_PARTS_LIMIT ||
-            !((wanted_parts & ~header->inherited_parts) >> segment.part & 1))
-            segment.address = 0;
-    } else if (number == 0 && header->size > SNAPSHOT_PAGE) {
-        segment.address = watch->address + SNAPSHOT_PAGE;
-        segment.size = header->size - SNAPSHOT_PAGE;
-        first_page = 1;
-    }
+    barrier_var(number);
+    segment = header->segments[number % VMT_SEGMENTS];
+    if (segment.size > VMT_SEGMENT_LIMIT || segment.part >= VMT_PARTS_LIMIT ||
+        !((wanted_parts & ~header->inherited_parts) >> segment.part & 1))
+        segment.address = 0;
     if (!segment.address || (__u64)page * SNAPSHOT_PAGE >= segment.size) {
         watch->segment = number + 1;
         watch->page = 0;
@@ -131,8 +124,8 @@ static __always_inline bool step(struct copy *copy, bool may_sleep)
         return true;
     watch->pages_left--;
     watch->page = page + 1;
-    if (!copy_page(copy, first_page + page, segment.address + (__u64)page * SNAPSHOT_PAGE,
-                   may_sleep))
+    if (!copy_page(copy, VMT_FIRST_PAGE(number) + page,
+                   segment.address + (__u64)page * SNAPSHOT_PAGE, may_sleep))
         copy->whole = false;
     return false;
 }

@@ -3,6 +3,6 @@
 #define AGENT_ENVIRONMENT_H
 
 /* In the process that is about to become COMMAND. */
-void environment_add_agent(const char *program);
+void environment_add_agent(void);
 
 #endif

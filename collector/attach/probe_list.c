@@ -91,9 +91,8 @@ int probe_list_add_follow(struct probe_list *list, int follow, uint32_t marked,
 
         if (!vmt_wants_has(&rest, want))
             continue;
-        /* Layout 1 can only be asked as a whole file, which switches bystanders on too. */
         if (!binary_followed(list->binary, follow, want, &probe))
-            return probe_list_add_selectors(list, wants, cookie);
+            return message_error(-EBADMSG, "%s %s", list->binary->path, binary_strerror(-EBADMSG));
         err = add(list, &probe, cookie);
     }
     snprintf(name, sizeof(name), "follow_%d", follow);

@@ -211,7 +211,7 @@ static void delete_snapshot(void *source, pid_t pid, uint64_t nonce)
         if (segment->part >= VMT_PARTS_LIMIT ||
             !(kernel->bpf->bss->wanted_parts >> segment->part & 1))
             continue;
-        key.number = snapshot_first_page(listing, i);
+        key.number = VMT_FIRST_PAGE(i);
         for (size_t at = 0; at < segment->size; at += SNAPSHOT_PAGE, key.number++)
             bpf_map_delete_elem(map, &key);
     }

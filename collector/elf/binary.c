@@ -211,7 +211,7 @@ const char *binary_strerror(int error)
         return "is a CPython without vmtally's probes that cannot take its agent; use CPython 3.12 "
                "to 3.15, or the interpreter that comes with vmtally";
     case EPROTO:
-        return "has the probes of another vmtally release; use that release's collector";
+        return "has the probes of another vmtally release; rebuild or reinstall it with this one";
     case EBADMSG:
         return "has damaged probes; rebuild or reinstall the interpreter";
     case ENOENT:

@@ -31,7 +31,7 @@ struct binary {
 
 /* Reads the regular file behind `fd`, which may be O_PATH and stays the caller's. Silent.
  *   -ENOEXEC  no CPython is in it      -ENODATA  a CPython without our probes
- *   -EPROTO   a later layout version   -EBADMSG  damaged probes or declaration */
+ *   -EPROTO   another layout version   -EBADMSG  damaged probes or declaration */
 int binary_read(int fd, const char *path, struct binary **binary);
 void binary_free(struct binary *binary);
 
@@ -39,7 +39,7 @@ void binary_free(struct binary *binary);
 const char *binary_strerror(int error);
 
 /* The selector that adds a want to those of a follow probe; see protocol.h. False if the binary
- * has none, as one of layout 1 does not. */
+ * has none. */
 bool binary_followed(const struct binary *binary, int follow, unsigned want, struct probe *probe);
 
 const struct probe *binary_probe(const struct binary *binary, const char *provider,

@@ -5,9 +5,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include <vmtally/layout1.h>
-
-#include "layout/schema1.h"
 #include "layout/validity.h"
 
 #define ENTRIES_LIMIT 8192 /* of any list */
@@ -90,17 +87,6 @@ static int read_declaration(const char *bytes, size_t size, const struct vmt_lay
     return err || layout_is_valid(layout) ? err : -EBADMSG;
 }
 
-static int read_schema1(const void *section, size_t size, const struct vmt_layout **layout)
-{
-    void *declaration;
-    int err = schema1_declare(section, &size, &declaration);
-
-    if (!err)
-        err = read_declaration(declaration, size, layout);
-    free(declaration);
-    return err;
-}
-
 int layout_read(const void *section, size_t size, const struct vmt_layout **layout)
 {
     struct vmt_declaration header = {0};
@@ -110,12 +96,9 @@ int layout_read(const void *section, size_t size, const struct vmt_layout **layo
     memcpy(&header, section, MIN(size, sizeof(header)));
     if (header.magic != VMT_BLOCK_MAGIC)
         return -EBADMSG;
-    if (header.version == VMT1_VERSION)
-        err = read_schema1(section, size, layout);
-    else if (header.version != VMT_LAYOUT_VERSION)
-        err = -EPROTO;
-    else
-        err = size < sizeof(header) ? -EBADMSG : read_declaration(section, size, layout);
+    if (header.version != VMT_LAYOUT_VERSION)
+        return -EPROTO;
+    err = size < sizeof(header) ? -EBADMSG : read_declaration(section, size, layout);
     if (err) {
         layout_free(*layout);
         *layout = NULL;

@@ -1,5 +1,4 @@
-/* From a binary's declaration, of any released layout, to a struct vmt_layout.
- * Nothing in it is trusted. */
+/* From a binary's declaration to a struct vmt_layout. Nothing in it is trusted. */
 #ifndef LAYOUT_DECLARATION_H
 #define LAYOUT_DECLARATION_H
 
@@ -7,7 +6,7 @@
 
 #include <vmtally/layout.h>
 
-/* Returns 0, -ENOMEM, -EPROTO for a later layout than we know, or -EBADMSG. */
+/* Returns 0, -ENOMEM, -EPROTO for another layout than ours, or -EBADMSG. */
 int layout_read(const void *section, size_t size, const struct vmt_layout **layout);
 void layout_free(const struct vmt_layout *layout);
 

@@ -154,7 +154,6 @@ int decode_block(struct decoding *decoding, struct baseline *baseline, struct sn
     int err = totals ? totals_between(decoding, baseline->start, latest, totals) : -ENOMEM;
 
     examine(decoding, before, &now->header);
-    decoding->findings.lost_totals |= latest->header.version != decoding->layout->header->version;
     if (!err)
         err = keep_what_is_new(decoding, baseline, totals, retired);
     if (!err)

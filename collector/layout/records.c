@@ -5,18 +5,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include <vmtally/layout1.h>
-
 #include "base/array.h"
 
 static int walk_segment(struct records *records, unsigned number)
 {
-    const struct vmt_block *header = &records->snapshot->header;
-    const struct vmt_segment *segment = &header->segments[number];
-    bool is_layout1 = header->version == VMT1_VERSION;
+    const struct vmt_segment *segment = &records->snapshot->header.segments[number];
 
-    for (uint32_t at = is_layout1 ? header->size : 0; at < segment->size;) {
-        uint32_t reference = is_layout1 ? at : VMT_REFERENCE(number, at), *grown;
+    for (uint32_t at = 0; at < segment->size;) {
+        uint32_t reference = VMT_REFERENCE(number, at), *grown;
         const struct vmt_record *record =
             snapshot_at(records->snapshot, reference, sizeof(*record));
 

@@ -1,5 +1,4 @@
-/* Safe access to the records of a snapshot, whatever its bytes are. Both layouts frame their
- * records alike, and give texts, functions and sites the same kinds and shapes. */
+/* Safe access to the records of a snapshot, whatever its bytes are. */
 #ifndef LAYOUT_RECORDS_H
 #define LAYOUT_RECORDS_H
 

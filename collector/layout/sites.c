@@ -4,13 +4,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include <vmtally/layout1.h>
-
 #include "layout/calls.h"
-
-_Static_assert((int)VMT1_SITE == VMT_RECORD_SITE &&
-                   offsetof(struct vmt1_site, count) == offsetof(struct vmt_site, count),
-               "layout 1's sites differ only in how they name their region");
 
 struct reader {
     struct decoding *decoding;
@@ -23,16 +17,6 @@ struct reader {
     struct result *freed;  /* the same by region */
     struct result *placed; /* `rows` by region */
 };
-
-static const char *region_of(const struct snapshot *snapshot, const struct vmt_site *site)
-{
-    const struct vmt1_tally *tally;
-
-    if (snapshot->header.version != VMT1_VERSION)
-        return records_text(snapshot, site->region);
-    tally = records_get(snapshot, site->tally, VMT1_TALLY, sizeof(*tally));
-    return tally ? records_text(snapshot, tally->region) : NULL;
-}
 
 /* One site's change, on its way to the counters that its slot adds to. */
 struct change {
@@ -76,7 +60,7 @@ static int read_site(const struct reader *reader, struct vmt_site *site, uint64_
 
     if (site->count == start || (site->count < start) != falls)
         return 0;
-    region = region_of(reader->now, site);
+    region = records_text(reader->now, site->region);
     if (decoding->options->regions && !region)
         return 0;
     change.region = region_key(decoding->options, region);

@@ -5,70 +5,26 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <vmtally/layout1.h>
 #include <vmtally/protocol.h>
 
 #define READ_ATTEMPTS 20
 #define READ_PAUSE_US 1000
 
-static bool is_layout1(const struct snapshot *snapshot)
-{
-    return snapshot->header.version == VMT1_VERSION;
-}
-
-static int convert_header1(const struct vmt1_block *old, uint64_t address, struct vmt_block *header)
-{
-    if (old->size < sizeof(*old) || old->size > VMT1_BLOCK_LIMIT)
-        return -EBADMSG;
-    *header = (struct vmt_block){
-        .magic = old->magic,
-        .version = old->version,
-        .size = sizeof(*old),
-        .nonce = old->nonce,
-        .born_ns = old->born_ns,
-        .flags = old->flags,
-        .script = old->script,
-        .moves = old->moves,
-        .asked = VMT_WANTS_OF(old->counting),
-        .served = VMT_WANTS_OF(VMT_MARK_ALL_WANTS),
-        .short_of = VMT_WANTS_OF(old->failures ? VMT_MARK_ALL_WANTS : 0),
-        .events = VMT_WANTS_OF(old->events),
-        .segments = {{address, old->size, VMT_PART_MAIN}},
-    };
-    for (size_t event = 0; event < sizeof(old->switched_on) / sizeof(__u32); event++)
-        header->switched_on[event] = (__u16)old->switched_on[event];
-    return 0;
-}
-
 static int read_header(const struct block_source *source, struct vmt_block *header)
 {
-    /* Either layout has at least a page. */
-    union {
-        struct vmt_block two;
-        struct vmt1_block one;
-    } bytes;
-    int err = source->read(source->context, source->address, 0, &bytes, sizeof(bytes));
+    int err = source->read(source->context, source->address, 0, header, sizeof(*header));
 
     if (err)
         return err;
-    if (bytes.two.magic != VMT_BLOCK_MAGIC || !bytes.two.nonce)
+    if (header->magic != VMT_BLOCK_MAGIC || !header->nonce ||
+        header->version != VMT_LAYOUT_VERSION || header->size < sizeof(*header) ||
+        header->size > VMT_PAGE)
         return -EBADMSG;
-    if (bytes.two.version == VMT1_VERSION)
-        return convert_header1(&bytes.one, source->address, header);
-    if (bytes.two.version != VMT_LAYOUT_VERSION || bytes.two.size < sizeof(*header) ||
-        bytes.two.size > VMT_PAGE)
-        return -EBADMSG;
-    *header = bytes.two;
     for (unsigned i = 0; i < VMT_SEGMENTS; i++) {
         if (header->segments[i].size > VMT_SEGMENT_LIMIT)
             return -EBADMSG;
     }
     return 0;
-}
-
-uint32_t snapshot_first_page(const struct snapshot *snapshot, unsigned segment)
-{
-    return is_layout1(snapshot) ? 0 : VMT_REFERENCE(segment, 0) / VMT_PAGE;
 }
 
 static int read_segments(const struct block_source *source, uint32_t parts,
@@ -86,7 +42,7 @@ static int read_segments(const struct block_source *source, uint32_t parts,
         snapshot->segments[i] = malloc(segment->size);
         if (!snapshot->segments[i])
             return -ENOMEM;
-        err = source->read(source->context, segment->address, snapshot_first_page(snapshot, i),
+        err = source->read(source->context, segment->address, VMT_FIRST_PAGE(i),
                            snapshot->segments[i], segment->size);
     }
     return err;
@@ -260,8 +216,7 @@ void snapshot_free(struct snapshot *snapshot)
 
 void *snapshot_at(const struct snapshot *snapshot, uint32_t reference, size_t size)
 {
-    uint32_t segment = is_layout1(snapshot) ? 0 : VMT_SEGMENT_OF(reference);
-    uint32_t offset = is_layout1(snapshot) ? reference : VMT_OFFSET_OF(reference);
+    uint32_t segment = VMT_SEGMENT_OF(reference), offset = VMT_OFFSET_OF(reference);
 
     if (segment >= VMT_SEGMENTS || !snapshot->segments[segment] || offset % 8 ||
         offset + size > snapshot->header.segments[segment].size)

@@ -8,8 +8,6 @@
 #include <vmtally/block.h>
 
 struct snapshot {
-    /* A block of layout 1 is described here as one of layout 2 with a single segment, whose
-     * references are plain offsets. Only `version` tells them apart. */
     struct vmt_block header;
     char *segments[VMT_SEGMENTS]; /* NULL for those that were not read */
 
@@ -37,8 +35,6 @@ int snapshot_read_live(const struct block_source *source, uint64_t nonce, uint32
                        struct snapshot **snapshot);
 
 void snapshot_free(struct snapshot *snapshot);
-
-uint32_t snapshot_first_page(const struct snapshot *snapshot, unsigned segment);
 
 /* These many bytes at a reference, or NULL if the snapshot lacks any of them. */
 void *snapshot_at(const struct snapshot *snapshot, uint32_t reference, size_t size);

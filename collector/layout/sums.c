@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <vmtally/layout1.h>
-
 #include "base/array.h"
 
 struct adding {
@@ -44,30 +42,6 @@ static void add_table(struct adding *adding, uint32_t region, size_t first_slot,
     }
     for (size_t i = 0; i < length; i++)
         add(adding, region, first_slot + i, counts[i]);
-}
-
-/* Layout 1 has a tally, and perhaps a pair table, for each region. */
-static void add_record1(struct adding *adding, const struct vmt_record *record, uint32_t reference)
-{
-    const struct vmt1_tally *tally =
-        records_get(adding->snapshot, reference, VMT1_TALLY, sizeof(*tally));
-    const size_t slots = sizeof(tally->counts) / sizeof(__u64);
-    const struct vmt1_pairs *pairs;
-    uint32_t region;
-
-    adding->sums->damaged |= record->kind == VMT1_TALLY && !tally;
-    if (!tally || (adding->sums->by_region && !tally->region))
-        return;
-    region = adding->sums->by_region ? tally->region : 0;
-    adding->sums->has_region |= region != 0;
-    add_table(adding, region, 0, (const __u64 *)&tally->counts, slots);
-    /* A live reading can find the reference before the record that it refers to. */
-    pairs = adding->with_pairs
-                ? records_get(adding->snapshot, tally->pairs, VMT1_PAIRS, sizeof(*pairs))
-                : NULL;
-    if (pairs)
-        add_table(adding, region, slots, (const __u64 *)pairs->counts,
-                  sizeof(pairs->counts) / sizeof(__u64));
 }
 
 struct table {
@@ -171,7 +145,7 @@ static void add_shares(struct adding *adding, uint32_t reference)
     }
 }
 
-static void add_record2(struct adding *adding, const struct vmt_record *record, uint32_t reference)
+static void add_record(struct adding *adding, const struct vmt_record *record, uint32_t reference)
 {
     if (adding->sums->by_region) {
         if (record->kind == VMT_RECORD_CHECKPOINT)
@@ -197,10 +171,8 @@ int sums_add(struct sums *sums, const struct records *records, int sign, bool wi
     sums->damaged |= records->damaged_parts & ~VMT_PART(ROWS);
     for (size_t i = 0; i < records->count && !adding.err; i++) {
         uint32_t reference = records->references[i];
-        const struct vmt_record *record = snapshot_at(snapshot, reference, sizeof(*record));
 
-        (snapshot->header.version == VMT1_VERSION ? add_record1 : add_record2)(&adding, record,
-                                                                               reference);
+        add_record(&adding, snapshot_at(snapshot, reference, sizeof(struct vmt_record)), reference);
     }
     return adding.err;
 }

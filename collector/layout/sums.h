@@ -1,4 +1,4 @@
-/* A block's raw counts by region and slot, whichever layout it has. */
+/* A block's raw counts by region and slot. */
 #ifndef LAYOUT_SUMS_H
 #define LAYOUT_SUMS_H
 

@@ -62,7 +62,7 @@ static _Noreturn void run_when_released(char *const *words, int gate, bool with_
         message_error(err, "cannot give up privileges to run %s: %s", words[0], strerror(-err));
     } else {
         if (with_agent)
-            environment_add_agent(words[0]);
+            environment_add_agent();
         execvp(words[0], words);
         status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
         message_error(-errno, "cannot run %s: %s%s", words[0], strerror(errno),

@@ -26,6 +26,7 @@
 #define VMT_REFERENCE(segment, offset) (((segment) + 1) * VMT_SEGMENT_LIMIT + (offset))
 #define VMT_SEGMENT_OF(reference) ((reference) / VMT_SEGMENT_LIMIT - 1)
 #define VMT_OFFSET_OF(reference) ((reference) % VMT_SEGMENT_LIMIT)
+#define VMT_FIRST_PAGE(segment) (VMT_REFERENCE(segment, 0) / VMT_PAGE) /* 0 is the header's */
 
 /* Each segment belongs to one part. Every part but the first is freed when nobody wants it any
  * more, and a collector copies only the parts that it has asked for. */
@@ -47,7 +48,6 @@ enum vmt_block_flag {
 };
 
 struct vmt_block {
-    /* These five are as in layout 1. */
     __u64 magic;
     __u32 version;
     __u32 size;    /* of this header */

@@ -9,7 +9,7 @@
 
 #include "block.h"
 
-/* Layout 1's schema has this name too, so each release can tell the other's by its version. */
+/* Every release uses this name, so each can refuse another's layout by its version. */
 #define VMT_DECLARATION_SECTION ".vmtally.schema"
 
 #define VMT_NO_FAMILY 0xff

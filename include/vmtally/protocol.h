@@ -66,8 +66,7 @@ struct vmt_interpreter_list {
 
 /* The mark is the soft RLIMIT_LOCKS, which Linux does not enforce and which
  * survives fork, exec and a scrubbed environment. It lets a collector switch on
- * one process tree and nothing else. A nested collector adds its bits. Its wants
- * are numbered as in layout 1, since one tree can hold interpreters of both layouts. */
+ * one process tree and nothing else. A nested collector adds its bits. */
 #define VMT_FOLLOWS 8
 #define VMT_MARK_WANT_COUNT 29
 #define VMT_MARK_ALL_WANTS ((1U << VMT_MARK_WANT_COUNT) - 1)

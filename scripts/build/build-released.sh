@@ -15,7 +15,7 @@ mkdir -p "$destination"
 git -C "$ROOT" archive "$commit" | tar -x -C "$destination"
 
 # In our cache its CPython would take over our build tree, and each would recompile the other.
-tarball=$("$ROOT/scripts/build/fetch-cpython.sh" 3.13.5)
+tarball=$("$ROOT/scripts/build/fetch-cpython.sh")
 unset MAKEFLAGS MFLAGS MAKELEVEL BUILD PGO CPYTHON
 PYTHON_TARBALL=$tarball VMTALLY_CACHE=$CACHE/released \
     make -C "$destination" --no-print-directory all

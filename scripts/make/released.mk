@@ -1,6 +1,6 @@
 # The last release, built from git. Outside CI, whose checkout may have no history.
 
-RELEASED_COMMIT := ddfae2fc5e6cd47da85e207686dbf3d6a004a800
+RELEASED_COMMIT := 7969571f51a080fedde38e2daa19b76a188e2c7f
 RELEASED := $(BUILD)/released
 
 .PHONY: test-released

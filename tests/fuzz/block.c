@@ -1,4 +1,4 @@
-/* Counter blocks of both layouts. Random bytes would never make a 9 KB tally, so the input is a
+/* Counter blocks. Random bytes would never make a 9 KB tally, so the input is a
  * recipe: it appends sound records, overwrites any word, and says when a reading is taken.
  * Whatever comes of it, no counter's rows exceed its total. */
 #include "fuzz.h"
@@ -6,9 +6,6 @@
 #include <errno.h>
 #include <sys/param.h>
 
-#include <vmtally/layout1.h>
-
-#include "layout/declaration.h"
 #include "layout/decode.h"
 
 #define ROOM (640U << 10) /* for one pair table and a few tallies */
@@ -21,7 +18,6 @@ enum step { COUNT = VMT_RECORD_LINE_SITES + 1, POKE, START, READ, STEPS };
 struct recipe {
     const uint8_t *data;
     size_t left;
-    bool is_layout1;
     char *bytes;
     uint32_t size;
     uint32_t offsets[RECORDS];
@@ -42,12 +38,12 @@ static uint32_t some_offset(struct recipe *recipe)
     return recipe->offsets[take(recipe, 1) % (recipe->count + 1)];
 }
 
-/* In layout 2, the one segment follows the header's page. */
+/* The one segment follows the header's page. */
 static uint32_t some_record(struct recipe *recipe)
 {
     uint32_t offset = some_offset(recipe);
 
-    return offset && !recipe->is_layout1 ? VMT_REFERENCE(0, offset - VMT_PAGE) : offset;
+    return offset ? VMT_REFERENCE(0, offset - VMT_PAGE) : offset;
 }
 
 static void append(struct recipe *recipe, struct vmt_record record, const void *fields, size_t size)
@@ -60,10 +56,7 @@ static void append(struct recipe *recipe, struct vmt_record record, const void *
     memcpy(start + sizeof(record), fields, size);
     recipe->offsets[++recipe->count] = recipe->size;
     recipe->size += record.size;
-    if (recipe->is_layout1)
-        ((struct vmt1_block *)recipe->bytes)->size += record.size;
-    else
-        ((struct vmt_block *)recipe->bytes)->segments[0].size += record.size;
+    ((struct vmt_block *)recipe->bytes)->segments[0].size += record.size;
 }
 
 static void add_record(struct recipe *recipe, uint32_t kind)
@@ -71,7 +64,7 @@ static void add_record(struct recipe *recipe, uint32_t kind)
     static const uint32_t sizes[] = {
         [0] = sizeof(struct vmt_function),
         [VMT_RECORD_TALLY] = sizeof(struct vmt_checkpoint) + sizeof(struct vmt_counts),
-        [VMT_RECORD_PAIRS] = sizeof(struct vmt1_pairs),
+        [VMT_RECORD_PAIRS] = sizeof(struct vmt_table) + sizeof(__u64[VMT_OPCODES][VMT_OPCODES]),
         [VMT_RECORD_TEXT] = 24,
         [VMT_RECORD_FUNCTION] = sizeof(struct vmt_function),
         [VMT_RECORD_SITE] = sizeof(struct vmt_site),
@@ -154,17 +147,6 @@ static void require_rows_within_totals(const struct result *result)
     }
 }
 
-static const struct vmt_layout *layout1(void)
-{
-    static const struct vmt1_schema schema = {
-        VMT_BLOCK_MAGIC, VMT1_VERSION, "3.13", {{"CACHE", VMT_NO_FAMILY, 0, 0, 0}}, {{0}}};
-    static const struct vmt_layout *layout;
-
-    if (!layout)
-        REQUIRE(!layout_read(&schema, sizeof(schema), &layout));
-    return layout;
-}
-
 static void decode(const struct recipe *recipe, uint64_t mode, struct baseline *baseline, bool last)
 {
     static struct vmt_selection *all;
@@ -181,7 +163,7 @@ static void decode(const struct recipe *recipe, uint64_t mode, struct baseline *
     const struct decode_options options = {all, by, mode & 0x100, mode & 0x200};
     struct decoding decoding = {
         .options = &options,
-        .layout = recipe->is_layout1 ? layout1() : &vmt_builtin_layout,
+        .layout = &vmt_builtin_layout,
         .wants = mode & 0x400 ? VMT_EVERY_WANT : VMT_WANTS_OF(0),
         .process = {.by = BY_PROCESS, .pid = 1},
         .result = result_new(),
@@ -203,13 +185,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct snapshot *start;
     uint64_t mode = take(&recipe, 2);
 
-    recipe.is_layout1 = mode & 0x800;
-    recipe.size = recipe.is_layout1 ? sizeof(struct vmt1_block) : VMT_PAGE;
+    recipe.size = VMT_PAGE;
     header->magic = VMT_BLOCK_MAGIC;
-    header->version = recipe.is_layout1 ? VMT1_VERSION : VMT_LAYOUT_VERSION;
+    header->version = VMT_LAYOUT_VERSION;
     header->size = recipe.size;
     header->nonce = 1;
-    header->segments[0].address = recipe.is_layout1 ? 0 : ADDRESS + VMT_PAGE;
+    header->segments[0].address = ADDRESS + VMT_PAGE;
     while (recipe.left) {
         enum step step = take(&recipe, 1) % STEPS;
 

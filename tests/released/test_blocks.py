@@ -1,4 +1,4 @@
-"""Blocks of other releases: a real one of layout 1, and one of layout 2 from a later release."""
+"""Blocks of other releases: one of layout 1, which is refused, and one from a later release."""
 
 import json
 import lzma
@@ -28,15 +28,9 @@ def decode(tmp_path):
     return decode_files
 
 
-@pytest.mark.parametrize("name", ["all.json", "regions.json"])
-def test_a_released_block_gives_the_released_totals_and_rows(decode, name):
-    saved = json.loads((FIXTURES / name).read_text())
-    schema, block = (lzma.decompress((FIXTURES / f"{part}.xz").read_bytes())
-                     for part in ("schema", "block"))
-    result = decode(schema, block, ",".join(saved["selected"]), *saved["by"])
-    assert result["exact"]
-    assert result["counts"] == {name: count for name, count in saved["counts"].items() if count}
-    assert result["rows"] == saved["rows"]
+def test_the_first_releases_declaration_is_refused(decode):
+    schema = lzma.decompress((FIXTURES / "0.1.0/schema.xz").read_bytes())
+    assert "declaration" in decode(schema, bytes(Block()), "all", status=1)
 
 
 def declared_list(kind, entries):

@@ -1,4 +1,4 @@
-"""Results that the release saved open whole."""
+"""Results that each release saved open whole."""
 
 import json
 from collections import Counter
@@ -13,24 +13,26 @@ FIXTURES = Path(__file__).with_name("fixtures")
 
 def reported(path):
     done = vmtally("report", path, "-f", "json")
-    assert done.stderr == ""
-    return json.loads(done.stdout)
+    again = json.loads(done.stdout)
+    assert done.stderr == "".join(f"vmtally: warning: {text}\n" for text in again["warnings"])
+    return again
 
 
 def in_order(rows):
     return sorted(rows, key=lambda row: json.dumps(row["key"], sort_keys=True))
 
 
-@pytest.mark.parametrize("name", ["all", "regions", "command", "self-counted"])
-def test_a_result_gives_back_every_member(name):
-    saved = json.loads((FIXTURES / f"{name}.json").read_bytes())
-    again = reported(FIXTURES / f"{name}.json")
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.json")),
+                         ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_result_gives_back_every_member(path):
+    saved, again = json.loads(path.read_bytes()), reported(path)
     assert in_order(again.pop("rows")) == in_order(saved.pop("rows"))
     assert {member: again[member] for member in saved} == saved
 
 
-def test_intervals_add_up():
-    path = FIXTURES / "intervals.jsonl"
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_intervals_add_up(release):
+    path = FIXTURES / release / "intervals.jsonl"
     intervals = [json.loads(line) for line in path.read_text().splitlines()]
     again = reported(path)
     assert +Counter(again["counts"]) == {"rare.set_class": 30}

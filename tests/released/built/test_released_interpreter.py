@@ -12,8 +12,6 @@ pytestmark = pytest.mark.bpf
 
 RELEASED = BUILD / "released/build"
 PROGRAM = TESTS / "released/fixtures/program.py"
-# Today's collector puts its agent on a shell's PYTHONPATH, which gives imports more to do.
-SAME_PATH = "env", f"PYTHONPATH={TESTS}"
 # Each run of the program gives the same counts of these.
 REPEATABLE = ["-e events,rare --by line,detail", "-e opcodes,pairs,spec,frames --by function",
               "-e rare,exceptions,opcodes --by region,function"]
@@ -75,7 +73,7 @@ def test_a_command_that_runs_both_interpreters(words, python, released_python, r
         lines = (shlex.join([str(each), "-S", str(PROGRAM)]) + " >/dev/null & echo $!; wait"
                  for each in pythons)
         known = (f"--python={each}" for each in pythons)
-        command = *SAME_PATH, "sh", "-c", "\n".join(lines)
+        command = "sh", "-c", "\n".join(lines)
         return *f"{words},process".split(), *known, "--", *command
 
     run(*released_stat, *arguments(released_python))
@@ -99,20 +97,3 @@ def test_running_processes_of_both_interpreters(python, released_python, release
     both = today.result()
     assert both["exact"] and rows(both, old.pid) == rows(Result(tmp_path / "released.json"))
     assert both.rows("rare.set_class", "pid") == {old.pid: 307, new.pid: 307}
-
-
-def test_what_the_released_interpreter_lacks_is_reported(released_python):
-    result = stat("-e", "set_class,bytecodes", "--by", "thread,stack",
-                  "--", released_python, "-S", PROGRAM)
-    assert result.counts == result["unattributed"] == {"rare.set_class": 307}
-    assert result["rows"] == [] and result["unavailable"] == ["bytecode.executed"]
-    assert any("cannot count by thread, stack" in warning for warning in result["warnings"])
-
-
-def test_the_released_collector_refuses_the_new_interpreter(python, released_stat, spawn):
-    child = spawn(python, PROGRAM)
-    child.paused()
-    for target, status in (["--", python, PROGRAM], 125), (["-p", child.pid], 1):
-        done = run(*released_stat, *target, status=status)
-        assert "has the probes of another vmtally release" in done.stderr and done.stdout == ""
-    child.finish()
