@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 void *array_grow(void *items, size_t count, size_t item_size)
 {
     bool full = (count & (count - 1)) == 0;
 
-    return full ? reallocarray(items, count ? 2 * count : 1, item_size) : items;
+    return full ? memory_resize(items, count ? 2 * count : 1, item_size) : items;
 }
 
 static char *item_at(const struct array_order *order, const void *items, size_t index)

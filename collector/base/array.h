@@ -11,7 +11,7 @@
 
 /* Makes room for one more item in a heap array that has only ever been grown by
  * this function; its capacity follows from `count`. Returns the array, which may
- * have moved, or NULL without memory, and then the old one is still valid. */
+ * have moved. */
 void *array_grow(void *items, size_t count, size_t item_size);
 
 /* How the items of a sorted array without repeats compare, and how to free one. */

@@ -1,11 +1,12 @@
-/* uthash, which by itself would end the program when it has no memory. */
+/* uthash, which ends the collector as our own allocator does. */
 #ifndef BASE_HASH_H
 #define BASE_HASH_H
 
-#define HASH_NONFATAL_OOM 1
+#include "base/memory.h"
+
+#define uthash_fatal(message) memory_exhausted()
 #include <uthash.h>
 
-/* After a HASH_ADD: whether there was memory for it. If not, the table is as it was. */
 #define HASH_WAS_ADDED(item) ((item)->hh.tbl != NULL)
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 static int compare_texts(const void *a, const void *b)
@@ -132,9 +133,9 @@ char *strings_join(const struct strings *list, const char *separator)
     for (size_t i = 0; i < list->count; i++)
         size += strlen(list->items[i]) + strlen(separator);
 
-    char *joined = calloc(size, 1);
+    char *joined = memory_alloc(size, 1);
     char *end = joined;
-    for (size_t i = 0; joined && i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++)
         end = stpcpy(stpcpy(end, i ? separator : ""), list->items[i]);
     return joined;
 }

@@ -30,7 +30,7 @@ const char *strings_find_value(const struct strings *set, const char *name);
 bool strings_has(const struct strings *list, const char *text);
 bool strings_equal(const struct strings *a, const struct strings *b);
 
-/* Returns a string to free, or NULL without memory. */
+/* Returns a string to free. */
 char *strings_join(const struct strings *list, const char *separator);
 
 void strings_keep(struct strings *list, bool (*keeps)(const char *text, const void *context),

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 /* The longest spelling, \uNNNN, and its NUL. No byte grows more than fourfold. */
 #define SPELLING_SIZE 7
 
@@ -82,10 +84,8 @@ static char *spell_into(char *room, const char *text, bool (*unwanted)(struct ch
 static char *copy_spelling(const char *text, bool (*unwanted)(struct character))
 {
     if (!has_any(text, unwanted))
-        return strdup(text);
-
-    char *copy = malloc(TEXT_SPELLED_SIZE(strlen(text)));
-    return copy ? spell_into(copy, text, unwanted) : NULL;
+        return memory_strdup(text);
+    return spell_into(memory_alloc(TEXT_SPELLED_SIZE(strlen(text)), 1), text, unwanted);
 }
 
 char *text_printable_into(char *room, const char *text)

@@ -9,7 +9,7 @@
 bool text_is_valid(const char *text);
 
 /* A copy that is valid UTF-8: a stray byte is spelled \xNN and a lone surrogate
- * \uNNNN, as Python's "backslashreplace" would. NULL without memory. */
+ * \uNNNN, as Python's "backslashreplace" would. */
 char *text_valid_copy(const char *text);
 
 /* As text_valid_copy(), and control and text-direction characters are spelled

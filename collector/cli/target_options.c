@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "cli/options.h"
 #include "filter.h"
 
@@ -113,6 +114,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_ARG:
         options->command = &state->argv[state->next - 1];
         state->next = state->argc;
+        memory_set_exit_status(target_failure_status(options));
         return 0;
     case ARGP_KEY_END:
         check(options);

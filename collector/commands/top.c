@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "cli/children.h"
 #include "cli/options.h"
 #include "cli/rate_option.h"
@@ -156,6 +157,14 @@ static int conclude(const struct top *top)
     return 0;
 }
 
+static void restore_terminal(void *context)
+{
+    struct top *top = context;
+
+    terminal_close(top->terminal);
+    held_show(&top->held);
+}
+
 static int run(const struct top_options *options)
 {
     const struct session_options counting = {.target = &options->target,
@@ -167,13 +176,15 @@ static int run(const struct top_options *options)
         .options = options,
         .rates = rates_new(),
         .controls = {.keys = counting.by, .view = samples ? RATES_FUNCTIONS : RATES_EVENTS}};
-    int err = top.rates ? start(&top, &counting) : message_error(-ENOMEM, "out of memory");
-    int status;
+    struct memory_cleanup cleanup = {restore_terminal, &top, NULL};
+    int err, status;
 
+    memory_add_cleanup(&cleanup);
+    err = top.rates ? start(&top, &counting) : message_error(-ENOMEM, "out of memory");
     if (!err)
         err = watch(&top);
-    terminal_close(top.terminal);
-    held_show(&top.held);
+    memory_remove_cleanup(&cleanup);
+    restore_terminal(&top);
     if (!err)
         err = conclude(&top);
     status = session_stop(top.session, &options->target, err);

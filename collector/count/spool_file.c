@@ -14,6 +14,7 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "base/user.h"
@@ -89,6 +90,14 @@ static int prepare(int fd, uid_t user)
     return -posix_fallocate(fd, 0, sizeof(struct vmt_spool));
 }
 
+static void unlink_file(void *context)
+{
+    const struct spool_file *file = context;
+
+    if (spool_file_is_there(file))
+        unlink(file->path);
+}
+
 static int make_in(size_t folder, uid_t user, struct spool_file *file)
 {
     void *memory = MAP_FAILED;
@@ -104,6 +113,8 @@ static int make_in(size_t folder, uid_t user, struct spool_file *file)
         memory = mmap(NULL, sizeof(*file->shared), PROT_READ | PROT_WRITE, MAP_SHARED, file->fd, 0);
     if (memory != MAP_FAILED) {
         file->shared = memory;
+        file->cleanup = (struct memory_cleanup){unlink_file, file, NULL};
+        memory_add_cleanup(&file->cleanup);
         return 0;
     }
     err = err ?: -errno;
@@ -134,8 +145,8 @@ void spool_file_remove(struct spool_file *file)
 {
     if (!file->shared)
         return;
-    if (spool_file_is_there(file))
-        unlink(file->path);
+    memory_remove_cleanup(&file->cleanup);
+    unlink_file(file);
     munmap(file->shared, sizeof(*file->shared));
     close(file->fd);
     file->shared = NULL;

@@ -8,11 +8,14 @@
 
 #include <vmtally/spool.h>
 
+#include "base/memory.h"
+
 struct spool_file {
     struct vmt_spool *shared; /* NULL until the file has been made */
     uint64_t address;
     int fd; /* locked, so that a later run can tell a file that was left behind */
     char path[VMT_SPOOL_PATH_SIZE];
+    struct memory_cleanup cleanup;
 };
 
 /* It is all zeros, and belongs to the user that COMMAND will be. */

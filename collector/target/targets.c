@@ -13,6 +13,7 @@
 
 #include "attach/loader.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/status.h"
 #include "target/cgroup.h"
@@ -93,12 +94,10 @@ static int hold_command(struct targets *targets)
 
 int targets_open(const struct targets_plan *plan, struct targets **opened)
 {
-    struct targets *targets = malloc(sizeof(*targets));
+    struct targets *targets = memory_alloc(1, sizeof(*targets));
     int err;
 
     *opened = targets;
-    if (!targets)
-        return message_error(-ENOMEM, "out of memory");
     *targets = (struct targets){.plan = *plan,
                                 .follow = -1,
                                 .signals = -1,

@@ -19,7 +19,8 @@ for number, name in enumerate(dis._all_opname[:256]):
 
 def test_offsets_and_opcodes(plain, tmp_path):
     sources = [ROOT / "collector" / name
-               for name in ("sample/offsets.c", "sample/opcodes.c", "base/text.c")]
+               for name in ("sample/offsets.c", "sample/opcodes.c", "base/text.c",
+                            "base/memory.c")]
     compile_against(plain, "-D_GNU_SOURCE", *(f"-I{ROOT / name}" for name in
                                               ("collector", "bpf", "include")),
                     "-o", tmp_path / "tables", PROGRAMS / "tables.c", *sources)
