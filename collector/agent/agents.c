@@ -14,6 +14,7 @@
 #include "agent/obstacle.h"
 #include "agent/remote.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 
 #define UPDATE_PERIOD SECOND
@@ -49,20 +50,15 @@ struct agents {
 
 struct agents *agents_new(const struct reach *reach, gap_visitor *gap, void *context)
 {
-    struct agents *agents = malloc(sizeof(*agents));
+    struct agents *agents = memory_alloc(1, sizeof(*agents));
 
-    if (!agents)
-        return NULL;
     *agents = (struct agents){
         .reach = *reach,
         .gap = gap,
         .context = context,
         .guardian = guardian_new(reach),
     };
-    if (agents->guardian)
-        return agents;
-    agents_finish(agents);
-    return NULL;
+    return agents;
 }
 
 static void drop_request(struct request **link)
@@ -75,8 +71,6 @@ static void drop_request(struct request **link)
 
 void agents_finish(struct agents *agents)
 {
-    if (!agents)
-        return;
     guardian_finish(agents->guardian);
     while (agents->requests)
         drop_request(&agents->requests);
@@ -236,7 +230,8 @@ static void add_request(struct agents *agents, pid_t pid, const struct survey *s
 
     while (request && request->pid != pid)
         request = request->next;
-    if (!request && (request = malloc(sizeof(*request)))) {
+    if (!request) {
+        request = memory_alloc(1, sizeof(*request));
         *request = (struct request){.pid = pid, .made = clock_now(), .next = agents->requests};
         count_threads(pid, survey, request->threads_made);
         agents->requests = request;

@@ -11,7 +11,7 @@
 
 struct agents;
 
-/* `gap` hears of whatever is left out. NULL without memory. */
+/* `gap` hears of whatever is left out. */
 struct agents *agents_new(const struct reach *reach, gap_visitor *gap, void *context);
 
 /* Call it when the probes have gone. NULL is fine. */

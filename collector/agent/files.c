@@ -15,6 +15,7 @@
 #include <vmtally/doorbell.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/proc.h"
 #include "elf/program.h"
 
@@ -157,7 +158,8 @@ static int library_read(struct library *library)
     fd = open(library->path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return -errno;
-    library->bytes = fstat(fd, &library->status) ? NULL : malloc((size_t)library->status.st_size);
+    library->bytes =
+        fstat(fd, &library->status) ? NULL : memory_alloc(1, (size_t)library->status.st_size);
     if (!library->bytes ||
         read(fd, library->bytes, (size_t)library->status.st_size) != library->status.st_size) {
         free(library->bytes);
@@ -228,14 +230,12 @@ static int own_folder(int parent, const char *name)
 static int write_script(int folder, const char *library)
 {
     char literal[4 * PATH_MAX], *end = literal, *script;
-    int length, err;
+    int err;
 
     for (const unsigned char *at = (const unsigned char *)library; *at; at++)
         end += sprintf(end, *at < ' ' || *at > '~' || strchr("'\\", *at) ? "\\x%02x" : "%c", *at);
-    length = asprintf(&script, SCRIPT, literal);
-    if (length < 0)
-        return -ENOMEM;
-    err = files_write(folder, VMT_ATTACH_SCRIPT, script, (size_t)length, false);
+    script = memory_printf(SCRIPT, literal);
+    err = files_write(folder, VMT_ATTACH_SCRIPT, script, strlen(script), false);
     free(script);
     return err;
 }

@@ -10,6 +10,7 @@
 
 #include "agent/doorbell.h"
 #include "agent/survey.h"
+#include "base/memory.h"
 
 #define FILES_LIMIT 256
 #define LATE_LINKS_S 1 /* before Linux 6.5, links are closed some time after their owner's end */
@@ -33,7 +34,7 @@ struct guardian *guardian_new(const struct reach *reach)
         mmap(NULL, sizeof(*guardian), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     if (guardian == MAP_FAILED)
-        return NULL;
+        memory_exhausted();
     guardian->reach = *reach;
     return guardian;
 }
@@ -116,8 +117,6 @@ void guardian_start(struct guardian *guardian)
 
 void guardian_finish(struct guardian *guardian)
 {
-    if (!guardian)
-        return;
     if (guardian->file_count)
         sweep(guardian);
     if (guardian->process) {

@@ -10,7 +10,6 @@
 
 struct guardian;
 
-/* NULL without memory. */
 struct guardian *guardian_new(const struct reach *reach);
 
 /* Adds an agent's file whose probes we attach to. */
@@ -19,7 +18,7 @@ void guardian_add_file(struct guardian *guardian, uint64_t inode);
 /* Starts the process, unless it is running. */
 void guardian_start(struct guardian *guardian);
 
-/* Call it when the probes have gone. Wakes the agents and ends the process. NULL is fine. */
+/* Call it when the probes have gone. Wakes the agents and ends the process. */
 void guardian_finish(struct guardian *guardian);
 
 #endif

@@ -85,18 +85,12 @@ static int list_once(struct threads *threads)
     threads->list = NULL;
     threads->count = 0;
     for (size_t seen = 0; !err && address; previous = address, address = state.head.next) {
-        struct thread *list;
-
         if (seen++ == THREADS_LIMIT || !read_state(threads, address, &state) ||
             (previous && state.head.previous != previous))
             return -EAGAIN;
-        if (!is_alive(threads, &state))
-            continue;
-        list = array_grow(threads->list, threads->count, sizeof(*list));
-        if (!list)
-            return -ENOMEM;
-        threads->list = list;
-        list[threads->count++] = (struct thread){address, state.words[threads->id_word]};
+        if (is_alive(threads, &state))
+            ARRAY_APPEND(threads->list, threads->count,
+                         (struct thread){address, state.words[threads->id_word]});
     }
     return err;
 }

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "attach/links.h"
+#include "base/array.h"
+#include "base/memory.h"
 #include "base/message.h"
 
 #define CLOSERS 32
@@ -27,14 +29,13 @@ struct uprobes {
 
 struct uprobes *uprobes_new(bool per_process)
 {
-    struct uprobes *uprobes = calloc(1, sizeof(*uprobes));
+    struct uprobes *uprobes = memory_alloc(1, sizeof(*uprobes));
 
     /* A fork inherits breakpoints and semaphores. Only a perf event for one process
      * withdraws them from the child, so it is worth its slower close. */
-    if (uprobes && !(per_process && link_perf_works()))
+    if (!(per_process && link_perf_works()))
         uprobes->multi = link_multi_works();
-    if (uprobes)
-        uprobes->per_process = per_process;
+    uprobes->per_process = per_process;
     return uprobes;
 }
 
@@ -73,20 +74,15 @@ int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
 {
     unsigned needed = uprobes->multi ? 1 : list->count;
     int fd = bpf_program__fd(program);
-    struct link *links;
 
     if (!list->count)
         return 0;
-    links = reallocarray(uprobes->links, uprobes->count + needed, sizeof(*links));
-    if (!links)
-        return explain(list->binary, -ENOMEM);
-    uprobes->links = links;
     for (unsigned i = 0; i < needed; i++) {
         int link = uprobes->multi ? link_multi(fd, list, pid) : link_perf(fd, list, i, pid);
 
         if (link < 0)
             return explain(list->binary, link);
-        links[uprobes->count++] = (struct link){link, list->binary->number};
+        ARRAY_APPEND(uprobes->links, uprobes->count, (struct link){link, list->binary->number});
     }
     return 0;
 }

@@ -12,7 +12,7 @@
 struct uprobes;
 
 /* Tries the kernel to choose a kind of link; `per_process` if links will name a PID.
- * NULL without memory. */
+ */
 struct uprobes *uprobes_new(bool per_process);
 
 /* Tells the user if links that name a PID cannot spare its forks. Call it once attached. */

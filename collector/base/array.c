@@ -1,6 +1,5 @@
 #include "base/array.h"
 
-#include <errno.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,17 +57,12 @@ static size_t take_fresh(const struct array_order *order, void *items, size_t so
     return taken;
 }
 
-int array_settle(const struct array_order *order, void *items, size_t sorted, size_t *count)
+void array_settle(const struct array_order *order, void *items, size_t sorted, size_t *count)
 {
     if (*count == sorted)
-        return 0;
+        return;
 
-    void *fresh = calloc(*count - sorted, order->item_size);
-    if (!fresh) {
-        while (*count > sorted)
-            order->release(item_at(order, items, --*count));
-        return -ENOMEM;
-    }
+    void *fresh = memory_alloc(*count - sorted, order->item_size);
     qsort(item_at(order, items, sorted), *count - sorted, order->item_size, order->compare);
 
     size_t left = take_fresh(order, items, sorted, *count, fresh);
@@ -85,5 +79,4 @@ int array_settle(const struct array_order *order, void *items, size_t sorted, si
         sorted = index;
     }
     free(fresh);
-    return 0;
 }

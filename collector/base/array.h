@@ -14,6 +14,13 @@
  * have moved. */
 void *array_grow(void *items, size_t count, size_t item_size);
 
+#define ARRAY_APPEND(items, count, ...)                                                            \
+    do {                                                                                           \
+        (items) = array_grow(items, count, sizeof(*(items)));                                      \
+        (items)[count] = __VA_ARGS__;                                                              \
+        (count)++;                                                                                 \
+    } while (0)
+
 /* How the items of a sorted array without repeats compare, and how to free one. */
 struct array_order {
     size_t item_size;
@@ -26,7 +33,7 @@ size_t array_search(const struct array_order *order, const void *items, size_t c
                     const void *item);
 
 /* Sorts the items that were appended after the first `sorted` into their places, in one
- * pass. Of equal items the later stays. Returns 0, or -ENOMEM and then drops the new ones. */
-int array_settle(const struct array_order *order, void *items, size_t sorted, size_t *count);
+ * pass. Of equal items the later stays. */
+void array_settle(const struct array_order *order, void *items, size_t sorted, size_t *count);
 
 #endif

@@ -1,27 +1,20 @@
 #include "base/buffer.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "base/memory.h"
 
 static ssize_t take(void *cookie, const char *bytes, size_t size)
 {
     struct buffer *buffer = cookie;
     size_t needed = buffer->size + size + 1;
 
-    if (!buffer->failed && needed > buffer->capacity) {
-        size_t capacity = MAX(needed, 2 * buffer->capacity);
-        char *grown = realloc(buffer->bytes, capacity);
-
-        buffer->failed = !grown;
-        if (grown) {
-            buffer->bytes = grown;
-            buffer->capacity = capacity;
-        }
+    if (needed > buffer->capacity) {
+        buffer->capacity = MAX(needed, 2 * buffer->capacity);
+        buffer->bytes = memory_resize(buffer->bytes, buffer->capacity, 1);
     }
-    if (buffer->failed)
-        return 0;
     *(char *)mempcpy(buffer->bytes + buffer->size, bytes, size) = '\0';
     buffer->size += size;
     return (ssize_t)size;
@@ -29,15 +22,15 @@ static ssize_t take(void *cookie, const char *bytes, size_t size)
 
 int buffer_open(struct buffer *buffer)
 {
-    *buffer = (struct buffer){.bytes = calloc(1, 1), .capacity = 1};
-    if (buffer->bytes)
-        buffer->stream = fopencookie(buffer, "w", (cookie_io_functions_t){.write = take});
-    return buffer->stream ? 0 : -ENOMEM;
+    *buffer = (struct buffer){.bytes = memory_alloc(1, 1), .capacity = 1};
+    buffer->stream = memory_check(fopencookie(buffer, "w", (cookie_io_functions_t){.write = take}));
+    return 0;
 }
 
 int buffer_flush(struct buffer *buffer)
 {
-    return fflush(buffer->stream) || buffer->failed ? -ENOMEM : 0;
+    fflush(buffer->stream);
+    return 0;
 }
 
 void buffer_empty(struct buffer *buffer)

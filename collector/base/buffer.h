@@ -1,5 +1,4 @@
-/* A stream into memory that tells when it could not grow. glibc's open_memstream() drops
- * the rest in silence. */
+/* A stream into memory. glibc's open_memstream() drops in silence what it has no memory for. */
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
 
@@ -14,10 +13,8 @@ struct buffer {
 
     /* Private. */
     size_t capacity;
-    bool failed;
 };
 
-/* These return 0 or -ENOMEM. Close the buffer in either case. */
 int buffer_open(struct buffer *buffer);
 int buffer_flush(struct buffer *buffer);
 

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define FIRST_CHUNK_SIZE 1024
@@ -67,26 +68,19 @@ static uint32_t *slot_for(const struct interner *interner, const void *bytes, si
     }
 }
 
-static int make_room(struct interner *interner)
+static void make_room(struct interner *interner)
 {
     struct interned *entries = array_grow(interner->entries, interner->count, sizeof(*entries));
 
-    if (!entries)
-        return -ENOMEM;
     interner->entries = entries;
     if (interner->count < interner->slot_count / 2)
-        return 0;
+        return;
 
-    uint32_t slot_count = MAX(2 * interner->slot_count, FIRST_SLOT_COUNT);
-    uint32_t *slots = calloc(slot_count, sizeof(*slots));
-    if (!slots)
-        return -ENOMEM;
     free(interner->slots);
-    interner->slots = slots;
-    interner->slot_count = slot_count;
+    interner->slot_count = MAX(2 * interner->slot_count, FIRST_SLOT_COUNT);
+    interner->slots = memory_alloc(interner->slot_count, sizeof(*interner->slots));
     for (uint32_t i = 0; i < interner->count; i++)
         *slot_for(interner, entries[i].bytes, entries[i].size, entries[i].hash) = i + 1;
-    return 0;
 }
 
 static const char *keep(struct interner *interner, const void *bytes, size_t size)
@@ -97,9 +91,7 @@ static const char *keep(struct interner *interner, const void *bytes, size_t siz
         size_t usual = chunk ? MIN(2 * chunk->size, LAST_CHUNK_SIZE) : FIRST_CHUNK_SIZE;
         size_t room = MAX(usual, size + 1);
 
-        chunk = malloc(sizeof(*chunk) + room);
-        if (!chunk)
-            return NULL;
+        chunk = memory_alloc(1, sizeof(*chunk) + room);
         *chunk = (struct chunk){.previous = interner->chunks, .size = room};
         interner->chunks = chunk;
     }
@@ -116,10 +108,9 @@ int interner_add(struct interner *interner, const void *bytes, size_t size, uint
     if (interner->count == COUNT_LIMIT || size > UINT32_MAX)
         return -E2BIG;
 
-    const char *copy = make_room(interner) ? NULL : keep(interner, bytes, size);
-    if (!copy)
-        return -ENOMEM;
+    make_room(interner);
 
+    const char *copy = keep(interner, bytes, size);
     uint32_t hash = hash_of(bytes, size);
     *number = interner->count++;
     interner->entries[*number] = (struct interned){copy, (uint32_t)size, hash};
@@ -157,7 +148,7 @@ int interner_add_text(struct interner *interner, const char *text, uint32_t *num
         return interner_add(interner, text, strlen(text), number);
 
     char *valid = text_valid_copy(text);
-    int err = valid ? interner_add(interner, valid, strlen(valid), number) : -ENOMEM;
+    int err = interner_add(interner, valid, strlen(valid), number);
     free(valid);
     return err;
 }

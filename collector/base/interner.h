@@ -24,7 +24,7 @@ struct interner {
     struct chunk *chunks;
 };
 
-/* Returns 0, -ENOMEM or -E2BIG. A new string gets the old value of `count`. */
+/* Returns 0 or -E2BIG. A new string gets the old value of `count`. */
 int interner_add(struct interner *interner, const void *bytes, size_t size, uint32_t *number);
 bool interner_find(const struct interner *interner, const void *bytes, size_t size,
                    uint32_t *number);

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,12 +27,14 @@ void memory_remove_cleanup(struct memory_cleanup *cleanup)
     LL_DELETE(cleanups, cleanup);
 }
 
-/* Not exit(), which would flush unfinished output. */
+/* Not through `stderr`, which doctor replaces; nor exit(), which would flush unfinished output. */
 void memory_exhausted(void)
 {
+    static const char message[] = "vmtally: out of memory\n";
+
     for (struct memory_cleanup *cleanup = cleanups; cleanup; cleanup = cleanup->next)
         cleanup->run(cleanup->context);
-    fputs("vmtally: out of memory\n", stderr);
+    TEMP_FAILURE_RETRY(write(STDERR_FILENO, message, strlen(message)));
     _exit(exit_status);
 }
 

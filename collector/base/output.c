@@ -13,6 +13,7 @@
 
 #include "base/array.h"
 #include "base/entry.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "base/user.h"
@@ -154,17 +155,15 @@ int output_open(const char *path, int standard, enum output_mode mode, struct ou
 {
     const char *standard_name = standard == STDERR_FILENO ? "stderr" : "stdout";
     int descriptor = path ? named_descriptor(path) : standard;
-    struct output *output = malloc(sizeof(*output));
+    struct output *output = memory_alloc(1, sizeof(*output));
     int err;
 
-    if (!output)
-        return message_error(-ENOMEM, "out of memory");
-    *output = (struct output){
-        .name = strdup(path ? path : standard_name), .mode = mode, .entry.folder = -1, .file = -1};
+    *output = (struct output){.name = memory_strdup(path ? path : standard_name),
+                              .mode = mode,
+                              .entry.folder = -1,
+                              .file = -1};
 
-    if (!output->name)
-        err = message_error(-ENOMEM, "out of memory");
-    else if (descriptor < 0)
+    if (descriptor < 0)
         err = open_path(output, path ? path : "");
     else if ((err = use_descriptor(output, descriptor)))
         message_error(err, "cannot write %s: it is not open for writing", output->name);

@@ -13,6 +13,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #define MACHINE_PID_NAMESPACE 0xEFFFFFFCU
@@ -130,8 +131,8 @@ static int match_field(char *line, void *context)
     if (!text_starts_with(line, field->label))
         return 0;
     line += strlen(field->label);
-    field->value = strdup(line + strspn(line, " \t"));
-    return field->value ? 1 : -ENOMEM;
+    field->value = memory_strdup(line + strspn(line, " \t"));
+    return 1;
 }
 
 int proc_field(pid_t pid, const char *file, const char *label, char *value, size_t size)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/fd_path.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/user.h"
 
@@ -23,35 +24,34 @@ static bool is_python(FILE *file, const char *link)
 }
 
 /* Looks before it opens, since opening a device can have effects. */
-static int open_checked(const char *path, FILE **file)
+static FILE *open_checked(const char *path)
 {
     int handle = open(path, O_PATH | O_CLOEXEC);
     char link[FD_PATH_SIZE];
     struct stat status;
-    int err = 0;
+    FILE *file = NULL;
 
     if (handle < 0)
-        return 0;
+        return NULL;
     if (fstat(handle, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
         status.st_size <= SOURCE_SIZE_LIMIT) {
-        *file = fopen(fd_path(link, handle), "re");
-        err = !*file && errno == ENOMEM ? -ENOMEM : 0;
+        file = fopen(fd_path(link, handle), "re");
+        if (!file && errno == ENOMEM)
+            memory_exhausted();
     }
-    if (*file && !is_python(*file, link)) {
-        fclose(*file);
-        *file = NULL;
+    if (file && !is_python(file, link)) {
+        fclose(file);
+        file = NULL;
     }
     close(handle);
-    return err;
+    return file;
 }
 
-int source_open(const char *path, FILE **file)
+FILE *source_open(const char *path)
 {
     struct user_visit visit;
+    FILE *file = user_enter(&visit) ? NULL : open_checked(path);
 
-    *file = NULL;
-
-    int err = user_enter(&visit) ? 0 : open_checked(path, file);
     user_leave(&visit);
-    return err;
+    return file;
 }

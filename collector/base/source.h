@@ -9,7 +9,7 @@
 /* The name comes from the watched program or from somebody's file, and must not
  * draw a secret into a report. So this opens only regular files that are really
  * named *.py or *.pyw or that start with a Python "#!" line, and under sudo only
- * with the invoking user's rights. For anything else, `file` is NULL. Returns 0 or -ENOMEM. */
-int source_open(const char *path, FILE **file);
+ * with the invoking user's rights. For anything else, it returns NULL. */
+FILE *source_open(const char *path);
 
 #endif

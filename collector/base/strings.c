@@ -29,23 +29,12 @@ static void release_text(void *item)
 static const struct array_order by_text = {sizeof(char *), compare_texts, release_text};
 static const struct array_order by_name = {sizeof(char *), compare_names, release_text};
 
-static int push(struct strings *list, const char *text)
-{
-    char *copy = text_valid_copy(text);
-    char **items = copy ? array_grow(list->items, list->count, sizeof(*items)) : NULL;
-
-    if (!items) {
-        free(copy);
-        return -ENOMEM;
-    }
-    items[list->count++] = copy;
-    list->items = items;
-    return 0;
-}
-
 int strings_append(struct strings *list, const char *text)
 {
-    return list->count < STRINGS_LIMIT ? push(list, text) : -E2BIG;
+    if (list->count >= STRINGS_LIMIT)
+        return -E2BIG;
+    ARRAY_APPEND(list->items, list->count, text_valid_copy(text));
+    return 0;
 }
 
 int strings_append_all(struct strings *list, const struct strings *more)
@@ -60,15 +49,16 @@ int strings_append_all(struct strings *list, const struct strings *more)
 static int insert(struct strings *set, const struct strings *more, const struct array_order *order)
 {
     size_t sorted = set->count;
-    int err = 0;
 
-    for (size_t i = 0; !err && i < more->count; i++) {
-        if (!strings_contains(&(struct strings){set->items, sorted}, more->items[i]))
-            err = sorted < STRINGS_LIMIT ? push(set, more->items[i]) : -E2BIG;
+    for (size_t i = 0; i < more->count; i++) {
+        if (strings_contains(&(struct strings){set->items, sorted}, more->items[i]))
+            continue;
+        if (sorted >= STRINGS_LIMIT)
+            return -E2BIG;
+        ARRAY_APPEND(set->items, set->count, text_valid_copy(more->items[i]));
     }
-    if (array_settle(order, set->items, sorted, &set->count))
-        return -ENOMEM;
-    return set->count > STRINGS_LIMIT ? -E2BIG : err;
+    array_settle(order, set->items, sorted, &set->count);
+    return set->count > STRINGS_LIMIT ? -E2BIG : 0;
 }
 
 int strings_insert(struct strings *set, const char *text)

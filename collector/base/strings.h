@@ -12,7 +12,7 @@ struct strings {
     size_t count;
 };
 
-/* These copy the text, as text_valid_copy() does. They return 0, -ENOMEM or -E2BIG. */
+/* These copy the text, as text_valid_copy() does. They return 0 or -E2BIG. */
 int strings_append(struct strings *list, const char *text);
 int strings_append_all(struct strings *list, const struct strings *more);
 

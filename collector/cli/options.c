@@ -67,7 +67,6 @@ const char *options_file(const char *name)
     if (strchr(name, '/') || stat(name, &status) < 0 || !S_ISREG(status.st_mode))
         return name;
     snprintf(path, sizeof(path), "./%s", name);
-    if (interner_add(&paths, path, strlen(path), &number))
-        exit(message_error(STATUS_FAILED, "out of memory"));
+    interner_add(&paths, path, strlen(path), &number);
     return paths.entries[number].bytes;
 }

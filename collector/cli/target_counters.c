@@ -40,8 +40,6 @@ static bool is_declared(const char *term, void *context)
 
     if (!search->binaries) {
         search->binaries = binaries_new(NULL);
-        if (!search->binaries)
-            exit(message_error(STATUS_FAILED, "out of memory"));
         find_binaries(search->binaries, search->target);
     }
     for (unsigned number = 1; number <= binaries_count(search->binaries); number++) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "cli/options.h"
 #include "model/coverage.h"
 #include "model/foreign.h"
@@ -45,7 +46,7 @@ static void add_set(struct view_options *options, const char *set)
 static void check_memory(int err)
 {
     if (err == -ENOMEM)
-        exit(message_error(STATUS_FAILED, "out of memory"));
+        memory_exhausted();
 }
 
 static void select_set(struct view_options *options)
@@ -146,7 +147,7 @@ static char *describe_option(int key, const char *text, void *input)
 
     if (key != 'f' || !options)
         return (char *)text;
-    return strdup(format_names(names, options->use));
+    return memory_strdup(format_names(names, options->use));
 }
 
 const struct argp view_options_argp = {
@@ -164,10 +165,7 @@ void view_options_default(struct view_options *options, const char *set)
 
 static bool is_known_to(const struct result *result, const char *term)
 {
-    int named = result ? coverage_names(result, term) : 0;
-
-    check_memory(named);
-    return named || (result && foreign_could_name(result, term));
+    return result && (coverage_names(result, term) || foreign_could_name(result, term));
 }
 
 static bool is_saved(const char *term, void *context)

@@ -154,8 +154,7 @@ static int run(const struct list_options *options)
     struct listing listing = {.selection = options->set.view.selection};
     struct binaries *binaries = binaries_new(NULL);
     struct output *output = NULL;
-    int err = binaries ? find_target(options, binaries, &listing)
-                       : message_error(-ENOMEM, "out of memory");
+    int err = find_target(options, binaries, &listing);
 
     if (!err)
         view_options_check(listing.selection, "", view_options_is_declared,

@@ -112,8 +112,8 @@ static int watch(struct top *top)
 
     frame.processes = session_running(top->session);
     while (!err && !top->controls.quit) {
-        if (changed && screen_draw(&frame, &top->controls))
-            return message_error(-ENOMEM, "out of memory");
+        if (changed)
+            screen_draw(&frame, &top->controls);
         if (session_wait(top->session, terminal_keys_fd(top->terminal), clock_timeout(due)) ==
             WAIT_STOPPED)
             break;
@@ -180,7 +180,7 @@ static int run(const struct top_options *options)
     int err, status;
 
     memory_add_cleanup(&cleanup);
-    err = top.rates ? start(&top, &counting) : message_error(-ENOMEM, "out of memory");
+    err = start(&top, &counting);
     if (!err)
         err = watch(&top);
     memory_remove_cleanup(&cleanup);

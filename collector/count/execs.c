@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 
 #define RING_BYTES (256U << 10) /* half of what a user may lock for each processor */
 
@@ -65,11 +66,10 @@ static bool add_ring(struct execs *execs, pid_t command, int cpu)
 struct execs *execs_open(pid_t command)
 {
     long cpus = sysconf(_SC_NPROCESSORS_CONF);
-    struct execs *execs = calloc(1, sizeof(*execs) + (size_t)cpus * sizeof(void *));
+    struct execs *execs = memory_alloc(1, sizeof(*execs) + (size_t)cpus * sizeof(void *));
 
-    if (execs)
-        execs->mapped = (size_t)getpagesize() + RING_BYTES;
-    for (int cpu = 0; execs && cpu < cpus; cpu++) {
+    execs->mapped = (size_t)getpagesize() + RING_BYTES;
+    for (int cpu = 0; cpu < cpus; cpu++) {
         if (!add_ring(execs, command, cpu)) {
             execs_close(execs);
             return NULL;

@@ -45,7 +45,7 @@ struct gaps {
     struct drops drops;
     struct strings others;  /* whole warnings */
     struct strings lasting; /* the first few of those that last */
-    bool unlisted;          /* there were more, without room or memory */
+    bool unlisted;          /* there were more, without room */
     bool lasting_unlisted;
 };
 

@@ -1,11 +1,11 @@
 #include "count/handover.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "count/execs.h"
 #include "count/strays.h"
@@ -93,7 +93,7 @@ static int open_spool(struct handover *handover, const struct request *ours, pid
         handover->parts |= request->parts;
         err = add_names(&names, binary->layout, request->asked);
     }
-    err = err ? message_error(err, "out of memory")
+    err = err ? message_error(err, "the interpreters declare too many things to count")
               : spool_open(&names, handover->parts, command, &handover->spool);
     strings_clear(&names);
     return err;
@@ -102,12 +102,11 @@ static int open_spool(struct handover *handover, const struct request *ours, pid
 int handover_open(const struct target_options *target, pid_t command, const struct request *ours,
                   struct ledger *ledger, struct handover **opened)
 {
-    struct handover *handover = calloc(1, sizeof(*handover));
+    struct handover *handover = memory_alloc(1, sizeof(*handover));
     int err;
 
     *opened = handover;
-    if (!handover || !(handover->binaries = binaries_new(NULL)))
-        return message_error(-ENOMEM, "out of memory");
+    handover->binaries = binaries_new(NULL);
     handover->ledger = ledger;
     err = named_find(target, handover->binaries) ?: open_spool(handover, ours, command);
     if (err)
@@ -118,11 +117,8 @@ int handover_open(const struct target_options *target, pid_t command, const stru
     handover->agentless =
         missed_new(&(struct missed_plan){true, NULL, on_gap, read_execs, handover});
     handover->execs = execs_open(command);
-    if (handover->senders && handover->missed && handover->agentless)
-        handover->strays = strays_new(&(struct strays_plan){
-            command, target->command[0], handover->spool, handover->senders, handover->missed});
-    if (!handover->strays)
-        return message_error(-ENOMEM, "out of memory");
+    handover->strays = strays_new(&(struct strays_plan){
+        command, target->command[0], handover->spool, handover->senders, handover->missed});
     ledger->binaries = handover->binaries;
     ledger->feed = senders_feed(handover->senders);
     return 0;

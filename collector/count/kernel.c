@@ -9,6 +9,7 @@
 #include "attach/loader.h"
 #include "base/clock.h"
 
+#include "base/memory.h"
 #include "count.skel.h"
 
 struct kernel {
@@ -51,16 +52,14 @@ static int load(struct kernel *kernel)
 
 int kernel_open(const struct kernel_plan *plan, struct kernel **opened)
 {
-    struct kernel *kernel = calloc(1, sizeof(*kernel));
+    struct kernel *kernel = memory_alloc(1, sizeof(*kernel));
     int err;
 
     *opened = kernel;
-    if (!kernel)
-        return loader_explain(-ENOMEM);
     kernel->plan = *plan;
     kernel->uprobes = uprobes_new(plan->per_process);
     kernel->bpf = count_bpf__open();
-    err = kernel->uprobes && kernel->bpf ? load(kernel) : -ENOMEM;
+    err = kernel->bpf ? load(kernel) : -errno;
     return err ? loader_explain(err) : 0;
 }
 

@@ -116,10 +116,6 @@ static void open_block(struct ledger *ledger, struct process *process, const str
     if (!binary || !watch->nonce || (block && (!notice->old || block->baseline.start)))
         return;
     block = process_add_block(process, watch->nonce, watch->address, binary);
-    if (!block) {
-        ledger_note_gap(ledger, GAP_LOST_TOTALS, process->pid);
-        return;
-    }
     block->round = ledger->round;
     if (notice->old)
         ledger_note_gap(ledger, GAP_NO_BASELINE, process->pid);
@@ -182,10 +178,6 @@ void ledger_notice(struct ledger *ledger, const struct notice *notice)
     const struct binary *binary = binaries_get(ledger->binaries, watch->binary);
     struct process *process = processes_admit(&ledger->processes, (pid_t)notice->pid);
 
-    if (!process) {
-        gaps_add(&ledger->gaps, GAP_LOST_TOTALS, (pid_t)notice->pid);
-        return;
-    }
     /* A process that has gone on to another program keeps a number, which may be reused. */
     if (binary && (watch->nonce || notice->kind == NOTICE_ANNOUNCED))
         file_of(ledger, binary)->used = true;

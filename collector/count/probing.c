@@ -6,6 +6,7 @@
 #include <vmtally/protocol.h>
 
 #include "agent/survey.h"
+#include "base/memory.h"
 #include "base/message.h"
 
 #define REPAIRS_LIMIT 64
@@ -150,7 +151,7 @@ static size_t size_buffer(struct probing *probing)
 
 int probing_open(const struct probing_plan *plan, struct probing **opened)
 {
-    struct probing *probing = malloc(sizeof(*probing));
+    struct probing *probing = memory_alloc(1, sizeof(*probing));
     const struct target_hooks hooks = {.attach = on_attach,
                                        .detach = on_detach,
                                        .release = on_release,
@@ -167,8 +168,6 @@ int probing_open(const struct probing_plan *plan, struct probing **opened)
     int err;
 
     *opened = probing;
-    if (!probing)
-        return message_error(-ENOMEM, "out of memory");
     *probing = (struct probing){.plan = *plan, .ledger = ledger};
     ledger->binaries = targets_binaries(plan->targets);
     kernel.buffer_bytes = size_buffer(probing);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/memory.h"
 #include "base/proc.h"
 
 #define GENERATIONS_LIMIT 32
@@ -21,14 +22,11 @@ struct process *processes_admit(struct processes *processes, pid_t pid)
 {
     struct process *process = processes_find(processes, pid);
 
-    if (process || !(process = calloc(1, sizeof(*process))))
+    if (process)
         return process;
+    process = memory_alloc(1, sizeof(*process));
     process->pid = pid;
     HASH_ADD_INT(processes->table, pid, process);
-    if (!HASH_WAS_ADDED(process)) {
-        free(process);
-        return NULL;
-    }
     processes->admitted++;
     return process;
 }
@@ -76,8 +74,9 @@ struct block *process_add_block(struct process *process, uint64_t nonce, uint64_
 {
     struct block *block = process_find_block(process, nonce);
 
-    if (block || !(block = malloc(sizeof(*block))))
+    if (block)
         return block;
+    block = memory_alloc(1, sizeof(*block));
     *block = (struct block){.nonce = nonce, .address = address, .binary = binary};
     LL_PREPEND(process->blocks, block);
     return block;
@@ -122,7 +121,7 @@ void processes_note_cgroup(const struct processes *processes, struct process *pr
     /* Without BPF we may hear of a process only after its end. Few leave COMMAND's cgroup. */
     if (!id && !proc_is_running(process->pid))
         targets_name_cgroup(processes->targets, 0, getpid(), name);
-    rename_to(&process->cgroup, strdup(name));
+    rename_to(&process->cgroup, memory_strdup(name));
     process->cgroup_id = id;
 }
 
@@ -146,7 +145,7 @@ void processes_note_ancestor(const struct processes *processes, struct process *
     const struct process *found = processes_find(processes, ancestor);
 
     if (found && script_of(found) && !process->ancestor_script)
-        process->ancestor_script = strdup(script_of(found));
+        process->ancestor_script = memory_strdup(script_of(found));
 }
 
 void processes_trace_ancestors(const struct processes *processes)

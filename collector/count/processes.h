@@ -45,7 +45,7 @@ struct processes {
     uint64_t admitted;
 };
 
-/* These two find or add. NULL without memory. */
+/* These two find or add. */
 struct process *processes_admit(struct processes *processes, pid_t pid);
 struct block *process_add_block(struct process *process, uint64_t nonce, uint64_t address,
                                 const struct binary *binary);

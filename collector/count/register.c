@@ -25,18 +25,14 @@ static bool is_parents(const struct ledger *ledger, pid_t pid, uint64_t nonce)
 }
 
 /* Takes `now`. A block that we have heard of already keeps its accounts. */
-static int register_block(struct ledger *ledger, struct process *process, const struct watch *watch,
-                          struct snapshot *now, bool moved_in)
+static void register_block(struct ledger *ledger, struct process *process,
+                           const struct watch *watch, struct snapshot *now, bool moved_in)
 {
     struct block *block = NULL;
 
     if (!process_find_block(process, watch->nonce)) {
         block = process_add_block(process, watch->nonce, watch->address,
                                   binaries_get(ledger->binaries, watch->binary));
-        if (!block) {
-            snapshot_free(now);
-            return -ENOMEM;
-        }
         processes_note_script(&ledger->processes, process, now);
     }
     if (block && moved_in)
@@ -46,7 +42,6 @@ static int register_block(struct ledger *ledger, struct process *process, const 
         baseline_restart(&block->baseline, now);
     else
         snapshot_free(now);
-    return 0;
 }
 
 /* A process may be on already for another collector. One that we find after the start has been
@@ -68,7 +63,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
 {
     struct watch watch = {.pid = (__u32)pid, .binary = binary->number};
     struct snapshot *now = NULL;
-    struct process *process = NULL;
+    struct process *process;
     bool moved_in;
     int err = anchor ? proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address)) : 0;
 
@@ -87,14 +82,15 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     watch.nonce = now ? now->header.nonce : 0;
     if (!err)
         err = kernel_add_watch(ledger->kernel, &watch);
-    if (!err)
-        process = processes_admit(&ledger->processes, pid);
-    if (!process) {
+    if (err) {
         snapshot_free(now);
-        return err ? err : -ENOMEM;
+        return err;
     }
+    process = processes_admit(&ledger->processes, pid);
     interpreters_get(&ledger->interpreters, binary)->used = true;
     processes_note_cgroup(&ledger->processes, process, 0);
     await_switch(ledger, process, binary, anchor, now);
-    return now ? register_block(ledger, process, &watch, now, moved_in) : 0;
+    if (now)
+        register_block(ledger, process, &watch, now, moved_in);
+    return 0;
 }

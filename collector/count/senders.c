@@ -14,13 +14,13 @@
 #include <vmtally/protocol.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 
 #define PAGES_LIMIT (VMT_REFERENCE(VMT_SEGMENTS, 0) / VMT_PAGE)
 
 #define STRANGER                                                                                   \
     "a process could not be told from another, as after a bare clone or setns, so totals may be "  \
     "off"
-#define NO_MEMORY "vmtally lacked the memory to take all counts, so totals may be short"
 
 /* One block of one process. */
 struct sender {
@@ -51,10 +51,9 @@ struct senders {
 
 struct senders *senders_new(const struct senders_plan *plan)
 {
-    struct senders *senders = calloc(1, sizeof(*senders));
+    struct senders *senders = memory_alloc(1, sizeof(*senders));
 
-    if (senders)
-        senders->plan = *plan;
+    senders->plan = *plan;
     return senders;
 }
 
@@ -119,12 +118,8 @@ void senders_free(struct senders *senders)
 /* `notice` gets the sender's watch. */
 static void notify(struct senders *senders, const struct sender *sender, struct notice notice)
 {
-    struct pending *pending = malloc(sizeof(*pending));
+    struct pending *pending = memory_alloc(1, sizeof(*pending));
 
-    if (!pending) {
-        add_gap(senders, LASTING, NO_MEMORY);
-        return;
-    }
     notice.pid = sender->key.pid;
     notice.watch = sender->watch;
     pending->notice = notice;
@@ -140,25 +135,16 @@ static void retire(struct senders *senders, struct sender *sender, enum notice_k
 /* A process's new block retires its earlier one, as after an exec. */
 static struct sender *admit(struct senders *senders, const struct vmt_spool_slot *label)
 {
-    struct sender *sender = calloc(1, sizeof(*sender));
+    struct sender *sender = memory_alloc(1, sizeof(*sender));
     struct sender *earlier = find_current(senders, (pid_t)label->pid);
 
-    if (!sender)
-        return NULL;
     if (earlier)
         retire(senders, earlier, NOTICE_RETIRED);
     sender->key = (struct page_key){label->nonce, label->pid, 0};
     sender->watch = (struct watch){.pid = label->pid, .nonce = label->nonce};
     HASH_ADD(hh, senders->all, key, sizeof(sender->key), sender);
-    if (!HASH_WAS_ADDED(sender)) {
-        free(sender);
-        return NULL;
-    }
     HASH_ADD(current, senders->current, key.pid, sizeof(sender->key.pid), sender);
-    if (sender->current.tbl)
-        return sender;
-    forget(senders, sender);
-    return NULL;
+    return sender;
 }
 
 static bool is_file_of(int fd, const struct vmt_spool_notice *notice)
@@ -257,8 +243,8 @@ static bool take_page(struct sender *sender, struct post *post)
     if (old)
         drop_page(sender, old);
     HASH_ADD(hh, sender->pages, label.page, sizeof(post->label.page), post);
-    sender->received += HASH_WAS_ADDED(post);
-    return HASH_WAS_ADDED(post);
+    sender->received++;
+    return true;
 }
 
 /* A child that no fork handler has renewed goes on with its parent's name and serial numbers. */
@@ -267,10 +253,8 @@ static bool take_post(struct senders *senders, struct post *post)
     const struct vmt_spool_slot *label = &post->label;
     struct sender *sender = find(senders, (pid_t)label->pid, label->nonce);
 
-    if (!sender && !label->serial && (pid_t)label->pid > 0 && !(sender = admit(senders, label))) {
-        add_gap(senders, LASTING, NO_MEMORY);
-        return false;
-    }
+    if (!sender && !label->serial && (pid_t)label->pid > 0)
+        sender = admit(senders, label);
     if (!sender || sender != find_current(senders, (pid_t)label->pid) ||
         label->serial < sender->serial) {
         add_gap(senders, PASSING, STRANGER);

@@ -17,7 +17,7 @@ struct senders_plan {
 
 struct senders;
 
-struct senders *senders_new(const struct senders_plan *plan); /* NULL without memory */
+struct senders *senders_new(const struct senders_plan *plan);
 void senders_free(struct senders *senders);
 
 struct feed senders_feed(struct senders *senders);

@@ -12,6 +12,7 @@
 
 #include "attach/loader.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "count/handover.h"
 #include "count/probing.h"
@@ -127,12 +128,11 @@ static bool uses_bpf(const struct target_options *target)
 
 int session_start(const struct session_options *options, struct session **started)
 {
-    struct session *session = calloc(1, sizeof(*session));
+    struct session *session = memory_alloc(1, sizeof(*session));
     int err;
 
     *started = session;
-    if (!session || !(session->ledger.result = result_new()))
-        return message_error(-ENOMEM, "out of memory");
+    session->ledger.result = result_new();
     session->options = options;
     plan(session);
     err = uses_bpf(options->target) ? open_with_bpf(session) : open_without_bpf(session);
@@ -256,28 +256,23 @@ void session_guard(struct session *session, bool on)
 int session_take(struct session *session, struct result **result)
 {
     struct ledger *ledger = &session->ledger;
-    struct result *next = result_new();
     uint64_t now = clock_now();
-    int err = next ? 0 : -ENOMEM;
+    int err;
 
     *result = NULL;
-    if (!err && session->counts)
+    if (session->counts)
         read_ledger(session);
-    if (!err)
-        err = describe(session, ledger->result);
-    if (!err)
-        err = sources_take(&ledger->sources, session->options->target, session->taken_ns, now,
-                           ledger->result);
-    if (err) {
-        result_free(next);
+    err = describe(session, ledger->result);
+    if (err)
         return message_error(err, "cannot make the result: %s", result_strerror(err));
-    }
+    sources_take(&ledger->sources, session->options->target, session->taken_ns, now,
+                 ledger->result);
     *result = ledger->result;
     (*result)->nanoseconds = now - session->taken_ns;
     (*result)->started = session->taken_at;
     session->taken_ns = now;
     session->taken_at = time(NULL);
-    ledger->result = next;
+    ledger->result = result_new();
     ledger->ended = 0;
     gaps_next_interval(&ledger->gaps);
     return 0;

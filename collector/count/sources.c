@@ -41,20 +41,20 @@ static uint64_t origin_of(const struct target_options *target)
     return origin;
 }
 
-int sources_take(struct sources *sources, const struct target_options *target, uint64_t from_ns,
-                 uint64_t to_ns, struct result *result)
+void sources_take(struct sources *sources, const struct target_options *target, uint64_t from_ns,
+                  uint64_t to_ns, struct result *result)
 {
     struct vmt_window window = {mix(origin_of(target), target->cgroup ?: ""), from_ns, to_ns};
-    int err = target->pid_count ? 0 : result_add_windows(result, &window, 1);
 
-    for (size_t i = 0; !err && i < target->pid_count; i++) {
+    if (!target->pid_count)
+        result_add_window(result, window);
+    for (size_t i = 0; i < target->pid_count; i++) {
         window.source = origin_of(target) + (uint64_t)target->pids[i];
-        err = result_add_windows(result, &window, 1);
+        result_add_window(result, window);
     }
-    while (!err && sources->count) {
+    while (sources->count) {
         window.source = sources->nonces[--sources->count];
-        err = result_add_windows(result, &window, 1);
+        result_add_window(result, window);
     }
     result_join_windows(result);
-    return err;
 }

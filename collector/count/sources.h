@@ -16,7 +16,7 @@ struct sources {
 void sources_add(struct sources *sources, uint64_t nonce);
 
 /* Gives the result a window for each, and for the target, and forgets them. */
-int sources_take(struct sources *sources, const struct target_options *target, uint64_t from_ns,
-                 uint64_t to_ns, struct result *result);
+void sources_take(struct sources *sources, const struct target_options *target, uint64_t from_ns,
+                  uint64_t to_ns, struct result *result);
 
 #endif

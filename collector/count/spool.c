@@ -15,6 +15,7 @@
 #include <utlist.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "count/spool_file.h"
 
@@ -72,6 +73,7 @@ static bool empty_slots(struct spool *spool)
     size_t count = find_posted(shared, found), taken = 0;
     struct post *post;
 
+    /* Not memory_alloc(), as this runs in a thread too. A slot can wait. */
     for (; taken < count && (post = malloc(sizeof(*post))); taken++) {
         post->label = shared->slots[found[taken].slot];
         memcpy(post->page, shared->pages[found[taken].slot], sizeof(post->page));
@@ -146,12 +148,10 @@ static void describe(struct vmt_spool *shared, const struct strings *wants, uint
 
 int spool_open(const struct strings *wants, uint32_t parts, pid_t command, struct spool **opened)
 {
-    struct spool *spool = malloc(sizeof(*spool));
+    struct spool *spool = memory_alloc(1, sizeof(*spool));
     int err;
 
     *opened = spool;
-    if (!spool)
-        return message_error(-ENOMEM, "out of memory");
     *spool = (struct spool){.ready = -1, .mutex = PTHREAD_MUTEX_INITIALIZER};
     err = spool_file_make(&spool->file);
     if (err)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 /* Any process of the machine. */
@@ -35,16 +36,11 @@ static struct seen *find(const struct strays *strays, pid_t pid)
 
 static struct seen *add(struct strays *strays, pid_t pid, bool is_ours)
 {
-    struct seen *seen = malloc(sizeof(*seen));
+    struct seen *seen = memory_alloc(1, sizeof(*seen));
 
-    if (!seen)
-        return NULL;
     *seen = (struct seen){pid, is_ours, .round = strays->round};
     HASH_ADD_INT(strays->table, pid, seen);
-    if (HASH_WAS_ADDED(seen))
-        return seen;
-    free(seen);
-    return NULL;
+    return seen;
 }
 
 static void forget(struct strays *strays, struct seen *seen)
@@ -70,14 +66,10 @@ static void suspect_python(const struct strays *strays, pid_t pid, const struct 
 
 struct strays *strays_new(const struct strays_plan *plan)
 {
-    struct strays *strays = calloc(1, sizeof(*strays));
-    struct seen *command = strays ? add(strays, plan->command, true) : NULL;
+    struct strays *strays = memory_alloc(1, sizeof(*strays));
     struct python python;
 
-    if (!command) {
-        free(strays);
-        return NULL;
-    }
+    add(strays, plan->command, true);
     strays->plan = *plan;
     if (!survey_program(plan->program, &python))
         suspect_python(strays, plan->command, &python, python.patched);
@@ -155,8 +147,6 @@ static int look_at(pid_t pid, void *context)
     struct strays *strays = context;
     struct seen *seen = find(strays, pid) ?: add(strays, pid, is_ours(strays, pid));
 
-    if (!seen)
-        return 0;
     seen->round = strays->round;
     if (seen->is_ours && !senders_await(strays->plan.senders, pid))
         examine(strays, seen);
@@ -179,7 +169,6 @@ void strays_clear(struct strays *strays, pid_t pid)
 {
     struct seen *seen = find(strays, pid) ?: add(strays, pid, true);
 
-    if (seen)
-        seen->is_ours = seen->announced = true;
+    seen->is_ours = seen->announced = true;
     missed_clear(strays->plan.missed, pid);
 }

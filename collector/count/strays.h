@@ -16,7 +16,7 @@ struct strays_plan {
 
 struct strays;
 
-struct strays *strays_new(const struct strays_plan *plan); /* NULL without memory */
+struct strays *strays_new(const struct strays_plan *plan);
 void strays_free(struct strays *strays);
 
 /* Look, then deliver the notices and clear each process that has announced itself. */

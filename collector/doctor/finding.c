@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #define PREFIX "vmtally: "
@@ -34,11 +35,9 @@ static const char *last_message(char *messages)
 struct finding finding_from(int (*attempt)(void *context), void *context, const char *success)
 {
     char messages[8192] = "";
-    FILE *real = stderr, *capture = fmemopen(messages, sizeof(messages) - 1, "w");
+    FILE *real = stderr, *capture = memory_check(fmemopen(messages, sizeof(messages) - 1, "w"));
     int err;
 
-    if (!capture)
-        return finding_make(VERDICT_FAILED, "out of memory; free some");
     stderr = capture; /* glibc allows this */
     err = attempt(context);
     stderr = real;

@@ -46,8 +46,6 @@ static int find(void *context)
     uint64_t anchor = 0;
     int err;
 
-    if (!binaries)
-        return message_error(-ENOMEM, "out of memory; free some");
     err = found->pid ? binaries_of_process(binaries, found->pid, &binary, &anchor)
                      : binaries_bundled(binaries, &binary);
     if (!err && found->pid)

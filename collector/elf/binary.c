@@ -11,6 +11,7 @@
 #include <vmtally/protocol.h>
 
 #include "base/fd_path.h"
+#include "base/memory.h"
 #include "elf/file.h"
 #include "elf/notes.h"
 #include "layout/declaration.h"
@@ -147,17 +148,12 @@ static int classify(Elf *elf)
 
 static struct binary *binary_new(const char *path)
 {
-    struct binary *binary = calloc(1, sizeof(*binary));
+    struct binary *binary = memory_alloc(1, sizeof(*binary));
 
-    if (!binary)
-        return NULL;
     binary->fd = -1;
-    binary->path = strdup(path);
-    binary->probes = calloc(BINARY_PROBES_LIMIT, sizeof(*binary->probes));
-    if (binary->path && binary->probes)
-        return binary;
-    binary_free(binary);
-    return NULL;
+    binary->path = memory_strdup(path);
+    binary->probes = memory_alloc(BINARY_PROBES_LIMIT, sizeof(*binary->probes));
+    return binary;
 }
 
 int binary_read(int fd, const char *path, struct binary **binary)
@@ -174,9 +170,6 @@ int binary_read(int fd, const char *path, struct binary **binary)
     err = classify(elf);
     if (!err) {
         *binary = binary_new(path);
-        err = *binary ? 0 : -ENOMEM;
-    }
-    if (*binary) {
         (*binary)->fd = readable;
         err = read_probed(elf, *binary);
     }

@@ -1,5 +1,4 @@
 /* Results and comparisons as CSV. Each field but a line's last is printed with its comma. */
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,14 +11,7 @@ struct sheet {
     FILE *out;
     unsigned by;
     struct stack_text stacks;
-    int error;
 };
-
-static int close_sheet(struct sheet *sheet)
-{
-    stack_text_release(&sheet->stacks);
-    return sheet->error;
-}
 
 static void put_doubled(FILE *out, char character)
 {
@@ -46,16 +38,6 @@ static void print_key_header(FILE *out, unsigned by)
     }
 }
 
-static void print_stack(struct sheet *sheet, const struct stack *stack)
-{
-    const char *text = sheet->error ? NULL : stack_text_of(&sheet->stacks, stack, STACK_TEXT_DEPTH);
-
-    if (text)
-        print_text(sheet->out, text);
-    else
-        sheet->error = -ENOMEM;
-}
-
 /* A NULL key leaves its fields empty. */
 static void print_key(struct sheet *sheet, const struct key *key)
 {
@@ -65,7 +47,7 @@ static void print_key(struct sheet *sheet, const struct key *key)
         if (!key || !(key->by & field->by))
             putc(',', sheet->out);
         else if (field->type == KEY_STACK)
-            print_stack(sheet, key->stack);
+            print_text(sheet->out, stack_text_of(&sheet->stacks, key->stack, STACK_TEXT_DEPTH));
         else if (field->type == KEY_TEXT)
             print_text(sheet->out, key_text(key, field));
         else
@@ -144,7 +126,8 @@ static int print_result(FILE *out, const struct printing *printing)
         if (counter.unattributed || !counter.total)
             print_line(&sheet, printing, NULL, counter.name, counter.unattributed);
     }
-    return close_sheet(&sheet);
+    stack_text_release(&sheet.stacks);
+    return 0;
 }
 
 static bool has_estimates(const struct comparison *comparison)
@@ -203,7 +186,8 @@ static int print_comparison(FILE *out, const struct comparison *comparison)
     if (comparison->options->gates && comparison->by && comparison->options->pairing &&
         comparison->options->pairing->sides[0].regions)
         print_gate(&sheet, comparison);
-    return close_sheet(&sheet);
+    stack_text_release(&sheet.stacks);
+    return 0;
 }
 
 const struct format format_csv = {

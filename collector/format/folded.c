@@ -1,5 +1,4 @@
 /* One counter as folded stacks, which flamegraph.pl, speedscope and others read. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -30,22 +29,19 @@ static void put_key_frame(FILE *out, const char **before, const struct key *key,
 }
 
 /* The keys that hold a stack go around it, and the detail inside it. */
-static int put_key(FILE *out, const struct printing *printing, const struct key *key,
-                   struct stack_text *text)
+static void put_key(FILE *out, const struct printing *printing, const struct key *key,
+                    struct stack_text *text)
 {
     static const unsigned outer[] = {BY_CGROUP, BY_SCRIPT, BY_PROCESS, BY_THREAD, BY_REGION, 0};
-    const char *stack = key->stack ? stack_text_of(text, key->stack, STACK_TEXT_DEPTH) : "";
     const char *before = "";
 
-    if (!stack)
-        return -ENOMEM;
     for (const unsigned *bit = outer; *bit; bit++)
         put_key_frame(out, &before, key, *bit);
     if (printing->result->by & BY_CODE) {
         fputs(before, out);
         before = ";";
         if (key->stack)
-            fputs(stack, out);
+            fputs(stack_text_of(text, key->stack, STACK_TEXT_DEPTH), out);
         else if (key->by & BY_PLACE)
             stack_text_put_frame(
                 out, &(struct stack_frame){key->file, key->function, .line = key_line(key)});
@@ -54,39 +50,35 @@ static int put_key(FILE *out, const struct printing *printing, const struct key 
     }
     if (key->detail[0] || !before[0])
         put_key_frame(out, &before, key, BY_DETAIL);
-    return 0;
 }
 
-static int print_counter(FILE *out, const struct printing *printing, size_t number)
+static void print_counter(FILE *out, const struct printing *printing, size_t number)
 {
     const struct result *result = printing->result;
     uint64_t rest = result_counter(result, number).unattributed;
     struct stack_text text = {0};
-    int err = 0;
 
-    for (size_t i = 0; !err && i < result_row_count(result); i++) {
+    for (size_t i = 0; i < result_row_count(result); i++) {
         const struct row *row = result_row(result, i);
 
         if (!row_value(row, number))
             continue;
-        err = put_key(out, printing, &row->key, &text);
+        put_key(out, printing, &row->key, &text);
         fprintf(out, " %" PRIu64 "\n", row_value(row, number));
     }
     if (rest)
         fprintf(out, "%s %" PRIu64 "\n", profile_rest_name(printing), rest);
     stack_text_release(&text);
-    return err;
 }
 
 static int print_result(FILE *out, const struct printing *printing)
 {
     size_t *ranked = profile_rank_counters(printing->result);
-    int err = ranked ? 0 : -ENOMEM;
 
-    if (!err && result_counter_count(printing->result))
-        err = print_counter(out, printing, ranked[0]);
+    if (result_counter_count(printing->result))
+        print_counter(out, printing, ranked[0]);
     free(ranked);
-    return err;
+    return 0;
 }
 
 /* The format has no place for a name or a comment. */
@@ -94,16 +86,16 @@ static int warn(struct result *result)
 {
     size_t *ranked = profile_rank_counters(result);
     size_t counted = 0;
-    int err = ranked ? 0 : -ENOMEM;
+    int err = 0;
 
     /* Whoever asks for time means all of it, rather than its parts. */
-    for (size_t i = 0; !err && i < result_counter_count(result); i++) {
+    for (size_t i = 0; i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, ranked[i]);
 
         counted += counter.total > 0 && (i == 0 || kind_of(counter.name) != KIND_TIME);
     }
 
-    const char *name = !err && counted ? result_counter(result, ranked[0]).name : NULL;
+    const char *name = counted ? result_counter(result, ranked[0]).name : NULL;
     if (name && counted > 1)
         err = result_warn(result,
                           "folded stacks hold one counter, and these are of %s; choose "

@@ -2,7 +2,6 @@
 #include "format/tables.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,15 +79,12 @@ static void print_facts(FILE *out, const struct document *document)
         put_line(out, "- ", document->facts.items[i], "\n");
 }
 
-static int print_warning(FILE *out, const char *text)
+static void print_warning(FILE *out, const char *text)
 {
     char *warning = text_printable_copy(text);
 
-    if (!warning)
-        return -ENOMEM;
     put_line(out, "\n> **Warning:** ", warning, "\n");
     free(warning);
-    return 0;
 }
 
 /* The parts of a document are its warnings, and then its tables. */
@@ -97,45 +93,38 @@ static size_t part_count(const struct document *document)
     return document->warnings.count + document->table_count;
 }
 
-static int print_part(FILE *out, const struct document *document, size_t part)
+static void print_part(FILE *out, const struct document *document, size_t part)
 {
     if (part < document->warnings.count)
-        return print_warning(out, document->warnings.items[part]);
-    print_table(out, &document->tables[part - document->warnings.count]);
-    return 0;
+        print_warning(out, document->warnings.items[part]);
+    else
+        print_table(out, &document->tables[part - document->warnings.count]);
 }
 
-/* Prints the part if it fits in `room`, which then shrinks. Returns 1 if it does not. */
-static int print_if_room(FILE *out, const struct document *document, size_t part, size_t *room)
+/* Prints the part if it fits in `room`, which then shrinks. Returns whether it did. */
+static bool print_if_room(FILE *out, const struct document *document, size_t part, size_t *room)
 {
     struct buffer text;
-    int err = buffer_open(&text);
 
-    if (!err)
-        err = print_part(text.stream, document, part);
-    if (!err)
-        err = buffer_flush(&text);
-    if (!err && text.size > *room)
-        err = 1;
-    if (!err)
+    buffer_open(&text);
+    print_part(text.stream, document, part);
+    buffer_flush(&text);
+
+    bool fits = text.size <= *room;
+    if (fits)
         *room -= fwrite(text.bytes, 1, text.size, out);
     buffer_close(&text);
-    return err;
+    return fits;
 }
 
 /* A gate's document is a comment: the verdict comes first, and it must not be refused as long. */
-static int print_comment(FILE *out, const struct document *document)
+static void print_comment(FILE *out, const struct document *document)
 {
     size_t room = COMMENT_ROOM, left_out = 0;
 
     fprintf(out, "## %s: the gate %s\n", document->title, document->gate.words);
-    for (size_t part = 0; part < part_count(document); part++) {
-        int status = print_if_room(out, document, part, &room);
-
-        if (status < 0)
-            return status;
-        left_out += (size_t)status;
-    }
+    for (size_t part = 0; part < part_count(document); part++)
+        left_out += !print_if_room(out, document, part, &room);
     if (left_out)
         fprintf(out,
                 "\nLeft out for their length: %zu of the tables and warnings. A smaller "
@@ -144,20 +133,19 @@ static int print_comment(FILE *out, const struct document *document)
     fputs("\n<details>\n<summary>The two runs</summary>\n\n", out);
     print_facts(out, document);
     fputs("\n</details>\n", out);
-    return 0;
 }
 
 static int print_document(FILE *out, const struct document *document)
 {
-    int err = 0;
-
-    if (document->gate.outcome != GATE_NONE)
-        return print_comment(out, document);
+    if (document->gate.outcome != GATE_NONE) {
+        print_comment(out, document);
+        return 0;
+    }
     put_line(out, "## ", document->title, "\n\n");
     print_facts(out, document);
-    for (size_t part = 0; !err && part < part_count(document); part++)
-        err = print_part(out, document, part);
-    return err;
+    for (size_t part = 0; part < part_count(document); part++)
+        print_part(out, document, part);
+    return 0;
 }
 
 static const struct table_style style = {print_document,

@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "format/profile.h"
 #include "format/protobuf.h"
@@ -73,7 +74,6 @@ static void compress_pending(struct profile *profile, int flush)
     unsigned char chunk[CHUNK_SIZE];
     z_stream *gzip = &profile->gzip;
 
-    check(profile, profile->pending.failed ? -ENOMEM : 0);
     gzip->next_in = profile->pending.bytes;
     gzip->avail_in = (uInt)profile->pending.size;
     profile->pending.size = 0;
@@ -267,9 +267,7 @@ static void put_strings(struct profile *profile)
     for (size_t i = 0; !profile->error && i < profile->strings.count; i++) {
         char *text = text_printable_copy(profile->strings.entries[i].bytes);
 
-        if (text)
-            protobuf_bytes(&profile->pending, PROFILE_STRING, text, strlen(text));
-        check(profile, text ? 0 : -ENOMEM);
+        protobuf_bytes(&profile->pending, PROFILE_STRING, text, strlen(text));
         free(text);
         compress_if_due(profile);
     }
@@ -303,13 +301,11 @@ static int print_result(FILE *out, const struct printing *printing)
         .type_count = MIN(result_counter_count(printing->result), TYPES_LIMIT),
     };
 
-    if (profile.counters && deflateInit2(&profile.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW,
-                                         GZIP_MEMORY, Z_DEFAULT_STRATEGY) == Z_OK) {
-        put_profile(&profile);
-        deflateEnd(&profile.gzip);
-    } else {
-        profile.error = -ENOMEM;
-    }
+    if (deflateInit2(&profile.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        memory_exhausted();
+    put_profile(&profile);
+    deflateEnd(&profile.gzip);
     protobuf_release(&profile.pending);
     protobuf_release(&profile.field);
     protobuf_release(&profile.part);

@@ -8,12 +8,10 @@ int print_to_output(struct output *output, int (*print)(FILE *out, const void *c
                     const void *context)
 {
     struct buffer buffer;
-    int err = buffer_open(&buffer);
 
-    if (!err)
-        err = print(buffer.stream, context);
-    if (!err)
-        err = buffer_flush(&buffer);
+    buffer_open(&buffer);
+    int err = print(buffer.stream, context);
+    buffer_flush(&buffer);
     if (err)
         message_error(err, "cannot present the result: %s", result_strerror(err));
     else

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "model/kind.h"
 
 struct merits {
@@ -31,24 +32,23 @@ static int compare_counters(const void *left, const void *right, void *all)
 size_t *profile_rank_counters(const struct result *result)
 {
     size_t count = result_counter_count(result);
-    struct merits *merits = calloc(count + 1, sizeof(*merits));
-    size_t *numbers = merits ? calloc(count + 1, sizeof(*numbers)) : NULL;
+    struct merits *merits = memory_alloc(count, sizeof(*merits));
+    size_t *numbers = memory_alloc(count, sizeof(*numbers));
 
-    for (size_t i = 0; numbers && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct counter counter = result_counter(result, i);
 
         merits[i].tier = result_is_estimate(result, counter.name) ? 0 : 1 + kind_tier(counter.name);
         merits[i].total = counter.total;
         numbers[i] = i;
     }
-    for (size_t i = 0; numbers && i < result_row_count(result); i++) {
+    for (size_t i = 0; i < result_row_count(result); i++) {
         const struct row *row = result_row(result, i);
 
         for (uint32_t j = 0; row->key.by & BY_CODE && j < row->cell_count; j++)
             merits[row->cells[j].counter].has_place = true;
     }
-    if (numbers)
-        qsort_r(numbers, count, sizeof(*numbers), compare_counters, merits);
+    qsort_r(numbers, count, sizeof(*numbers), compare_counters, merits);
     free(merits);
     return numbers;
 }

@@ -4,7 +4,7 @@
 
 #include "format/format.h"
 
-/* The numbers of all counters, in an array to free; NULL without memory. Those with rows by
+/* The numbers of all counters, in an array to free. Those with rows by
  * place come first, and among them estimates, then counts, each from the largest down. */
 size_t *profile_rank_counters(const struct result *result);
 

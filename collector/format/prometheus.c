@@ -3,7 +3,6 @@
  * Prometheus measures an increase between two samples, so a series that began at 500 would
  * never show those 500. Among intervals, a new series is therefore 0 in its first file. */
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -371,14 +370,13 @@ static int print_result(FILE *out, const struct printing *printing)
                         .totals = totals,
                         .before = printing->intervals && !printing->last ? before : NULL,
                         .intervals = printing->intervals};
-    int err = before ? result_add_counts(before, totals) : -ENOMEM;
+    int err = result_add_counts(before, totals);
 
     if (!err)
         err = prometheus_add(totals, printing->result, top ? top : PROMETHEUS_ROWS);
     if (!err && printing->intervals && !printing->written)
         err = prometheus_add_zeros(totals);
-    if (!err && !(page.coverage = coverage_new(totals)))
-        err = -ENOMEM;
+    page.coverage = coverage_new(totals);
     if (!err)
         err = print_page(&page, !printing->written);
     coverage_free(page.coverage);

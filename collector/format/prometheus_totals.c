@@ -1,6 +1,5 @@
 #include "format/prometheus_totals.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -18,8 +17,8 @@ static bool has_metric(const char *counter)
 
 /* To Prometheus an empty label is no label, so keys that differ only in that way,
  * or only before they are made printable, must be one row. */
-static int make_labels(const struct key *key, unsigned by, struct key *labels,
-                       char *texts[KEY_FIELDS])
+static void make_labels(const struct key *key, unsigned by, struct key *labels,
+                        char *texts[KEY_FIELDS])
 {
     *labels = (struct key){0};
     for (size_t i = 0; i < KEY_FIELDS; i++) {
@@ -31,14 +30,11 @@ static int make_labels(const struct key *key, unsigned by, struct key *labels,
             key_set_number(labels, field, key_number(key, field));
         } else {
             texts[i] = text_printable_copy(key_text(key, field));
-            if (!texts[i])
-                return -ENOMEM;
             key_set_text(labels, field, texts[i]);
         }
         if (texts[i] ? texts[i][0] : key_number(key, field))
             labels->by = by;
     }
-    return 0;
 }
 
 struct labelling {
@@ -52,8 +48,6 @@ static int label_stack(struct labelling *labelling, const struct key *key, unsig
 {
     const char *text = key->stack ? stack_text_of(&labelling->text, key->stack, LABEL_DEPTH) : "";
 
-    if (!text)
-        return -ENOMEM;
     if (text[0])
         labels->by = by;
     return stacks_push(&labelling->labels, NULL, &(struct stack_frame){.function = text},
@@ -65,9 +59,10 @@ static int add_row(struct result *totals, const struct result *result, const str
 {
     char *texts[KEY_FIELDS] = {0};
     struct key labels;
-    int err = make_labels(&row->key, totals->by, &labels, texts);
+    int err = 0;
 
-    if (!err && totals->by & BY_STACK)
+    make_labels(&row->key, totals->by, &labels, texts);
+    if (totals->by & BY_STACK)
         err = label_stack(labelling, &row->key, totals->by, &labels);
 
     bool admitted = !err && labels.by &&
@@ -85,19 +80,16 @@ static int add_row(struct result *totals, const struct result *result, const str
 }
 
 /* A counter that one interval has counted and another has lacked is short. */
-static int note_shortfall(struct result *totals)
+static void note_shortfall(struct result *totals)
 {
     struct coverage *coverage = coverage_new(totals);
 
-    if (!coverage)
-        return -ENOMEM;
     for (size_t i = 0; i < result_counter_count(totals); i++) {
         struct counter counter = result_counter(totals, i);
 
         totals->exact &= !counter.total || !coverage_lacks(coverage, counter.name);
     }
     coverage_free(coverage);
-    return 0;
 }
 
 int prometheus_add(struct result *totals, const struct result *result, size_t row_limit)
@@ -131,7 +123,8 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
     stack_text_release(&labelling.text);
     stacks_clear(&labelling.labels);
     strings_clear(&unavailable);
-    return err ? err : note_shortfall(totals);
+    note_shortfall(totals);
+    return err;
 }
 
 struct zeros {
@@ -151,7 +144,7 @@ static int add_zero(const struct vmt_counter *counter, void *context)
 int prometheus_add_zeros(struct result *totals)
 {
     struct zeros zeros = {totals, coverage_new(totals)};
-    int err = zeros.coverage ? opcodes_visit_counters(add_zero, &zeros) : -ENOMEM;
+    int err = opcodes_visit_counters(add_zero, &zeros);
 
     coverage_free(zeros.coverage);
     return err;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 #define VARINT_SIZE 10
 
 enum wire_type { WIRE_VARINT = 0, WIRE_BYTES = 2 };
@@ -12,25 +14,17 @@ void protobuf_release(struct protobuf *message)
     free(message->bytes);
 }
 
-static bool reserve(struct protobuf *message, size_t more)
+static void reserve(struct protobuf *message, size_t more)
 {
-    if (!message->failed && message->size + more > message->room) {
-        size_t room = 2 * (message->size + more);
-        unsigned char *bytes = realloc(message->bytes, room);
-
-        message->failed = !bytes;
-        if (bytes) {
-            message->bytes = bytes;
-            message->room = room;
-        }
+    if (message->size + more > message->room) {
+        message->room = 2 * (message->size + more);
+        message->bytes = memory_resize(message->bytes, message->room, 1);
     }
-    return !message->failed;
 }
 
 void protobuf_item(struct protobuf *list, uint64_t value)
 {
-    if (!reserve(list, VARINT_SIZE))
-        return;
+    reserve(list, VARINT_SIZE);
     for (; value >= 0x80; value >>= 7)
         list->bytes[list->size++] = (unsigned char)(value | 0x80);
     list->bytes[list->size++] = (unsigned char)value;
@@ -46,7 +40,8 @@ void protobuf_bytes(struct protobuf *message, unsigned field, const void *bytes,
 {
     protobuf_item(message, field << 3 | WIRE_BYTES);
     protobuf_item(message, size);
-    if (size && reserve(message, size)) {
+    if (size) {
+        reserve(message, size);
         memcpy(message->bytes + message->size, bytes, size);
         message->size += size;
     }
@@ -54,7 +49,6 @@ void protobuf_bytes(struct protobuf *message, unsigned field, const void *bytes,
 
 void protobuf_nest(struct protobuf *message, unsigned field, struct protobuf *inner)
 {
-    message->failed |= inner->failed;
     protobuf_bytes(message, field, inner->bytes, inner->size);
     inner->size = 0;
 }

@@ -2,16 +2,14 @@
 #ifndef FORMAT_PROTOBUF_H
 #define FORMAT_PROTOBUF_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* All zeros is empty. After a failure to grow nothing more is added, and `failed` tells. */
+/* All zeros is empty. */
 struct protobuf {
     unsigned char *bytes;
     size_t size;
     size_t room;
-    bool failed;
 };
 
 void protobuf_release(struct protobuf *message);

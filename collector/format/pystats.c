@@ -1,5 +1,4 @@
 /* A result as the dump of a CPython built with --enable-pystats. */
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -151,8 +150,6 @@ static int print_result(FILE *out, const struct printing *printing)
     struct coverage *coverage = coverage_new(result);
     struct dump dump = {out, result, coverage, foreign_is(result), false};
 
-    if (!coverage)
-        return -ENOMEM;
     print_families(&dump);
     for (size_t i = 0; i < result_counter_count(result); i++)
         print_opcode_line(&dump, result_counter(result, i));

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 /* Where the text of a frame is in the buffer. */
@@ -56,10 +57,8 @@ static const struct stack_label *label_of(struct stack_text *text, const struct 
 {
     if (frame->number >= text->label_count) {
         size_t count = 2 * (size_t)frame->number + 1;
-        struct stack_label *labels = reallocarray(text->labels, count, sizeof(*labels));
+        struct stack_label *labels = memory_resize(text->labels, count, sizeof(*labels));
 
-        if (!labels)
-            return NULL;
         memset(labels + text->label_count, 0, (count - text->label_count) * sizeof(*labels));
         text->labels = labels;
         text->label_count = count;
@@ -68,40 +67,24 @@ static const struct stack_label *label_of(struct stack_text *text, const struct 
     struct stack_label *label = &text->labels[frame->number];
     if (label->frame == frame)
         return label;
-    if (!text->buffer.stream && buffer_open(&text->buffer))
-        return NULL;
+    if (!text->buffer.stream)
+        buffer_open(&text->buffer);
 
     size_t start = text->buffer.size;
     stack_text_put_frame(text->buffer.stream, frame);
-    if (buffer_flush(&text->buffer))
-        return NULL;
+    buffer_flush(&text->buffer);
     *label = (struct stack_label){frame, start, text->buffer.size - start};
     return label;
 }
 
-static bool append(struct stack_text *text, size_t *used, const char *bytes, size_t length)
+static void append(struct stack_text *text, size_t *used, const char *bytes, size_t length)
 {
     if (*used + length >= text->room) {
-        size_t room = 2 * (*used + length + 1);
-        char *line = realloc(text->line, room);
-
-        if (!line)
-            return false;
-        text->line = line;
-        text->room = room;
+        text->room = 2 * (*used + length + 1);
+        text->line = memory_resize(text->line, text->room, 1);
     }
     *(char *)mempcpy(text->line + *used, bytes, length) = ';';
     *used += length + 1;
-    return true;
-}
-
-static bool append_frame(struct stack_text *text, size_t *used, const struct stack_frame *frame)
-{
-    if (!frame)
-        return append(text, used, STACK_TEXT_GAP, strlen(STACK_TEXT_GAP));
-
-    const struct stack_label *label = label_of(text, frame);
-    return label && append(text, used, text->buffer.bytes + label->start, label->length);
 }
 
 const char *stack_text_of(struct stack_text *text, const struct stack *stack, size_t limit)
@@ -111,8 +94,12 @@ const char *stack_text_of(struct stack_text *text, const struct stack *stack, si
     size_t used = 0;
 
     for (size_t i = 0; i < count; i++) {
-        if (!append_frame(text, &used, frames[i]))
-            return NULL;
+        const struct stack_label *label = frames[i] ? label_of(text, frames[i]) : NULL;
+
+        if (label)
+            append(text, &used, text->buffer.bytes + label->start, label->length);
+        else
+            append(text, &used, STACK_TEXT_GAP, strlen(STACK_TEXT_GAP));
     }
     text->line[used - 1] = '\0';
     return text->line;

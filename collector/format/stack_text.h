@@ -27,7 +27,7 @@ struct stack_text {
     size_t room;
 };
 
-/* Valid until the next call. NULL without memory. */
+/* Valid until the next call. */
 const char *stack_text_of(struct stack_text *text, const struct stack *stack, size_t limit);
 void stack_text_release(struct stack_text *text);
 

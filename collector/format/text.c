@@ -9,6 +9,7 @@
 #include <sys/param.h>
 #include <wchar.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #define GAP 2 /* before each column */
@@ -80,8 +81,8 @@ static void print_row(FILE *out, const struct table *table, size_t row, const in
 static int print_grid(FILE *out, const struct table *table)
 {
     size_t rows = 1 + table->entry_count / table->column_count;
-    int *widths = calloc(table->column_count, sizeof(*widths));
-    int err = widths ? 0 : -ENOMEM;
+    int *widths = memory_alloc(table->column_count, sizeof(*widths));
+    int err = 0;
 
     for (size_t row = 0; !err && row < rows; row++) {
         for (size_t i = 0; !err && i < table->column_count; i++) {
@@ -124,9 +125,12 @@ static int print_document(FILE *out, const struct document *document)
 {
     /* Names are UTF-8 whatever the user's locale, and must be measured as such. */
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
-    locale_t before = uselocale(utf8);
     int err = 0;
 
+    if (!utf8 && errno == ENOMEM)
+        memory_exhausted();
+
+    locale_t before = uselocale(utf8);
     for (size_t i = 0; i < document->facts.count; i++)
         fprintf(out, "%s\n", document->facts.items[i]);
     for (size_t i = 0; !err && i < document->table_count; i++)

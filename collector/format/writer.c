@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/interner.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "explain/findings.h"
 #include "format/print.h"
@@ -21,19 +22,15 @@ struct writer {
 int writer_open(const struct writer_options *options, struct writer **opened)
 {
     bool streams = options->intervals && options->format->intervals == INTERVALS_APPENDED;
-    struct writer *writer = calloc(1, sizeof(*writer));
+    struct writer *writer = memory_alloc(1, sizeof(*writer));
     int err;
 
-    if (writer) {
-        writer->options = *options;
-        writer->printing = (struct printing){.view = options->view,
-                                             .thorough = options->thorough,
-                                             .intervals = options->intervals,
-                                             .totals = result_new()};
-    }
-    if (!writer || !writer->printing.totals)
-        err = message_error(-ENOMEM, "out of memory");
-    else if (options->format->is_binary && !options->path && isatty(options->standard))
+    writer->options = *options;
+    writer->printing = (struct printing){.view = options->view,
+                                         .thorough = options->thorough,
+                                         .intervals = options->intervals,
+                                         .totals = result_new()};
+    if (options->format->is_binary && !options->path && isatty(options->standard))
         err = message_error(-EINVAL, "%s is a binary format, and not for a terminal; add -o FILE",
                             options->format->name);
     else
@@ -45,7 +42,6 @@ int writer_open(const struct writer_options *options, struct writer **opened)
     return err;
 }
 
-/* Without memory to remember a warning, it is told again. */
 static void tell(struct writer *writer, const struct strings *warnings)
 {
     if (writer->options.format->for_terminal && !writer->options.path)

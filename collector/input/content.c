@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "input/pystats.h"
 #include "input/saved_result.h"
@@ -25,7 +26,7 @@ static int check_regions(const struct content_sum *sum)
 
 static void add_result(const struct result *one, struct content_sum *sum, struct fault *fault)
 {
-    if (fault->error || !one)
+    if (fault->error)
         return;
     if (one->regions || one->by & BY_REGION)
         sum->has_regions = true;
@@ -36,7 +37,7 @@ static void add_result(const struct result *one, struct content_sum *sum, struct
         return;
     }
     sum->result = result_new();
-    fault_check(fault, sum->result ? result_describe_as(sum->result, one) : -ENOMEM);
+    fault_check(fault, result_describe_as(sum->result, one));
     if (!fault->error)
         fault_check(fault, result_add_counts(sum->result, one));
 }
@@ -44,10 +45,8 @@ static void add_result(const struct result *one, struct content_sum *sum, struct
 /* What a recycled result keeps is in the sum already, so adding it again is harmless. */
 static void add_saved_result(struct json_reader *reader, struct content_sum *sum)
 {
-    if (!sum->scratch && !(sum->scratch = result_new())) {
-        fault_check(reader->fault, -ENOMEM);
-        return;
-    }
+    if (!sum->scratch)
+        sum->scratch = result_new();
     saved_result_read(reader, sum->scratch);
     add_result(sum->scratch, sum, reader->fault);
     result_recycle(sum->scratch);
@@ -59,9 +58,7 @@ static void add_pystats(const char *text, struct json_reader *reader, struct con
 {
     struct result *one = result_new();
 
-    if (!one)
-        fault_check(fault, -ENOMEM);
-    else if (text)
+    if (text)
         pystats_read_dump(text, one, fault);
     else
         pystats_read_summary(reader, one);
@@ -113,9 +110,8 @@ static enum json_kind identify(struct json_reader reader)
 static void add_json(const char *text, struct content_sum *sum, struct fault *fault)
 {
     struct json_reader reader = {
-        .at = text, .line = 1, .string = malloc(JSON_STRING_LIMIT + 1), .fault = fault};
+        .at = text, .line = 1, .string = memory_alloc(1, JSON_STRING_LIMIT + 1), .fault = fault};
 
-    fault_check(fault, reader.string ? 0 : -ENOMEM);
     while (json_peek(&reader)) {
         if (text_starts_with(reader.at, UTF8_MARK)) {
             reader.at += strlen(UTF8_MARK);
@@ -161,11 +157,11 @@ static void add_utf16(const char *bytes, size_t size, struct content_sum *sum, s
 {
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     size_t room = 2 * size;
-    char *text = calloc(room + 1, 1);
+    char *text = memory_alloc(room + 1, 1);
     char *end = text;
 
-    if (!text || converter == (iconv_t)-1)
-        fault_check(fault, text ? -errno : -ENOMEM);
+    if (converter == (iconv_t)-1)
+        fault_check(fault, -errno);
     else if (iconv(converter, (char **)&bytes, &size, &end, &room) == (size_t)-1)
         fault_set(fault, 0, "broken or truncated UTF-16");
     else

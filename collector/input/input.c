@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "input/content.h"
 #include "input/overlap.h"
@@ -33,13 +34,8 @@ static ssize_t read_all(struct loader *loader, int file)
         if (size > INPUT_SIZE_LIMIT)
             return -EFBIG;
         if (size + 1 >= loader->capacity) {
-            size_t capacity = MIN(MAX(2 * size, FIRST_BUFFER_SIZE), INPUT_SIZE_LIMIT + 2);
-            char *buffer = realloc(loader->buffer, capacity);
-
-            if (!buffer)
-                return -ENOMEM;
-            loader->buffer = buffer;
-            loader->capacity = capacity;
+            loader->capacity = MIN(MAX(2 * size, FIRST_BUFFER_SIZE), INPUT_SIZE_LIMIT + 2);
+            loader->buffer = memory_resize(loader->buffer, loader->capacity, 1);
         }
         got = TEMP_FAILURE_RETRY(read(file, loader->buffer + size, loader->capacity - size - 1));
         if (got < 0)
@@ -106,14 +102,11 @@ static int load_folder(struct loader *loader, const char *folder, unsigned depth
     if (count < 0)
         return cannot_read(folder, -errno);
     for (int i = 0; i < count; i++) {
-        char *path;
+        char *path = memory_printf("%s%s%s", folder, slash, entries[i]->d_name);
 
-        if (!err && asprintf(&path, "%s%s%s", folder, slash, entries[i]->d_name) < 0) {
-            err = cannot_read(folder, -ENOMEM);
-        } else if (!err) {
+        if (!err)
             err = load_path(loader, path, depth + 1);
-            free(path);
-        }
+        free(path);
         free(entries[i]);
     }
     free(entries);

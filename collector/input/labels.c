@@ -1,16 +1,16 @@
 #include "input/labels.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 static int read_label(struct json_reader *reader, const char *name, struct strings *labels)
 {
     char first = json_peek(reader);
     const char *value = reader->at;
     size_t length;
-    char *label;
 
     if (first == '"') {
         value = json_string(reader);
@@ -21,9 +21,7 @@ static int read_label(struct json_reader *reader, const char *name, struct strin
     }
     if (reader->fault->error || first == '{' || first == '[' || first == 'n')
         return 0;
-    if (asprintf(&label, "%s=%.*s", name, (int)length, value) < 0)
-        return -ENOMEM;
-
+    char *label = memory_printf("%s=%.*s", name, (int)length, value);
     int err = strings_append(labels, label);
     free(label);
     return err;
@@ -34,9 +32,9 @@ void labels_read(struct json_reader *reader, struct result *result)
     struct strings labels = {0};
 
     for (json_open(reader, '{'); json_member(reader);) {
-        char *name = strdup(reader->string);
+        char *name = memory_strdup(reader->string);
 
-        fault_check(reader->fault, name ? read_label(reader, name, &labels) : -ENOMEM);
+        fault_check(reader->fault, read_label(reader, name, &labels));
         free(name);
     }
     fault_check(reader->fault, strings_insert_named(&result->labels, &labels));

@@ -16,7 +16,7 @@ struct overlap {
     bool has_repeat;
 };
 
-/* Returns 0, -ENOMEM or -E2BIG. */
+/* Returns 0 or -E2BIG. */
 int overlap_note(struct overlap *overlap, const char *path, const struct stat *status);
 
 /* Makes the sum of those inputs inexact if any overlap. Returns as result_warn(). */

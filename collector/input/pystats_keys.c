@@ -25,10 +25,7 @@ static const struct {
 
 struct pystats_keys pystats_keys_start(struct result *result, struct fault *fault)
 {
-    struct pystats_keys keys = {.result = result, .fault = fault, .pending = result_new()};
-
-    fault_check(fault, keys.pending ? 0 : -ENOMEM);
-    return keys;
+    return (struct pystats_keys){.result = result, .fault = fault, .pending = result_new()};
 }
 
 /* If `text` starts with `opening`, a word and the character `closing`, copies the word and

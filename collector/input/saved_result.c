@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "input/labels.h"
 #include "input/saved_stacks.h"
 #include "input/values.h"
@@ -26,8 +27,7 @@ static bool is_member(const struct json_reader *reader, const char *name)
 
 static void read_interpreter(struct json_reader *reader, struct interpreter *one)
 {
-    *one = (struct interpreter){strdup(""), strdup(""), strdup("")};
-    check(reader, one->path && one->version && one->build_id ? 0 : -ENOMEM);
+    *one = (struct interpreter){memory_strdup(""), memory_strdup(""), memory_strdup("")};
     for (json_open(reader, '{'); json_member(reader);) {
         if (is_member(reader, "path"))
             values_keep_string(reader, &one->path);
@@ -47,13 +47,9 @@ static void read_interpreters(struct json_reader *reader, struct result *result)
     size_t count = 0;
 
     for (json_open(reader, '['); json_item(reader);) {
-        struct interpreter *grown = array_grow(list, count, sizeof(*list));
-
-        check(reader, count == STRINGS_LIMIT ? -E2BIG : grown ? 0 : -ENOMEM);
-        if (grown) {
-            list = grown;
-            read_interpreter(reader, &list[count++]);
-        }
+        check(reader, count == STRINGS_LIMIT ? -E2BIG : 0);
+        list = array_grow(list, count, sizeof(*list));
+        read_interpreter(reader, &list[count++]);
     }
     if (!reader->fault->error)
         check(reader, result_add_interpreters(result, list, count));
@@ -179,7 +175,7 @@ static void read_windows(struct json_reader *reader, struct result *result)
         if (sscanf(text, VMT_WINDOW_TEXT "%n", &window.source, &window.from_ns, &window.to_ns,
                    &end) == 3 &&
             !text[end] && window.from_ns <= window.to_ns)
-            check(reader, result_add_windows(result, &window, 1));
+            result_add_window(result, window);
         else
             fault_set(reader->fault, reader->line, "the window '%.60s' is not SOURCE:FROM-TO",
                       text);

@@ -35,24 +35,18 @@ static const struct stack_frame *read_frame(struct json_reader *reader, struct s
 }
 
 /* An item may repeat an earlier one, so the table's own limit does not bound these lists. */
-static void *grow(struct json_reader *reader, void *pointers, size_t count)
+static void check_room(struct json_reader *reader, size_t count)
 {
-    void *grown = count < STACKS_LIMIT ? array_grow(pointers, count, sizeof(void *)) : NULL;
-
-    fault_check(reader->fault, grown ? 0 : count < STACKS_LIMIT ? -ENOMEM : -ERANGE);
-    return grown;
+    fault_check(reader->fault, count < STACKS_LIMIT ? 0 : -ERANGE);
 }
 
 void saved_stacks_read_frames(struct json_reader *reader, struct saved_stacks *saved)
 {
     for (json_open(reader, '['); json_item(reader);) {
         const struct stack_frame *frame = read_frame(reader, saved->table);
-        const struct stack_frame **frames = grow(reader, saved->frames, saved->frame_count);
 
-        if (frames) {
-            frames[saved->frame_count++] = frame;
-            saved->frames = frames;
-        }
+        check_room(reader, saved->frame_count);
+        ARRAY_APPEND(saved->frames, saved->frame_count, frame);
     }
 }
 
@@ -104,12 +98,9 @@ void saved_stacks_read(struct json_reader *reader, struct saved_stacks *saved)
 {
     for (json_open(reader, '['); json_item(reader);) {
         const struct stack *stack = read_stack(reader, saved);
-        const struct stack **stacks = grow(reader, saved->stacks, saved->stack_count);
 
-        if (stacks) {
-            stacks[saved->stack_count++] = stack;
-            saved->stacks = stacks;
-        }
+        check_room(reader, saved->stack_count);
+        ARRAY_APPEND(saved->stacks, saved->stack_count, stack);
     }
 }
 

@@ -1,15 +1,15 @@
 #include "input/values.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 const char *values_keep_string(struct json_reader *reader, char **copy)
 {
     free(*copy);
-    *copy = strdup(json_null(reader) ? "" : json_string(reader));
-    fault_check(reader->fault, *copy ? 0 : -ENOMEM);
+    *copy = memory_strdup(json_null(reader) ? "" : json_string(reader));
     return *copy;
 }
 

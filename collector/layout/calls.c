@@ -1,7 +1,8 @@
 #include "layout/calls.h"
 
-#include <errno.h>
 #include <stdlib.h>
+
+#include "base/memory.h"
 
 static const struct vmt_call *call_at(const struct calls *calls, uint32_t reference)
 {
@@ -73,8 +74,8 @@ static int add_stack(struct calls *calls, uint32_t reference, const struct stack
     size_t last = 0;
     int err = 0;
 
-    if (!calls->callers && !(calls->callers = calloc(calls->records->count, sizeof(stack))))
-        return -ENOMEM;
+    if (!calls->callers)
+        calls->callers = memory_alloc(calls->records->count, sizeof(stack));
     if (!find_link(calls, reference, path) || path->call->depth - 1 > VMT_DEPTH_LIMIT)
         return 0;
     for (; path[last].call->depth > 1 && !*path[last].callers; last++) {

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "layout/validity.h"
 
 #define ENTRIES_LIMIT 8192 /* of any list */
@@ -23,9 +24,9 @@
 /* A copy in which each entry has the size that we know: cut, or filled up with zeros. */
 static void *copy_entries(const void *entries, size_t length, size_t their_size, size_t our_size)
 {
-    char *copy = calloc(length + 1, our_size);
+    char *copy = memory_alloc(length + 1, our_size);
 
-    for (size_t i = 0; copy && i < length; i++)
+    for (size_t i = 0; i < length; i++)
         memcpy(copy + i * our_size, (const char *)entries + i * their_size,
                MIN(their_size, our_size));
     return copy;
@@ -40,7 +41,7 @@ static int take_list(struct vmt_layout *layout, struct vmt_list list, const void
         layout->member.at =                                                                        \
             copy_entries(entries, list.length, list.entry_size, sizeof(*layout->member.at));       \
         layout->member.length = list.length;                                                       \
-        return layout->member.at ? 0 : -ENOMEM;
+        return 0;
 
     switch (list.kind) {
         LISTS(TAKE)
@@ -72,18 +73,16 @@ static int take_lists(struct vmt_layout *layout, const char *bytes, size_t size)
 
 static int read_declaration(const char *bytes, size_t size, const struct vmt_layout **read)
 {
-    struct vmt_layout *layout = calloc(1, sizeof(*layout));
+    struct vmt_layout *layout = memory_alloc(1, sizeof(*layout));
     struct vmt_declaration header;
     int err;
 
     *read = layout;
-    if (!layout)
-        return -ENOMEM;
     memcpy(&header, bytes, sizeof(header));
     if (header.size < sizeof(header) || header.size > size)
         return -EBADMSG;
     layout->header = copy_entries(bytes, 1, header.size, sizeof(header));
-    err = layout->header ? take_lists(layout, bytes + header.size, size - header.size) : -ENOMEM;
+    err = take_lists(layout, bytes + header.size, size - header.size);
     return err || layout_is_valid(layout) ? err : -EBADMSG;
 }
 

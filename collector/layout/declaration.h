@@ -6,7 +6,7 @@
 
 #include <vmtally/layout.h>
 
-/* Returns 0, -ENOMEM, -EPROTO for another layout than ours, or -EBADMSG. */
+/* Returns 0, -EPROTO for another layout than ours, or -EBADMSG. */
 int layout_read(const void *section, size_t size, const struct vmt_layout **layout);
 void layout_free(const struct vmt_layout *layout);
 

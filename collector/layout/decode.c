@@ -1,8 +1,8 @@
 #include "layout/decode.h"
 
-#include <errno.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "layout/records.h"
 #include "layout/sites.h"
@@ -79,9 +79,9 @@ static int deliver_all(struct decoding *decoding, const struct snapshot *before,
                        struct snapshot *now, struct result *totals)
 {
     struct result *sites = result_new(), *placed = result_new();
-    int err = sites && placed ? 0 : -ENOMEM;
+    int err = 0;
 
-    if (!err && decoding->options->by & BY_SITES)
+    if (decoding->options->by & BY_SITES)
         err = sites_between(decoding, before, now, totals, sites);
     if (!err)
         err = deliver_rows(decoding, sites, placed);
@@ -119,8 +119,8 @@ static int keep_what_is_new(struct decoding *decoding, struct baseline *baseline
     }
     if (retired)
         return 0;
-    if (!baseline->delivered && !(baseline->delivered = result_new()))
-        return -ENOMEM;
+    if (!baseline->delivered)
+        baseline->delivered = result_new();
     return result_add_counts(baseline->delivered, totals);
 }
 
@@ -151,7 +151,7 @@ int decode_block(struct decoding *decoding, struct baseline *baseline, struct sn
     const struct snapshot *before = baseline->last ? baseline->last : baseline->start;
     struct snapshot *now = latest->later ? latest->later : latest;
     struct result *totals = result_new();
-    int err = totals ? totals_between(decoding, baseline->start, latest, totals) : -ENOMEM;
+    int err = totals_between(decoding, baseline->start, latest, totals);
 
     examine(decoding, before, &now->header);
     if (!err)
@@ -183,5 +183,5 @@ char *decode_script(const struct snapshot *snapshot)
 {
     const char *script = records_text(snapshot, snapshot->header.script);
 
-    return script ? strdup(script) : NULL;
+    return script ? memory_strdup(script) : NULL;
 }

@@ -1,18 +1,17 @@
 #include "layout/records.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
 
-static int walk_segment(struct records *records, unsigned number)
+static void walk_segment(struct records *records, unsigned number)
 {
     const struct vmt_segment *segment = &records->snapshot->header.segments[number];
 
     for (uint32_t at = 0; at < segment->size;) {
-        uint32_t reference = VMT_REFERENCE(number, at), *grown;
+        uint32_t reference = VMT_REFERENCE(number, at);
         const struct vmt_record *record =
             snapshot_at(records->snapshot, reference, sizeof(*record));
 
@@ -21,24 +20,18 @@ static int walk_segment(struct records *records, unsigned number)
             records->damaged_parts |= 1U << segment->part;
             break;
         }
-        grown = array_grow(records->references, records->count, sizeof(*grown));
-        if (!grown)
-            return -ENOMEM;
-        records->references = grown;
-        records->references[records->count++] = reference;
+        ARRAY_APPEND(records->references, records->count, reference);
         at += record->size;
     }
-    return 0;
 }
 
-int records_open(struct records *records, const struct snapshot *snapshot)
+void records_open(struct records *records, const struct snapshot *snapshot)
 {
-    int err = 0;
-
     *records = (struct records){.snapshot = snapshot};
-    for (unsigned i = 0; !err && i < VMT_SEGMENTS; i++)
-        err = snapshot->segments[i] ? walk_segment(records, i) : 0;
-    return err;
+    for (unsigned i = 0; i < VMT_SEGMENTS; i++) {
+        if (snapshot->segments[i])
+            walk_segment(records, i);
+    }
 }
 
 void records_close(struct records *records)

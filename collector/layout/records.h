@@ -11,8 +11,7 @@ struct records {
     uint32_t damaged_parts; /* bits: those with a segment that has anything else */
 };
 
-/* Returns 0 or -ENOMEM. Close it in either case. */
-int records_open(struct records *records, const struct snapshot *snapshot);
+void records_open(struct records *records, const struct snapshot *snapshot);
 void records_close(struct records *records);
 
 /* The record at that reference if it has this kind and at least this size, or else NULL. The

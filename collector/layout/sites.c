@@ -1,7 +1,6 @@
 /* Sites never move, so each is compared with the one at the same reference. */
 #include "layout/sites.h"
 
-#include <errno.h>
 #include <sys/param.h>
 
 #include "layout/calls.h"
@@ -137,10 +136,9 @@ int sites_between(struct decoding *decoding, const struct snapshot *before, stru
         .placed = result_new(),
     };
     bool moved = reader.before && reader.before->header.moves != now->header.moves;
-    int err = records_open(&records, now);
+    int err = 0;
 
-    if (!reader.moved || !reader.freed || !reader.placed)
-        err = -ENOMEM;
+    records_open(&records, now);
     for (size_t i = 0; !err && moved && i < records.count; i++)
         err = read_record(&reader, records.references[i], true);
     for (size_t i = 0; !err && i < records.count; i++)

@@ -7,6 +7,8 @@
 
 #include <vmtally/protocol.h>
 
+#include "base/memory.h"
+
 #define READ_ATTEMPTS 20
 #define READ_PAUSE_US 1000
 
@@ -39,9 +41,7 @@ static int read_segments(const struct block_source *source, uint32_t parts,
         if (!segment->address || !segment->size || segment->part >= VMT_PARTS_LIMIT ||
             !(parts & 1U << segment->part))
             continue;
-        snapshot->segments[i] = malloc(segment->size);
-        if (!snapshot->segments[i])
-            return -ENOMEM;
+        snapshot->segments[i] = memory_resize(NULL, segment->size, 1);
         err = source->read(source->context, segment->address, VMT_FIRST_PAGE(i),
                            snapshot->segments[i], segment->size);
     }
@@ -60,8 +60,8 @@ static int conclude(int err, struct snapshot **snapshot)
 
 static int start(const struct block_source *source, struct snapshot **snapshot)
 {
-    *snapshot = calloc(1, sizeof(**snapshot));
-    return conclude(*snapshot ? read_header(source, &(*snapshot)->header) : -ENOMEM, snapshot);
+    *snapshot = memory_alloc(1, sizeof(**snapshot));
+    return conclude(read_header(source, &(*snapshot)->header), snapshot);
 }
 
 int snapshot_read(const struct block_source *source, uint32_t parts, struct snapshot **snapshot)

@@ -26,7 +26,7 @@ struct block_source {
 };
 
 /* Reads the header, and the segments of these parts (bits by enum vmt_part).
- * Returns 0, -ENOMEM, the source's error, or -EBADMSG if it is no block of ours. */
+ * Returns 0, the source's error, or -EBADMSG if it is no block of ours. */
 int snapshot_read(const struct block_source *source, uint32_t parts, struct snapshot **snapshot);
 
 /* The same for a block that may be in use; if `nonce` is not 0, only that one. It also fails with

@@ -1,6 +1,5 @@
 #include "layout/sums.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,24 +11,17 @@ struct adding {
     uint64_t sign; /* sums wrap: a count that has moved falls in one place and rises in another */
     bool with_pairs;
     size_t room; /* counts that the snapshot can hold; a damaged one may refer to some many times */
-    int err;
 };
 
 static void add(struct adding *adding, uint32_t region, size_t slot, uint64_t value)
 {
     struct sums *sums = adding->sums;
-    struct sum *grown;
 
-    if (!value || adding->err)
+    if (!value)
         return;
-    grown = array_grow(sums->items, sums->count, sizeof(*grown));
-    if (!grown) {
-        adding->err = -ENOMEM;
-        return;
-    }
-    sums->items = grown;
     sums->had_counts |= adding->sign != 1;
-    sums->items[sums->count++] = (struct sum){region, (uint32_t)slot, adding->sign * value};
+    ARRAY_APPEND(sums->items, sums->count,
+                 (struct sum){region, (uint32_t)slot, adding->sign * value});
 }
 
 static void add_table(struct adding *adding, uint32_t region, size_t first_slot,
@@ -160,21 +152,20 @@ static void add_record(struct adding *adding, const struct vmt_record *record, u
     }
 }
 
-int sums_add(struct sums *sums, const struct records *records, int sign, bool with_pairs)
+void sums_add(struct sums *sums, const struct records *records, int sign, bool with_pairs)
 {
     const struct snapshot *snapshot = records->snapshot;
-    struct adding adding = {sums, snapshot, (uint64_t)sign, with_pairs, 0, 0};
+    struct adding adding = {sums, snapshot, (uint64_t)sign, with_pairs, 0};
 
     for (unsigned i = 0; i < VMT_SEGMENTS; i++)
         adding.room +=
             snapshot->segments[i] ? snapshot->header.segments[i].size / sizeof(__u64) : 0;
     sums->damaged |= records->damaged_parts & ~VMT_PART(ROWS);
-    for (size_t i = 0; i < records->count && !adding.err; i++) {
+    for (size_t i = 0; i < records->count; i++) {
         uint32_t reference = records->references[i];
 
         add_record(&adding, snapshot_at(snapshot, reference, sizeof(struct vmt_record)), reference);
     }
-    return adding.err;
 }
 
 static int compare_sums(const void *a, const void *b)

@@ -25,8 +25,8 @@ struct sums {
 };
 
 /* Adds `sign` (1 or -1) times the counts of a snapshot, leaving out its pair tables unless
- * `with_pairs`. Returns 0 or -ENOMEM. */
-int sums_add(struct sums *sums, const struct records *records, int sign, bool with_pairs);
+ * `with_pairs`. */
+void sums_add(struct sums *sums, const struct records *records, int sign, bool with_pairs);
 
 /* Leaves one item for each region and slot whose sum is above 0, in that order. */
 void sums_finish(struct sums *sums);

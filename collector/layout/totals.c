@@ -2,36 +2,33 @@
  * less misses, and the two may have been switched on at different times. */
 #include "layout/totals.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "layout/sums.h"
 
-static int add_snapshot(struct sums *sums, const struct snapshot *snapshot, int sign,
-                        bool with_pairs)
+static void add_snapshot(struct sums *sums, const struct snapshot *snapshot, int sign,
+                         bool with_pairs)
 {
     struct records records;
-    int err = records_open(&records, snapshot);
 
-    if (!err)
-        err = sums_add(sums, &records, sign, with_pairs);
+    records_open(&records, snapshot);
+    sums_add(sums, &records, sign, with_pairs);
     records_close(&records);
-    return err;
 }
 
-static int sum_growth(struct sums *sums, const struct snapshot *start, const struct snapshot *now,
-                      bool with_pairs)
+static void sum_growth(struct sums *sums, const struct snapshot *start, const struct snapshot *now,
+                       bool with_pairs)
 {
-    int err = add_snapshot(sums, now, 1, with_pairs);
+    add_snapshot(sums, now, 1, with_pairs);
 
     /* A part that has been freed since the start began again from zero. */
-    if (!err && start && (!sums->by_region || snapshots_share(start, now, VMT_PART_REGIONS)))
-        err = add_snapshot(sums, start, -1,
-                           with_pairs &&
-                               (sums->by_region || snapshots_share(start, now, VMT_PART_PAIRS)));
+    if (start && (!sums->by_region || snapshots_share(start, now, VMT_PART_REGIONS)))
+        add_snapshot(sums, start, -1,
+                     with_pairs &&
+                         (sums->by_region || snapshots_share(start, now, VMT_PART_PAIRS)));
     sums_finish(sums);
-    return err;
 }
 
 /* Spreads one region's sums over a zeroed array of slots, and returns where its pairs begin. */
@@ -83,13 +80,15 @@ int totals_between(struct decoding *decoding, const struct snapshot *start,
     struct sums sums = {.layout = layout, .by_region = decoding->options->regions}, later = sums;
     struct sink sink = {decoding, totals, {0}};
     bool with_pairs = vmt_wants_has(&decoding->wants, layout->header->opcodes_want);
-    __u64 *slots = calloc(2 * (size_t)layout->header->slots + 1, sizeof(*slots));
-    int err = slots ? sum_growth(&sums, start, latest, with_pairs) : -ENOMEM;
+    __u64 *slots = memory_alloc(2 * (size_t)layout->header->slots, sizeof(*slots));
+    int err = 0;
+
+    sum_growth(&sums, start, latest, with_pairs);
 
     /* Without opcodes, nothing that is selected is a difference. */
-    if (!err && latest->later && with_pairs)
-        err = sum_growth(&later, start, latest->later, false);
-    if (!err && sums.count)
+    if (latest->later && with_pairs)
+        sum_growth(&later, start, latest->later, false);
+    if (sums.count)
         err = name_regions(&sink, latest, &sums, &later, slots);
     decoding->findings.lost_totals |= sums.damaged;
     decoding->findings.has_region |= sums.has_region;

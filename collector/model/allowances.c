@@ -1,6 +1,5 @@
 #include "model/allowances.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,9 +58,9 @@ static void weigh(struct evidence *evidence, const struct gate_rules *rules, con
     }
 }
 
-static int add_if_needed(const struct result *head, const struct runs sides[2],
-                         const struct gate_rules *rules, const struct row *row,
-                         struct allowances *found)
+static void add_if_needed(const struct result *head, const struct runs sides[2],
+                          const struct gate_rules *rules, const struct row *row,
+                          struct allowances *found)
 {
     const char *region = row->key.region;
     double own = runs_threshold(&sides[HEAD], region);
@@ -76,9 +75,9 @@ static int add_if_needed(const struct result *head, const struct runs sides[2],
                   runs_range(&sides[HEAD], region, counter));
     }
     if (isnan(own) && evidence.allowance.kind == ALLOWANCE_OWN)
-        return 0;
+        return;
     evidence.allowance.excused = rules->gates && evidence.is_high && !evidence.fails;
-    return allowances_put(found, &evidence.allowance);
+    allowances_put(found, &evidence.allowance);
 }
 
 static int compare_regions(const void *left, const void *right)
@@ -87,21 +86,18 @@ static int compare_regions(const void *left, const void *right)
                   ((const struct allowance *)right)->region);
 }
 
-int allowances_find(const struct result *head, const struct runs sides[2],
-                    const struct gate_rules *rules, struct allowances *found)
+void allowances_find(const struct result *head, const struct runs sides[2],
+                     const struct gate_rules *rules, struct allowances *found)
 {
-    int err = 0;
-
-    for (size_t i = 0; !err && i < result_row_count(sides[HEAD].regions); i++) {
+    for (size_t i = 0; i < result_row_count(sides[HEAD].regions); i++) {
         const struct row *row = result_row(sides[HEAD].regions, i);
 
         if (result_find_row(sides[BASE].regions, &row->key))
-            err = add_if_needed(head, sides, rules, row, found);
+            add_if_needed(head, sides, rules, row, found);
     }
-    return err;
 }
 
-int allowances_put(struct allowances *found, const struct allowance *allowance)
+void allowances_put(struct allowances *found, const struct allowance *allowance)
 {
     static const struct array_order order = {sizeof(*allowance), compare_regions, NULL};
     size_t at = array_search(&order, found->items, found->count, allowance);
@@ -109,13 +105,10 @@ int allowances_put(struct allowances *found, const struct allowance *allowance)
     if (!allowances_of(found, allowance->region)) {
         struct allowance *items = array_grow(found->items, found->count, sizeof(*items));
 
-        if (!items)
-            return -ENOMEM;
         memmove(items + at + 1, items + at, (found->count++ - at) * sizeof(*items));
         found->items = items;
     }
     found->items[at] = *allowance;
-    return 0;
 }
 
 const struct allowance *allowances_of(const struct allowances *found, const char *region)

@@ -31,11 +31,11 @@ struct allowances {
     size_t count;
 };
 
-int allowances_find(const struct result *head, const struct runs sides[2],
-                    const struct gate_rules *rules, struct allowances *found);
+void allowances_find(const struct result *head, const struct runs sides[2],
+                     const struct gate_rules *rules, struct allowances *found);
 
 /* Adds one, or replaces that of its region. */
-int allowances_put(struct allowances *found, const struct allowance *allowance);
+void allowances_put(struct allowances *found, const struct allowance *allowance);
 
 /* NULL for an ordinary region. */
 const struct allowance *allowances_of(const struct allowances *found, const char *region);

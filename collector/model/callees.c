@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 struct place {
@@ -49,9 +50,9 @@ static bool is_kept(const struct work *work, const char *file)
 
 static int find_places(struct work *work, const struct stacks *stacks)
 {
-    uint32_t *numbers = calloc(stacks_frame_count(stacks) + 1, sizeof(*numbers));
+    uint32_t *numbers = memory_alloc(stacks_frame_count(stacks), sizeof(*numbers));
     struct stacks distinct = {0};
-    int err = numbers ? 0 : -ENOMEM;
+    int err = 0;
 
     for (size_t i = 0; !err && i < stacks_frame_count(stacks); i++) {
         const struct stack_frame *frame = stacks_frame_at(stacks, i);
@@ -117,18 +118,13 @@ static void link_nodes(struct work *work, const struct stacks *stacks)
     }
 }
 
-static int add_items(struct work *work, const struct row *row, uint32_t group)
+static void add_items(struct work *work, const struct row *row, uint32_t group)
 {
     for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
-        struct item *items = array_grow(work->items, work->item_count, sizeof(*items));
-
-        if (!items)
-            return -ENOMEM;
-        work->items = items;
-        items[work->item_count++] = (struct item){row, group, cell->counter, cell->value};
+        ARRAY_APPEND(work->items, work->item_count,
+                     (struct item){row, group, cell->counter, cell->value});
         work->has_stacks[cell->counter] = true;
     }
-    return 0;
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -142,7 +138,7 @@ static int compare_groups(const void *left, const void *right)
 static int list_items(struct work *work)
 {
     struct result *groups = result_new();
-    int err = groups ? 0 : -ENOMEM;
+    int err = 0;
 
     for (size_t i = 0; !err && i < result_row_count(work->from); i++) {
         const struct row *row = result_row(work->from, i);
@@ -153,9 +149,8 @@ static int list_items(struct work *work)
         rest.by &= ~BY_CODE;
         err = result_add_row(groups, &rest, "rows", 1);
         if (!err)
-            err =
-                add_items(work, row,
-                          rest.by ? result_find_row(groups, &rest) - result_row(groups, 0) + 1 : 0);
+            add_items(work, row,
+                      rest.by ? result_find_row(groups, &rest) - result_row(groups, 0) + 1 : 0);
     }
     result_free(groups);
     if (work->item_count)
@@ -232,14 +227,12 @@ int callees_sum(const struct result *from, unsigned place, const char *file, str
         .from = from,
         .by = place,
         .file = file,
-        .places = calloc(stacks_frame_count(stacks) + 1, sizeof(*work.places)),
-        .touched = calloc(stacks_frame_count(stacks) + 1, sizeof(*work.touched)),
-        .nodes = calloc(stacks_count(stacks) + 1, sizeof(*work.nodes)),
-        .has_stacks = calloc(result_counter_count(from) + 1, sizeof(*work.has_stacks)),
+        .places = memory_alloc(stacks_frame_count(stacks), sizeof(*work.places)),
+        .touched = memory_alloc(stacks_frame_count(stacks), sizeof(*work.touched)),
+        .nodes = memory_alloc(stacks_count(stacks), sizeof(*work.nodes)),
+        .has_stacks = memory_alloc(result_counter_count(from), sizeof(*work.has_stacks)),
     };
-    int err = work.places && work.touched && work.nodes && work.has_stacks
-                  ? find_places(&work, stacks)
-                  : -ENOMEM;
+    int err = find_places(&work, stacks);
 
     to->rows_overlap = true;
     if (!err) {

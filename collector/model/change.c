@@ -1,6 +1,5 @@
 #include "model/change.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +13,9 @@ double change_percent(const struct change *change)
     return (double)(100 * (change->after - change->before) / change->before);
 }
 
-int changes_add(struct changes *changes, const struct change *change)
+void changes_add(struct changes *changes, const struct change *change)
 {
-    struct change *items = array_grow(changes->items, changes->count, sizeof(*items));
-
-    if (!items)
-        return -ENOMEM;
-    items[changes->count++] = *change;
-    changes->items = items;
-    return 0;
+    ARRAY_APPEND(changes->items, changes->count, *change);
 }
 
 static int compare_changes(const void *left, const void *right)

@@ -27,7 +27,7 @@ struct changes {
     size_t count;
 };
 
-int changes_add(struct changes *changes, const struct change *change);
+void changes_add(struct changes *changes, const struct change *change);
 
 /* From the largest absolute change down. */
 void changes_sort(struct changes *changes);

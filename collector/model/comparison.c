@@ -120,8 +120,8 @@ static void judge(struct work *work, struct change *change)
                     fabs(change_percent(change)) > comparison_threshold(options, change->key);
 }
 
-static int add_change(struct work *work, const char *counter, const struct key *key, uint64_t base,
-                      uint64_t head)
+static void add_change(struct work *work, const char *counter, const struct key *key, uint64_t base,
+                       uint64_t head)
 {
     struct comparison *comparison = work->comparison;
     const struct comparison_options *options = comparison->options;
@@ -129,13 +129,13 @@ static int add_change(struct work *work, const char *counter, const struct key *
     struct change change = {.counter = counter, .key = key, .base = base, .head = head};
 
     if (base < options->min_count && head < options->min_count)
-        return 0;
+        return;
     change.before = base / comparison->divisors[0];
     change.after = head / comparison->divisors[1];
     change.estimate = is_estimate(work, counter);
     judge(work, &change);
     comparison->failures += change.fails;
-    return changes_add(changes, &change);
+    changes_add(changes, &change);
 }
 
 static int find_compared(struct work *work, const struct result *side)
@@ -172,9 +172,8 @@ static int compare_totals(struct work *work)
     const struct comparison *comparison = work->comparison;
     uint64_t base_opcodes = 0;
     uint64_t head_opcodes = 0;
-    int err = 0;
 
-    for (size_t i = 0; !err && i < result_counter_count(work->compared); i++) {
+    for (size_t i = 0; i < result_counter_count(work->compared); i++) {
         const char *name = lasting_name(comparison, result_counter(work->compared, i).name);
         uint64_t base = result_total(comparison->base, name);
         uint64_t head = result_total(comparison->head, name);
@@ -183,23 +182,21 @@ static int compare_totals(struct work *work)
             (__builtin_add_overflow(base_opcodes, base, &base_opcodes) ||
              __builtin_add_overflow(head_opcodes, head, &head_opcodes)))
             return -EOVERFLOW;
-        err = add_change(work, name, NULL, base, head);
+        add_change(work, name, NULL, base, head);
     }
-    if (!err && (base_opcodes || head_opcodes))
-        err = add_change(work, COMPARISON_ALL_OPCODES, NULL, base_opcodes, head_opcodes);
-    return err;
+    if (base_opcodes || head_opcodes)
+        add_change(work, COMPARISON_ALL_OPCODES, NULL, base_opcodes, head_opcodes);
+    return 0;
 }
 
 /* Each of the head's cells against the base's; and of the base's, those that are gone. */
-static int compare_row(struct work *work, const struct result *side, const struct row *row)
+static void compare_row(struct work *work, const struct result *side, const struct row *row)
 {
     bool is_head = side == work->comparison->head;
     const struct result *other = is_head ? work->comparison->base : work->comparison->head;
     const struct row *twin = result_find_row(other, &row->key);
-    int err = 0;
 
-    for (const struct cell *cell = row->cells; !err && cell < row->cells + row->cell_count;
-         cell++) {
+    for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
         const char *name = result_counter(side, cell->counter).name;
         size_t number;
         bool is_known = result_find(other, name, &number);
@@ -210,11 +207,10 @@ static int compare_row(struct work *work, const struct result *side, const struc
         if (!twin && is_known && result_counter(other, number).unattributed > cell->value / 2)
             work->may_hide_row[!is_head] = true;
         if (is_head)
-            err = add_change(work, name, &row->key, theirs, cell->value);
+            add_change(work, name, &row->key, theirs, cell->value);
         else if (!theirs)
-            err = add_change(work, name, &row->key, cell->value, 0);
+            add_change(work, name, &row->key, cell->value, 0);
     }
-    return err;
 }
 
 /* With a file in the view, the totals are those of the matching rows. */
@@ -287,16 +283,16 @@ static int compare(struct work *work)
 {
     struct comparison *comparison = work->comparison;
     const struct result *sides[] = {comparison->base, comparison->head};
-    int err =
-        slowdowns_find(comparison->options->pairing, comparison->divisors, &comparison->slowdowns);
+    int err = 0;
 
+    slowdowns_find(comparison->options->pairing, comparison->divisors, &comparison->slowdowns);
     for (size_t i = 0; !err && i < ARRAY_LENGTH(sides); i++)
         err = find_compared(work, sides[i]);
     if (!err)
         err = compare_totals(work);
     for (size_t i = 0; i < ARRAY_LENGTH(sides); i++) {
         for (size_t row = 0; !err && row < result_row_count(sides[i]); row++)
-            err = compare_row(work, sides[i], result_row(sides[i], row));
+            compare_row(work, sides[i], result_row(sides[i], row));
     }
     changes_sort(&comparison->totals);
     changes_sort(&comparison->rows);
@@ -332,7 +328,7 @@ int comparison_make(const struct comparison_options *options, const struct resul
     work.base_coverage = coverage_new(base);
     work.head_coverage = coverage_new(head);
     work.compared = result_new();
-    err = work.base_coverage && work.head_coverage && work.compared ? compare(&work) : -ENOMEM;
+    err = compare(&work);
     if (!err && options->gates)
         comparison->gate = gate_decide(&(struct gate_input){
             options->pairing, options->fail_over, comparison->totals.count + comparison->rows.count,

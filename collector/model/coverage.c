@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
 
@@ -19,12 +20,14 @@ struct coverage {
 
 /* Without a layout, since the terms may be those of another version. A set that cannot be
  * understood is no error, and gives NULL. */
-static int parse(const char *set, struct vmt_selection **selection)
+static struct vmt_selection *parse(const char *set)
 {
+    struct vmt_selection *selection;
     char ignored[256];
-    int err = vmt_selection_parse(NULL, set, selection, ignored, sizeof(ignored));
 
-    return err == -EINVAL ? 0 : err;
+    if (vmt_selection_parse(NULL, set, &selection, ignored, sizeof(ignored)) == -ENOMEM)
+        memory_exhausted();
+    return selection;
 }
 
 bool coverage_is_glob(const char *unavailable)
@@ -35,19 +38,14 @@ bool coverage_is_glob(const char *unavailable)
 struct coverage *coverage_new(const struct result *result)
 {
     char *set = strings_join(&result->selected, ",");
-    struct coverage *coverage = set ? calloc(1, sizeof(*coverage)) : NULL;
-    int err = coverage ? parse(set, &coverage->selected) : -ENOMEM;
+    struct coverage *coverage = memory_alloc(1, sizeof(*coverage));
 
+    *coverage = (struct coverage){.result = result, .selected = parse(set)};
     free(set);
-    for (size_t i = 0; !err && i < result->unavailable.count; i++) {
+    for (size_t i = 0; i < result->unavailable.count; i++) {
         if (coverage_is_glob(result->unavailable.items[i]))
-            err = strings_append(&coverage->globs, result->unavailable.items[i]);
+            strings_append(&coverage->globs, result->unavailable.items[i]);
     }
-    if (err) {
-        coverage_free(coverage);
-        return NULL;
-    }
-    coverage->result = result;
     return coverage;
 }
 
@@ -155,11 +153,10 @@ static bool is_asked(const char *unavailable, const void *context)
     return search_names(lack.result, is_asked_and_lacking, &lack);
 }
 
-int coverage_names(const struct result *result, const char *term)
+bool coverage_names(const struct result *result, const char *term)
 {
-    struct vmt_selection *selection;
+    struct vmt_selection *selection = parse(term);
     bool named = false;
-    int err = parse(term, &selection);
 
     for (size_t i = 0; selection && !named && i < result_counter_count(result); i++)
         named = vmt_selection_has(selection, result_counter(result, i).name);
@@ -170,7 +167,7 @@ int coverage_names(const struct result *result, const char *term)
                 (kind_of(term) == KIND_OTHER && glob_fits(unavailable, term));
     }
     vmt_selection_free(selection);
-    return err ? err : named;
+    return named;
 }
 
 /* How the counters of one term lie in what was both counted and asked for. */
@@ -196,15 +193,13 @@ static bool lies_on_both_sides(void *context, const char *counter)
     return overlap->some_inside && overlap->some_outside;
 }
 
-static int measure_overlap(struct overlap *overlap, const char *term)
+static void measure_overlap(struct overlap *overlap, const char *term)
 {
-    int err = parse(term, &overlap->term);
-
+    overlap->term = parse(term);
     if (overlap->term && !lies_on_both_sides(overlap, term))
         search_names(overlap->counted->result, lies_on_both_sides, overlap);
     vmt_selection_free(overlap->term);
     overlap->term = NULL;
-    return err;
 }
 
 static int keep_term(struct result *narrowed, const char *term)
@@ -227,8 +222,8 @@ int coverage_narrow(const struct coverage *counted, const struct vmt_selection *
     for (size_t i = 0; !err && (term = vmt_selection_term(selection, i)); i++) {
         struct overlap overlap = {counted, selection, .some_inside = strings_has(terms, term)};
 
-        if (!overlap.some_inside && (err = measure_overlap(&overlap, term)))
-            break;
+        if (!overlap.some_inside)
+            measure_overlap(&overlap, term);
         if (!overlap.some_inside)
             err = result_warn(narrowed, "'%s' was not counted", term);
         else if (overlap.some_outside)
@@ -239,8 +234,8 @@ int coverage_narrow(const struct coverage *counted, const struct vmt_selection *
     for (size_t i = 0; !err && partial && counted->selected && i < terms->count; i++) {
         struct overlap overlap = {.counted = counted, .asked = selection};
 
-        err = measure_overlap(&overlap, terms->items[i]);
-        if (!err && overlap.some_inside && !overlap.some_outside)
+        measure_overlap(&overlap, terms->items[i]);
+        if (overlap.some_inside && !overlap.some_outside)
             err = keep_term(narrowed, terms->items[i]);
     }
     return err;

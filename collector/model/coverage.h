@@ -7,7 +7,7 @@
 
 struct coverage;
 
-/* The result must outlive it. NULL without memory. */
+/* The result must outlive it. */
 struct coverage *coverage_new(const struct result *result);
 void coverage_free(struct coverage *coverage);
 
@@ -21,8 +21,8 @@ bool coverage_is_glob(const char *unavailable);
 /* Whether any counter that was counted can have rows by function, line or detail. */
 bool coverage_has_place(const struct coverage *coverage);
 
-/* 1 if the result holds or lacks a counter that this term of a SET selects; 0 or -ENOMEM. */
-int coverage_names(const struct result *result, const char *term);
+/* Whether the result holds or lacks a counter that this term of a SET selects. */
+bool coverage_names(const struct result *result, const char *term);
 
 /* Narrows the `selected` and `unavailable` of `narrowed` to what was counted and `selection`
  * asks for, and warns there of each term for which nothing was counted. */

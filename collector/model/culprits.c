@@ -1,7 +1,5 @@
 #include "model/culprits.h"
 
-#include <errno.h>
-
 #include "model/matching.h"
 
 enum { BASE, HEAD };
@@ -33,16 +31,15 @@ static int match(const struct comparison *comparison, unsigned by,
 }
 
 /* `overall` is by function alone, over all regions. It has no sides unless the order differs. */
-static int add_risen(struct comparison *comparison, const struct row *row,
-                     const struct result *failed, struct result *const overall[2])
+static void add_risen(struct comparison *comparison, const struct row *row,
+                      const struct result *failed, struct result *const overall[2])
 {
     struct result *const *sides = comparison->by_function;
     struct key region = {.by = BY_REGION, .region = row->key.region};
     struct key function = row->key;
-    int err = 0;
 
     function.by = BY_FUNCTION;
-    for (size_t i = 0; !err && i < row->cell_count; i++) {
+    for (size_t i = 0; i < row->cell_count; i++) {
         const char *counter = result_counter(sides[HEAD], row->cells[i].counter).name;
         struct change change = {.counter = counter,
                                 .key = &row->key,
@@ -56,9 +53,8 @@ static int add_risen(struct comparison *comparison, const struct row *row,
             continue;
         change.moved = overall[BASE] && result_value(overall[HEAD], &function, counter) <=
                                             result_value(overall[BASE], &function, counter);
-        err = changes_add(&comparison->culprits, &change);
+        changes_add(&comparison->culprits, &change);
     }
-    return err;
 }
 
 int culprits_find(struct comparison *comparison)
@@ -73,7 +69,7 @@ int culprits_find(struct comparison *comparison)
           BY_FUNCTION))
         return 0;
     failed = result_new();
-    err = failed ? index_failures(comparison, failed) : -ENOMEM;
+    err = index_failures(comparison, failed);
     if (!err)
         err = match(comparison, BY_CULPRIT, pairing->kept, comparison->by_function);
     if (!err && pairing_order_differs(pairing))
@@ -82,7 +78,7 @@ int culprits_find(struct comparison *comparison)
         const struct row *row = result_row(comparison->by_function[HEAD], i);
 
         if (row->key.by == BY_CULPRIT)
-            err = add_risen(comparison, row, failed, overall);
+            add_risen(comparison, row, failed, overall);
     }
     changes_sort(&comparison->culprits);
     result_free(overall[BASE]);

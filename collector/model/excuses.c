@@ -4,7 +4,6 @@
  * moves to another test when the order changes. */
 #include "model/excuses.h"
 
-#include <errno.h>
 #include <sys/param.h>
 
 #include "model/kind.h"
@@ -128,7 +127,7 @@ static bool is_explained(const struct work *work, const struct change *change)
 }
 
 /* The names must outlive the comparison, so they are the pairing's own. */
-static int excuse(const struct work *work, const struct change *change)
+static void excuse(const struct work *work, const struct change *change)
 {
     const struct runs *sides = work->pairing->sides;
     const struct result *regions = sides[HEAD].regions;
@@ -137,8 +136,8 @@ static int excuse(const struct work *work, const struct change *change)
     size_t counter;
 
     if (!row || !result_find(regions, change->counter, &counter))
-        return 0;
-    return allowances_put(
+        return;
+    allowances_put(
         &work->pairing->allowances,
         &(struct allowance){.region = row->key.region,
                             .kind = strings_contains(&work->moved, region) ? ALLOWANCE_MOVED
@@ -161,9 +160,7 @@ int excuses_find(const struct comparison *comparison, struct pairing *pairing, b
     work.falls = result_new();
     work.rises = result_new();
     work.explained = result_new();
-    err = work.noise && work.falls && work.rises && work.explained ? 0 : -ENOMEM;
-    if (!err && pairing->allowances.count)
-        err = measure_noise(&work);
+    err = pairing->allowances.count ? measure_noise(&work) : 0;
     if (!err)
         err = explain_culprits(&work);
     for (size_t i = 0; !err && i < rows->count; i++) {
@@ -172,7 +169,7 @@ int excuses_find(const struct comparison *comparison, struct pairing *pairing, b
     }
     for (size_t i = 0; !err && i < rows->count; i++) {
         if (rows->items[i].fails && !strings_contains(&work.guilty, rows->items[i].key->region)) {
-            err = excuse(&work, &rows->items[i]);
+            excuse(&work, &rows->items[i]);
             *any = true;
         }
     }

@@ -1,8 +1,9 @@
 #include "model/matching.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/memory.h"
 
 enum { BASE, HEAD };
 
@@ -109,8 +110,8 @@ static int match_stacks(const struct matching *matching, int which, struct stack
 {
     const struct stacks *from = result_stacks(matching->viewed[which]);
     const struct stack_frame **frames =
-        calloc(stacks_frame_count(from) + 1, sizeof(struct stack_frame *));
-    int err = frames ? 0 : -ENOMEM;
+        memory_alloc(stacks_frame_count(from), sizeof(struct stack_frame *));
+    int err = 0;
 
     for (size_t i = 0; !err && i < stacks_frame_count(from); i++) {
         struct key key = key_of_frame(matching->prefixes, stacks_frame_at(from, i));
@@ -134,8 +135,8 @@ static int make_side(const struct matching *matching, int which, struct result *
 {
     const struct result *viewed = matching->viewed[which];
     const struct stack **matched =
-        calloc(stacks_count(result_stacks(viewed)) + 1, sizeof(struct stack *));
-    int err = matched ? result_describe_as(side, viewed) : -ENOMEM;
+        memory_alloc(stacks_count(result_stacks(viewed)), sizeof(struct stack *));
+    int err = result_describe_as(side, viewed);
 
     side->by = matching->by;
     if (!err && side->by & BY_STACK)
@@ -175,9 +176,7 @@ int matching_apply(const struct view *view, unsigned by, const struct strings *p
     for (int i = BASE; !err && i <= HEAD; i++) {
         sides[i] = result_new();
         matching.indexes[i] = result_new();
-        err = sides[i] && matching.indexes[i] ? 0 : -ENOMEM;
-        if (!err)
-            err = view_apply(&whole, inputs[i], &matching.viewed[i]);
+        err = view_apply(&whole, inputs[i], &matching.viewed[i]);
         if (!err)
             err = index_functions(matching.viewed[i], prefixes, matching.indexes[i]);
     }

@@ -1,6 +1,5 @@
 #include "model/mismatch.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -144,7 +143,7 @@ int mismatch_warn_of_folders(const struct result *base, const struct result *hea
 {
     struct result *paths[2] = {result_new(), result_new()};
     struct result *index = result_new();
-    int err = paths[0] && paths[1] && index ? gather_paths(base, paths[0]) : -ENOMEM;
+    int err = gather_paths(base, paths[0]);
 
     if (!err)
         err = gather_paths(head, paths[1]);

@@ -1,11 +1,11 @@
 #include "model/pairing.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/kind.h"
 
@@ -88,13 +88,11 @@ static int compare_singles(const void *left, const void *right)
     return strcmp(((const struct single *)left)->name, ((const struct single *)right)->name);
 }
 
-static int find_singles(struct pairing *pairing, int side, struct singles *singles)
+static void find_singles(struct pairing *pairing, int side, struct singles *singles)
 {
     const struct result *regions = pairing->sides[side].regions;
 
-    singles->items = calloc(result_row_count(regions) + 1, sizeof(*singles->items));
-    if (!singles->items)
-        return -ENOMEM;
+    singles->items = memory_alloc(result_row_count(regions), sizeof(*singles->items));
     for (size_t i = 0; i < result_row_count(regions); i++) {
         const struct row *row = result_row(regions, i);
         const char *name = row->key.region, *rest = strstr(name, "::");
@@ -107,7 +105,6 @@ static int find_singles(struct pairing *pairing, int side, struct singles *singl
                 runs_is_void(&pairing->sides[!side], name)};
     }
     qsort(singles->items, singles->count, sizeof(*singles->items), compare_singles);
-    return 0;
 }
 
 /* It has moved to another file, or it is in the same one and does exactly the same work. */
@@ -143,20 +140,16 @@ static void list_renamed(struct pairing *pairing, const struct singles singles[S
     }
 }
 
-static int list_unpaired(struct pairing *pairing)
+static void list_unpaired(struct pairing *pairing)
 {
     struct singles singles[SIDES] = {0};
-    int err = find_singles(pairing, BASE, &singles[BASE]);
 
-    if (!err)
-        err = find_singles(pairing, HEAD, &singles[HEAD]);
+    find_singles(pairing, BASE, &singles[BASE]);
+    find_singles(pairing, HEAD, &singles[HEAD]);
     pairing->unpaired =
-        calloc(singles[BASE].count + singles[HEAD].count + 1, sizeof(*pairing->unpaired));
-    if (!err && !pairing->unpaired)
-        err = -ENOMEM;
-    if (!err)
-        list_renamed(pairing, singles);
-    for (int side = BASE; !err && side < SIDES; side++) {
+        memory_alloc(singles[BASE].count + singles[HEAD].count, sizeof(*pairing->unpaired));
+    list_renamed(pairing, singles);
+    for (int side = BASE; side < SIDES; side++) {
         for (size_t i = 0; i < singles[side].count; i++) {
             const struct single *single = &singles[side].items[i];
 
@@ -168,7 +161,6 @@ static int list_unpaired(struct pairing *pairing)
     }
     free(singles[BASE].items);
     free(singles[HEAD].items);
-    return err;
 }
 
 /* Gives a key the name under which its region is compared. Returns false if it is not. */
@@ -213,7 +205,7 @@ static int keep_paired(struct pairing *pairing, int side)
 {
     const struct result *input = pairing->inputs[side];
     struct result *left_out = result_new();
-    int err = left_out ? 0 : -ENOMEM;
+    int err = 0;
 
     for (size_t i = 0; !err && i < result_row_count(input); i++) {
         const struct row *row = result_row(input, i);
@@ -227,8 +219,7 @@ static int keep_paired(struct pairing *pairing, int side)
     if (!err && result_counter_count(left_out)) {
         result_free(pairing->copies[side]);
         pairing->kept[side] = pairing->copies[side] = result_new();
-        err = pairing->copies[side] ? copy_kept(pairing, side, left_out, pairing->copies[side])
-                                    : -ENOMEM;
+        err = copy_kept(pairing, side, left_out, pairing->copies[side]);
     }
     result_free(left_out);
     return err;
@@ -263,13 +254,12 @@ int pairing_make(const struct result *base, const struct result *head,
         return err;
     pairing->lists_absence = tells_of_absence(pairing, BASE) || tells_of_absence(pairing, HEAD);
     if (pairing->lists_absence)
-        err = list_unpaired(pairing);
+        list_unpaired(pairing);
     else
         pairing->paired_count = MAX(result_row_count(pairing->sides[BASE].regions),
                                     result_row_count(pairing->sides[HEAD].regions));
-    if (!err)
-        err = allowances_find(head, pairing->sides, rules, &pairing->allowances);
-    return err ? err : pairing_keep(pairing);
+    allowances_find(head, pairing->sides, rules, &pairing->allowances);
+    return pairing_keep(pairing);
 }
 
 void pairing_release(struct pairing *pairing)

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 static void release_interpreter(void *item)
@@ -49,9 +50,7 @@ const char *result_strerror(int error)
     case -EILSEQ:
         return "a counter's name is not UTF-8";
     case -ENOTSUP:
-        return "the locale C.UTF-8 is missing, or there is no memory for it; try -f markdown";
-    case -ENOMEM:
-        return "out of memory";
+        return "the locale C.UTF-8 is missing; try -f markdown";
     default:
         return strerror(-error);
     }
@@ -68,22 +67,13 @@ static int compare_interpreters(const void *left, const void *right)
     return order ? order : strcmp(a->build_id, b->build_id);
 }
 
-static int push_interpreter(struct result *result, const struct interpreter *one)
+static void push_interpreter(struct result *result, const struct interpreter *one)
 {
     struct interpreter copy = {text_valid_copy(one->path), text_valid_copy(one->version),
                                text_valid_copy(one->build_id)};
-    struct interpreter *all = NULL;
 
-    if (copy.path && copy.version && copy.build_id)
-        all = array_grow(result->interpreters, result->interpreter_count, sizeof(*all));
-    if (!all) {
-        release_interpreter(&copy);
-        return -ENOMEM;
-    }
-    all[result->interpreter_count++] = copy;
-    result->interpreters = all;
-    result->mixed_versions |= strcmp(copy.version, all[0].version) != 0;
-    return 0;
+    ARRAY_APPEND(result->interpreters, result->interpreter_count, copy);
+    result->mixed_versions |= strcmp(copy.version, result->interpreters[0].version) != 0;
 }
 
 int result_add_interpreters(struct result *result, const struct interpreter *list, size_t count)
@@ -91,13 +81,11 @@ int result_add_interpreters(struct result *result, const struct interpreter *lis
     static const struct array_order order = {sizeof(*list), compare_interpreters,
                                              release_interpreter};
     size_t sorted = result->interpreter_count;
-    int err = 0;
 
-    for (size_t i = 0; !err && i < count; i++)
-        err = push_interpreter(result, &list[i]);
-    if (array_settle(&order, result->interpreters, sorted, &result->interpreter_count))
-        return -ENOMEM;
-    return result->interpreter_count > STRINGS_LIMIT ? -E2BIG : err;
+    for (size_t i = 0; i < count; i++)
+        push_interpreter(result, &list[i]);
+    array_settle(&order, result->interpreters, sorted, &result->interpreter_count);
+    return result->interpreter_count > STRINGS_LIMIT ? -E2BIG : 0;
 }
 
 int result_add_interpreter(struct result *result, const char *path, const char *version,
@@ -108,17 +96,9 @@ int result_add_interpreter(struct result *result, const char *path, const char *
     return result_add_interpreters(result, &one, 1);
 }
 
-int result_add_windows(struct result *result, const struct vmt_window *list, size_t count)
+void result_add_window(struct result *result, struct vmt_window window)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct vmt_window *all = array_grow(result->windows, result->window_count, sizeof(*all));
-
-        if (!all)
-            return -ENOMEM;
-        all[result->window_count++] = list[i];
-        result->windows = all;
-    }
-    return 0;
+    ARRAY_APPEND(result->windows, result->window_count, window);
 }
 
 static int compare_windows(const void *left, const void *right)
@@ -206,13 +186,10 @@ int result_select(struct result *result, const struct vmt_selection *selection)
 int result_warn(struct result *result, const char *format, ...)
 {
     va_list arguments;
-    char *text;
 
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = memory_vprintf(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return -ENOMEM;
 
     int err = strings_insert(&result->warnings, text);
     free(text);
@@ -234,8 +211,8 @@ static int unite(struct result *into, const struct result *from)
         err = strings_insert_all(&into->failure_numbers, &from->failure_numbers);
     if (!err)
         err = result_add_interpreters(into, from->interpreters, from->interpreter_count);
-    if (!err)
-        err = result_add_windows(into, from->windows, from->window_count);
+    for (size_t i = 0; i < from->window_count; i++)
+        result_add_window(into, from->windows[i]);
     into->regions |= from->regions;
     into->pystats |= from->pystats;
     into->tier2 |= from->tier2;

@@ -1,6 +1,6 @@
 /* The one result model: what was counted, totals by name, and rows by key.
  *
- * Functions that return int give 0, -ENOMEM, -EOVERFLOW if a count would pass 64
+ * Functions that return int give 0, -EOVERFLOW if a count would pass 64
  * bits, or -E2BIG or -ERANGE past a limit. They print nothing: see result_strerror().
  * All text is copied, and made valid UTF-8; a counter's name must be so already. */
 #ifndef MODEL_RESULT_H
@@ -64,7 +64,7 @@ struct result {
     struct store *store; /* the totals and the rows */
 };
 
-/* An empty, exact result; NULL without memory. */
+/* An empty, exact result. */
 struct result *result_new(void);
 void result_free(struct result *result);
 const char *result_strerror(int error);
@@ -77,7 +77,7 @@ void result_recycle(struct result *result);
 int result_add_interpreter(struct result *result, const char *path, const char *version,
                            const char *build_id);
 int result_add_interpreters(struct result *result, const struct interpreter *list, size_t count);
-int result_add_windows(struct result *result, const struct vmt_window *list, size_t count);
+void result_add_window(struct result *result, struct vmt_window window);
 int result_add_label(struct result *result, const char *name_equals_value);
 int result_select(struct result *result, const struct vmt_selection *selection);
 int result_warn(struct result *result, const char *format, ...)

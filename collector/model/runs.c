@@ -1,6 +1,5 @@
 #include "model/runs.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define TRY RUNS_ASIDE "try "
@@ -96,11 +96,9 @@ static int read_note(struct runs *runs, const char *region)
     return strings_insert(&runs->notes, region + strlen(RUNS_ASIDE));
 }
 
-static int list_runs(struct runs *runs)
+static void list_runs(struct runs *runs)
 {
-    runs->items = calloc(result_row_count(runs->sums) + 1, sizeof(*runs->items));
-    if (!runs->items)
-        return -ENOMEM;
+    runs->items = memory_alloc(result_row_count(runs->sums), sizeof(*runs->items));
     for (size_t i = 0; i < result_row_count(runs->sums); i++) {
         const struct row *row = result_row(runs->sums, i);
         const char *name = without_labels(row->key.region);
@@ -109,15 +107,13 @@ static int list_runs(struct runs *runs)
             runs->items[runs->count++] = (struct run){name, row, NAN};
     }
     qsort(runs->items, runs->count, sizeof(*runs->items), compare_runs);
-    return 0;
 }
 
 int runs_read(const struct result *input, struct runs *runs)
 {
-    int err;
+    int err = 0;
 
     *runs = (struct runs){.regions = result_new(), .sums = result_new()};
-    err = runs->regions && runs->sums ? 0 : -ENOMEM;
     for (size_t i = 0; !err && i < result_row_count(input); i++) {
         const struct row *row = result_row(input, i);
         struct key key = {.by = BY_REGION, .region = row->key.region};
@@ -125,8 +121,7 @@ int runs_read(const struct result *input, struct runs *runs)
         if (row->key.by & BY_REGION && key.region[0])
             err = result_add_cells(runs->sums, &key, input, row);
     }
-    if (!err)
-        err = list_runs(runs);
+    list_runs(runs);
     for (size_t i = 0; !err && i < result_row_count(runs->sums); i++) {
         const struct row *row = result_row(runs->sums, i);
         struct key key = {.by = BY_REGION, .region = runs_name(runs, row->key.region)};

@@ -1,6 +1,5 @@
 #include "model/slowdowns.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +13,8 @@
 #define FAILING_FACTOR 10
 #define FAILING_NS 20000000
 
-static int add_if_slower(struct changes *found, const long double divisors[2],
-                         const struct key *key, uint64_t base, uint64_t head)
+static void add_if_slower(struct changes *found, const long double divisors[2],
+                          const struct key *key, uint64_t base, uint64_t head)
 {
     struct change change = {.counter = SLOWDOWNS_COUNTER,
                             .key = key,
@@ -24,10 +23,9 @@ static int add_if_slower(struct changes *found, const long double divisors[2],
                             .before = base / divisors[0],
                             .after = head / divisors[1]};
 
-    if (!base || change.after <= NOISE_FACTOR * change.before ||
-        (change.after - change.before) * divisors[1] <= NOISE_NS)
-        return 0;
-    return changes_add(found, &change);
+    if (base && change.after > NOISE_FACTOR * change.before &&
+        (change.after - change.before) * divisors[1] > NOISE_NS)
+        changes_add(found, &change);
 }
 
 static int compare_regions(const void *left, const void *right)
@@ -36,29 +34,26 @@ static int compare_regions(const void *left, const void *right)
                   ((const struct change *)right)->key->region);
 }
 
-int slowdowns_find(const struct pairing *pairing, const long double divisors[2],
-                   struct changes *found)
+void slowdowns_find(const struct pairing *pairing, const long double divisors[2],
+                    struct changes *found)
 {
-    int err = 0;
-
     if (!slowdowns_are_visible(pairing))
-        return 0;
-    if (!pairing->sides[0].regions)
-        return add_if_slower(found, divisors, NULL,
-                             result_total(pairing->kept[0], SLOWDOWNS_COUNTER),
-                             result_total(pairing->kept[1], SLOWDOWNS_COUNTER));
-    for (size_t i = 0; !err && i < result_row_count(pairing->sides[1].regions); i++) {
+        return;
+    if (!pairing->sides[0].regions) {
+        add_if_slower(found, divisors, NULL, result_total(pairing->kept[0], SLOWDOWNS_COUNTER),
+                      result_total(pairing->kept[1], SLOWDOWNS_COUNTER));
+        return;
+    }
+    for (size_t i = 0; i < result_row_count(pairing->sides[1].regions); i++) {
         const struct key *key = &result_row(pairing->sides[1].regions, i)->key;
 
         if (result_find_row(pairing->sides[0].regions, key))
-            err =
-                add_if_slower(found, divisors, key,
-                              runs_range(&pairing->sides[0], key->region, SLOWDOWNS_COUNTER).least,
-                              runs_range(&pairing->sides[1], key->region, SLOWDOWNS_COUNTER).least);
+            add_if_slower(found, divisors, key,
+                          runs_range(&pairing->sides[0], key->region, SLOWDOWNS_COUNTER).least,
+                          runs_range(&pairing->sides[1], key->region, SLOWDOWNS_COUNTER).least);
     }
     if (found->count)
         qsort(found->items, found->count, sizeof(*found->items), compare_regions);
-    return err;
 }
 
 bool slowdowns_touch(const struct changes *found, const struct key *key)

@@ -12,8 +12,8 @@
 bool slowdowns_are_visible(const struct pairing *pairing);
 
 /* Lists them by region, whatever a view would hide. Each side's times are over its divisor. */
-int slowdowns_find(const struct pairing *pairing, const long double divisors[2],
-                   struct changes *found);
+void slowdowns_find(const struct pairing *pairing, const long double divisors[2],
+                    struct changes *found);
 
 /* Whether any of them is a part of this row. NULL stands for the totals. */
 bool slowdowns_touch(const struct changes *found, const struct key *key);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 
 #define BLOCK_STACKS 256
 
@@ -88,16 +89,8 @@ static int append_frame(struct stacks *stacks, const struct frame_identity *iden
     if (count == STACKS_LIMIT)
         return -ERANGE;
 
-    struct stack_frame **frames = array_grow(stacks->frames, count, sizeof(struct stack_frame *));
-    if (!frames)
-        return -ENOMEM;
-    stacks->frames = frames;
-
-    struct stack_frame *frame = malloc(sizeof(*frame));
-    if (!frame || interner_add(&stacks->frame_identities, identity, sizeof(*identity), number)) {
-        free(frame);
-        return -ENOMEM;
-    }
+    struct stack_frame *frame = memory_alloc(1, sizeof(*frame));
+    interner_add(&stacks->frame_identities, identity, sizeof(*identity), number);
     if (!stacks->serial)
         stacks->serial = ++last_serial;
     *frame = (struct stack_frame){.file = stacks->texts.entries[identity->file].bytes,
@@ -108,7 +101,7 @@ static int append_frame(struct stacks *stacks, const struct frame_identity *iden
                                   .table = stacks->serial};
     frame->hash = mix_text(mix_text(mix(frame->first_line, 0), frame->file), frame->function);
     frame->hash = mix(frame->hash, frame->line);
-    frames[count] = frame;
+    ARRAY_APPEND(stacks->frames, count, frame);
     return 0;
 }
 
@@ -134,35 +127,14 @@ static struct stack_identity identity_of(const struct stack *caller, uint32_t fr
     return (struct stack_identity){caller ? caller->number + 1 : 0, frame};
 }
 
-/* The path has room for the deepest stack, so that finding one needs no memory. */
-static int reserve_path(struct stacks *stacks, uint32_t depth)
+/* The path has room for the deepest stack. */
+static void reserve_path(struct stacks *stacks, uint32_t depth)
 {
     if (depth <= stacks->path_room)
-        return 0;
+        return;
 
-    uint32_t room = MAX(2 * depth, 64);
-    const struct stack **path = reallocarray(stacks->path, room, sizeof(struct stack *));
-    if (!path)
-        return -ENOMEM;
-    stacks->path = path;
-    stacks->path_room = room;
-    return 0;
-}
-
-static int reserve_stack(struct stacks *stacks)
-{
-    if (stacks_count(stacks) < (size_t)stacks->block_count * BLOCK_STACKS)
-        return 0;
-
-    struct stack **blocks = array_grow(stacks->blocks, stacks->block_count, sizeof(struct stack *));
-    if (!blocks)
-        return -ENOMEM;
-    stacks->blocks = blocks;
-    blocks[stacks->block_count] = calloc(BLOCK_STACKS, sizeof(struct stack));
-    if (!blocks[stacks->block_count])
-        return -ENOMEM;
-    stacks->block_count++;
-    return 0;
+    stacks->path_room = MAX(2 * depth, 64);
+    stacks->path = memory_resize(stacks->path, stacks->path_room, sizeof(struct stack *));
 }
 
 static int append_stack(struct stacks *stacks, const struct stack *caller,
@@ -173,9 +145,11 @@ static int append_stack(struct stacks *stacks, const struct stack *caller,
 
     if (depth > STACK_DEPTH_LIMIT || stacks_count(stacks) == STACKS_LIMIT)
         return -ERANGE;
-    if (reserve_path(stacks, depth) || reserve_stack(stacks) ||
-        interner_add(&stacks->identities, &identity, sizeof(identity), number))
-        return -ENOMEM;
+    reserve_path(stacks, depth);
+    if (stacks_count(stacks) == (size_t)stacks->block_count * BLOCK_STACKS)
+        ARRAY_APPEND(stacks->blocks, stacks->block_count,
+                     memory_alloc(BLOCK_STACKS, sizeof(struct stack)));
+    interner_add(&stacks->identities, &identity, sizeof(identity), number);
     stacks->blocks[*number / BLOCK_STACKS][*number % BLOCK_STACKS] =
         (struct stack){caller, frame, *number, depth, mix(caller ? caller->hash : 0, frame->hash)};
     return 0;
@@ -208,15 +182,12 @@ static const void *twin_of(const struct stack_twins *twins, uint64_t table, uint
                : NULL;
 }
 
-/* Without memory, the twin is worked out again the next time. */
 static void remember(struct stack_twins *twins, uint64_t table, uint32_t number, const void *ours)
 {
     if (number >= twins->count) {
         uint32_t count = MAX(2 * number, BLOCK_STACKS);
-        struct stack_twin *grown = reallocarray(twins->by_number, count, sizeof(*grown));
+        struct stack_twin *grown = memory_resize(twins->by_number, count, sizeof(*grown));
 
-        if (!grown)
-            return;
         memset(grown + twins->count, 0, (count - twins->count) * sizeof(*grown));
         *twins = (struct stack_twins){grown, count};
     }
@@ -260,8 +231,7 @@ int stacks_add(struct stacks *stacks, const struct stack *stack, const struct st
 {
     uint32_t steps;
 
-    if (reserve_path(stacks, stack->depth))
-        return -ENOMEM;
+    reserve_path(stacks, stack->depth);
     for (*kept = climb(stacks, stack, &steps); steps > 0; steps--) {
         const struct stack *theirs = stacks->path[steps - 1];
         int err = stacks_push(stacks, *kept, nearest_frame(stacks, theirs->frame), kept);

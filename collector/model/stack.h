@@ -2,7 +2,7 @@
  * each frame and each stack once, so two stacks of one table are equal only if their
  * addresses are, and a recursion of depth N takes N nodes.
  *
- * Functions that return int give 0, -ENOMEM, or -ERANGE past a limit. */
+ * Functions that return int give 0, or -ERANGE past a limit. */
 #ifndef MODEL_STACK_H
 #define MODEL_STACK_H
 

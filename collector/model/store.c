@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/interner.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/key_table.h"
 
@@ -19,7 +20,6 @@ struct store {
     } *sums;               /* by counter number */
     struct key_table keys; /* their numbers are the rows' indexes */
     struct row *rows;
-    uint32_t row_room;
 };
 
 static void clear_rows(struct store *store)
@@ -34,10 +34,8 @@ struct result *result_new(void)
     struct whole {
         struct result result;
         struct store store;
-    } *whole = calloc(1, sizeof(*whole));
+    } *whole = memory_alloc(1, sizeof(*whole));
 
-    if (!whole)
-        return NULL;
     whole->result = (struct result){.exact = true, .store = &whole->store};
     return &whole->result;
 }
@@ -81,11 +79,8 @@ static int intern_counter(struct store *store, const char *name, size_t length, 
     if (!text_is_valid(name))
         return -EILSEQ;
 
-    struct sums *sums = array_grow(store->sums, count, sizeof(*sums));
-    if (!sums)
-        return -ENOMEM;
-    store->sums = sums;
-    sums[count] = (struct sums){0};
+    store->sums = array_grow(store->sums, count, sizeof(*store->sums));
+    store->sums[count] = (struct sums){0};
     return interner_add(&store->counters, name, length, number);
 }
 
@@ -132,22 +127,12 @@ static int intern_row(struct result *result, const struct key *key, struct row *
     uint32_t count = store->keys.identities.count;
     struct key kept;
     uint32_t index;
-
-    /* The room comes first, so that no key is ever without its row. */
-    if (store->row_room == count) {
-        struct row *rows = array_grow(store->rows, count, sizeof(*rows));
-
-        if (!rows)
-            return -ENOMEM;
-        store->rows = rows;
-        store->row_room++;
-    }
-
     int err = key_table_add(&store->keys, key, RESULT_ROWS_LIMIT, &index, &kept);
+
     if (err)
         return err;
     if (index == count)
-        store->rows[index] = (struct row){.key = kept};
+        ARRAY_APPEND(store->rows, count, (struct row){.key = kept});
     *row = &store->rows[index];
     result->by |= kept.by;
 
@@ -190,8 +175,6 @@ static struct cell *insert_cell(struct row *row, uint32_t counter)
     uint32_t index = cell_index(row, counter);
     struct cell *cells = array_grow(row->cells, row->cell_count, sizeof(*cells));
 
-    if (!cells)
-        return NULL;
     memmove(cells + index + 1, cells + index, (row->cell_count - index) * sizeof(*cells));
     cells[index] = (struct cell){.counter = counter};
     row->cells = cells;
@@ -208,9 +191,7 @@ static int add_to_row(struct result *result, struct row *row, const char *counte
     if (err)
         return err;
 
-    struct cell *cell = find_cell(row, number);
-    if (!cell && !(cell = insert_cell(row, number)))
-        return -ENOMEM;
+    struct cell *cell = find_cell(row, number) ?: insert_cell(row, number);
     if (!result->rows_overlap)
         err = add_checked(&store->sums[number].attributed, value);
     if (!err)

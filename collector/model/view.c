@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/callees.h"
 #include "model/coverage.h"
@@ -40,12 +41,10 @@ static bool is_shown(const struct view *view, const struct coverage *coverage,
 static int copy_totals(const struct view *view, const struct result *from,
                        const struct coverage *coverage, struct result *to)
 {
-    struct counter *shown = calloc(result_counter_count(from) + 1, sizeof(*shown));
+    struct counter *shown = memory_alloc(result_counter_count(from), sizeof(*shown));
     size_t count = 0;
     int err = 0;
 
-    if (!shown)
-        return -ENOMEM;
     for (size_t i = 0; i < result_counter_count(from); i++) {
         if (is_shown(view, coverage, result_counter(from, i)))
             shown[count++] = result_counter(from, i);
@@ -84,19 +83,18 @@ struct source {
     const struct stack **lineless; /* for each stack, one of `functions`; NULL if lines stay */
 };
 
-static int find_charged(const struct strings *globs, struct source *source)
+static void find_charged(const struct strings *globs, struct source *source)
 {
     const struct stacks *stacks = result_stacks(source->result);
-    bool *matches = calloc(stacks_frame_count(stacks) + 1, sizeof(*matches));
-    const struct stack **charged = calloc(stacks_count(stacks) + 1, sizeof(struct stack *));
-    int err = matches && charged ? 0 : -ENOMEM;
+    bool *matches = memory_alloc(stacks_frame_count(stacks), sizeof(*matches));
+    const struct stack **charged = memory_alloc(stacks_count(stacks), sizeof(struct stack *));
 
-    for (size_t i = 0; !err && i < stacks_frame_count(stacks); i++) {
+    for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
         for (size_t j = 0; !matches[i] && j < globs->count; j++)
             matches[i] = text_path_matches(globs->items[j], stacks_frame_at(stacks, i)->file);
         source->any_charged |= matches[i];
     }
-    for (size_t i = 0; !err && i < stacks_count(stacks); i++) {
+    for (size_t i = 0; i < stacks_count(stacks); i++) {
         const struct stack *stack = stacks_at(stacks, i);
 
         if (matches[stack->frame->number])
@@ -106,14 +104,13 @@ static int find_charged(const struct strings *globs, struct source *source)
     }
     source->charged = charged;
     free(matches);
-    return err;
 }
 
 static int find_lineless(struct source *source)
 {
     const struct stacks *stacks = result_stacks(source->result);
-    const struct stack **lineless = calloc(stacks_count(stacks) + 1, sizeof(struct stack *));
-    int err = lineless ? 0 : -ENOMEM;
+    const struct stack **lineless = memory_alloc(stacks_count(stacks), sizeof(struct stack *));
+    int err = 0;
 
     for (size_t i = 0; !err && i < stacks_count(stacks); i++) {
         const struct stack *stack = stacks_at(stacks, i);
@@ -131,7 +128,7 @@ static int find_lineless(struct source *source)
 static int regroup(const struct view *view, const struct source *source, struct result *to)
 {
     const struct result *from = source->result;
-    int err = to ? copy_totals(view, from, source->coverage, to) : -ENOMEM;
+    int err = copy_totals(view, from, source->coverage, to);
 
     for (size_t i = 0; !err && i < result_row_count(from); i++) {
         const struct row *row = result_row(from, i);
@@ -180,21 +177,19 @@ static struct ranked rank(const struct result *result, const struct row *row)
 
 static int add_totals(struct result *to, const struct result *from)
 {
-    int err = to ? 0 : -ENOMEM;
+    int err = 0;
 
     for (size_t i = 0; !err && i < result_counter_count(from); i++)
         err = result_add(to, result_counter(from, i).name, result_counter(from, i).total);
     return err;
 }
 
-/* `to` is empty, or NULL for want of memory. */
+/* `to` is empty. */
 static int move_largest_rows(size_t top, struct result *from, struct result *to)
 {
     size_t count = result_row_count(from);
-    struct ranked *rows = calloc(count + 1, sizeof(*rows));
+    struct ranked *rows = memory_alloc(count, sizeof(*rows));
 
-    if (!rows)
-        return -ENOMEM;
     for (size_t i = 0; i < count; i++)
         rows[i] = rank(from, result_row(from, i));
     qsort(rows, count, sizeof(*rows), compare_ranked);
@@ -233,9 +228,6 @@ static int warn_if_placeless(const struct view *view, struct result *to)
         return 0;
 
     struct coverage *coverage = coverage_new(to);
-    if (!coverage)
-        return -ENOMEM;
-
     bool placeless = to->selected.count && !coverage_has_place(coverage);
     coverage_free(coverage);
     return placeless ? result_warn(to, "these counters have no place, so there are no rows by "
@@ -325,15 +317,15 @@ int view_apply(const struct view *view, const struct result *result, struct resu
     struct result *grouped = result_new();
     struct result *sorted = result_new();
     struct view of_stacks = *view;
-    int err = source.coverage ? 0 : -ENOMEM;
+    int err = 0;
 
-    if (!err && drops_lines(view) && result->by & BY_STACK) {
+    if (drops_lines(view) && result->by & BY_STACK) {
         of_stacks.by = (view->by & ~BY_FUNCTION) | BY_STACK;
         view = &of_stacks;
         err = find_lineless(&source);
     }
-    if (!err && view->charge_to.count)
-        err = find_charged(&view->charge_to, &source);
+    if (view->charge_to.count)
+        find_charged(&view->charge_to, &source);
     if (!err)
         err = regroup(view, &source, grouped);
     if (!err)

@@ -12,6 +12,7 @@
 
 #include "base/array.h"
 #include "base/interner.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
@@ -116,11 +117,9 @@ static void describe_supply(struct document *document, const char *set,
 {
     struct supply supply = {.served = served};
     char why[128];
-    int err = vmt_selection_parse(NULL, set, &supply.set, why, sizeof(why));
 
-    document_check(document, err);
-    if (err)
-        return;
+    if (vmt_selection_parse(NULL, set, &supply.set, why, sizeof(why)))
+        memory_exhausted();
     supply.has = vmt_selection_samples(supply.set, NULL);
     vmt_counters_list(layout, true, check_supply, &supply);
     document_text(document, !supply.has ? "no" : supply.lacks ? "in part" : "yes");

@@ -19,7 +19,7 @@ static struct ranking rank_causes(const struct causes *causes, const struct row 
             const char *name = result_counter(summary->result, cell->counter).name;
 
             if ((int)topic_level(causes->topic, 0, name) == level)
-                ranking_add(summary, &counters, cell->counter, cell->value);
+                ranking_add(&counters, cell->counter, cell->value);
         }
     }
     ranking_sort(summary, &counters);

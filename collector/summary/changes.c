@@ -192,7 +192,7 @@ static void list_slowdowns(struct document *document, const struct comparison *c
     struct changes largest = {0};
 
     for (size_t i = 0; i < comparison->slowdowns.count; i++)
-        document_check(document, changes_add(&largest, &comparison->slowdowns.items[i]));
+        changes_add(&largest, &comparison->slowdowns.items[i]);
     if (!largest.count)
         return;
     changes_sort(&largest);
@@ -279,12 +279,8 @@ static void list_hit_rates(struct document *document, const struct comparison *c
     struct coverage *coverages[] = {coverage_new(comparison->base), coverage_new(comparison->head)};
 
     document->chapter = CHAPTER_INTERPRETER;
-    if (coverages[0] && coverages[1])
-        summary_hit_rate_changes(
-            &(struct summary){document, comparison->base, coverages[0], *room},
-            &(struct summary){document, comparison->head, coverages[1], *room});
-    else
-        document_check(document, -ENOMEM);
+    summary_hit_rate_changes(&(struct summary){document, comparison->base, coverages[0], *room},
+                             &(struct summary){document, comparison->head, coverages[1], *room});
     coverage_free(coverages[0]);
     coverage_free(coverages[1]);
 }
@@ -298,7 +294,7 @@ static void list_sections(struct document *document, const struct comparison *co
     if (room->pictures) {
         totals = repeats_find(&comparison->totals);
         rows = repeats_find(&comparison->rows);
-        document_check(document, totals && rows ? 0 : -ENOMEM);
+        document_check(document, totals && rows ? 0 : -E2BIG);
     }
     for (enum section section = FAILING; section <= REPEATS; section++) {
         list_section(document, comparison, &comparison->totals, totals, section, room->rows);

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define CALLERS_SHOWN 4
@@ -45,31 +46,14 @@ uint64_t document_sum(struct document *document, uint64_t a, uint64_t b)
     return a + b;
 }
 
-/* Printable text to free, or NULL once the document has failed. */
-static PRINTF_LIKE(2, 0) char *compose(struct document *document, const char *format,
-                                       va_list arguments)
+/* Printable text to free. */
+static PRINTF_LIKE(1, 0) char *compose(const char *format, va_list arguments)
 {
-    char *printable = NULL;
-    char *text;
+    char *text = memory_vprintf(format, arguments);
+    char *printable = text_printable_copy(text);
 
-    if (!document->error && vasprintf(&text, format, arguments) >= 0) {
-        printable = text_printable_copy(text);
-        free(text);
-    }
-    document_check(document, printable ? 0 : -ENOMEM);
+    free(text);
     return printable;
-}
-
-/* As array_grow(), for an item that is to own `text`; frees that on failure. */
-static void *grow_for(struct document *document, char *text, void *items, size_t count, size_t size)
-{
-    void *grown = text ? array_grow(items, count, size) : NULL;
-
-    if (!grown) {
-        free(text);
-        document_check(document, -ENOMEM);
-    }
-    return grown;
 }
 
 static struct table *current(const struct document *document)
@@ -82,10 +66,9 @@ void document_fact(struct document *document, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = compose(document, format, arguments);
+    char *text = compose(format, arguments);
     va_end(arguments);
-    if (text)
-        document_check(document, strings_append(&document->facts, text));
+    document_check(document, strings_append(&document->facts, text));
     free(text);
 }
 
@@ -94,49 +77,33 @@ void document_table(struct document *document, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    char *title = compose(document, format, arguments);
+    char *title = compose(format, arguments);
     va_end(arguments);
-
-    struct table *tables =
-        grow_for(document, title, document->tables, document->table_count, sizeof(*tables));
-    if (tables) {
-        tables[document->table_count++] =
-            (struct table){.title = title, .chapter = document->chapter};
-        document->tables = tables;
-    }
+    ARRAY_APPEND(document->tables, document->table_count,
+                 (struct table){.title = title, .chapter = document->chapter});
 }
 
 void document_fold(struct document *document)
 {
-    if (!document->error)
-        current(document)->folded = true;
+    current(document)->folded = true;
 }
 
 void document_continue(struct document *document)
 {
-    if (!document->error)
-        current(document)->continues = true;
+    current(document)->continues = true;
 }
 
 void document_line_count(struct document *document, int32_t count)
 {
-    if (!document->error)
-        current(document)->line_count = count;
+    current(document)->line_count = count;
 }
 
 void document_column(struct document *document, enum column_type type, const char *name)
 {
-    if (document->error)
-        return;
-
     struct table *table = current(document);
-    char *copy = text_printable_copy(name);
-    struct column *columns =
-        grow_for(document, copy, table->columns, table->column_count, sizeof(*columns));
-    if (columns) {
-        columns[table->column_count++] = (struct column){copy, type};
-        table->columns = columns;
-    }
+
+    ARRAY_APPEND(table->columns, table->column_count,
+                 (struct column){text_printable_copy(name), type});
 }
 
 void document_note(struct document *document, const char *format, ...)
@@ -144,9 +111,9 @@ void document_note(struct document *document, const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = compose(document, format, arguments);
+    char *text = compose(format, arguments);
     va_end(arguments);
-    if (text)
+    if (!document->error) /* or there may be no table */
         document_check(document, strings_append(&current(document)->notes, text));
     free(text);
 }
@@ -164,18 +131,10 @@ void document_entry(struct document *document, double value, const char *format,
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = compose(document, format, arguments);
+    char *text = compose(format, arguments);
     va_end(arguments);
-    if (!text)
-        return;
-
     struct table *table = current(document);
-    struct entry *entries =
-        grow_for(document, text, table->entries, table->entry_count, sizeof(*entries));
-    if (entries) {
-        entries[table->entry_count++] = (struct entry){text, value};
-        table->entries = entries;
-    }
+    ARRAY_APPEND(table->entries, table->entry_count, (struct entry){text, value});
 }
 
 void document_text(struct document *document, const char *text)
@@ -276,9 +235,9 @@ void document_key_columns(struct document *document, unsigned by)
 static void callers_entry(struct document *document, const struct stack *stack)
 {
     struct buffer text;
-    int err = buffer_open(&text);
 
-    for (unsigned shown = 0; !err && stack && shown < CALLERS_SHOWN; shown++) {
+    buffer_open(&text);
+    for (unsigned shown = 0; stack && shown < CALLERS_SHOWN; shown++) {
         const struct stack_frame *frame = stack->frame;
         unsigned repeats = 0;
 
@@ -291,11 +250,10 @@ static void callers_entry(struct document *document, const struct stack *stack)
             fprintf(text.stream, " (x%u)", repeats);
         fputs(stack ? " < " : "", text.stream);
     }
-    if (!err && stack)
+    if (stack)
         fprintf(text.stream, "%u more", stack->depth);
-    document_check(document, err ? err : buffer_flush(&text));
-    if (!document->error)
-        document_text(document, text.size ? text.bytes : "-");
+    buffer_flush(&text);
+    document_text(document, text.size ? text.bytes : "-");
     buffer_close(&text);
 }
 

@@ -62,7 +62,7 @@ struct table {
     struct strings notes;
 };
 
-/* Start from all zeros. After a failure the builders do nothing, and `error` tells. */
+/* Start from all zeros. After a failure, which `error` tells, it is not fit to print. */
 struct document {
     const char *title;
     bool filtered; /* rows were left out on purpose, so the rest is not only the unattributed */

@@ -1,9 +1,9 @@
 #include "summary/figures.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "model/buckets.h"
 
 #define USE(figure, level) (1U << ((figure) * LEVELS + (level)))
@@ -84,11 +84,7 @@ bool figures_open(struct figures *figures, const struct summary *summary, const 
     struct sums sums = {0};
 
     *figures = (struct figures){summary, topic, .lead = FIGURES};
-    figures->uses = calloc(count + 1, sizeof(*figures->uses));
-    if (!figures->uses) {
-        document_check(summary->document, -ENOMEM);
-        return false;
-    }
+    figures->uses = memory_alloc(count, sizeof(*figures->uses));
     for (size_t i = 0; i < count; i++) {
         figures->uses[i] = uses_of(topic, name_of(figures, i));
         placed_uses |= placed[i] ? figures->uses[i] : 0;
@@ -143,7 +139,7 @@ struct ranking figures_rank(const struct figures *figures, const struct result *
                 rank.second = MAX(rank.second, amounts.of[j]);
         }
         if (rank.value || rank.second)
-            ranking_append(figures->summary, &rows, rank);
+            ranking_append(&rows, rank);
     }
     ranking_sort(figures->summary, &rows);
     return rows;

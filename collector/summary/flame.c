@@ -1,10 +1,10 @@
 #include "summary/flame.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 
 void flame_free(struct flame *flame)
 {
@@ -61,32 +61,24 @@ static int add_nodes(struct flame *flame, const struct stacks *stacks, uint32_t 
     return err;
 }
 
-static int add_row(struct flame_side *side, const struct row *row, uint32_t node,
-                   const uint8_t *measure_of)
+static void add_row(struct flame_side *side, const struct row *row, uint32_t node,
+                    const uint8_t *measure_of)
 {
     for (uint32_t i = 0; i < row->cell_count; i++) {
         struct flame_amount amount = {node, measure_of[row->cells[i].counter], row->cells[i].value};
 
-        if (amount.measure == MEASURES_LIMIT)
-            continue;
-
-        struct flame_amount *amounts =
-            array_grow(side->amounts, side->amount_count, sizeof(*amounts));
-        if (!amounts)
-            return -ENOMEM;
-        amounts[side->amount_count++] = amount;
-        side->amounts = amounts;
+        if (amount.measure != MEASURES_LIMIT)
+            ARRAY_APPEND(side->amounts, side->amount_count, amount);
     }
-    return 0;
 }
 
 static int add_side(struct flame *flame, const struct result *result, long double divisor)
 {
     struct flame_side *side = &flame->sides[flame->side_count++];
     const struct stacks *stacks = result_stacks(result);
-    uint32_t *nodes = calloc(stacks_count(stacks) + 1, sizeof(*nodes));
+    uint32_t *nodes = memory_alloc(stacks_count(stacks), sizeof(*nodes));
     uint8_t *measure_of = measures_index(&flame->measures, result);
-    int err = nodes && measure_of ? add_nodes(flame, stacks, nodes) : -ENOMEM;
+    int err = add_nodes(flame, stacks, nodes);
 
     side->divisor = (double)divisor;
     for (size_t i = 0; !err && i < result_counter_count(result); i++) {
@@ -97,7 +89,7 @@ static int add_side(struct flame *flame, const struct result *result, long doubl
         const struct row *row = result_row(result, i);
 
         if (row->key.by & BY_STACK)
-            err = add_row(side, row, nodes[row->key.stack->number], measure_of);
+            add_row(side, row, nodes[row->key.stack->number], measure_of);
     }
     free(measure_of);
     free(nodes);
@@ -115,24 +107,20 @@ static int keep_if_useful(struct flame **flame, int err)
 
 int flame_of_result(const struct result *result, struct flame **flame)
 {
-    if (!(*flame = calloc(1, sizeof(**flame))))
-        return -ENOMEM;
-
-    int err = measures_choose(&(*flame)->measures, result, NULL);
-    return keep_if_useful(flame, err ? err : add_side(*flame, result, 1));
+    *flame = memory_alloc(1, sizeof(**flame));
+    measures_choose(&(*flame)->measures, result, NULL);
+    return keep_if_useful(flame, add_side(*flame, result, 1));
 }
 
 int flame_of_comparison(const struct comparison *comparison, struct flame **flame)
 {
     const struct comparison_options *options = comparison->options;
 
-    if (!(*flame = calloc(1, sizeof(**flame))))
-        return -ENOMEM;
+    *flame = memory_alloc(1, sizeof(**flame));
     (*flame)->per = options->per;
+    measures_choose(&(*flame)->measures, comparison->stacks[0], comparison->stacks[1]);
 
-    int err = measures_choose(&(*flame)->measures, comparison->stacks[0], comparison->stacks[1]);
-    if (!err)
-        err = add_side(*flame, comparison->stacks[0], options->per ? options->base_divisor : 1);
+    int err = add_side(*flame, comparison->stacks[0], options->per ? options->base_divisor : 1);
     if (!err)
         err = add_side(*flame, comparison->stacks[1], options->per ? options->head_divisor : 1);
     return keep_if_useful(flame, err);

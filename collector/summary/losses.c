@@ -1,11 +1,11 @@
 #include "summary/losses.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "summary/topics.h"
 
 #define NOTES 3
@@ -17,30 +17,23 @@ struct class_misses {
     UT_hash_handle hh;
 };
 
-static int add_misses(struct losses *losses, const struct key *key, uint64_t misses)
+static void add_misses(struct losses *losses, const struct key *key, uint64_t misses)
 {
     const char *form_end = strchr(key->detail, ' '); /* as in "LOAD_ATTR_WITH_HINT Square" */
     struct class_misses *class;
 
     if (!form_end)
-        return 0;
+        return;
     HASH_FIND_STR(losses->classes, form_end + 1, class);
     if (!class) {
-        class = calloc(1, sizeof(*class));
-        if (!class)
-            return -ENOMEM;
+        class = memory_alloc(1, sizeof(*class));
         HASH_ADD_KEYPTR(hh, losses->classes, form_end + 1, strlen(form_end + 1), class);
-        if (!HASH_WAS_ADDED(class)) {
-            free(class);
-            return -ENOMEM;
-        }
     }
     class->misses = document_sum(losses->summary->document, class->misses, misses);
     if (misses > class->most) {
         class->most = misses;
         class->worst = key;
     }
-    return 0;
 }
 
 struct losses losses_gather(const struct summary *summary)
@@ -56,7 +49,7 @@ struct losses losses_gather(const struct summary *summary)
             row_value_named(result, row, "spec.STORE_ATTR.miss_reason." LOSSES_REASON));
 
         if (misses)
-            document_check(summary->document, add_misses(&losses, &row->key, misses));
+            add_misses(&losses, &row->key, misses);
     }
     return losses;
 }
@@ -125,7 +118,7 @@ void losses_note_largest(const struct summary *summary)
         const struct class_misses *class = lost ? class_of(&losses, &row->key) : NULL;
 
         if (class)
-            ranking_append(summary, &rows, (struct rank){i, class->misses, lost});
+            ranking_append(&rows, (struct rank){i, class->misses, lost});
     }
     ranking_sort(summary, &rows);
     for (size_t i = 0; i < MIN(rows.count, NOTES); i++) {

@@ -2,13 +2,13 @@
  * --by script, the table by benchmark. */
 #include "summary/summary.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/view.h"
 #include "summary/topics.h"
@@ -77,7 +77,7 @@ static struct headings choose_headings(const struct result *result)
  */
 static int pivot(const struct result *result, const char *const *column_of, struct result *columns)
 {
-    int err = columns ? 0 : -ENOMEM;
+    int err = 0;
 
     for (size_t i = 0; !err && i < result_counter_count(result); i++) {
         if (column_of[i] && result_counter(result, i).total)
@@ -118,10 +118,8 @@ static int fill(struct matrix *matrix)
     const struct result *result = matrix->summary->result;
     struct headings headings = choose_headings(result);
     size_t count = result_counter_count(result);
-    const char **column_of = calloc(count + 1, sizeof(*column_of));
+    const char **column_of = memory_alloc(count, sizeof(*column_of));
 
-    if (!column_of)
-        return -ENOMEM;
     for (size_t i = 0; i < count; i++) {
         const char *name = result_counter(result, i).name;
 
@@ -147,14 +145,12 @@ static int fill(struct matrix *matrix)
     return err;
 }
 
-static int choose_columns(struct matrix *matrix)
+static void choose_columns(struct matrix *matrix)
 {
     static const char *const first[] = {TOPIC_REGION_ENTRIES, TOPIC_REGION_TIME};
     const struct result *counts = matrix->counts;
-    struct matrix_column *next = calloc(result_counter_count(counts) + 2, sizeof(*next));
+    struct matrix_column *next = memory_alloc(result_counter_count(counts) + 2, sizeof(*next));
 
-    if (!next)
-        return -ENOMEM;
     matrix->columns = next;
     for (size_t i = 0; i < ARRAY_LENGTH(first); i++) {
         if (result_total(counts, first[i]))
@@ -171,7 +167,6 @@ static int choose_columns(struct matrix *matrix)
             *next++ = (struct matrix_column){OF_COUNTER, name};
     }
     matrix->column_count = (size_t)(next - matrix->columns);
-    return 0;
 }
 
 /* By the CPU time of regions, and where there is none, as they are: by their counts. */
@@ -179,7 +174,7 @@ static void rank_rows(struct matrix *matrix)
 {
     for (size_t i = 0; i < result_row_count(matrix->counts); i++)
         ranking_add(
-            matrix->summary, &matrix->rows, i,
+            &matrix->rows, i,
             result_value(matrix->counts, &result_row(matrix->counts, i)->key, TOPIC_REGION_TIME));
     ranking_sort(matrix->summary, &matrix->rows);
 }
@@ -260,10 +255,10 @@ void summary_matrix(const struct summary *summary)
     size_t width = summary->room.columns;
     int err = fill(&matrix);
 
-    if (!err)
-        err = choose_columns(&matrix);
-    if (!err)
+    if (!err) {
+        choose_columns(&matrix);
         rank_rows(&matrix);
+    }
     document_check(summary->document, err);
     for (size_t first = 0; matrix.rows.count && first < matrix.column_count; first += width)
         list_columns(&matrix, first, MIN(matrix.column_count, first + width));

@@ -1,10 +1,10 @@
 #include "summary/measures.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "model/buckets.h"
 #include "model/coverage.h"
 #include "summary/topics.h"
@@ -105,14 +105,12 @@ static void insert_outcome(struct measures *measures, const struct outcome *outc
 }
 
 /* Adds the measures of `result` that `other` has counted too. */
-static int choose_from(struct measures *measures, const struct result *result,
-                       const struct result *other)
+static void choose_from(struct measures *measures, const struct result *result,
+                        const struct result *other)
 {
     double sizes[ARRAY_LENGTH(outcomes)][KINDS + 1] = {0};
     struct coverage *coverage = coverage_new(other);
 
-    if (!coverage)
-        return -ENOMEM;
     for (size_t i = 0; i < result_counter_count(result); i++) {
         const char *name = result_counter(result, i).name;
         const struct outcome *outcome = outcome_of(name);
@@ -130,16 +128,15 @@ static int choose_from(struct measures *measures, const struct result *result,
     for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)
         insert_outcome(measures, &outcomes[i], sizes[i]);
     coverage_free(coverage);
-    return 0;
 }
 
-int measures_choose(struct measures *measures, const struct result *first,
-                    const struct result *second)
+void measures_choose(struct measures *measures, const struct result *first,
+                     const struct result *second)
 {
     measures->count = 0;
-
-    int err = choose_from(measures, first, second ? second : first);
-    return err || !second ? err : choose_from(measures, second, first);
+    choose_from(measures, first, second ? second : first);
+    if (second)
+        choose_from(measures, second, first);
 }
 
 static bool holds(const struct measure *measure, const char *counter)
@@ -151,9 +148,9 @@ static bool holds(const struct measure *measure, const char *counter)
 
 uint8_t *measures_index(const struct measures *measures, const struct result *result)
 {
-    uint8_t *index = malloc(result_counter_count(result) + 1);
+    uint8_t *index = memory_alloc(result_counter_count(result), 1);
 
-    for (size_t i = 0; index && i < result_counter_count(result); i++) {
+    for (size_t i = 0; i < result_counter_count(result); i++) {
         index[i] = MEASURES_LIMIT;
         for (size_t j = 0; j < measures->count; j++) {
             if (holds(&measures->items[j], result_counter(result, i).name))

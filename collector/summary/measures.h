@@ -27,13 +27,12 @@ struct measures {
     size_t count;
 };
 
-/* Chooses among what `first` has counted, and `second` too unless that is NULL. Returns 0 or
- * -ENOMEM. */
-int measures_choose(struct measures *measures, const struct result *first,
-                    const struct result *second);
+/* Chooses among what `first` has counted, and `second` too unless that is NULL. */
+void measures_choose(struct measures *measures, const struct result *first,
+                     const struct result *second);
 
 /* For each counter of the result, the number of its measure, or MEASURES_LIMIT if it has none.
- * The caller frees it. NULL without memory. */
+ * The caller frees it. */
 uint8_t *measures_index(const struct measures *measures, const struct result *result);
 
 #endif

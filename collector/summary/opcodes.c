@@ -1,10 +1,10 @@
 /* Common opcodes, common pairs, neighbours and the heat map. */
 #include "summary/summary.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #define MAP_SIZE 40
@@ -77,8 +77,9 @@ static int build_graph(const struct summary *summary, const struct ranking *pair
                        struct graph *graph)
 {
     struct name_parts parts;
-    int err = (graph->names = result_new()) ? 0 : -ENOMEM;
+    int err = 0;
 
+    graph->names = result_new();
     for (size_t i = 0; !err && i < pairs->count; i++) {
         ranking_split(summary, pairs, i, &parts);
         err = result_add(graph->names, parts.subject, 0);
@@ -87,9 +88,7 @@ static int build_graph(const struct summary *summary, const struct ranking *pair
     }
     if (err)
         return err;
-    graph->nodes = calloc(result_counter_count(graph->names), sizeof(*graph->nodes));
-    if (!graph->nodes)
-        return -ENOMEM;
+    graph->nodes = memory_alloc(result_counter_count(graph->names), sizeof(*graph->nodes));
 
     for (size_t i = 0; i < pairs->count; i++) {
         ranking_split(summary, pairs, i, &parts);
@@ -97,7 +96,7 @@ static int build_graph(const struct summary *summary, const struct ranking *pair
         meet(graph, parts.subject, false, i, pairs->ranks[i].value);
     }
     for (size_t i = 0; i < result_counter_count(graph->names); i++)
-        ranking_add(summary, &graph->order, i, result_counter(graph->names, i).total);
+        ranking_add(&graph->order, i, result_counter(graph->names, i).total);
     ranking_sort(summary, &graph->order);
     return 0;
 }

@@ -1,10 +1,10 @@
 /* Where in the program the counts came from: which tables there are for each topic. */
 #include "summary/summary.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "model/view.h"
 #include "summary/rows.h"
 
@@ -114,7 +114,7 @@ static void list_others(struct places *places)
 
         if (places->placed[i] && !places->covered[i] && kind != KIND_SPEC &&
             !kind_is_breakdown(kind))
-            ranking_add(summary, &counters, i, counter.total);
+            ranking_add(&counters, i, counter.total);
     }
     ranking_sort(summary, &counters);
     for (size_t i = 0; i < MIN(counters.count, TABLES_LIMIT); i++) {
@@ -150,18 +150,14 @@ void summary_places(const struct summary *summary)
 
     size_t count = result_counter_count(summary->result);
     struct places places = {.summary = summary,
-                            .placed = calloc(count + 1, sizeof(bool)),
-                            .detailed = calloc(count + 1, sizeof(bool)),
-                            .covered = calloc(count + 1, sizeof(bool))};
+                            .placed = memory_alloc(count, sizeof(bool)),
+                            .detailed = memory_alloc(count, sizeof(bool)),
+                            .covered = memory_alloc(count, sizeof(bool))};
 
-    if (places.placed && places.detailed && places.covered) {
-        find_placed(&places);
-        for (size_t i = 0; topic_at(i); i++)
-            list_topic(&places, topic_at(i));
-        list_others(&places);
-    } else {
-        document_check(summary->document, -ENOMEM);
-    }
+    find_placed(&places);
+    for (size_t i = 0; topic_at(i); i++)
+        list_topic(&places, topic_at(i));
+    list_others(&places);
     for (size_t i = 0; i < REGROUPINGS; i++)
         result_free(places.regrouped[i]);
     free(places.placed);

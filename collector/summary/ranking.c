@@ -1,28 +1,19 @@
 #include "summary/summary.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/array.h"
 
-void ranking_append(const struct summary *summary, struct ranking *ranking, struct rank rank)
+void ranking_append(struct ranking *ranking, struct rank rank)
 {
-    struct rank *ranks = array_grow(ranking->ranks, ranking->count, sizeof(*ranks));
-
-    if (!ranks) {
-        document_check(summary->document, -ENOMEM);
-        return;
-    }
-    ranks[ranking->count++] = rank;
-    ranking->ranks = ranks;
+    ARRAY_APPEND(ranking->ranks, ranking->count, rank);
     ranking->sum += (double)rank.value;
 }
 
-void ranking_add(const struct summary *summary, struct ranking *ranking, size_t index,
-                 uint64_t value)
+void ranking_add(struct ranking *ranking, size_t index, uint64_t value)
 {
-    ranking_append(summary, ranking, (struct rank){.index = index, .value = value});
+    ranking_append(ranking, (struct rank){.index = index, .value = value});
 }
 
 static int compare_ranks(const void *left, const void *right)
@@ -56,7 +47,7 @@ struct ranking ranking_of_kinds(const struct summary *summary, unsigned kinds)
         struct counter counter = result_counter(summary->result, i);
 
         if (kinds & KIND_BIT(kind_of(counter.name)))
-            ranking_add(summary, &ranking, i, counter.total);
+            ranking_add(&ranking, i, counter.total);
     }
     ranking_sort(summary, &ranking);
     return ranking;

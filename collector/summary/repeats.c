@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "model/kind.h"
 
 #define NAME_SIZE (2 * VMT_NAME_LIMIT)
@@ -64,12 +65,12 @@ static bool is_repeat(const struct result *marks, const struct change *change)
 bool *repeats_find(const struct changes *changes)
 {
     struct result *marks = result_new();
-    bool ok = marks != NULL;
+    bool ok = true;
 
     for (size_t i = 0; ok && i < changes->count; i++)
         ok = mark(marks, &changes->items[i]) == 0;
 
-    bool *repeats = ok ? calloc(changes->count + 1, sizeof(*repeats)) : NULL;
+    bool *repeats = ok ? memory_alloc(changes->count, sizeof(*repeats)) : NULL;
     for (size_t i = 0; repeats && i < changes->count; i++)
         repeats[i] = is_repeat(marks, &changes->items[i]);
     result_free(marks);

@@ -5,7 +5,7 @@
 
 #include "model/comparison.h"
 
-/* A flag for each change, to free; NULL without memory. A change that fails the gate is a
+/* A flag for each change, to free; NULL past a result's limits. A change that fails the gate is a
  * repeat only of another that does. */
 bool *repeats_find(const struct changes *changes);
 

@@ -45,16 +45,9 @@ struct span {
 static void mention(struct sources *sources, const struct key *key, int32_t line,
                     const struct row *row)
 {
-    if (line <= 0)
-        return;
-
-    struct mention *mentions = array_grow(sources->mentions, sources->count, sizeof(*mentions));
-    if (!mentions) {
-        document_check(sources->summary->document, -ENOMEM);
-        return;
-    }
-    mentions[sources->count++] = (struct mention){key->file, key->function, line, row};
-    sources->mentions = mentions;
+    if (line > 0)
+        ARRAY_APPEND(sources->mentions, sources->count,
+                     (struct mention){key->file, key->function, line, row});
 }
 
 static int compare_mentions(const void *left, const void *right)
@@ -250,7 +243,7 @@ static struct ranking rank_files(const struct sources *sources)
         for (size_t i = 0; i < sources->measures.count; i++)
             weight +=
                 (double)file.amounts[i] / fmax((double)all.amounts[i], 1) / pow((double)i + 1, 2);
-        ranking_add(sources->summary, &files, first, (uint64_t)ldexp(weight, 52));
+        ranking_add(&files, first, (uint64_t)ldexp(weight, 52));
         first = file.end;
     }
     ranking_sort(sources->summary, &files);
@@ -265,9 +258,8 @@ static void list_files(const struct sources *sources)
 
     for (size_t i = 0; i < files.count && shown < MIN(files.shown, FILES_SHOWN); i++) {
         size_t first = files.ranks[i].index;
-        FILE *stream;
+        FILE *stream = source_open(sources->mentions[first].file);
 
-        document_check(document, source_open(sources->mentions[first].file, &stream));
         if (!stream)
             continue;
         list_file(sources, first, stream);
@@ -282,13 +274,10 @@ void summary_sources(const struct summary *summary)
 {
     struct sources sources = {.summary = summary};
 
-    document_check(summary->document, measures_choose(&sources.measures, summary->result, NULL));
+    measures_choose(&sources.measures, summary->result, NULL);
     sources.measure_of = measures_index(&sources.measures, summary->result);
     gather(&sources);
-    if (sources.measure_of)
-        list_files(&sources);
-    else
-        document_check(summary->document, -ENOMEM);
+    list_files(&sources);
     free(sources.mentions);
     free(sources.measure_of);
 }

@@ -1,7 +1,6 @@
 /* Hit rates by family, and why specialization failed or missed. */
 #include "summary/summary.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -78,7 +77,7 @@ static struct ranking rank_families(const struct summary *summary)
             continue;
 
         struct family family = family_named(summary, parts.subject);
-        ranking_add(summary, &families, i, family.runs ? family.runs : family.counts[MISS]);
+        ranking_add(&families, i, family.runs ? family.runs : family.counts[MISS]);
         last = parts;
     }
     ranking_sort(summary, &families);
@@ -206,7 +205,7 @@ void summary_note_extra_reasons(const struct summary *summary)
 {
     struct ranking reasons_given = ranking_of_kinds(summary, KIND_BIT(KIND_FAILURE_REASON));
     struct result *sums = result_new();
-    int err = sums ? add_up_parts(summary, &breakdowns[0], &reasons_given, sums) : -ENOMEM;
+    int err = add_up_parts(summary, &breakdowns[0], &reasons_given, sums);
     char number[TEXT_COUNT_SIZE];
     uint64_t extra = 0;
 
@@ -277,7 +276,7 @@ void summary_specialization(const struct summary *summary)
     for (size_t i = 0; i < ARRAY_LENGTH(breakdowns); i++) {
         struct ranking counters = ranking_of_kinds(summary, KIND_BIT(breakdowns[i].kind));
         struct result *sums = result_new();
-        int err = sums ? add_up_parts(summary, &breakdowns[i], &counters, sums) : -ENOMEM;
+        int err = add_up_parts(summary, &breakdowns[i], &counters, sums);
 
         document_check(summary->document, err);
         if (!err && counters.count)

@@ -1,7 +1,6 @@
 /* The facts, the plain lists of counters, and the order of all tables. */
 #include "summary/summary.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,9 +18,7 @@ static void list_fact(struct document *document, const char *prefix, const char 
     struct strings head = {list->items, list->count > FACT_ITEMS ? FACT_ITEMS : list->count};
     char *joined = strings_join(&head, ", ");
 
-    if (!joined)
-        document_check(document, -ENOMEM);
-    else if (list->count > head.count)
+    if (list->count > head.count)
         document_fact(document, "%s%s: %s and %zu more", prefix, name, joined,
                       list->count - head.count);
     else if (list->count)
@@ -83,11 +80,8 @@ void summary_brief_facts(struct document *document, const struct result *result,
     struct strings versions = {0};
     char *command = strings_join(&result->command, " ");
 
-    if (command)
-        text_shorten(command, COMMAND_WIDTH);
-    else
-        document_check(document, -ENOMEM);
-    if (command && command[0])
+    text_shorten(command, COMMAND_WIDTH);
+    if (command[0])
         document_fact(document, "%scommand: %s", prefix, command);
     free(command);
 
@@ -231,10 +225,6 @@ void summary_build(struct document *document, const struct result *result,
     struct summary summary = {document, result, coverage, *room};
 
     document->title = "vmtally report";
-    if (!coverage) {
-        document_check(document, -ENOMEM);
-        return;
-    }
     summary_facts(document, result, "");
     placeless_fact(document, result);
     document_check(document, strings_append_all(&document->warnings, &result->warnings));

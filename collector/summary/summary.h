@@ -73,9 +73,8 @@ struct ranking {
     size_t shown; /* as many as there is room for */
     double sum;
 };
-void ranking_add(const struct summary *summary, struct ranking *ranking, size_t index,
-                 uint64_t value);
-void ranking_append(const struct summary *summary, struct ranking *ranking, struct rank rank);
+void ranking_add(struct ranking *ranking, size_t index, uint64_t value);
+void ranking_append(struct ranking *ranking, struct rank rank);
 void ranking_sort(const struct summary *summary, struct ranking *ranking);
 void ranking_release(struct ranking *ranking);
 

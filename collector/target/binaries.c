@@ -12,6 +12,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/fd_path.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "elf/program.h"
 
@@ -41,10 +42,8 @@ struct binaries {
 
 struct binaries *binaries_new(struct news *news)
 {
-    struct binaries *binaries = calloc(1, sizeof(*binaries));
+    struct binaries *binaries = memory_alloc(1, sizeof(*binaries));
 
-    if (!binaries)
-        return NULL;
     binaries->news = news;
     binaries->rewrites = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     return binaries;

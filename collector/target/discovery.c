@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "target/missed.h"
 #include "target/named.h"
@@ -167,12 +168,10 @@ static int scan_processes(struct scan scan)
 static int scan_running(struct discovery *discovery)
 {
     const struct agents *agents = discovery->placer.agents;
-    uint8_t *seen = calloc(FILTER_PID_LIMIT / 8, 1);
+    uint8_t *seen = memory_alloc(FILTER_PID_LIMIT / 8, 1);
     int err = 0, scans = 0;
     bool settled = false;
 
-    if (!seen)
-        return message_error(-ENOMEM, "out of memory");
     while (!err && !settled && scans++ < FIRST_SCANS) {
         size_t asked = agents_asked(agents);
 
@@ -276,12 +275,10 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     const struct target_options *options = plan->options;
     const struct reach reach = {options->command ? options->command[0] : NULL, options->pids,
                                 options->pid_count, target_is_pids_alone(options)};
-    struct discovery *discovery = calloc(1, sizeof(*discovery));
+    struct discovery *discovery = memory_alloc(1, sizeof(*discovery));
     int err;
 
     *opened = discovery;
-    if (!discovery)
-        return message_error(-ENOMEM, "out of memory");
     discovery->plan = *plan;
     discovery->scope = scope;
     discovery->scan_due = NEVER;
@@ -291,8 +288,6 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->placer.agents = agents_new(&reach, on_agent_gap, discovery);
     discovery->missed = missed_new(&(struct missed_plan){
         options->command, options->all ? scope : NULL, on_agent_gap, read_news, discovery});
-    if (!discovery->binaries || !discovery->placer.agents || !discovery->missed)
-        return message_error(-ENOMEM, "out of memory");
     /* The news, whose filter stays empty, then only remember the names of cgroups. */
     if (plan->is_probeless)
         return named_check_python(options);

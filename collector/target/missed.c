@@ -13,6 +13,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/memory.h"
 
 #define FILES_LIMIT 1024
 #define UPDATE_PERIOD SECOND
@@ -54,10 +55,9 @@ struct missed {
 
 struct missed *missed_new(const struct missed_plan *plan)
 {
-    struct missed *missed = malloc(sizeof(*missed));
+    struct missed *missed = memory_alloc(1, sizeof(*missed));
 
-    if (missed)
-        *missed = (struct missed){.plan = *plan};
+    *missed = (struct missed){.plan = *plan};
     return missed;
 }
 
@@ -124,14 +124,12 @@ static struct suspect *find_or_add(struct missed *missed, pid_t pid)
 {
     struct suspect *suspect = find(missed, pid);
 
-    if (suspect || !(suspect = malloc(sizeof(*suspect))))
+    if (suspect)
         return suspect;
+    suspect = memory_alloc(1, sizeof(*suspect));
     *suspect = (struct suspect){pid, .since = clock_now(), .cpu_ns = cpu_time(pid)};
     HASH_ADD_INT(missed->suspects, pid, suspect);
-    if (HASH_WAS_ADDED(suspect))
-        return suspect;
-    free(suspect);
-    return NULL;
+    return suspect;
 }
 
 static struct suspect *set_warning(struct missed *missed, pid_t pid, const char *warning,
@@ -139,13 +137,9 @@ static struct suspect *set_warning(struct missed *missed, pid_t pid, const char 
 {
     struct suspect *suspect = find_or_add(missed, pid);
 
-    if (suspect) {
-        free(suspect->warning);
-        suspect->warning = warning ? strdup(warning) : NULL;
-        suspect->exec = exec;
-    }
-    if (warning && !(suspect && suspect->warning))
-        missed->plan.gap(missed->plan.context, LASTING, warning);
+    free(suspect->warning);
+    suspect->warning = warning ? memory_strdup(warning) : NULL;
+    suspect->exec = exec;
     return suspect;
 }
 
@@ -201,7 +195,7 @@ void missed_note_fork(struct missed *missed, pid_t pid, pid_t parent)
 static struct python *read_python(const struct news_record *record, const char *path)
 {
     const uint32_t viewers[] = {record->pid, record->parent, (uint32_t)getpid()};
-    struct python *python = malloc(sizeof(*python));
+    struct python *python = memory_alloc(1, sizeof(*python));
     char rooted[NEWS_NAMES_SIZE + 32];
     int fd = -1;
 
@@ -209,7 +203,7 @@ static struct python *read_python(const struct news_record *record, const char *
         snprintf(rooted, sizeof(rooted), "/proc/%u/root%s", viewers[i], path);
         fd = open(rooted, O_PATH | O_CLOEXEC);
     }
-    if (python && (fd < 0 || survey_file(fd, path, python) || python->patched)) {
+    if (fd < 0 || survey_file(fd, path, python) || python->patched) {
         free(python);
         python = NULL;
     }
@@ -229,17 +223,12 @@ static const struct python *find_python(struct missed *missed, const struct news
         return file->python;
     python = read_python(record, path);
     /* Other files come up again only if they are told of for each process. */
-    if (python || (record->kind == NEWS_DATA && HASH_COUNT(missed->files) < FILES_LIMIT))
-        file = malloc(sizeof(*file));
-    if (file) {
+    if (python || (record->kind == NEWS_DATA && HASH_COUNT(missed->files) < FILES_LIMIT)) {
+        file = memory_alloc(1, sizeof(*file));
         *file = (struct file){.version = record->file, .python = python};
         HASH_ADD(hh, missed->files, version, sizeof(file->version), file);
     }
-    if (file && HASH_WAS_ADDED(file))
-        return python;
-    free(file);
-    free(python);
-    return NULL;
+    return python;
 }
 
 const struct python *missed_note_load(struct missed *missed, const struct news_record *record,
@@ -303,8 +292,7 @@ void missed_note_process(struct missed *missed, pid_t pid, bool is_cpython)
         stack_of(pid) != stack)
         return;
     suspect = set_warning(missed, pid, missed_words(&survey.python, missed->plan.launched, why), 0);
-    if (suspect)
-        suspect->cpu_ns = 0;
+    suspect->cpu_ns = 0;
 }
 
 static bool is_suspect(const struct suspect *suspect)

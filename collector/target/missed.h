@@ -21,7 +21,7 @@ struct missed_plan {
 
 struct missed;
 
-struct missed *missed_new(const struct missed_plan *plan); /* NULL without memory */
+struct missed *missed_new(const struct missed_plan *plan);
 void missed_free(struct missed *missed);
 
 /* For the mapping of the agent, or of a file without probes. Returns the Python that the file is,

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "attach/loader.h"
+#include "base/memory.h"
 #include "base/proc.h"
 
 #include "news.skel.h"
@@ -89,10 +90,8 @@ static int load(struct news *news, const struct target_options *options)
 
 struct news *news_open(const struct target_options *options, news_visitor *visit, void *context)
 {
-    struct news *news = malloc(sizeof(*news));
+    struct news *news = memory_alloc(1, sizeof(*news));
 
-    if (!news)
-        return NULL;
     *news = (struct news){.bpf = news_bpf__open(), .visit = visit, .context = context};
     if (news->bpf && !load(news, options))
         return news;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/proc.h"
 #include "target/binaries.h"
@@ -62,12 +63,10 @@ static int add_root(struct scope *scope, pid_t pid)
 
 int scope_open(const struct target_options *options, pid_t command, struct scope **opened)
 {
-    struct scope *scope = calloc(1, sizeof(*scope));
+    struct scope *scope = memory_alloc(1, sizeof(*scope));
     int err;
 
     *opened = scope;
-    if (!scope)
-        return message_error(-ENOMEM, "out of memory");
     scope->options = options;
     scope->ends = epoll_create1(EPOLL_CLOEXEC);
     if (scope->ends < 0)

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/buckets.h"
 
@@ -53,12 +54,10 @@ bool rates_has_view(unsigned keys, enum rates_view view)
 
 struct rates *rates_new(void)
 {
-    struct rates *rates = calloc(1, sizeof(*rates));
+    struct rates *rates = memory_alloc(1, sizeof(*rates));
 
-    if (rates && !buffer_open(&rates->key))
-        return rates;
-    rates_free(rates);
-    return NULL;
+    buffer_open(&rates->key);
+    return rates;
 }
 
 static void free_entries(struct entry *entries)
@@ -109,19 +108,17 @@ static void spell_key(FILE *out, enum rates_view view, const char *counter, cons
 
 static struct entry *new_entry(const char *texts, size_t size)
 {
-    struct entry *entry = calloc(1, sizeof(*entry) + size);
+    struct entry *entry = memory_alloc(1, sizeof(*entry) + size);
 
-    if (entry) {
-        entry->rate.counter = memcpy(entry->texts, texts, size);
-        entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
-        entry->rate.where = strchr(entry->rate.who, '\0') + 1;
-        entry->rate.unit = kind_unit(entry->rate.counter);
-        entry->rate.section =
-            strcmp(entry->rate.counter, KIND_CPU_TIME) == 0 ? 0 : 1 + entry->rate.unit;
-        entry->rate.estimate = kind_of(entry->rate.counter) == KIND_TIME;
-        if (strcmp(entry->rate.who, UNATTRIBUTED) == 0)
-            entry->rate.section += 1 + UNITS;
-    }
+    entry->rate.counter = memcpy(entry->texts, texts, size);
+    entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
+    entry->rate.where = strchr(entry->rate.who, '\0') + 1;
+    entry->rate.unit = kind_unit(entry->rate.counter);
+    entry->rate.section =
+        strcmp(entry->rate.counter, KIND_CPU_TIME) == 0 ? 0 : 1 + entry->rate.unit;
+    entry->rate.estimate = kind_of(entry->rate.counter) == KIND_TIME;
+    if (strcmp(entry->rate.who, UNATTRIBUTED) == 0)
+        entry->rate.section += 1 + UNITS;
     return entry;
 }
 
@@ -134,18 +131,11 @@ static int add(struct rates *rates, enum rates_view view, const char *counter,
         return 0;
     buffer_empty(&rates->key);
     spell_key(rates->key.stream, view, counter, key);
-    if (buffer_flush(&rates->key))
-        return -ENOMEM;
+    buffer_flush(&rates->key);
     HASH_FIND(hh, rates->entries[view], rates->key.bytes, rates->key.size, entry);
     if (!entry) {
         entry = new_entry(rates->key.bytes, rates->key.size);
-        if (!entry)
-            return -ENOMEM;
         HASH_ADD_KEYPTR(hh, rates->entries[view], entry->texts, rates->key.size, entry);
-        if (!HASH_WAS_ADDED(entry)) {
-            free(entry);
-            return -ENOMEM;
-        }
     }
     entry->active = rates->intervals;
     entry->rate.latest += value;
@@ -303,11 +293,9 @@ const struct rate **rates_select(const struct rates *rates, const struct rates_q
                                  size_t *count)
 {
     const struct entry *entry = rates->entries[query->view];
-    const struct rate **rows = calloc(HASH_COUNT(entry) + 1, sizeof(const struct rate *));
+    const struct rate **rows = memory_alloc(HASH_COUNT(entry), sizeof(const struct rate *));
 
     *count = 0;
-    if (!rows)
-        return NULL;
     for (; entry; entry = entry->hh.next) {
         if (matches(&entry->rate, query->filter))
             rows[(*count)++] = &entry->rate;

@@ -57,7 +57,7 @@ double rates_per_second(const struct rates *rates, const struct rate *rate);
 double rates_seconds(const struct rates *rates); /* of all intervals */
 uint64_t rates_forgotten(const struct rates *rates, enum rates_view view);
 
-/* An array to free, whose rows last until the next rates_add(). NULL without memory. */
+/* An array to free, whose rows last until the next rates_add(). */
 const struct rate **rates_select(const struct rates *rates, const struct rates_query *query,
                                  size_t *count);
 

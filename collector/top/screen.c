@@ -225,13 +225,11 @@ static void draw_tabs(const struct frame *frame, const struct controls *controls
         say(LINE_TABS, column + GAP, "%" PRIu64 " forgotten", forgotten);
 }
 
-static int draw_foot(const struct strings *warnings, const struct controls *controls)
+static void draw_foot(const struct strings *warnings, const struct controls *controls)
 {
     if (warnings->count) {
         char *latest = text_printable_copy(warnings->items[warnings->count - 1]);
 
-        if (!latest)
-            return -ENOMEM;
         attron(A_BOLD);
         say(LINES - 2, 0, "warning %zu: %s", warnings->count, latest);
         attroff(A_BOLD);
@@ -242,7 +240,6 @@ static int draw_foot(const struct strings *warnings, const struct controls *cont
     else
         say(LINES - 1, 0, CONTROLS_HELP);
     curs_set(controls->typing);
-    return 0;
 }
 
 static long clamp(long value, long most)
@@ -251,16 +248,14 @@ static long clamp(long value, long most)
     return value > 0 ? value : 0;
 }
 
-int screen_draw(const struct frame *frame, struct controls *controls)
+void screen_draw(const struct frame *frame, struct controls *controls)
 {
     const struct rates_query query = {controls->view, controls->order, controls->filter};
-    int foot = frame->warnings->count ? 2 : 1, err = 0;
+    int foot = frame->warnings->count ? 2 : 1;
     size_t count;
     const struct rate **rows = rates_select(frame->rates, &query, &count);
     long shown;
 
-    if (!rows)
-        return -ENOMEM;
     controls->page = clamp(LINES - LINE_ROWS - foot, LINES);
     shown = clamp((long)count, controls->page);
     controls->first_row = clamp(controls->first_row, (long)count - shown);
@@ -269,8 +264,7 @@ int screen_draw(const struct frame *frame, struct controls *controls)
     draw_tabs(frame, controls, shown, count);
     draw_table(frame->rates, controls->view, rows + controls->first_row, shown);
     if (LINES >= LINE_ROWS + foot)
-        err = draw_foot(frame->warnings, controls);
+        draw_foot(frame->warnings, controls);
     refresh();
     free(rows);
-    return err;
 }

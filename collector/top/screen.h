@@ -11,7 +11,6 @@ struct frame {
     const struct strings *warnings;
 };
 
-/* Returns 0 or -ENOMEM. */
-int screen_draw(const struct frame *frame, struct controls *controls);
+void screen_draw(const struct frame *frame, struct controls *controls);
 
 #endif

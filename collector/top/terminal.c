@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/message.h"
 
 #define ESCAPE_WAIT_MS 25
@@ -100,11 +101,9 @@ static FILE *copy_stream(int fd, const char *mode)
 
 int terminal_open(struct terminal **opened)
 {
-    struct terminal *terminal = calloc(1, sizeof(*terminal));
+    struct terminal *terminal = memory_alloc(1, sizeof(*terminal));
 
     *opened = terminal;
-    if (!terminal)
-        return message_error(-ENOMEM, "out of memory");
     if (!isatty(STDOUT_FILENO))
         return message_error(-ENOTTY, "top needs a terminal, and stdout is not one; for a file "
                                       "or a pipe, use `vmtally stat -I 1000`");

@@ -7,6 +7,7 @@
 
 #include "attach/loader.h"
 #include "attach/uprobes.h"
+#include "base/memory.h"
 #include "trace.h"
 
 #include "trace.skel.h"
@@ -46,17 +47,14 @@ static int load(struct ring *ring)
 
 int ring_open(const struct ring_plan *plan, struct ring **opened)
 {
-    struct ring *ring = calloc(1, sizeof(*ring));
-    int err = -ENOMEM;
+    struct ring *ring = memory_alloc(1, sizeof(*ring));
+    int err;
 
     *opened = ring;
-    if (ring) {
-        ring->plan = *plan;
-        ring->uprobes = uprobes_new(plan->per_process);
-        ring->bpf = trace_bpf__open();
-    }
-    if (ring && ring->uprobes && ring->bpf)
-        err = load(ring);
+    ring->plan = *plan;
+    ring->uprobes = uprobes_new(plan->per_process);
+    ring->bpf = trace_bpf__open();
+    err = ring->bpf ? load(ring) : -errno;
     return err ? loader_explain(err) : 0;
 }
 

@@ -105,7 +105,7 @@ static void on_gap(void *context, enum extent extent, const char *why)
     tracer->came_late |= !strstr(why, "is left out");
     if (strings_contains(&tracer->gaps, why))
         return;
-    strings_insert(&tracer->gaps, why); /* without memory, it is told again */
+    strings_insert(&tracer->gaps, why);
     message_warning("%s", why);
 }
 
@@ -169,8 +169,7 @@ static int write_batch(struct tracer *tracer)
     update_epoch(tracer);
     buffer_empty(&tracer->batch);
     count = ring_read(tracer->ring);
-    if (buffer_flush(&tracer->batch))
-        return message_error(-ENOMEM, "out of memory");
+    buffer_flush(&tracer->batch);
     if (!tracer->batch.size)
         return count;
     targets_guard(tracer->targets, true);
@@ -226,7 +225,8 @@ int tracer_run(const struct tracer_options *options)
 
     tzset();
     names_init(&tracer.names, options->selection);
-    err = buffer_open(&tracer.batch) ? message_error(-ENOMEM, "out of memory") : start(&tracer);
+    buffer_open(&tracer.batch);
+    err = start(&tracer);
     if (!err)
         err = follow(&tracer);
     if (!err)
