@@ -1,5 +1,6 @@
 /* vmtally explain: says what is slow and why, in running programs or in saved results. */
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -84,7 +85,7 @@ static void parse_options(int argc, char **argv, struct explain_options *options
         .children = children,
     };
     struct target_options *target = &options->target;
-    char names[FORMAT_NAMES_SIZE];
+    char names[FORMAT_NAMES_SIZE], *set;
 
     target->is_optional = target->takes_any_python = true;
     options->view.use = FORMAT_FOR_FINDINGS;
@@ -95,7 +96,9 @@ static void parse_options(int argc, char **argv, struct explain_options *options
                        format_names(names, FORMAT_FOR_FINDINGS));
     if (!target->command && !target->duration_ns)
         target->duration_ns = USUAL_DURATION;
-    view_options_default(&options->view, FINDINGS_SET);
+    set = findings_set();
+    view_options_default(&options->view, set);
+    free(set);
     options->session.target = target;
     options->session.selection = options->view.view.selection;
     options->session.by = FINDINGS_KEYS;

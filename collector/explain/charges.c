@@ -1,6 +1,5 @@
 #include "explain/charges.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 
 #include <vmtally/sampled.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "model/kind.h"
 
@@ -15,6 +15,32 @@ uint64_t charge_value(const struct charges *charges, const struct charge *charge
                       const char *counter)
 {
     return row_value_named(charges->result, charge->row, counter);
+}
+
+const char *charges_counter(const struct charges *charges, const struct cell *cell)
+{
+    return result_counter(charges->result, cell->counter).name;
+}
+
+bool charge_is_direct(const struct charge *charge)
+{
+    return charge->leaf == charge->path->charged;
+}
+
+bool charges_are_timed(const struct charges *charges)
+{
+    return charges->total_ns > 0;
+}
+
+double charges_share(const struct charges *charges, double ns)
+{
+    return charges_are_timed(charges) ? fmin(ns / charges->total_ns, 1) : NAN;
+}
+
+void top_line_offer(struct top_line *top, struct top_line other)
+{
+    if (other.count > top->count)
+        *top = other;
 }
 
 double charges_placeless(const struct charges *charges)
@@ -78,9 +104,9 @@ static enum owner owner_among(const struct strings *charge_to, const char *file)
 /* A function is a frame without its line, so a table of frames numbers those too. */
 static int make_lines(struct charges *charges, const struct strings *charge_to)
 {
-    struct line **firsts = calloc(charges->line_count + 1, sizeof(struct line *));
+    struct line **firsts = memory_alloc(charges->line_count, sizeof(struct line *));
     struct stacks functions = {0};
-    int err = firsts ? 0 : -ENOMEM;
+    int err = 0;
 
     for (size_t i = 0; !err && i < charges->line_count; i++) {
         struct line *line = &charges->lines[i];
@@ -91,7 +117,7 @@ static int make_lines(struct charges *charges, const struct strings *charge_to)
         whole.table = 0;
         line->owner = owner_among(charge_to, whole.file);
         charges->is_unmatched &= line->owner != OWNER_USER;
-        line->errand = errand_of(&whole);
+        line->known = charges->recognize(&whole);
         err = stacks_add_frame(&functions, &whole, &function);
         if (!err)
             line->function = firsts[function->number] = firsts[function->number] ?: line;
@@ -101,38 +127,54 @@ static int make_lines(struct charges *charges, const struct strings *charge_to)
     return err;
 }
 
-static void make_route(struct charges *charges, const struct stack *stack)
+static void make_path(struct charges *charges, const struct stack *stack)
 {
-    const struct route *outer = stack->caller ? &charges->routes[stack->caller->number] : NULL;
+    const struct call_path *outer = stack->caller ? &charges->paths[stack->caller->number] : NULL;
     struct line *line = &charges->lines[stack->frame->number];
 
     if (!outer || !outer->charged || line->owner >= outer->charged->owner)
-        charges->routes[stack->number] = (struct route){.charged = line};
+        charges->paths[stack->number] = (struct call_path){.charged = line};
     else
-        charges->routes[stack->number] = (struct route){.charged = outer->charged,
-                                                        .callee = outer->callee ?: stack->frame,
-                                                        .errand = outer->errand ?: line->errand};
+        charges->paths[stack->number] = (struct call_path){.charged = outer->charged,
+                                                           .callee = outer->callee ?: stack->frame,
+                                                           .known = outer->known ?: line->known};
+}
+
+static void sum_times(struct charges *charges)
+{
+    FOR_EACH_CHARGE (charges) {
+        charge->leaf->ns += (double)charge->ns;
+        charge->path->total_ns += (double)charge->ns;
+    }
+    /* Callees have the higher numbers. */
+    for (size_t i = charges->path_count; i--;) {
+        const struct stack *stack = stacks_at(charges->stacks, i);
+
+        charges->lines[stack->frame->number].total_ns += charges->paths[i].total_ns;
+        if (stack->caller)
+            charges->paths[stack->caller->number].total_ns += charges->paths[i].total_ns;
+    }
 }
 
 static int link_rows(struct charges *charges, const struct strings *charge_to)
 {
     int err;
 
-    charges->lines = calloc(stacks_frame_count(charges->stacks) + 1, sizeof(*charges->lines));
-    charges->routes = calloc(stacks_count(charges->stacks) + 1, sizeof(*charges->routes));
-    if (!charges->lines || !charges->routes)
-        return -ENOMEM;
     charges->line_count = stacks_frame_count(charges->stacks);
-    charges->route_count = stacks_count(charges->stacks);
+    charges->lines = memory_alloc(charges->line_count, sizeof(*charges->lines));
+    charges->path_count = stacks_count(charges->stacks);
+    charges->paths = memory_alloc(charges->path_count, sizeof(*charges->paths));
     charges->is_unmatched = charge_to->count > 0;
-    err = make_lines(charges, charge_to);
-    for (size_t i = 0; !err && i < charges->route_count; i++)
-        make_route(charges, stacks_at(charges->stacks, i));
-    for (struct charge *one = charges->items; !err && one->stack; one++) {
-        one->route = &charges->routes[one->stack->number];
-        one->leaf = &charges->lines[one->stack->frame->number];
+    if ((err = make_lines(charges, charge_to)))
+        return err;
+    for (size_t i = 0; i < charges->path_count; i++)
+        make_path(charges, stacks_at(charges->stacks, i));
+    FOR_EACH_CHARGE (charges) {
+        charge->path = &charges->paths[charge->stack->number];
+        charge->leaf = &charges->lines[charge->stack->frame->number];
     }
-    return err;
+    sum_times(charges);
+    return 0;
 }
 
 int charges_gather(struct charges *charges, const struct strings *charge_to)
@@ -140,12 +182,7 @@ int charges_gather(struct charges *charges, const struct strings *charge_to)
     const struct result *result = charges->result;
     int err = 0;
 
-    charges->items = calloc(result_row_count(result) + 1, sizeof(*charges->items));
-    charges->clues = calloc(result_counter_count(result) + 1, sizeof(struct clue *));
-    if (!charges->items || !charges->clues)
-        return -ENOMEM;
-    for (size_t i = 0; i < result_counter_count(result); i++)
-        charges->clues[i] = clue_of(result_counter(result, i).name);
+    charges->items = memory_alloc(result_row_count(result), sizeof(*charges->items));
     charges->total_ns = (double)result_total(result, KIND_CPU_TIME);
     charges->gc_ns = (double)result_total(result, KIND_GC_TIME);
     for (size_t i = 0; !err && i < result_row_count(result); i++)
@@ -158,8 +195,7 @@ int charges_gather(struct charges *charges, const struct strings *charge_to)
 
 void charges_release(struct charges *charges)
 {
-    free(charges->clues);
     free(charges->lines);
-    free(charges->routes);
+    free(charges->paths);
     free(charges->items);
 }

@@ -3,77 +3,77 @@
 #ifndef EXPLAIN_CHARGES_H
 #define EXPLAIN_CHARGES_H
 
-#include "explain/causes.h"
 #include "model/owner.h"
+#include "model/result.h"
 
-/* One for each frame. What follows `errand` is worked out by the other files of this folder. */
-struct line {
-    const struct stack_frame *frame;
-    struct line *function; /* one of its function's lines, which stands for them all */
-    enum owner owner;
-    const struct errand *errand;
-
-    struct account {
-        double believable_ns; /* the most that its counts can explain */
-        double suspect_ns;    /* the time that they would have to */
-        double blamed;        /* nanoseconds, or whatever else picks the finding's line */
-        double function_blamed;
-        struct finding *finding;
-    } accounts[CAUSE_COUNT];
-
-    struct favourite {
-        struct line *line;
-        uint64_t weight;
-    } raiser, function_raiser; /* where most of the exceptions that came through here start */
-    bool starts_exceptions;
-
-    uint64_t families; /* a bit for each that misses here */
-    uint64_t misses, class_misses;
-    struct class_blame *class; /* to which most of the latter are due */
-    uint64_t class_weight;
+/* Library code that tells what its caller is doing. */
+struct known_function {
+    const char *file;     /* a glob */
+    const char *function; /* likewise */
+    const char *name;     /* as in "it is in database queries"; or NULL */
+    const char *advice;   /* or NULL */
 };
 
-/* One for each stack. */
-struct route {
+/* One for each frame, under the same number. */
+struct line {
+    const struct stack_frame *frame;
+    struct line *function; /* the first of its function's lines, which stands for them all */
+    enum owner owner;
+    const struct known_function *known;
+    double ns, total_ns; /* without its callees, and with them */
+
+    /* Of a function: the evidence of a finding that tells of its unclaimed time too, or NULL. */
+    struct result *covered_by;
+};
+
+/* One for each stack, under the same number. */
+struct call_path {
     struct line *charged;
-    const struct stack_frame *callee; /* that the charged line calls; NULL if it is the innermost */
-    const struct errand *errand;      /* the outermost below the charged line, or NULL */
-    double total_ns;                  /* with its callees */
-    struct line *class_maker;         /* the line whose new class it is part of, or NULL */
-    struct favourite raiser;
+    const struct stack_frame *callee;   /* that the charged line calls; NULL if it is innermost */
+    const struct known_function *known; /* the outermost below the charged line, or NULL */
+    double total_ns;                    /* with its callees */
 };
 
 /* One for each row that has a place. */
 struct charge {
     const struct row *row;
     const struct stack *stack;
-    struct route *route;
+    struct call_path *path;
     struct line *leaf;
     uint64_t ns; /* sampled, without collections and without the cost of counting */
     uint64_t gc_ns;
+    bool is_time_claimed, are_counts_claimed; /* and so hidden from the later rules */
 };
 
 struct charges {
     const struct result *result;
     struct stacks *stacks;
-    const struct clue **clues; /* by counter */
+    const struct known_function *(*recognize)(const struct stack_frame *frame);
     struct line *lines;
     size_t line_count;
-    struct route *routes;
-    size_t route_count;
-    struct charge *items; /* the one after the last has no stack */
+    struct call_path *paths;
+    size_t path_count;
+    struct charge *items;
     size_t count;
     double total_ns; /* all that was sampled, but for the cost of counting */
     double gc_ns;
     bool is_unmatched; /* there are globs, and no file fits them */
 };
 
-/* Give it the first two, and zeros. The stacks must be empty. Release it even after a failure. */
+/* Give it the first three, and zeros. The stacks must be empty. Release it even after a failure. */
 int charges_gather(struct charges *charges, const struct strings *charge_to);
 void charges_release(struct charges *charges);
 
 uint64_t charge_value(const struct charges *charges, const struct charge *charge,
                       const char *counter);
+
+const char *charges_counter(const struct charges *charges, const struct cell *cell);
+
+/* Whether the charged line is itself the innermost, and has not called a library. */
+bool charge_is_direct(const struct charge *charge);
+
+bool charges_are_timed(const struct charges *charges);
+double charges_share(const struct charges *charges, double ns); /* NAN unless they are timed */
 
 /* The share of the time that is under no Python frame. */
 double charges_placeless(const struct charges *charges);
@@ -81,9 +81,16 @@ double charges_placeless(const struct charges *charges);
 /* Whether the time is 0 only because sampling has missed the program. */
 bool charges_missed_all(const struct charges *charges);
 
+/* Of the lines that are offered, keeps the first with the highest count. */
+struct top_line {
+    struct line *line;
+    uint64_t count;
+};
+void top_line_offer(struct top_line *top, struct top_line other);
+
 /* Each declares the variable that it is named after. */
 #define FOR_EACH_CHARGE(of)                                                                        \
-    for (const struct charge *charge = (of)->items; charge < (of)->items + (of)->count; charge++)
+    for (struct charge *charge = (of)->items; charge < (of)->items + (of)->count; charge++)
 #define FOR_EACH_LINE(of)                                                                          \
     for (struct line *line = (of)->lines; line < (of)->lines + (of)->line_count; line++)
 #define FOR_EACH_CELL(of)                                                                          \

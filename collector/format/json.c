@@ -252,13 +252,13 @@ static void print_stacks(FILE *out, const struct stacks *stacks, const struct sp
 
 static void print_finding(FILE *out, const struct finding *finding)
 {
-    put_member(out, "{", "kind", cause_traits[finding->cause].name);
+    put_member(out, "{", "kind", finding->kind);
     put_member(out, ", ", "file", finding->frame->file);
     put_member(out, ", ", "function", finding->frame->function);
     fprintf(out, ", \"line\": %" PRId32, finding->frame->line);
     if (!isnan(finding->share))
         fprintf(out, ", \"share\": %.4f, \"upper_bound\": %s", finding->share,
-                cause_traits[finding->cause].is_upper_bound ? "true" : "false");
+                finding->is_upper_bound ? "true" : "false");
     fputs(", \"evidence\": {", out);
     for (size_t i = 0; i < result_counter_count(finding->evidence); i++) {
         struct counter counter = result_counter(finding->evidence, i);

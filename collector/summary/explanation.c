@@ -8,16 +8,15 @@
 
 static void add_row(struct document *document, const struct finding *finding)
 {
-    const struct cause_traits *cause = &cause_traits[finding->cause];
     struct key key = {.by = BY_PLACE};
 
     key_set_frame(&key, finding->frame);
     if (isnan(finding->share))
         document_unknown(document);
     else
-        document_entry(document, finding->share, "%s%.1f%%", cause->is_upper_bound ? "<~" : "~",
+        document_entry(document, finding->share, "%s%.1f%%", finding->is_upper_bound ? "<~" : "~",
                        100 * finding->share);
-    document_text(document, cause->name);
+    document_text(document, finding->kind);
     document_text(document, finding->frame->function);
     document_place(document, &key);
     if (finding->is_plain)

@@ -1,6 +1,7 @@
 """The ways to run a workload, and the targets that they are held to."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -17,8 +18,10 @@ CONDA = BUILD / "stock/3.13/bin/python3"  # from `make stock-pythons`
 DRIVER = Path(__file__).with_name("driver.py")
 WORKLOADS = ROOT / "tests/workloads"
 EXTENSIONS = BUILD / "conda/extensions/lib/python3.13/site-packages"  # from `make test-conda`
-EXPLAINED = ("exception.origin,event.raise,rare,gc.*.collections,gc.*.pause_ns,gil,allocs,imports,"
-             "classes,instances,spec.*.miss,spec.*.miss_reason.*")  # FINDINGS_SET, less time
+# What explain counts, less the time, which is sampled from outside.
+EXPLAINED = ",".join(terms for rule in sorted(ROOT.glob("collector/explain/rules/*.c"))
+                     for terms in re.findall(r'\.set = "(.+?)"', rule.read_text())
+                     if terms != "time")
 ENVIRONMENT = {
     "PATH": os.environ.get("PATH", os.defpath),
     "PYTHONHASHSEED": "0",

@@ -1,11 +1,13 @@
 """explain on real programs. Each problem is given a known part of the CPU time."""
 
 import json
+import runpy
 
 import pytest
 
 from support import stock
 from support.collector import Result, vmtally
+from support.paths import ROOT
 
 pytestmark = pytest.mark.bpf
 
@@ -102,6 +104,11 @@ def test_a_hog_is_named_with_the_thread_that_waits(python, script, spawn, explai
     assert (finding["kind"], finding["function"], finding["line"]) == ("gil", "spin", 3)
     assert finding["text"].startswith("MainThread waits") and " hog holds" in finding["text"]
     assert 0.3 < finding["share"] <= 1  # it sleeps for 1 ms, and waits for 5
+
+
+def test_the_benchmark_counts_what_explain_does(python, explain):
+    benchmarked = runpy.run_path(ROOT / "scripts/bench/modes.py")["EXPLAINED"].split(",")
+    assert sorted(explain("--", python, "-c", "pass")["selected"]) == sorted(["time", *benchmarked])
 
 
 def test_the_command_keeps_its_output_and_its_status(python):

@@ -1,0 +1,74 @@
+#include "explain/evidence.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#include "base/text.h"
+
+static bool fits(const struct result *result, size_t counter, const char *glob)
+{
+    return fnmatch(glob, result_counter(result, counter).name, 0) == 0;
+}
+
+double evidence_sum(const struct result *evidence, const char *glob)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < result_counter_count(evidence); i++)
+        sum += fits(evidence, i, glob) ? (double)result_counter(evidence, i).total : 0;
+    return sum;
+}
+
+const char *evidence_top_counter(const struct result *evidence, const char *glob)
+{
+    struct counter most = {0};
+
+    for (size_t i = 0; i < result_counter_count(evidence); i++) {
+        if (fits(evidence, i, glob) && result_counter(evidence, i).total > most.total)
+            most = result_counter(evidence, i);
+    }
+    return most.name;
+}
+
+struct top_row evidence_top_row(const struct result *evidence, const char *counter)
+{
+    static const struct key none = {.thread = "", .file = "", .function = "", .detail = ""};
+    struct top_row top = {&none, 0};
+    size_t number;
+
+    if (!counter || !result_find(evidence, counter, &number))
+        return top;
+    for (size_t i = 0; i < result_row_count(evidence); i++) {
+        const struct row *row = result_row(evidence, i);
+        double part = (double)row_value(row, number) / (double)result_total(evidence, counter);
+
+        if (part > top.part)
+            top = (struct top_row){&row->key, part};
+    }
+    return top;
+}
+
+void evidence_print_number(FILE *out, double number, const char *one, const char *many)
+{
+    char digits[TEXT_COUNT_SIZE];
+
+    fprintf(out, "%s %s", text_count(digits, (uint64_t)fmin(number, 1e19)),
+            number == 1 ? one : many);
+}
+
+bool evidence_print_count(FILE *out, const struct result *evidence, const char *counter,
+                          const char *one, const char *many)
+{
+    struct top_row top = evidence_top_row(evidence, counter);
+    uint64_t count = result_total(evidence, counter);
+
+    if (count)
+        evidence_print_number(out, (double)count, one, many);
+    if (top.key->detail[0])
+        fprintf(out, " (%s" NAME ")",
+                top.part == 1    ? ""
+                : top.part > 0.5 ? "mostly "
+                                 : "such as ",
+                top.key->detail);
+    return count;
+}

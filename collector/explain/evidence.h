@@ -1,0 +1,26 @@
+/* A finding's evidence: a result whose rows say which type, module, thread or callee. */
+#ifndef EXPLAIN_EVIDENCE_H
+#define EXPLAIN_EVIDENCE_H
+
+#include <stdio.h>
+
+#include "model/result.h"
+
+#define NAME "%.60s" /* prints that of a type, module, thread or function */
+
+double evidence_sum(const struct result *evidence, const char *glob);
+const char *evidence_top_counter(const struct result *evidence, const char *glob); /* or NULL */
+
+struct top_row {
+    const struct key *key; /* its texts are empty if there is no row */
+    double part;           /* of the counter's total */
+};
+struct top_row evidence_top_row(const struct result *evidence, const char *counter);
+
+void evidence_print_number(FILE *out, double number, const char *one, const char *many);
+
+/* As in "1,200 exceptions (mostly KeyError)". Returns whether there were any. */
+bool evidence_print_count(FILE *out, const struct result *evidence, const char *counter,
+                          const char *one, const char *many);
+
+#endif

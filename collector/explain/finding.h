@@ -1,0 +1,34 @@
+/* What explain has found. */
+#ifndef EXPLAIN_FINDING_H
+#define EXPLAIN_FINDING_H
+
+#include "model/result.h"
+
+#define FINDINGS_LEAST_SHARE 0.02
+
+struct finding {
+    const char *kind;
+    const struct stack_frame *frame;
+    double share; /* of CPU time, unless its text says otherwise; NAN if no time was sampled */
+    bool is_upper_bound;
+    struct result *evidence; /* totals; and rows that say which type, module or callee */
+    char *text;
+    const char *advice;
+    bool is_plain; /* a line that is merely hot, for which we know no cause */
+
+    /* Private. */
+    unsigned number; /* of its rule */
+};
+
+struct findings {
+    struct finding *items; /* costliest first */
+    size_t count;
+    size_t measured;      /* those after these have no share */
+    bool is_partial;      /* too little is known of the time to say that nothing is slow */
+    struct strings notes; /* what could not be looked for, and how to get it */
+
+    /* Private. */
+    struct stacks stacks;
+};
+
+#endif

@@ -1,0 +1,39 @@
+#include "explain/rules.h"
+
+#include <fnmatch.h>
+
+#include "base/array.h"
+
+/* X(kind, number). Rules run from the top, and a sample goes to the first that claims it. The
+ * numbers, from 0 without a gap, order the findings of equal share. */
+#define RULES(X)                                                                                   \
+    X(gc, 1)                                                                                       \
+    X(gil, 2)                                                                                      \
+    X(imports, 6)                                                                                  \
+    X(class_creation, 7)                                                                           \
+    X(exceptions, 3)                                                                               \
+    X(rare_event, 8)                                                                               \
+    X(specialization, 4)                                                                           \
+    X(allocation, 5)                                                                               \
+    X(hot_line, 0)
+
+#define AS_DECLARATION(kind, number) extern const struct rule rule_##kind;
+#define AS_RULE(kind, number) [number] = &rule_##kind,
+#define AS_NUMBER(kind, number) number,
+RULES(AS_DECLARATION)
+const struct rule *const rules[] = {RULES(AS_RULE)};
+const unsigned rule_turns[] = {RULES(AS_NUMBER)};
+const size_t rule_count = ARRAY_LENGTH(rules);
+_Static_assert(ARRAY_LENGTH(rules) == ARRAY_LENGTH(rule_turns), "give a new rule the next number");
+
+const struct known_function *rules_known_function(const struct stack_frame *frame)
+{
+    for (size_t i = 0; i < rule_count; i++) {
+        for (const struct known_function *one = rules[i]->functions; one && one->file; one++) {
+            if (fnmatch(one->file, frame->file, 0) == 0 &&
+                fnmatch(one->function, frame->function, 0) == 0)
+                return one;
+        }
+    }
+    return NULL;
+}

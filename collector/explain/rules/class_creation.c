@@ -1,0 +1,79 @@
+/* Lines that make classes, with the class bodies and metaclasses that run under them. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "explain/evidence.h"
+#include "explain/search.h"
+
+static const struct count_cost costs[] = {{"class.created", 500000}, {0}};
+
+static const struct known_function factories[] = {
+    {.file = "*/collections/__init__.py", .function = "namedtuple"},
+    {.file = "*/dataclasses.py", .function = "_process_class"},
+    {.file = "*/enum.py", .function = "Enum*.__new__"},
+    {0},
+};
+
+static bool is_in_factory(const struct charge *charge)
+{
+    for (const struct known_function *one = factories; one->file; one++) {
+        if (charge->path->known == one)
+            return true;
+    }
+    return false;
+}
+
+/* For each stack, the innermost line whose classes can account for its time, or NULL. */
+static struct line **find_makers(const struct search *search)
+{
+    const struct charges *charges = search->charges;
+    struct line **makers = memory_alloc(charges->path_count, sizeof(struct line *));
+
+    for (size_t i = 0; i < charges->path_count; i++) {
+        const struct stack *stack = stacks_at(charges->stacks, i);
+        struct line *line = &charges->lines[stack->frame->number];
+
+        if (search_counts_explain(search, line, line->total_ns))
+            makers[i] = line;
+        else if (stack->caller)
+            makers[i] = makers[stack->caller->number];
+    }
+    return makers;
+}
+
+static int find(struct search *search)
+{
+    struct line **makers;
+
+    FOR_EACH_CHARGE (search->charges)
+        search_add_costs(search, charge, charge->path->charged);
+    makers = find_makers(search);
+    FOR_EACH_CHARGE (search->charges) {
+        search_claim_time(search, charge, makers[charge->stack->number]);
+        if (is_in_factory(charge))
+            search_claim_time(search, charge, charge->path->charged);
+        search_claim_counts(search, charge, charge->path->charged);
+    }
+    free(makers);
+    return search_report_functions(search);
+}
+
+static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
+{
+    (void)charges;
+    if (!evidence_print_count(out, finding->evidence, "class.created", "class", "classes"))
+        fputs("Classes", out);
+    fputs(" made here.", out);
+    return "Make the class once, at the top of the file, or cache it.";
+}
+
+const struct rule rule_class_creation = {
+    .kind = "class_creation",
+    .set = "classes",
+    .needs = "class.created",
+    .is_upper_bound = true,
+    .costs = costs,
+    .functions = factories,
+    .find = find,
+    .describe = describe,
+};

@@ -1,0 +1,214 @@
+/* Specialized instructions that keep missing. Misses that are due to the state of a class or its
+ * objects have one cure wherever they are, so they go to one line. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "explain/evidence.h"
+#include "explain/search.h"
+#include "model/kind.h"
+#include "model/reasons.h"
+
+#define FAMILIES_LIMIT 64
+
+static const struct count_cost costs[] = {
+    {"spec.*.miss", 300}, {"spec.*.miss_reason.*", 0}, {"instance.lost_inline_values", 0}, {0}};
+
+struct misses {
+    struct interner families, class_names;
+
+    struct class_misses {
+        struct top_line loses_values; /* where most of its objects lose their inline values */
+        struct top_line misses;       /* where it misses most in the user's code */
+    } *classes;
+
+    struct line_misses {
+        uint64_t families; /* a bit for each that misses here */
+        double ns;         /* in the opcodes of those */
+        uint64_t all, due_to_classes;
+        uint32_t class; /* to which most of the latter are due */
+        uint64_t due_to_class;
+    } *lines;
+};
+
+static struct line_misses *misses_at(const struct misses *misses, const struct charge *charge)
+{
+    return &misses->lines[charge->leaf->frame->number];
+}
+
+static int add_class(struct misses *misses, const char *name, size_t length, uint32_t *class)
+{
+    uint32_t count = misses->class_names.count;
+    int err = interner_add(&misses->class_names, name, length, class);
+
+    if (!err && *class == count)
+        ARRAY_APPEND(misses->classes, count, (struct class_misses){0});
+    return err;
+}
+
+/* The detail is as in "Square.colour". */
+static int add_loss(struct misses *misses, const struct charge *charge, uint64_t count)
+{
+    const char *detail = charge->row->key.detail, *dot = strrchr(detail, '.');
+    uint32_t class;
+    int err = add_class(misses, detail, dot ? (size_t)(dot - detail) : 0, &class);
+
+    if (!err)
+        top_line_offer(&misses->classes[class].loses_values,
+                       (struct top_line){charge->path->charged, count});
+    return err;
+}
+
+/* The detail is as in "LOAD_ATTR_WITH_HINT Square". */
+static int add_reason(struct misses *misses, const struct charge *charge, const char *reason,
+                      uint64_t count)
+{
+    const char *blank = strchr(charge->row->key.detail, ' ');
+    struct line_misses *here = misses_at(misses, charge);
+    uint32_t class;
+    int err;
+
+    if (!blank || strcmp(reason, "another_type") == 0 || strcmp(reason, "other") == 0)
+        return 0;
+    if ((err = add_class(misses, blank + 1, strlen(blank + 1), &class)))
+        return err;
+    if (charge_is_direct(charge))
+        top_line_offer(&misses->classes[class].misses, (struct top_line){charge->leaf, count});
+    here->due_to_classes += count;
+    if (count > here->due_to_class) {
+        here->class = class;
+        here->due_to_class = count;
+    }
+    return 0;
+}
+
+static int add_count(struct misses *misses, const struct charge *charge, const char *counter,
+                     uint64_t count)
+{
+    struct line_misses *here = misses_at(misses, charge);
+    struct name_parts parts;
+    uint32_t family;
+    int err;
+
+    kind_split(counter, &parts);
+    if (parts.kind == KIND_INSTANCE)
+        return add_loss(misses, charge, count);
+    if (parts.kind == KIND_MISS_REASON)
+        return add_reason(misses, charge, parts.aspect, count);
+    if ((err = interner_add(&misses->families, parts.subject, strlen(parts.subject), &family)))
+        return err;
+    here->families |= family < FAMILIES_LIMIT ? 1ULL << family : 0;
+    here->all += count;
+    return 0;
+}
+
+/* A form's name starts with its family's. A sample without an opcode may be of any. */
+static bool may_have_missed(const struct misses *misses, const struct charge *charge)
+{
+    const char *opcode = charge->row->key.detail;
+    uint64_t families = misses_at(misses, charge)->families;
+
+    for (uint32_t i = 0; i < FAMILIES_LIMIT && families >> i; i++) {
+        if (families >> i & 1 &&
+            (!opcode[0] || text_starts_with(opcode, misses->families.entries[i].bytes)))
+            return true;
+    }
+    return false;
+}
+
+static int gather(struct search *search, struct misses *misses)
+{
+    int err = 0;
+
+    FOR_EACH_CHARGE (search->charges) {
+        search_add_costs(search, charge, charge->leaf);
+        FOR_EACH_COUNT (search, charge)
+            err = err
+                      ?: add_count(misses, charge, charges_counter(search->charges, cell),
+                                   cell->value);
+    }
+    FOR_EACH_CHARGE (search->charges) {
+        if (may_have_missed(misses, charge))
+            misses_at(misses, charge)->ns += (double)charge->ns;
+    }
+    return err;
+}
+
+/* NULL for a library's own misses, about which the user can do nothing. */
+static struct line *line_at_fault(const struct misses *misses, const struct charge *charge)
+{
+    const struct line_misses *here = misses_at(misses, charge);
+
+    if (here->due_to_class && here->due_to_classes >= here->all / 2)
+        return misses->classes[here->class].loses_values.line
+                   ?: misses->classes[here->class].misses.line;
+    return charge_is_direct(charge) ? charge->leaf : NULL;
+}
+
+static void claim(struct search *search, const struct misses *misses, struct charge *charge)
+{
+    struct line *line = line_at_fault(misses, charge);
+
+    if (!charge->path->known && may_have_missed(misses, charge) &&
+        search_counts_explain(search, charge->leaf, misses_at(misses, charge)->ns))
+        search_claim_time(search, charge, line);
+    FOR_EACH_COUNT (search, charge) {
+        bool is_loss = kind_of(charges_counter(search->charges, cell)) == KIND_INSTANCE;
+
+        search_claim_count(search, charge, cell, is_loss ? charge->path->charged : line);
+    }
+}
+
+static int find(struct search *search)
+{
+    struct misses misses = {.lines =
+                                memory_alloc(search->charges->line_count, sizeof(*misses.lines))};
+    int err = gather(search, &misses);
+
+    FOR_EACH_CHARGE (search->charges)
+        claim(search, &misses, charge);
+    interner_clear(&misses.families);
+    interner_clear(&misses.class_names);
+    free(misses.classes);
+    free(misses.lines);
+    return err ?: search_report_functions(search);
+}
+
+static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
+{
+    const struct result *evidence = finding->evidence;
+    const char *counter = evidence_top_counter(evidence, "spec.*.miss_reason.*");
+    const char *lost = evidence_top_row(evidence, "instance.lost_inline_values").key->detail;
+    const char *class = strchr(evidence_top_row(evidence, counter).key->detail, ' ');
+    const struct miss_reason *reason =
+        counter ? miss_reason_named(strrchr(counter, '.') + 1) : NULL;
+    struct name_parts parts;
+
+    (void)charges;
+    kind_split(evidence_top_counter(evidence, "spec.*.miss") ?: "", &parts);
+    evidence_print_number(out, evidence_sum(evidence, "spec.*.miss"), "miss", "misses");
+    fprintf(out, ", most of them of " NAME, parts.subject);
+    if (lost[0]) {
+        fprintf(out, ": objects lose their inline values here, by setting " NAME ".", lost);
+        return miss_reason_named("lost_inline_values")->advice;
+    }
+    if (reason)
+        fprintf(out, ": %s", reason->cause);
+    if (class)
+        fprintf(out, " (as for " NAME ")", class + 1);
+    fputc('.', out);
+    return reason ? reason->advice
+                  : "An instruction is fast for one type or callee only. Group the work by type.";
+}
+
+const struct rule rule_specialization = {
+    .kind = "specialization",
+    .set = "instances,spec.*.miss,spec.*.miss_reason.*",
+    .needs = "spec.LOAD_ATTR.miss",
+    .is_upper_bound = true,
+    .costs = costs,
+    .find = find,
+    .describe = describe,
+};

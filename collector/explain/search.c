@@ -1,0 +1,216 @@
+#include "explain/search.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "model/kind.h"
+
+#define LEAST_SAMPLES 5
+
+struct claim {
+    const struct line *line;
+    const struct charge *charge;
+    const char *counter;
+    uint64_t value;
+    bool is_time;
+};
+
+struct account *search_account(const struct search *search, const struct line *line)
+{
+    return &search->accounts[line->frame->number];
+}
+
+static double max_ns(const struct search *search, const struct cell *cell)
+{
+    return (double)cell->value * search->costs[cell->counter]->max_ns;
+}
+
+void search_add_costs(struct search *search, const struct charge *charge, const struct line *line)
+{
+    FOR_EACH_COUNT (search, charge)
+        search_account(search, line)->max_ns += max_ns(search, cell);
+}
+
+bool search_counts_explain(const struct search *search, const struct line *line, double ns)
+{
+    const struct account *account = search_account(search, line);
+
+    return account->max_ns > 0 && ns <= account->max_ns;
+}
+
+bool search_counts_explain_leaf(const struct search *search, const struct charge *charge)
+{
+    return !charge->path->known && search_counts_explain(search, charge->leaf, charge->leaf->ns);
+}
+
+static void add_claim(struct search *search, struct claim claim)
+{
+    if (claim.line && claim.value)
+        ARRAY_APPEND(search->claims, search->claim_count, claim);
+}
+
+void search_claim_other_time(struct search *search, const struct charge *charge,
+                             const char *counter, uint64_t ns, struct line *line)
+{
+    add_claim(search, (struct claim){line, charge, counter, ns, true});
+}
+
+void search_claim_time(struct search *search, struct charge *charge, struct line *line)
+{
+    if (!line || charge->is_time_claimed)
+        return;
+    charge->is_time_claimed = true;
+    search_account(search, line)->weight += (double)charge->ns;
+    search_claim_other_time(search, charge, KIND_CPU_TIME, charge->ns, line);
+}
+
+void search_claim_count(struct search *search, const struct charge *charge, const struct cell *cell,
+                        struct line *line)
+{
+    if (line && !charges_are_timed(search->charges))
+        search_account(search, line)->weight += max_ns(search, cell);
+    add_claim(search, (struct claim){line, charge, charges_counter(search->charges, cell),
+                                     cell->value, false});
+}
+
+void search_claim_counts(struct search *search, const struct charge *charge, struct line *line)
+{
+    FOR_EACH_COUNT (search, charge)
+        search_claim_count(search, charge, cell, line);
+}
+
+static struct line *heavier(const struct search *search, struct line *old, struct line *new)
+{
+    double weight = old ? search_account(search, old)->weight : 0;
+
+    return search_account(search, new)->weight > weight ? new : old;
+}
+
+struct line *search_sum_weights(struct search *search)
+{
+    struct line *heaviest = NULL;
+
+    FOR_EACH_LINE (search->charges) {
+        struct account *function = search_account(search, line->function);
+
+        function->function_weight += search_account(search, line)->weight;
+        function->heaviest = heavier(search, function->heaviest, line);
+        heaviest = heavier(search, heaviest, line);
+    }
+    return heaviest;
+}
+
+struct finding *search_report(struct search *search, const struct line *line, double share,
+                              struct result *evidence)
+{
+    struct findings *findings = search->findings;
+    struct finding finding = {
+        .kind = search->rule->kind,
+        .frame = line->frame,
+        .share = share,
+        .is_upper_bound = search->rule->is_upper_bound,
+        .evidence = evidence,
+        .number = search->number,
+    };
+
+    ARRAY_APPEND(findings->items, findings->count, finding);
+    return &findings->items[findings->count - 1];
+}
+
+void search_report_function(struct search *search, const struct line *line, double share)
+{
+    search_account(search, line->function)->function_evidence =
+        search_report(search, line, share, result_new())->evidence;
+}
+
+int search_report_functions(struct search *search)
+{
+    const struct charges *charges = search->charges;
+    const struct line *heaviest = search_sum_weights(search);
+
+    FOR_EACH_LINE (charges) {
+        const struct account *function = search_account(search, line);
+
+        if (function->function_weight >= search->least_ns &&
+            (charges_are_timed(charges) || function->heaviest == heaviest))
+            search_report_function(search, function->heaviest,
+                                   charges_share(charges, function->function_weight));
+    }
+    return 0;
+}
+
+/* What the time went on: a known function, another callee, or one of the line's own opcodes. */
+static struct key use_of(const struct charge *charge)
+{
+    const struct call_path *path = charge->path;
+
+    if (path->known && path->known->name)
+        return (struct key){.by = BY_FUNCTION, .function = path->known->name};
+    if (path->callee)
+        return (struct key){
+            .by = BY_FUNCTION, .file = path->callee->file, .function = path->callee->function};
+    return (struct key){.by = BY_DETAIL, .detail = charge->row->key.detail};
+}
+
+static int add_evidence(const struct search *search, const struct claim *claim)
+{
+    const struct key detail = {.by = BY_DETAIL, .detail = claim->charge->row->key.detail};
+    const struct key key = claim->is_time ? use_of(claim->charge) : detail;
+    struct result *evidence =
+        search_account(search, claim->line)->evidence
+            ?: search_account(search, claim->line->function)->function_evidence;
+
+    if (!evidence)
+        return 0;
+    return result_add(evidence, claim->counter, claim->value)
+               ?: result_add_row(evidence, &key, claim->counter, claim->value);
+}
+
+static const struct count_cost *cost_of(const struct rule *rule, const char *counter)
+{
+    for (const struct count_cost *cost = rule->costs; cost && cost->glob; cost++) {
+        if (fnmatch(cost->glob, counter, 0) == 0)
+            return cost;
+    }
+    return NULL;
+}
+
+static double least_ns(const struct charges *charges)
+{
+    const struct result *result = charges->result;
+    double sample_ns =
+        (double)result_total(result, KIND_CPU_TIME) / fmax((double)result->samples, 1);
+
+    if (charges_are_timed(charges))
+        return fmax(FINDINGS_LEAST_SHARE * charges->total_ns, LEAST_SAMPLES * sample_ns);
+    return fmax(FINDINGS_LEAST_SHARE * (double)result->nanoseconds, 1);
+}
+
+int search_run(const struct rule *rule, unsigned number, const struct charges *charges,
+               struct findings *findings)
+{
+    size_t counters = result_counter_count(charges->result);
+    struct search search = {
+        .rule = rule,
+        .charges = charges,
+        .costs = memory_alloc(counters, sizeof(struct count_cost *)),
+        .least_ns = least_ns(charges),
+        .accounts = memory_alloc(charges->line_count, sizeof(struct account)),
+        .number = number,
+        .findings = findings,
+    };
+    int err;
+
+    for (size_t i = 0; i < counters; i++)
+        search.costs[i] = cost_of(rule, result_counter(charges->result, i).name);
+    err = rule->find(&search);
+    for (size_t i = 0; !err && i < search.claim_count; i++)
+        err = add_evidence(&search, &search.claims[i]);
+    free(search.claims);
+    free(search.accounts);
+    free(search.costs);
+    return err;
+}

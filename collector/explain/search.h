@@ -1,0 +1,106 @@
+/* A rule, which finds one kind of finding, and its search of one result. A rule claims the samples
+ * and the counts that are its own, each for the line that is at fault, and then reports the lines
+ * with most. A sample can be claimed only once, so shares of CPU time never overlap.
+ *
+ * Functions that return int give 0 or an error of the result's. */
+#ifndef EXPLAIN_SEARCH_H
+#define EXPLAIN_SEARCH_H
+
+#include <stdio.h>
+
+#include "explain/charges.h"
+#include "explain/finding.h"
+
+/* Counters that are a rule's evidence. `max_ns` is the most that one count can cost. It gives no
+ * share: it keeps a line that raises once a second from being explained by its exceptions. */
+struct count_cost {
+    const char *glob;
+    double max_ns;
+};
+
+struct search {
+    const struct rule *rule;
+    const struct charges *charges;
+    const struct count_cost **costs; /* by counter; NULL if that is no evidence */
+    double least_ns;                 /* that is worth a finding */
+
+    struct account {
+        double max_ns;           /* the most that the line's counts can cost */
+        double weight;           /* what was claimed for it: nanoseconds, unless the rule differs */
+        struct result *evidence; /* that gets its claims, if not its function's */
+
+        /* These are kept at a function's first line. */
+        double function_weight;
+        struct line *heaviest;
+        struct result *function_evidence;
+    } *accounts; /* by line */
+
+    /* Private. */
+    unsigned number;
+    struct findings *findings;
+    struct claim *claims;
+    size_t claim_count;
+};
+
+struct rule {
+    const char *kind;
+    const char *set;     /* what explain counts for it. scripts/bench reads this line too. */
+    const char *needs;   /* a counter without which a note says that it may be missed; or NULL */
+    bool is_upper_bound; /* the share includes useful work */
+
+    /* Each list may be NULL, and ends with zeros. The first row that fits decides. */
+    const struct count_cost *costs;
+    const struct known_function *functions;
+
+    int (*find)(struct search *search);
+
+    /* Prints what the evidence shows, and returns the advice. All rules have run by then. */
+    const char *(*describe)(FILE *out, const struct charges *charges, struct finding *finding);
+};
+
+int search_run(const struct rule *rule, unsigned number, const struct charges *charges,
+               struct findings *findings);
+
+/* Declares `cell`, for each count of the charge that is the rule's evidence. */
+#define FOR_EACH_COUNT(search, charge)                                                             \
+    FOR_EACH_CELL ((charge)->row)                                                                  \
+        if ((search)->costs[cell->counter] && !(charge)->are_counts_claimed)
+
+struct account *search_account(const struct search *search, const struct line *line);
+
+/* Adds the most that the charge's counts can cost to the line's account. */
+void search_add_costs(struct search *search, const struct charge *charge, const struct line *line);
+
+/* Whether the line's counts can cost that much. */
+bool search_counts_explain(const struct search *search, const struct line *line, double ns);
+
+/* Whether the counts of the charge's innermost line can cost all of that line's own time. The time
+ * in a known function is left to the rule that knows it. */
+bool search_counts_explain_leaf(const struct search *search, const struct charge *charge);
+
+/* Each claims evidence for a line, and does nothing if that is NULL. Time adds to the line's
+ * weight. So does the most that counts can cost, but only if no time was sampled. */
+void search_claim_time(struct search *search, struct charge *charge, struct line *line);
+void search_claim_count(struct search *search, const struct charge *charge, const struct cell *cell,
+                        struct line *line);
+void search_claim_counts(struct search *search, const struct charge *charge, struct line *line);
+
+/* Claims time of another kind than the charge's `ns`, with no weight. */
+void search_claim_other_time(struct search *search, const struct charge *charge,
+                             const char *counter, uint64_t ns, struct line *line);
+
+/* Gives each function its weight and its heaviest line. Returns the heaviest of all, or NULL. */
+struct line *search_sum_weights(struct search *search);
+
+/* Adds a finding, which owns the evidence. The pointer holds until the next is added. */
+struct finding *search_report(struct search *search, const struct line *line, double share,
+                              struct result *evidence);
+
+/* Adds a finding whose evidence is all that was claimed in the line's function. */
+void search_report_function(struct search *search, const struct line *line, double share);
+
+/* The usual end of a search: reports each function that weighs enough, at its heaviest line.
+ * If no time was sampled, it reports only the heaviest line of all. */
+int search_report_functions(struct search *search);
+
+#endif
