@@ -34,7 +34,7 @@ struct request {
     /* At the last look, for when it has ended. */
     struct survey survey;
     bool restarted;
-    uint64_t threads_made[VMT_DOORS]; /* by then, as count_threads() gives them */
+    uint64_t threads_made[VMT_DOORBELL_ENTRIES]; /* by then, as count_threads() gives them */
     struct request *next;
 };
 
@@ -124,9 +124,10 @@ static bool check_answer(const struct agents *agents, const struct request *requ
 
 /* For each interpreter in which a new thread would not answer; 0 for the others. One that takes a
  * GIL finds a pending call, but none finds another thread's request for the script. */
-static void count_threads(pid_t pid, const struct survey *survey, uint64_t made[VMT_DOORS])
+static void count_threads(pid_t pid, const struct survey *survey,
+                          uint64_t made[VMT_DOORBELL_ENTRIES])
 {
-    memset(made, 0, VMT_DOORS * sizeof(*made));
+    memset(made, 0, VMT_DOORBELL_ENTRIES * sizeof(*made));
     if (!survey->doorbell)
         made[0] = remote_threads_made(pid, survey);
     else if (survey->python.free_threaded)
@@ -137,12 +138,12 @@ static void count_threads(pid_t pid, const struct survey *survey, uint64_t made[
 static void check_new_threads(const struct agents *agents, struct request *request,
                               const struct survey *survey)
 {
-    uint64_t made[VMT_DOORS];
+    uint64_t made[VMT_DOORBELL_ENTRIES];
 
     if (clock_now() - request->made < ANSWER_TIME)
         return;
     count_threads(request->pid, survey, made);
-    for (size_t i = 0; i < VMT_DOORS; i++) {
+    for (size_t i = 0; i < VMT_DOORBELL_ENTRIES; i++) {
         if (request->threads_made[i] && made[i] > request->threads_made[i]) {
             request->threads_made[i] = 0;
             fail(agents, request->pid, survey, -EOWNERDEAD, false);

@@ -13,7 +13,7 @@
 struct ring {
     pid_t pid;
     const struct vmt_doorbell *bell;
-    const struct vmt_door *door;
+    const struct vmt_doorbell_entry *door;
     uint64_t address; /* of the door */
     enum ring_reason reason;
 };
@@ -28,8 +28,8 @@ static int read_bell(pid_t pid, uint64_t address, struct vmt_doorbell *bell)
     return err;
 }
 
-static bool door_is_due(pid_t pid, const struct vmt_doorbell *bell, const struct vmt_door *door,
-                        enum ring_reason reason)
+static bool door_is_due(pid_t pid, const struct vmt_doorbell *bell,
+                        const struct vmt_doorbell_entry *door, enum ring_reason reason)
 {
     uint16_t now[SEMAPHORES_LIMIT], seen[SEMAPHORES_LIMIT];
     size_t size = bell->semaphore_count * sizeof(*now);
@@ -49,8 +49,8 @@ int doorbell_is_due(pid_t pid, uint64_t doorbell, enum ring_reason reason)
     struct vmt_doorbell bell;
     int err = read_bell(pid, doorbell, &bell);
 
-    for (size_t i = 0; !err && i < VMT_DOORS; i++) {
-        if (door_is_due(pid, &bell, &bell.doors[i], reason))
+    for (size_t i = 0; !err && i < VMT_DOORBELL_ENTRIES; i++) {
+        if (door_is_due(pid, &bell, &bell.entries[i], reason))
             return 1;
     }
     return err;
@@ -58,8 +58,8 @@ int doorbell_is_due(pid_t pid, uint64_t doorbell, enum ring_reason reason)
 
 static bool has_door(const struct vmt_doorbell *bell)
 {
-    for (size_t i = 0; i < VMT_DOORS; i++) {
-        if (bell->doors[i].interpreter)
+    for (size_t i = 0; i < VMT_DOORBELL_ENTRIES; i++) {
+        if (bell->entries[i].interpreter)
             return true;
     }
     return false;
@@ -90,19 +90,19 @@ bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)
 }
 
 static struct interrupt interrupt_of(pid_t pid, const struct vmt_doorbell *bell,
-                                     const struct vmt_door *door)
+                                     const struct vmt_doorbell_entry *door)
 {
     return (struct interrupt){
         .pid = pid, .runtime = bell->runtime, .interpreter = door->interpreter};
 }
 
-void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORS])
+void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORBELL_ENTRIES])
 {
     struct vmt_doorbell bell;
     int err = read_bell(pid, doorbell, &bell);
 
-    for (size_t i = 0; i < VMT_DOORS; i++) {
-        const struct vmt_door *door = &bell.doors[i];
+    for (size_t i = 0; i < VMT_DOORBELL_ENTRIES; i++) {
+        const struct vmt_doorbell_entry *door = &bell.entries[i];
 
         made[i] = 0;
         if (!err && door->due && door_is_due(pid, &bell, door, RING_IF_BEHIND)) {
@@ -118,8 +118,8 @@ bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell)
     struct vmt_doorbell bell;
     int err = read_bell(pid, doorbell, &bell);
 
-    for (size_t i = 0; !err && i < VMT_DOORS; i++) {
-        if (bell.doors[i].no_tool)
+    for (size_t i = 0; !err && i < VMT_DOORBELL_ENTRIES; i++) {
+        if (bell.entries[i].no_tool)
             return true;
     }
     return false;
@@ -129,7 +129,7 @@ bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell)
 static bool needs_flags(const void *context)
 {
     const struct ring *ring = context;
-    struct vmt_door now;
+    struct vmt_doorbell_entry now;
     int32_t due = 0;
 
     return !(ring->door->due && proc_read_memory(ring->pid, ring->door->due, &due, sizeof(due))) &&
@@ -148,7 +148,7 @@ static bool has_answered(const void *context)
 static int ring_door(const struct ring *ring)
 {
     static const uint8_t set = 1;
-    const struct vmt_door *door = ring->door;
+    const struct vmt_doorbell_entry *door = ring->door;
     const struct store flags[STORES_LIMIT] = {{door->flags[0], &set, 1}, {door->flags[1], &set, 1}};
     struct interrupt interrupt = interrupt_of(ring->pid, ring->bell, door);
     int err = door->flags[0] ? stores_make(ring->pid, flags, needs_flags, ring) : -EXDEV;
@@ -166,8 +166,8 @@ int doorbell_ring(pid_t pid, uint64_t doorbell, enum ring_reason reason)
     struct vmt_doorbell bell;
     int err = read_bell(pid, doorbell, &bell), first_error = 0;
 
-    for (size_t i = 0; !err && i < VMT_DOORS; i++) {
-        const struct vmt_door *door = &bell.doors[i];
+    for (size_t i = 0; !err && i < VMT_DOORBELL_ENTRIES; i++) {
+        const struct vmt_doorbell_entry *door = &bell.entries[i];
         uint64_t address = doorbell + (uint64_t)((const char *)door - (const char *)&bell);
         int failed = door_is_due(pid, &bell, door, reason)
                          ? ring_door(&(struct ring){pid, &bell, door, address, reason})

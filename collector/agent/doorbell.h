@@ -26,7 +26,7 @@ bool doorbell_has_closed(pid_t pid, uint64_t doorbell);
 bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell);
 
 /* For each interpreter that is behind, the thread states that it has made so far; else 0. */
-void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORS]);
+void doorbell_threads_made(pid_t pid, uint64_t doorbell, uint64_t made[VMT_DOORBELL_ENTRIES]);
 
 /* Whether it found no sys.monitoring tool id free when it last looked. */
 bool doorbell_lacks_tool(pid_t pid, uint64_t doorbell);

@@ -11,7 +11,7 @@
 #define VMT_AGENT_FILE "vmtally.so"
 #define VMT_DOORBELL_SECTION ".vmtally.doorbell"
 #define VMT_DOORBELL_MAGIC 0x326c6c6562746d76ULL /* "vmtbell2" */
-#define VMT_DOORS 64
+#define VMT_DOORBELL_ENTRIES 64
 
 /* The minor versions of Python 3 that the agent has been tested on. */
 #define VMT_AGENT_OLDEST 12
@@ -32,7 +32,7 @@ static inline int vmt_agent_fits(__u32 version, int free_threaded)
 }
 
 /* One interpreter. All are addresses in the process. */
-struct vmt_door {
+struct vmt_doorbell_entry {
     __u64 interpreter; /* 0 while this entry is not in use */
     __u64 flags[2];    /* the bytes to set, in this order; 0 if it cannot be woken */
     __u64 due;         /* from 3.13, 32 bits that are not 0 while the call is sure to be made */
@@ -48,12 +48,12 @@ struct vmt_doorbell {
     __u32 semaphore_count;
     __u64 semaphores; /* the probes' own, 16 bits each */
     __u64 runtime;    /* _PyRuntime */
-    __u64 started;    /* 1 once a door has been opened */
+    __u64 started;    /* 1 once an entry has been in use */
     /* If the agent was loaded by a script, no other interpreter has it. Then this is the address of
      * CPython's count of those ever made, and what that would be if none has run since we woke. */
     __u64 interpreters_made;
     __u64 interpreters_harmless;
-    struct vmt_door doors[VMT_DOORS];
+    struct vmt_doorbell_entry entries[VMT_DOORBELL_ENTRIES];
 };
 
 /* How a PyThreadState begins from 3.13. A test compares all that follows with each version. */

@@ -2,7 +2,7 @@
 #include <vmtally/counts.h>
 
 #include "agent/abi.h"
-#include "agent/door.h"
+#include "agent/doorbell.h"
 #include "agent/options.h"
 #include "agent/script.h"
 #include "agent/sync.h"
@@ -57,7 +57,7 @@ static _Thread_local PyObject *own_script; /* its globals, until the agent has s
 static void adopt(void)
 {
     if (!interp_here())
-        door_watch_interpreters();
+        doorbell_watch_interpreters();
     sync_adopt(PyInit_vmtally);
 }
 

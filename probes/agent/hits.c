@@ -1,6 +1,6 @@
 #include "agent/hits.h"
 
-#include "agent/door.h"
+#include "agent/doorbell.h"
 #include "agent/stacks.h"
 #include "agent/threads.h"
 #include "python/host.h"
@@ -116,7 +116,7 @@ void vmt_host_add_here(uint32_t slot, uint64_t weight)
 
     hit_prepare(&hit);
     hit_add(&hit, slot, weight);
-    door_poll(hit.interp);
+    doorbell_poll(hit.interp);
 }
 
 bool vmt_host_has_code(const struct vmt_hit *hit)

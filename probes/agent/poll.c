@@ -1,14 +1,14 @@
 #include "agent/poll.h"
 
 #include "agent/allocators.h"
-#include "agent/door.h"
+#include "agent/doorbell.h"
 
 PyObject *poll_semaphores(struct interp *interp)
 {
     if (!vmt_is_stale(&interp->shared)) {
-        door_check_interpreters();
+        doorbell_check_interpreters();
         allocators_check(interp);
     }
-    door_poll(interp);
+    doorbell_poll(interp);
     return Py_None;
 }

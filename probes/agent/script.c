@@ -2,7 +2,7 @@
 #include "agent/script.h"
 
 #include "agent/abi.h"
-#include "agent/door.h"
+#include "agent/doorbell.h"
 #include "python/host.h"
 #include "runtime/block.h"
 
@@ -103,6 +103,6 @@ void script_finish(void (*start)(void))
     deadline = abi_now_ns() + TIMEOUT_NS;
     /* A collector that is still asking sees the first withdrawal, and stops before the next. */
     while (has_others && visit_requests(abi_now_ns() < deadline ? withdraw : give_up))
-        door_let_others_run();
+        doorbell_let_others_run();
     vmt_host_end_turn();
 }

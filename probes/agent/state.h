@@ -77,7 +77,7 @@ enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
 struct interp {
     struct vmt_interpreter shared;
     PyInterpreterState *python; /* NULL while this entry is not in use */
-    struct vmt_door *door;
+    struct vmt_doorbell_entry *doorbell;
     bool sync_requested;
     bool watches_forks;
     bool has_regions; /* the program has entered one */

@@ -4,7 +4,7 @@
 
 #include "agent/allocators.h"
 #include "agent/contexts.h"
-#include "agent/door.h"
+#include "agent/doorbell.h"
 #include "agent/frames.h"
 #include "agent/gc.h"
 #include "agent/loads.h"
@@ -51,7 +51,7 @@ void vmt_host_take_turn(void)
         if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main()))
             memset(&turn, 0, sizeof(turn));
         else
-            door_let_others_run();
+            doorbell_let_others_run();
     }
 }
 
@@ -136,12 +136,12 @@ static void set_hooks(struct interp *interp)
     bool loads = VMT_WANTED(&shared->counting, IMPORTS) || shared->seen[VMT_PROBE_IMPORT_LOAD];
     uint64_t failed = 0;
 
-    if (!interp->door->hooked)
-        door_forget_interpreters();
-    door_check_interpreters();
-    interp->door->no_tool = !turn.has_tool && wants_events(shared);
-    interp->door->hooked = shared->asked || shared->watched || rare || gc || objects || loads;
-    if (interp->door->hooked && !interp->watches_forks)
+    if (!interp->doorbell->hooked)
+        doorbell_forget_interpreters();
+    doorbell_check_interpreters();
+    interp->doorbell->no_tool = !turn.has_tool && wants_events(shared);
+    interp->doorbell->hooked = shared->asked || shared->watched || rare || gc || objects || loads;
+    if (interp->doorbell->hooked && !interp->watches_forks)
         watch_forks(interp);
     wraps_set(interp, shared->asked, VMT_WANTED(&shared->counting, REGIONS));
     failed |= gc_watch(interp, gc) ? 0 : VMT_WANT(GC);
@@ -227,7 +227,7 @@ void vmt_host_sync(void)
 static void try_sync(void)
 {
     if (!try_turn()) {
-        door_let_others_run();
+        doorbell_let_others_run();
         return;
     }
     vmt_host_sync();
@@ -239,7 +239,7 @@ static void renew_in_child(void)
 {
     if (turn.owner != PyThread_get_thread_ident())
         memset(&turn, 0, sizeof(turn));
-    door_after_fork();
+    doorbell_after_fork();
     threads_after_fork();
     vmt_after_fork();
     vmt_consumers_zero();
@@ -261,8 +261,8 @@ static void end_interp(PyObject *capsule)
 
     interp->ended = true;
     allocators_check(interp);
-    door_check_interpreters();
-    door_close(interp);
+    doorbell_check_interpreters();
+    doorbell_close(interp);
     if (interp->python == PyInterpreterState_Main()) {
         vmt_startup_finish();
         vmt_consumers_stop();
@@ -279,7 +279,7 @@ static void end_interp(PyObject *capsule)
     threads_leave(interp);
     vmt_leave(&interp->shared);
     if (interp->python == PyInterpreterState_Main())
-        door_watch_restart();
+        doorbell_watch_restart();
     interp_release(interp);
 }
 
@@ -307,7 +307,7 @@ static struct interp *adopt(void *module_init)
     if (capsule && PyDict_SetItemString(dict, KEY, capsule) == 0) {
         PyCapsule_SetContext(capsule, module_init);
         PyCapsule_SetDestructor(capsule, end_interp);
-        door_open(interp, try_sync);
+        doorbell_open(interp, try_sync);
     } else if (interp) {
         interp_release(interp);
         interp = NULL;
@@ -339,10 +339,10 @@ struct interp *sync_adopt(void *module_init)
 __attribute__((destructor)) static void flush_at_exit(void)
 {
     /* CPython has run again without us. A block that has obeyed no request says so. */
-    if (!vmt_block && door_has_restarted())
+    if (!vmt_block && doorbell_has_restarted())
         vmt_block_open("", "", NULL, 0);
     else
-        door_check_interpreters();
+        doorbell_check_interpreters();
     if (vmt_block)
         vmt_hand_over(VMT_FLUSH_FINAL);
 }

@@ -1,4 +1,4 @@
-#include "agent/door.h"
+#include "agent/doorbell.h"
 
 #include "agent/abi.h"
 #include "agent/queue.h"
@@ -17,49 +17,49 @@ static void answer(void)
 
     if (!interp)
         return;
-    __atomic_store_n(&interp->door->answering, PyThread_get_thread_ident(), __ATOMIC_SEQ_CST);
+    __atomic_store_n(&interp->doorbell->answering, PyThread_get_thread_ident(), __ATOMIC_SEQ_CST);
     __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_SEQ_CST);
     if (vmt_is_stale(&interp->shared))
         try_sync();
-    __atomic_store_n(&interp->door->answering, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&interp->doorbell->answering, 0, __ATOMIC_SEQ_CST);
     if (vmt_is_stale(&interp->shared) && !_Py_IsInterpreterFinalizing(interp->python))
-        door_poll(interp);
+        doorbell_poll(interp);
 }
 
-void door_open(struct interp *interp, void (*sync)(void))
+void doorbell_open(struct interp *interp, void (*sync)(void))
 {
     try_sync = sync;
     agent_doorbell.python = (__u32)Py_Version;
     agent_doorbell.semaphores = (uintptr_t)vmt_semaphores;
     agent_doorbell.runtime = (uintptr_t)_PyRuntime;
-    interp->door->seen = (uintptr_t)interp->shared.seen;
+    interp->doorbell->seen = (uintptr_t)interp->shared.seen;
     queue_leave_call(interp, answer);
-    VMT_PUBLISH(interp->door->interpreter, (uintptr_t)interp->python);
+    VMT_PUBLISH(interp->doorbell->interpreter, (uintptr_t)interp->python);
     VMT_PUBLISH(agent_doorbell.started, 1);
 }
 
-void door_close(struct interp *interp)
+void doorbell_close(struct interp *interp)
 {
-    VMT_PUBLISH(interp->door->interpreter, 0);
-    interp->door->hooked = interp->door->no_tool = 0;
+    VMT_PUBLISH(interp->doorbell->interpreter, 0);
+    interp->doorbell->hooked = interp->doorbell->no_tool = 0;
     queue_close(interp);
 }
 
-void door_after_fork(void)
+void doorbell_after_fork(void)
 {
     bool was_in_call = false;
 
-    for (struct vmt_door *door = agent_doorbell.doors; door < agent_doorbell.doors + VMT_DOORS;
-         door++) {
-        if (!door->answering || door->answering == PyThread_get_thread_ident())
+    for (struct vmt_doorbell_entry *entry = agent_doorbell.entries;
+         entry < agent_doorbell.entries + VMT_DOORBELL_ENTRIES; entry++) {
+        if (!entry->answering || entry->answering == PyThread_get_thread_ident())
             continue;
-        was_in_call |= door->interpreter == (uintptr_t)PyInterpreterState_Main();
-        door->answering = 0;
+        was_in_call |= entry->interpreter == (uintptr_t)PyInterpreterState_Main();
+        entry->answering = 0;
     }
     queue_after_fork(was_in_call);
 }
 
-void door_let_others_run(void)
+void doorbell_let_others_run(void)
 {
     PyThreadState *thread = PyEval_SaveThread();
 
@@ -70,15 +70,15 @@ void door_let_others_run(void)
 static uint64_t *interpreters_made;
 static bool finalized;
 
-void door_watch_interpreters(void)
+void doorbell_watch_interpreters(void)
 {
     interpreters_made = (void *)((const char *)_PyRuntime +
                                  _PyRuntime[VMT_DEBUG_INTERPRETERS_HEAD] + VMT_MADE_AFTER_HEAD);
-    door_forget_interpreters();
+    doorbell_forget_interpreters();
     VMT_PUBLISH(agent_doorbell.interpreters_made, (uintptr_t)interpreters_made);
 }
 
-void door_forget_interpreters(void)
+void doorbell_forget_interpreters(void)
 {
     uint64_t made = interpreters_made ? __atomic_load_n(interpreters_made, __ATOMIC_ACQUIRE) : 0;
 
@@ -86,7 +86,7 @@ void door_forget_interpreters(void)
         PyInterpreterState_Head() == PyInterpreterState_Main() ? made : 0;
 }
 
-void door_check_interpreters(void)
+void doorbell_check_interpreters(void)
 {
     struct vmt_block *block = vmt_block; /* whose header stays mapped */
 
@@ -96,24 +96,24 @@ void door_check_interpreters(void)
         __atomic_or_fetch(&block->flags, VMT_BLOCK_MISSED_INTERPRETERS, __ATOMIC_RELAXED);
 }
 
-void door_watch_restart(void)
+void doorbell_watch_restart(void)
 {
     finalized = interpreters_made != NULL;
     if (finalized)
         *interpreters_made = VMT_MADE_AT_FIRST;
 }
 
-bool door_has_restarted(void)
+bool doorbell_has_restarted(void)
 {
     return finalized && *interpreters_made != VMT_MADE_AT_FIRST;
 }
 
-void door_poll(struct interp *interp)
+void doorbell_poll(struct interp *interp)
 {
     if (!vmt_is_stale(&interp->shared)) {
         if (interp->shared.asked)
             vmt_flush_if_due();
-    } else if (interp->python && !__atomic_load_n(&interp->door->answering, __ATOMIC_SEQ_CST) &&
+    } else if (interp->python && !__atomic_load_n(&interp->doorbell->answering, __ATOMIC_SEQ_CST) &&
                !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
                !queue_request(interp)) {
         __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
