@@ -1,8 +1,11 @@
 #include "model/owner.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 /* `name` is one of the path's slashes. */
@@ -55,4 +58,38 @@ const char *owner_library_part(const char *path)
     const char *folder = library_folder(path);
 
     return folder ? strchr(folder + 1, '/') : NULL;
+}
+
+static enum owner owner_among(const struct strings *charge_to, const char *path)
+{
+    for (size_t i = 0; i < charge_to->count; i++) {
+        if (text_path_matches(charge_to->items[i], path))
+            return OWNER_USER;
+    }
+    return charge_to->count ? MIN(owner_of(path), OWNER_PACKAGE) : owner_of(path);
+}
+
+struct ownership ownership_find(const struct stacks *stacks, const struct strings *charge_to)
+{
+    enum owner *owners = memory_alloc(stacks_frame_count(stacks), sizeof(*owners));
+    const struct stack **charged = memory_alloc(stacks_count(stacks), sizeof(struct stack *));
+    bool any_user = false;
+
+    for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
+        owners[i] = owner_among(charge_to, stacks_frame_at(stacks, i)->file);
+        any_user |= owners[i] == OWNER_USER;
+    }
+    for (size_t i = 0; i < stacks_count(stacks); i++) {
+        const struct stack *stack = stacks_at(stacks, i);
+        const struct stack *outer = stack->caller ? charged[stack->caller->number] : stack;
+
+        charged[i] = owners[stack->frame->number] >= owners[outer->frame->number] ? stack : outer;
+    }
+    return (struct ownership){owners, charged, any_user};
+}
+
+void ownership_release(struct ownership *ownership)
+{
+    free(ownership->owners);
+    free(ownership->charged);
 }

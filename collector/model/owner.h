@@ -2,6 +2,9 @@
 #ifndef MODEL_OWNER_H
 #define MODEL_OWNER_H
 
+#include "base/strings.h"
+#include "model/stack.h"
+
 /* From the farthest from the user to the nearest. */
 enum owner { OWNER_PYTHON, OWNER_PACKAGE, OWNER_USER };
 
@@ -10,5 +13,17 @@ enum owner owner_of(const char *path);
 
 /* What follows site-packages or the standard library's folder, with its slash; or NULL. */
 const char *owner_library_part(const char *path);
+
+/* Whose the frames of one table are, and to which of its frames each stack is charged: the
+ * innermost of those that are nearest to the user. */
+struct ownership {
+    enum owner *owners;           /* by frame */
+    const struct stack **charged; /* by stack: its part that ends in that frame */
+    bool any_user;
+};
+
+/* If there are globs of --charge-to, they alone say which files are the user's. */
+struct ownership ownership_find(const struct stacks *stacks, const struct strings *charge_to);
+void ownership_release(struct ownership *ownership);
 
 #endif

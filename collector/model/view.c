@@ -11,6 +11,7 @@
 #include "model/callees.h"
 #include "model/coverage.h"
 #include "model/kind.h"
+#include "model/owner.h"
 
 static bool drops_lines(const struct view *view)
 {
@@ -77,33 +78,20 @@ static int copy_row(const struct result *from, const struct row *row, const stru
 struct source {
     const struct result *result;
     struct coverage *coverage;
-    const struct stack **charged; /* for each stack, where its counts go; NULL if they stay */
-    bool any_charged;
+    struct ownership ownership; /* zeros without --charge-to */
     struct stacks functions;
     const struct stack **lineless; /* for each stack, one of `functions`; NULL if lines stay */
 };
 
-static void find_charged(const struct strings *globs, struct source *source)
+/* A stack that has no frame of the user's stays whole. */
+static void charge_key(const struct ownership *ownership, struct key *key)
 {
-    const struct stacks *stacks = result_stacks(source->result);
-    bool *matches = memory_alloc(stacks_frame_count(stacks), sizeof(*matches));
-    const struct stack **charged = memory_alloc(stacks_count(stacks), sizeof(struct stack *));
+    const struct stack *charged = ownership->charged[key->stack->number];
 
-    for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
-        for (size_t j = 0; !matches[i] && j < globs->count; j++)
-            matches[i] = text_path_matches(globs->items[j], stacks_frame_at(stacks, i)->file);
-        source->any_charged |= matches[i];
+    if (ownership->owners[charged->frame->number] == OWNER_USER) {
+        key->stack = charged;
+        key_set_frame(key, charged->frame);
     }
-    for (size_t i = 0; i < stacks_count(stacks); i++) {
-        const struct stack *stack = stacks_at(stacks, i);
-
-        if (matches[stack->frame->number])
-            charged[i] = stack;
-        else if (stack->caller)
-            charged[i] = charged[stack->caller->number];
-    }
-    source->charged = charged;
-    free(matches);
 }
 
 static int find_lineless(struct source *source)
@@ -134,10 +122,8 @@ static int regroup(const struct view *view, const struct source *source, struct 
         const struct row *row = result_row(from, i);
         struct key key = row->key;
 
-        if (key.stack && source->charged && source->charged[key.stack->number]) {
-            key.stack = source->charged[key.stack->number];
-            key_set_frame(&key, key.stack->frame);
-        }
+        if (key.stack && source->ownership.any_user)
+            charge_key(&source->ownership, &key);
         if (key.stack && source->lineless)
             key.stack = source->lineless[key.stack->number];
         if (view->file && !((key.by & BY_CODE) && text_path_matches(view->file, key.file)))
@@ -216,7 +202,7 @@ static int describe_keys(const struct view *view, const struct source *source, s
         err = result_warn(to, "--file needs rows by function or line, and there are none");
     if (!err && view->charge_to.count && !(from->by & BY_STACK))
         err = result_warn(to, "--charge-to needs rows by stack, and there are none");
-    else if (!err && view->charge_to.count && !source->any_charged &&
+    else if (!err && view->charge_to.count && !source->ownership.any_user &&
              stacks_count(result_stacks(from)))
         err = result_warn(to, "no frame matches --charge-to, so no count has moved");
     return err;
@@ -325,7 +311,7 @@ int view_apply(const struct view *view, const struct result *result, struct resu
         err = find_lineless(&source);
     }
     if (view->charge_to.count)
-        find_charged(&view->charge_to, &source);
+        source.ownership = ownership_find(result_stacks(result), &view->charge_to);
     if (!err)
         err = regroup(view, &source, grouped);
     if (!err)
@@ -337,7 +323,7 @@ int view_apply(const struct view *view, const struct result *result, struct resu
         err = add_callees(view, &source, sorted);
 
     coverage_free(source.coverage);
-    free(source.charged);
+    ownership_release(&source.ownership);
     free(source.lineless);
     stacks_clear(&source.functions);
     if (err)
