@@ -5,7 +5,7 @@
 
 #include <argp.h>
 
-#include "format/format.h"
+#include "present/format.h"
 
 struct view_options {
     enum format_use use; /* set by the command before parsing */

@@ -8,11 +8,11 @@
 #include "cli/options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
-#include "format/writer.h"
 #include "input/input.h"
 #include "model/culprits.h"
 #include "model/excuses.h"
 #include "model/kind.h"
+#include "present/writer.h"
 
 #define PER_TAKES "--per takes 'second' or a counter: "
 

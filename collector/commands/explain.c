@@ -12,8 +12,8 @@
 #include "commands/commands.h"
 #include "count/session.h"
 #include "explain/findings.h"
-#include "format/writer.h"
 #include "input/input.h"
+#include "present/writer.h"
 
 #define USUAL_DURATION (10 * SECOND)
 

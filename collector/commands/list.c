@@ -11,9 +11,9 @@
 #include "cli/set_option.h"
 #include "commands/commands.h"
 #include "filter.h"
-#include "format/print.h"
-#include "format/text.h"
-#include "summary/catalogue.h"
+#include "present/formats/text.h"
+#include "present/print.h"
+#include "present/tables/catalogue.h"
 #include "target/binaries.h"
 
 struct list_options {

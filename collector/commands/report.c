@@ -5,8 +5,8 @@
 #include "cli/options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
-#include "format/writer.h"
 #include "input/input.h"
+#include "present/writer.h"
 
 struct report_options {
     struct view_options view;

@@ -13,7 +13,7 @@
 #include "commands/commands.h"
 #include "commands/stat_progress.h"
 #include "count/session.h"
-#include "format/writer.h"
+#include "present/writer.h"
 
 #define LABELS_LIMIT 64
 #define INTERVAL_LEAST_MS 10

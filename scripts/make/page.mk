@@ -1,3 +1,3 @@
 # The assembler embeds the HTML page's files, so the compiler cannot list them.
 
-$(BUILD)/obj/collector/format/html.o: $(wildcard collector/format/page/*)
+$(BUILD)/obj/collector/present/formats/html.o: $(wildcard collector/present/page/*)

@@ -7,9 +7,9 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "format/format.h"
 #include "input/content.h"
 #include "model/view.h"
+#include "present/format.h"
 
 /* The viewed result, or NULL if the input was refused, which must be with a reason. */
 static inline struct result *read_input(const char *bytes, size_t size)

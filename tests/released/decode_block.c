@@ -10,9 +10,9 @@
 
 #include "count/gaps.h"
 #include "count/plan.h"
-#include "format/writer.h"
 #include "layout/declaration.h"
 #include "layout/decode.h"
+#include "present/writer.h"
 
 static void check(bool good, const char *what)
 {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
-#include "format/writer.h"
+#include "present/writer.h"
 
 static char folder[] = "/tmp/vmtally-test-XXXXXX";
 static char path[sizeof(folder) + sizeof("/out")];

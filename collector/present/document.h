@@ -1,0 +1,127 @@
+/* A result or a comparison as people read it: facts, warnings and tables. Text,
+ * Markdown and HTML are three ways to print one. */
+#ifndef SUMMARY_DOCUMENT_H
+#define SUMMARY_DOCUMENT_H
+
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/message.h"
+#include "base/strings.h"
+#include "model/buckets.h"
+#include "model/gate.h"
+#include "model/key.h"
+#include "present/tables/flame.h"
+
+enum column_type {
+    COLUMN_TEXT,
+    COLUMN_CODE,    /* text whose blanks matter */
+    COLUMN_PATH,    /* a file; or "file:line", and then the line is the entry's value */
+    COLUMN_PROSE,   /* sentences, in the last column; text prints them under the row */
+    COLUMN_VERDICT, /* "better", "worse" or nothing */
+    COLUMN_HIDDEN,  /* text by which a row can be found */
+    COLUMN_LINE,    /* the number of a line of a listing */
+    COLUMN_NUMBER,
+    COLUMN_BAR,  /* a number, drawn against the column's largest */
+    COLUMN_RATE, /* a number, drawn against 1 */
+    COLUMN_HEAT, /* a number, shown only as a shade */
+};
+
+struct column {
+    char *name;
+    enum column_type type;
+};
+
+struct entry {
+    char *text;   /* printable */
+    double value; /* for sorting and drawing; NAN for plain text and unknown numbers */
+};
+
+/* The page groups its tables so, in this order. Other formats keep the order of their making. */
+enum chapter {
+    CHAPTER_GATE,
+    CHAPTER_FINDINGS,
+    CHAPTER_TOTALS,
+    CHAPTER_PLACES,
+    CHAPTER_INTERPRETER,
+    CHAPTER_BREAKDOWNS,
+    CHAPTER_SOURCE, /* a table's title is its file */
+    CHAPTERS
+};
+
+struct table {
+    char *title;
+    enum chapter chapter;
+    bool folded;        /* of second interest: closed at first in Markdown and on the page */
+    bool continues;     /* it has the rows of the table before it, and further columns */
+    int32_t line_count; /* of the file, for a listing */
+    struct column *columns;
+    size_t column_count;
+    struct entry *entries; /* row after row */
+    size_t entry_count;
+    struct strings notes;
+};
+
+/* Start from all zeros. After a failure, which `error` tells, it is not fit to print. */
+struct document {
+    const char *title;
+    bool filtered; /* rows were left out on purpose, so the rest is not only the unattributed */
+    struct strings facts; /* "name: value" */
+    struct strings warnings;
+    struct gate gate;
+    struct flame *flame;  /* or NULL */
+    enum chapter chapter; /* of the tables to come */
+    struct table *tables;
+    size_t table_count;
+    int error;
+};
+
+void document_release(struct document *document);
+
+/* Remembers `error` if it is the first. */
+void document_check(struct document *document, int error);
+
+/* A sum, or an error if it overflows. */
+uint64_t document_sum(struct document *document, uint64_t a, uint64_t b);
+
+void document_fact(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Starts a table. Give it its columns, then its entries from left to right. */
+void document_table(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
+void document_fold(struct document *document);
+void document_continue(struct document *document);
+void document_line_count(struct document *document, int32_t count);
+void document_column(struct document *document, enum column_type type, const char *name);
+void document_note(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
+void document_note_more(struct document *document, size_t count, size_t shown);
+
+void document_entry(struct document *document, double value, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+void document_text(struct document *document, const char *text);
+void document_count(struct document *document, uint64_t count);
+/* As "~1,200", or a time in nanoseconds as "~1,200.5 ms". */
+void document_estimate(struct document *document, const char *sign, long double size, bool is_time);
+/* Exact times, as "1,200.500 ms". The mean of none is unknown. */
+void document_time(struct document *document, uint64_t nanoseconds);
+void document_mean_time(struct document *document, uint64_t nanoseconds, uint64_t count);
+void document_bucket(struct document *document, const struct bucket *bucket); /* "< 10 ms" */
+void document_share(struct document *document, double part, double whole);
+void document_unknown(struct document *document);
+
+/* The columns for rows with the keys `by`, and one row's entries in them. A NULL
+ * key is the unattributed rest. */
+void document_key_columns(struct document *document, unsigned by);
+void document_key(struct document *document, unsigned by, const struct key *key);
+
+/* The same columns, with another name for that of the detail unless it is NULL. */
+void document_key_columns_as(struct document *document, unsigned by, const char *detail);
+
+/* A key's file and line alone, for a COLUMN_PATH. */
+void document_place(struct document *document, const struct key *key);
+
+static inline bool column_is_text(const struct column *column)
+{
+    return column->type < COLUMN_LINE;
+}
+
+#endif

@@ -1,0 +1,393 @@
+/* Running totals in Prometheus's text format.
+ *
+ * Prometheus measures an increase between two samples, so a series that began at 500 would
+ * never show those 500. Among intervals, a new series is therefore 0 in its first file. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/interner.h"
+#include "base/text.h"
+#include "model/buckets.h"
+#include "model/coverage.h"
+#include "model/kind.h"
+#include "present/format.h"
+#include "present/formats/prometheus_totals.h"
+
+#define ESTIMATE "estimate"
+
+struct metric {
+    char name[2 * VMT_NAME_LIMIT]; /* "" for a bucket of a histogram */
+    const char *help;
+    const char *aspect_label;
+    bool in_seconds;
+};
+
+/* Each of these is a metric by itself, with the generation as its label. */
+static const struct {
+    const char *aspect;
+    struct metric metric;
+} gc_metrics[] = {
+    {"collections", {"vmtally_gc_collections_total", "Garbage collections", "", false}},
+    {"collected", {"vmtally_gc_collected_total", "Unreachable objects found", "", false}},
+    {"visits", {"vmtally_gc_visits_total", "References that the GC followed", "", false}},
+    {"pause_ns", {"vmtally_gc_pause_seconds_total", "Time spent collecting", "", true}},
+};
+
+/* The series of one metric are adjacent. */
+#define PAUSES(n)                                                                                  \
+    {"vmtally_gc_pause_length_seconds", "Lengths of garbage collections", #n, "gc." #n ".pauses_", \
+     "gc." #n ".pause_ns"}
+static const struct lengths {
+    const char *metric;
+    const char *help;
+    const char *generation; /* or NULL */
+    const char *buckets;    /* how their counters start */
+    const char *sum;
+} histograms[] = {
+    PAUSES(0),
+    PAUSES(1),
+    PAUSES(2),
+    {"vmtally_gil_wait_length_seconds", "Lengths of waits for the GIL", NULL, BUCKETS_OF_GIL,
+     "gil.wait_ns"},
+};
+_Static_assert(VMT_GENERATIONS == 3, "each generation has a histogram");
+
+struct page {
+    FILE *out;
+    const struct result *totals;
+    const struct result *before; /* the totals of the last file; NULL if nothing is held at 0 */
+    struct coverage *coverage;   /* of the totals */
+    bool intervals;
+    struct interner label_names; /* of the result's own labels, made legal */
+    bool in_labels;              /* the brace is open */
+};
+
+static struct metric metric_of(const char *counter, const struct name_parts *parts)
+{
+    static const char *const suffixes[UNITS] = {"", "_bytes", "_seconds"};
+    const struct group *group = kind_group(parts->kind);
+    enum unit unit =
+        group->is_plain && parts->kind != KIND_OTHER ? kind_unit(counter) : group->traits.unit;
+    struct metric metric = {"", group->title, group->aspect_label, unit == UNIT_NANOSECONDS};
+
+    for (size_t i = 0; parts->kind == KIND_GC && i < ARRAY_LENGTH(gc_metrics); i++) {
+        if (strcmp(gc_metrics[i].aspect, parts->aspect) == 0)
+            return gc_metrics[i].metric;
+    }
+    if (!bucket_of_counter(counter))
+        snprintf(metric.name, sizeof(metric.name), "vmtally_%s%s_total", group->metric,
+                 suffixes[unit]);
+    return metric;
+}
+
+static bool is_taken(const struct page *page, const char *label)
+{
+    uint32_t number;
+    bool taken = strcmp(label, "le") == 0 || strcmp(label, "quantile") == 0 ||
+                 (page->totals->estimated.count && strcmp(label, ESTIMATE) == 0) ||
+                 interner_find(&page->label_names, label, strlen(label), &number);
+
+    for (size_t i = 0; i < KEY_FIELDS; i++)
+        taken |= (page->totals->by & key_fields[i].by) && strcmp(label, key_fields[i].name) == 0;
+    for (enum kind kind = 0; kind < KINDS; kind++)
+        taken |= strcmp(label, kind_group(kind)->subject_label) == 0 ||
+                 strcmp(label, kind_group(kind)->aspect_label) == 0;
+    return taken;
+}
+
+static int name_label(struct page *page, const char *label)
+{
+    char legal[VMT_NAME_LIMIT];
+    char name[2 * VMT_NAME_LIMIT];
+    uint32_t number;
+
+    snprintf(legal, sizeof(legal), "%.*s", (int)strcspn(label, "="), label);
+    for (char *at = legal; *at; at++)
+        *at = isalnum((unsigned char)*at) ? (char)tolower(*at) : '_';
+
+    bool usable = isalpha(legal[0]) && !is_taken(page, legal);
+    snprintf(name, sizeof(name), "%s%s", usable ? "" : "label_", legal);
+    for (size_t n = page->label_names.count; is_taken(page, name); n++)
+        snprintf(name, sizeof(name), "label_%s_%zu", legal, n);
+    return interner_add(&page->label_names, name, strlen(name), &number);
+}
+
+static void put_backslashed(FILE *out, char character)
+{
+    fprintf(out, "\\%c", character);
+}
+
+static void put_label(struct page *page, const char *name, const char *value)
+{
+    fprintf(page->out, "%c%s=\"", page->in_labels ? ',' : '{', name);
+    text_put_escaped(page->out, value, "\\\"", put_backslashed);
+    putc('"', page->out);
+    page->in_labels = true;
+}
+
+/* All series of a metric have the same labels; they are empty for the rest, a NULL row. */
+static void put_row_labels(struct page *page, const struct row *row)
+{
+    for (const struct key_field *field = key_fields; field < key_fields + KEY_FIELDS; field++) {
+        char number[TEXT_COUNT_SIZE] = "";
+        const char *value = number;
+
+        if (!(page->totals->by & field->by))
+            continue;
+        if (row && field->type == KEY_NUMBER && key_number(&row->key, field))
+            snprintf(number, sizeof(number), "%" PRId32, key_number(&row->key, field));
+        if (row && field->type == KEY_TEXT)
+            value = key_text(&row->key, field);
+        if (row && field->type == KEY_STACK)
+            value = row->key.stack->frame->function;
+        put_label(page, field->name, value);
+    }
+}
+
+static void end_series(struct page *page, uint64_t value, bool in_seconds)
+{
+    for (size_t i = 0; i < page->label_names.count; i++)
+        put_label(page, page->label_names.entries[i].bytes,
+                  strchr(page->totals->labels.items[i], '=') + 1);
+    fputs(page->in_labels ? "} " : " ", page->out);
+    page->in_labels = false;
+    if (in_seconds)
+        fprintf(page->out, "%" PRIu64 ".%09" PRIu64 "\n", value / 1000000000, value % 1000000000);
+    else
+        fprintf(page->out, "%" PRIu64 "\n", value);
+}
+
+static void put_header(const struct page *page, const char *name, const char *type,
+                       const char *help)
+{
+    fprintf(page->out, "# HELP %s %s.\n# TYPE %s %s\n", name, help, name, type);
+}
+
+/* The rows, and one past them the rest. */
+static const struct row *row_or_rest(const struct page *page, size_t index)
+{
+    return index < result_row_count(page->totals) ? result_row(page->totals, index) : NULL;
+}
+
+struct sample {
+    bool exists;
+    uint64_t value;
+};
+
+/* What `totals` have for a counter in a row, or in the rest. Among intervals a series
+ * exists from as early as it can be foreseen, so that a scrape is sure to find it at 0. */
+static struct sample sample_of(const struct page *page, const struct result *totals,
+                               const struct row *row, const char *name)
+{
+    const struct row *own =
+        row && totals != page->totals ? result_find_row(totals, &row->key) : row;
+    size_t number;
+
+    if (!result_find(totals, name, &number) || (row && !own))
+        return (struct sample){0};
+
+    struct counter counter = result_counter(totals, number);
+    uint64_t value = own ? row_value(own, number) : counter.unattributed;
+    bool foreseen =
+        own ? page->intervals && kind_is_event(kind_of(name)) : page->intervals || !counter.total;
+    return (struct sample){value || (foreseen && !coverage_lacks(page->coverage, name)), value};
+}
+
+static void print_counter(struct page *page, const char *counter, const struct name_parts *parts,
+                          const struct metric *metric)
+{
+    for (size_t i = 0; i <= result_row_count(page->totals); i++) {
+        const struct row *row = row_or_rest(page, i);
+        struct sample sample = sample_of(page, page->totals, row, counter);
+        bool is_new = page->before && !sample_of(page, page->before, row, counter).exists;
+
+        if (!sample.exists)
+            continue;
+        fputs(metric->name, page->out);
+        put_label(page, kind_group(parts->kind)->subject_label, parts->subject);
+        if (metric->aspect_label[0])
+            put_label(page, metric->aspect_label, parts->aspect);
+        if (result_is_estimate(page->totals, counter))
+            put_label(page, ESTIMATE, "true");
+        put_row_labels(page, row);
+        end_series(page, is_new ? 0 : sample.value, metric->in_seconds);
+    }
+}
+
+/* Prints the metric of the counter `first`, with all that belong to it. */
+static void print_metric(struct page *page, const struct metric *metric, size_t first)
+{
+    put_header(page, metric->name, "counter", metric->help);
+    for (size_t number = first; number < result_counter_count(page->totals); number++) {
+        const char *counter = result_counter(page->totals, number).name;
+        struct name_parts parts;
+
+        kind_split(counter, &parts);
+        if (strcmp(metric_of(counter, &parts).name, metric->name) != 0)
+            continue;
+        if (metric->in_seconds && text_ends_with(parts.subject, "_ns"))
+            *strrchr(parts.subject, '_') = '\0';
+        print_counter(page, counter, &parts, metric);
+    }
+}
+
+static int print_metrics(struct page *page)
+{
+    struct interner printed = {0};
+    int err = 0;
+
+    for (size_t i = 0; !err && i < result_counter_count(page->totals); i++) {
+        const char *counter = result_counter(page->totals, i).name;
+        uint32_t known = printed.count;
+        uint32_t number;
+        struct name_parts parts;
+
+        kind_split(counter, &parts);
+
+        struct metric metric = metric_of(counter, &parts);
+        err = interner_add(&printed, metric.name, strlen(metric.name), &number);
+        if (!err && number == known && metric.name[0])
+            print_metric(page, &metric, i);
+    }
+    interner_clear(&printed);
+    return err;
+}
+
+/* In one row, or in the rest. */
+struct histogram {
+    bool exists;
+    uint64_t below[BUCKETS];
+    uint64_t count;
+    uint64_t nanoseconds;
+};
+
+static struct histogram histogram_of(const struct page *page, const struct result *totals,
+                                     const struct row *row, const struct lengths *lengths)
+{
+    struct histogram histogram = {.nanoseconds = sample_of(page, totals, row, lengths->sum).value};
+    char name[VMT_NAME_LIMIT];
+
+    for (size_t i = 0; i < BUCKETS; i++) {
+        snprintf(name, sizeof(name), "%s%s", lengths->buckets, buckets[i].name);
+
+        struct sample sample = sample_of(page, totals, row, name);
+        histogram.exists |= sample.exists;
+        histogram.below[i] = histogram.count += sample.value;
+    }
+    return histogram;
+}
+
+static void start_lengths(struct page *page, const char *suffix, const struct row *row,
+                          const struct lengths *lengths)
+{
+    fprintf(page->out, "%s_%s", lengths->metric, suffix);
+    if (lengths->generation)
+        put_label(page, "generation", lengths->generation);
+    put_row_labels(page, row);
+}
+
+static void print_histogram(struct page *page, const struct row *row, const struct lengths *lengths,
+                            const struct histogram *histogram)
+{
+    for (size_t i = 0; i < BUCKETS; i++) {
+        char bound[TEXT_COUNT_SIZE] = "+Inf";
+
+        if (buckets[i].bound != UINT64_MAX)
+            snprintf(bound, sizeof(bound), "%g", (double)buckets[i].bound / 1e9);
+        start_lengths(page, "bucket", row, lengths);
+        put_label(page, "le", bound);
+        end_series(page, histogram->below[i], false);
+    }
+    start_lengths(page, "sum", row, lengths);
+    end_series(page, histogram->nanoseconds, true);
+    start_lengths(page, "count", row, lengths);
+    end_series(page, histogram->count, false);
+}
+
+static void print_histograms(struct page *page)
+{
+    const char *started = "";
+
+    for (const struct lengths *one = histograms; one < histograms + ARRAY_LENGTH(histograms);
+         one++) {
+        for (size_t i = 0; i <= result_row_count(page->totals); i++) {
+            const struct row *row = row_or_rest(page, i);
+            struct histogram histogram = histogram_of(page, page->totals, row, one);
+
+            if (!histogram.exists)
+                continue;
+            if (page->before && !histogram_of(page, page->before, row, one).exists)
+                histogram = (struct histogram){0};
+            if (strcmp(started, one->metric) != 0)
+                put_header(page, one->metric, "histogram", one->help);
+            started = one->metric;
+            print_histogram(page, row, one, &histogram);
+        }
+    }
+}
+
+static void print_single(struct page *page, const char *name, const char *help, uint64_t value)
+{
+    bool is_time = text_ends_with(name, "_seconds_total");
+
+    put_header(page, name, text_ends_with(name, "_total") ? "counter" : "gauge", help);
+    fputs(name, page->out);
+    end_series(page, value, is_time);
+}
+
+static int print_page(struct page *page, bool is_first)
+{
+    const struct result *totals = page->totals;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < totals->labels.count; i++)
+        err = name_label(page, totals->labels.items[i]);
+    if (!err)
+        err = print_metrics(page);
+    print_histograms(page);
+    print_single(page, "vmtally_counted_seconds_total", "Time spent counting",
+                 is_first && page->before ? 0 : totals->nanoseconds);
+    if (totals->estimated.count) {
+        print_single(page, "vmtally_samples_total", "Samples that the estimates rest on",
+                     totals->samples);
+        print_single(page, "vmtally_lost_samples_total", "Samples dropped or unreadable",
+                     totals->lost_samples);
+    }
+    print_single(page, "vmtally_processes", "Processes in the latest result", totals->processes);
+    print_single(page, "vmtally_exact", "1 unless a total may be short", totals->exact);
+    interner_clear(&page->label_names);
+    return err;
+}
+
+static int print_result(FILE *out, const struct printing *printing)
+{
+    struct result *totals = printing->totals;
+    struct result *before = result_new();
+    size_t top = printing->view->top;
+    struct page page = {.out = out,
+                        .totals = totals,
+                        .before = printing->intervals && !printing->last ? before : NULL,
+                        .intervals = printing->intervals};
+    int err = result_add_counts(before, totals);
+
+    if (!err)
+        err = prometheus_add(totals, printing->result, top ? top : PROMETHEUS_ROWS);
+    if (!err && printing->intervals && !printing->written)
+        err = prometheus_add_zeros(totals);
+    page.coverage = coverage_new(totals);
+    if (!err)
+        err = print_page(&page, !printing->written);
+    coverage_free(page.coverage);
+    result_free(before);
+    return err;
+}
+
+const struct format format_prometheus = {
+    .name = "prometheus",
+    .extension = "prom",
+    .intervals = INTERVALS_TOTALLED,
+    .callees = CALLEES_NEVER,
+    .print_result = print_result,
+};

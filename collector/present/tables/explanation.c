@@ -1,0 +1,78 @@
+#include "present/tables/explanation.h"
+
+#include <math.h>
+
+/* What fits a screen. */
+#define BRIEF_FINDINGS 10
+#define BRIEF_PLAIN_LINES 3
+
+static void add_row(struct document *document, const struct finding *finding)
+{
+    struct key key = {.by = BY_PLACE};
+
+    key_set_frame(&key, finding->frame);
+    if (isnan(finding->share))
+        document_unknown(document);
+    else
+        document_entry(document, finding->share, "%s%.1f%%", finding->is_upper_bound ? "<~" : "~",
+                       100 * finding->share);
+    document_text(document, finding->kind);
+    document_text(document, finding->frame->function);
+    document_place(document, &key);
+    if (finding->is_plain)
+        document_text(document, finding->text);
+    else
+        document_entry(document, NAN, "%s %s", finding->text, finding->advice);
+}
+
+static void add_table(struct document *document, const struct findings *findings, bool is_brief)
+{
+    size_t shown = 0, plain = 0;
+
+    document->chapter = CHAPTER_FINDINGS;
+    document_table(document, findings->measured == findings->count ? "Findings, costliest first"
+                                                                   : "Findings");
+    document_column(document, COLUMN_RATE, "share");
+    document_column(document, COLUMN_TEXT, "kind");
+    document_column(document, COLUMN_TEXT, "function");
+    document_column(document, COLUMN_PATH, "place");
+    document_column(document, COLUMN_PROSE, "evidence and advice");
+    for (const struct finding *one = findings->items; one < findings->items + findings->count;
+         one++) {
+        plain += one->is_plain;
+        if (is_brief && (shown == BRIEF_FINDINGS || (one->is_plain && plain > BRIEF_PLAIN_LINES)))
+            continue;
+        add_row(document, one);
+        shown++;
+    }
+    if (shown < findings->count)
+        document_note(document, "and %zu more (-f markdown, html or json)",
+                      findings->count - shown);
+    if (!findings->count && findings->is_partial)
+        document_note(document, "It cannot be told what takes the time.");
+    else if (!findings->count)
+        document_note(document, "Nothing was found that takes %.0f%% of the time.",
+                      100 * FINDINGS_LEAST_SHARE);
+    else if (plain == findings->count)
+        document_note(document, "No known cause: these are simply the busiest lines.");
+    for (size_t i = 0; i < findings->notes.count; i++)
+        document_note(document, "%s", findings->notes.items[i]);
+}
+
+void explanation_add(struct document *document, const struct findings *findings)
+{
+    add_table(document, findings, false);
+}
+
+void explanation_build(struct document *document, const struct result *result,
+                       const struct findings *findings, bool is_brief)
+{
+    document->title = "vmtally explain";
+    summary_brief_facts(document, result, "");
+    for (size_t i = 0; i < result->warnings.count; i++) {
+        if (!findings_replace_warning(result->warnings.items[i]))
+            document_check(document,
+                           strings_append(&document->warnings, result->warnings.items[i]));
+    }
+    add_table(document, findings, is_brief);
+}

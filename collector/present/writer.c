@@ -1,0 +1,130 @@
+#include "present/writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/interner.h"
+#include "base/memory.h"
+#include "base/message.h"
+#include "explain/findings.h"
+#include "present/print.h"
+
+struct writer {
+    struct writer_options options;
+    struct output *output;
+    struct interner told; /* the warnings already on stderr */
+    struct printing printing;
+    const struct comparison *comparison;
+};
+
+int writer_open(const struct writer_options *options, struct writer **opened)
+{
+    bool streams = options->intervals && options->format->intervals == INTERVALS_APPENDED;
+    struct writer *writer = memory_alloc(1, sizeof(*writer));
+    int err;
+
+    writer->options = *options;
+    writer->printing = (struct printing){.view = options->view,
+                                         .thorough = options->thorough,
+                                         .intervals = options->intervals,
+                                         .totals = result_new()};
+    if (options->format->is_binary && !options->path && isatty(options->standard))
+        err = message_error(-EINVAL, "%s is a binary format, and not for a terminal; add -o FILE",
+                            options->format->name);
+    else
+        err = output_open(options->path, options->standard, streams ? OUTPUT_STREAM : OUTPUT_WHOLE,
+                          &writer->output);
+    if (err)
+        writer_close(writer);
+    *opened = err ? NULL : writer;
+    return err;
+}
+
+static void tell(struct writer *writer, const struct strings *warnings)
+{
+    if (writer->options.format->for_terminal && !writer->options.path)
+        return;
+    for (size_t i = 0; i < warnings->count; i++) {
+        const char *warning = warnings->items[i];
+        uint32_t known = writer->told.count;
+        uint32_t number;
+
+        if (writer->printing.findings && findings_replace_warning(warning))
+            continue;
+        if (interner_add(&writer->told, warning, strlen(warning), &number) || number == known)
+            message_warning("%s", warning);
+    }
+}
+
+static int print_result(FILE *out, const void *context)
+{
+    const struct writer *writer = context;
+
+    return writer->options.format->print_result(out, &writer->printing);
+}
+
+int writer_write(struct writer *writer, const struct result *result, bool last)
+{
+    struct printing *printing = &writer->printing;
+    struct view view = *writer->options.view;
+    struct result *viewed;
+
+    if (!writer->options.format->wants_top_rows)
+        view.top = 0;
+    view.callees = writer->options.format->callees;
+
+    int err = view_apply(&view, result, &viewed);
+    if (!err && writer->options.format->warn)
+        err = writer->options.format->warn(viewed);
+    if (err) {
+        result_free(viewed);
+        return message_error(err, "cannot present the result: %s", result_strerror(err));
+    }
+
+    printing->result = viewed;
+    printing->last = last;
+    printing->elapsed += (double)result->nanoseconds / 1e9;
+    if (!printing->written) {
+        printing->first_by = viewed->by;
+        printing->first_callees = viewed->with_callees != NULL;
+        printing->first_estimates = viewed->estimated.count > 0;
+    }
+    tell(writer, &viewed->warnings);
+    err = print_to_output(writer->output, print_result, writer);
+    printing->written++;
+    result_free(viewed);
+    return err;
+}
+
+int writer_write_findings(struct writer *writer, const struct result *result,
+                          const struct findings *findings)
+{
+    writer->printing.findings = findings;
+    return writer_write(writer, result, true);
+}
+
+static int print_comparison(FILE *out, const void *context)
+{
+    const struct writer *writer = context;
+
+    return writer->options.format->print_comparison(out, writer->comparison);
+}
+
+int writer_write_comparison(struct writer *writer, const struct comparison *comparison)
+{
+    writer->comparison = comparison;
+    tell(writer, &comparison->warnings);
+    return print_to_output(writer->output, print_comparison, writer);
+}
+
+void writer_close(struct writer *writer)
+{
+    if (!writer)
+        return;
+    output_close(writer->output);
+    interner_clear(&writer->told);
+    result_free(writer->printing.totals);
+    free(writer);
+}
