@@ -31,6 +31,7 @@ def outcome(arguments, env, folder):
     output.write_text(OLD)
     words = [output if word == "FILE" else word for word in arguments]
     done = run(COLLECTOR, *words, env=env, status=None)
+    assert not list(folder.glob(".vmtally-*")), "a draft of the output is left"
     return done.returncode, output.read_text("utf-8", "surrogateescape"), done.stdout, done.stderr
 
 
@@ -187,25 +188,34 @@ SET_CLASS = "class A: pass\nfor _ in range(3): A().__class__ = A"
 
 @pytest.mark.bpf
 def test_stat(allocations, python, tmp_path):
+    """COMMAND runs to its end, or not at all. If it were left held, its pipes would stay open."""
+    program = f"import posix; posix.write(2, b'began')\n{SET_CLASS}\nposix.write(2, b'finished')"
+
     def start(env):
         return outcome(["stat", "-e", "set_class", "--by", "script,line", "-f", "json", "-o",
-                        "FILE", "--", python, "-S", "-c", SET_CLASS], env, tmp_path)
+                        "FILE", "--", python, "-S", "-c", program], env, tmp_path)
 
     def is_whole(result):
         rows = [(row["key"]["script"], row["key"]["line"], row["counts"]) for row in result["rows"]]
         return (rows, result["processes"], len(result["interpreters"])) == (
-            [("-c", 2, {"rare.set_class": 3})], 1, 1)
+            [("-c", 3, {"rare.set_class": 3})], 1, 1)
 
     # What stat shares with report has been failed above, where a run is quicker.
     allocations(lambda env: outcome(["report", VERSION1, "-e", "set_class", "--by", "script,line",
                                      "-f", "json", "-o", "FILE"], env, tmp_path), live=True)
     whole, failing = allocations(start, live=True)
     assert is_whole(json.loads(whole[1])) and failing
+    refused_after_start = 0
     for env in failing:
-        if not is_refusal(*(got := start(env))):
+        got = start(env)
+        assert ("began" in got[3]) == ("finished" in got[3]), (env, got)
+        if is_refusal(*got):
+            refused_after_start += got[0] == 125 and "began" in got[3]
+        else:
             assert got[0] == 0, (env, got)
             result = json.loads(got[1])
             assert is_whole(result) or (result["warnings"] and not result["exact"]), (env, got)
+    assert refused_after_start
 
 
 @pytest.mark.bpf
