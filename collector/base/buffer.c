@@ -20,17 +20,15 @@ static ssize_t take(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-int buffer_open(struct buffer *buffer)
+void buffer_open(struct buffer *buffer)
 {
     *buffer = (struct buffer){.bytes = memory_alloc(1, 1), .capacity = 1};
     buffer->stream = memory_check(fopencookie(buffer, "w", (cookie_io_functions_t){.write = take}));
-    return 0;
 }
 
-int buffer_flush(struct buffer *buffer)
+void buffer_flush(struct buffer *buffer)
 {
     fflush(buffer->stream);
-    return 0;
 }
 
 void buffer_empty(struct buffer *buffer)

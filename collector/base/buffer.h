@@ -15,8 +15,8 @@ struct buffer {
     size_t capacity;
 };
 
-int buffer_open(struct buffer *buffer);
-int buffer_flush(struct buffer *buffer);
+void buffer_open(struct buffer *buffer);
+void buffer_flush(struct buffer *buffer);
 
 /* Drops the bytes of a buffer that has just been flushed. */
 void buffer_empty(struct buffer *buffer);

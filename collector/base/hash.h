@@ -7,6 +7,4 @@
 #define uthash_fatal(message) memory_exhausted()
 #include <uthash.h>
 
-#define HASH_WAS_ADDED(item) ((item)->hh.tbl != NULL)
-
 #endif

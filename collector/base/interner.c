@@ -2,7 +2,6 @@
  * 45,000 short names of a pair table, which a report meets again in every input. */
 #include "base/interner.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -101,21 +100,22 @@ static const char *keep(struct interner *interner, const void *bytes, size_t siz
     return copy;
 }
 
-int interner_add(struct interner *interner, const void *bytes, size_t size, uint32_t *number)
+uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
 {
-    if (interner_find_next(interner, bytes, size, number))
-        return 0;
-    if (interner->count == COUNT_LIMIT || size > UINT32_MAX)
-        return -E2BIG;
+    uint32_t number;
 
+    if (interner_find_next(interner, bytes, size, &number))
+        return number;
+    if (interner->count == COUNT_LIMIT || size > UINT32_MAX)
+        memory_exhausted();
     make_room(interner);
 
-    const char *copy = keep(interner, bytes, size);
     uint32_t hash = hash_of(bytes, size);
-    *number = interner->count++;
-    interner->entries[*number] = (struct interned){copy, (uint32_t)size, hash};
-    *slot_for(interner, bytes, size, hash) = *number + 1;
-    return 0;
+    number = interner->count++;
+    interner->entries[number] =
+        (struct interned){keep(interner, bytes, size), (uint32_t)size, hash};
+    *slot_for(interner, bytes, size, hash) = number + 1;
+    return number;
 }
 
 bool interner_find(const struct interner *interner, const void *bytes, size_t size,
@@ -140,17 +140,17 @@ bool interner_find_next(struct interner *interner, const void *bytes, size_t siz
     return true;
 }
 
-int interner_add_text(struct interner *interner, const char *text, uint32_t *number)
+uint32_t interner_add_text(struct interner *interner, const char *text)
 {
-    if (interner_find_next(interner, text, strlen(text), number))
-        return 0;
-    if (text_is_valid(text))
-        return interner_add(interner, text, strlen(text), number);
+    uint32_t number;
+
+    if (interner_find_next(interner, text, strlen(text), &number))
+        return number;
 
     char *valid = text_valid_copy(text);
-    int err = interner_add(interner, valid, strlen(valid), number);
+    number = interner_add(interner, valid, strlen(valid));
     free(valid);
-    return err;
+    return number;
 }
 
 void interner_clear(struct interner *interner)

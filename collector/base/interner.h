@@ -24,8 +24,8 @@ struct interner {
     struct chunk *chunks;
 };
 
-/* Returns 0 or -E2BIG. A new string gets the old value of `count`. */
-int interner_add(struct interner *interner, const void *bytes, size_t size, uint32_t *number);
+/* Returns the string's number. A new string gets the old value of `count`. */
+uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
 bool interner_find(const struct interner *interner, const void *bytes, size_t size,
                    uint32_t *number);
 
@@ -34,7 +34,7 @@ bool interner_find_next(struct interner *interner, const void *bytes, size_t siz
                         uint32_t *number);
 
 /* Adds a text, made valid UTF-8. */
-int interner_add_text(struct interner *interner, const char *text, uint32_t *number);
+uint32_t interner_add_text(struct interner *interner, const char *text);
 
 void interner_clear(struct interner *interner);
 

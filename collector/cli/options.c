@@ -67,6 +67,6 @@ const char *options_file(const char *name)
     if (strchr(name, '/') || stat(name, &status) < 0 || !S_ISREG(status.st_mode))
         return name;
     snprintf(path, sizeof(path), "./%s", name);
-    interner_add(&paths, path, strlen(path), &number);
+    number = interner_add(&paths, path, strlen(path));
     return paths.entries[number].bytes;
 }

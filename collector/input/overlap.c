@@ -8,18 +8,16 @@ int overlap_note(struct overlap *overlap, const char *path, const struct stat *s
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     int pid_end = 0, suffix = 0;
     const uint64_t file[] = {status->st_dev, status->st_ino};
-    uint32_t number, known = overlap->files.count;
-    int err = interner_add(&overlap->files, (const char *)file, sizeof(file), &number);
+    uint32_t known = overlap->files.count;
 
-    if (err)
-        return err;
-    overlap->has_repeat |= number < known && S_ISREG(status->st_mode);
+    overlap->has_repeat |=
+        interner_add(&overlap->files, file, sizeof(file)) < known && S_ISREG(status->st_mode);
     if (sscanf(name, "vmtally-%*[0-9]%n-%*16[0-9a-f].%n", &pid_end, &suffix) == EOF || !suffix)
         return 0;
     if (strcmp(name + suffix, "json") == 0)
-        return interner_add(&overlap->results, path, name + pid_end - path, &number);
+        interner_add(&overlap->results, path, name + pid_end - path);
     if (strcmp(name + suffix, "txt") == 0)
-        return interner_add(&overlap->dumps, path, name + pid_end - path, &number);
+        interner_add(&overlap->dumps, path, name + pid_end - path);
     return 0;
 }
 

@@ -49,10 +49,7 @@ static int identify(struct key_table *table, const struct key *key, struct ident
             identity->fields[i] = key_number(key, field);
             key_set_number(kept, field, key_number(key, field));
         } else {
-            int err = interner_add_text(&table->texts, key_text(key, field), &identity->fields[i]);
-
-            if (err)
-                return err;
+            identity->fields[i] = interner_add_text(&table->texts, key_text(key, field));
             key_set_text(kept, field, table->texts.entries[identity->fields[i]].bytes);
         }
     }
@@ -71,7 +68,8 @@ int key_table_add(struct key_table *table, const struct key *key, uint32_t limit
         return err;
     if (table->identities.count == limit)
         return -E2BIG;
-    return interner_add(&table->identities, &identity, sizeof(identity), number);
+    *number = interner_add(&table->identities, &identity, sizeof(identity));
+    return 0;
 }
 
 bool key_table_find(struct key_table *table, const struct key *key, uint32_t *number)

@@ -90,7 +90,7 @@ static int append_frame(struct stacks *stacks, const struct frame_identity *iden
         return -ERANGE;
 
     struct stack_frame *frame = memory_alloc(1, sizeof(*frame));
-    interner_add(&stacks->frame_identities, identity, sizeof(*identity), number);
+    *number = interner_add(&stacks->frame_identities, identity, sizeof(*identity));
     if (!stacks->serial)
         stacks->serial = ++last_serial;
     *frame = (struct stack_frame){.file = stacks->texts.entries[identity->file].bytes,
@@ -110,12 +110,11 @@ int stacks_add_frame(struct stacks *stacks, const struct stack_frame *frame,
 {
     struct frame_identity identity = {.first_line = frame->first_line, .line = frame->line};
     uint32_t number;
-    int err = interner_add_text(&stacks->texts, frame->file ? frame->file : "", &identity.file);
+    int err = 0;
 
-    if (!err)
-        err = interner_add_text(&stacks->texts, frame->function ? frame->function : "",
-                                &identity.function);
-    if (!err && !interner_find(&stacks->frame_identities, &identity, sizeof(identity), &number))
+    identity.file = interner_add_text(&stacks->texts, frame->file ? frame->file : "");
+    identity.function = interner_add_text(&stacks->texts, frame->function ? frame->function : "");
+    if (!interner_find(&stacks->frame_identities, &identity, sizeof(identity), &number))
         err = append_frame(stacks, &identity, &number);
     if (!err)
         *kept = stacks->frames[number];
@@ -149,7 +148,7 @@ static int append_stack(struct stacks *stacks, const struct stack *caller,
     if (stacks_count(stacks) == (size_t)stacks->block_count * BLOCK_STACKS)
         ARRAY_APPEND(stacks->blocks, stacks->block_count,
                      memory_alloc(BLOCK_STACKS, sizeof(struct stack)));
-    interner_add(&stacks->identities, &identity, sizeof(identity), number);
+    *number = interner_add(&stacks->identities, &identity, sizeof(identity));
     stacks->blocks[*number / BLOCK_STACKS][*number % BLOCK_STACKS] =
         (struct stack){caller, frame, *number, depth, mix(caller ? caller->hash : 0, frame->hash)};
     return 0;

@@ -81,7 +81,8 @@ static int intern_counter(struct store *store, const char *name, size_t length, 
 
     store->sums = array_grow(store->sums, count, sizeof(*store->sums));
     store->sums[count] = (struct sums){0};
-    return interner_add(&store->counters, name, length, number);
+    *number = interner_add(&store->counters, name, length);
+    return 0;
 }
 
 static int add_checked(uint64_t *sum, uint64_t value)

@@ -49,11 +49,10 @@ static void tell(struct writer *writer, const struct strings *warnings)
     for (size_t i = 0; i < warnings->count; i++) {
         const char *warning = warnings->items[i];
         uint32_t known = writer->told.count;
-        uint32_t number;
 
         if (writer->printing.findings && findings_replace_warning(warning))
             continue;
-        if (interner_add(&writer->told, warning, strlen(warning), &number) || number == known)
+        if (interner_add(&writer->told, warning, strlen(warning)) == known)
             message_warning("%s", warning);
     }
 }

@@ -69,10 +69,7 @@ static struct program *add_program(struct programs *programs, uint32_t pid)
         return NULL;
     program->id.pid = pid;
     HASH_ADD(hh, programs->table, id.pid, sizeof(program->id.pid), program);
-    if (HASH_WAS_ADDED(program))
-        return program;
-    free(program);
-    return NULL;
+    return program;
 }
 
 static void read_clock(struct program *program)

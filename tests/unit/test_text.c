@@ -83,17 +83,13 @@ TEST(interned_strings_keep_their_numbers_and_addresses)
     uint32_t number;
 
     assert_false(interner_find(&interner, "", 0, &number));
-    assert_ok(interner_add(&interner, "", 0, &number));
+    assert_int_equal(interner_add(&interner, "", 0), 0);
 
     const char *first = interner.entries[0].bytes;
-    for (uint32_t i = 1; i < COUNT; i++) {
-        assert_ok(interner_add(&interner, &i, sizeof(i), &number));
-        assert_int_equal(number, i);
-    }
-    for (uint32_t i = COUNT - 1; i > 0; i--) {
-        assert_ok(interner_add(&interner, &i, sizeof(i), &number));
-        assert_int_equal(number, i);
-    }
+    for (uint32_t i = 1; i < COUNT; i++)
+        assert_int_equal(interner_add(&interner, &i, sizeof(i)), i);
+    for (uint32_t i = COUNT - 1; i > 0; i--)
+        assert_int_equal(interner_add(&interner, &i, sizeof(i)), i);
     assert_int_equal(interner.count, COUNT);
     assert_ptr_equal(interner.entries[0].bytes, first);
     interner_clear(&interner);

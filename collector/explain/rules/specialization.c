@@ -41,11 +41,11 @@ static struct line_misses *misses_at(const struct misses *misses, const struct c
 static int add_class(struct misses *misses, const char *name, size_t length, uint32_t *class)
 {
     uint32_t count = misses->class_names.count;
-    int err = interner_add(&misses->class_names, name, length, class);
 
-    if (!err && *class == count)
+    *class = interner_add(&misses->class_names, name, length);
+    if (*class == count)
         ARRAY_APPEND(misses->classes, count, (struct class_misses){0});
-    return err;
+    return 0;
 }
 
 /* The detail is as in "Square.colour". */
@@ -90,15 +90,13 @@ static int add_count(struct misses *misses, const struct charge *charge, const c
     struct line_misses *here = misses_at(misses, charge);
     struct name_parts parts;
     uint32_t family;
-    int err;
 
     kind_split(counter, &parts);
     if (parts.kind == KIND_INSTANCE)
         return add_loss(misses, charge, count);
     if (parts.kind == KIND_MISS_REASON)
         return add_reason(misses, charge, parts.aspect, count);
-    if ((err = interner_add(&misses->families, parts.subject, strlen(parts.subject), &family)))
-        return err;
+    family = interner_add(&misses->families, parts.subject, strlen(parts.subject));
     here->families |= family < FAMILIES_LIMIT ? 1ULL << family : 0;
     here->all += count;
     return 0;

@@ -100,10 +100,7 @@ static void end_field(struct profile *profile, unsigned number)
 
 static uint32_t string_index(struct profile *profile, const char *text)
 {
-    uint32_t index = 0;
-
-    check(profile, interner_add_text(&profile->strings, text, &index));
-    return index;
+    return interner_add_text(&profile->strings, text);
 }
 
 /* IDs start at 1. */

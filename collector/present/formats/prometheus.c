@@ -101,7 +101,6 @@ static int name_label(struct page *page, const char *label)
 {
     char legal[VMT_NAME_LIMIT];
     char name[2 * VMT_NAME_LIMIT];
-    uint32_t number;
 
     snprintf(legal, sizeof(legal), "%.*s", (int)strcspn(label, "="), label);
     for (char *at = legal; *at; at++)
@@ -111,7 +110,8 @@ static int name_label(struct page *page, const char *label)
     snprintf(name, sizeof(name), "%s%s", usable ? "" : "label_", legal);
     for (size_t n = page->label_names.count; is_taken(page, name); n++)
         snprintf(name, sizeof(name), "label_%s_%zu", legal, n);
-    return interner_add(&page->label_names, name, strlen(name), &number);
+    interner_add(&page->label_names, name, strlen(name));
+    return 0;
 }
 
 static void put_backslashed(FILE *out, char character)
@@ -241,14 +241,12 @@ static int print_metrics(struct page *page)
     for (size_t i = 0; !err && i < result_counter_count(page->totals); i++) {
         const char *counter = result_counter(page->totals, i).name;
         uint32_t known = printed.count;
-        uint32_t number;
         struct name_parts parts;
 
         kind_split(counter, &parts);
 
         struct metric metric = metric_of(counter, &parts);
-        err = interner_add(&printed, metric.name, strlen(metric.name), &number);
-        if (!err && number == known && metric.name[0])
+        if (interner_add(&printed, metric.name, strlen(metric.name)) == known && metric.name[0])
             print_metric(page, &metric, i);
     }
     interner_clear(&printed);

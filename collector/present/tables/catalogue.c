@@ -157,9 +157,8 @@ struct newcomers {
 
 static int remember(const struct vmt_counter *counter, void *known)
 {
-    uint32_t number;
-
-    return interner_add(known, counter->name, strlen(counter->name), &number);
+    interner_add(known, counter->name, strlen(counter->name));
+    return 0;
 }
 
 /* Those that are named after opcodes are in the table already, as patterns. */

@@ -34,14 +34,13 @@ struct flame_node flame_node_at(const struct flame *flame, size_t index)
     return node;
 }
 
-static int add_function(struct flame *flame, const struct stack_frame *frame, uint32_t *number)
+static uint32_t add_function(struct flame *flame, const struct stack_frame *frame)
 {
     struct flame_function function = {.first_line = frame->first_line};
-    int err = interner_add(&flame->texts, frame->function, strlen(frame->function), &function.name);
 
-    if (!err)
-        err = interner_add(&flame->texts, frame->file, strlen(frame->file), &function.file);
-    return err ? err : interner_add(&flame->functions, &function, sizeof(function), number);
+    function.name = interner_add(&flame->texts, frame->function, strlen(frame->function));
+    function.file = interner_add(&flame->texts, frame->file, strlen(frame->file));
+    return interner_add(&flame->functions, &function, sizeof(function));
 }
 
 /* Fills in the number of each stack's node. */
@@ -53,10 +52,8 @@ static int add_nodes(struct flame *flame, const struct stacks *stacks, uint32_t 
         const struct stack *stack = stacks_at(stacks, i);
         struct flame_node node = {.caller = stack->caller ? nodes[stack->caller->number] : 0};
 
-        err = add_function(flame, stack->frame, &node.function);
-        if (!err)
-            err = interner_add(&flame->nodes, &node, sizeof(node), &nodes[i]);
-        nodes[i]++;
+        node.function = add_function(flame, stack->frame);
+        nodes[i] = interner_add(&flame->nodes, &node, sizeof(node)) + 1;
     }
     return err;
 }

@@ -45,14 +45,13 @@ static int note(struct shortener *shortener, struct entry *entry)
     size_t length = length_of(entry, ending);
     uint32_t known = shortener->paths.count;
     uint32_t number;
-    int err = interner_add(&shortener->paths, entry->text, length_of(entry, entry->text), &number);
 
-    if (err || number < known)
-        return err;
-    return interner_add(interner_find(&shortener->endings, ending, length, &number)
-                            ? &shortener->shared
-                            : &shortener->endings,
-                        ending, length, &number);
+    if (interner_add(&shortener->paths, entry->text, length_of(entry, entry->text)) == known)
+        interner_add(interner_find(&shortener->endings, ending, length, &number)
+                         ? &shortener->shared
+                         : &shortener->endings,
+                     ending, length);
+    return 0;
 }
 
 static int shorten(struct shortener *shortener, struct entry *entry)
