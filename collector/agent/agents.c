@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <vmtally/warnings.h>
+#include <vmtally/problems.h>
 
 #include "agent/doorbell.h"
 #include "agent/guardian.h"
@@ -102,7 +102,8 @@ static int fail(const struct agents *agents, pid_t pid, const struct survey *sur
     if (strict)
         return obstacle_report(pid, survey, error);
     if (error != -ESRCH)
-        agents->gap(agents->context, LASTING, obstacle_words(pid, survey, error, words));
+        agents->gap(agents->context, LASTING, PROBLEM_NOT_WOKEN,
+                    obstacle_words(pid, survey, error, words));
     return 0;
 }
 
@@ -113,11 +114,11 @@ static bool check_answer(const struct agents *agents, const struct request *requ
 
     if (doorbell_lacks_tool(request->pid, request->doorbell)) {
         snprintf(words, sizeof(words), "process %d " NO_TOOL_ID, request->pid);
-        agents->gap(agents->context, PASSING, words);
+        agents->gap(agents->context, PASSING, PROBLEM_NEEDS_TOOL_ID, words);
     }
     if (doorbell_missed_interpreters(request->pid, request->doorbell)) {
         snprintf(words, sizeof(words), "process %d " VMT_MISSED_SUBINTERPRETERS, request->pid);
-        agents->gap(agents->context, LASTING, words);
+        agents->gap(agents->context, LASTING, PROBLEM_SUBINTERPRETERS, words);
     }
     return doorbell_is_open(request->pid, request->doorbell);
 }

@@ -81,8 +81,8 @@ static int take_interval(struct top *top)
     if (err)
         return err;
     err = rates_add(top->rates, result);
-    for (size_t i = 0; !err && i < result->warnings.count; i++) {
-        const char *warning = result->warnings.items[i];
+    for (size_t i = 0; !err && i < result->problems.count; i++) {
+        const char *warning = result->problems.items[i].text;
 
         if (top->warnings.count < WARNINGS_LIMIT && !strings_has(&top->warnings, warning))
             err = strings_append(&top->warnings, warning);

@@ -43,16 +43,16 @@ struct gaps {
     uint32_t events;                          /* that were on, for anyone */
     bool has_region;
     struct drops drops;
-    struct strings others;  /* whole warnings */
-    struct strings lasting; /* the first few of those that last */
-    bool unlisted;          /* there were more, without room */
+    struct problems others;  /* whole warnings */
+    struct problems lasting; /* the first few of those that last */
+    bool unlisted;           /* there were more, without room */
     bool lasting_unlisted;
 };
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid);
 void gaps_add_lasting(struct gaps *gaps, enum gap gap, pid_t pid);
 void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid);
-void gaps_add_other(struct gaps *gaps, enum extent extent, const char *why);
+void gaps_add_other(struct gaps *gaps, enum extent extent, enum problem_code code, const char *why);
 
 /* The first keeps the lasting gaps. */
 void gaps_next_interval(struct gaps *gaps);

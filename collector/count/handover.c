@@ -33,11 +33,11 @@ struct handover {
     uint64_t copy_due;
 };
 
-static void on_gap(void *context, enum extent extent, const char *why)
+static void on_gap(void *context, enum extent extent, enum problem_code code, const char *why)
 {
     struct handover *handover = context;
 
-    gaps_add_other(&handover->ledger->gaps, extent, why);
+    gaps_add_other(&handover->ledger->gaps, extent, code, why);
 }
 
 static void on_notice(void *context, const struct notice *notice)
@@ -61,7 +61,7 @@ static void read_execs(void *context)
     struct handover *handover = context;
 
     if (!execs_read(handover->execs, handover->agentless))
-        on_gap(handover, PASSING,
+        on_gap(handover, PASSING, PROBLEM_FELL_BEHIND,
                "the collector fell behind the programs being started, so a Python without the "
                "agent may have been missed");
 }

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <vmtally/warnings.h>
+#include <vmtally/problems.h>
 
 #include "agent/survey.h"
 #include "count/unavailable.h"
@@ -49,16 +49,16 @@ void interpreter_note_block(struct interpreter_file *file, const struct snapshot
 
 static int warn_of_stock(const struct interpreter_file *file, struct result *result)
 {
-    const char *remedy = vmt_wants_has(&file->served, vmt_layout_want(file->binary->layout, "line"))
-                             ? VMT_NEEDS_THE_VM
-                             : VMT_NEEDS_A_TOOL;
-    int err = file->pythons.count ? 0 : result_warn(result, "stock CPython %s", remedy);
+    bool has_tool = vmt_wants_has(&file->served, vmt_layout_want(file->binary->layout, "line"));
+    enum problem_code code = has_tool ? PROBLEM_NEEDS_VM : PROBLEM_NEEDS_TOOL_ID;
+    const char *remedy = has_tool ? VMT_NEEDS_THE_VM : VMT_NEEDS_A_TOOL;
+    int err = file->pythons.count ? 0 : result_warn(result, code, "stock CPython %s", remedy);
 
     for (size_t i = 0; !err && i < file->pythons.count; i++) {
         const char *python = file->pythons.items[i], *path = strchr(python, ' ');
 
-        err = result_warn(result, "%s (stock %.*s) %s", path + 1, (int)(path - python), python,
-                          remedy);
+        err = result_warn(result, code, "%s (stock %.*s) %s", path + 1, (int)(path - python),
+                          python, remedy);
     }
     return err;
 }
@@ -79,7 +79,7 @@ static int describe_unavailable(const struct decode_options *options, struct int
     if (err || path_is_agent(file->binary->path))
         return err ? err : warn_of_stock(file, result);
     return result_warn(
-        result,
+        result, PROBLEM_OLD_INTERPRETER,
         "%s cannot count %s%s; run the program on the interpreter that comes with this vmtally",
         file->binary->path, names->items[0],
         names->count > 1 ? " and the others that are listed as unavailable" : "");
@@ -115,7 +115,7 @@ static int describe_missing_keys(const struct decode_options *options,
 
     if (!missing)
         return 0;
-    return result_warn(result,
+    return result_warn(result, PROBLEM_OLD_INTERPRETER,
                        "%s cannot count by %s; run the program on the interpreter that comes with "
                        "this vmtally",
                        file->binary->path, by_names(names, missing));

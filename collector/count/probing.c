@@ -95,11 +95,11 @@ static int on_found(void *context, const struct binary *binary, pid_t pid, uint6
     return 0;
 }
 
-static void on_gap(void *context, enum extent extent, const char *why)
+static void on_gap(void *context, enum extent extent, enum problem_code code, const char *why)
 {
     struct probing *probing = context;
 
-    gaps_add_other(&probing->ledger->gaps, extent, why);
+    gaps_add_other(&probing->ledger->gaps, extent, code, why);
 }
 
 /* The VM reads its mark only as it starts, so selectors do the work
@@ -177,7 +177,7 @@ int probing_open(const struct probing_plan *plan, struct probing **opened)
     ledger->kernel = probing->kernel;
     ledger->feed = kernel_feed(probing->kernel);
     if ((plan->target->all || plan->target->children) && proc_hides_others())
-        gaps_add_other(&ledger->gaps, LASTING,
+        gaps_add_other(&ledger->gaps, LASTING, PROBLEM_NO_PRIVILEGE,
                        "other users' processes could not be inspected, as /proc is mounted with "
                        "hidepid, and may be left out; run vmtally with sudo");
     return targets_start(plan->targets, kernel_filter(probing->kernel), &hooks);

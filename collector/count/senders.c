@@ -57,9 +57,10 @@ struct senders *senders_new(const struct senders_plan *plan)
     return senders;
 }
 
-static void add_gap(const struct senders *senders, enum extent extent, const char *why)
+static void add_gap(const struct senders *senders, enum extent extent, enum problem_code code,
+                    const char *why)
 {
-    senders->plan.gap(senders->plan.context, extent, why);
+    senders->plan.gap(senders->plan.context, extent, code, why);
 }
 
 static struct sender *find(const struct senders *senders, pid_t pid, uint64_t nonce)
@@ -194,7 +195,7 @@ static unsigned find_binary(struct senders *senders, pid_t pid, struct vmt_spool
     snprintf(why, sizeof(why), "%s is left out: it %s", notice->path,
              fd < 0 ? "was deleted or replaced before vmtally could read it; name it with --python"
                     : binary_strerror(err));
-    add_gap(senders, LASTING, why);
+    add_gap(senders, LASTING, PROBLEM_LEFT_OUT, why);
     return 0;
 }
 
@@ -257,7 +258,7 @@ static bool take_post(struct senders *senders, struct post *post)
         sender = admit(senders, label);
     if (!sender || sender != find_current(senders, (pid_t)label->pid) ||
         label->serial < sender->serial) {
-        add_gap(senders, PASSING, STRANGER);
+        add_gap(senders, PASSING, PROBLEM_LOST_COUNTS, STRANGER);
         return false;
     }
     if (label->serial > sender->serial)

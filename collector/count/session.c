@@ -182,7 +182,8 @@ static int describe_unsampled(const struct session *session, struct result *resu
             err = strings_insert(&result->unavailable, counters[i]);
     }
     return err
-               ?: result_warn(result, "time is unavailable, as sampling needs BPF; %s",
+               ?: result_warn(result, PROBLEM_NEEDS_BPF,
+                              "time is unavailable, as sampling needs BPF; %s",
                               way_to_bpf(session->options->target));
 }
 
@@ -290,14 +291,14 @@ uint64_t session_running(const struct session *session)
 
 int session_check_not_empty(const struct session *session)
 {
-    const struct strings *missed = &session->ledger.gaps.others;
+    const struct problems *missed = &session->ledger.gaps.others;
 
     if (!session->counts || has_only_time(session))
         return sampler_check_not_empty(session->sampler);
     if (session->ledger.processes.admitted)
         return 0;
     if (missed->count)
-        return message_error(-ESRCH, "nothing was counted: %s", missed->items[0]);
+        return message_error(-ESRCH, "nothing was counted: %s", missed->items[0].text);
     return targets_explain_none(session->targets);
 }
 

@@ -221,14 +221,14 @@ static bool has_changed(uint32_t *reported, uint32_t now)
 void spool_report(struct spool *spool, gap_visitor *gap, void *context)
 {
     if (has_changed(&spool->lost, LOAD(spool->shared->lost)))
-        gap(context, PASSING,
+        gap(context, PASSING, PROBLEM_MISSED_END,
             "some processes could not hand over their counts, so totals may be short: vmtally "
             "was stopped or starved, or a signal handler forked at the wrong moment");
     if (has_changed(&spool->nested, LOAD(spool->shared->nested)))
-        gap(context, LASTING,
+        gap(context, LASTING, PROBLEM_LEFT_OUT,
             "the command ran another vmtally without BPF, whose own command is left out");
     if (!spool_file_is_there(&spool->file))
-        gap(context, LASTING,
+        gap(context, LASTING, PROBLEM_LEFT_OUT,
             "vmtally's spool file was removed, so the interpreters that started afterwards are "
             "left out");
 }

@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <vmtally/warnings.h>
+#include <vmtally/problems.h>
 
 #include "agent/doorbell.h"
 #include "agent/files.h"

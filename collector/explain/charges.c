@@ -57,7 +57,7 @@ bool charges_missed_all(const struct charges *charges)
     const struct result *result = charges->result;
 
     return result_is_estimate(result, KIND_CPU_TIME) && !result->samples &&
-           (!result->processes || strings_contains(&result->warnings, VMT_SAMPLED_TOO_RARELY));
+           (!result->processes || problems_have(&result->problems, PROBLEM_FEW_SAMPLES));
 }
 
 /* A row by line or function has a stack of one frame. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <vmtally/warnings.h>
+#include <vmtally/problems.h>
 
 #include "base/array.h"
 #include "base/buffer.h"
@@ -87,7 +87,7 @@ void findings_release(struct findings *findings)
     stacks_clear(&findings->stacks);
 }
 
-bool findings_replace_warning(const char *warning)
+bool findings_replace_warning(const struct problem *problem)
 {
-    return text_ends_with(warning, VMT_NEEDS_THE_VM);
+    return problem->code == PROBLEM_NEEDS_VM;
 }

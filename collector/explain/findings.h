@@ -15,6 +15,6 @@ int findings_make(const struct result *result, const struct strings *charge_to,
 void findings_release(struct findings *findings);
 
 /* Whether the notes say in terms of findings what this warning of the result does. */
-bool findings_replace_warning(const char *warning);
+bool findings_replace_warning(const struct problem *problem);
 
 #endif

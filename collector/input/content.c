@@ -20,8 +20,9 @@ static int check_regions(const struct content_sum *sum)
     if (!sum->has_regions || !sum->has_whole)
         return 0;
     sum->result->exact = false;
-    return result_warn(sum->result, "only some of the inputs were counted with --regions, so the "
-                                    "totals mix whole runs with parts of others");
+    return result_warn(sum->result, PROBLEM_INPUTS_DIFFER,
+                       "only some of the inputs were counted with --regions, so the "
+                       "totals mix whole runs with parts of others");
 }
 
 static void add_result(const struct result *one, struct content_sum *sum, struct fault *fault)

@@ -25,9 +25,10 @@ int overlap_report(const struct overlap *overlap, struct result *sum)
 {
     if (result_join_windows(sum) || overlap->has_repeat) {
         sum->exact = false;
-        return result_warn(sum, "some inputs overlap, so what they both counted is added twice: "
-                                "a result is given again, as a copy or within a report, or two "
-                                "runs counted one process at the same time");
+        return result_warn(sum, PROBLEM_INPUTS_OVERLAP,
+                           "some inputs overlap, so what they both counted is added twice: "
+                           "a result is given again, as a copy or within a report, or two "
+                           "runs counted one process at the same time");
     }
     for (uint32_t i = 0, number; i < overlap->dumps.count; i++) {
         const struct interned *dump = &overlap->dumps.entries[i];
@@ -35,7 +36,7 @@ int overlap_report(const struct overlap *overlap, struct result *sum)
         if (!interner_find(&overlap->results, dump->bytes, dump->size, &number))
             continue;
         sum->exact = false;
-        return result_warn(sum,
+        return result_warn(sum, PROBLEM_INPUTS_OVERLAP,
                            "%s-*.json and %s-*.txt overlap: they come from one process, so what "
                            "both counted is added twice; name only the .json or the .txt files",
                            dump->bytes, dump->bytes);

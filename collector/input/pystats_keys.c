@@ -217,7 +217,7 @@ static int take_other_lines(const struct translation *translation)
     }
     if (err || !left_out)
         return err;
-    return result_warn(keys->result,
+    return result_warn(keys->result, PROBLEM_INPUT_INCOMPLETE,
                        "some pystats lines have no counter in this version of "
                        "vmtally, and were left out, such as '%s'",
                        left_out);
@@ -269,7 +269,8 @@ static int describe(const struct translation *translation)
                     result_total(keys->pending, "Optimization traces executed");
     result->exact = !is_pending(keys, PYSTATS_INEXACT_KEY);
     if (!result->exact)
-        err = result_warn(result, "a dump was made from a result that is not exact");
+        err = result_warn(result, PROBLEM_INPUT_INCOMPLETE,
+                          "a dump was made from a result that is not exact");
 
     for (size_t i = 0; !err && kinds != ~0U && i < ARRAY_LENGTH(sets); i++) {
         if (kinds & KIND_BIT(sets[i].kind))
@@ -294,7 +295,7 @@ static int translate(struct pystats_keys *keys)
     if (!err)
         err = describe(&translation);
     if (!err && keys->foreign)
-        err = result_warn(keys->result,
+        err = result_warn(keys->result, PROBLEM_INPUTS_DIFFER,
                           "a pystats dump comes from a different CPython version than %s; opcodes "
                           "are matched by name%s",
                           opcodes_version(),

@@ -113,7 +113,29 @@ static void read_unavailable(struct json_reader *reader, struct result *result)
 
 static void read_warnings(struct json_reader *reader, struct result *result)
 {
-    read_set(reader, &result->warnings);
+    for (json_open(reader, '['); json_item(reader);)
+        check(reader, problems_add(&result->problems, PROBLEM_OTHER, json_string(reader)));
+}
+
+static void read_problems(struct json_reader *reader, struct result *result)
+{
+    for (json_open(reader, '['); json_item(reader);) {
+        struct problem problem = {0};
+
+        for (json_open(reader, '{'); json_member(reader);) {
+            if (is_member(reader, "code"))
+                problem.code = problem_code_named(json_string(reader));
+            else if (is_member(reader, "text") && !problem.text)
+                problem.text = memory_strdup(json_string(reader));
+            else
+                json_skip(reader);
+        }
+        if (problem.text)
+            check(reader, problems_add(&result->problems, problem.code, problem.text));
+        else
+            fault_set(reader->fault, reader->line, "a problem lacks its \"text\"");
+        free(problem.text);
+    }
 }
 
 static void read_failure_numbers(struct json_reader *reader, struct result *result)
@@ -348,6 +370,7 @@ static const struct member {
     {"samples", read_samples},
     {"lost_samples", read_lost_samples},
     {"warnings", read_warnings},
+    {"problems", read_problems},
     {"pystats", read_pystats},
     {"tier2", read_tier2},
     {"failure_numbers", read_failure_numbers},

@@ -244,11 +244,13 @@ static int warn_of_blind_spots(struct work *work, struct result *notes)
     work->blind = !judged || (comparison->options->min_count && !comparison->totals.count);
     if (file && !has_counts(comparison->base) && !has_counts(comparison->head)) {
         work->blind = true;
-        return result_warn(notes, "neither side has a row in a file that matches '%s'", file);
+        return result_warn(notes, PROBLEM_NO_MATCH,
+                           "neither side has a row in a file that matches '%s'", file);
     }
     if (comparison->options->gates && count && !judged)
-        return result_warn(notes, "no counter that was compared can fail the gate; choose others "
-                                  "with -e");
+        return result_warn(notes, PROBLEM_NO_MATCH,
+                           "no counter that was compared can fail the gate; choose others "
+                           "with -e");
     return 0;
 }
 
@@ -259,11 +261,12 @@ static int warn(struct work *work)
     int err = mismatch_warn(comparison->base, comparison->head, work->one_sided > 0, notes);
 
     if (!err && work->deopts_left_out)
-        err = result_warn(notes, "deopts are not compared, since those of a pystats build are "
-                                 "unreliable");
+        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                          "deopts are not compared, since those of a pystats build are "
+                          "unreliable");
     for (size_t i = 0; !err && i < ARRAY_LENGTH(work->may_hide_row); i++) {
         if (work->may_hide_row[i])
-            err = result_warn(notes,
+            err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
                               "%s has counts that are in no row, as after --top, so a row that it "
                               "lacks may not be 0",
                               i ? "head" : "base");
@@ -276,7 +279,7 @@ static int warn(struct work *work)
         err = slowdowns_warn(&comparison->slowdowns, notes);
     if (!err)
         err = warn_of_blind_spots(work, notes);
-    return err ? err : strings_append_all(&comparison->warnings, &notes->warnings);
+    return err ? err : problems_add_all(&comparison->problems, &notes->problems);
 }
 
 static int compare(struct work *work)
@@ -351,5 +354,5 @@ void comparison_release(struct comparison *comparison)
     free(comparison->culprits.items);
     free(comparison->totals.items);
     free(comparison->rows.items);
-    strings_clear(&comparison->warnings);
+    problems_clear(&comparison->problems);
 }

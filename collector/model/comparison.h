@@ -41,7 +41,7 @@ struct comparison {
     struct result *by_function[2]; /* for the culprits' keys */
     size_t failures;
     struct gate gate;
-    struct strings warnings;
+    struct problems problems;
 };
 
 /* Returns 0 or an error for result_strerror(). Release it in either case. */

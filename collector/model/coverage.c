@@ -225,7 +225,7 @@ int coverage_narrow(const struct coverage *counted, const struct vmt_selection *
         if (!overlap.some_inside)
             measure_overlap(&overlap, term);
         if (!overlap.some_inside)
-            err = result_warn(narrowed, "'%s' was not counted", term);
+            err = result_warn(narrowed, PROBLEM_NO_MATCH, "'%s' was not counted", term);
         else if (overlap.some_outside)
             partial = true;
         else

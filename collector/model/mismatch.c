@@ -7,17 +7,20 @@
 
 static int warn_of_side(struct result *notes, const char *name, const struct result *side)
 {
-    size_t count = side->warnings.count;
+    size_t count = side->problems.count;
     int err = 0;
 
     for (size_t i = 0; !err && i < MIN(count, WARNINGS_SHOWN); i++)
-        err = result_warn(notes, "%s: %s", name, side->warnings.items[i]);
+        err = result_warn(notes, side->problems.items[i].code, "%s: %s", name,
+                          side->problems.items[i].text);
     if (!err && count > WARNINGS_SHOWN)
-        err = result_warn(notes, "%s has %zu more warnings", name, count - WARNINGS_SHOWN);
+        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE, "%s has %zu more warnings", name,
+                          count - WARNINGS_SHOWN);
     if (!err && !side->exact)
-        err = result_warn(notes, "%s is not exact, so a change may be an artefact", name);
+        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                          "%s is not exact, so a change may be an artefact", name);
     if (!err && side->tier2)
-        err = result_warn(notes,
+        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
                           "%s ran code in tier 2, and uops are not compared: its opcodes "
                           "and specialization cover only a part of its work",
                           name);
@@ -59,13 +62,16 @@ int mismatch_warn(const struct result *base, const struct result *head, bool one
     if (!err)
         err = warn_of_side(notes, "head", head);
     if (!err && versions)
-        err = result_warn(notes, "base and head come from different CPython versions; opcodes "
-                                 "are matched by name");
+        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                          "base and head come from different CPython versions; opcodes "
+                          "are matched by name");
     if (!err && terms)
-        err = result_warn(notes, "base and head have different selections; only what both counted "
-                                 "is compared");
+        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                          "base and head have different selections; only what both counted "
+                          "is compared");
     else if (!err && one_sided)
-        err = result_warn(notes, "counters that are unavailable on one side are not compared");
+        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                          "counters that are unavailable on one side are not compared");
     return err;
 }
 
@@ -106,7 +112,7 @@ static int suggest_prefixes(const char *base, const char *head, struct result *n
         ours += strcspn(base + ours, "/");
         theirs += strcspn(head + theirs, "/");
     }
-    return result_warn(notes,
+    return result_warn(notes, PROBLEM_INPUTS_DIFFER,
                        "%s in base and %s in head count as different files; for two checkouts, "
                        "try%s%.*s%s%.*s",
                        base, head, ours ? " --strip-prefix " : "", (int)ours, base,

@@ -331,14 +331,14 @@ static int warn_of_side(const struct pairing *pairing, int side, struct result *
     int err = 0;
 
     if (strings_contains(&pairing->sides[side].notes, HASH_SEED "=random"))
-        err = result_warn(notes,
+        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
                           "%s had a random hash seed, so its counts may not repeat; set "
                           "PYTHONHASHSEED=0",
                           name);
     if (!err && runs_are_cut_short(&pairing->sides[side]))
-        err = result_warn(notes, "%s stopped before its last test", name);
+        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE, "%s stopped before its last test", name);
     if (!err && pairing->unpaired_count && has_rowless_counts(pairing->inputs[side]))
-        err = result_warn(notes,
+        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
                           "%s has counts that are in no row, as after --top, so a region that it "
                           "lacks may have run",
                           name);
@@ -354,16 +354,19 @@ int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *n
         err = warn_of_side(pairing, side, notes);
     for (size_t i = 0; !err && i < ARRAY_LENGTH(conditions); i++) {
         if (note_differs(pairing, conditions[i]))
-            err = result_warn(
-                notes, "base ran with %s %s and head with %s, which can change counts",
-                conditions[i], strings_find_value(&pairing->sides[BASE].notes, conditions[i]),
-                strings_find_value(&pairing->sides[HEAD].notes, conditions[i]));
+            err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                              "base ran with %s %s and head with %s, which can change counts",
+                              conditions[i],
+                              strings_find_value(&pairing->sides[BASE].notes, conditions[i]),
+                              strings_find_value(&pairing->sides[HEAD].notes, conditions[i]));
     }
     if (!err && pairing_new_failure(pairing))
-        err = result_warn(notes, "%s failed in head but not in base, so counts there may be low",
+        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                          "%s failed in head but not in base, so counts there may be low",
                           pairing_new_failure(pairing));
     if (!err && any_worse && pairing_order_differs(pairing))
-        err = result_warn(notes, "the tests, their order or their workers differ, so work that is "
-                                 "done once, such as filling a cache, may be in another test now");
+        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                          "the tests, their order or their workers differ, so work that is "
+                          "done once, such as filling a cache, may be in another test now");
     return err;
 }

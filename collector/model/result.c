@@ -31,7 +31,7 @@ void result_clear_description(struct result *result)
     strings_clear(&result->selected);
     strings_clear(&result->command);
     strings_clear(&result->unavailable);
-    strings_clear(&result->warnings);
+    problems_clear(&result->problems);
     strings_clear(&result->estimated);
     strings_clear(&result->failure_numbers);
     result_free(result->with_callees);
@@ -183,7 +183,7 @@ int result_select(struct result *result, const struct vmt_selection *selection)
     return err;
 }
 
-int result_warn(struct result *result, const char *format, ...)
+int result_warn(struct result *result, enum problem_code code, const char *format, ...)
 {
     va_list arguments;
 
@@ -191,7 +191,7 @@ int result_warn(struct result *result, const char *format, ...)
     char *text = memory_vprintf(format, arguments);
     va_end(arguments);
 
-    int err = strings_insert(&result->warnings, text);
+    int err = problems_add(&result->problems, code, text);
     free(text);
     return err;
 }
@@ -204,7 +204,7 @@ static int unite(struct result *into, const struct result *from)
     if (!err)
         err = strings_insert_all(&into->unavailable, &from->unavailable);
     if (!err)
-        err = strings_insert_all(&into->warnings, &from->warnings);
+        err = problems_add_all(&into->problems, &from->problems);
     if (!err)
         err = strings_insert_all(&into->estimated, &from->estimated);
     if (!err)
@@ -252,8 +252,9 @@ static int merge_selected(struct result *into, const struct result *from)
         err = strings_insert_all(&theirs, &from->selected);
     if (!err && !strings_equal(&ours, &theirs)) {
         into->exact = false;
-        err = result_warn(into, "the inputs have different selections, so some totals cover only "
-                                "some of them");
+        err = result_warn(into, PROBLEM_INPUTS_DIFFER,
+                          "the inputs have different selections, so some totals cover only "
+                          "some of them");
     }
     if (!err)
         err = strings_insert_all(&ours, &theirs);
@@ -287,7 +288,8 @@ int result_merge(struct result *into, const struct result *from)
     if (!err)
         err = merge_selected(into, from);
     if (!err && into->mixed_versions)
-        err = result_warn(into, "the inputs come from different CPython versions; opcodes are "
-                                "matched by name");
+        err = result_warn(into, PROBLEM_INPUTS_DIFFER,
+                          "the inputs come from different CPython versions; opcodes are "
+                          "matched by name");
     return err ? err : result_add_counts(into, from);
 }

@@ -16,6 +16,7 @@
 
 #include "base/strings.h"
 #include "model/key.h"
+#include "model/problems.h"
 
 #define RESULT_VERSION 2 /* of results with stacks or threads; all others are 1 */
 #define RESULT_COUNTERS_LIMIT (1U << 20)
@@ -42,8 +43,8 @@ struct result {
     bool regions;               /* some counts were taken only inside regions */
     unsigned by;                /* enum by; adding a row adds its keys */
     struct strings unavailable; /* a set of counter names and globs */
-    struct strings warnings;    /* a set */
-    bool exact;                 /* of the counters that are not estimated */
+    struct problems problems;
+    bool exact; /* of the counters that are not estimated */
 
     struct strings estimated; /* a set: the counters that were sampled */
     uint64_t samples;         /* that the estimates rest on */
@@ -80,8 +81,8 @@ int result_add_interpreters(struct result *result, const struct interpreter *lis
 void result_add_window(struct result *result, struct vmt_window window);
 int result_add_label(struct result *result, const char *name_equals_value);
 int result_select(struct result *result, const struct vmt_selection *selection);
-int result_warn(struct result *result, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+int result_warn(struct result *result, enum problem_code code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* Sorts the windows, and makes one of those that meet. Returns whether any overlapped. */
 bool result_join_windows(struct result *result);

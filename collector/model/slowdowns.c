@@ -84,7 +84,7 @@ int slowdowns_warn(const struct changes *found, struct result *notes)
         return 0;
     if (found->count > 1)
         snprintf(others, sizeof(others), " and %zu more", found->count - 1);
-    return result_warn(notes,
+    return result_warn(notes, PROBLEM_CPU_TIME_ROSE,
                        "CPU time rose far beyond noise in %s%s; work inside C is not counted, so "
                        "a lower count there is not called better",
                        found->items[0].key ? found->items[0].key->region : "the regions", others);

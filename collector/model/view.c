@@ -196,15 +196,19 @@ static int describe_keys(const struct view *view, const struct source *source, s
 
     to->by = view->by ? view->by & ~missing : from->by;
     if (missing)
-        err = result_warn(to, "there are no rows by %s; count with 'vmtally stat --by' to get them",
+        err = result_warn(to, PROBLEM_NO_MATCH,
+                          "there are no rows by %s; count with 'vmtally stat --by' to get them",
                           by_names(names, missing));
     if (!err && view->file && !(from->by & BY_CODE))
-        err = result_warn(to, "--file needs rows by function or line, and there are none");
+        err = result_warn(to, PROBLEM_NO_MATCH,
+                          "--file needs rows by function or line, and there are none");
     if (!err && view->charge_to.count && !(from->by & BY_STACK))
-        err = result_warn(to, "--charge-to needs rows by stack, and there are none");
+        err = result_warn(to, PROBLEM_NO_MATCH,
+                          "--charge-to needs rows by stack, and there are none");
     else if (!err && view->charge_to.count && !source->ownership.any_user &&
              stacks_count(result_stacks(from)))
-        err = result_warn(to, "no frame matches --charge-to, so no count has moved");
+        err = result_warn(to, PROBLEM_NO_MATCH,
+                          "no frame matches --charge-to, so no count has moved");
     return err;
 }
 
@@ -216,8 +220,9 @@ static int warn_if_placeless(const struct view *view, struct result *to)
     struct coverage *coverage = coverage_new(to);
     bool placeless = to->selected.count && !coverage_has_place(coverage);
     coverage_free(coverage);
-    return placeless ? result_warn(to, "these counters have no place, so there are no rows by "
-                                       "function, line or detail; try --by process or script")
+    return placeless ? result_warn(to, PROBLEM_NO_MATCH,
+                                   "these counters have no place, so there are no rows by "
+                                   "function, line or detail; try --by process or script")
                      : 0;
 }
 
@@ -226,8 +231,9 @@ static int warn_if_short(const struct coverage *coverage, struct result *to)
     for (size_t i = 0; to->unavailable.count && i < result_counter_count(to); i++) {
         if (coverage_lacks(coverage, result_counter(to, i).name)) {
             to->exact = false;
-            return result_warn(to, "some counters were unavailable for a part of the run or of "
-                                   "the inputs, so their totals are short");
+            return result_warn(to, PROBLEM_INPUT_INCOMPLETE,
+                               "some counters were unavailable for a part of the run or of "
+                               "the inputs, so their totals are short");
         }
     }
     return 0;
@@ -291,7 +297,7 @@ static int add_callees(const struct view *view, const struct source *source, str
     result_free(stacks);
     result_free(sums);
     if (err == -E2BIG)
-        return result_warn(to,
+        return result_warn(to, PROBLEM_OUTPUT_LIMIT,
                            "totals with callees would take over 1,048,576 rows, and are left out; "
                            "try fewer keys with --by");
     return err;

@@ -42,15 +42,15 @@ int writer_open(const struct writer_options *options, struct writer **opened)
     return err;
 }
 
-static void tell(struct writer *writer, const struct strings *warnings)
+static void tell(struct writer *writer, const struct problems *problems)
 {
     if (writer->options.format->for_terminal && !writer->options.path)
         return;
-    for (size_t i = 0; i < warnings->count; i++) {
-        const char *warning = warnings->items[i];
+    for (size_t i = 0; i < problems->count; i++) {
+        const char *warning = problems->items[i].text;
         uint32_t known = writer->told.count;
 
-        if (writer->printing.findings && findings_replace_warning(warning))
+        if (writer->printing.findings && findings_replace_warning(&problems->items[i]))
             continue;
         if (interner_add(&writer->told, warning, strlen(warning)) == known)
             message_warning("%s", warning);
@@ -90,7 +90,7 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
         printing->first_callees = viewed->with_callees != NULL;
         printing->first_estimates = viewed->estimated.count > 0;
     }
-    tell(writer, &viewed->warnings);
+    tell(writer, &viewed->problems);
     err = print_to_output(writer->output, print_result, writer);
     printing->written++;
     result_free(viewed);
@@ -114,7 +114,7 @@ static int print_comparison(FILE *out, const void *context)
 int writer_write_comparison(struct writer *writer, const struct comparison *comparison)
 {
     writer->comparison = comparison;
-    tell(writer, &comparison->warnings);
+    tell(writer, &comparison->problems);
     return print_to_output(writer->output, print_comparison, writer);
 }
 

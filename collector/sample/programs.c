@@ -289,7 +289,7 @@ int program_describe(const struct program *program, struct result *result)
     if (program->is_readable)
         return result_add_interpreter(result, program->executable, version, "");
     return result_warn(
-        result,
+        result, PROBLEM_OLD_INTERPRETER,
         "the time of %s is at no place: its version is %s, and sampling needs " SAMPLE_VERSIONS,
         program->executable, version);
 }

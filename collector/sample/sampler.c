@@ -119,8 +119,8 @@ static void on_process(struct sampler *sampler, const struct sample_process *rec
     if (!program)
         return;
     sampler->error = program_describe(program, sampler->notes) ?: sampler->error;
-    if (!program->is_readable && !sampler->refusal && sampler->notes->warnings.count)
-        sampler->refusal = strdup(sampler->notes->warnings.items[0]);
+    if (!program->is_readable && !sampler->refusal && sampler->notes->problems.count)
+        sampler->refusal = strdup(sampler->notes->problems.items[0].text);
     if (record->missed * sampler->period_ns >= TALLY_NOTABLE_NS)
         sampler->tally.unreadable += record->missed;
     balance_add(&program->balance, record->missed);
@@ -302,7 +302,7 @@ static int add_notes(struct sampler *sampler, struct result *result)
     }
     strings_clear(&counted);
     if (!err)
-        err = strings_insert_all(&result->warnings, &notes->warnings);
+        err = problems_add_all(&result->problems, &notes->problems);
     result_clear_description(notes);
     for (struct program *each = sampler->programs.table; !err && each; each = each->hh.next)
         err = each->has_ended || !each->executable ? 0 : program_describe(each, notes);

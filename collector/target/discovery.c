@@ -34,15 +34,15 @@ struct discovery {
 static void note_refusal(struct discovery *discovery, const char *what, int error)
 {
     if (error == -EPROTO || error == -EBADMSG || error == -E2BIG)
-        placer_report_gap(&discovery->placer, LASTING, "%s is left out: it %s", what,
-                          binary_strerror(error));
+        placer_report_gap(&discovery->placer, LASTING, PROBLEM_LEFT_OUT, "%s is left out: it %s",
+                          what, binary_strerror(error));
     else if (error == -EACCES || error == -EPERM || error == -ESTALE)
-        placer_report_gap(&discovery->placer, LASTING,
+        placer_report_gap(&discovery->placer, LASTING, PROBLEM_NO_PRIVILEGE,
                           "some processes could not be inspected, and may be left out; run "
                           "vmtally with sudo");
     else if (error == -EMFILE || error == -ENOMEM || error == -EAGAIN)
-        placer_report_gap(&discovery->placer, LASTING, "some processes may be left out: %s",
-                          strerror(-error));
+        placer_report_gap(&discovery->placer, LASTING, PROBLEM_MAYBE_LEFT_OUT,
+                          "some processes may be left out: %s", strerror(-error));
 }
 
 /* A process goes on running a file that an overlay has since copied up, and nothing can open
@@ -56,7 +56,7 @@ static void check_probed(struct discovery *discovery, const struct binary *binar
     if (pread(binary->fd, &stored, sizeof(stored), (off_t)offset) == sizeof(stored) &&
         !proc_read_memory(pid, anchor - binary->anchor + offset, &running, sizeof(running)) &&
         running == stored)
-        placer_report_gap(&discovery->placer, LASTING,
+        placer_report_gap(&discovery->placer, LASTING, PROBLEM_LEFT_OUT,
                           "process %d is left out: the probes in %s do not reach it; restart it",
                           pid, binary->path);
 }
@@ -69,11 +69,11 @@ struct scan {
     int error;     /* that ends the run, and has been reported */
 };
 
-static void on_agent_gap(void *context, enum extent extent, const char *why)
+static void on_agent_gap(void *context, enum extent extent, enum problem_code code, const char *why)
 {
     struct discovery *discovery = context;
 
-    placer_report_gap(&discovery->placer, extent, "%s", why);
+    placer_report_gap(&discovery->placer, extent, code, "%s", why);
 }
 
 /* The probes come first, so the agent counts from the moment that it is loaded. */
@@ -158,7 +158,7 @@ static int scan_processes(struct scan scan)
     discovery->scanned = clock_now();
     err = proc_visit(scan_process, &scan);
     if (err && !scan.error)
-        placer_report_gap(&discovery->placer, LASTING,
+        placer_report_gap(&discovery->placer, LASTING, PROBLEM_MAYBE_LEFT_OUT,
                           "some processes may be left out: cannot list /proc: %s", strerror(-err));
     return scan.error;
 }
@@ -180,7 +180,7 @@ static int scan_running(struct discovery *discovery)
     }
     if (!err && !settled)
         placer_report_gap(
-            &discovery->placer, LASTING,
+            &discovery->placer, LASTING, PROBLEM_MAYBE_LEFT_OUT,
             "some processes may be left out: they forked faster than they were woken");
     free(seen);
     return err;
@@ -192,7 +192,7 @@ static void note_unreachable(struct discovery *discovery, const struct news_reco
 {
     if (record->kind != NEWS_DATA || !discovery->placer.started)
         return;
-    placer_report_gap(&discovery->placer, PASSING,
+    placer_report_gap(&discovery->placer, PASSING, PROBLEM_MAYBE_LEFT_OUT,
                       "%s may be an interpreter, and was missed: its file could not be reached",
                       path);
     discovery->scan_due = clock_earlier(discovery->scan_due, clock_now() + SCAN_PERIOD);
@@ -264,7 +264,7 @@ static void read_news(void *context)
     if (!discovery->news || news_read(discovery->news))
         return;
     placer_report_gap(
-        &discovery->placer, PASSING,
+        &discovery->placer, PASSING, PROBLEM_FELL_BEHIND,
         "the collector fell behind the programs being started, so an interpreter that "
         "it did not know may have been missed");
     discovery->scan_due = clock_earlier(discovery->scan_due, discovery->scanned + SCAN_PERIOD);
@@ -336,7 +336,7 @@ int discovery_start(struct discovery *discovery, const struct target_hooks *hook
         err = scan_running(discovery);
     if (!err && !discovery->news)
         placer_report_gap(
-            &discovery->placer, LASTING,
+            &discovery->placer, LASTING, PROBLEM_MAYBE_LEFT_OUT,
             "BPF does not tell of new mappings here, so an unknown interpreter may be "
             "left out; run `vmtally doctor`");
     discovery->placer.started = true;

@@ -165,7 +165,7 @@ static void tell(struct missed *missed, struct suspect *suspect)
 
     if (suspect->warning) {
         snprintf(why, sizeof(why), "process %d: %s", suspect->pid, suspect->warning);
-        plan->gap(plan->context, is_over && !plan->scope ? LASTING : PASSING,
+        plan->gap(plan->context, is_over && !plan->scope ? LASTING : PASSING, PROBLEM_LEFT_OUT,
                   plan->scope && suspect->stack ? why : suspect->warning);
         missed->may_have_forks |= is_over && plan->scope;
     }

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-void placer_report_gap(struct placer *placer, enum extent extent, const char *format, ...)
+void placer_report_gap(struct placer *placer, enum extent extent, enum problem_code code,
+                       const char *format, ...)
 {
     char why[PATH_MAX + 256];
     va_list arguments;
@@ -14,7 +15,7 @@ void placer_report_gap(struct placer *placer, enum extent extent, const char *fo
     va_start(arguments, format);
     vsnprintf(why, sizeof(why), format, arguments);
     va_end(arguments);
-    placer->hooks.gap(placer->hooks.context, extent, why);
+    placer->hooks.gap(placer->hooks.context, extent, code, why);
 }
 
 static bool *attached(struct placer *placer, unsigned binary, pid_t pid)
@@ -30,11 +31,12 @@ static bool *attached(struct placer *placer, unsigned binary, pid_t pid)
 static void report_late(struct placer *placer, const struct binary *binary, pid_t pid)
 {
     if (target_is_pids_alone(placer->options))
-        placer_report_gap(placer, PASSING, "process %d went on to run %s, whose start was missed",
-                          pid, binary->path);
+        placer_report_gap(placer, PASSING, PROBLEM_MISSED_START,
+                          "process %d went on to run %s, whose start was missed", pid,
+                          binary->path);
     else
         placer_report_gap(
-            placer, PASSING,
+            placer, PASSING, PROBLEM_MISSED_START,
             "%s was not known when it was loaded, so its start was missed; name it with "
             "--python",
             binary->path);
@@ -60,8 +62,8 @@ int placer_attach(struct placer *placer, const struct binary *binary, pid_t pid)
     if (err && options->command && !placer->started)
         *done = false;
     else if (err && err != -ESRCH)
-        placer_report_gap(placer, LASTING, "%s is left out: its probes could not be placed",
-                          binary->path);
+        placer_report_gap(placer, LASTING, PROBLEM_LEFT_OUT,
+                          "%s is left out: its probes could not be placed", binary->path);
     else if (placer->started && pid)
         report_late(placer, binary, pid);
     return 1;
@@ -144,7 +146,7 @@ void placer_thread_exited(struct placer *placer, pid_t pid)
                  pid);
     if (placer->started)
         placer_report_gap(
-            placer, PASSING,
+            placer, PASSING, PROBLEM_MISSED_START,
             "process %d lost its first thread, and a moment was missed while the probes "
             "were placed again",
             pid);
@@ -165,7 +167,7 @@ void placer_thread_replaced(struct placer *placer, pid_t pid)
     for (unsigned number = 1; number <= BINARIES_LIMIT; number++)
         *attached(placer, number, pid) = false;
     if (placer->started)
-        placer_report_gap(placer, PASSING,
+        placer_report_gap(placer, PASSING, PROBLEM_MISSED_END,
                           "process %d called exec from a thread, so what came next was missed",
                           pid);
 }

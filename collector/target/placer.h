@@ -28,8 +28,9 @@ struct placer {
     struct placement placements[BINARIES_LIMIT + 1];
 };
 
-PRINTF_LIKE(3, 4)
-void placer_report_gap(struct placer *placer, enum extent extent, const char *format, ...);
+PRINTF_LIKE(4, 5)
+void placer_report_gap(struct placer *placer, enum extent extent, enum problem_code code,
+                       const char *format, ...);
 
 /* For the sake of `pid`, or of nobody yet if it is 0. Returns 1 if the file was attached now,
  * 0 if it had been, or an error that ends the run. */

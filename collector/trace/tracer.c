@@ -97,12 +97,12 @@ static int on_found(void *context, const struct binary *binary, pid_t pid, uint6
     return 0;
 }
 
-static void on_gap(void *context, enum extent extent, const char *why)
+static void on_gap(void *context, enum extent extent, enum problem_code code, const char *why)
 {
     struct tracer *tracer = context;
 
     (void)extent;
-    tracer->came_late |= !strstr(why, "is left out");
+    tracer->came_late |= code != PROBLEM_LEFT_OUT;
     if (strings_contains(&tracer->gaps, why))
         return;
     strings_insert(&tracer->gaps, why);

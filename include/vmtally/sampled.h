@@ -13,9 +13,6 @@
 /* The detail of the time in code that the JIT has compiled, which has no line or opcode. */
 #define VMT_SAMPLED_COMPILED "[jit]"
 
-/* A warning. */
-#define VMT_SAMPLED_TOO_RARELY "CPython used CPU time between the samples; raise --rate"
-
 /* X(ID, name, what it is) */
 #define VMT_SAMPLED_COUNTERS(X)                                                                    \
     X(CPU, "time.cpu_ns", "CPU time, estimated from samples")                                      \

@@ -3,7 +3,7 @@
 
 #include "python/result.h"
 #include "runtime/text.h"
-#include "vmtally/warnings.h"
+#include "vmtally/problems.h"
 
 #include <link.h>
 
@@ -194,21 +194,33 @@ list_unavailable(FILE *out, const struct vmt_result *result, bool json)
 }
 
 static int
-print_warning(const char *warning, void *context)
+print_warning(enum problem_code code, const char *warning, void *context)
 {
     Listing *listing = context;
-    if (listing->json) {
-        fputs(listing->printed++ ? ", " : "", listing->out);
-        print_string(listing->out, warning);
-    }
-    else {
+    if (!listing->json) {
         fprintf(listing->out, "vmtally: warning: %s\n", warning);
+        return 0;
     }
+    fputs(listing->printed++ ? ", " : "", listing->out);
+    print_string(listing->out, warning);
+    return 0;
+}
+
+static int
+print_problem(enum problem_code code, const char *warning, void *context)
+{
+    Listing *listing = context;
+    fprintf(listing->out,
+            "%s{\"code\": \"%s\", \"text\": ", listing->printed++ ? ", " : "",
+            problem_name(code));
+    print_string(listing->out, warning);
+    fputc('}', listing->out);
     return 0;
 }
 
 static void
-print_warnings(FILE *out, const struct vmt_result *result, bool json)
+print_warnings(FILE *out, const struct vmt_result *result, bool json,
+               vmt_warning_visitor *print)
 {
     Listing listing = {out, result, json, 0};
     if (result->consumer->fell_short) {
@@ -216,21 +228,23 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json)
         snprintf(warning, sizeof(warning), "process %d %s", getpid(),
                  result->consumer->was_disturbed ? VMT_DISTURBED
                                                  : VMT_LACKED_MEMORY);
-        print_warning(warning, &listing);
+        print(result->consumer->was_disturbed ? PROBLEM_HOOK_CHANGED
+                                              : PROBLEM_NO_MEMORY,
+              warning, &listing);
     }
     if (list_unavailable(NULL, result, json)) {
+        bool lacks_tool = VMT_WANTED(&result->consumer->unserved, PY_START);
         char warning[256];
         snprintf(warning, sizeof(warning), "stock CPython %s %s",
                  result->python,
-                 VMT_WANTED(&result->consumer->unserved, PY_START)
-                     ? VMT_NEEDS_A_TOOL
-                     : VMT_NEEDS_THE_VM);
-        print_warning(warning, &listing);
+                 lacks_tool ? VMT_NEEDS_A_TOOL : VMT_NEEDS_THE_VM);
+        print(lacks_tool ? PROBLEM_NEEDS_TOOL_ID : PROBLEM_NEEDS_VM, warning,
+              &listing);
     }
     struct vmt_wants served =
         vmt_wants_without(result->consumer->wants, result->consumer->unserved);
-    vmt_warnings_of_events(vmt_wants_mask(&served), result->events,
-                           print_warning, &listing);
+    vmt_warnings_of_events(vmt_wants_mask(&served), result->events, print,
+                           &listing);
 }
 
 // printf("%f") would follow the program's locale.
@@ -280,7 +294,9 @@ vmt_print_json(FILE *out, void *context)
     list_unavailable(out, result, true);
     fprintf(out, "], \"exact\": %s, \"warnings\": [",
             result->consumer->fell_short ? "false" : "true");
-    print_warnings(out, result, true);
+    print_warnings(out, result, true, print_warning);
+    fputs("], \"problems\": [", out);
+    print_warnings(out, result, true, print_problem);
     fputs("]}\n", out);
 }
 
@@ -297,5 +313,5 @@ vmt_print_table(FILE *out, void *context)
         list_unavailable(out, result, false);
         fputc('\n', out);
     }
-    print_warnings(out, result, false);
+    print_warnings(out, result, false, print_warning);
 }

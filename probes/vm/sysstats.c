@@ -8,7 +8,7 @@
 #include "runtime/dump.h"
 #include "runtime/sync.h"
 #include "vm/sysstats.h"
-#include "vmtally/warnings.h"
+#include "vmtally/problems.h"
 
 #define CPYTHON_DUMP_FOLDER "/tmp/py_stats"
 

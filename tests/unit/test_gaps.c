@@ -11,12 +11,16 @@
 static char *later_warnings(struct gaps *gaps)
 {
     struct result *result = result_new();
+    struct strings texts = {0};
     char *warnings;
 
     gaps_next_interval(gaps);
     gaps_next_interval(gaps);
     assert_ok(gaps_report(gaps, 0, result));
-    warnings = strings_join(&result->warnings, "\n");
+    for (size_t i = 0; i < result->problems.count; i++)
+        strings_append(&texts, result->problems.items[i].text);
+    warnings = strings_join(&texts, "\n");
+    strings_clear(&texts);
     result_free(result);
     gaps_clear(gaps);
     return warnings;
@@ -28,7 +32,7 @@ TEST(only_lasting_gaps_are_told_again_with_all_their_processes)
     char *warnings;
 
     gaps_add(&gaps, GAP_UNREADABLE, 7);
-    gaps_add_other(&gaps, PASSING, "passing");
+    gaps_add_other(&gaps, PASSING, PROBLEM_MISSED_START, "passing");
     for (pid_t pid = 100; pid < 150; pid++)
         gaps_add_lasting(&gaps, GAP_UNREADABLE, pid);
     warnings = later_warnings(&gaps);
@@ -44,7 +48,7 @@ TEST(lasting_warnings_without_room_are_still_admitted)
 
     for (int i = 0; i < 12; i++) {
         snprintf(why, sizeof(why), "lasting %d", i);
-        gaps_add_other(&gaps, LASTING, why);
+        gaps_add_other(&gaps, LASTING, PROBLEM_LEFT_OUT, why);
     }
     warnings = later_warnings(&gaps);
     assert_non_null(strstr(warnings, "lasting 0"));

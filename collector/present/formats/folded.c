@@ -97,12 +97,12 @@ static int warn(struct result *result)
 
     const char *name = counted ? result_counter(result, ranked[0]).name : NULL;
     if (name && counted > 1)
-        err = result_warn(result,
+        err = result_warn(result, PROBLEM_OUTPUT_LIMIT,
                           "folded stacks hold one counter, and these are of %s; choose "
                           "another with -e",
                           name);
     if (!err && name && result_is_estimate(result, name))
-        err = result_warn(result,
+        err = result_warn(result, PROBLEM_OUTPUT_LIMIT,
                           "%s is an estimate from %" PRIu64 " samples, which folded stacks "
                           "cannot show",
                           name, result->samples);

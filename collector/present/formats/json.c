@@ -33,6 +33,23 @@ static void print_strings(FILE *out, const struct strings *list)
     putc(']', out);
 }
 
+static void print_problems(FILE *out, const struct problems *problems, const char *separator)
+{
+    fputs("\"warnings\": [", out);
+    for (size_t i = 0; i < problems->count; i++) {
+        fputs(i ? ", " : "", out);
+        text_put_json(out, problems->items[i].text);
+    }
+    fprintf(out, "]%s\"problems\": [", separator);
+    for (size_t i = 0; i < problems->count; i++) {
+        fprintf(out, "%s{\"code\": \"%s\", \"text\": ", i ? ", " : "",
+                problem_name(problems->items[i].code));
+        text_put_json(out, problems->items[i].text);
+        putc('}', out);
+    }
+    putc(']', out);
+}
+
 static void print_by(FILE *out, unsigned by)
 {
     putc('[', out);
@@ -148,9 +165,8 @@ static void print_description(FILE *out, const struct result *result, const char
     put_count(out, separator, "processes", result->processes);
     fprintf(out, "%s\"unavailable\": ", separator);
     print_strings(out, &result->unavailable);
-    fprintf(out, "%s\"exact\": %s%s\"warnings\": ", separator, result->exact ? "true" : "false",
-            separator);
-    print_strings(out, &result->warnings);
+    fprintf(out, "%s\"exact\": %s%s", separator, result->exact ? "true" : "false", separator);
+    print_problems(out, &result->problems, separator);
     if (result->estimated.count) {
         fprintf(out, "%s\"estimated\": ", separator);
         print_strings(out, &result->estimated);
@@ -400,8 +416,8 @@ static int print_comparison(FILE *out, const struct comparison *comparison)
         text_put_json(out, comparison->options->per);
     else
         fputs("null", out);
-    fprintf(out, ",\n \"failures\": %zu,\n \"warnings\": ", comparison->failures);
-    print_strings(out, &comparison->warnings);
+    fprintf(out, ",\n \"failures\": %zu,\n ", comparison->failures);
+    print_problems(out, &comparison->problems, ",\n ");
     print_changes(out, comparison, "changes", &comparison->totals);
     fputs(",\n \"by\": ", out);
     print_by(out, comparison->by);

@@ -254,8 +254,8 @@ static void put_description(struct profile *profile)
     }
     if (!result->exact)
         put_comment(profile, "not exact: totals may be short");
-    for (size_t i = 0; i < result->warnings.count; i++)
-        put_comment(profile, result->warnings.items[i]);
+    for (size_t i = 0; i < result->problems.count; i++)
+        put_comment(profile, result->problems.items[i].text);
 }
 
 /* pprof prints names to a terminal as they are. */
@@ -318,7 +318,7 @@ static int warn(struct result *result)
     size_t count = result_counter_count(result);
 
     return count <= TYPES_LIMIT ? 0
-                                : result_warn(result,
+                                : result_warn(result, PROBLEM_OUTPUT_LIMIT,
                                               "a pprof file holds %d counters, so %zu are left "
                                               "out; choose with -e",
                                               TYPES_LIMIT, count - TYPES_LIMIT);

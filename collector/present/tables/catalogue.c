@@ -5,10 +5,10 @@
 
 #include <vmtally/counts.h>
 #include <vmtally/groups.h>
+#include <vmtally/problems.h>
 #include <vmtally/protocol.h>
 #include <vmtally/sampled.h>
 #include <vmtally/selection.h>
-#include <vmtally/warnings.h>
 
 #include "base/array.h"
 #include "base/interner.h"

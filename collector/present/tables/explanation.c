@@ -69,10 +69,10 @@ void explanation_build(struct document *document, const struct result *result,
 {
     document->title = "vmtally explain";
     summary_brief_facts(document, result, "");
-    for (size_t i = 0; i < result->warnings.count; i++) {
-        if (!findings_replace_warning(result->warnings.items[i]))
+    for (size_t i = 0; i < result->problems.count; i++) {
+        if (!findings_replace_warning(&result->problems.items[i]))
             document_check(document,
-                           strings_append(&document->warnings, result->warnings.items[i]));
+                           strings_append(&document->warnings, result->problems.items[i].text));
     }
     add_table(document, findings, is_brief);
 }

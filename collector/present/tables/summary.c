@@ -227,7 +227,9 @@ void summary_build(struct document *document, const struct result *result,
     document->title = "vmtally report";
     summary_facts(document, result, "");
     placeless_fact(document, result);
-    document_check(document, strings_append_all(&document->warnings, &result->warnings));
+    for (size_t i = 0; i < result->problems.count; i++)
+        document_check(document,
+                       strings_append(&document->warnings, result->problems.items[i].text));
 
     document->chapter = CHAPTER_TOTALS;
     list_estimates(&summary);

@@ -1,4 +1,4 @@
-#include "vmtally/warnings.h"
+#include "vmtally/problems.h"
 
 #include <stdio.h>
 
@@ -6,6 +6,14 @@
 
 #define AS_NAME(ID, name, text) #name,
 static const char *const event_names[] = {VMT_EVENTS(AS_NAME)};
+
+const char *problem_name(enum problem_code code)
+{
+#define AS_CODE(ID, code) #code,
+    static const char *const names[] = {VMT_PROBLEMS(AS_CODE)};
+
+    return names[code];
+}
 
 static int warn_of_foreign(__u32 events, vmt_warning_visitor *visit, void *context)
 {
@@ -21,7 +29,7 @@ static int warn_of_foreign(__u32 events, vmt_warning_visitor *visit, void *conte
              "events that this run did not ask for were on (%s); they change specialization and "
              "stop_iteration",
              names);
-    return visit(warning, context);
+    return visit(PROBLEM_EVENTS_DISTORT, warning, context);
 }
 
 int vmt_warnings_of_events(__u32 wants, __u32 events, vmt_warning_visitor *visit, void *context)
@@ -30,7 +38,8 @@ int vmt_warnings_of_events(__u32 wants, __u32 events, vmt_warning_visitor *visit
     int status = foreign ? warn_of_foreign(foreign, visit, context) : 0;
 
     if (!status && wants & VMT_WANTS_INSTRUMENTED && wants & (VMT_WANT(SPEC) | VMT_WANT(OPCODES)))
-        status = visit("the selected events undo specialization, so opcode, pair and spec counts "
+        status = visit(PROBLEM_EVENTS_DISTORT,
+                       "the selected events undo specialization, so opcode, pair and spec counts "
                        "differ from a plain run's; count -e vm by itself",
                        context);
     return status;

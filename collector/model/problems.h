@@ -1,0 +1,30 @@
+/* Warnings with their codes: a set, sorted by text. All zeros is the empty one. */
+#ifndef MODEL_PROBLEMS_H
+#define MODEL_PROBLEMS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <vmtally/problems.h>
+
+struct problem {
+    enum problem_code code;
+    char *text;
+};
+
+struct problems {
+    struct problem *items;
+    size_t count;
+};
+
+/* These copy the text, and return 0 or -E2BIG. Any code replaces PROBLEM_OTHER for that text. */
+int problems_add(struct problems *set, enum problem_code code, const char *text);
+int problems_add_all(struct problems *set, const struct problems *more);
+
+bool problems_have(const struct problems *set, enum problem_code code);
+void problems_clear(struct problems *set);
+
+/* PROBLEM_OTHER for a code that this release lacks. */
+enum problem_code problem_code_named(const char *name);
+
+#endif
