@@ -53,18 +53,18 @@ __u64 dropped; /* ticks in CPython that the ring had no room for */
 /* Other threads can run during a collection. From 3.15 it names the frame under which it began. */
 static __always_inline bool read_collection(struct reading *reading, __u64 interpreter)
 {
-    __u64 flag = interpreter + OFFSET(INTERPRETER_GC) + OFFSET(GC_COLLECTING), first, second;
+    __u64 gc = interpreter + OFFSET(INTERPRETER_GC), first, second;
     __u32 collects;
 
-    if (!PEEK(collects, flag))
+    if (!PEEK(collects, gc + OFFSET(GC_COLLECTING)))
         return false;
     if (!collects)
         return true;
-    if (minor_of(&reading->process) < 15) {
+    if (!OFFSET(GC_FRAME)) {
         PEEK(first, interpreter + OFFSET(INTERPRETER_THREADS));
         PEEK(second, first + OFFSET(THREAD_NEXT));
         reading->tick.flags |= TICK_COLLECTS | (second ? TICK_GC_IS_UNSURE : 0);
-    } else if (!PEEK(reading->gc_frame, flag + GC_FRAME_AFTER_COLLECTING)) {
+    } else if (!PEEK(reading->gc_frame, gc + OFFSET(GC_FRAME))) {
         return false;
     } else if (reading->gc_frame == reading->thread.frame) {
         reading->tick.flags |= TICK_COLLECTS;
@@ -95,14 +95,11 @@ static __always_inline bool read_interpreter(struct reading *reading)
  * frames has any. */
 static __always_inline void read_executor(struct reading *reading)
 {
-    __u32 minor = minor_of(&reading->process);
     __u64 executor;
 
-    reading->traced = minor == 13 ? TRACE_DEPTH : 0;
-    if (minor >= 14 &&
-        PEEK(executor,
-             reading->thread.state + OFFSET(THREAD_NATIVE_ID) + EXECUTOR_AFTER_NATIVE_ID(minor)) &&
-        executor)
+    reading->traced = minor_of(&reading->process) == 13 ? TRACE_DEPTH : 0;
+    if (OFFSET(THREAD_EXECUTOR) &&
+        PEEK(executor, reading->thread.state + OFFSET(THREAD_EXECUTOR)) && executor)
         reading->tick.flags |= TICK_IS_COMPILED;
 }
 
@@ -120,8 +117,7 @@ static __always_inline bool copy_code(struct reading *reading)
     key->name = CODE(__u64, CODE_NAME);
     key->lines = CODE(__u64, CODE_LINES);
     key->first_line = CODE(__s32, CODE_FIRST_LINE);
-    key->version =
-        COPIED(__u32, reading->code_words, OFFSET(CODE_FIRST_LINE) + CODE_VERSION_AFTER_FIRST_LINE);
+    key->version = CODE(__u32, CODE_VERSION);
     return true;
 }
 
@@ -147,7 +143,7 @@ __noinline int add_frame(struct reading *reading)
         return true;
     first = first_unit(reading);
     at = FRAME(__u64, FRAME_INSTRUCTION);
-    units = CODE(__u64, OBJECT_SIZE);
+    units = CODE(__u64, BYTES_SIZE);
     /* A frame of 3.12 begins just before its first instruction. */
     if (minor_of(&reading->process) == 12 && at == first - 2)
         at = first;
@@ -162,8 +158,7 @@ __noinline int add_frame(struct reading *reading)
     }
     reading->tick.frames[depth] = (struct sample_frame){code, (at - first) / 2};
     reading->tick.depth++;
-    if (depth < reading->traced &&
-        COPIED(__u64, reading->code_words, OFFSET(CODE_LINES) + CODE_EXECUTORS_AFTER_LINES))
+    if (depth < reading->traced && CODE(__u64, CODE_EXECUTORS))
         reading->tick.flags |= TICK_IS_COMPILED;
     /* 3.12 may point into an instruction's caches, so the units before it go too. */
     if (!depth && minor_of(&reading->process) == 12)

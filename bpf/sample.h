@@ -15,54 +15,8 @@
 #define SAMPLE_ARGUMENTS_SIZE 4096
 #define SAMPLE_UNITS 10 /* the longest instruction of 3.12, with its caches */
 
-#define SAMPLE_FIRST_MINOR 12
-#define SAMPLE_MINORS 4
-#define SAMPLE_VERSIONS "CPython 3.12 to 3.15"
-
-/* The fields of CPython that are read. X(ID, its place in _Py_DebugOffsets) */
-#define SAMPLE_FIELDS(X)                                                                           \
-    X(RUNTIME_INTERPRETERS, runtime_state.interpreters_head)                                       \
-    X(INTERPRETER_ID, interpreter_state.id)                                                        \
-    X(INTERPRETER_NEXT, interpreter_state.next)                                                    \
-    X(INTERPRETER_THREADS, interpreter_state.threads_head)                                         \
-    X(INTERPRETER_GC, interpreter_state.gc)                                                        \
-    X(INTERPRETER_GIL, interpreter_state.ceval_gil)                                                \
-    X(GIL_ENABLED, interpreter_state.gil_runtime_state_enabled)                                    \
-    X(GC_COLLECTING, gc.collecting)                                                                \
-    X(THREAD_NEXT, thread_state.next)                                                              \
-    X(THREAD_INTERPRETER, thread_state.interp)                                                     \
-    X(THREAD_FRAME, thread_state.current_frame)                                                    \
-    X(THREAD_NATIVE_ID, thread_state.native_thread_id)                                             \
-    X(THREAD_STATUS, thread_state.status)                                                          \
-    X(FRAME_PREVIOUS, interpreter_frame.previous)                                                  \
-    X(FRAME_CODE, interpreter_frame.executable)                                                    \
-    X(FRAME_INSTRUCTION, interpreter_frame.instr_ptr)                                              \
-    X(FRAME_OWNER, interpreter_frame.owner)                                                        \
-    X(FRAME_COPY, interpreter_frame.tlbc_index)                                                    \
-    X(CODE_FILE, code_object.filename)                                                             \
-    X(CODE_NAME, code_object.qualname)                                                             \
-    X(CODE_LINES, code_object.linetable)                                                           \
-    X(CODE_FIRST_LINE, code_object.firstlineno)                                                    \
-    X(CODE_UNITS, code_object.co_code_adaptive)                                                    \
-    X(CODE_COPIES, code_object.co_tlbc)                                                            \
-    X(OBJECT_TYPE, pyobject.ob_type)                                                               \
-    X(OBJECT_SIZE, bytes_object.ob_size)                                                           \
-    X(TYPE_FLAGS, type_object.tp_flags)                                                            \
-    X(BYTES_DATA, bytes_object.ob_sval)                                                            \
-    X(STRING_STATE, unicode_object.state)                                                          \
-    X(STRING_LENGTH, unicode_object.length)                                                        \
-    X(STRING_DATA, unicode_object.asciiobject_size)
-
-#define AS_FIELD(ID, place) ID,
-enum sample_field { SAMPLE_FIELDS(AS_FIELD) SAMPLE_FIELD_COUNT };
-#undef AS_FIELD
-
-/* What _Py_DebugOffsets leaves out. Every version has it alike, unless noted. */
-#define CODE_VERSION_AFTER_FIRST_LINE 24
+/* What every version of CPython has alike. The rest is in <vmtally/versions.h>. */
 #define THREAD_ID_BEFORE_NATIVE_ID 8
-#define EXECUTOR_AFTER_NATIVE_ID(minor) ((minor) == 14 ? 112 : 120) /* from 3.14 */
-#define CODE_EXECUTORS_AFTER_LINES 16                               /* from 3.13 */
-#define GC_FRAME_AFTER_COLLECTING 8                                 /* from 3.15 */
 #define STRING_COMPACT_EXTRA 16 /* more bytes before the characters, unless they are ASCII */
 #define TYPE_IS_BYTES (1U << 27)
 #define TYPE_IS_STRING (1U << 28)

@@ -137,7 +137,7 @@ __noinline __u64 send_code(const struct process *process, const struct code_key 
     sending->piece.first_line = key->first_line;
     if (!send_string(sending, process, key->file) || !send_string(sending, process, key->name) ||
         !is_instance(process, key->lines, TYPE_IS_BYTES) ||
-        !PEEK(size, key->lines + process->offsets[OBJECT_SIZE]) ||
+        !PEEK(size, key->lines + process->offsets[BYTES_SIZE]) ||
         !send_part(sending, key->lines + process->offsets[BYTES_DATA],
                    size > SAMPLE_TABLE_BYTES ? 0 : size, 1))
         return 0;

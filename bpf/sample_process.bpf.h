@@ -2,6 +2,8 @@
 #ifndef SAMPLE_PROCESS_BPF_H
 #define SAMPLE_PROCESS_BPF_H
 
+#include <vmtally/versions.h>
+
 #include "cpu_time.bpf.h"
 #include "file.bpf.h"
 #include "sample_symbols.bpf.h"
@@ -30,7 +32,7 @@ struct process {
     __u64 counting_end;
     __u32 version;
     __u32 is_free_threaded;
-    __u32 offsets[SAMPLE_FIELD_COUNT];
+    __u32 offsets[VMT_PYTHON_FIELDS];
 };
 
 struct {
@@ -51,7 +53,7 @@ enum trigger { AT_TICK, AT_FORK, TRIGGERS };
 SCRATCH(inquiries, struct inquiry, TRIGGERS);
 
 __u32 is_sampling;
-const volatile __u32 field_table[SAMPLE_FIELD_COUNT][SAMPLE_MINORS]; /* see sample/offsets.h */
+const volatile struct vmt_offset version_offsets[VMT_VERSION_COUNT][VMT_PYTHON_FIELDS];
 
 static __always_inline __u32 minor_of(const struct process *process)
 {
@@ -78,16 +80,17 @@ static long read_offset(__u32 index, struct inquiry **context)
 {
     struct inquiry *inquiry = *context;
     struct process *process = &inquiry->process;
-    __u64 table = minor_of(process) - SAMPLE_FIRST_MINOR, field = index, offset;
+    __u64 version = minor_of(process) - VMT_OLDEST_MINOR, field = index, listed = 0;
+    const volatile struct vmt_offset *offset;
 
-    barrier_var(table);
+    barrier_var(version);
     barrier_var(field);
-    if (table >= SAMPLE_MINORS || field >= SAMPLE_FIELD_COUNT)
+    if (version >= VMT_VERSION_COUNT || field >= VMT_PYTHON_FIELDS)
         return 1;
-    offset = field_table[field][table];
-    if (table && offset)
-        LOOK(&inquiry->search, offset, process->runtime + offset);
-    process->offsets[field] = offset;
+    offset = &version_offsets[version][field];
+    if (offset->listed_at)
+        LOOK(&inquiry->search, listed, process->runtime + offset->listed_at);
+    process->offsets[field] = listed + offset->added;
     return 0;
 }
 
@@ -113,10 +116,10 @@ static __always_inline enum verdict read_runtime(struct inquiry *inquiry)
     process->version = start.version;
     process->is_free_threaded = start.is_free_threaded;
     /* Before its release candidates, a version's structures still change. */
-    if (process->version >> 24 != 3 || minor_of(process) - SAMPLE_FIRST_MINOR >= SAMPLE_MINORS ||
+    if (process->version >> 24 != 3 || minor_of(process) - VMT_OLDEST_MINOR >= VMT_VERSION_COUNT ||
         (process->version & 0xFF) < RELEASE_CANDIDATE)
         return UNREADABLE_PYTHON;
-    bpf_loop(SAMPLE_FIELD_COUNT, read_offset, &inquiry, 0);
+    bpf_loop(VMT_PYTHON_FIELDS, read_offset, &inquiry, 0);
     return PYTHON;
 }
 

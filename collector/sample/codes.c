@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <vmtally/versions.h>
+
 #include "sample/lines.h"
-#include "sample/opcodes.h"
 
 #define CODES_BYTES (256U << 20)
 #define LAST_CHARACTER 0x10FFFF
@@ -156,7 +157,7 @@ int codes_units_back(const struct codes *codes, const struct sample_frame *at)
     if (!code || at->unit >= code->parts[PART_UNITS].size / 2)
         return -1;
     for (size_t unit = 0, units;; unit += units) {
-        units = sample_opcode_units(code->parts[PART_UNITS].bytes[2 * unit]);
+        units = vmt_version_3_12.opcode_units[code->parts[PART_UNITS].bytes[2 * unit]];
         if (unit == at->unit || at->unit < unit + units)
             return (int)(at->unit - unit);
         if (!units)

@@ -1,8 +1,12 @@
 #include "sample/place.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include <vmtally/sampled.h>
+#include <vmtally/versions.h>
+
+#include "base/array.h"
 
 static bool locate(const struct place *place, uint32_t index, struct stack_frame *frame)
 {
@@ -39,26 +43,27 @@ static int add_frame(const struct place *place, struct key *key)
 }
 
 /* NULL if it cannot be told. */
-static const char *name_opcode(struct place *place)
+static const char *name_opcode(const struct place *place)
 {
     const struct sample_tick *tick = place->tick;
     int back = place->minor == 12 ? codes_units_back(place->codes, &tick->frames[0]) : 0;
+    const char *name;
 
-    if (back < 0 || tick->flags & TICK_IS_COMPILED ||
-        !sample_opcode_name(place->minor, (uint8_t)tick->units[SAMPLE_UNITS - 1 - back],
-                            place->opcode))
+    if (back < 0 || tick->flags & TICK_IS_COMPILED)
         return NULL;
-    return place->opcode;
+    name =
+        vmt_version_find(place->minor)->opcode_names[tick->units[SAMPLE_UNITS - 1 - back] & 0xFF];
+    return name[0] ? name : NULL;
 }
 
-static const char *name_detail(struct place *place)
+static const char *name_detail(const struct place *place)
 {
     if (place->tick->flags & TICK_IS_COUNTING)
         return VMT_SAMPLED_COUNTING;
     return place->tick->flags & TICK_IS_COMPILED ? VMT_SAMPLED_COMPILED : name_opcode(place);
 }
 
-int place_add_to_key(struct place *place, unsigned by, struct stacks *stacks, struct key *key)
+int place_add_to_key(const struct place *place, unsigned by, struct stacks *stacks, struct key *key)
 {
     int err = by & BY_STACK ? add_stack(place, stacks, key) : add_frame(place, key);
 
@@ -69,9 +74,17 @@ int place_add_to_key(struct place *place, unsigned by, struct stacks *stacks, st
     return 0;
 }
 
-bool place_is_outside_gc(struct place *place)
+bool place_is_outside_gc(const struct place *place)
 {
+    /* A collection can begin in these, or in an instruction that they stand in for. */
+    static const char *const collecting[] = {"CALL",     "RESUME",  "JUMP_BACKWARD",
+                                             "EXECUTOR", "FORMAT_", "CONVERT_VALUE",
+                                             "IMPORT_",  "_LINE",   "_INSTRUCTION"};
     const char *opcode = name_opcode(place);
 
-    return opcode && !sample_opcode_can_collect(opcode);
+    for (size_t i = 0; opcode && i < ARRAY_LENGTH(collecting); i++) {
+        if (strstr(opcode, collecting[i]))
+            return false;
+    }
+    return opcode != NULL;
 }

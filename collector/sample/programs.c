@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include <vmtally/versions.h>
+
 #include "agent/survey.h"
 #include "base/clock.h"
 #include "base/proc.h"
@@ -290,6 +292,6 @@ int program_describe(const struct program *program, struct result *result)
         return result_add_interpreter(result, program->executable, version, "");
     return result_warn(
         result, PROBLEM_OLD_INTERPRETER,
-        "the time of %s is at no place: its version is %s, and sampling needs " SAMPLE_VERSIONS,
-        program->executable, version);
+        "the time of %s is at no place: its version is %s, and sampling needs CPython 3.%d to 3.%d",
+        program->executable, version, VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);
 }

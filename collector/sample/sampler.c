@@ -136,7 +136,7 @@ static const char *name_thread(const struct sample_tick *tick, unsigned minor)
 
 /* A thread is in the collector or in a finalizer, unless a finalizer has let another one run. So
  * once Python code is seen to run, the rest of the collection may be any thread's. */
-static bool is_gc_shared(struct program *program, struct place *place)
+static bool is_gc_shared(struct program *program, const struct place *place)
 {
     bool is_unsure = place->tick->flags & TICK_GC_IS_UNSURE;
 

@@ -9,9 +9,10 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <vmtally/versions.h>
+
 #include "attach/loader.h"
 #include "base/message.h"
-#include "sample/offsets.h"
 
 #include "sample.skel.h"
 
@@ -41,7 +42,9 @@ static int load(struct ticker *ticker, const struct ticker_plan *plan)
     bpf->rodata->period_ns = plan->period_ns;
     bpf->rodata->wanted_depth = plan->depth;
     bpf->rodata->marks_counting = plan->marks_counting;
-    memcpy((void *)bpf->rodata->field_table, offsets_table, sizeof(offsets_table));
+    for (unsigned i = 0; i < VMT_VERSION_COUNT; i++)
+        memcpy(bpf->rodata->version_offsets[i], vmt_version_find(VMT_OLDEST_MINOR + i)->offsets,
+               sizeof(bpf->rodata->version_offsets[i]));
     err = sample_bpf__load(bpf);
     if (!err)
         err = sample_bpf__attach(bpf);

@@ -2,14 +2,15 @@
 
 #include <errno.h>
 
+#include <vmtally/versions.h>
+
 #include "agent/files.h"
 #include "agent/obstacle.h"
 #include "base/message.h"
-#include "sample.h"
 
 static bool can_be_sampled(const struct python *python)
 {
-    return python_minor(python) - SAMPLE_FIRST_MINOR < SAMPLE_MINORS;
+    return vmt_version_find(python_minor(python)) != NULL;
 }
 
 /* A process without probes must be able to take the agent, unless its time will do. */
@@ -85,8 +86,9 @@ int named_check_python(const struct target_options *options)
                                  options->pids[i]);
         if (!err && !can_be_sampled(&survey.python))
             return message_error(-ENOTSUP,
-                                 "process %d runs %s, and sampling needs " SAMPLE_VERSIONS,
-                                 options->pids[i], python_name(&survey.python, name));
+                                 "process %d runs %s, and sampling needs CPython 3.%d to 3.%d",
+                                 options->pids[i], python_name(&survey.python, name),
+                                 VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);
     }
     return 0;
 }

@@ -4,6 +4,9 @@
 
 #include "Python.h"
 
+/* It begins with _Py_DebugOffsets from 3.13. */
+extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
+
 /* Call it before anything else. False, with an ImportError, for a version that is untested. */
 bool abi_check(void);
 

@@ -5,9 +5,6 @@
 
 #define WAIT_US 100
 
-/* It begins with _Py_DebugOffsets from 3.13. */
-extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
-
 static void (*try_sync)(void);
 
 /* Nobody asks for another call meanwhile, so the semaphores get another look afterwards. */

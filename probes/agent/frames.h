@@ -19,12 +19,12 @@ enum frame_owner { OWNED_BY_GENERATOR = 1, OWNED_BY_INTERPRETER = 3 /* and all a
 
 /* What differs between versions: offsets in bytes, and an opcode. */
 struct frame_layout {
-    uint8_t current_frame;   /* in a thread state; in 3.12, of a pointer to it */
-    uint8_t tid;             /* in a thread state */
-    uint8_t tracing;         /* likewise */
-    uint8_t context_version; /* likewise */
-    uint8_t owner;           /* in a frame */
-    uint8_t first_traceable; /* in a code object */
+    uint16_t current_frame;   /* in a thread state; in 3.12, of a pointer to it */
+    uint16_t tid;             /* in a thread state */
+    uint16_t tracing;         /* likewise */
+    uint16_t context_version; /* likewise */
+    uint16_t owner;           /* in a frame */
+    uint16_t first_traceable; /* in a code object */
     uint8_t instrumented_resume;
     bool is_312;
 };

@@ -1,53 +1,39 @@
 #include "agent/opcodes.h"
 
-#include <vmtally/counts.h>
-#include <vmtally/doorbell.h>
+#include <vmtally/versions.h>
 
 #include "agent/abi.h"
-#include "agent/opcode_names.h"
-
-_Static_assert(sizeof(opcode_names) / sizeof(*opcode_names) ==
-                   VMT_AGENT_NEWEST - VMT_AGENT_OLDEST + 1,
-               "each version has its opcodes");
 
 struct known_opcodes opcodes_known;
-static char names[VMT_OPCODES][40];
 
-static int number_of(const char *name)
+/* Importing `opcode` for the names would change sys.modules behind the program's back. */
+const char *opcode_name(int opcode)
 {
-    int opcode = VMT_OPCODES - 1;
+    return opcode >= 0 ? vmt_version_find(abi_minor())->opcode_names[opcode] : NULL;
+}
 
-    while (opcode >= 0 && strcmp(names[opcode], name) != 0)
+int opcode_number(const char *name)
+{
+    int opcode = UINT8_MAX;
+
+    while (opcode >= 0 && strcmp(opcode_name(opcode), name) != 0)
         opcode--;
     return opcode;
 }
 
 void opcodes_learn(void)
 {
-    const char *rest = opcode_names[abi_minor() - VMT_AGENT_OLDEST];
-
-    if (names[0][0])
+    if (opcodes_known.resume)
         return;
-    for (int opcode = 0; *rest; opcode++) {
-        size_t length = strcspn(rest, " ");
-
-        memcpy(names[opcode], rest, length);
-        rest += length + 1;
-    }
     opcodes_known = (struct known_opcodes){
-        .raise_varargs = number_of("RAISE_VARARGS"),
-        .for_iter = number_of("FOR_ITER"),
-        .send = number_of("SEND"),
-        .resume = number_of("RESUME"),
-        .yield_value = number_of("YIELD_VALUE"),
-        .return_value = number_of("RETURN_VALUE"),
-        .return_const = number_of(abi_minor() < 14 ? "RETURN_CONST" : "RETURN_VALUE"),
+        .raise_varargs = opcode_number("RAISE_VARARGS"),
+        .for_iter = opcode_number("FOR_ITER"),
+        .send = opcode_number("SEND"),
+        .resume = opcode_number("RESUME"),
+        .yield_value = opcode_number("YIELD_VALUE"),
+        .return_value = opcode_number("RETURN_VALUE"),
+        .return_const = opcode_number(abi_minor() < 14 ? "RETURN_CONST" : "RETURN_VALUE"),
     };
-}
-
-const char *opcode_name(int opcode)
-{
-    return opcode >= 0 ? names[opcode] : NULL;
 }
 
 int opcode_at(PyObject *code, int offset)

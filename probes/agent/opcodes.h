@@ -6,7 +6,7 @@
 
 #define OPCODES_PLAIN 224 /* no instrumented form has a lower number */
 
-/* Before anything else here. */
+/* Fills in opcodes_known. */
 void opcodes_learn(void);
 
 /* Those that bear on where an exception starts. */
@@ -23,6 +23,7 @@ extern struct known_opcodes {
 /* The opcode at this offset in bytes as compiled, not as specialized; or -1. */
 int opcode_at(PyObject *code, int offset);
 const char *opcode_name(int opcode); /* NULL for -1 */
+int opcode_number(const char *name); /* -1 if the version has none */
 
 /* The bytecode that runs, which follows the code object's fields. */
 static inline uint8_t *opcodes_running(PyObject *code)

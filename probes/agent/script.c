@@ -8,8 +8,6 @@
 
 #define TIMEOUT_NS 200000000 /* for a script that has failed, and will never come here */
 
-extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
-
 struct request {
     PyThreadState *thread;
     int32_t *flag;

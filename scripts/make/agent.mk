@@ -1,7 +1,7 @@
 # The agent: one library for every stock CPython that it fits, and the sitecustomize that loads it.
 
 AGENT_FOLDER := $(BUILD)/agent
-AGENT_SOURCES := $(sort $(wildcard $(patsubst %,probes/%/*.c,agent common python runtime)))
+AGENT_SOURCES := $(sort $(wildcard $(patsubst %,probes/%/*.c,agent common python runtime versions)))
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/obj/pic/%.o)
 LOADER_OBJECTS := $(addprefix $(BUILD)/obj/pic/probes/agent/,loader/sitecustomize.o abi.o)
 

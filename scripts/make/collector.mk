@@ -7,7 +7,7 @@ COLLECTOR_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Icollector -Ibpf -isystem $(BUILD)
 COLLECTOR_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(COLLECTOR_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
 COLLECTOR_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
 
-COLLECTOR_SOURCES := $(sort $(shell find collector probes/common -name '*.c'))
+COLLECTOR_SOURCES := $(sort $(shell find collector probes/common probes/versions -name '*.c'))
 COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%.c=$(BUILD)/obj/%.o)
 BPF_SOURCES := $(wildcard bpf/*.bpf.c)
 SKELETONS := $(BPF_SOURCES:bpf/%.bpf.c=$(BUILD)/gen/%.skel.h)

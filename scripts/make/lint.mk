@@ -22,7 +22,7 @@ tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 PYTHON_INCLUDE := $(BUILD)/python/include/python3.13
 tidy/probes/runtime/%: TIDY_FLAGS = -std=c11 -Wall -D_GNU_SOURCE -Iinclude -Iprobes
 IN_CPYTHON := tidy/probes/vm/% tidy/probes/python/% tidy/tests/vm/guests/switcher.c \
-	$(addprefix tidy/tests/sample/programs/,garbage.c tables.c)
+	$(addprefix tidy/tests/sample/programs/,garbage.c alike.c)
 $(filter $(IN_CPYTHON),$(TIDY_TARGETS)): TIDY_FLAGS = -std=c11 -Wall -DPy_BUILD_CORE -DWITH_VMTALLY \
 	-Iinclude -Iprobes -Icollector -Ibpf -I$(BUILD)/gen \
 	$(addprefix -isystem $(PYTHON_INCLUDE),/ /internal /internal/mimalloc)

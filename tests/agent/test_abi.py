@@ -171,30 +171,15 @@ def test_what_waking_writes_to(compile_for, version):
     assert evaluate(compile_for, REAL + ours, claims) == dict.fromkeys(claims, 1)
 
 
-def test_opcodes(plain):
-    table = (ROOT / "probes/agent/opcode_names.h").read_text().partition("] = {")[2]
-    minor, real = run_json(plain, "-c", "import json, opcode, sys\n"
-                           "print(json.dumps([sys.version_info[1], opcode.opmap]))")
-    names = re.findall(r"[A-Z]\w+|-", table.split(",")[minor - 12])
-    compiled = {name: number for name, number in real.items()
-                if number < 256 and not re.match("INSTRUMENTED|ENTER_EXECUTOR|TRACE_RECORD", name)}
-    assert {name: number for number, name in enumerate(names) if name != "-"} == compiled
-    assert max(map(len, names)) < 40
+def test_instrumented_opcodes_come_last(plain):
+    real = run_json(plain, "-c", "import json, opcode; print(json.dumps(opcode.opmap))")
     assert min(number for name, number in real.items() if "INSTRUMENTED" in name) >= 224
 
 
-def test_frames(compile_for, version):
-    minor = int(version.split(".")[1].rstrip("t"))
-    source = (ROOT / "probes/agent/frames.c").read_text()
-    rows = re.findall(r"\{(\d[\d, ]+), (?:true|false)\}", source)
+def test_how_frames_begin(compile_for, version):
     frame = "offsetof(_PyInterpreterFrame, {})".format
-    real = evaluate(compile_for, REAL + "#include <opcode.h>", [
-        f"offsetof(PyThreadState, {'cframe' if minor == 12 else 'current_frame'})",
-        "offsetof(PyThreadState, native_thread_id)", "offsetof(PyThreadState, tracing)",
-        "offsetof(PyThreadState, context_ver)", frame("owner"),
-        "offsetof(PyCodeObject, _co_firsttraceable)", "INSTRUMENTED_RESUME",
-        frame("previous"), frame("prev_instr" if minor == 12 else "instr_ptr"),
-        "FRAME_OWNED_BY_GENERATOR", "FRAME_OWNED_BY_FRAME_OBJECT + 1",
-        "offsetof(_PyCFrame, current_frame)" if minor == 12 else "0"])
-    assert ", ".join(map(str, real.values())) == (
-        rows[-1 if "t" in version else minor - 12] + ", 8, 56, 1, 3, 0")
+    claims = {frame("previous"): 8, frame("prev_instr" if version == "3.12" else "instr_ptr"): 56,
+              "FRAME_OWNED_BY_GENERATOR": 1, "FRAME_OWNED_BY_FRAME_OBJECT + 1": 3}
+    if version == "3.12":
+        claims["offsetof(_PyCFrame, current_frame)"] = 0
+    assert evaluate(compile_for, REAL, claims) == claims

@@ -1,0 +1,90 @@
+/* What differs between versions of CPython: where fields are, and how opcodes are numbered. Each
+ * version has a file in probes/versions/, which probes/tools/generate_version.py writes. */
+#ifndef VMTALLY_VERSIONS_H
+#define VMTALLY_VERSIONS_H
+
+#include <linux/types.h>
+
+/* X(minor version of Python 3), in order and with no gap */
+#define VMT_VERSIONS(X) X(12) X(13) X(14) X(15)
+
+#define VMT_AS_INDEX(minor) VMT_INDEX_OF_3_##minor,
+enum { VMT_VERSIONS(VMT_AS_INDEX) VMT_VERSION_COUNT };
+#define VMT_OLDEST_MINOR 12
+#define VMT_NEWEST_MINOR (VMT_OLDEST_MINOR + VMT_VERSION_COUNT - 1)
+
+/* The fields that the unwinder and the agent read. The script says which member each is. */
+enum vmt_python_field {
+    RUNTIME_INTERPRETERS,
+    INTERPRETER_ID,
+    INTERPRETER_NEXT,
+    INTERPRETER_THREADS,
+    INTERPRETER_GC,
+    INTERPRETER_GIL,
+    GIL_ENABLED,
+    GC_COLLECTING,
+    GC_FRAME,
+    THREAD_NEXT,
+    THREAD_INTERPRETER,
+    THREAD_FRAME,
+    THREAD_NATIVE_ID,
+    THREAD_STATUS,
+    THREAD_TRACING,
+    THREAD_CONTEXT_VERSION,
+    THREAD_EXECUTOR,
+    FRAME_PREVIOUS,
+    FRAME_CODE,
+    FRAME_INSTRUCTION,
+    FRAME_OWNER,
+    FRAME_COPY,
+    CODE_FILE,
+    CODE_NAME,
+    CODE_LINES,
+    CODE_FIRST_LINE,
+    CODE_VERSION,
+    CODE_EXECUTORS,
+    CODE_FIRST_TRACEABLE,
+    CODE_UNITS,
+    CODE_COPIES,
+    OBJECT_TYPE,
+    TYPE_FLAGS,
+    BYTES_SIZE, /* and that of any other object that has a size */
+    BYTES_DATA,
+    STRING_STATE,
+    STRING_LENGTH,
+    STRING_DATA,
+    VMT_PYTHON_FIELDS
+};
+
+/* A field can move between patch releases and between builds. So from 3.13, _PyRuntime begins with
+ * a list of offsets, _Py_DebugOffsets. A field's offset is the 64 bits that lie `listed_at` bytes
+ * into that list, plus `added`: a field that the list leaves out goes by a neighbour. Without
+ * `listed_at`, it is `added` alone. Both are 0 if the version lacks the field. */
+struct vmt_offset {
+    __u16 listed_at;
+    __s16 added;
+};
+
+#define VMT_OPCODE_NAME_SIZE 48
+
+struct vmt_version {
+    struct vmt_offset offsets[VMT_PYTHON_FIELDS];
+    char opcode_names[256][VMT_OPCODE_NAME_SIZE]; /* empty where the number is unused */
+    /* Only for 3.12, whose frames can point into an instruction's caches: its length in code
+     * units, with them. 0 if unknown, as where sys.monitoring hides the real opcode. */
+    __u8 opcode_units[256];
+};
+
+#define VMT_AS_DECLARATION(minor) extern const struct vmt_version vmt_version_3_##minor;
+VMT_VERSIONS(VMT_AS_DECLARATION)
+
+/* NULL if the version is not one of ours. */
+static inline const struct vmt_version *vmt_version_find(unsigned minor)
+{
+#define VMT_AS_ADDRESS(minor) &vmt_version_3_##minor,
+    const struct vmt_version *const versions[] = {VMT_VERSIONS(VMT_AS_ADDRESS)};
+
+    return minor - VMT_OLDEST_MINOR < VMT_VERSION_COUNT ? versions[minor - VMT_OLDEST_MINOR] : 0;
+}
+
+#endif
