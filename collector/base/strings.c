@@ -1,6 +1,5 @@
 #include "base/strings.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,51 +28,41 @@ static void release_text(void *item)
 static const struct array_order by_text = {sizeof(char *), compare_texts, release_text};
 static const struct array_order by_name = {sizeof(char *), compare_names, release_text};
 
-int strings_append(struct strings *list, const char *text)
+void strings_append(struct strings *list, const char *text)
 {
-    if (list->count >= STRINGS_LIMIT)
-        return -E2BIG;
     ARRAY_APPEND(list->items, list->count, text_valid_copy(text));
-    return 0;
 }
 
-int strings_append_all(struct strings *list, const struct strings *more)
+void strings_append_all(struct strings *list, const struct strings *more)
 {
-    int err = 0;
-
-    for (size_t i = 0; !err && i < more->count; i++)
-        err = strings_append(list, more->items[i]);
-    return err;
+    for (size_t i = 0; i < more->count; i++)
+        strings_append(list, more->items[i]);
 }
 
-static int insert(struct strings *set, const struct strings *more, const struct array_order *order)
+static void insert(struct strings *set, const struct strings *more, const struct array_order *order)
 {
     size_t sorted = set->count;
 
     for (size_t i = 0; i < more->count; i++) {
-        if (strings_contains(&(struct strings){set->items, sorted}, more->items[i]))
-            continue;
-        if (sorted >= STRINGS_LIMIT)
-            return -E2BIG;
-        ARRAY_APPEND(set->items, set->count, text_valid_copy(more->items[i]));
+        if (!strings_contains(&(struct strings){set->items, sorted}, more->items[i]))
+            ARRAY_APPEND(set->items, set->count, text_valid_copy(more->items[i]));
     }
     array_settle(order, set->items, sorted, &set->count);
-    return set->count > STRINGS_LIMIT ? -E2BIG : 0;
 }
 
-int strings_insert(struct strings *set, const char *text)
+void strings_insert(struct strings *set, const char *text)
 {
-    return insert(set, &(struct strings){(char **)&text, 1}, &by_text);
+    insert(set, &(struct strings){(char **)&text, 1}, &by_text);
 }
 
-int strings_insert_all(struct strings *set, const struct strings *more)
+void strings_insert_all(struct strings *set, const struct strings *more)
 {
-    return insert(set, more, &by_text);
+    insert(set, more, &by_text);
 }
 
-int strings_insert_named(struct strings *set, const struct strings *more)
+void strings_insert_named(struct strings *set, const struct strings *more)
 {
-    return insert(set, more, &by_name);
+    insert(set, more, &by_name);
 }
 
 bool strings_contains(const struct strings *set, const char *text)

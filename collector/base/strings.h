@@ -5,25 +5,25 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define STRINGS_LIMIT 65536
+#define STRINGS_LIMIT 65536 /* of the items of a list in a saved result; its reader checks */
 
 struct strings {
     char **items;
     size_t count;
 };
 
-/* These copy the text, as text_valid_copy() does. They return 0 or -E2BIG. */
-int strings_append(struct strings *list, const char *text);
-int strings_append_all(struct strings *list, const struct strings *more);
+/* These copy the text, as text_valid_copy() does. */
+void strings_append(struct strings *list, const char *text);
+void strings_append_all(struct strings *list, const struct strings *more);
 
 /* For a list used as a set, which stays sorted and free of repeats. `more` may be any list. */
-int strings_insert(struct strings *set, const char *text);
-int strings_insert_all(struct strings *set, const struct strings *more);
+void strings_insert(struct strings *set, const char *text);
+void strings_insert_all(struct strings *set, const struct strings *more);
 bool strings_contains(const struct strings *set, const char *text);
 
 /* For a set of "name=value". Inserting replaces the item of the same name. Finding gives
  * the first value of a name, or NULL. */
-int strings_insert_named(struct strings *set, const struct strings *more);
+void strings_insert_named(struct strings *set, const struct strings *more);
 const char *strings_find_value(const struct strings *set, const char *name);
 
 /* Tries each item, so it is for short lists. */

@@ -115,7 +115,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case OPTION_CHARGE_TO:
         if (!argument[0])
             options_refuse("--charge-to needs a glob of source files, such as 'app/*'");
-        return -strings_append(&options->view.charge_to, argument);
+        strings_append(&options->view.charge_to, argument);
+        return 0;
     case OPTION_FILE:
         options->view.file = argument;
         return 0;

@@ -99,7 +99,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         options->comparing.min_count = options_count("--min-count", argument, 0, UINT64_MAX);
         return 0;
     case OPTION_STRIP_PREFIX:
-        return -strings_append(&options->comparing.prefixes, argument);
+        strings_append(&options->comparing.prefixes, argument);
+        return 0;
     case OPTION_FAIL_OVER:
         parse_percent(&options->comparing, argument);
         return 0;

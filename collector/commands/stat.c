@@ -159,12 +159,8 @@ static int write_result(const struct stat_options *options, struct session *sess
     struct result *result;
     int err = session_take(session, &result);
 
-    for (size_t i = 0; !err && i < options->label_count; i++) {
-        err = result_add_label(result, options->labels[i]);
-        if (err)
-            message_error(err, "cannot add the label %s: %s", options->labels[i],
-                          result_strerror(err));
-    }
+    for (size_t i = 0; !err && i < options->label_count; i++)
+        result_add_label(result, options->labels[i]);
     session_guard(session, true);
     if (!err)
         err = writer_write(writer, result, last);

@@ -85,7 +85,7 @@ static int take_interval(struct top *top)
         const char *warning = result->problems.items[i].text;
 
         if (top->warnings.count < WARNINGS_LIMIT && !strings_has(&top->warnings, warning))
-            err = strings_append(&top->warnings, warning);
+            strings_append(&top->warnings, warning);
     }
     result_free(result);
     return err ? message_error(err, "cannot keep the rates: %s", result_strerror(err)) : 0;

@@ -94,11 +94,14 @@ void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings
 
 void gaps_add_other(struct gaps *gaps, enum extent extent, enum problem_code code, const char *why)
 {
-    if (extent == LASTING &&
-        (gaps->lasting.count >= LASTING_LIMIT || problems_add(&gaps->lasting, code, why)))
+    if (extent == LASTING && gaps->lasting.count >= LASTING_LIMIT)
         gaps->lasting_unlisted = true;
-    if (gaps->others.count >= OTHERS_LIMIT || problems_add(&gaps->others, code, why))
+    else if (extent == LASTING)
+        problems_add(&gaps->lasting, code, why);
+    if (gaps->others.count >= OTHERS_LIMIT)
         gaps->unlisted = true;
+    else
+        problems_add(&gaps->others, code, why);
 }
 
 void gaps_next_interval(struct gaps *gaps)
@@ -124,76 +127,67 @@ void gaps_clear(struct gaps *gaps)
     memset(gaps, 0, sizeof(*gaps));
 }
 
-static int report_kinds(const struct gaps *gaps, struct result *result)
+static void report_kinds(const struct gaps *gaps, struct result *result)
 {
-    int err = 0;
-
-    for (enum gap gap = 0; !err && gap < GAP_COUNT; gap++) {
+    for (enum gap gap = 0; gap < GAP_COUNT; gap++) {
         uint64_t processes = gaps->kinds[gap].processes;
 
         if (processes == 1)
-            err = result_warn(result, kinds[gap].code, "process %d %s", gaps->kinds[gap].first,
-                              kinds[gap].text);
+            result_warn(result, kinds[gap].code, "process %d %s", gaps->kinds[gap].first,
+                        kinds[gap].text);
         else if (processes)
-            err =
-                result_warn(result, kinds[gap].code, "%" PRIu64 " processes (the first was %d) %s",
-                            processes, gaps->kinds[gap].first, kinds[gap].text);
+            result_warn(result, kinds[gap].code, "%" PRIu64 " processes (the first was %d) %s",
+                        processes, gaps->kinds[gap].first, kinds[gap].text);
         if (processes && gap != GAP_LOST_ROWS && gap != GAP_CUT_STACKS)
             result->exact = false;
     }
-    return err;
 }
 
 /* A dropped page matters only if a last snapshot needed it, which is a gap of its own. */
-static int report_drops(const struct gaps *gaps, struct result *result)
+static void report_drops(const struct gaps *gaps, struct result *result)
 {
     const struct drops *drops = &gaps->drops;
-    int err = 0;
 
     if (drops->pages && gaps->kinds[GAP_UNFINISHED].processes)
-        err = result_warn(result, PROBLEM_MISSED_END,
-                          "the snapshot buffer was full for %llu pages; raise --buffer",
-                          drops->pages);
-    if (!err && drops->watches)
-        err = result_warn(result, PROBLEM_LEFT_OUT,
-                          "more than %d processes were alive at once, and the rest were left out; "
-                          "narrow the target",
-                          WATCHES_LIMIT);
-    if (!err && drops->notices)
-        err = result_warn(result, PROBLEM_FELL_BEHIND,
-                          "the collector fell behind and lost %llu notices of processes starting "
-                          "or ending, so totals may be short",
-                          drops->notices);
-    if (!err && drops->runs)
-        err = result_warn(result, PROBLEM_FELL_BEHIND,
-                          "the kernel did not tell us of %llu forks, signals or exits, so totals "
-                          "may be short",
-                          drops->runs);
+        result_warn(result, PROBLEM_MISSED_END,
+                    "the snapshot buffer was full for %llu pages; raise --buffer", drops->pages);
+    if (drops->watches)
+        result_warn(result, PROBLEM_LEFT_OUT,
+                    "more than %d processes were alive at once, and the rest were left out; "
+                    "narrow the target",
+                    WATCHES_LIMIT);
+    if (drops->notices)
+        result_warn(result, PROBLEM_FELL_BEHIND,
+                    "the collector fell behind and lost %llu notices of processes starting "
+                    "or ending, so totals may be short",
+                    drops->notices);
+    if (drops->runs)
+        result_warn(result, PROBLEM_FELL_BEHIND,
+                    "the kernel did not tell us of %llu forks, signals or exits, so totals "
+                    "may be short",
+                    drops->runs);
     if (drops->watches || drops->notices || drops->runs)
         result->exact = false;
-    return err;
 }
 
 static int add_warning(enum problem_code code, const char *warning, void *result)
 {
-    return result_warn(result, code, "%s", warning);
+    result_warn(result, code, "%s", warning);
+    return 0;
 }
 
 int gaps_report(const struct gaps *gaps, uint32_t wants, struct result *result)
 {
-    int err = problems_add_all(&result->problems, &gaps->others);
-
+    problems_add_all(&result->problems, &gaps->others);
     if (gaps->others.count || gaps->unlisted)
         result->exact = false;
-    if (!err && gaps->unlisted)
-        err = result_warn(result, PROBLEM_MAYBE_LEFT_OUT, "more was missed than is listed here");
-    if (!err)
-        err = report_kinds(gaps, result);
-    if (!err)
-        err = report_drops(gaps, result);
-    if (!err && wants & VMT_WANT(REGIONS) && !gaps->has_region)
-        err = result_warn(result, PROBLEM_NO_REGION,
-                          "no region was entered; mark one with vmtally.region() or "
-                          "sys._stats_on(), or count without regions");
-    return err ? err : vmt_warnings_of_events(wants, gaps->events, add_warning, result);
+    if (gaps->unlisted)
+        result_warn(result, PROBLEM_MAYBE_LEFT_OUT, "more was missed than is listed here");
+    report_kinds(gaps, result);
+    report_drops(gaps, result);
+    if (wants & VMT_WANT(REGIONS) && !gaps->has_region)
+        result_warn(result, PROBLEM_NO_REGION,
+                    "no region was entered; mark one with vmtally.region() or "
+                    "sys._stats_on(), or count without regions");
+    return vmt_warnings_of_events(wants, gaps->events, add_warning, result);
 }

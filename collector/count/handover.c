@@ -66,15 +66,13 @@ static void read_execs(void *context)
                "agent may have been missed");
 }
 
-static int add_names(struct strings *names, const struct vmt_layout *layout, struct vmt_wants wants)
+static void add_names(struct strings *names, const struct vmt_layout *layout,
+                      struct vmt_wants wants)
 {
-    int err = 0;
-
-    for (unsigned want = 0; !err && want < layout->wants.length; want++) {
+    for (unsigned want = 0; want < layout->wants.length; want++) {
         if (vmt_wants_has(&wants, want))
-            err = strings_insert(names, layout->wants.at[want].name);
+            strings_insert(names, layout->wants.at[want].name);
     }
-    return err;
 }
 
 /* Wants go by name, since any interpreter may start. One that we know can have some that we lack.
@@ -82,19 +80,19 @@ static int add_names(struct strings *names, const struct vmt_layout *layout, str
 static int open_spool(struct handover *handover, const struct request *ours, pid_t command)
 {
     struct strings names = {0};
-    int err = add_names(&names, &vmt_builtin_layout, ours->asked);
 
+    add_names(&names, &vmt_builtin_layout, ours->asked);
     handover->parts = ours->parts;
-    for (unsigned number = 1; !err && number <= binaries_count(handover->binaries); number++) {
+    for (unsigned number = 1; number <= binaries_count(handover->binaries); number++) {
         const struct binary *binary = binaries_get(handover->binaries, number);
         const struct request *request =
             &interpreters_get(&handover->ledger->interpreters, binary)->request;
 
         handover->parts |= request->parts;
-        err = add_names(&names, binary->layout, request->asked);
+        add_names(&names, binary->layout, request->asked);
     }
-    err = err ? message_error(err, "the interpreters declare too many things to count")
-              : spool_open(&names, handover->parts, command, &handover->spool);
+
+    int err = spool_open(&names, handover->parts, command, &handover->spool);
     strings_clear(&names);
     return err;
 }

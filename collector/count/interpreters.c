@@ -52,15 +52,16 @@ static int warn_of_stock(const struct interpreter_file *file, struct result *res
     bool has_tool = vmt_wants_has(&file->served, vmt_layout_want(file->binary->layout, "line"));
     enum problem_code code = has_tool ? PROBLEM_NEEDS_VM : PROBLEM_NEEDS_TOOL_ID;
     const char *remedy = has_tool ? VMT_NEEDS_THE_VM : VMT_NEEDS_A_TOOL;
-    int err = file->pythons.count ? 0 : result_warn(result, code, "stock CPython %s", remedy);
 
-    for (size_t i = 0; !err && i < file->pythons.count; i++) {
+    if (!file->pythons.count)
+        result_warn(result, code, "stock CPython %s", remedy);
+    for (size_t i = 0; i < file->pythons.count; i++) {
         const char *python = file->pythons.items[i], *path = strchr(python, ' ');
 
-        err = result_warn(result, code, "%s (stock %.*s) %s", path + 1, (int)(path - python),
-                          python, remedy);
+        result_warn(result, code, "%s (stock %.*s) %s", path + 1, (int)(path - python), python,
+                    remedy);
     }
-    return err;
+    return 0;
 }
 
 static int describe_unavailable(const struct decode_options *options, struct interpreter_file *file,
@@ -75,37 +76,38 @@ static int describe_unavailable(const struct decode_options *options, struct int
     file->unavailable_is_known = !err;
     if (err || !names->count)
         return err;
-    err = strings_insert_all(&result->unavailable, names);
-    if (err || path_is_agent(file->binary->path))
-        return err ? err : warn_of_stock(file, result);
-    return result_warn(
+    strings_insert_all(&result->unavailable, names);
+    if (path_is_agent(file->binary->path))
+        return warn_of_stock(file, result);
+    result_warn(
         result, PROBLEM_OLD_INTERPRETER,
         "%s cannot count %s%s; run the program on the interpreter that comes with this vmtally",
         file->binary->path, names->items[0],
         names->count > 1 ? " and the others that are listed as unavailable" : "");
+    return 0;
 }
 
-static int add_interpreters(const struct interpreter_file *file, struct result *result)
+static void add_interpreters(const struct interpreter_file *file, struct result *result)
 {
     const struct binary *binary = file->binary;
-    int err = 0;
 
-    if (!file->pythons.count)
-        return result_add_interpreter(result, binary->path, binary->layout->header->python,
-                                      binary->build_id);
-    for (size_t i = 0; !err && i < file->pythons.count; i++) {
+    if (!file->pythons.count) {
+        result_add_interpreter(result, binary->path, binary->layout->header->python,
+                               binary->build_id);
+        return;
+    }
+    for (size_t i = 0; i < file->pythons.count; i++) {
         const char *python = file->pythons.items[i], *path = strchr(python, ' ');
         char version[sizeof(binary->layout->header->python) + 1];
 
         snprintf(version, sizeof(version), "%.*s", (int)(path - python), python);
-        err = result_add_interpreter(result, path + 1, version, binary->build_id);
+        result_add_interpreter(result, path + 1, version, binary->build_id);
     }
-    return err;
 }
 
 /* The counts of an interpreter that lacks a key are in the totals, and in rows without it. */
-static int describe_missing_keys(const struct decode_options *options,
-                                 const struct interpreter_file *file, struct result *result)
+static void describe_missing_keys(const struct decode_options *options,
+                                  const struct interpreter_file *file, struct result *result)
 {
     struct vmt_wants served =
         vmt_wants_translate(file->binary->layout, file->served, &vmt_builtin_layout);
@@ -114,24 +116,21 @@ static int describe_missing_keys(const struct decode_options *options,
     char names[BY_NAMES_SIZE];
 
     if (!missing)
-        return 0;
-    return result_warn(result, PROBLEM_OLD_INTERPRETER,
-                       "%s cannot count by %s; run the program on the interpreter that comes with "
-                       "this vmtally",
-                       file->binary->path, by_names(names, missing));
+        return;
+    result_warn(result, PROBLEM_OLD_INTERPRETER,
+                "%s cannot count by %s; run the program on the interpreter that comes with "
+                "this vmtally",
+                file->binary->path, by_names(names, missing));
 }
 
 static int describe(const struct decode_options *options, struct interpreter_file *file,
                     struct result *result)
 {
-    int err;
-
     if (!file->used)
         return 0;
-    err = add_interpreters(file, result);
-    if (!err)
-        err = describe_missing_keys(options, file, result);
-    return err ? err : describe_unavailable(options, file, result);
+    add_interpreters(file, result);
+    describe_missing_keys(options, file, result);
+    return describe_unavailable(options, file, result);
 }
 
 int interpreters_describe(struct interpreters *interpreters, struct result *result)

@@ -168,23 +168,20 @@ enum wait_result session_wait(struct session *session, int input_fd, int timeout
     return outcome;
 }
 
-static int describe_unsampled(const struct session *session, struct result *result)
+static void describe_unsampled(const struct session *session, struct result *result)
 {
 #define AS_NAME(ID, name, text) name,
     static const char *const counters[] = {VMT_SAMPLED_COUNTERS(AS_NAME)};
     const struct vmt_selection *selection = session->options->selection;
-    int err = 0;
 
     if (session->sampler || !vmt_selection_samples(selection, NULL))
-        return 0;
-    for (size_t i = 0; !err && i < ARRAY_LENGTH(counters); i++) {
+        return;
+    for (size_t i = 0; i < ARRAY_LENGTH(counters); i++) {
         if (vmt_selection_samples(selection, counters[i]))
-            err = strings_insert(&result->unavailable, counters[i]);
+            strings_insert(&result->unavailable, counters[i]);
     }
-    return err
-               ?: result_warn(result, PROBLEM_NEEDS_BPF,
-                              "time is unavailable, as sampling needs BPF; %s",
-                              way_to_bpf(session->options->target));
+    result_warn(result, PROBLEM_NEEDS_BPF, "time is unavailable, as sampling needs BPF; %s",
+                way_to_bpf(session->options->target));
 }
 
 /* Whether time is all that there is, since every Python has had to be left out of the counts. */
@@ -222,14 +219,15 @@ static int describe(struct session *session, struct result *result)
     result->regions = options->regions;
     result->processes = ledger->ended + HASH_COUNT(ledger->processes.table);
     gethostname(host, sizeof(host) - 1);
+    strings_insert(&result->hosts, host);
+    result_select(result, options->selection);
+    for (char **word = options->target->command; word && *word; word++) {
+        if (result->command.count < STRINGS_LIMIT)
+            strings_append(&result->command, *word);
+    }
     if (!err)
-        err = strings_insert(&result->hosts, host);
-    if (!err)
-        err = result_select(result, options->selection);
-    for (char **word = options->target->command; !err && word && *word; word++)
-        err = result->command.count < STRINGS_LIMIT ? strings_append(&result->command, *word) : 0;
-    if (!err)
-        err = sampler_conclude(session->sampler, result) ?: describe_unsampled(session, result);
+        err = sampler_conclude(session->sampler, result);
+    describe_unsampled(session, result);
     return err ? err : gaps_report(&ledger->gaps, wants, result);
 }
 

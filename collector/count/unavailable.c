@@ -28,25 +28,23 @@ static bool follows_opcodes(const char *counter)
 static int conclude(const struct search *search, const char *counter, bool available)
 {
     char glob[VMT_NAME_LIMIT];
-    int err = 0;
 
     snprintf(glob, sizeof(glob), "%.*s.*", (int)strcspn(counter, "."), counter);
     if (!available)
-        err = strings_insert(search->names, follows_opcodes(counter) ? glob : counter);
-    return err ? err : text_starts_with(counter, "pair.");
+        strings_insert(search->names, follows_opcodes(counter) ? glob : counter);
+    return text_starts_with(counter, "pair.");
 }
 
 static int check_theirs(const struct vmt_counter *counter, void *context)
 {
     struct search *search = context;
-    int err;
 
     if (!vmt_selection_has(search->selection, counter->name))
         return 0;
-    err = follows_opcodes(counter->name) ? 0 : strings_insert(&search->declared, counter->name);
-    return err ? err
-               : conclude(search, counter->name,
-                          !vmt_wants_any(vmt_wants_without(counter->wants, search->served)));
+    if (!follows_opcodes(counter->name))
+        strings_insert(&search->declared, counter->name);
+    return conclude(search, counter->name,
+                    !vmt_wants_any(vmt_wants_without(counter->wants, search->served)));
 }
 
 static int check_ours(const struct vmt_counter *counter, void *context)

@@ -15,14 +15,14 @@
 #define UTF8_MARK "\xef\xbb\xbf"
 #define FOREIGN "not a vmtally result or a pystats dump"
 
-static int check_regions(const struct content_sum *sum)
+static void check_regions(const struct content_sum *sum)
 {
     if (!sum->has_regions || !sum->has_whole)
-        return 0;
+        return;
     sum->result->exact = false;
-    return result_warn(sum->result, PROBLEM_INPUTS_DIFFER,
-                       "only some of the inputs were counted with --regions, so the "
-                       "totals mix whole runs with parts of others");
+    result_warn(sum->result, PROBLEM_INPUTS_DIFFER,
+                "only some of the inputs were counted with --regions, so the "
+                "totals mix whole runs with parts of others");
 }
 
 static void add_result(const struct result *one, struct content_sum *sum, struct fault *fault)
@@ -34,13 +34,15 @@ static void add_result(const struct result *one, struct content_sum *sum, struct
     else if (one->window_count)
         sum->has_whole = true;
     if (sum->result) {
-        fault_check(fault, result_merge(sum->result, one) ?: check_regions(sum));
-        return;
-    }
-    sum->result = result_new();
-    fault_check(fault, result_describe_as(sum->result, one));
-    if (!fault->error)
+        fault_check(fault, result_merge(sum->result, one));
+    } else {
+        sum->result = result_new();
+        result_describe_as(sum->result, one);
         fault_check(fault, result_add_counts(sum->result, one));
+    }
+    check_regions(sum);
+    if (result_has_long_list(sum->result))
+        fault_check(fault, -E2BIG);
 }
 
 /* What a recycled result keeps is in the sum already, so adding it again is harmless. */

@@ -36,7 +36,7 @@ void failure_kinds_read(struct json_reader *reader, struct failure_kinds *kinds)
             for (char *at = reader->string; *at; at++)
                 *at = (char)tolower((unsigned char)*at);
             if (opcode_is_well_formed(reader->string) && kinds->names[number].count < NAMES_LIMIT)
-                fault_check(reader->fault, strings_append(&kinds->names[number], reader->string));
+                strings_append(&kinds->names[number], reader->string);
         }
     }
 }

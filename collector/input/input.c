@@ -146,8 +146,8 @@ int input_load(char *const *paths, size_t count, struct result **sum)
     }
     free(loader.buffer);
     *sum = content_finish(&loader.sum);
-    if (!err && (err = overlap_report(&loader.overlap, *sum)))
-        message_error(err, "cannot add up the inputs: %s", result_strerror(err));
+    if (!err)
+        overlap_report(&loader.overlap, *sum);
     overlap_clear(&loader.overlap);
     if (err) {
         result_free(*sum);

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "input/values.h"
 
-static int read_label(struct json_reader *reader, const char *name, struct strings *labels)
+static void read_label(struct json_reader *reader, const char *name, struct strings *labels)
 {
     char first = json_peek(reader);
     const char *value = reader->at;
@@ -20,11 +21,11 @@ static int read_label(struct json_reader *reader, const char *name, struct strin
         length = reader->at - value;
     }
     if (reader->fault->error || first == '{' || first == '[' || first == 'n')
-        return 0;
+        return;
     char *label = memory_printf("%s=%.*s", name, (int)length, value);
-    int err = strings_append(labels, label);
+
+    strings_append(labels, label);
     free(label);
-    return err;
 }
 
 void labels_read(struct json_reader *reader, struct result *result)
@@ -34,9 +35,10 @@ void labels_read(struct json_reader *reader, struct result *result)
     for (json_open(reader, '{'); json_member(reader);) {
         char *name = memory_strdup(reader->string);
 
-        fault_check(reader->fault, read_label(reader, name, &labels));
+        read_label(reader, name, &labels);
+        values_check_length(reader, labels.count);
         free(name);
     }
-    fault_check(reader->fault, strings_insert_named(&result->labels, &labels));
+    strings_insert_named(&result->labels, &labels);
     strings_clear(&labels);
 }

@@ -21,14 +21,15 @@ int overlap_note(struct overlap *overlap, const char *path, const struct stat *s
     return 0;
 }
 
-int overlap_report(const struct overlap *overlap, struct result *sum)
+void overlap_report(const struct overlap *overlap, struct result *sum)
 {
     if (result_join_windows(sum) || overlap->has_repeat) {
         sum->exact = false;
-        return result_warn(sum, PROBLEM_INPUTS_OVERLAP,
-                           "some inputs overlap, so what they both counted is added twice: "
-                           "a result is given again, as a copy or within a report, or two "
-                           "runs counted one process at the same time");
+        result_warn(sum, PROBLEM_INPUTS_OVERLAP,
+                    "some inputs overlap, so what they both counted is added twice: "
+                    "a result is given again, as a copy or within a report, or two "
+                    "runs counted one process at the same time");
+        return;
     }
     for (uint32_t i = 0, number; i < overlap->dumps.count; i++) {
         const struct interned *dump = &overlap->dumps.entries[i];
@@ -36,12 +37,12 @@ int overlap_report(const struct overlap *overlap, struct result *sum)
         if (!interner_find(&overlap->results, dump->bytes, dump->size, &number))
             continue;
         sum->exact = false;
-        return result_warn(sum, PROBLEM_INPUTS_OVERLAP,
-                           "%s-*.json and %s-*.txt overlap: they come from one process, so what "
-                           "both counted is added twice; name only the .json or the .txt files",
-                           dump->bytes, dump->bytes);
+        result_warn(sum, PROBLEM_INPUTS_OVERLAP,
+                    "%s-*.json and %s-*.txt overlap: they come from one process, so what "
+                    "both counted is added twice; name only the .json or the .txt files",
+                    dump->bytes, dump->bytes);
+        return;
     }
-    return 0;
 }
 
 void overlap_clear(struct overlap *overlap)

@@ -19,8 +19,8 @@ struct overlap {
 /* Returns 0 or -E2BIG. */
 int overlap_note(struct overlap *overlap, const char *path, const struct stat *status);
 
-/* Makes the sum of those inputs inexact if any overlap. Returns as result_warn(). */
-int overlap_report(const struct overlap *overlap, struct result *sum);
+/* Makes the sum of those inputs inexact if any overlap. */
+void overlap_report(const struct overlap *overlap, struct result *sum);
 
 void overlap_clear(struct overlap *overlap);
 

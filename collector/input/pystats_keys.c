@@ -106,7 +106,8 @@ static int add_failure(const struct pystats_keys *keys, const char *family, unsi
     if (err || (!keys->foreign && opcode_failure_number(family, kind) == (int)number))
         return err;
     snprintf(name + length, sizeof(name) - length, "=%u", number);
-    return strings_insert(&keys->result->failure_numbers, name);
+    strings_insert(&keys->result->failure_numbers, name);
+    return 0;
 }
 
 /* The functions that take a line give -ENOENT if it is none of theirs. */
@@ -188,11 +189,13 @@ static int take_fixed_line(const struct vmt_counter *counter, void *context)
     snprintf(key, sizeof(key), "%s", counter->pystats);
     if (text_ends_with(key, " "))
         key[strlen(key) - 1] = '\0';
-    if (!key[0] || !is_pending(keys, key))
-        return strings_append(&translation->absent, counter->name);
+    if (!key[0] || !is_pending(keys, key)) {
+        strings_append(&translation->absent, counter->name);
+        return 0;
+    }
 
-    int err = strings_append(&translation->used, key);
-    return err ? err : result_add(keys->result, counter->name, result_total(keys->pending, key));
+    strings_append(&translation->used, key);
+    return result_add(keys->result, counter->name, result_total(keys->pending, key));
 }
 
 static int take_other_lines(const struct translation *translation)
@@ -217,22 +220,21 @@ static int take_other_lines(const struct translation *translation)
     }
     if (err || !left_out)
         return err;
-    return result_warn(keys->result, PROBLEM_INPUT_INCOMPLETE,
-                       "some pystats lines have no counter in this version of "
-                       "vmtally, and were left out, such as '%s'",
-                       left_out);
+    result_warn(keys->result, PROBLEM_INPUT_INCOMPLETE,
+                "some pystats lines have no counter in this version of "
+                "vmtally, and were left out, such as '%s'",
+                left_out);
+    return 0;
 }
 
-static int add_miss_reasons(struct strings *unavailable)
+static void add_miss_reasons(struct strings *unavailable)
 {
 #define AS_NAMES(ID, name, ...)                                                                    \
     "spec.LOAD_ATTR.miss_reason." #name, "spec.STORE_ATTR.miss_reason." #name,
     static const char *const names[] = {VMT_MISS_REASONS(AS_NAMES)};
-    int err = 0;
 
-    for (size_t i = 0; !err && i < ARRAY_LENGTH(names); i++)
-        err = strings_insert(unavailable, names[i]);
-    return err;
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++)
+        strings_insert(unavailable, names[i]);
 }
 
 /* A dump does not say what was counted, but only a partial one of ours omits a set. */
@@ -255,12 +257,11 @@ static unsigned counted_kinds(const struct pystats_keys *keys)
     return (present & fixed) == fixed ? present | ~uncounted : present;
 }
 
-static int describe(const struct translation *translation)
+static void describe(const struct translation *translation)
 {
     const struct pystats_keys *keys = translation->keys;
     struct result *result = keys->result;
     unsigned kinds = counted_kinds(keys);
-    int err = 0;
 
     /* Our own dumps have no reference counts. */
     result->pystats =
@@ -269,20 +270,21 @@ static int describe(const struct translation *translation)
                     result_total(keys->pending, "Optimization traces executed");
     result->exact = !is_pending(keys, PYSTATS_INEXACT_KEY);
     if (!result->exact)
-        err = result_warn(result, PROBLEM_INPUT_INCOMPLETE,
-                          "a dump was made from a result that is not exact");
+        result_warn(result, PROBLEM_INPUT_INCOMPLETE,
+                    "a dump was made from a result that is not exact");
 
-    for (size_t i = 0; !err && kinds != ~0U && i < ARRAY_LENGTH(sets); i++) {
+    for (size_t i = 0; kinds != ~0U && i < ARRAY_LENGTH(sets); i++) {
         if (kinds & KIND_BIT(sets[i].kind))
-            err = strings_append(&result->selected, sets[i].name);
+            strings_append(&result->selected, sets[i].name);
     }
     if (kinds == ~0U)
-        err = strings_append(&result->selected, "vm");
-    for (size_t i = 0; !err && i < translation->absent.count; i++) {
+        strings_append(&result->selected, "vm");
+    for (size_t i = 0; i < translation->absent.count; i++) {
         if (kinds & KIND_BIT(kind_of(translation->absent.items[i])))
-            err = strings_insert(&result->unavailable, translation->absent.items[i]);
+            strings_insert(&result->unavailable, translation->absent.items[i]);
     }
-    return err || !(kinds & KIND_BIT(KIND_SPEC)) ? err : add_miss_reasons(&result->unavailable);
+    if (kinds & KIND_BIT(KIND_SPEC))
+        add_miss_reasons(&result->unavailable);
 }
 
 static int translate(struct pystats_keys *keys)
@@ -293,13 +295,13 @@ static int translate(struct pystats_keys *keys)
     if (!err)
         err = take_other_lines(&translation);
     if (!err)
-        err = describe(&translation);
+        describe(&translation);
     if (!err && keys->foreign)
-        err = result_warn(keys->result, PROBLEM_INPUTS_DIFFER,
-                          "a pystats dump comes from a different CPython version than %s; opcodes "
-                          "are matched by name%s",
-                          opcodes_version(),
-                          keys->kinds.given ? "" : ", and its failure kinds stay numbered");
+        result_warn(keys->result, PROBLEM_INPUTS_DIFFER,
+                    "a pystats dump comes from a different CPython version than %s; opcodes "
+                    "are matched by name%s",
+                    opcodes_version(),
+                    keys->kinds.given ? "" : ", and its failure kinds stay numbered");
     strings_clear(&translation.used);
     strings_clear(&translation.absent);
     return err;

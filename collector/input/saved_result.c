@@ -47,12 +47,12 @@ static void read_interpreters(struct json_reader *reader, struct result *result)
     size_t count = 0;
 
     for (json_open(reader, '['); json_item(reader);) {
-        check(reader, count == STRINGS_LIMIT ? -E2BIG : 0);
+        values_check_length(reader, count + 1);
         list = array_grow(list, count, sizeof(*list));
         read_interpreter(reader, &list[count++]);
     }
     if (!reader->fault->error)
-        check(reader, result_add_interpreters(result, list, count));
+        result_add_interpreters(result, list, count);
     for (size_t i = 0; i < count; i++) {
         free(list[i].path);
         free(list[i].version);
@@ -68,16 +68,20 @@ static void read_host(struct json_reader *reader, struct result *result)
 
     json_string(reader);
     for (char *host = strtok_r(reader->string, ",", &rest); host && !reader->fault->error;
-         host = strtok_r(NULL, ",", &rest))
-        check(reader, strings_append(&hosts, host));
-    check(reader, strings_insert_all(&result->hosts, &hosts));
+         host = strtok_r(NULL, ",", &rest)) {
+        strings_append(&hosts, host);
+        values_check_length(reader, hosts.count);
+    }
+    strings_insert_all(&result->hosts, &hosts);
     strings_clear(&hosts);
 }
 
 static void read_list(struct json_reader *reader, struct strings *list)
 {
-    for (json_open(reader, '['); json_item(reader);)
-        check(reader, strings_append(list, json_string(reader)));
+    for (json_open(reader, '['); json_item(reader);) {
+        strings_append(list, json_string(reader));
+        values_check_length(reader, list->count);
+    }
 }
 
 static void read_set(struct json_reader *reader, struct strings *set)
@@ -85,7 +89,7 @@ static void read_set(struct json_reader *reader, struct strings *set)
     struct strings list = {0};
 
     read_list(reader, &list);
-    check(reader, strings_insert_all(set, &list));
+    strings_insert_all(set, &list);
     strings_clear(&list);
 }
 
@@ -113,8 +117,10 @@ static void read_unavailable(struct json_reader *reader, struct result *result)
 
 static void read_warnings(struct json_reader *reader, struct result *result)
 {
-    for (json_open(reader, '['); json_item(reader);)
-        check(reader, problems_add(&result->problems, PROBLEM_OTHER, json_string(reader)));
+    for (json_open(reader, '['); json_item(reader);) {
+        problems_add(&result->problems, PROBLEM_OTHER, json_string(reader));
+        values_check_length(reader, result->problems.count);
+    }
 }
 
 static void read_problems(struct json_reader *reader, struct result *result)
@@ -131,9 +137,10 @@ static void read_problems(struct json_reader *reader, struct result *result)
                 json_skip(reader);
         }
         if (problem.text)
-            check(reader, problems_add(&result->problems, problem.code, problem.text));
+            problems_add(&result->problems, problem.code, problem.text);
         else
             fault_set(reader->fault, reader->line, "a problem lacks its \"text\"");
+        values_check_length(reader, result->problems.count);
         free(problem.text);
     }
 }

@@ -1,10 +1,12 @@
 #include "input/values.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/strings.h"
 
 const char *values_keep_string(struct json_reader *reader, char **copy)
 {
@@ -21,4 +23,10 @@ int32_t values_key_number(struct json_reader *reader)
         return (int32_t)number;
     fault_set(reader->fault, reader->line, "a pid, tid or line must be a whole number of 32 bits");
     return 0;
+}
+
+void values_check_length(struct json_reader *reader, size_t count)
+{
+    if (count > STRINGS_LIMIT)
+        fault_check(reader->fault, -E2BIG);
 }

@@ -9,4 +9,7 @@ const char *values_keep_string(struct json_reader *reader, char **copy);
 
 int32_t values_key_number(struct json_reader *reader);
 
+/* Refuses a list that has grown past STRINGS_LIMIT. */
+void values_check_length(struct json_reader *reader, size_t count);
+
 #endif

@@ -232,7 +232,7 @@ static bool is_judged(const struct work *work, const char *counter)
 }
 
 /* These are no errors, since a counter at 0 may be absent, and a quiet file has no rows. */
-static int warn_of_blind_spots(struct work *work, struct result *notes)
+static void warn_of_blind_spots(struct work *work, struct result *notes)
 {
     const struct comparison *comparison = work->comparison;
     const char *file = comparison->options->view.file;
@@ -244,42 +244,46 @@ static int warn_of_blind_spots(struct work *work, struct result *notes)
     work->blind = !judged || (comparison->options->min_count && !comparison->totals.count);
     if (file && !has_counts(comparison->base) && !has_counts(comparison->head)) {
         work->blind = true;
-        return result_warn(notes, PROBLEM_NO_MATCH,
-                           "neither side has a row in a file that matches '%s'", file);
+        result_warn(notes, PROBLEM_NO_MATCH, "neither side has a row in a file that matches '%s'",
+                    file);
+        return;
     }
-    if (comparison->options->gates && count && !judged)
-        return result_warn(notes, PROBLEM_NO_MATCH,
-                           "no counter that was compared can fail the gate; choose others "
-                           "with -e");
-    return 0;
+    if (comparison->options->gates && count && !judged) {
+        result_warn(notes, PROBLEM_NO_MATCH,
+                    "no counter that was compared can fail the gate; choose others "
+                    "with -e");
+        return;
+    }
 }
 
 static int warn(struct work *work)
 {
     struct comparison *comparison = work->comparison;
     struct result *notes = work->compared;
-    int err = mismatch_warn(comparison->base, comparison->head, work->one_sided > 0, notes);
 
-    if (!err && work->deopts_left_out)
-        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
-                          "deopts are not compared, since those of a pystats build are "
-                          "unreliable");
-    for (size_t i = 0; !err && i < ARRAY_LENGTH(work->may_hide_row); i++) {
+    mismatch_warn(comparison->base, comparison->head, work->one_sided > 0, notes);
+    if (work->deopts_left_out)
+        result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                    "deopts are not compared, since those of a pystats build are "
+                    "unreliable");
+    for (size_t i = 0; i < ARRAY_LENGTH(work->may_hide_row); i++) {
         if (work->may_hide_row[i])
-            err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
-                              "%s has counts that are in no row, as after --top, so a row that it "
-                              "lacks may not be 0",
-                              i ? "head" : "base");
+            result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                        "%s has counts that are in no row, as after --top, so a row that it "
+                        "lacks may not be 0",
+                        i ? "head" : "base");
     }
-    if (!err)
-        err = mismatch_warn_of_folders(comparison->base, comparison->head, notes);
+
+    int err = mismatch_warn_of_folders(comparison->base, comparison->head, notes);
     if (!err && comparison->options->pairing)
-        err = pairing_warn(comparison->options->pairing, work->any_worse, notes);
+        pairing_warn(comparison->options->pairing, work->any_worse, notes);
     if (!err)
-        err = slowdowns_warn(&comparison->slowdowns, notes);
+        slowdowns_warn(&comparison->slowdowns, notes);
     if (!err)
-        err = warn_of_blind_spots(work, notes);
-    return err ? err : problems_add_all(&comparison->problems, &notes->problems);
+        warn_of_blind_spots(work, notes);
+    if (!err)
+        problems_add_all(&comparison->problems, &notes->problems);
+    return err;
 }
 
 static int compare(struct work *work)

@@ -202,41 +202,40 @@ static void measure_overlap(struct overlap *overlap, const char *term)
     overlap->term = NULL;
 }
 
-static int keep_term(struct result *narrowed, const char *term)
+static void keep_term(struct result *narrowed, const char *term)
 {
-    return strings_has(&narrowed->selected, term) ? 0 : strings_append(&narrowed->selected, term);
+    if (!strings_has(&narrowed->selected, term))
+        strings_append(&narrowed->selected, term);
 }
 
 /* A term that was counted only in part gives way to the input's narrower terms. A
  * counter that neither names is still known to be counted by its being present. */
-int coverage_narrow(const struct coverage *counted, const struct vmt_selection *selection,
-                    struct result *narrowed)
+void coverage_narrow(const struct coverage *counted, const struct vmt_selection *selection,
+                     struct result *narrowed)
 {
     const struct strings *terms = &counted->result->selected;
     bool partial = false;
     const char *term;
-    int err = 0;
 
     strings_keep(&narrowed->unavailable, is_asked, &(struct lack){counted->result, selection, ""});
     strings_clear(&narrowed->selected);
-    for (size_t i = 0; !err && (term = vmt_selection_term(selection, i)); i++) {
+    for (size_t i = 0; (term = vmt_selection_term(selection, i)); i++) {
         struct overlap overlap = {counted, selection, .some_inside = strings_has(terms, term)};
 
         if (!overlap.some_inside)
             measure_overlap(&overlap, term);
         if (!overlap.some_inside)
-            err = result_warn(narrowed, PROBLEM_NO_MATCH, "'%s' was not counted", term);
+            result_warn(narrowed, PROBLEM_NO_MATCH, "'%s' was not counted", term);
         else if (overlap.some_outside)
             partial = true;
         else
-            err = keep_term(narrowed, term);
+            keep_term(narrowed, term);
     }
-    for (size_t i = 0; !err && partial && counted->selected && i < terms->count; i++) {
+    for (size_t i = 0; partial && counted->selected && i < terms->count; i++) {
         struct overlap overlap = {.counted = counted, .asked = selection};
 
         measure_overlap(&overlap, terms->items[i]);
         if (overlap.some_inside && !overlap.some_outside)
-            err = keep_term(narrowed, terms->items[i]);
+            keep_term(narrowed, terms->items[i]);
     }
-    return err;
 }

@@ -26,7 +26,7 @@ bool coverage_names(const struct result *result, const char *term);
 
 /* Narrows the `selected` and `unavailable` of `narrowed` to what was counted and `selection`
  * asks for, and warns there of each term for which nothing was counted. */
-int coverage_narrow(const struct coverage *counted, const struct vmt_selection *selection,
-                    struct result *narrowed);
+void coverage_narrow(const struct coverage *counted, const struct vmt_selection *selection,
+                     struct result *narrowed);
 
 #endif

@@ -98,7 +98,7 @@ static int explain_culprits(struct work *work)
         err = result_add_row(work->rises, &function, change->counter, 1);
         if (!err && change->moved &&
             !result_find_row(work->comparison->by_function[BASE], change->key))
-            err = strings_insert(&work->moved, change->key->region);
+            strings_insert(&work->moved, change->key->region);
     }
     for (size_t i = 0; !err && i < culprits->count; i++) {
         const struct change *change = &culprits->items[i];
@@ -165,7 +165,7 @@ int excuses_find(const struct comparison *comparison, struct pairing *pairing, b
         err = explain_culprits(&work);
     for (size_t i = 0; !err && i < rows->count; i++) {
         if (rows->items[i].fails && !is_explained(&work, &rows->items[i]))
-            err = strings_insert(&work.guilty, rows->items[i].key->region);
+            strings_insert(&work.guilty, rows->items[i].key->region);
     }
     for (size_t i = 0; !err && i < rows->count; i++) {
         if (rows->items[i].fails && !strings_contains(&work.guilty, rows->items[i].key->region)) {

@@ -136,10 +136,11 @@ static int make_side(const struct matching *matching, int which, struct result *
     const struct result *viewed = matching->viewed[which];
     const struct stack **matched =
         memory_alloc(stacks_count(result_stacks(viewed)), sizeof(struct stack *));
-    int err = result_describe_as(side, viewed);
+    int err = 0;
 
+    result_describe_as(side, viewed);
     side->by = matching->by;
-    if (!err && side->by & BY_STACK)
+    if (side->by & BY_STACK)
         err = match_stacks(matching, which, result_stacks(side), matched);
     for (size_t i = 0; !err && i < result_counter_count(viewed); i++) {
         struct counter counter = result_counter(viewed, i);

@@ -5,74 +5,64 @@
 
 #define WARNINGS_SHOWN 100 /* of each side; its description has them all */
 
-static int warn_of_side(struct result *notes, const char *name, const struct result *side)
+static void warn_of_side(struct result *notes, const char *name, const struct result *side)
 {
     size_t count = side->problems.count;
-    int err = 0;
 
-    for (size_t i = 0; !err && i < MIN(count, WARNINGS_SHOWN); i++)
-        err = result_warn(notes, side->problems.items[i].code, "%s: %s", name,
-                          side->problems.items[i].text);
-    if (!err && count > WARNINGS_SHOWN)
-        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE, "%s has %zu more warnings", name,
-                          count - WARNINGS_SHOWN);
-    if (!err && !side->exact)
-        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
-                          "%s is not exact, so a change may be an artefact", name);
-    if (!err && side->tier2)
-        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
-                          "%s ran code in tier 2, and uops are not compared: its opcodes "
-                          "and specialization cover only a part of its work",
-                          name);
-    return err;
+    for (size_t i = 0; i < MIN(count, WARNINGS_SHOWN); i++)
+        result_warn(notes, side->problems.items[i].code, "%s: %s", name,
+                    side->problems.items[i].text);
+    if (count > WARNINGS_SHOWN)
+        result_warn(notes, PROBLEM_INPUT_INCOMPLETE, "%s has %zu more warnings", name,
+                    count - WARNINGS_SHOWN);
+    if (!side->exact)
+        result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                    "%s is not exact, so a change may be an artefact", name);
+    if (side->tier2)
+        result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                    "%s ran code in tier 2, and uops are not compared: its opcodes "
+                    "and specialization cover only a part of its work",
+                    name);
 }
 
-static int terms_of(const struct result *result, struct strings *set)
+static void terms_of(const struct result *result, struct strings *set)
 {
-    return strings_insert_all(set, &result->selected);
+    strings_insert_all(set, &result->selected);
 }
 
-/* 1 if the sides' sets differ; 0, or an error. */
-static int differ_in(int (*set_of)(const struct result *, struct strings *),
-                     const struct result *base, const struct result *head)
+static bool differ_in(void (*set_of)(const struct result *, struct strings *),
+                      const struct result *base, const struct result *head)
 {
     struct strings ours = {0};
     struct strings theirs = {0};
-    int status = set_of(base, &ours);
 
-    if (!status)
-        status = set_of(head, &theirs);
-    if (!status)
-        status = !strings_equal(&ours, &theirs);
+    set_of(base, &ours);
+    set_of(head, &theirs);
+
+    bool differ = !strings_equal(&ours, &theirs);
     strings_clear(&ours);
     strings_clear(&theirs);
-    return status;
+    return differ;
 }
 
-int mismatch_warn(const struct result *base, const struct result *head, bool one_sided,
-                  struct result *notes)
+void mismatch_warn(const struct result *base, const struct result *head, bool one_sided,
+                   struct result *notes)
 {
     bool has_versions = base->interpreter_count && head->interpreter_count;
-    int versions = has_versions ? differ_in(result_versions, base, head) : 0;
-    int terms = differ_in(terms_of, base, head);
-    int err = MIN(0, MIN(versions, terms));
 
-    if (!err)
-        err = warn_of_side(notes, "base", base);
-    if (!err)
-        err = warn_of_side(notes, "head", head);
-    if (!err && versions)
-        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
-                          "base and head come from different CPython versions; opcodes "
-                          "are matched by name");
-    if (!err && terms)
-        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
-                          "base and head have different selections; only what both counted "
-                          "is compared");
-    else if (!err && one_sided)
-        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
-                          "counters that are unavailable on one side are not compared");
-    return err;
+    warn_of_side(notes, "base", base);
+    warn_of_side(notes, "head", head);
+    if (has_versions && differ_in(result_versions, base, head))
+        result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                    "base and head come from different CPython versions; opcodes "
+                    "are matched by name");
+    if (differ_in(terms_of, base, head))
+        result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                    "base and head have different selections; only what both counted "
+                    "is compared");
+    else if (one_sided)
+        result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                    "counters that are unavailable on one side are not compared");
 }
 
 /* A row's file, or else its script. */
@@ -99,7 +89,7 @@ static struct key without_folder(const struct key *key)
         .by = BY_FUNCTION, .file = slash ? slash + 1 : path_of(key), .function = key->function};
 }
 
-static int suggest_prefixes(const char *base, const char *head, struct result *notes)
+static void suggest_prefixes(const char *base, const char *head, struct result *notes)
 {
     size_t ours = strlen(base);
     size_t theirs = strlen(head);
@@ -112,11 +102,11 @@ static int suggest_prefixes(const char *base, const char *head, struct result *n
         ours += strcspn(base + ours, "/");
         theirs += strcspn(head + theirs, "/");
     }
-    return result_warn(notes, PROBLEM_INPUTS_DIFFER,
-                       "%s in base and %s in head count as different files; for two checkouts, "
-                       "try%s%.*s%s%.*s",
-                       base, head, ours ? " --strip-prefix " : "", (int)ours, base,
-                       theirs ? " --strip-prefix " : "", (int)theirs, head);
+    result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                "%s in base and %s in head count as different files; for two checkouts, "
+                "try%s%.*s%s%.*s",
+                base, head, ours ? " --strip-prefix " : "", (int)ours, base,
+                theirs ? " --strip-prefix " : "", (int)theirs, head);
 }
 
 /* Results serve as tables: of each side's paths, and of the head's own paths by their ends. */
@@ -137,9 +127,11 @@ static int find_moved(const struct result *base, const struct result *head,
         struct key end = without_folder(key);
         const struct row *twin = result_find_row(index, &end);
 
-        if (twin && !result_total(paths[1], path_of(key)))
-            return suggest_prefixes(path_of(key),
-                                    result_counter(index, twin->cells[0].counter).name, notes);
+        if (twin && !result_total(paths[1], path_of(key))) {
+            suggest_prefixes(path_of(key), result_counter(index, twin->cells[0].counter).name,
+                             notes);
+            return 0;
+        }
     }
     return err;
 }

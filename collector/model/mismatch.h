@@ -6,8 +6,8 @@
 #include "model/result.h"
 
 /* Of what the sides say about themselves. `one_sided` if only one has counted some counter. */
-int mismatch_warn(const struct result *base, const struct result *head, bool one_sided,
-                  struct result *notes);
+void mismatch_warn(const struct result *base, const struct result *head, bool one_sided,
+                   struct result *notes);
 
 /* Of rows that seem to be the same code in two folders. */
 int mismatch_warn_of_folders(const struct result *base, const struct result *head,

@@ -181,8 +181,9 @@ static int copy_kept(const struct pairing *pairing, int side, const struct resul
                      struct result *copy)
 {
     const struct result *input = pairing->inputs[side];
-    int err = result_describe_as(copy, input);
+    int err = 0;
 
+    result_describe_as(copy, input);
     copy->by = input->by;
     for (size_t i = 0; !err && i < result_counter_count(input); i++) {
         struct counter counter = result_counter(input, i);
@@ -325,48 +326,44 @@ static bool has_rowless_counts(const struct result *input)
     return false;
 }
 
-static int warn_of_side(const struct pairing *pairing, int side, struct result *notes)
+static void warn_of_side(const struct pairing *pairing, int side, struct result *notes)
 {
     const char *name = side == BASE ? "base" : "head";
-    int err = 0;
 
     if (strings_contains(&pairing->sides[side].notes, HASH_SEED "=random"))
-        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
-                          "%s had a random hash seed, so its counts may not repeat; set "
-                          "PYTHONHASHSEED=0",
-                          name);
-    if (!err && runs_are_cut_short(&pairing->sides[side]))
-        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE, "%s stopped before its last test", name);
-    if (!err && pairing->unpaired_count && has_rowless_counts(pairing->inputs[side]))
-        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
-                          "%s has counts that are in no row, as after --top, so a region that it "
-                          "lacks may have run",
-                          name);
-    return err;
+        result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                    "%s had a random hash seed, so its counts may not repeat; set "
+                    "PYTHONHASHSEED=0",
+                    name);
+    if (runs_are_cut_short(&pairing->sides[side]))
+        result_warn(notes, PROBLEM_INPUT_INCOMPLETE, "%s stopped before its last test", name);
+    if (pairing->unpaired_count && has_rowless_counts(pairing->inputs[side]))
+        result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                    "%s has counts that are in no row, as after --top, so a region that it "
+                    "lacks may have run",
+                    name);
 }
 
-int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *notes)
+void pairing_warn(const struct pairing *pairing, bool any_worse, struct result *notes)
 {
     static const char *const conditions[] = {HASH_SEED, "pytest"};
-    int err = 0;
 
-    for (int side = BASE; !err && side < SIDES; side++)
-        err = warn_of_side(pairing, side, notes);
-    for (size_t i = 0; !err && i < ARRAY_LENGTH(conditions); i++) {
+    for (int side = BASE; side < SIDES; side++)
+        warn_of_side(pairing, side, notes);
+    for (size_t i = 0; i < ARRAY_LENGTH(conditions); i++) {
         if (note_differs(pairing, conditions[i]))
-            err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
-                              "base ran with %s %s and head with %s, which can change counts",
-                              conditions[i],
-                              strings_find_value(&pairing->sides[BASE].notes, conditions[i]),
-                              strings_find_value(&pairing->sides[HEAD].notes, conditions[i]));
+            result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                        "base ran with %s %s and head with %s, which can change counts",
+                        conditions[i],
+                        strings_find_value(&pairing->sides[BASE].notes, conditions[i]),
+                        strings_find_value(&pairing->sides[HEAD].notes, conditions[i]));
     }
-    if (!err && pairing_new_failure(pairing))
-        err = result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
-                          "%s failed in head but not in base, so counts there may be low",
-                          pairing_new_failure(pairing));
-    if (!err && any_worse && pairing_order_differs(pairing))
-        err = result_warn(notes, PROBLEM_INPUTS_DIFFER,
-                          "the tests, their order or their workers differ, so work that is "
-                          "done once, such as filling a cache, may be in another test now");
-    return err;
+    if (pairing_new_failure(pairing))
+        result_warn(notes, PROBLEM_INPUT_INCOMPLETE,
+                    "%s failed in head but not in base, so counts there may be low",
+                    pairing_new_failure(pairing));
+    if (any_worse && pairing_order_differs(pairing))
+        result_warn(notes, PROBLEM_INPUTS_DIFFER,
+                    "the tests, their order or their workers differ, so work that is "
+                    "done once, such as filling a cache, may be in another test now");
 }

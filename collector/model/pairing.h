@@ -44,7 +44,7 @@ void pairing_release(struct pairing *pairing);
 
 /* Warns, in `notes`, of each way in which the runs were not alike. With `any_worse`, also of
  * those that matter only as a cause of that. */
-int pairing_warn(const struct pairing *pairing, bool any_worse, struct result *notes);
+void pairing_warn(const struct pairing *pairing, bool any_worse, struct result *notes);
 
 /* A test that failed in the head alone and in every run there, or NULL. So is the answer for NULL.
  */

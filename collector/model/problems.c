@@ -1,12 +1,10 @@
 #include "model/problems.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
-#include "base/strings.h"
 #include "base/text.h"
 
 static int compare(const void *a, const void *b)
@@ -14,32 +12,26 @@ static int compare(const void *a, const void *b)
     return strcmp(((const struct problem *)a)->text, ((const struct problem *)b)->text);
 }
 
-int problems_add(struct problems *set, enum problem_code code, const char *text)
+void problems_add(struct problems *set, enum problem_code code, const char *text)
 {
     static const struct array_order order = {sizeof(struct problem), compare, NULL};
     struct problem problem = {code, text_valid_copy(text)};
     size_t at = array_search(&order, set->items, set->count, &problem);
-    bool is_known = at < set->count && compare(&set->items[at], &problem) == 0;
 
-    if (is_known)
+    if (at < set->count && compare(&set->items[at], &problem) == 0) {
         set->items[at].code = MAX(set->items[at].code, code);
-    if (is_known || set->count == STRINGS_LIMIT) {
         free(problem.text);
-        return is_known ? 0 : -E2BIG;
+        return;
     }
     set->items = array_grow(set->items, set->count, sizeof(problem));
     memmove(&set->items[at + 1], &set->items[at], (set->count++ - at) * sizeof(problem));
     set->items[at] = problem;
-    return 0;
 }
 
-int problems_add_all(struct problems *set, const struct problems *more)
+void problems_add_all(struct problems *set, const struct problems *more)
 {
-    int err = 0;
-
-    for (size_t i = 0; !err && i < more->count; i++)
-        err = problems_add(set, more->items[i].code, more->items[i].text);
-    return err;
+    for (size_t i = 0; i < more->count; i++)
+        problems_add(set, more->items[i].code, more->items[i].text);
 }
 
 bool problems_have(const struct problems *set, enum problem_code code)

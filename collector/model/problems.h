@@ -17,9 +17,9 @@ struct problems {
     size_t count;
 };
 
-/* These copy the text, and return 0 or -E2BIG. Any code replaces PROBLEM_OTHER for that text. */
-int problems_add(struct problems *set, enum problem_code code, const char *text);
-int problems_add_all(struct problems *set, const struct problems *more);
+/* These copy the text. Any code replaces PROBLEM_OTHER for that text. */
+void problems_add(struct problems *set, enum problem_code code, const char *text);
+void problems_add_all(struct problems *set, const struct problems *more);
 
 bool problems_have(const struct problems *set, enum problem_code code);
 void problems_clear(struct problems *set);

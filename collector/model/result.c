@@ -76,7 +76,7 @@ static void push_interpreter(struct result *result, const struct interpreter *on
     result->mixed_versions |= strcmp(copy.version, result->interpreters[0].version) != 0;
 }
 
-int result_add_interpreters(struct result *result, const struct interpreter *list, size_t count)
+void result_add_interpreters(struct result *result, const struct interpreter *list, size_t count)
 {
     static const struct array_order order = {sizeof(*list), compare_interpreters,
                                              release_interpreter};
@@ -85,15 +85,14 @@ int result_add_interpreters(struct result *result, const struct interpreter *lis
     for (size_t i = 0; i < count; i++)
         push_interpreter(result, &list[i]);
     array_settle(&order, result->interpreters, sorted, &result->interpreter_count);
-    return result->interpreter_count > STRINGS_LIMIT ? -E2BIG : 0;
 }
 
-int result_add_interpreter(struct result *result, const char *path, const char *version,
-                           const char *build_id)
+void result_add_interpreter(struct result *result, const char *path, const char *version,
+                            const char *build_id)
 {
     const struct interpreter one = {(char *)path, (char *)version, (char *)build_id};
 
-    return result_add_interpreters(result, &one, 1);
+    result_add_interpreters(result, &one, 1);
 }
 
 void result_add_window(struct result *result, struct vmt_window window)
@@ -151,39 +150,46 @@ uint64_t result_value(const struct result *result, const struct key *key, const 
     return row && result_find(result, counter, &number) ? row_value(row, number) : 0;
 }
 
-int result_versions(const struct result *result, struct strings *set)
+void result_versions(const struct result *result, struct strings *set)
 {
     struct strings versions = {0};
-    int err = 0;
 
-    for (size_t i = 0; !err && i < result->interpreter_count; i++)
-        err = strings_append(&versions, result->interpreters[i].version);
-    if (!err)
-        err = strings_insert_all(set, &versions);
+    for (size_t i = 0; i < result->interpreter_count; i++)
+        strings_append(&versions, result->interpreters[i].version);
+    strings_insert_all(set, &versions);
     strings_clear(&versions);
-    return err;
 }
 
-int result_add_label(struct result *result, const char *name_equals_value)
+bool result_has_long_list(const struct result *result)
 {
-    if (!strchr(name_equals_value, '='))
-        return -EINVAL;
-    return strings_insert_named(&result->labels, &(struct strings){(char **)&name_equals_value, 1});
+    const size_t counts[] = {result->interpreter_count,    result->hosts.count,
+                             result->selected.count,       result->unavailable.count,
+                             result->problems.count,       result->estimated.count,
+                             result->failure_numbers.count};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
+        if (counts[i] > STRINGS_LIMIT)
+            return true;
+    }
+    return false;
 }
 
-int result_select(struct result *result, const struct vmt_selection *selection)
+void result_add_label(struct result *result, const char *name_equals_value)
+{
+    strings_insert_named(&result->labels, &(struct strings){(char **)&name_equals_value, 1});
+}
+
+void result_select(struct result *result, const struct vmt_selection *selection)
 {
     const char *term;
-    int err = 0;
 
-    for (size_t i = 0; !err && (term = vmt_selection_term(selection, i)); i++) {
+    for (size_t i = 0; (term = vmt_selection_term(selection, i)); i++) {
         if (!strings_has(&result->selected, term))
-            err = strings_append(&result->selected, term);
+            strings_append(&result->selected, term);
     }
-    return err;
 }
 
-int result_warn(struct result *result, enum problem_code code, const char *format, ...)
+void result_warn(struct result *result, enum problem_code code, const char *format, ...)
 {
     va_list arguments;
 
@@ -191,26 +197,19 @@ int result_warn(struct result *result, enum problem_code code, const char *forma
     char *text = memory_vprintf(format, arguments);
     va_end(arguments);
 
-    int err = problems_add(&result->problems, code, text);
+    problems_add(&result->problems, code, text);
     free(text);
-    return err;
 }
 
 /* The parts of a description that add up as sets. */
-static int unite(struct result *into, const struct result *from)
+static void unite(struct result *into, const struct result *from)
 {
-    int err = strings_insert_all(&into->hosts, &from->hosts);
-
-    if (!err)
-        err = strings_insert_all(&into->unavailable, &from->unavailable);
-    if (!err)
-        err = problems_add_all(&into->problems, &from->problems);
-    if (!err)
-        err = strings_insert_all(&into->estimated, &from->estimated);
-    if (!err)
-        err = strings_insert_all(&into->failure_numbers, &from->failure_numbers);
-    if (!err)
-        err = result_add_interpreters(into, from->interpreters, from->interpreter_count);
+    strings_insert_all(&into->hosts, &from->hosts);
+    strings_insert_all(&into->unavailable, &from->unavailable);
+    problems_add_all(&into->problems, &from->problems);
+    strings_insert_all(&into->estimated, &from->estimated);
+    strings_insert_all(&into->failure_numbers, &from->failure_numbers);
+    result_add_interpreters(into, from->interpreters, from->interpreter_count);
     for (size_t i = 0; i < from->window_count; i++)
         result_add_window(into, from->windows[i]);
     into->regions |= from->regions;
@@ -218,10 +217,9 @@ static int unite(struct result *into, const struct result *from)
     into->tier2 |= from->tier2;
     into->by |= from->by;
     into->exact &= from->exact;
-    return err;
 }
 
-int result_describe_as(struct result *into, const struct result *from)
+void result_describe_as(struct result *into, const struct result *from)
 {
     result_clear_description(into);
     into->started = from->started;
@@ -230,38 +228,33 @@ int result_describe_as(struct result *into, const struct result *from)
     into->samples = from->samples;
     into->lost_samples = from->lost_samples;
 
-    int err = unite(into, from);
-    if (!err)
-        err = strings_append_all(&into->labels, &from->labels);
-    if (!err)
-        err = strings_append_all(&into->selected, &from->selected);
-    return err ? err : strings_append_all(&into->command, &from->command);
+    unite(into, from);
+    strings_append_all(&into->labels, &from->labels);
+    strings_append_all(&into->selected, &from->selected);
+    strings_append_all(&into->command, &from->command);
 }
 
 /* Terms keep their order only while every input has the same list. */
-static int merge_selected(struct result *into, const struct result *from)
+static void merge_selected(struct result *into, const struct result *from)
 {
     struct strings ours = {0};
     struct strings theirs = {0};
 
     if (strings_equal(&into->selected, &from->selected))
-        return 0;
+        return;
 
-    int err = strings_insert_all(&ours, &into->selected);
-    if (!err)
-        err = strings_insert_all(&theirs, &from->selected);
-    if (!err && !strings_equal(&ours, &theirs)) {
+    strings_insert_all(&ours, &into->selected);
+    strings_insert_all(&theirs, &from->selected);
+    if (!strings_equal(&ours, &theirs)) {
         into->exact = false;
-        err = result_warn(into, PROBLEM_INPUTS_DIFFER,
-                          "the inputs have different selections, so some totals cover only "
-                          "some of them");
+        result_warn(into, PROBLEM_INPUTS_DIFFER,
+                    "the inputs have different selections, so some totals cover only "
+                    "some of them");
     }
-    if (!err)
-        err = strings_insert_all(&ours, &theirs);
+    strings_insert_all(&ours, &theirs);
     strings_clear(&theirs);
     strings_clear(&into->selected);
     into->selected = ours;
-    return err;
 }
 
 static bool is_in_set(const char *text, const void *set)
@@ -284,12 +277,11 @@ int result_merge(struct result *into, const struct result *from)
         strings_clear(&into->command);
     strings_keep(&into->labels, is_in_set, &from->labels);
 
-    int err = unite(into, from);
-    if (!err)
-        err = merge_selected(into, from);
-    if (!err && into->mixed_versions)
-        err = result_warn(into, PROBLEM_INPUTS_DIFFER,
-                          "the inputs come from different CPython versions; opcodes are "
-                          "matched by name");
-    return err ? err : result_add_counts(into, from);
+    unite(into, from);
+    merge_selected(into, from);
+    if (into->mixed_versions)
+        result_warn(into, PROBLEM_INPUTS_DIFFER,
+                    "the inputs come from different CPython versions; opcodes are "
+                    "matched by name");
+    return result_add_counts(into, from);
 }

@@ -75,13 +75,13 @@ const char *result_strerror(int error);
 void result_recycle(struct result *result);
 
 /* Describing the run. Repeats are ignored, and a label replaces one of its name. */
-int result_add_interpreter(struct result *result, const char *path, const char *version,
-                           const char *build_id);
-int result_add_interpreters(struct result *result, const struct interpreter *list, size_t count);
+void result_add_interpreter(struct result *result, const char *path, const char *version,
+                            const char *build_id);
+void result_add_interpreters(struct result *result, const struct interpreter *list, size_t count);
 void result_add_window(struct result *result, struct vmt_window window);
-int result_add_label(struct result *result, const char *name_equals_value);
-int result_select(struct result *result, const struct vmt_selection *selection);
-int result_warn(struct result *result, enum problem_code code, const char *format, ...)
+void result_add_label(struct result *result, const char *name_equals_value);
+void result_select(struct result *result, const struct vmt_selection *selection);
+void result_warn(struct result *result, enum problem_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Sorts the windows, and makes one of those that meet. Returns whether any overlapped. */
@@ -89,14 +89,17 @@ bool result_join_windows(struct result *result);
 
 bool result_is_estimate(const struct result *result, const char *counter);
 
+/* Whether one of the lists that merging lengthens is past STRINGS_LIMIT. */
+bool result_has_long_list(const struct result *result);
+
 /* Adds the interpreters' versions to a set. */
-int result_versions(const struct result *result, struct strings *set);
+void result_versions(const struct result *result, struct strings *set);
 
 /* Empties everything but the totals and rows. */
 void result_clear_description(struct result *result);
 
 /* Replaces everything but the totals and rows of `into` with copies from `from`. */
-int result_describe_as(struct result *into, const struct result *from);
+void result_describe_as(struct result *into, const struct result *from);
 
 /* Adds to a total. Adding 0 makes the counter present. */
 int result_add(struct result *result, const char *counter, uint64_t value);

@@ -79,7 +79,7 @@ bool runs_is_void(const struct runs *runs, const char *region)
     return result_find_row(runs->sums, &(struct key){.by = BY_REGION, .region = note});
 }
 
-static int read_note(struct runs *runs, const char *region)
+static void read_note(struct runs *runs, const char *region)
 {
     if (text_starts_with(region, THRESHOLD)) {
         char *end;
@@ -88,12 +88,12 @@ static int read_note(struct runs *runs, const char *region)
 
         if (run && percent >= 0)
             run->threshold = percent;
-        return 0;
+        return;
     }
     if (!text_starts_with(region, RUNS_ASIDE) || without_labels(region) != region ||
         text_starts_with(region, VOID) || !strchr(region, '='))
-        return 0;
-    return strings_insert(&runs->notes, region + strlen(RUNS_ASIDE));
+        return;
+    strings_insert(&runs->notes, region + strlen(RUNS_ASIDE));
 }
 
 static void list_runs(struct runs *runs)
@@ -126,8 +126,10 @@ int runs_read(const struct result *input, struct runs *runs)
         const struct row *row = result_row(runs->sums, i);
         struct key key = {.by = BY_REGION, .region = runs_name(runs, row->key.region)};
 
-        err = key.region ? result_add_cells(runs->regions, &key, runs->sums, row)
-                         : read_note(runs, row->key.region);
+        if (key.region)
+            err = result_add_cells(runs->regions, &key, runs->sums, row);
+        else
+            read_note(runs, row->key.region);
     }
     return err;
 }

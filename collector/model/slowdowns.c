@@ -76,18 +76,18 @@ bool slowdowns_fail(const struct pairing *pairing, const struct key *key)
            head.least - base.most > FAILING_NS;
 }
 
-int slowdowns_warn(const struct changes *found, struct result *notes)
+void slowdowns_warn(const struct changes *found, struct result *notes)
 {
     char others[48] = "";
 
     if (!found->count)
-        return 0;
+        return;
     if (found->count > 1)
         snprintf(others, sizeof(others), " and %zu more", found->count - 1);
-    return result_warn(notes, PROBLEM_CPU_TIME_ROSE,
-                       "CPU time rose far beyond noise in %s%s; work inside C is not counted, so "
-                       "a lower count there is not called better",
-                       found->items[0].key ? found->items[0].key->region : "the regions", others);
+    result_warn(notes, PROBLEM_CPU_TIME_ROSE,
+                "CPU time rose far beyond noise in %s%s; work inside C is not counted, so "
+                "a lower count there is not called better",
+                found->items[0].key ? found->items[0].key->region : "the regions", others);
 }
 
 bool slowdowns_are_visible(const struct pairing *pairing)

@@ -21,6 +21,6 @@ bool slowdowns_touch(const struct changes *found, const struct key *key);
 /* Whether this row is a region that was slower in each of several runs, by more than any noise. */
 bool slowdowns_fail(const struct pairing *pairing, const struct key *key);
 
-int slowdowns_warn(const struct changes *found, struct result *notes);
+void slowdowns_warn(const struct changes *found, struct result *notes);
 
 #endif

@@ -187,56 +187,52 @@ static int move_largest_rows(size_t top, struct result *from, struct result *to)
     return err;
 }
 
-static int describe_keys(const struct view *view, const struct source *source, struct result *to)
+static void describe_keys(const struct view *view, const struct source *source, struct result *to)
 {
     const struct result *from = source->result;
     unsigned missing = view->by & ~by_reachable(from->by);
     char names[BY_NAMES_SIZE];
-    int err = 0;
 
     to->by = view->by ? view->by & ~missing : from->by;
     if (missing)
-        err = result_warn(to, PROBLEM_NO_MATCH,
-                          "there are no rows by %s; count with 'vmtally stat --by' to get them",
-                          by_names(names, missing));
-    if (!err && view->file && !(from->by & BY_CODE))
-        err = result_warn(to, PROBLEM_NO_MATCH,
-                          "--file needs rows by function or line, and there are none");
-    if (!err && view->charge_to.count && !(from->by & BY_STACK))
-        err = result_warn(to, PROBLEM_NO_MATCH,
-                          "--charge-to needs rows by stack, and there are none");
-    else if (!err && view->charge_to.count && !source->ownership.any_user &&
+        result_warn(to, PROBLEM_NO_MATCH,
+                    "there are no rows by %s; count with 'vmtally stat --by' to get them",
+                    by_names(names, missing));
+    if (view->file && !(from->by & BY_CODE))
+        result_warn(to, PROBLEM_NO_MATCH,
+                    "--file needs rows by function or line, and there are none");
+    if (view->charge_to.count && !(from->by & BY_STACK))
+        result_warn(to, PROBLEM_NO_MATCH, "--charge-to needs rows by stack, and there are none");
+    else if (view->charge_to.count && !source->ownership.any_user &&
              stacks_count(result_stacks(from)))
-        err = result_warn(to, PROBLEM_NO_MATCH,
-                          "no frame matches --charge-to, so no count has moved");
-    return err;
+        result_warn(to, PROBLEM_NO_MATCH, "no frame matches --charge-to, so no count has moved");
 }
 
-static int warn_if_placeless(const struct view *view, struct result *to)
+static void warn_if_placeless(const struct view *view, struct result *to)
 {
     if (!(view_keys(view) & BY_FINE))
-        return 0;
+        return;
 
     struct coverage *coverage = coverage_new(to);
     bool placeless = to->selected.count && !coverage_has_place(coverage);
     coverage_free(coverage);
-    return placeless ? result_warn(to, PROBLEM_NO_MATCH,
-                                   "these counters have no place, so there are no rows by "
-                                   "function, line or detail; try --by process or script")
-                     : 0;
+    if (placeless)
+        result_warn(to, PROBLEM_NO_MATCH,
+                    "these counters have no place, so there are no rows by "
+                    "function, line or detail; try --by process or script");
 }
 
-static int warn_if_short(const struct coverage *coverage, struct result *to)
+static void warn_if_short(const struct coverage *coverage, struct result *to)
 {
     for (size_t i = 0; to->unavailable.count && i < result_counter_count(to); i++) {
         if (coverage_lacks(coverage, result_counter(to, i).name)) {
             to->exact = false;
-            return result_warn(to, PROBLEM_INPUT_INCOMPLETE,
-                               "some counters were unavailable for a part of the run or of "
-                               "the inputs, so their totals are short");
+            result_warn(to, PROBLEM_INPUT_INCOMPLETE,
+                        "some counters were unavailable for a part of the run or of "
+                        "the inputs, so their totals are short");
+            return;
         }
     }
-    return 0;
 }
 
 static bool is_selected(const char *counter, const void *selection)
@@ -244,19 +240,16 @@ static bool is_selected(const char *counter, const void *selection)
     return vmt_selection_has(selection, counter);
 }
 
-static int describe(const struct view *view, const struct source *source, struct result *to)
+static void describe(const struct view *view, const struct source *source, struct result *to)
 {
-    int err = result_describe_as(to, source->result);
-
-    if (!err && view->selection) {
+    result_describe_as(to, source->result);
+    if (view->selection) {
         strings_keep(&to->estimated, is_selected, view->selection);
-        err = coverage_narrow(source->coverage, view->selection, to);
+        coverage_narrow(source->coverage, view->selection, to);
     }
-    if (!err)
-        err = warn_if_placeless(view, to);
-    if (!err)
-        err = describe_keys(view, source, to);
-    return err ? err : warn_if_short(source->coverage, to);
+    warn_if_placeless(view, to);
+    describe_keys(view, source, to);
+    warn_if_short(source->coverage, to);
 }
 
 /* The keys of `with_callees`, or 0 if there is to be none. */
@@ -296,10 +289,12 @@ static int add_callees(const struct view *view, const struct source *source, str
     }
     result_free(stacks);
     result_free(sums);
-    if (err == -E2BIG)
-        return result_warn(to, PROBLEM_OUTPUT_LIMIT,
-                           "totals with callees would take over 1,048,576 rows, and are left out; "
-                           "try fewer keys with --by");
+    if (err == -E2BIG) {
+        result_warn(to, PROBLEM_OUTPUT_LIMIT,
+                    "totals with callees would take over 1,048,576 rows, and are left out; "
+                    "try fewer keys with --by");
+        return 0;
+    }
     return err;
 }
 
@@ -324,7 +319,7 @@ int view_apply(const struct view *view, const struct result *result, struct resu
         err = move_largest_rows(view->top, grouped, sorted);
     result_free(grouped);
     if (!err)
-        err = describe(view, &source, sorted);
+        describe(view, &source, sorted);
     if (!err)
         err = add_callees(view, &source, sorted);
 

@@ -68,7 +68,7 @@ void document_fact(struct document *document, const char *format, ...)
     va_start(arguments, format);
     char *text = compose(format, arguments);
     va_end(arguments);
-    document_check(document, strings_append(&document->facts, text));
+    strings_append(&document->facts, text);
     free(text);
 }
 
@@ -114,7 +114,7 @@ void document_note(struct document *document, const char *format, ...)
     char *text = compose(format, arguments);
     va_end(arguments);
     if (!document->error) /* or there may be no table */
-        document_check(document, strings_append(&current(document)->notes, text));
+        strings_append(&current(document)->notes, text);
     free(text);
 }
 

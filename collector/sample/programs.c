@@ -282,15 +282,17 @@ static void spell_version(uint32_t version, char text[VERSION_SIZE])
         snprintf(text + used, VERSION_SIZE - (size_t)used, "%s%u", level, version & 0xF);
 }
 
-int program_describe(const struct program *program, struct result *result)
+void program_describe(const struct program *program, struct result *result)
 {
     char version[VERSION_SIZE] = "older than 3.11";
 
     if (program->version)
         spell_version(program->version, version);
-    if (program->is_readable)
-        return result_add_interpreter(result, program->executable, version, "");
-    return result_warn(
+    if (program->is_readable) {
+        result_add_interpreter(result, program->executable, version, "");
+        return;
+    }
+    result_warn(
         result, PROBLEM_OLD_INTERPRETER,
         "the time of %s is at no place: its version is %s, and sampling needs CPython 3.%d to 3.%d",
         program->executable, version, VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);

@@ -65,7 +65,7 @@ bool program_survey(struct program *program);
 /* The process, script and cgroup of a row. `cgroup` is its ID, or 0 for the last that was given. */
 struct key programs_key(const struct programs *programs, struct program *program, uint64_t cgroup);
 
-/* Lists its interpreter, or warns that it cannot be sampled. Returns as result_warn(). */
-int program_describe(const struct program *program, struct result *result);
+/* Lists its interpreter, or warns that it cannot be sampled. */
+void program_describe(const struct program *program, struct result *result);
 
 #endif

@@ -118,7 +118,7 @@ static void on_process(struct sampler *sampler, const struct sample_process *rec
 
     if (!program)
         return;
-    sampler->error = program_describe(program, sampler->notes) ?: sampler->error;
+    program_describe(program, sampler->notes);
     if (!program->is_readable && !sampler->refusal && sampler->notes->problems.count)
         sampler->refusal = strdup(sampler->notes->problems.items[0].text);
     if (record->missed * sampler->period_ns >= TALLY_NOTABLE_NS)
@@ -290,23 +290,23 @@ void sampler_read(struct sampler *sampler, struct result *result)
 }
 
 /* Where counting has listed a file of that version, it knows more of it than we do. */
-static int add_notes(struct sampler *sampler, struct result *result)
+static void add_notes(struct sampler *sampler, struct result *result)
 {
     struct result *notes = sampler->notes;
     struct strings counted = {0};
-    int err = result_versions(result, &counted);
 
-    for (size_t i = 0; !err && i < notes->interpreter_count; i++) {
+    result_versions(result, &counted);
+    for (size_t i = 0; i < notes->interpreter_count; i++) {
         if (!strings_contains(&counted, notes->interpreters[i].version))
-            err = result_add_interpreters(result, &notes->interpreters[i], 1);
+            result_add_interpreters(result, &notes->interpreters[i], 1);
     }
     strings_clear(&counted);
-    if (!err)
-        err = problems_add_all(&result->problems, &notes->problems);
+    problems_add_all(&result->problems, &notes->problems);
     result_clear_description(notes);
-    for (struct program *each = sampler->programs.table; !err && each; each = each->hh.next)
-        err = each->has_ended || !each->executable ? 0 : program_describe(each, notes);
-    return err;
+    for (struct program *each = sampler->programs.table; each; each = each->hh.next) {
+        if (!each->has_ended && each->executable)
+            program_describe(each, notes);
+    }
 }
 
 int sampler_conclude(struct sampler *sampler, struct result *result)
@@ -318,14 +318,16 @@ int sampler_conclude(struct sampler *sampler, struct result *result)
     sampler_read(sampler, result);
     check_clocks(sampler);
     charge_dropped(sampler, ticker_take_dropped(sampler->ticker));
-    err = sampler->error ?: add_notes(sampler, result);
+    err = sampler->error;
+    add_notes(sampler, result);
     for (enum time i = 0; !err && i < TIMES; i++) {
-        if (sampler->is_selected[i])
-            err = result_add(result, counters[i], 0)
-                      ?: strings_insert(&result->estimated, counters[i]);
+        if (!sampler->is_selected[i])
+            continue;
+        err = result_add(result, counters[i], 0);
+        strings_insert(&result->estimated, counters[i]);
     }
     if (!err)
-        err = tally_report(&sampler->tally, sampler->period_ns, result);
+        tally_report(&sampler->tally, sampler->period_ns, result);
     result->processes = MAX(result->processes, sampler_running(sampler) + sampler->programs.ended);
     sampler->tally = (struct tally){0};
     sampler->ownerless = sampler->programs.ended = 0;

@@ -23,7 +23,7 @@ struct tally {
     bool lost_rows;
 };
 
-/* Gives the result its numbers of samples, and what makes it inexact. Returns as result_warn(). */
-int tally_report(const struct tally *tally, uint64_t period_ns, struct result *result);
+/* Gives the result its numbers of samples, and what makes it inexact. */
+void tally_report(const struct tally *tally, uint64_t period_ns, struct result *result);
 
 #endif

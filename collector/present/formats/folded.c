@@ -86,7 +86,6 @@ static int warn(struct result *result)
 {
     size_t *ranked = profile_rank_counters(result);
     size_t counted = 0;
-    int err = 0;
 
     /* Whoever asks for time means all of it, rather than its parts. */
     for (size_t i = 0; i < result_counter_count(result); i++) {
@@ -97,17 +96,17 @@ static int warn(struct result *result)
 
     const char *name = counted ? result_counter(result, ranked[0]).name : NULL;
     if (name && counted > 1)
-        err = result_warn(result, PROBLEM_OUTPUT_LIMIT,
-                          "folded stacks hold one counter, and these are of %s; choose "
-                          "another with -e",
-                          name);
-    if (!err && name && result_is_estimate(result, name))
-        err = result_warn(result, PROBLEM_OUTPUT_LIMIT,
-                          "%s is an estimate from %" PRIu64 " samples, which folded stacks "
-                          "cannot show",
-                          name, result->samples);
+        result_warn(result, PROBLEM_OUTPUT_LIMIT,
+                    "folded stacks hold one counter, and these are of %s; choose "
+                    "another with -e",
+                    name);
+    if (name && result_is_estimate(result, name))
+        result_warn(result, PROBLEM_OUTPUT_LIMIT,
+                    "%s is an estimate from %" PRIu64 " samples, which folded stacks "
+                    "cannot show",
+                    name, result->samples);
     free(ranked);
-    return err;
+    return 0;
 }
 
 const struct format format_folded = {

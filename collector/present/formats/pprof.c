@@ -317,11 +317,11 @@ static int warn(struct result *result)
 {
     size_t count = result_counter_count(result);
 
-    return count <= TYPES_LIMIT ? 0
-                                : result_warn(result, PROBLEM_OUTPUT_LIMIT,
-                                              "a pprof file holds %d counters, so %zu are left "
-                                              "out; choose with -e",
-                                              TYPES_LIMIT, count - TYPES_LIMIT);
+    if (count > TYPES_LIMIT)
+        result_warn(result, PROBLEM_OUTPUT_LIMIT,
+                    "a pprof file holds %d counters, so %zu are left out; choose with -e",
+                    TYPES_LIMIT, count - TYPES_LIMIT);
+    return 0;
 }
 
 const struct format format_pprof = {

@@ -101,12 +101,11 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
     bool exact = totals->exact;
     struct labelling labelling = {0};
     struct strings unavailable = {0};
-    int err = strings_insert_all(&unavailable, &totals->unavailable);
+    int err = 0;
 
-    if (!err)
-        err = result_describe_as(totals, result);
-    if (!err)
-        err = strings_insert_all(&totals->unavailable, &unavailable);
+    strings_insert_all(&unavailable, &totals->unavailable);
+    result_describe_as(totals, result);
+    strings_insert_all(&totals->unavailable, &unavailable);
     totals->nanoseconds += nanoseconds;
     totals->samples += samples;
     totals->lost_samples += lost_samples;

@@ -44,7 +44,7 @@ static void add_causes(struct causes *causes, const struct row *row)
         if (counters.count > 1)
             end += sprintf(end, " (%s)", text_count(number, counters.ranks[i].value));
         if (parts.kind == KIND_MISS_REASON)
-            document_check(summary->document, strings_insert(&causes->reasons, parts.aspect));
+            strings_insert(&causes->reasons, parts.aspect);
     }
     if (counters.count > CAUSES_SHOWN)
         stpcpy(end, ", ...");

@@ -352,8 +352,7 @@ void changes_summarize(struct document *document, const struct comparison *compa
     if (options->gates)
         document_fact(document, "gate: %s", comparison->gate.words);
     for (size_t i = 0; i < comparison->problems.count; i++)
-        document_check(document,
-                       strings_append(&document->warnings, comparison->problems.items[i].text));
+        strings_append(&document->warnings, comparison->problems.items[i].text);
 
     list_sections(document, comparison, room);
     if (room->pictures && comparison->stacks[0])

@@ -71,8 +71,7 @@ void explanation_build(struct document *document, const struct result *result,
     summary_brief_facts(document, result, "");
     for (size_t i = 0; i < result->problems.count; i++) {
         if (!findings_replace_warning(&result->problems.items[i]))
-            document_check(document,
-                           strings_append(&document->warnings, result->problems.items[i].text));
+            strings_append(&document->warnings, result->problems.items[i].text);
     }
     add_table(document, findings, is_brief);
 }

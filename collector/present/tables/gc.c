@@ -64,7 +64,7 @@ void summary_gc(const struct summary *summary)
         struct name_parts parts;
 
         ranking_split(summary, &counters, i, &parts);
-        document_check(summary->document, strings_insert(&generations, parts.subject));
+        strings_insert(&generations, parts.subject);
         has_buckets |= bucket_of_counter(
                            result_counter(summary->result, counters.ranks[i].index).name) != NULL;
     }

@@ -159,7 +159,7 @@ static void advise_on_all(const struct summary *summary, const struct ranking *c
         ranking_split(summary, counters, i, &parts);
         if (!strings_contains(&advised, parts.aspect))
             summary_advise(summary, parts.aspect);
-        document_check(summary->document, strings_insert(&advised, parts.aspect));
+        strings_insert(&advised, parts.aspect);
     }
     strings_clear(&advised);
 }

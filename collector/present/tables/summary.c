@@ -57,9 +57,9 @@ static void unavailable_fact(struct document *document, const struct result *res
             if (fnmatch(globs[j], name, 0) == 0)
                 name = globs[j];
         }
-        document_check(document, strings_append(&names, name));
+        strings_append(&names, name);
     }
-    document_check(document, strings_insert_all(&set, &names));
+    strings_insert_all(&set, &names);
     list_fact(document, prefix, "unavailable", &set);
     strings_clear(&set);
     strings_clear(&names);
@@ -87,7 +87,7 @@ void summary_brief_facts(struct document *document, const struct result *result,
 
     run_fact(document, result, prefix);
     samples_fact(document, result, prefix);
-    document_check(document, result_versions(result, &versions));
+    result_versions(result, &versions);
     list_fact(document, prefix, "python", &versions);
     strings_clear(&versions);
 }
@@ -117,7 +117,7 @@ static void placeless_fact(struct document *document, const struct result *resul
 
         snprintf(glob, sizeof(glob), "%s*", kind_group(kind)->prefix);
         if (kinds & KIND_BIT(kind) && !kind_group(kind)->traits.has_place && kind != KIND_SPEC)
-            document_check(document, strings_append(&globs, glob));
+            strings_append(&globs, glob);
     }
     list_fact(document, "", "counters with no place", &globs);
     strings_clear(&globs);
@@ -228,8 +228,7 @@ void summary_build(struct document *document, const struct result *result,
     summary_facts(document, result, "");
     placeless_fact(document, result);
     for (size_t i = 0; i < result->problems.count; i++)
-        document_check(document,
-                       strings_append(&document->warnings, result->problems.items[i].text));
+        strings_append(&document->warnings, result->problems.items[i].text);
 
     document->chapter = CHAPTER_TOTALS;
     list_estimates(&summary);
