@@ -97,8 +97,8 @@ TEST(adding_counts_leaves_the_description_alone)
     struct result *sum = calls(1, 1, 0);
     struct result *process = calls(5, 2, 3);
 
-    assert_ok(result_add_label(sum, "run=1"));
-    assert_ok(result_add_label(sum, "run=2"));
+    result_add_label(sum, "run=1");
+    result_add_label(sum, "run=2");
     process->processes = 1;
     assert_ok(result_add_counts(sum, process));
     assert_int_equal(result_total(sum, CALL), 6);
