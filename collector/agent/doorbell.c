@@ -86,7 +86,7 @@ bool doorbell_missed_interpreters(pid_t pid, uint64_t doorbell)
 
     return !read_bell(pid, doorbell, &bell) && bell.interpreters_made &&
            !proc_read_memory(pid, bell.interpreters_made, &made, sizeof(made)) &&
-           made != bell.interpreters_harmless && made != VMT_MADE_AT_FIRST;
+           made != bell.interpreters_expected && made != VMT_MADE_AT_FIRST;
 }
 
 static struct interrupt interrupt_of(pid_t pid, const struct vmt_doorbell *bell,
@@ -134,7 +134,7 @@ static bool needs_flags(const void *context)
 
     return !(ring->door->due && proc_read_memory(ring->pid, ring->door->due, &due, sizeof(due))) &&
            !due && !proc_read_memory(ring->pid, ring->address, &now, sizeof(now)) &&
-           now.interpreter == ring->door->interpreter && !now.answering;
+           now.interpreter == ring->door->interpreter && !now.calling_thread;
 }
 
 static bool has_answered(const void *context)

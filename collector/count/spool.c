@@ -106,12 +106,12 @@ static void *keep_emptying(void *context)
     struct vmt_spool *shared = spool->shared;
 
     stand_for_collector(&shared->collector);
-    for (uint32_t bell; bell = LOAD(shared->bell), !LOAD(spool->closing);) {
+    for (uint32_t bell; bell = LOAD(shared->wakeups), !LOAD(spool->closing);) {
         pthread_mutex_lock(&spool->mutex);
         if (spool->backlog_count < BACKLOG_LIMIT && empty_slots(spool))
             eventfd_write(spool->ready, 1);
         pthread_mutex_unlock(&spool->mutex);
-        syscall(SYS_futex, &shared->bell, FUTEX_WAIT, bell, NULL);
+        syscall(SYS_futex, &shared->wakeups, FUTEX_WAIT, bell, NULL);
     }
     return NULL;
 }
@@ -172,8 +172,8 @@ void spool_close(struct spool *spool)
         return;
     if (spool->has_thread) {
         STORE(spool->closing, true);
-        __atomic_add_fetch(&spool->shared->bell, 1, __ATOMIC_SEQ_CST);
-        syscall(SYS_futex, &spool->shared->bell, FUTEX_WAKE, INT_MAX);
+        __atomic_add_fetch(&spool->shared->wakeups, 1, __ATOMIC_SEQ_CST);
+        syscall(SYS_futex, &spool->shared->wakeups, FUTEX_WAKE, INT_MAX);
         pthread_join(spool->thread, NULL);
         STORE(spool->shared->collector, FUTEX_OWNER_DIED);
     }

@@ -33,13 +33,13 @@ static inline int vmt_agent_fits(__u32 version, int free_threaded)
 
 /* One interpreter. All are addresses in the process. */
 struct vmt_doorbell_entry {
-    __u64 interpreter; /* 0 while this entry is not in use */
-    __u64 flags[2];    /* the bytes to set, in this order; 0 if it cannot be woken */
-    __u64 due;         /* from 3.13, 32 bits that are not 0 while the call is sure to be made */
-    __u64 answering;   /* the thread that is in the call, and will look again after it; or 0 */
-    __u64 seen;        /* its copy of the semaphores, as of when it last obeyed them */
-    __u32 hooked;      /* 1 while it has anything to undo */
-    __u32 no_tool;     /* 1 if events were wanted then, and no sys.monitoring tool id was free */
+    __u64 interpreter;    /* 0 while this entry is not in use */
+    __u64 flags[2];       /* the bytes to set, in this order; 0 if it cannot be woken */
+    __u64 due;            /* from 3.13, 32 bits that are not 0 while the call is sure to be made */
+    __u64 calling_thread; /* the thread that is in the call, and will look again after it; or 0 */
+    __u64 seen;           /* its copy of the semaphores, as of when it last obeyed them */
+    __u32 hooked;         /* 1 while it has anything to undo */
+    __u32 no_tool;        /* 1 if events were wanted then, and no sys.monitoring tool id was free */
 };
 
 struct vmt_doorbell {
@@ -52,7 +52,7 @@ struct vmt_doorbell {
     /* If the agent was loaded by a script, no other interpreter has it. Then this is the address of
      * CPython's count of those ever made, and what that would be if none has run since we woke. */
     __u64 interpreters_made;
-    __u64 interpreters_harmless;
+    __u64 interpreters_expected;
     struct vmt_doorbell_entry entries[VMT_DOORBELL_ENTRIES];
 };
 

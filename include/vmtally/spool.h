@@ -66,7 +66,7 @@ struct vmt_spool {
     struct vmt_declared_want wants[VMT_WANTS_LIMIT]; /* by name, until an empty one */
 
     __u32 collector; /* a robust futex: it has FUTEX_OWNER_DIED once nobody is reading */
-    __u32 bell;      /* a futex that processes change when they have posted */
+    __u32 wakeups;   /* a futex that processes change when they have posted */
     __u32 progress;  /* a futex that the collector changes when it has freed slots; never 0 */
     __u32 stalled;   /* the `progress` at which a process gave up waiting, so that no other does */
     __u32 lost;      /* how often a process has failed to post what a result needs */

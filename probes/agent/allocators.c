@@ -15,7 +15,7 @@
 
 #define DOMAINS 2 /* from PYMEM_DOMAIN_MEM */
 
-static unsigned users[HEARD_COUNT];
+static unsigned users[HOOKED_COUNT];
 static bool is_changing; /* so other threads must not judge by what they find */
 
 static struct {
@@ -29,7 +29,7 @@ static struct {
     bool is_in;
 } tracer;
 
-static void fall_short(const struct interp *interp, uint64_t wants)
+static void note_disturbance(const struct interp *interp, uint64_t wants)
 {
     struct vmt_wants lost = interp ? vmt_wants_common(interp->shared.counting, VMT_WANTS_OF(wants))
                                    : (struct vmt_wants){{0}};
@@ -42,8 +42,8 @@ static int trace(PyObject *object, unsigned event, void *context)
 {
     PyRefTracer below = tracer.below;
 
-    if (event == PyRefTracer_CREATE && users[HEARD_OBJECTS])
-        allocs_count_object(object, users[HEARD_BYTES]);
+    if (event == PyRefTracer_CREATE && users[HOOKED_OBJECTS])
+        allocs_count_object(object, users[HOOKED_BYTES]);
     return below && event <= PyRefTracer_DESTROY ? below(object, event, context) : 0;
 }
 
@@ -60,8 +60,8 @@ static inline void *counted(unsigned domain, void *memory, size_t size, bool is_
     if (__builtin_expect(domains[domain].tests, 0))
         __atomic_add_fetch(&domains[domain].calls, 1, __ATOMIC_RELAXED);
     if (__builtin_expect(has_lost_tracer(), 0))
-        fall_short(interp_if_any(), VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
-    if (memory && size && users[HEARD_BYTES])
+        note_disturbance(interp_if_any(), VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
+    if (memory && size && users[HOOKED_BYTES])
         allocs_count_bytes(memory, size, is_resized);
     return memory;
 }
@@ -161,9 +161,9 @@ static void set_tracer(bool on)
 static void set_hooks(bool on)
 {
     is_changing = true;
-    set_domain(0, on && (users[HEARD_BYTES] || users[HEARD_OBJECTS]));
-    set_domain(1, on && users[HEARD_BYTES]);
-    set_tracer(on && users[HEARD_OBJECTS]);
+    set_domain(0, on && (users[HOOKED_BYTES] || users[HOOKED_OBJECTS]));
+    set_domain(1, on && users[HOOKED_BYTES]);
+    set_tracer(on && users[HOOKED_OBJECTS]);
     is_changing = !on;
 }
 
@@ -178,11 +178,11 @@ void allocators_check(const struct interp *interp)
 {
     if (is_changing)
         return;
-    if (interp->hears[HEARD_BYTES] && !(is_safe(0) && is_safe(1)))
-        fall_short(interp, VMT_WANT(ALLOCS));
-    if (interp->hears[HEARD_OBJECTS] &&
+    if (interp->hooked[HOOKED_BYTES] && !(is_safe(0) && is_safe(1)))
+        note_disturbance(interp, VMT_WANT(ALLOCS));
+    if (interp->hooked[HOOKED_OBJECTS] &&
         (has_lost_tracer() || (tracer.below && domains[0].is_on_foreign)))
-        fall_short(interp, VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
+        note_disturbance(interp, VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
 }
 
 /* These functions take their arguments in different ways, and none has more than this. */
@@ -191,14 +191,14 @@ typedef PyObject *(*any_function)(PyObject *module, void *first, Py_ssize_t seco
 enum { START_TRACEMALLOC, STOP_TRACEMALLOC, COUNT_BLOCKS, REPLACED_COUNT };
 static struct replacement replaced[REPLACED_COUNT];
 
-static PyObject *step_aside(unsigned which, PyObject *module, void *first, Py_ssize_t second)
+static PyObject *call_unhooked(unsigned which, PyObject *module, void *first, Py_ssize_t second)
 {
     const struct interp *interp = interp_here();
     PyObject *result;
 
-    vmt_host_take_turn();
+    vmt_host_lock();
     if (interp && !interp_is_alone(interp))
-        fall_short(interp, VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
+        note_disturbance(interp, VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
     if (interp)
         allocators_check(interp);
     set_hooks(false);
@@ -206,18 +206,18 @@ static PyObject *step_aside(unsigned which, PyObject *module, void *first, Py_ss
     set_hooks(true);
     if (interp)
         allocators_check(interp);
-    vmt_host_end_turn();
+    vmt_host_unlock();
     return result;
 }
 
 static PyObject *start_tracemalloc(PyObject *module, void *args, Py_ssize_t nargs)
 {
-    return step_aside(START_TRACEMALLOC, module, args, nargs);
+    return call_unhooked(START_TRACEMALLOC, module, args, nargs);
 }
 
 static PyObject *stop_tracemalloc(PyObject *module, void *unused)
 {
-    return step_aside(STOP_TRACEMALLOC, module, unused, 0);
+    return call_unhooked(STOP_TRACEMALLOC, module, unused, 0);
 }
 
 /* With a GIL, CPython knows mimalloc by the function on top, and else counts none of its blocks. */
@@ -228,7 +228,7 @@ static PyObject *count_blocks(PyObject *module, PyObject *unused)
     if (!count || PyLong_AsLong(count) != 0)
         return count;
     Py_DECREF(count);
-    return step_aside(COUNT_BLOCKS, module, unused, 0);
+    return call_unhooked(COUNT_BLOCKS, module, unused, 0);
 }
 
 static struct replacement replaced[REPLACED_COUNT] = {
@@ -239,16 +239,16 @@ static struct replacement replaced[REPLACED_COUNT] = {
 
 void allocators_watch(struct interp *interp, bool bytes, bool objects)
 {
-    const bool hears[HEARD_COUNT] = {bytes, objects && allocators_tell_of_objects()};
+    const bool hooked[HOOKED_COUNT] = {bytes, objects && allocators_tell_of_objects()};
 
     is_changing = true;
-    for (enum heard what = 0; what < HEARD_COUNT; what++) {
-        int change = hears[what] - interp->hears[what];
+    for (enum hooked what = 0; what < HOOKED_COUNT; what++) {
+        int change = hooked[what] - interp->hooked[what];
 
         for (unsigned i = 0; i < REPLACED_COUNT; i++)
             replace_add_users(&replaced[i], change);
         users[what] += change;
-        interp->hears[what] = hears[what];
+        interp->hooked[what] = hooked[what];
     }
     set_hooks(true);
     allocators_check(interp);

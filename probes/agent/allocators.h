@@ -10,7 +10,7 @@ static inline bool allocators_tell_of_objects(void)
     return PyRefTracer_GetTracer && PyRefTracer_SetTracer;
 }
 
-/* Needs the turn. */
+/* Needs vmt_host_lock(). */
 void allocators_watch(struct interp *interp, bool bytes, bool objects);
 
 /* Marks the counts as short if other code has put a hook of its own in the place of ours. */

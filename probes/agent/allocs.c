@@ -28,16 +28,16 @@ static inline struct vmt_hit hit_of(struct interp *interp)
 }
 
 /* The counts, if there are no rows to keep and so no need to look at the frames. */
-static inline struct vmt_counts *plain_counts(const struct desk *desk)
+static inline struct vmt_counts *plain_counts(const struct writer_state *state)
 {
-    return desk->writer && !desk->writer->row_wants ? desk->writer->counts : NULL;
+    return state->writer && !state->writer->row_wants ? state->writer->counts : NULL;
 }
 
-static inline struct allocation *remember(struct desk *desk, struct allocation allocation)
+static inline struct allocation *remember(struct writer_state *state, struct allocation allocation)
 {
-    desk->newest = !desk->newest;
-    desk->allocations[desk->newest] = allocation;
-    return &desk->allocations[desk->newest];
+    state->newest = !state->newest;
+    state->allocations[state->newest] = allocation;
+    return &state->allocations[state->newest];
 }
 
 void allocs_count_bytes(const void *memory, size_t size, bool is_resized)
@@ -46,16 +46,16 @@ void allocs_count_bytes(const void *memory, size_t size, bool is_resized)
     struct allocation *allocation;
     struct vmt_counts *counts;
     struct vmt_hit hit;
-    struct desk *desk;
+    struct writer_state *state;
 
     if (!interp || !VMT_WANTED(&interp->shared.counting, ALLOCS))
         return;
     poll_now_and_then(interp);
-    desk = desk_here(interp);
-    if (!desk->writer || desk->is_allocating)
+    state = writer_state_here(interp);
+    if (!state->writer || state->is_allocating)
         return;
-    allocation = remember(desk, (struct allocation){memory, size, .is_resized = is_resized});
-    if ((counts = plain_counts(desk))) {
+    allocation = remember(state, (struct allocation){memory, size, .is_resized = is_resized});
+    if ((counts = plain_counts(state))) {
         counts->alloc.bytes += size;
         return;
     }
@@ -64,12 +64,12 @@ void allocs_count_bytes(const void *memory, size_t size, bool is_resized)
 }
 
 /* An object is in the newest allocation, unless it comes from a freelist. */
-static inline struct allocation *allocation_of(struct desk *desk, const PyObject *object)
+static inline struct allocation *allocation_of(struct writer_state *state, const PyObject *object)
 {
-    struct allocation *newest = &desk->allocations[desk->newest];
+    struct allocation *newest = &state->allocations[state->newest];
 
     if (newest->is_object || (uintptr_t)object - (uintptr_t)newest->memory >= newest->bytes)
-        return remember(desk, (struct allocation){(const char *)object, .is_object = true});
+        return remember(state, (struct allocation){(const char *)object, .is_object = true});
     newest->is_object = true;
     return newest;
 }
@@ -88,7 +88,7 @@ void allocs_count_object(PyObject *object, bool is_wanted)
     bool is_class = PyType_Check(object), probed = vmt_raised(VMT_PROBE_ALLOC_OBJECT);
     struct interp *interp = is_class || probed || is_wanted ? interp_if_any() : NULL;
     struct allocation *allocation;
-    struct desk *desk;
+    struct writer_state *state;
     bool counted;
 
     if (!interp)
@@ -96,14 +96,14 @@ void allocs_count_object(PyObject *object, bool is_wanted)
     poll_now_and_then(interp);
     if (is_class)
         count_class(interp);
-    desk = desk_here(interp);
-    counted = desk->writer && VMT_WANTED(&interp->shared.counting, ALLOCS);
-    allocation = counted ? allocation_of(desk, object) : NULL;
+    state = writer_state_here(interp);
+    counted = state->writer && VMT_WANTED(&interp->shared.counting, ALLOCS);
+    allocation = counted ? allocation_of(state, object) : NULL;
     /* CPython tells of a tuple, str or bytes again when it has resized it. */
-    if (desk->is_allocating || (allocation && allocation->is_resized))
+    if (state->is_allocating || (allocation && allocation->is_resized))
         return;
-    if (counted && !probed && plain_counts(desk)) {
-        desk->writer->counts->alloc.objects++;
+    if (counted && !probed && plain_counts(state)) {
+        state->writer->counts->alloc.objects++;
     } else if (counted || probed) {
         struct vmt_hit hit = hit_of(interp);
 
@@ -114,16 +114,16 @@ void allocs_count_object(PyObject *object, bool is_wanted)
     }
 }
 
-void allocs_take_back(struct desk *desk, const PyObject *object)
+void allocs_take_back(struct writer_state *state, const PyObject *object)
 {
-    struct allocation *allocation = &desk->allocations[desk->newest];
+    struct allocation *allocation = &state->allocations[state->newest];
 
     if (allocation->memory != (const char *)object)
-        allocation = &desk->allocations[!desk->newest];
+        allocation = &state->allocations[!state->newest];
     if (allocation->memory != (const char *)object)
         return;
-    desk->writer->counts->alloc.bytes -= allocation->bytes;
-    desk->writer->counts->alloc.objects -= allocation->is_object;
+    state->writer->counts->alloc.bytes -= allocation->bytes;
+    state->writer->counts->alloc.objects -= allocation->is_object;
     if (allocation->bytes_row)
         *allocation->bytes_row -= allocation->bytes;
     if (allocation->objects_row)

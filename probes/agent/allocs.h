@@ -10,6 +10,6 @@ void allocs_count_bytes(const void *memory, size_t size, bool is_resized);
 void allocs_count_object(PyObject *object, bool is_wanted);
 
 /* Takes back what has just been counted for this object, which CPython has made for our event. */
-void allocs_take_back(struct desk *desk, const PyObject *object);
+void allocs_take_back(struct writer_state *state, const PyObject *object);
 
 #endif

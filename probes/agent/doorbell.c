@@ -8,17 +8,18 @@
 static void (*try_sync)(void);
 
 /* Nobody asks for another call meanwhile, so the semaphores get another look afterwards. */
-static void answer(void)
+static void on_call(void)
 {
     struct interp *interp = interp_here();
 
     if (!interp)
         return;
-    __atomic_store_n(&interp->doorbell->answering, PyThread_get_thread_ident(), __ATOMIC_SEQ_CST);
+    __atomic_store_n(&interp->doorbell->calling_thread, PyThread_get_thread_ident(),
+                     __ATOMIC_SEQ_CST);
     __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_SEQ_CST);
     if (vmt_is_stale(&interp->shared))
         try_sync();
-    __atomic_store_n(&interp->doorbell->answering, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&interp->doorbell->calling_thread, 0, __ATOMIC_SEQ_CST);
     if (vmt_is_stale(&interp->shared) && !_Py_IsInterpreterFinalizing(interp->python))
         doorbell_poll(interp);
 }
@@ -30,7 +31,7 @@ void doorbell_open(struct interp *interp, void (*sync)(void))
     agent_doorbell.semaphores = (uintptr_t)vmt_semaphores;
     agent_doorbell.runtime = (uintptr_t)_PyRuntime;
     interp->doorbell->seen = (uintptr_t)interp->shared.seen;
-    queue_leave_call(interp, answer);
+    queue_leave_call(interp, on_call);
     VMT_PUBLISH(interp->doorbell->interpreter, (uintptr_t)interp->python);
     VMT_PUBLISH(agent_doorbell.started, 1);
 }
@@ -48,10 +49,10 @@ void doorbell_after_fork(void)
 
     for (struct vmt_doorbell_entry *entry = agent_doorbell.entries;
          entry < agent_doorbell.entries + VMT_DOORBELL_ENTRIES; entry++) {
-        if (!entry->answering || entry->answering == PyThread_get_thread_ident())
+        if (!entry->calling_thread || entry->calling_thread == PyThread_get_thread_ident())
             continue;
         was_in_call |= entry->interpreter == (uintptr_t)PyInterpreterState_Main();
-        entry->answering = 0;
+        entry->calling_thread = 0;
     }
     queue_after_fork(was_in_call);
 }
@@ -79,7 +80,7 @@ void doorbell_forget_interpreters(void)
 {
     uint64_t made = interpreters_made ? __atomic_load_n(interpreters_made, __ATOMIC_ACQUIRE) : 0;
 
-    agent_doorbell.interpreters_harmless =
+    agent_doorbell.interpreters_expected =
         PyInterpreterState_Head() == PyInterpreterState_Main() ? made : 0;
 }
 
@@ -89,7 +90,7 @@ void doorbell_check_interpreters(void)
 
     if (interpreters_made && block &&
         __atomic_load_n(interpreters_made, __ATOMIC_RELAXED) !=
-            agent_doorbell.interpreters_harmless)
+            agent_doorbell.interpreters_expected)
         __atomic_or_fetch(&block->flags, VMT_BLOCK_MISSED_INTERPRETERS, __ATOMIC_RELAXED);
 }
 
@@ -110,7 +111,8 @@ void doorbell_poll(struct interp *interp)
     if (!vmt_is_stale(&interp->shared)) {
         if (interp->shared.asked)
             vmt_flush_if_due();
-    } else if (interp->python && !__atomic_load_n(&interp->doorbell->answering, __ATOMIC_SEQ_CST) &&
+    } else if (interp->python &&
+               !__atomic_load_n(&interp->doorbell->calling_thread, __ATOMIC_SEQ_CST) &&
                !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
                !queue_request(interp)) {
         __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);

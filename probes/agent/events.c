@@ -6,7 +6,7 @@
 #include "agent/origin.h"
 #include "agent/poll.h"
 #include "agent/stacks.h"
-#include "agent/supers.h"
+#include "agent/superinstructions.h"
 #include "agent/threads.h"
 
 #define POLL_EVERY 256 /* counts of one event */
@@ -64,7 +64,7 @@ static inline const struct frame *follow_frame(struct interp *interp,
 /* An exception can come before a frame's start, which then has not been announced. */
 static void find_frame(struct vmt_hit *hit, uint32_t event)
 {
-    hit->frame = follow_frame(hit->interp, desk_here(hit->interp)->writer, event, hit->code);
+    hit->frame = follow_frame(hit->interp, writer_here(hit->interp), event, hit->code);
     if (stacks_are_announced(hit->interp))
         hit->announced = frame_first_visible(hit->frame ? hit->frame : frame_on_top());
 }
@@ -150,7 +150,7 @@ static CALLBACK(count_shared)
 static CALLBACK(count_own)
 {
     const struct callback *callback = (const void *)self;
-    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+    struct vmt_writer *writer = writer_here(callback->interp);
 
     return writer ? add_one(callback, &writer->counts->probes[callback->event]) : Py_None;
 }
@@ -159,7 +159,7 @@ static CALLBACK(count_with_origin)
 {
     const struct callback *callback = (const void *)self;
     bool is_origin = PyVectorcall_NARGS(nargsf) > 2 && follow_exception(callback, args);
-    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+    struct vmt_writer *writer = writer_here(callback->interp);
 
     if (!writer)
         return Py_None;
@@ -214,7 +214,7 @@ static CALLBACK(count_by_function_shared)
 
     if (!PyVectorcall_NARGS(nargsf))
         return Py_None;
-    return count_in_row(self, args, nargsf, callback->interp->desk.writer, 0, 0, true);
+    return count_in_row(self, args, nargsf, callback->interp->writer_state.writer, 0, 0, true);
 }
 
 static CALLBACK(count_by_function)
@@ -223,7 +223,7 @@ static CALLBACK(count_by_function)
 
     if (!PyVectorcall_NARGS(nargsf))
         return Py_None;
-    return count_in_row(self, args, nargsf, desk_here(callback->interp)->writer, 0, 0, false);
+    return count_in_row(self, args, nargsf, writer_here(callback->interp), 0, 0, false);
 }
 
 static inline ptrdiff_t place_of(const struct callback *callback, PyObject *const *args)
@@ -239,27 +239,27 @@ static CALLBACK(count_by_line)
 
     if (PyVectorcall_NARGS(nargsf) < 2)
         return Py_None;
-    return count_in_row(self, args, nargsf, desk_here(callback->interp)->writer,
-                        place_of(callback, args), 0, false);
+    return count_in_row(self, args, nargsf, writer_here(callback->interp), place_of(callback, args),
+                        0, false);
 }
 
 /* In these two, a context of 0 finds no row. */
 static CALLBACK(count_by_thread)
 {
     const struct callback *callback = (const void *)self;
-    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+    struct vmt_writer *writer = writer_here(callback->interp);
 
     if (PyVectorcall_NARGS(nargsf) < 2 || !writer)
         return Py_None;
     return count_in_row(self, args, nargsf, writer,
                         writer->row_wants & VMT_WANT(BY_LINE) ? place_of(callback, args) : 0,
-                        (uint32_t)vmt_rows_answer(writer, stacks_thread_key()), false);
+                        (uint32_t)vmt_rows_cached(writer, stacks_thread_key()), false);
 }
 
 static CALLBACK(count_by_stack)
 {
     const struct callback *callback = (const void *)self;
-    struct vmt_writer *writer = desk_here(callback->interp)->writer;
+    struct vmt_writer *writer = writer_here(callback->interp);
     const struct frame *frame;
 
     if (PyVectorcall_NARGS(nargsf) < 2 || !writer)
@@ -275,7 +275,7 @@ static CALLBACK(announce)
     struct interp *interp = callback->interp;
 
     if (PyVectorcall_NARGS(nargsf))
-        follow_frame(interp, desk_here(interp)->writer, 1U << callback->event, args[0]);
+        follow_frame(interp, writer_here(interp), 1U << callback->event, args[0]);
     return interp->stacks.events & ~interp->tool.enabled ? poll_semaphores(interp) : Py_None;
 }
 
@@ -294,12 +294,12 @@ static CALLBACK(undo_effects)
     uint32_t event = 1U << callback->event;
 
     if (nargs > 1 && VMT_WANTED(&interp->shared.counting, ALLOCS)) {
-        allocs_take_back(desk_here(interp), args[1]);
+        allocs_take_back(writer_state_here(interp), args[1]);
         if (nargs > 2 && event & HAVE_TARGETS)
-            allocs_take_back(desk_here(interp), args[2]);
+            allocs_take_back(writer_state_here(interp), args[2]);
     }
-    if (nargs && interp->supers && event & SUPERS_EVENTS) {
-        PyObject *done = supers_note(interp, args[0]);
+    if (nargs && interp->split_code && event & SUPERINSTRUCTION_EVENTS) {
+        PyObject *done = superinstructions_note(interp, args[0]);
 
         if (!(interp->tool.enabled & event))
             return Py_NewRef(done);
@@ -311,7 +311,7 @@ static vectorcallfunc choose(const struct callback *callback)
 {
     const struct interp *interp = callback->interp;
     uint32_t wants = vmt_wants_mask(&interp->shared.counting), event = 1U << callback->event;
-    bool shared = interp->desk.writer != NULL;
+    bool shared = interp->writer_state.writer != NULL;
 
     if (!(interp->shared.watched & event) && !bears_on_origins(callback))
         return wants & VMT_WANT(BY_STACK) && event & (STARTS | ENDS) ? announce : ignore;
@@ -342,9 +342,9 @@ static vectorcallfunc choose(const struct callback *callback)
 void events_tune(struct callback *callback)
 {
     const struct interp *interp = callback->interp;
-    const struct vmt_writer *writer = interp->desk.writer;
+    const struct vmt_writer *writer = interp->writer_state.writer;
     bool has_effects = VMT_WANTED(&interp->shared.counting, ALLOCS) ||
-                       (interp->supers && 1U << callback->event & SUPERS_EVENTS);
+                       (interp->split_code && 1U << callback->event & SUPERINSTRUCTION_EVENTS);
 
     callback->count = writer ? &writer->counts->probes[callback->event] : NULL;
     callback->then = choose(callback);

@@ -5,7 +5,7 @@
 #include "agent/state.h"
 
 /* Gives a callback the quickest function that does all that is now wanted of its event.
- * No other thread may be running, and the desks must be up to date. */
+ * No other thread may be running, and the writers must be up to date. */
 void events_tune(struct callback *callback);
 
 /* The slowest, which is right at any time. */

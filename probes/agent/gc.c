@@ -51,38 +51,38 @@ static bool has_callback(const struct interp *interp)
 }
 
 /* A program can take our callback out of the list, and nothing tells us. So we keep one object,
- * the witness, in the youngest generation, where the next collection must traverse it. */
-static int traverse_witness(PyObject *witness, void *visit, void *context)
+ * the sentinel, in the youngest generation, where the next collection must traverse it. */
+static int traverse_sentinel(PyObject *sentinel, void *visit, void *context)
 {
     const struct interp *interp = interp_here();
 
-    (void)witness, (void)visit, (void)context;
+    (void)sentinel, (void)visit, (void)context;
     if (interp && interp->gc.list && interp->shared.asked && !has_callback(interp))
         vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(GC)));
     return 0;
 }
 
 /* One that has been frozen is traversed no more, and without a GIL it cannot be thawed. */
-static void renew_witness(struct interp *interp)
+static void renew_sentinel(struct interp *interp)
 {
-    static PyType_Slot slots[] = {{Py_tp_traverse, traverse_witness}, {0}};
+    static PyType_Slot slots[] = {{Py_tp_traverse, traverse_sentinel}, {0}};
     static PyType_Spec spec = {
-        .name = "vmtally.witness",
+        .name = "vmtally.sentinel",
         .flags = Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
         .slots = slots,
     };
-    PyObject *old = interp->gc.witness;
+    PyObject *old = interp->gc.sentinel;
     PyObject *type = old ? Py_NewRef((PyObject *)Py_TYPE(old)) : PyType_FromSpec(&spec);
-    PyObject *witness = type ? PyType_GenericAlloc((PyTypeObject *)type, 0) : NULL;
+    PyObject *sentinel = type ? PyType_GenericAlloc((PyTypeObject *)type, 0) : NULL;
 
     Py_XDECREF(type);
     PyErr_Clear();
-    if (!witness)
+    if (!sentinel)
         return;
-    /* Another thread's collection uses the witness, once our callback is in. */
+    /* Another thread's collection uses the sentinel, once our callback is in. */
     if (interp->gc.list)
         interp_stop_threads(interp);
-    interp->gc.witness = witness;
+    interp->gc.sentinel = sentinel;
     if (interp->gc.list)
         interp_resume_threads(interp);
     Py_XDECREF(old);
@@ -96,18 +96,18 @@ static PyObject *freeze(PyObject *module, PyObject *unused)
     PyObject *result = freezing.original(module, unused);
     struct interp *interp = interp_here();
 
-    vmt_host_take_turn();
+    vmt_host_lock();
     if (result && interp && interp->gc.list)
-        renew_witness(interp);
-    vmt_host_end_turn();
+        renew_sentinel(interp);
+    vmt_host_unlock();
     return result;
 }
 
-static void make_witness_young(const struct interp *interp)
+static void make_sentinel_young(const struct interp *interp)
 {
     if (interp->gc.list) {
-        PyObject_GC_UnTrack(interp->gc.witness);
-        PyObject_GC_Track(interp->gc.witness);
+        PyObject_GC_UnTrack(interp->gc.sentinel);
+        PyObject_GC_Track(interp->gc.sentinel);
     }
 }
 
@@ -131,7 +131,7 @@ static PyObject *on_collection(PyObject *self, PyObject *const *args, size_t nar
     if (interp->gc.started_ns && generation < VMT_GENERATIONS)
         end_collection(interp, generation, item(args[1], "collected"));
     interp->gc.started_ns = 0;
-    make_witness_young(interp);
+    make_sentinel_young(interp);
     return poll_semaphores(interp);
 }
 
@@ -148,8 +148,8 @@ static void add_callback(struct interp *interp)
 {
     PyObject *list;
 
-    renew_witness(interp);
-    list = interp->gc.witness ? find_callbacks() : NULL;
+    renew_sentinel(interp);
+    list = interp->gc.sentinel ? find_callbacks() : NULL;
     if (!interp->gc.callback)
         interp->gc.callback = list ? interp_new_callback(interp, on_collection, 0) : NULL;
     interp->gc.started_ns = 0;
@@ -185,7 +185,7 @@ static void remove_callback(struct interp *interp)
     Py_CLEAR(interp->gc.list);
     Py_CLEAR(interp->gc.callback);
     if (interp->ended)
-        Py_CLEAR(interp->gc.witness);
+        Py_CLEAR(interp->gc.sentinel);
 }
 
 static bool is_taken_out(const struct interp *interp)

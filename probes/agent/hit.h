@@ -9,7 +9,7 @@
 
 struct vmt_hit {
     struct interp *interp;
-    struct desk *desk;
+    struct writer_state *state;
     const struct frame *frame; /* NULL if an extension has fired the event, or if none is needed */
     const struct frame *announced; /* it and its callers have been: see stacks.h. Or NULL. */
     PyObject *code;                /* a code object, anything like one from an extension, or NULL */

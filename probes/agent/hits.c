@@ -18,22 +18,22 @@ static const PyCodeObject *fields_of(const struct vmt_hit *hit)
 /* A class is known by its version, which spares spelling its name. */
 static uint32_t detail_of(const struct vmt_hit *hit)
 {
-    struct vmt_row_entry entry = {.key = {.where = hit->subject, .slot = VMT_ANSWER_LABEL}};
+    struct vmt_row_entry entry = {.key = {.where = hit->subject, .slot = VMT_CACHED_LABEL}};
 
     if (hit->label || !PyType_Check(hit->subject))
         return vmt_rows_detail(hit);
     entry.key.version = VMT_AS(PyTypeObject, hit->subject)->tp_version_tag;
-    entry.answer = vmt_rows_answer(hit->desk->writer, entry.key);
-    if (!entry.answer) {
-        entry.answer = vmt_rows_detail(hit);
-        vmt_rows_remember(hit->desk->writer, entry, false);
+    entry.value = vmt_rows_cached(hit->state->writer, entry.key);
+    if (!entry.value) {
+        entry.value = vmt_rows_detail(hit);
+        vmt_rows_remember(hit->state->writer, entry, false);
     }
-    return (uint32_t)entry.answer;
+    return (uint32_t)entry.value;
 }
 
 __u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
 {
-    struct vmt_writer *writer = hit->desk->writer;
+    struct vmt_writer *writer = hit->state->writer;
     __u64 *row = NULL;
 
     if (!writer || !weight)
@@ -90,8 +90,8 @@ void hit_prepare(struct vmt_hit *hit)
 
 void hit_prepare_in_allocator(struct vmt_hit *hit)
 {
-    hit->desk = desk_here(hit->interp);
-    if (!hit->announced && hit->desk->writer && hit->desk->writer->row_wants & VMT_WANT(BY_STACK))
+    hit->state = writer_state_here(hit->interp);
+    if (!hit->announced && hit->state->writer && hit->state->writer->row_wants & VMT_WANT(BY_STACK))
         stacks_locate(hit);
 }
 
@@ -131,14 +131,14 @@ int vmt_host_first_line(const struct vmt_hit *hit)
 
 int vmt_host_line(const struct vmt_hit *hit)
 {
-    /* A thread that could get no desk of its own must not share the decoded tables. */
-    bool is_own = hit->desk != &hit->interp->desk || !hit->interp->per_thread;
+    /* A thread that could get no state of its own must not share the decoded tables. */
+    bool is_own = hit->state != &hit->interp->writer_state || !hit->interp->per_thread;
     struct _vmtally_lines *none = NULL;
     int line;
 
     if (hit->place == NO_PLACE || !fields_of(hit))
         return hit->line;
-    line = vmt_line_of(is_own ? &hit->desk->lines : &none, (PyCodeObject *)hit->code,
+    line = vmt_line_of(is_own ? &hit->state->lines : &none, (PyCodeObject *)hit->code,
                        hit->place / CODE_UNIT);
     vmt_lines_forget(&none);
     return line;

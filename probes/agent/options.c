@@ -57,7 +57,7 @@ static const char *text_of(PyObject *dict, const char *key, struct vmt_text_buff
 
 void options_describe_process(void)
 {
-    static char buffer[VMT_TEXT_LIMIT]; /* it is our turn */
+    static char buffer[VMT_TEXT_LIMIT]; /* guarded by the host's lock */
     const char *command, *script;
     char version[sizeof(vmt_block->python)];
     PyObject *config;

@@ -13,7 +13,7 @@ struct replacement {
     unsigned users;
 };
 
-/* Ours is in while it has users. Needs the turn. */
+/* Ours is in while it has users. Needs vmt_host_lock(). */
 void replace_add_users(struct replacement *replacement, int change);
 
 #endif

@@ -94,7 +94,7 @@ void script_finish(void (*start)(void))
     bool has_others;
 
     *request_of(PyThreadState_Get()).path = '\0';
-    vmt_host_take_turn();
+    vmt_host_lock();
     watches_forks = watches_forks || !pthread_atfork(NULL, NULL, unmute_in_child);
     has_others = visit_requests(mute);
     start();
@@ -102,5 +102,5 @@ void script_finish(void (*start)(void))
     /* A collector that is still asking sees the first withdrawal, and stops before the next. */
     while (has_others && visit_requests(abi_now_ns() < deadline ? withdraw : give_up))
         doorbell_let_others_run();
-    vmt_host_end_turn();
+    vmt_host_unlock();
 }

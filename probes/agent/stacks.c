@@ -68,7 +68,7 @@ void stacks_follow_in_full(struct interp *interp, const struct vmt_writer *write
 /* The frame may be about to be announced, so its note is dropped. */
 void stacks_locate(struct vmt_hit *hit)
 {
-    const struct vmt_writer *writer = hit->desk->writer;
+    const struct vmt_writer *writer = hit->state->writer;
     const struct frame *caller;
 
     if (!hit->frame || !stacks_are_announced(hit->interp))
@@ -111,17 +111,17 @@ static uint32_t thread_record(struct vmt_writer *writer)
 
     if (!(writer->row_wants & VMT_WANT(BY_THREAD)))
         return 0;
-    entry.answer = vmt_rows_answer(writer, entry.key);
-    if (!entry.answer) {
-        entry.answer = vmt_rows_thread((uintptr_t)entry.key.where);
+    entry.value = vmt_rows_cached(writer, entry.key);
+    if (!entry.value) {
+        entry.value = vmt_rows_thread((uintptr_t)entry.key.where);
         vmt_rows_remember(writer, entry, true);
     }
-    return (uint32_t)entry.answer;
+    return (uint32_t)entry.value;
 }
 
 uint32_t stacks_context(const struct vmt_hit *hit)
 {
-    struct vmt_writer *writer = hit->desk->writer;
+    struct vmt_writer *writer = hit->state->writer;
     uint32_t call = 0;
 
     if (!(writer->row_wants & VMT_WANT(BY_STACK)))
@@ -160,7 +160,7 @@ void vmt_host_visit_callers(const struct vmt_hit *hit,
     for (; (frame = frame_first_visible(frame)); frame = frame->previous) {
         struct vmt_hit caller = hit_in(hit->interp, frame);
 
-        caller.desk = hit->desk;
+        caller.state = hit->state;
         is_announced |= frame == hit->announced;
         caller.announced = is_announced ? frame : NULL;
         if (!visit(&caller, context))
@@ -188,17 +188,17 @@ void stacks_learn_name(struct interp *interp)
     struct thread *thread = thread_here(interp);
     PyObject *raised, *module, *name;
     struct vmt_text_buffer text;
-    struct desk *desk;
+    struct writer_state *state;
 
     if (!thread || (++thread->hits > NAME_EVERY && thread->hits % NAME_EVERY) ||
         _Py_IsInterpreterFinalizing(interp->python))
         return;
     raised = PyErr_GetRaisedException();
-    desk = desk_here(interp);
-    desk->is_allocating = true;
+    state = writer_state_here(interp);
+    state->is_allocating = true;
     module = interp_loaded_module("threading");
     name = module ? find_name(module) : NULL;
-    desk->is_allocating = false;
+    state->is_allocating = false;
     text = VMT_TEXT(thread->name);
     if (name && PyUnicode_Check(name))
         vmt_host_add_str(&text, name);

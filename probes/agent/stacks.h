@@ -44,7 +44,7 @@ static inline uint32_t stacks_known_call(const struct vmt_writer *writer, const 
     caller = frame_first_visible(frame->previous);
     if (!caller || !(call = vmt_stacks_noted(writer, caller)))
         return 0;
-    call = (uint32_t)vmt_rows_answer(
+    call = (uint32_t)vmt_rows_cached(
         writer, vmt_stacks_key(stacks_describe(caller, frame_offset(caller)), call,
                                VMT_AS(PyCodeObject, frame_code(frame))->co_version));
     if (call)
@@ -58,7 +58,7 @@ static inline struct vmt_row_key stacks_thread_key(void)
     return (struct vmt_row_key){
         .where = (const void *)FRAME_FIELD(uintptr_t, PyThreadState_Get(), tid),
         .version = 1,
-        .slot = VMT_ANSWER_THREAD,
+        .slot = VMT_CACHED_THREAD,
     };
 }
 
@@ -86,7 +86,8 @@ void stacks_locate(struct vmt_hit *hit);
 /* The context for the key of a hit's row. */
 uint32_t stacks_context(const struct vmt_hit *hit);
 
-/* Reads the calling thread's name, now and then. It can block, so it comes before desk_here(). */
+/* Reads the calling thread's name, now and then. It can block, so it comes before
+ * writer_state_here(). */
 void stacks_learn_name(struct interp *interp);
 
 #endif

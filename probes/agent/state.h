@@ -23,7 +23,7 @@ struct callback {
 };
 
 /* What one writer of counts needs beside the writer itself. */
-struct desk {
+struct writer_state {
     struct vmt_writer *writer; /* NULL while nothing is counted */
     struct _vmtally_lines *lines;
     /* For allocs.c: the last two, and what each has added to. */
@@ -40,12 +40,12 @@ struct desk {
 /* One system thread in one interpreter. */
 struct thread {
     struct interp *interp; /* NULL once that has ended */
-    struct desk desk;
-    uint64_t generation; /* the interpreter's, when the desk was last brought up to date */
+    struct writer_state writer_state;
+    uint64_t generation; /* the interpreter's, when the writer was last brought up to date */
     uint64_t id;
     struct vmt_lineage lineage;
-    struct vmt_presence presence;
-    uint64_t context_version; /* the thread state's, as `presence` knows it */
+    struct vmt_region_state region_state;
+    uint64_t context_version; /* the thread state's, as `region_state` knows it */
     int64_t loads_ns;         /* see vmt_own_time() */
     /* See origin.c. These objects may be gone, and are only compared. */
     const void *noted, *noted_type;
@@ -71,7 +71,7 @@ enum wrap {
     WRAP_FREE_TOOL,
     WRAP_COUNT
 };
-enum heard { HEARD_BYTES, HEARD_OBJECTS, HEARD_COUNT };
+enum hooked { HOOKED_BYTES, HOOKED_OBJECTS, HOOKED_COUNT };
 enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
 
 struct interp {
@@ -83,9 +83,9 @@ struct interp {
     bool has_regions; /* the program has entered one */
     bool ended;
 
-    /* Threads share a desk under the GIL. Without one, or in regions, each has its own. */
+    /* Threads share a writer under the GIL. Without one, or in regions, each has its own. */
     bool per_thread;
-    struct desk desk;
+    struct writer_state writer_state;
     uint64_t generation;
     unsigned notes; /* threads that have `noted` */
 
@@ -98,7 +98,7 @@ struct interp {
         bool is_disturbed; /* by the program, so those two may be untrue */
         PyObject *callbacks[EVENT_COUNT];
     } tool;
-    struct supers *supers; /* NULL unless supers.c is keeping its list */
+    struct split_code *split_code; /* NULL unless superinstructions.c is keeping its list */
     struct {
         int function_watcher;
         int dict_watcher;
@@ -108,7 +108,7 @@ struct interp {
     struct {
         PyObject *list; /* gc.callbacks, while ours is in it */
         PyObject *callback;
-        PyObject *witness;
+        PyObject *sentinel;
         int64_t started_ns;
     } gc;
     struct {
@@ -120,7 +120,7 @@ struct interp {
         bool on;
         int watcher;
     } contexts;
-    bool hears[HEARD_COUNT]; /* see allocs.c */
+    bool hooked[HOOKED_COUNT]; /* see allocs.c */
     PyObject *wrapped[WRAP_COUNT];
 };
 

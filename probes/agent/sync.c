@@ -30,35 +30,35 @@ static struct {
     bool syncing;
     bool again;
     bool has_tool;
-} turn;
+} host_lock;
 
-static bool try_turn(void)
+static bool try_lock(void)
 {
     unsigned long self = PyThread_get_thread_ident(), owner = 0;
 
-    if (!__atomic_compare_exchange_n(&turn.owner, &owner, self, false, __ATOMIC_ACQUIRE,
+    if (!__atomic_compare_exchange_n(&host_lock.owner, &owner, self, false, __ATOMIC_ACQUIRE,
                                      __ATOMIC_RELAXED) &&
         owner != self)
         return false;
-    turn.depth++;
+    host_lock.depth++;
     return true;
 }
 
-void vmt_host_take_turn(void)
+void vmt_host_lock(void)
 {
-    while (!try_turn()) {
+    while (!try_lock()) {
         /* It is a daemon thread's, which will never run again. */
         if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main()))
-            memset(&turn, 0, sizeof(turn));
+            memset(&host_lock, 0, sizeof(host_lock));
         else
             doorbell_let_others_run();
     }
 }
 
-void vmt_host_end_turn(void)
+void vmt_host_unlock(void)
 {
-    if (--turn.depth == 0)
-        VMT_PUBLISH(turn.owner, 0);
+    if (--host_lock.depth == 0)
+        VMT_PUBLISH(host_lock.owner, 0);
 }
 
 struct vmt_wants vmt_host_served(void)
@@ -67,7 +67,7 @@ struct vmt_wants vmt_host_served(void)
 
     if (!allocators_tell_of_objects())
         served = vmt_wants_without(served, VMT_WANTS_OF(VMT_WANT(NEW_OBJECTS) | VMT_WANT(CLASSES)));
-    return turn.has_tool ? served : vmt_wants_without(served, VMT_WANTS_OF(NEED_A_TOOL));
+    return host_lock.has_tool ? served : vmt_wants_without(served, VMT_WANTS_OF(NEED_A_TOOL));
 }
 
 uint16_t vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
@@ -139,7 +139,7 @@ static void set_hooks(struct interp *interp)
     if (!interp->doorbell->hooked)
         doorbell_forget_interpreters();
     doorbell_check_interpreters();
-    interp->doorbell->no_tool = !turn.has_tool && wants_events(shared);
+    interp->doorbell->no_tool = !host_lock.has_tool && wants_events(shared);
     interp->doorbell->hooked = shared->asked || shared->watched || rare || gc || objects || loads;
     if (interp->doorbell->hooked && !interp->watches_forks)
         watch_forks(interp);
@@ -169,12 +169,12 @@ static void sync_once(struct interp *interp, bool announce)
 
     if (!ending) {
         options_describe_process();
-        turn.has_tool = tool_is_possible(interp);
+        host_lock.has_tool = tool_is_possible(interp);
     }
     interp_stop_threads(interp);
     announce |= vmt_sync(&interp->shared, ending);
     if (!ending) {
-        threads_equip(interp);
+        threads_update_writers(interp);
         tool_tune(interp);
     }
     interp_resume_threads(interp);
@@ -210,35 +210,35 @@ void vmt_host_sync(void)
     if (!interp)
         return;
     raised = PyErr_GetRaisedException();
-    vmt_host_take_turn();
-    turn.again = true;
-    while (turn.again && !turn.syncing) {
-        turn.again = false;
-        turn.syncing = true;
+    vmt_host_lock();
+    host_lock.again = true;
+    while (host_lock.again && !host_lock.syncing) {
+        host_lock.again = false;
+        host_lock.syncing = true;
         sync_interp(interp);
-        turn.syncing = false;
+        host_lock.syncing = false;
     }
-    vmt_host_end_turn();
+    vmt_host_unlock();
     PyErr_SetRaisedException(raised);
     errno = saved_errno;
 }
 
-/* It can interrupt a thread that holds any lock, so it does not wait for its turn. */
+/* It can interrupt a thread that holds any lock, so it does not wait for its host_lock. */
 static void try_sync(void)
 {
-    if (!try_turn()) {
+    if (!try_lock()) {
         doorbell_let_others_run();
         return;
     }
     vmt_host_sync();
-    vmt_host_end_turn();
+    vmt_host_unlock();
 }
 
 /* Runs after every fork(), also one that CPython is not told about. */
 static void renew_in_child(void)
 {
-    if (turn.owner != PyThread_get_thread_ident())
-        memset(&turn, 0, sizeof(turn));
+    if (host_lock.owner != PyThread_get_thread_ident())
+        memset(&host_lock, 0, sizeof(host_lock));
     doorbell_after_fork();
     threads_after_fork();
     vmt_after_fork();
@@ -323,14 +323,14 @@ struct interp *sync_adopt(void *module_init)
     struct interp *interp;
 
     pthread_once(&once, begin_process);
-    vmt_host_take_turn();
+    vmt_host_lock();
     interp = interp_here();
     if (!interp && began)
         interp = adopt(module_init);
     if (!interp && vmt_block)
-        vmt_block_fall_short(vmt_block->asked);
+        vmt_block_note_loss(vmt_block->asked);
     vmt_host_sync();
-    vmt_host_end_turn();
+    vmt_host_unlock();
     return interp;
 }
 

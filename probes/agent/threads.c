@@ -7,17 +7,17 @@
 
 pthread_key_t threads_key;
 
-/* Guards the list, the desks in it against their threads' ends, and every open region. Nothing
+/* Guards the list, the writers in it against their threads' ends, and every open region. Nothing
  * that can wait for CPython is done under it. */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct thread *threads;
 static uint64_t newest;
 
-static void equip(struct desk *desk, const struct vmt_interpreter *counting)
+static void update_writer(struct writer_state *state, const struct vmt_interpreter *counting)
 {
-    vmt_lines_forget(&desk->lines);
-    memset(desk->allocations, 0, sizeof(desk->allocations));
-    vmt_equip(&desk->writer, counting);
+    vmt_lines_forget(&state->lines);
+    memset(state->allocations, 0, sizeof(state->allocations));
+    vmt_update_writer(&state->writer, counting);
 }
 
 static void drop(struct thread **link)
@@ -25,9 +25,9 @@ static void drop(struct thread **link)
     struct thread *thread = *link;
 
     VMT_PUBLISH(*link, thread->next);
-    if (thread->desk.writer || thread->desk.lines)
-        equip(&thread->desk, NULL);
-    vmt_presence_end(&thread->presence);
+    if (thread->writer_state.writer || thread->writer_state.lines)
+        update_writer(&thread->writer_state, NULL);
+    vmt_regions_end_thread(&thread->region_state);
     free(thread);
 }
 
@@ -104,9 +104,9 @@ static struct thread *find_or_add(struct interp *interp)
 
 static struct vmt_thread identify(struct interp *interp, struct thread *thread)
 {
-    return (struct vmt_thread){&interp->shared, thread ? thread->id : 0,
-                               __atomic_load_n(&newest, __ATOMIC_RELAXED),
-                               thread ? &thread->lineage : NULL, thread ? &thread->presence : NULL};
+    return (struct vmt_thread){
+        &interp->shared, thread ? thread->id : 0, __atomic_load_n(&newest, __ATOMIC_RELAXED),
+        thread ? &thread->lineage : NULL, thread ? &thread->region_state : NULL};
 }
 
 /* Needs the mutex. A change of context that is noticed late leaves the counts right, because each
@@ -119,9 +119,10 @@ static void follow_context(struct interp *interp, struct thread *thread, bool is
         return;
     is_late &= thread->context_version != 0; /* or this is the first look */
     thread->context_version = FRAME_FIELD(uint64_t, PyThreadState_Get(), context_version);
-    if (is_late && thread->presence.timed && VMT_WANTED(&interp->shared.counting, REGION_COUNTS))
+    if (is_late && thread->region_state.timed &&
+        VMT_WANTED(&interp->shared.counting, REGION_COUNTS))
         vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
-    if (vmt_presence_follow(&self, vmt_task_region(&interp->shared)))
+    if (vmt_regions_follow_task(&self, vmt_task_region(&interp->shared)))
         thread->generation = interp->generation - 1;
 }
 
@@ -142,45 +143,45 @@ struct thread *threads_bind(struct interp *interp)
     pthread_mutex_lock(&mutex);
     thread = find_or_add(interp);
     if (!thread && interp->shared.asked)
-        vmt_block_fall_short(interp->shared.counting);
+        vmt_block_note_loss(interp->shared.counting);
     follow_context(interp, thread, true);
     if (thread && thread->generation != interp->generation) {
         const struct vmt_thread self = identify(interp, thread);
 
         thread->generation = interp->generation;
         thread->innermost = NULL;
-        if (interp->per_thread && !thread->desk.writer)
-            equip(&thread->desk, &interp->shared);
-        if (thread->desk.writer && VMT_WANTED(&interp->shared.counting, REGIONS))
-            vmt_set_region(thread->desk.writer, vmt_region_of(&self));
+        if (interp->per_thread && !thread->writer_state.writer)
+            update_writer(&thread->writer_state, &interp->shared);
+        if (thread->writer_state.writer && VMT_WANTED(&interp->shared.counting, REGIONS))
+            vmt_set_region(thread->writer_state.writer, vmt_region_of(&self));
     }
     pthread_mutex_unlock(&mutex);
     errno = saved_errno;
     return thread;
 }
 
-struct birth threads_expect(struct interp *interp)
+struct new_thread threads_prepare_child(struct interp *interp)
 {
     struct vmt_thread creator;
-    struct birth birth;
+    struct new_thread child;
 
     pthread_mutex_lock(&mutex);
     creator = identify(interp, find_or_add(interp));
-    birth.id = new_id();
-    birth.lineage = vmt_lineage_of_child(&creator, birth.id);
+    child.id = new_id();
+    child.lineage = vmt_lineage_of_child(&creator, child.id);
     pthread_mutex_unlock(&mutex);
-    return birth;
+    return child;
 }
 
-void threads_introduce(struct interp *interp, const struct birth *birth)
+void threads_begin_child(struct interp *interp, const struct new_thread *child)
 {
     struct thread *thread;
 
     pthread_mutex_lock(&mutex);
     thread = find_or_add(interp);
     if (thread) {
-        thread->id = birth->id;
-        thread->lineage = birth->lineage;
+        thread->id = child->id;
+        thread->lineage = child->lineage;
         thread->generation = interp->generation - 1;
     }
     pthread_mutex_unlock(&mutex);
@@ -195,21 +196,21 @@ void vmt_host_retime_threads(void)
     for (struct thread *thread = threads; thread; thread = thread->next) {
         const struct vmt_thread other = identify(interp, thread);
 
-        if (thread->interp == interp && (thread->presence.timed || !thread->context_version))
-            vmt_presence_retime(&other);
+        if (thread->interp == interp && (thread->region_state.timed || !thread->context_version))
+            vmt_regions_retime(&other);
     }
 }
 
-void threads_equip(struct interp *interp)
+void threads_update_writers(struct interp *interp)
 {
     pthread_mutex_lock(&mutex);
     interp->per_thread = abi_is_free_threaded() || VMT_WANTED(&interp->shared.counting, REGIONS);
     interp->generation++;
     for (struct thread *thread = threads; thread; thread = thread->next) {
-        if (thread->interp == interp && (thread->desk.writer || thread->desk.lines))
-            equip(&thread->desk, interp->per_thread ? &interp->shared : NULL);
+        if (thread->interp == interp && (thread->writer_state.writer || thread->writer_state.lines))
+            update_writer(&thread->writer_state, interp->per_thread ? &interp->shared : NULL);
     }
-    equip(&interp->desk, interp->per_thread ? NULL : &interp->shared);
+    update_writer(&interp->writer_state, interp->per_thread ? NULL : &interp->shared);
     vmt_host_retime_threads();
     pthread_mutex_unlock(&mutex);
 }
@@ -219,12 +220,12 @@ void threads_leave(struct interp *interp)
     pthread_mutex_lock(&mutex);
     for (struct thread *thread = threads; thread; thread = thread->next) {
         if (thread->interp == interp) {
-            equip(&thread->desk, NULL);
-            vmt_presence_end(&thread->presence);
+            update_writer(&thread->writer_state, NULL);
+            vmt_regions_end_thread(&thread->region_state);
             thread->interp = NULL;
         }
     }
-    equip(&interp->desk, NULL);
+    update_writer(&interp->writer_state, NULL);
     vmt_regions_forget(&interp->shared);
     pthread_mutex_unlock(&mutex);
 }
@@ -268,13 +269,13 @@ bool vmt_host_lock_regions(void)
 
     /* A collector that comes later must know which threads were started in a region. */
     if (interp && !interp->has_regions) {
-        vmt_host_take_turn();
+        vmt_host_lock();
         interp->has_regions = true;
         if (!VMT_WANTED(&interp->shared.counting, REGIONS)) {
             interp_make_stale(interp);
             vmt_host_sync();
         }
-        vmt_host_end_turn();
+        vmt_host_unlock();
     }
     if (interp) {
         pthread_mutex_lock(&mutex);

@@ -1,4 +1,4 @@
-/* Gives each thread the desk at which it counts. */
+/* Gives each thread the writer with which it counts. */
 #ifndef AGENT_THREADS_H
 #define AGENT_THREADS_H
 
@@ -10,7 +10,7 @@ extern pthread_key_t threads_key;
 /* Once, before anything else here. */
 bool threads_begin(void);
 
-/* The calling thread, with its desk up to date; NULL without memory, which the block then says. */
+/* The calling thread, with its writer up to date; NULL without memory, which the block then says. */
 struct thread *threads_bind(struct interp *interp);
 
 /* Contexts matter once a task has had a region. */
@@ -38,27 +38,33 @@ static inline struct thread *thread_here(struct interp *interp)
 }
 
 /* Never NULL. It is good until the thread next calls CPython in a way that can block. */
-static inline struct desk *desk_here(struct interp *interp)
+static inline struct writer_state *writer_state_here(struct interp *interp)
 {
     struct thread *thread = interp->per_thread ? thread_here(interp) : NULL;
 
-    return thread ? &thread->desk : &interp->desk;
+    return thread ? &thread->writer_state : &interp->writer_state;
 }
 
-/* Makes every desk suit what the interpreter counts. No other thread of it may be running. */
-void threads_equip(struct interp *interp);
+/* NULL while nothing is counted. */
+static inline struct vmt_writer *writer_here(struct interp *interp)
+{
+    return writer_state_here(interp)->writer;
+}
+
+/* Makes every writer suit what the interpreter counts. No other thread of it may be running. */
+void threads_update_writers(struct interp *interp);
 /* Likewise, for an interpreter that has ended. */
 void threads_leave(struct interp *interp);
 
 /* For a thread that the caller is about to start, and then in that thread. */
-struct birth {
+struct new_thread {
     uint64_t id;
     struct vmt_lineage lineage;
 };
-struct birth threads_expect(struct interp *interp);
-void threads_introduce(struct interp *interp, const struct birth *birth);
+struct new_thread threads_prepare_child(struct interp *interp);
+void threads_begin_child(struct interp *interp, const struct new_thread *child);
 
-/* In a forked child: the first at once, and the second before the next threads_equip(). */
+/* In a forked child: the first at once, and the second before the next threads_update_writers(). */
 void threads_after_fork(void);
 void threads_drop_others(void);
 

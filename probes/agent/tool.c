@@ -5,7 +5,7 @@
 #include "agent/jit.h"
 #include "agent/opcodes.h"
 #include "agent/stacks.h"
-#include "agent/supers.h"
+#include "agent/superinstructions.h"
 #include "agent/suspended.h"
 
 #define NAME "vmtally"
@@ -155,8 +155,8 @@ static bool update_code(struct interp *interp, PyObject *code)
 
 static bool update_suspended(struct interp *interp, PyObject *code)
 {
-    if (interp->supers)
-        supers_note(interp, code);
+    if (interp->split_code)
+        superinstructions_note(interp, code);
     return update_code(interp, code);
 }
 
@@ -170,9 +170,11 @@ static bool enable(struct interp *interp, uint32_t events)
     events |= events & VMT_WANT(LINE) ? VMT_WANT(PY_START) : 0;
     if (events == interp->tool.enabled)
         return true;
-    if (interp->supers)
-        supers_end(interp, set_events(interp->tool.id, 0) ? update_code : NULL);
-    if (!set_events(interp->tool.id, events | (supers_begin(interp, events) ? SUPERS_EVENTS : 0)))
+    if (interp->split_code)
+        superinstructions_end(interp, set_events(interp->tool.id, 0) ? update_code : NULL);
+    if (!set_events(interp->tool.id,
+                    events |
+                        (superinstructions_begin(interp, events) ? SUPERINSTRUCTION_EVENTS : 0)))
         return false;
     /* On 3.12 all the old events have been taken out above. */
     changed = abi_minor() == 12 ? events : events ^ interp->tool.enabled;
@@ -184,7 +186,7 @@ static bool enable(struct interp *interp, uint32_t events)
 /* The callbacks that these events need. */
 static uint32_t callbacks_for(uint32_t events)
 {
-    return events | (supers_are_harmed(events) ? SUPERS_EVENTS : 0);
+    return events | (superinstructions_are_split(events) ? SUPERINSTRUCTION_EVENTS : 0);
 }
 
 static void give_up_id(struct interp *interp)
@@ -215,7 +217,7 @@ static bool has_id(struct interp *interp)
     tool_note_disturbance(interp);
     if (holder == US || (holder == NOBODY && use_id(interp, interp->tool.id)))
         give_up_id(interp);
-    supers_end(interp, NULL);
+    superinstructions_end(interp, NULL);
     interp->tool.id = NO_ID;
     interp->tool.is_disturbed = false;
     interp->tool.registered = interp->tool.enabled = 0;
@@ -288,7 +290,7 @@ static bool move_to_other_id(struct interp *interp)
     return whole && interp_is_alone(interp);
 }
 
-void tool_give_way(struct interp *interp, long id)
+void tool_release_id(struct interp *interp, long id)
 {
     if (id != interp->tool.id || !has_id(interp) || move_to_other_id(interp))
         return;
@@ -310,7 +312,7 @@ void tool_tune(const struct interp *interp)
 
 void tool_forget(struct interp *interp)
 {
-    supers_end(interp, NULL);
+    superinstructions_end(interp, NULL);
     for (unsigned event = 0; event < EVENT_COUNT; event++) {
         struct callback *callback = (struct callback *)interp->tool.callbacks[event];
 

@@ -14,8 +14,8 @@ bool tool_listen(struct interp *interp, uint32_t watched);
 void tool_note_disturbance(struct interp *interp);
 
 /* The program is about to ask for this id. If it is ours, we go on under the other one, or else
- * stop until the next sync. Needs the turn. */
-void tool_give_way(struct interp *interp, long id);
+ * stop until the next sync. Needs vmt_host_lock(). */
+void tool_release_id(struct interp *interp, long id);
 
 /* See events_tune(). */
 void tool_tune(const struct interp *interp);

@@ -47,15 +47,15 @@ static PyObject *leave_through(enum wrap wrap, PyObject *function, PARAMETERS)
     return result;
 }
 
-/* Runs in the new thread. `self` is its function, and its struct birth as bytes. */
+/* Runs in the new thread. `self` is its function, and its struct new_thread as bytes. */
 static PyObject *begin_thread(PyObject *self, PyObject *args, PyObject *keywords)
 {
     struct interp *interp = interp_here();
-    struct birth birth;
+    struct new_thread child;
 
-    memcpy(&birth, PyBytes_AsString(PyTuple_GetItem(self, 1)), sizeof(birth));
+    memcpy(&child, PyBytes_AsString(PyTuple_GetItem(self, 1)), sizeof(child));
     if (interp)
-        threads_introduce(interp, &birth);
+        threads_begin_child(interp, &child);
     return PyObject_Call(PyTuple_GetItem(self, 0), args, keywords);
 }
 
@@ -66,13 +66,13 @@ static PyObject *start_through(enum wrap wrap, PyObject *function, PARAMETERS)
     size_t nargs = (size_t)PyVectorcall_NARGS(nargsf), all = nargs + (names ? Py_SIZE(names) : 0);
     struct interp *interp = interp_here();
     PyObject *changed[4], *self, *result;
-    struct birth birth;
+    struct new_thread child;
 
     if (!interp || !nargs || all > sizeof(changed) / sizeof(*changed) || !PyCallable_Check(args[0]))
         return call_original(wrap, function, ARGUMENTS);
     memcpy(changed, args, all * sizeof(*changed));
-    birth = threads_expect(interp);
-    self = Py_BuildValue("ON", args[0], PyBytes_FromStringAndSize((char *)&birth, sizeof(birth)));
+    child = threads_prepare_child(interp);
+    self = Py_BuildValue("ON", args[0], PyBytes_FromStringAndSize((char *)&child, sizeof(child)));
     changed[0] = self ? PyCMethod_New(&begin, self, NULL, NULL) : NULL;
     Py_XDECREF(self);
     result = changed[0] ? call_original(wrap, function, changed, nargs, names) : NULL;
@@ -99,14 +99,14 @@ static PyObject *use_through(enum wrap wrap, PyObject *function, PARAMETERS)
 
     if (!interp || !PyVectorcall_NARGS(nargsf) || !PyLong_Check(args[0]))
         return call_original(wrap, function, ARGUMENTS);
-    vmt_host_take_turn();
+    vmt_host_lock();
     if (interp->tool.id != NO_ID && !interp->tool.is_asking) {
         wraps_watch_tools(interp, false);
-        tool_give_way(interp, PyLong_AsLongAndOverflow(args[0], &overflow));
+        tool_release_id(interp, PyLong_AsLongAndOverflow(args[0], &overflow));
         wraps_watch_tools(interp, interp->tool.id != NO_ID);
     }
     result = call_original(wrap, function, ARGUMENTS);
-    vmt_host_end_turn();
+    vmt_host_unlock();
     return result;
 }
 
@@ -195,7 +195,7 @@ void wraps_set(struct interp *interp, bool exits, bool threads)
               threads || (interp->has_regions && !interp->ended));
 }
 
-/* The first stays while we change our tool, so that another thread's request waits its turn. */
+/* The first stays while we change our tool, so that another thread's request waits for the lock. */
 void wraps_watch_tools(struct interp *interp, bool on)
 {
     set_range(interp, WRAP_USE_TOOL, WRAP_USE_TOOL,

@@ -11,7 +11,7 @@
 #define AS_NAME(ID, name, ...) #name,
 static const char *const probe_names[] = {VMT_PROBES(AS_NAME)};
 
-/* One visit. After the visitor has refused a counter, it is offered no more. */
+/* One visit. After the visitor has refused a counter, it is called no more. */
 struct walk {
     const struct vmt_layout *layout;
     struct vmt_reading reading;
@@ -24,7 +24,7 @@ struct walk {
 
 enum need { NEEDS_OPCODES = 1, NEEDS_SPEC = 2, NEEDS_BOTH = 3 };
 
-__attribute__((format(printf, 2, 3))) static void spell(char *buffer, const char *format, ...)
+__attribute__((format(printf, 2, 3))) static void format_name(char *buffer, const char *format, ...)
 {
     va_list arguments;
 
@@ -38,8 +38,8 @@ static bool skips(const struct walk *walk, __u64 value)
     return walk->status || (!value && walk->reading.zeros != VMT_ALL_ZEROS);
 }
 
-/* Offers the counter whose name and key have been spelled into `walk`. */
-static void offer(struct walk *walk, struct vmt_counter counter, enum need needs)
+/* Visits the counter whose name and key are in `walk`. */
+static void emit(struct walk *walk, struct vmt_counter counter, enum need needs)
 {
     counter.name = walk->name;
     counter.pystats = walk->pystats;
@@ -105,8 +105,8 @@ static bool holds(__u32 first, __u32 length, __u32 number)
     return number >= first && number - first < length;
 }
 
-static void offer_member(struct walk *walk, const struct vmt_declared_group *group, __u32 index,
-                         __u64 value)
+static void emit_member(struct walk *walk, const struct vmt_declared_group *group, __u32 index,
+                        __u64 value)
 {
     const struct vmt_layout *layout = walk->layout;
     const struct vmt_declared_counter *member = &layout->counters.at[group->first_counter + index];
@@ -116,13 +116,13 @@ static void offer_member(struct walk *walk, const struct vmt_declared_group *gro
 
     if (skips(walk, value) && !shows_zero)
         return;
-    spell(walk->name, "%s.%s", group->prefix, member->name);
+    format_name(walk->name, "%s.%s", group->prefix, member->name);
     if (member->pystats[0])
-        spell(walk->pystats, "%s%s", group->pystats, member->pystats);
+        format_name(walk->pystats, "%s%s", group->pystats, member->pystats);
     vmt_wants_add(&counter.wants, group->want);
     vmt_wants_add(&counter.wants, member->want);
     counter.probe = probe_number(member->probe);
-    offer(walk, counter, follows_opcodes ? NEEDS_BOTH : 0);
+    emit(walk, counter, follows_opcodes ? NEEDS_BOTH : 0);
 }
 
 /* A slot with all that the reader must add to it. */
@@ -158,7 +158,7 @@ static void walk_groups(struct walk *walk, bool those_that_show_zero)
         if (!(group->flags & VMT_GROUP_SHOWS_ZERO) == those_that_show_zero)
             continue;
         for (__u32 index = 0; index < group->length; index++)
-            offer_member(walk, group, index, completed_slot(walk, group->first_slot + index));
+            emit_member(walk, group, index, completed_slot(walk, group->first_slot + index));
     }
 }
 
@@ -167,22 +167,22 @@ static void walk_opcodes(struct walk *walk)
     for (unsigned opcode = 0; opcode < walk->layout->opcodes.length; opcode++) {
         if (skips(walk, executions(walk, opcode)) || !opcode_name(walk, opcode)[0])
             continue;
-        spell(walk->name, "opcode.%s", opcode_name(walk, opcode));
-        spell(walk->pystats, "opcode[%s].execution_count ", opcode_name(walk, opcode));
-        offer(walk, unprobed(executions(walk, opcode), false), NEEDS_OPCODES);
+        format_name(walk->name, "opcode.%s", opcode_name(walk, opcode));
+        format_name(walk->pystats, "opcode[%s].execution_count ", opcode_name(walk, opcode));
+        emit(walk, unprobed(executions(walk, opcode), false), NEEDS_OPCODES);
     }
 }
 
-static void offer_pair(struct walk *walk, __u32 index, __u64 value)
+static void emit_pair(struct walk *walk, __u32 index, __u64 value)
 {
     const char *first = opcode_name(walk, index / walk->layout->opcodes.length);
     const char *second = opcode_name(walk, index % walk->layout->opcodes.length);
 
     if (!first[0] || !second[0])
         return;
-    spell(walk->name, "pair.%s.%s", first, second);
-    spell(walk->pystats, "opcode[%s].pair_count[%s] ", first, second);
-    offer(walk, unprobed(value, false), NEEDS_OPCODES);
+    format_name(walk->name, "pair.%s.%s", first, second);
+    format_name(walk->pystats, "opcode[%s].pair_count[%s] ", first, second);
+    emit(walk, unprobed(value, false), NEEDS_OPCODES);
 }
 
 static __u32 pair_count(const struct vmt_layout *layout)
@@ -190,48 +190,48 @@ static __u32 pair_count(const struct vmt_layout *layout)
     return layout->opcodes.length * layout->opcodes.length;
 }
 
-static void offer_spec(struct walk *walk, const struct vmt_declared_family *family,
-                       const char *field, struct vmt_counter counter, enum need needs)
+static void emit_spec(struct walk *walk, const struct vmt_declared_family *family,
+                      const char *field, struct vmt_counter counter, enum need needs)
 {
     const char *name = vmt_family_name(walk->layout, family);
 
     if (skips(walk, counter.value))
         return;
-    spell(walk->name, "spec.%s.%s", name, field);
-    spell(walk->pystats, "opcode[%s].specialization.%s ", name, field);
-    offer(walk, counter, needs);
+    format_name(walk->name, "spec.%s.%s", name, field);
+    format_name(walk->pystats, "opcode[%s].specialization.%s ", name, field);
+    emit(walk, counter, needs);
 }
 
-static void offer_miss(struct walk *walk, unsigned opcode, __u64 value)
+static void emit_miss(struct walk *walk, unsigned opcode, __u64 value)
 {
     if (skips(walk, value))
         return;
-    spell(walk->name, "miss.%s", opcode_name(walk, opcode));
-    spell(walk->pystats, "opcode[%s].specialization.miss ", opcode_name(walk, opcode));
-    offer(walk, unprobed(value, true), NEEDS_SPEC);
+    format_name(walk->name, "miss.%s", opcode_name(walk, opcode));
+    format_name(walk->pystats, "opcode[%s].specialization.miss ", opcode_name(walk, opcode));
+    emit(walk, unprobed(value, true), NEEDS_SPEC);
 }
 
-static void offer_failure_reason(struct walk *walk, const struct vmt_declared_family *family,
-                                 unsigned kind, __u64 value)
+static void emit_failure_reason(struct walk *walk, const struct vmt_declared_family *family,
+                                unsigned kind, __u64 value)
 {
     const char *name = vmt_family_name(walk->layout, family);
 
     if (skips(walk, value))
         return;
-    spell(walk->name, "spec.%s.failure_reason.%s", name,
-          vmt_failure_kind_name(walk->layout, family, kind));
-    spell(walk->pystats, "opcode[%s].specialization.failure_kinds[%u] ", name, kind);
-    offer(walk, unprobed(value, true), NEEDS_SPEC);
+    format_name(walk->name, "spec.%s.failure_reason.%s", name,
+                vmt_failure_kind_name(walk->layout, family, kind));
+    format_name(walk->pystats, "opcode[%s].specialization.failure_kinds[%u] ", name, kind);
+    emit(walk, unprobed(value, true), NEEDS_SPEC);
 }
 
-static void offer_miss_reason(struct walk *walk, const struct vmt_declared_family *family,
-                              unsigned reason, __u64 value)
+static void emit_miss_reason(struct walk *walk, const struct vmt_declared_family *family,
+                             unsigned reason, __u64 value)
 {
     if (skips(walk, value))
         return;
-    spell(walk->name, "spec.%s.miss_reason.%s", vmt_family_name(walk->layout, family),
-          walk->layout->miss_reasons.at[family->miss_reasons.first_name + reason].name);
-    offer(walk, unprobed(value, true), NEEDS_SPEC);
+    format_name(walk->name, "spec.%s.miss_reason.%s", vmt_family_name(walk->layout, family),
+                walk->layout->miss_reasons.at[family->miss_reasons.first_name + reason].name);
+    emit(walk, unprobed(value, true), NEEDS_SPEC);
 }
 
 static void walk_family(struct walk *walk, const struct vmt_declared_family *family)
@@ -246,24 +246,24 @@ static void walk_family(struct walk *walk, const struct vmt_declared_family *fam
             continue;
         hits += layout->opcodes.at[opcode].hits * completions(walk, opcode);
         misses += own_misses;
-        offer_miss(walk, opcode, own_misses);
+        emit_miss(walk, opcode, own_misses);
     }
-    offer_spec(walk, family, "miss", unprobed(misses, true), NEEDS_SPEC);
+    emit_spec(walk, family, "miss", unprobed(misses, true), NEEDS_SPEC);
     if (!family->adaptive)
         return;
 
     /* Each run of the generic form either calls the specializer or defers it. */
     generic = executions(walk, family->opcode) + misses + slot(walk, family->entered);
     tries = later_slot(walk, family->success) + later_slot(walk, family->failure);
-    offer_spec(walk, family, "deferred", unprobed(minus(generic, tries), false), NEEDS_BOTH);
-    offer_spec(walk, family, "hit", unprobed(hits, false), NEEDS_BOTH);
-    offer_spec(walk, family, "success", unprobed(slot(walk, family->success), false), NEEDS_SPEC);
-    offer_spec(walk, family, "failure", unprobed(slot(walk, family->failure), true), NEEDS_SPEC);
-    offer_spec(walk, family, "deopt", unprobed(slot(walk, family->deopt), true), NEEDS_SPEC);
+    emit_spec(walk, family, "deferred", unprobed(minus(generic, tries), false), NEEDS_BOTH);
+    emit_spec(walk, family, "hit", unprobed(hits, false), NEEDS_BOTH);
+    emit_spec(walk, family, "success", unprobed(slot(walk, family->success), false), NEEDS_SPEC);
+    emit_spec(walk, family, "failure", unprobed(slot(walk, family->failure), true), NEEDS_SPEC);
+    emit_spec(walk, family, "deopt", unprobed(slot(walk, family->deopt), true), NEEDS_SPEC);
     for (unsigned i = 0; i < family->failure_kinds.length; i++)
-        offer_failure_reason(walk, family, i, slot(walk, family->failure_kinds.first_slot + i));
+        emit_failure_reason(walk, family, i, slot(walk, family->failure_kinds.first_slot + i));
     for (unsigned i = 0; i < family->miss_reasons.length; i++)
-        offer_miss_reason(walk, family, i, slot(walk, family->miss_reasons.first_slot + i));
+        emit_miss_reason(walk, family, i, slot(walk, family->miss_reasons.first_slot + i));
 }
 
 static void walk_slots(struct walk *walk)
@@ -291,7 +291,7 @@ int vmt_counters_visit(const struct vmt_layout *layout, const struct vmt_reading
     walk_slots(&walk);
     for (__u32 index = 0; index < pairs && !walk.status; index++) {
         if (reading->pairs[index])
-            offer_pair(&walk, index, reading->pairs[index]);
+            emit_pair(&walk, index, reading->pairs[index]);
     }
     return walk.status;
 }
@@ -304,7 +304,7 @@ int vmt_counters_list(const struct vmt_layout *layout, bool with_pairs, vmt_visi
 
     walk_slots(&walk);
     for (__u32 index = 0; with_pairs && index < pair_count(layout) && !walk.status; index++)
-        offer_pair(&walk, index, 0);
+        emit_pair(&walk, index, 0);
     return walk.status;
 }
 
@@ -316,12 +316,12 @@ static void walk_family_slot(struct walk *walk, const struct vmt_declared_family
 
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a list with items is not NULL. */
     if (holds(reasons->first_slot, reasons->length, number))
-        offer_miss_reason(walk, family, number - reasons->first_slot, value);
+        emit_miss_reason(walk, family, number - reasons->first_slot, value);
     else if (holds(kinds->first_slot, kinds->length, number))
-        offer_failure_reason(walk, family, number - kinds->first_slot, value);
+        emit_failure_reason(walk, family, number - kinds->first_slot, value);
     else if (number == family->failure || number == family->deopt)
-        offer_spec(walk, family, number == family->deopt ? "deopt" : "failure",
-                   unprobed(value, true), NEEDS_SPEC);
+        emit_spec(walk, family, number == family->deopt ? "deopt" : "failure",
+                  unprobed(value, true), NEEDS_SPEC);
 }
 
 int vmt_slot_visit(const struct vmt_layout *layout, __u32 number, __u64 value, vmt_visitor *visit,
@@ -332,18 +332,18 @@ int vmt_slot_visit(const struct vmt_layout *layout, __u32 number, __u64 value, v
     const struct vmt_declared_family *missed = vmt_family_of(layout, opcode);
 
     if (holds(layout->header->slots, pair_count(layout), number)) {
-        offer_pair(&walk, number - layout->header->slots, value);
+        emit_pair(&walk, number - layout->header->slots, value);
         return walk.status;
     }
     if (missed && missed->opcode != opcode) {
-        offer_miss(&walk, opcode, value);
-        offer_spec(&walk, missed, "miss", unprobed(value, true), NEEDS_SPEC);
+        emit_miss(&walk, opcode, value);
+        emit_spec(&walk, missed, "miss", unprobed(value, true), NEEDS_SPEC);
     }
     for (__u32 i = 0; i < layout->groups.length; i++) {
         const struct vmt_declared_group *group = &layout->groups.at[i];
 
         if (holds(group->first_slot, group->length, number))
-            offer_member(&walk, group, number - group->first_slot, value);
+            emit_member(&walk, group, number - group->first_slot, value);
     }
     for (__u32 i = 0; i < layout->families.length; i++)
         walk_family_slot(&walk, &layout->families.at[i], number, value);

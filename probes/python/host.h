@@ -8,9 +8,9 @@
 extern int vmt_host_finish_module(PyObject *module);
 
 // Where there is no GIL, these let one thread at a time use the module's
-// counts. A turn may run Python code, and may be taken again inside.
-extern void vmt_host_take_turn(void);
-extern void vmt_host_end_turn(void);
+// counts. The holder may run Python code, and may lock again.
+extern void vmt_host_lock(void);
+extern void vmt_host_unlock(void);
 
 // Likewise for entering or leaving a region, which runs none. False if the
 // interpreter has no regions, and then nothing is locked.

@@ -129,7 +129,7 @@ static PyObject *
 vmtally_is_exact(PyObject *module, PyObject *unused)
 {
     State *state = PyModule_GetState(module);
-    return PyBool_FromLong(!vmt_consumer_fell_short(&state->consumer));
+    return PyBool_FromLong(!vmt_consumer_has_lost_counts(&state->consumer));
 }
 
 static PyObject *
@@ -169,28 +169,28 @@ module_free(void *module)
     Py_CLEAR(state->earlier);
 }
 
-#define IN_TURN(name)                                                 \
-    static PyObject *name##_in_turn(PyObject *module, PyObject *args) \
-    {                                                                 \
-        vmt_host_take_turn();                                         \
-        PyObject *result = vmtally_##name(module, args);              \
-        vmt_host_end_turn();                                          \
-        return result;                                                \
+#define LOCKED(name)                                                 \
+    static PyObject *name##_locked(PyObject *module, PyObject *args) \
+    {                                                                \
+        vmt_host_lock();                                             \
+        PyObject *result = vmtally_##name(module, args);             \
+        vmt_host_unlock();                                           \
+        return result;                                               \
     }
-IN_TURN(start)
-IN_TURN(stop)
-IN_TURN(clear)
-IN_TURN(counts)
+LOCKED(start)
+LOCKED(stop)
+LOCKED(clear)
+LOCKED(counts)
 
 static PyMethodDef module_methods[] = {
-    {"start", start_in_turn, METH_VARARGS,
+    {"start", start_locked, METH_VARARGS,
      PyDoc_STR("start($module, set='" VMT_DEFAULT_SET "', /)\n--\n\n"
                "Count this set from now on, adding to the counts so far.")},
-    {"stop", stop_in_turn, METH_NOARGS,
+    {"stop", stop_locked, METH_NOARGS,
      PyDoc_STR("stop($module, /)\n--\n\nStop counting. The counts stay.")},
-    {"clear", clear_in_turn, METH_NOARGS,
+    {"clear", clear_locked, METH_NOARGS,
      PyDoc_STR("clear($module, /)\n--\n\nSet the counts to zero.")},
-    {"counts", counts_in_turn, METH_NOARGS,
+    {"counts", counts_locked, METH_NOARGS,
      PyDoc_STR("counts($module, /)\n--\n\n"
                "Return the counts so far as a dict by counter name.")},
     {"is_exact", vmtally_is_exact, METH_NOARGS,

@@ -94,7 +94,7 @@ region_enter(PyObject *op, PyObject *unused)
     if (interpreter != NULL && self->per_task) {
         if (!enter_in_task(interpreter, self, vmt_text_end(&name))) {
             PyErr_Clear();
-            vmt_regions_fall_short(interpreter);
+            vmt_regions_note_loss(interpreter);
         }
     }
     else if (vmt_host_lock_regions()) {

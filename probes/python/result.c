@@ -223,7 +223,7 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json,
                vmt_warning_visitor *print)
 {
     Listing listing = {out, result, json, 0};
-    if (result->consumer->fell_short) {
+    if (result->consumer->lost_counts) {
         char warning[256];
         snprintf(warning, sizeof(warning), "process %d %s", getpid(),
                  result->consumer->was_disturbed ? VMT_DISTURBED
@@ -293,7 +293,7 @@ vmt_print_json(FILE *out, void *context)
           out);
     list_unavailable(out, result, true);
     fprintf(out, "], \"exact\": %s, \"warnings\": [",
-            result->consumer->fell_short ? "false" : "true");
+            result->consumer->lost_counts ? "false" : "true");
     print_warnings(out, result, true, print_warning);
     fputs("], \"problems\": [", out);
     print_warnings(out, result, true, print_problem);

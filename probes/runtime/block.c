@@ -346,7 +346,7 @@ void vmt_block_renew(uint32_t inherited_parts)
     choose_nonce(vmt_block);
 }
 
-void vmt_block_fall_short(struct vmt_wants wants)
+void vmt_block_note_loss(struct vmt_wants wants)
 {
     for (int i = 0; i < VMT_WANT_WORDS; i++)
         __atomic_or_fetch(&first.header.short_of.words[i], wants.words[i], __ATOMIC_RELAXED);
@@ -355,5 +355,5 @@ void vmt_block_fall_short(struct vmt_wants wants)
 void vmt_block_note_disturbance(struct vmt_wants wants)
 {
     __atomic_or_fetch(&first.header.flags, VMT_BLOCK_DISTURBED, __ATOMIC_RELAXED);
-    vmt_block_fall_short(wants);
+    vmt_block_note_loss(wants);
 }

@@ -18,7 +18,7 @@
 
 enum vmt_private_kind {
     VMT_RECORD_WRITER = VMT_RECORD_PRIVATE,
-    VMT_RECORD_ACCOUNT,
+    VMT_RECORD_REGION_SHARES,
     VMT_RECORD_KEPT
 };
 
@@ -45,7 +45,7 @@ void vmt_block_free_part(enum vmt_part part);
 void vmt_block_renew(uint32_t inherited_parts);
 
 /* Records that counts have been lost. It needs no lock, only an interpreter that is `asked`. */
-void vmt_block_fall_short(struct vmt_wants wants);
+void vmt_block_note_loss(struct vmt_wants wants);
 /* Likewise, if it is because the program has changed or refused a hook. */
 void vmt_block_note_disturbance(struct vmt_wants wants);
 

@@ -19,18 +19,18 @@ static size_t size_in_use(const struct vmt_consumer *consumer)
 }
 
 /* The static functions from here on need the lock. */
-static void note_shortage(struct vmt_consumer *consumer)
+static void note_loss(struct vmt_consumer *consumer)
 {
     if (consumer->on && vmt_block &&
         vmt_wants_any(vmt_wants_common(consumer->wants, vmt_block->short_of))) {
-        consumer->fell_short = true;
+        consumer->lost_counts = true;
         consumer->was_disturbed = vmt_block->flags & VMT_BLOCK_DISTURBED;
     }
 }
 
 static void add_process(struct vmt_consumer *consumer, struct vmt_totals *totals, int sign)
 {
-    note_shortage(consumer);
+    note_loss(consumer);
     if (consumer->on && vmt_block)
         vmt_writers_add_up(totals, sign, has_pairs(consumer));
 }
@@ -63,7 +63,7 @@ void vmt_consumer_start(struct vmt_consumer *consumer, struct vmt_wants wants)
         consumer->next = consumers;
         VMT_PUBLISH(consumers, consumer);
     }
-    consumer->fell_short |= !consumer->sum;
+    consumer->lost_counts |= !consumer->sum;
     if (consumer->sum && !consumer->on) {
         consumer->wants = wants;
         consumer->on = true;
@@ -90,7 +90,7 @@ void vmt_consumer_stop(struct vmt_consumer *consumer)
 void vmt_consumer_clear(struct vmt_consumer *consumer)
 {
     vmt_lock();
-    consumer->fell_short = consumer->was_disturbed = false;
+    consumer->lost_counts = consumer->was_disturbed = false;
     if (consumer->sum) {
         memset(consumer->sum, 0, size_in_use(consumer));
         add_process(consumer, consumer->sum, -1);
@@ -130,12 +130,12 @@ struct vmt_totals *vmt_consumer_read(struct vmt_consumer *consumer, bool take)
     return reading;
 }
 
-bool vmt_consumer_fell_short(struct vmt_consumer *consumer)
+bool vmt_consumer_has_lost_counts(struct vmt_consumer *consumer)
 {
     vmt_lock();
-    note_shortage(consumer);
+    note_loss(consumer);
     vmt_unlock();
-    return consumer->fell_short;
+    return consumer->lost_counts;
 }
 
 bool vmt_consumer_lacks(const struct vmt_consumer *consumer, const struct vmt_counter *counter)

@@ -16,7 +16,7 @@ struct vmt_consumer {
     struct vmt_wants unserved; /* by the process, when it was last started */
     bool on;
     bool marks_region;      /* being on is a region for `vmtally stat --regions` */
-    bool fell_short;        /* as of the last stop or reading */
+    bool lost_counts;       /* as of the last stop or reading */
     bool was_disturbed;     /* that was the cause, and not a lack of memory */
     struct vmt_totals *sum; /* while on, less the process's counts at the start */
 };
@@ -32,7 +32,7 @@ void vmt_consumer_free(struct vmt_consumer *consumer);
  * consumer is cleared at the same instant. */
 struct vmt_totals *vmt_consumer_read(struct vmt_consumer *consumer, bool take);
 
-bool vmt_consumer_fell_short(struct vmt_consumer *consumer); /* as of now */
+bool vmt_consumer_has_lost_counts(struct vmt_consumer *consumer); /* as of now */
 
 /* Whether the process could not count this. */
 bool vmt_consumer_lacks(const struct vmt_consumer *consumer, const struct vmt_counter *counter);

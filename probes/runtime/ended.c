@@ -96,7 +96,7 @@ void vmt_ended_add(struct vmt_ending note)
     if (node || (notes && (node = insert(notes, note.generator))))
         *node = (struct node){note, false};
     else if (vmt_block)
-        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(EXCEPTION_ORIGIN)));
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(EXCEPTION_ORIGIN)));
     errno = saved_errno;
 }
 

@@ -151,7 +151,7 @@ static void post_block(const struct vmt_block *block, enum vmt_flush why)
 }
 
 /* After a last flush, another thread may be closing the block, unless an exec has failed. */
-static void flush_in_turn(enum vmt_flush why)
+static void flush_locked(enum vmt_flush why)
 {
     const struct vmt_block *block = vmt_block;
     uint64_t nonce = block ? block->nonce : 0;
@@ -166,7 +166,7 @@ static void flush_in_turn(enum vmt_flush why)
     }
 }
 
-static bool try_turn(void)
+static bool try_lock(void)
 {
     pthread_t nobody = 0;
 
@@ -183,10 +183,10 @@ void vmt_hand_over(enum vmt_flush why)
     if (!__atomic_load_n(&process.on, __ATOMIC_RELAXED) ||
         __atomic_load_n(&process.turn, __ATOMIC_RELAXED) == pthread_self())
         return;
-    while (!try_turn())
+    while (!try_lock())
         syscall(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0,
                 &(struct timespec){.tv_nsec = TURN_PAUSE_NS});
-    flush_in_turn(why);
+    flush_locked(why);
     __atomic_store_n(&process.turn, 0, __ATOMIC_SEQ_CST);
     errno = saved_errno;
 }

@@ -27,13 +27,13 @@ void vmt_host_regions_changed(void);
 
 struct vmt_thread {
     struct vmt_interpreter *interpreter;
-    uint64_t id;                       /* a thread that starts later has a higher one */
-    uint64_t newest;                   /* the highest id so far */
-    const struct vmt_lineage *lineage; /* NULL if the host does not know it */
-    struct vmt_presence *presence;     /* NULL for lack of memory */
+    uint64_t id;                           /* a thread that starts later has a higher one */
+    uint64_t newest;                       /* the highest id so far */
+    const struct vmt_lineage *lineage;     /* NULL if the host does not know it */
+    struct vmt_region_state *region_state; /* NULL for lack of memory */
 };
 struct vmt_thread vmt_host_thread(void);
-/* Calls vmt_presence_retime() for the interpreter's threads. The host does so at each sync too. */
+/* Calls vmt_regions_retime() for the interpreter's threads. The host does so at each sync too. */
 void vmt_host_retime_threads(void);
 
 /* Adds a str, which is a PyObject, without allocating. */

@@ -20,7 +20,7 @@ struct vmt_lineage {
 };
 
 /* What regions.c keeps for a thread. */
-struct vmt_presence {
+struct vmt_region_state {
     struct vmt_region *task;  /* the last one entered in the running task, open or not */
     struct vmt_region *timed; /* the one that has had the thread's CPU time since `since_ns` */
     uint64_t since_ns;

@@ -92,7 +92,7 @@ static struct vmt_region *first_open(struct vmt_region *region)
 /* The later of the thread's innermost region and its task's. */
 static struct vmt_region *own_region(const struct vmt_thread *thread)
 {
-    struct vmt_region *task = thread->presence ? first_open(thread->presence->task) : NULL;
+    struct vmt_region *task = thread->region_state ? first_open(thread->region_state->task) : NULL;
     struct vmt_region *own =
         find_region(thread->interpreter, (struct vmt_ancestor){thread->id, UINT64_MAX});
 
@@ -100,24 +100,24 @@ static struct vmt_region *own_region(const struct vmt_thread *thread)
 }
 
 /* False for a thread that a fork has left behind. */
-static bool read_clock(const struct vmt_presence *presence, uint64_t *ns)
+static bool read_clock(const struct vmt_region_state *region_state, uint64_t *ns)
 {
     int saved_errno = errno;
     struct timespec now = {0};
-    bool is_read = clock_gettime(presence->clock, &now) == 0;
+    bool is_read = clock_gettime(region_state->clock, &now) == 0;
 
     errno = saved_errno;
     *ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     return is_read;
 }
 
-static void set_timed(struct vmt_presence *presence, struct vmt_region *region)
+static void set_timed(struct vmt_region_state *region_state, struct vmt_region *region)
 {
-    if (presence->timed)
-        presence->timed->timed_threads--;
+    if (region_state->timed)
+        region_state->timed->timed_threads--;
     if (region)
         region->timed_threads++;
-    replace(&presence->timed, region);
+    replace(&region_state->timed, region);
 }
 
 /* Another block means a fork or a later attach, and then no earlier reading counts. */
@@ -127,48 +127,48 @@ static uint64_t timing_nonce(const struct vmt_thread *thread)
                                                                                   : 0;
 }
 
-bool vmt_presence_retime(const struct vmt_thread *thread)
+bool vmt_regions_retime(const struct vmt_thread *thread)
 {
-    struct vmt_presence *presence = thread->presence;
+    struct vmt_region_state *region_state = thread->region_state;
     uint64_t nonce = timing_nonce(thread), now = 0;
     struct vmt_region *next = nonce ? own_region(thread) : NULL;
-    struct vmt_region *timed = nonce && presence->nonce == nonce ? presence->timed : NULL;
+    struct vmt_region *timed = nonce && region_state->nonce == nonce ? region_state->timed : NULL;
 
-    if ((timed || next) && !read_clock(presence, &now))
+    if ((timed || next) && !read_clock(region_state, &now))
         return false;
-    if (timed && now > presence->since_ns) {
-        timed->cpu_ns = (timed->nonce == nonce ? timed->cpu_ns : 0) + now - presence->since_ns;
+    if (timed && now > region_state->since_ns) {
+        timed->cpu_ns = (timed->nonce == nonce ? timed->cpu_ns : 0) + now - region_state->since_ns;
         timed->nonce = nonce;
     }
-    set_timed(presence, next);
-    presence->since_ns = now;
-    presence->nonce = nonce;
+    set_timed(region_state, next);
+    region_state->since_ns = now;
+    region_state->nonce = nonce;
     return true;
 }
 
 /* For the calling thread. */
 static void retime(const struct vmt_thread *thread)
 {
-    struct vmt_presence *presence = thread->presence;
+    struct vmt_region_state *region_state = thread->region_state;
     uint64_t nonce = timing_nonce(thread);
     clockid_t clock = 0;
 
-    if (!presence)
+    if (!region_state)
         return;
     /* A forked child is still in its parent's region, and its clock has started from 0. */
-    if (!pthread_getcpuclockid(pthread_self(), &clock) && nonce && presence->timed &&
-        presence->nonce != nonce && clock != presence->clock) {
-        presence->since_ns = 0;
-        presence->nonce = nonce;
+    if (!pthread_getcpuclockid(pthread_self(), &clock) && nonce && region_state->timed &&
+        region_state->nonce != nonce && clock != region_state->clock) {
+        region_state->since_ns = 0;
+        region_state->nonce = nonce;
     }
-    presence->clock = clock;
-    if (!vmt_presence_retime(thread))
-        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
+    region_state->clock = clock;
+    if (!vmt_regions_retime(thread))
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
 }
 
 static bool has_other_threads(const struct vmt_region *region, const struct vmt_thread *thread)
 {
-    return region->timed_threads > (thread->presence && thread->presence->timed == region);
+    return region->timed_threads > (thread->region_state && thread->region_state->timed == region);
 }
 
 static void changed(const struct vmt_thread *thread)
@@ -178,13 +178,13 @@ static void changed(const struct vmt_thread *thread)
         vmt_host_regions_changed();
 }
 
-void vmt_regions_fall_short(const struct vmt_interpreter *interpreter)
+void vmt_regions_note_loss(const struct vmt_interpreter *interpreter)
 {
     struct vmt_wants lost = vmt_wants_common(
         interpreter->counting, VMT_WANTS_OF(VMT_WANT(REGIONS) | VMT_WANT(REGION_COUNTS)));
 
     if (vmt_wants_any(lost))
-        vmt_block_fall_short(lost);
+        vmt_block_note_loss(lost);
 }
 
 static struct vmt_region *open_region(const struct vmt_thread *thread, struct vmt_region **head,
@@ -192,10 +192,10 @@ static struct vmt_region *open_region(const struct vmt_thread *thread, struct vm
 {
     static uint64_t serial;
     size_t size = strlen(prefix) + strlen(name) + 1;
-    struct vmt_region *region = thread->presence ? malloc(sizeof(*region) + size) : NULL;
+    struct vmt_region *region = thread->region_state ? malloc(sizeof(*region) + size) : NULL;
 
     if (!region) {
-        vmt_regions_fall_short(thread->interpreter);
+        vmt_regions_note_loss(thread->interpreter);
         return NULL;
     }
     *region = (struct vmt_region){
@@ -246,11 +246,11 @@ struct vmt_region *vmt_region_enter_task(struct vmt_entries *entries, const char
     if (!region)
         return NULL;
     region->owner = entries;
-    region->outer = vmt_region_hold(thread.presence->task);
+    region->outer = vmt_region_hold(thread.region_state->task);
     /* Tasks that each start their successor would otherwise keep all the closed ones. */
     for (struct vmt_region *inner = region; inner; inner = inner->outer)
         replace(&inner->outer, first_open(inner->outer));
-    replace(&thread.presence->task, region);
+    replace(&thread.region_state->task, region);
     changed(&thread);
     return vmt_region_hold(region);
 }
@@ -263,7 +263,8 @@ static struct vmt_region **entry_to_leave(struct vmt_entries *entries,
     struct vmt_region **own = &entries->of_threads;
 
     if (entries->of_tasks) {
-        struct vmt_region *region = thread->presence ? first_open(thread->presence->task) : NULL;
+        struct vmt_region *region =
+            thread->region_state ? first_open(thread->region_state->task) : NULL;
 
         while (region && region->owner != entries)
             region = first_open(region->outer);
@@ -310,19 +311,19 @@ void vmt_regions_forget(struct vmt_interpreter *interpreter)
         close_region(interpreter->regions);
 }
 
-bool vmt_presence_follow(const struct vmt_thread *thread, struct vmt_region *task)
+bool vmt_regions_follow_task(const struct vmt_thread *thread, struct vmt_region *task)
 {
-    if (thread->presence->task == task)
+    if (thread->region_state->task == task)
         return false;
-    replace(&thread->presence->task, task);
+    replace(&thread->region_state->task, task);
     retime(thread);
     return true;
 }
 
-void vmt_presence_end(struct vmt_presence *presence)
+void vmt_regions_end_thread(struct vmt_region_state *region_state)
 {
-    replace(&presence->task, NULL);
-    set_timed(presence, NULL);
+    replace(&region_state->task, NULL);
+    set_timed(region_state, NULL);
 }
 
 struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child)

@@ -28,15 +28,15 @@ void vmt_regions_forget(struct vmt_interpreter *interpreter);
 /* Any thread may call these three at any time. NULL is fine for a region. */
 struct vmt_region *vmt_region_hold(struct vmt_region *region);
 void vmt_region_release(struct vmt_region *region);
-void vmt_regions_fall_short(const struct vmt_interpreter *interpreter);
+void vmt_regions_note_loss(const struct vmt_interpreter *interpreter);
 
 /* The calling thread has turned to a task whose context has this region. Returns whether that is
  * another, and the host must then call vmt_set_region(). */
-bool vmt_presence_follow(const struct vmt_thread *thread, struct vmt_region *task);
+bool vmt_regions_follow_task(const struct vmt_thread *thread, struct vmt_region *task);
 /* Gives any thread's time so far to the region that it was in, and goes on with the one that it is
  * in. False if its clock cannot be read. */
-bool vmt_presence_retime(const struct vmt_thread *thread);
-void vmt_presence_end(struct vmt_presence *presence);
+bool vmt_regions_retime(const struct vmt_thread *thread);
+void vmt_regions_end_thread(struct vmt_region_state *region_state);
 
 /* For a thread that this one is about to start, which inherits its regions. */
 struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child);

@@ -177,14 +177,14 @@ uint32_t vmt_rows_label(struct vmt_writer *writer, const struct vmt_hit *hit, co
                         uint32_t type_version)
 {
     struct vmt_row_entry entry = {
-        .key = {.where = label, .version = 1, .slot = VMT_ANSWER_LABEL, .detail = type_version}};
+        .key = {.where = label, .version = 1, .slot = VMT_CACHED_LABEL, .detail = type_version}};
 
-    entry.answer = vmt_rows_answer(writer, entry.key);
-    if (!entry.answer) {
-        entry.answer = vmt_rows_detail(hit);
+    entry.value = vmt_rows_cached(writer, entry.key);
+    if (!entry.value) {
+        entry.value = vmt_rows_detail(hit);
         vmt_rows_remember(writer, entry, false);
     }
-    return (uint32_t)entry.answer;
+    return (uint32_t)entry.value;
 }
 
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit)
@@ -220,20 +220,20 @@ void vmt_rows_set_region(struct vmt_writer *writer, const char *region)
     writer->row_region = name;
 }
 
-struct settlement {
+struct site_request {
     uint32_t tally;
     bool keep;
 };
 
-static void settle_site(void *record, void *context)
+static void keep_or_move(void *record, void *context)
 {
-    const struct settlement *settlement = context;
+    const struct site_request *request = context;
     struct region_site *own = record;
     struct vmt_site key = own->site, *outside;
 
-    if (!key.region || key.tally != settlement->tally || key.count == own->kept)
+    if (!key.region || key.tally != request->tally || key.count == own->kept)
         return;
-    if (settlement->keep) {
+    if (request->keep) {
         own->kept = key.count;
         return;
     }
@@ -244,12 +244,12 @@ static void settle_site(void *record, void *context)
     own->site.count = own->kept;
 }
 
-void vmt_rows_settle(const struct vmt_writer *writer, bool keep)
+void vmt_rows_keep(const struct vmt_writer *writer, bool keep)
 {
     for (const struct vmt_writer *one = vmt_writers; one; one = one->next) {
-        struct settlement settlement = {one->tables[VMT_TALLY], keep};
+        struct site_request request = {one->tables[VMT_TALLY], keep};
 
         if (one == writer || !one->taken)
-            vmt_block_visit(VMT_PART_ROWS, VMT_RECORD_SITE, settle_site, &settlement);
+            vmt_block_visit(VMT_PART_ROWS, VMT_RECORD_SITE, keep_or_move, &request);
     }
 }

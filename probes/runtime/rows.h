@@ -19,15 +19,15 @@ struct vmt_row_key {
     uint32_t context; /* the call if stacks are wanted; else the thread's record, or 0 */
 };
 
-/* The cache also keeps answers that lead up to a site. Their keys have these for a slot. */
-enum vmt_answer {
-    VMT_ANSWER_LABEL = 1 << 30,
-    VMT_ANSWER_THREAD,
-    VMT_ANSWER_PLACE,
-    VMT_ANSWER_CALL,
-    VMT_ANSWER_LINES,
-    VMT_ANSWER_LINE_SITES,
-    VMT_ANSWER_BY_TYPE, /* plus a slot: a count, with a type's version for the detail */
+/* The cache also keeps values that lead up to a site. Their keys have these for a slot. */
+enum vmt_cached {
+    VMT_CACHED_LABEL = 1 << 30,
+    VMT_CACHED_THREAD,
+    VMT_CACHED_PLACE,
+    VMT_CACHED_CALL,
+    VMT_CACHED_LINES,
+    VMT_CACHED_LINE_SITES,
+    VMT_CACHED_BY_TYPE, /* plus a slot: a count, with a type's version for the detail */
 };
 
 struct vmt_row_cache {
@@ -37,7 +37,7 @@ struct vmt_row_cache {
         struct vmt_row_key key;
         union { /* 0 if the entry is empty */
             __u64 *count;
-            uint64_t answer;
+            uint64_t value;
         };
     } entries[];
 };
@@ -77,9 +77,9 @@ static inline struct vmt_row_entry *vmt_rows_look_up(struct vmt_row_cache *cache
 }
 
 /* 0 if the cache does not have it. */
-static inline uint64_t vmt_rows_answer(const struct vmt_writer *writer, struct vmt_row_key key)
+static inline uint64_t vmt_rows_cached(const struct vmt_writer *writer, struct vmt_row_key key)
 {
-    return writer->cache ? vmt_rows_look_up(writer->cache, &key)->answer : 0;
+    return writer->cache ? vmt_rows_look_up(writer->cache, &key)->value : 0;
 }
 
 /* The count of a hit's row, for a writer that has `row_wants`. */
@@ -108,7 +108,7 @@ uint32_t vmt_rows_place(const struct vmt_writer *writer, uint32_t context,
 
 void vmt_rows_forget_cache(struct vmt_writer *writer);
 void vmt_rows_set_region(struct vmt_writer *writer, const char *region);
-/* As vmt_shares_settle(). Counts that lose their region go to the same place outside any. */
-void vmt_rows_settle(const struct vmt_writer *writer, bool keep);
+/* As vmt_shares_keep(). Counts that lose their region go to the same place outside any. */
+void vmt_rows_keep(const struct vmt_writer *writer, bool keep);
 
 #endif

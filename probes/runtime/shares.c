@@ -6,8 +6,8 @@
 
 #define STRIDE 64 /* counts that are compared at once; most strides have not changed */
 
-/* One writer's dealings with one region. */
-struct account {
+/* One writer's shares of one region. */
+struct region_shares {
     struct vmt_record record;
     uint32_t region; /* text */
     uint32_t tally;
@@ -48,7 +48,7 @@ static uint32_t next_change(const __u64 *now, const __u64 *before, uint32_t at, 
 #define EACH_CHANGE(at, start, now, before, length)                                                \
     for (uint32_t at = (start); (at = next_change(now, before, at, length)) < (length); at++)
 
-/* Adds the growth to the shares that the account has, and takes it out of the checkpoint. */
+/* Adds the growth to the shares that there are, and takes it out of the checkpoint. */
 static void add_to_shares(uint32_t list, const __u64 *counts, struct vmt_checkpoint *checkpoint)
 {
     while (list) {
@@ -67,7 +67,7 @@ static void add_to_shares(uint32_t list, const __u64 *counts, struct vmt_checkpo
 }
 
 /* Makes shares for the growth that is left. */
-static bool add_new_shares(struct account *account, enum vmt_table_number table,
+static bool add_new_shares(struct region_shares *own, enum vmt_table_number table,
                            const __u64 *counts, const struct vmt_checkpoint *checkpoint)
 {
     uint32_t length = shapes[table].length, changes = 0, filled = 0;
@@ -82,26 +82,25 @@ static bool add_new_shares(struct account *account, enum vmt_table_number table,
                                sizeof(*shares) + changes * (sizeof(__u64) + sizeof(__u32)));
     if (!shares)
         return false;
-    shares->checkpoint = account->writer->checkpoints[table];
-    shares->region = account->region;
+    shares->checkpoint = own->writer->checkpoints[table];
+    shares->region = own->region;
     shares->length = changes;
     shares->first_slot = shapes[table].first_slot;
-    shares->next = account->shares[table];
+    shares->next = own->shares[table];
     EACH_CHANGE (at, start, counts, checkpoint->counts, length) {
-        shares->shares[filled] =
-            (counts[at] - checkpoint->counts[at]) << 1 | account->phases[table];
+        shares->shares[filled] = (counts[at] - checkpoint->counts[at]) << 1 | own->phases[table];
         indices_of(shares)[filled] = at;
         /* A fork from a signal handler can have zeroed the table since it was first compared. */
         if (++filled == changes)
             break;
     }
-    account->shares[table] = vmt_block_commit();
+    own->shares[table] = vmt_block_commit();
     return true;
 }
 
-static bool close_table(struct account *account, enum vmt_table_number table)
+static bool close_table(struct region_shares *own, enum vmt_table_number table)
 {
-    const struct vmt_writer *writer = account->writer;
+    const struct vmt_writer *writer = own->writer;
     struct vmt_checkpoint *checkpoint;
     const __u64 *counts;
     bool whole;
@@ -109,16 +108,16 @@ static bool close_table(struct account *account, enum vmt_table_number table)
     if (!writer->checkpoints[table] || !(checkpoint = vmt_at(writer->checkpoints[table]))->open)
         return true;
     counts = vmt_table_counts(checkpoint->table);
-    add_to_shares(account->shares[table], counts, checkpoint);
-    account->phases[table] ^= VMT_PHASE;
-    whole = add_new_shares(account, table, counts, checkpoint);
+    add_to_shares(own->shares[table], counts, checkpoint);
+    own->phases[table] ^= VMT_PHASE;
+    whole = add_new_shares(own, table, counts, checkpoint);
     VMT_PUBLISH(checkpoint->open, 0);
     return whole;
 }
 
-static bool open_table(const struct account *account, enum vmt_table_number table)
+static bool open_table(const struct region_shares *own, enum vmt_table_number table)
 {
-    struct vmt_writer *writer = account->writer;
+    struct vmt_writer *writer = own->writer;
     uint32_t length = shapes[table].length;
     struct vmt_checkpoint *checkpoint;
     const __u64 *counts;
@@ -138,22 +137,22 @@ static bool open_table(const struct account *account, enum vmt_table_number tabl
         EACH_CHANGE (at, 0, counts, checkpoint->counts, length)
             checkpoint->counts[at] = counts[at];
     }
-    VMT_PUBLISH(checkpoint->open, account->region | account->phases[table]);
+    VMT_PUBLISH(checkpoint->open, own->region | own->phases[table]);
     return true;
 }
 
-static uint32_t find_account(struct vmt_writer *writer, const char *region)
+static uint32_t find_shares(struct vmt_writer *writer, const char *region)
 {
-    const struct account key = {{VMT_RECORD_ACCOUNT, sizeof(key)},
-                                vmt_block_intern_text(VMT_PART_REGIONS, region),
-                                writer->tables[VMT_TALLY]};
-    uint32_t account = key.region ? vmt_block_intern(VMT_PART_REGIONS, &key.record,
-                                                     offsetof(struct account, writer))
-                                  : 0;
+    const struct region_shares key = {{VMT_RECORD_REGION_SHARES, sizeof(key)},
+                                      vmt_block_intern_text(VMT_PART_REGIONS, region),
+                                      writer->tables[VMT_TALLY]};
+    uint32_t own = key.region ? vmt_block_intern(VMT_PART_REGIONS, &key.record,
+                                                 offsetof(struct region_shares, writer))
+                              : 0;
 
-    if (account)
-        ((struct account *)vmt_at(account))->writer = writer;
-    return account;
+    if (own)
+        ((struct region_shares *)vmt_at(own))->writer = writer;
+    return own;
 }
 
 void vmt_shares_switch(struct vmt_writer *writer, const char *region)
@@ -161,21 +160,21 @@ void vmt_shares_switch(struct vmt_writer *writer, const char *region)
     bool whole = true;
 
     __atomic_add_fetch(&vmt_block->switches, 1, __ATOMIC_SEQ_CST);
-    for (enum vmt_table_number table = 0; writer->account && table < VMT_TABLES; table++)
-        whole &= close_table(vmt_at(writer->account), table);
-    writer->account = region ? find_account(writer, region) : 0;
-    for (enum vmt_table_number table = 0; writer->account && table < VMT_TABLES; table++)
-        whole &= open_table(vmt_at(writer->account), table);
+    for (enum vmt_table_number table = 0; writer->region_shares && table < VMT_TABLES; table++)
+        whole &= close_table(vmt_at(writer->region_shares), table);
+    writer->region_shares = region ? find_shares(writer, region) : 0;
+    for (enum vmt_table_number table = 0; writer->region_shares && table < VMT_TABLES; table++)
+        whole &= open_table(vmt_at(writer->region_shares), table);
     __atomic_add_fetch(&vmt_block->switches, 1, __ATOMIC_SEQ_CST);
-    if (!whole || (region && !writer->account))
-        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGIONS)));
+    if (!whole || (region && !writer->region_shares))
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(REGIONS)));
 }
 
 const char *vmt_shares_region(const struct vmt_writer *writer)
 {
-    const struct account *account = writer->account ? vmt_at(writer->account) : NULL;
+    const struct region_shares *own = writer->region_shares ? vmt_at(writer->region_shares) : NULL;
 
-    return account ? ((const struct vmt_text *)vmt_at(account->region))->bytes : NULL;
+    return own ? ((const struct vmt_text *)vmt_at(own->region))->bytes : NULL;
 }
 
 static void keep_shares(struct vmt_shares *shares)
@@ -188,7 +187,7 @@ static void keep_shares(struct vmt_shares *shares)
     if (shares->kept)
         memcpy(vmt_table_counts(shares->kept), shares->shares, size);
     else
-        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(REGIONS)));
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(REGIONS)));
 }
 
 static void discard_shares(struct vmt_shares *shares)
@@ -199,33 +198,33 @@ static void discard_shares(struct vmt_shares *shares)
         shares->shares[i] = (kept ? kept[i] >> 1 << 1 : 0) | (shares->shares[i] & VMT_PHASE);
 }
 
-struct settlement {
+struct keep_request {
     const struct vmt_writer *writer;
     bool keep;
 };
 
-static void settle_account(void *record, void *context)
+static void keep_or_discard(void *record, void *context)
 {
-    const struct account *account = record;
-    const struct settlement *settlement = context;
+    const struct region_shares *own = record;
+    const struct keep_request *request = context;
 
-    if (account->writer != settlement->writer && account->writer->taken)
+    if (own->writer != request->writer && own->writer->taken)
         return;
     for (enum vmt_table_number table = 0; table < VMT_TABLES; table++) {
-        for (uint32_t list = account->shares[table]; list;) {
+        for (uint32_t list = own->shares[table]; list;) {
             struct vmt_shares *shares = vmt_at(list);
 
-            (settlement->keep ? keep_shares : discard_shares)(shares);
+            (request->keep ? keep_shares : discard_shares)(shares);
             list = shares->next;
         }
     }
 }
 
-void vmt_shares_settle(struct vmt_writer *writer, bool keep)
+void vmt_shares_keep(struct vmt_writer *writer, bool keep)
 {
-    struct settlement settlement = {writer, keep};
+    struct keep_request request = {writer, keep};
 
-    if (writer->account)
+    if (writer->region_shares)
         vmt_shares_switch(writer, vmt_shares_region(writer));
-    vmt_block_visit(VMT_PART_REGIONS, VMT_RECORD_ACCOUNT, settle_account, &settlement);
+    vmt_block_visit(VMT_PART_REGIONS, VMT_RECORD_REGION_SHARES, keep_or_discard, &request);
 }

@@ -14,6 +14,6 @@ const char *vmt_shares_region(const struct vmt_writer *writer);
 
 /* Settles what the writer, and those that have ended, counted in regions since the last call:
  * it is kept for good, or else no longer belongs to any region. */
-void vmt_shares_settle(struct vmt_writer *writer, bool keep);
+void vmt_shares_keep(struct vmt_writer *writer, bool keep);
 
 #endif

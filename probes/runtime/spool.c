@@ -24,7 +24,7 @@
 
 /* Waiting is counted in steps, so that being stopped with the collector uses up only one. */
 #define STEP_NS 100000000
-#define PATIENCE_STEPS 50
+#define TIMEOUT_STEPS 50
 
 static struct vmt_spool *spool;
 
@@ -127,8 +127,8 @@ bool vmt_spool_is_read(void)
 
 static void ring(void)
 {
-    TAKE_NEXT(spool->bell);
-    syscall(SYS_futex, &spool->bell, FUTEX_WAKE, 1);
+    TAKE_NEXT(spool->wakeups);
+    syscall(SYS_futex, &spool->wakeups, FUTEX_WAKE, 1);
 }
 
 static struct vmt_spool_slot *take_slot(void)
@@ -160,7 +160,7 @@ static bool await_progress(uint32_t progress)
 
     ring();
     for (int steps = 0; LOAD(spool->progress) == progress;) {
-        if (steps == PATIENCE_STEPS)
+        if (steps == TIMEOUT_STEPS)
             STORE(spool->stalled, progress);
         if (LOAD(spool->stalled) == progress || !vmt_spool_is_read())
             return false;

@@ -15,17 +15,17 @@ struct walk {
 static struct vmt_step step_of(struct vmt_writer *writer, const struct vmt_hit *hit,
                                struct vmt_frame frame)
 {
-    struct vmt_row_entry entry = {.key = {frame.where, frame.version, VMT_ANSWER_PLACE, 0, 0, 0}};
+    struct vmt_row_entry entry = {.key = {frame.where, frame.version, VMT_CACHED_PLACE, 0, 0, 0}};
 
-    entry.answer = vmt_rows_answer(writer, entry.key);
-    if (!entry.answer) {
-        entry.answer = (uint64_t)(uint32_t)vmt_host_line(hit) << 32;
+    entry.value = vmt_rows_cached(writer, entry.key);
+    if (!entry.value) {
+        entry.value = (uint64_t)(uint32_t)vmt_host_line(hit) << 32;
         vmt_lock();
-        entry.answer |= vmt_rows_function(hit);
+        entry.value |= vmt_rows_function(hit);
         vmt_unlock();
         vmt_rows_remember(writer, entry, false);
     }
-    return (struct vmt_step){frame.address, (uint32_t)entry.answer, (int32_t)(entry.answer >> 32)};
+    return (struct vmt_step){frame.address, (uint32_t)entry.value, (int32_t)(entry.value >> 32)};
 }
 
 /* A long walk keeps its first and its last steps. Those between are too deep to matter. */
@@ -117,12 +117,12 @@ uint32_t vmt_stacks_find(struct vmt_writer *writer, const struct vmt_hit *hit, u
     *step_at(&walk, 0) = step_of(writer, hit, frame);
     vmt_host_visit_callers(hit, visit_caller, &walk);
     vmt_lock();
-    entry.answer = descend(&walk, &call);
+    entry.value = descend(&walk, &call);
     vmt_unlock();
     entry.key = vmt_stacks_key(walk.caller, call.caller, frame.version);
-    if (frame.version && !vmt_rows_answer(writer, entry.key))
+    if (frame.version && !vmt_rows_cached(writer, entry.key))
         vmt_rows_remember(writer, entry, false);
-    return (uint32_t)entry.answer;
+    return (uint32_t)entry.value;
 }
 
 void vmt_stacks_forget(struct vmt_writer *writer)

@@ -71,7 +71,7 @@ static inline struct vmt_row_key vmt_stacks_key(struct vmt_frame caller, uint32_
     return (struct vmt_row_key){
         .where = caller.where,
         .version = caller.version,
-        .slot = VMT_ANSWER_CALL,
+        .slot = VMT_CACHED_CALL,
         .detail = callee_version,
         .context = its_call,
     };

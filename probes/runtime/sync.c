@@ -129,7 +129,7 @@ static void set_asked(struct vmt_interpreter *interpreter, bool asked)
     interpreter->asked = asked;
 }
 
-static void obey(struct vmt_interpreter *interpreter, uint16_t *seen)
+static void apply_semaphores(struct vmt_interpreter *interpreter, uint16_t *seen)
 {
     struct vmt_wants asked = vmt_wants_asked(seen), served = vmt_host_served();
 
@@ -162,7 +162,7 @@ bool vmt_sync(struct vmt_interpreter *interpreter, bool ending)
     memcpy(seen, vmt_semaphores, sizeof(seen));
     changed = memcmp(seen, interpreter->seen, VMT_SEMAPHORE_API * sizeof(*seen)) != 0;
     if (!ending)
-        obey(interpreter, seen);
+        apply_semaphores(interpreter, seen);
     memcpy(interpreter->seen, seen, sizeof(seen));
     interpreter->raised = false;
     for (int i = 0; i < VMT_SEMAPHORES; i++)
@@ -171,11 +171,11 @@ bool vmt_sync(struct vmt_interpreter *interpreter, bool ending)
     return changed;
 }
 
-static void equip(struct vmt_writer *writer, struct vmt_wants wants)
+static void update_writer(struct vmt_writer *writer, struct vmt_wants wants)
 {
     uint32_t row_wants = vmt_wants_mask(&wants) & VMT_WANTS_ROWS;
 
-    if (writer->account)
+    if (writer->region_shares)
         vmt_shares_switch(writer, NULL);
     vmt_stacks_forget(writer);
     if (row_wants != writer->row_wants)
@@ -186,18 +186,18 @@ static void equip(struct vmt_writer *writer, struct vmt_wants wants)
     writer->taken = vmt_wants_any(wants);
     writer->forked_in_region &= writer->taken && VMT_WANTED(&wants, REGIONS);
     if (!vmt_writer_use_pairs(writer, VMT_WANTED(&wants, OPCODES)))
-        vmt_block_fall_short(VMT_WANTS_OF(VMT_WANT(OPCODES)));
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(OPCODES)));
 }
 
-void vmt_equip(struct vmt_writer **writer, const struct vmt_interpreter *interpreter)
+void vmt_update_writer(struct vmt_writer **writer, const struct vmt_interpreter *interpreter)
 {
     struct vmt_wants wants = interpreter ? interpreter->counting : (struct vmt_wants){{0}};
 
     vmt_lock();
     if (!*writer && vmt_wants_any(wants) && !(*writer = vmt_writer_take()))
-        vmt_block_fall_short(wants);
+        vmt_block_note_loss(wants);
     if (*writer)
-        equip(*writer, wants);
+        update_writer(*writer, wants);
     if (!vmt_wants_any(wants))
         *writer = NULL;
     free_unused();
@@ -218,14 +218,14 @@ void vmt_set_region(struct vmt_writer *writer, const char *region)
     writer->forked_in_region = false;
 }
 
-void vmt_settle_regions(struct vmt_writer *writer, bool keep)
+void vmt_keep_region_counts(struct vmt_writer *writer, bool keep)
 {
     if (!writer)
         return;
     vmt_lock();
     __atomic_add_fetch(&vmt_block->moves, !keep, __ATOMIC_SEQ_CST);
-    vmt_shares_settle(writer, keep);
-    vmt_rows_settle(writer, keep);
+    vmt_shares_keep(writer, keep);
+    vmt_rows_keep(writer, keep);
     __atomic_add_fetch(&vmt_block->moves, !keep, __ATOMIC_SEQ_CST);
     vmt_unlock();
 }
@@ -260,8 +260,8 @@ bool vmt_finish_fork(void)
     for (struct vmt_writer *writer = vmt_writers; writer; writer = writer->next) {
         vmt_rows_forget_cache(writer);
         vmt_stacks_forget(writer);
-        writer->forked_in_region = writer->account != 0;
-        writer->account = writer->row_region = 0;
+        writer->forked_in_region = writer->region_shares != 0;
+        writer->region_shares = writer->row_region = 0;
     }
     if (vmt_block) {
         vmt_block->moves = 0;

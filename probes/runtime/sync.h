@@ -1,8 +1,8 @@
 /* Keeps the block in step with what is wanted of the process.
  *
  * Nobody can tell a process that a tracer has come or gone, so the host polls with vmt_is_stale(),
- * or is woken, and then calls vmt_sync() and vmt_equip() at a point where it is safe to change
- * what it counts. These functions take the lock themselves, and none changes errno. */
+ * or is woken, and then calls vmt_sync() and vmt_update_writer() at a point where it is safe to
+ * change what it counts. These functions take the lock themselves, and none changes errno. */
 #ifndef RUNTIME_SYNC_H
 #define RUNTIME_SYNC_H
 
@@ -42,14 +42,14 @@ bool vmt_sync(struct vmt_interpreter *interpreter, bool ending);
  * nothing is counted or there is no memory. Its owner must not be counting meanwhile, and must
  * read its pointers afresh and call vmt_set_region() afterwards. NULL for `interpreter` gives the
  * writer up. */
-void vmt_equip(struct vmt_writer **writer, const struct vmt_interpreter *interpreter);
+void vmt_update_writer(struct vmt_writer **writer, const struct vmt_interpreter *interpreter);
 
 /* What the writer counts from now on belongs to this region, or to none if it is NULL. It is
  * quick if that changes nothing. */
 void vmt_set_region(struct vmt_writer *writer, const char *region);
 
-/* For sys._stats_dump() and sys._stats_clear(): see vmt_shares_settle(). NULL is fine. */
-void vmt_settle_regions(struct vmt_writer *writer, bool keep);
+/* For sys._stats_dump() and sys._stats_clear(): see vmt_shares_keep(). NULL is fine. */
+void vmt_keep_region_counts(struct vmt_writer *writer, bool keep);
 
 /* For an interpreter that has ended, after its writers have been given up. */
 void vmt_leave(struct vmt_interpreter *interpreter);
@@ -62,7 +62,7 @@ void vmt_flush_if_due(void); /* about once a second */
 void vmt_after_fork(void);
 
 /* If the process is a child that has yet to drop its parent's rows and regions, does that and
- * returns true: the host must then sync, equip and announce. Call it before each sync. */
+ * returns true: the host must then sync and announce itself. Call it before each sync. */
 bool vmt_finish_fork(void);
 
 #endif

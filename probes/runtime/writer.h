@@ -27,7 +27,7 @@ struct vmt_writer {
     uint32_t parts;      /* bits: those that it refers to */
     uint32_t tables[VMT_TABLES];
     uint32_t checkpoints[VMT_TABLES];
-    uint32_t account; /* of the region that it is in, or 0 */
+    uint32_t region_shares; /* of the region that it is in, or 0 */
     bool forked_in_region;
     bool taken;
     struct vmt_writer *next;

@@ -9,16 +9,18 @@
 
 #define RESIZED SIZE_MAX // in place of an object's bytes
 
-uint8_t _PyVmtally_hearers;
+uint8_t _PyVmtally_object_listeners;
 
 void
-_PyVmtally_SetHearer(uint8_t hearer, bool on)
+_PyVmtally_SetObjectListener(uint8_t listener, bool on)
 {
     if (on) {
-        __atomic_or_fetch(&_PyVmtally_hearers, hearer, __ATOMIC_RELAXED);
+        __atomic_or_fetch(&_PyVmtally_object_listeners, listener,
+                          __ATOMIC_RELAXED);
     }
     else {
-        __atomic_and_fetch(&_PyVmtally_hearers, ~hearer, __ATOMIC_RELAXED);
+        __atomic_and_fetch(&_PyVmtally_object_listeners, ~listener,
+                           __ATOMIC_RELAXED);
     }
 }
 
@@ -79,8 +81,8 @@ add_slowly(PyThreadState *tstate, PyTypeObject *type, uint32_t slot,
     struct vmt_row_entry entry = {.count = _PyVmtally_RowOf(&hit, slot)};
     vmt_rows_add(entry.count, weight);
     if (quick_key(tstate, type, &entry.key)) {
-        entry.key.slot = VMT_ANSWER_BY_TYPE + slot;
-        if (vmt_rows_answer(writer, entry.key) == 0) {
+        entry.key.slot = VMT_CACHED_BY_TYPE + slot;
+        if (vmt_rows_cached(writer, entry.key) == 0) {
             vmt_rows_remember(writer, entry, false);
         }
     }
@@ -90,7 +92,7 @@ static inline Py_ALWAYS_INLINE bool
 add_quickly(PyThreadState *tstate, struct vmt_row_key key, uint32_t slot,
             size_t weight)
 {
-    key.slot = VMT_ANSWER_BY_TYPE + slot;
+    key.slot = VMT_CACHED_BY_TYPE + slot;
     __u64 *count =
         vmt_rows_look_up(VMTALLY_THREAD(tstate)->writer->cache, &key)->count;
     if (count != NULL) {
@@ -167,7 +169,8 @@ _PyVmtally_NewObject(PyObject *object)
             count(tstate, Py_TYPE(object), bytes);
         }
     }
-    if (VMTALLY_UNLIKELY(_PyVmtally_hearers & VMTALLY_TRACER_HEARS ||
+    if (VMTALLY_UNLIKELY(_PyVmtally_object_listeners &
+                             VMTALLY_TRACER_LISTENS ||
                          vmt_raised(VMT_PROBE_ALLOC_OBJECT))) {
         tell_others(tstate, object, bytes);
     }

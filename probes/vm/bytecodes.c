@@ -48,17 +48,17 @@ static uint32_t
 lines_of(struct vmt_writer *writer, PyCodeObject *code)
 {
     struct vmt_row_entry entry = {
-        .key = {code, code->co_version, VMT_ANSWER_LINES}};
-    entry.answer = vmt_rows_answer(writer, entry.key);
-    if (entry.answer == 0) {
+        .key = {code, code->co_version, VMT_CACHED_LINES}};
+    entry.value = vmt_rows_cached(writer, entry.key);
+    if (entry.value == 0) {
         LineReader reader = {.end = (int)_PyCode_NBYTES(code)};
         bool by_line = writer->row_wants & VMT_WANT(BY_LINE);
         _PyCode_InitAddressRange(code, &reader.range);
-        entry.answer = vmt_lines_intern(
-            Py_SIZE(code), by_line ? next_line : no_line, &reader);
+        entry.value = vmt_lines_intern(Py_SIZE(code),
+                                       by_line ? next_line : no_line, &reader);
         vmt_rows_remember(writer, entry, false);
     }
-    return (uint32_t)entry.answer;
+    return (uint32_t)entry.value;
 }
 
 // Gives the cache's key for a frame's sites. With stacks it is made from the
@@ -75,7 +75,7 @@ key_of_sites(const struct _vmtally_thread *thread, _PyInterpreterFrame *frame,
     else if (!_PyVmtally_KeyOfCall(thread->writer, frame, key)) {
         return false;
     }
-    key->slot = VMT_ANSWER_LINE_SITES;
+    key->slot = VMT_CACHED_LINE_SITES;
     return true;
 }
 
@@ -125,10 +125,10 @@ count_slowly(PyThreadState *tstate, _PyInterpreterFrame *frame,
     uint32_t context = _PyVmtally_ContextOf(&hit);
     struct vmt_line_sites *sites = vmt_line_sites_intern(
         writer, SLOT, context, lines_of(writer, code), &hit);
-    struct vmt_row_entry entry = {.answer = (uintptr_t)sites};
+    struct vmt_row_entry entry = {.value = (uintptr_t)sites};
     if (code->co_version != 0 &&
         key_of_sites(VMTALLY_THREAD(tstate), frame, &entry.key) &&
-        vmt_rows_answer(writer, entry.key) == 0) {
+        vmt_rows_cached(writer, entry.key) == 0) {
         vmt_rows_remember(writer, entry, false);
     }
     count_in_sites(tstate, frame, instr, sites);
@@ -141,10 +141,10 @@ count_from_cache(PyThreadState *tstate, _PyInterpreterFrame *frame,
 {
     const struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
     struct vmt_row_key key;
-    uint64_t answer;
+    uint64_t value;
     if (thread->writer->row_region == 0 && key_of_sites(thread, frame, &key) &&
-        (answer = vmt_rows_answer(thread->writer, key)) != 0) {
-        count_in_sites(tstate, frame, instr, (void *)(uintptr_t)answer);
+        (value = vmt_rows_cached(thread->writer, key)) != 0) {
+        count_in_sites(tstate, frame, instr, (void *)(uintptr_t)value);
     }
     else {
         count_slowly(tstate, frame, instr, opcode);

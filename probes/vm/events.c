@@ -39,17 +39,17 @@ tools_listen(int event, _PyInterpreterFrame *frame, _Py_CODEUNIT *instr)
     switch (event) {
         case PY_MONITORING_EVENT_C_RETURN:
         case PY_MONITORING_EVENT_C_RAISE:
-            return frame->vmtally_heard;
+            return frame->vmtally_for_tools;
         case PY_MONITORING_EVENT_LINE:
         case PY_MONITORING_EVENT_INSTRUCTION:
             return true;
         default: {
             PyCodeObject *code = _PyFrame_GetCode(frame);
             const _PyCoMonitoringData *data = code->_co_monitoring;
-            frame->vmtally_heard =
+            frame->vmtally_for_tools =
                 (data->tools ? data->tools[instr - _PyCode_CODE(code)]
                              : data->active_monitors.tools[event]) != 0;
-            return frame->vmtally_heard;
+            return frame->vmtally_for_tools;
         }
     }
 }
@@ -72,7 +72,7 @@ report_in_full(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
         report(&hit, event);
     }
     if (!tstate->interp->vmtally.has_tools) {
-        frame->vmtally_heard = false;
+        frame->vmtally_for_tools = false;
         return false;
     }
     return tools_listen(event, frame, instr);
@@ -98,7 +98,7 @@ count_again(struct vmt_writer *writer, int event, _PyInterpreterFrame *frame,
     ++*count;
     __atomic_signal_fence(__ATOMIC_RELEASE);
     writer->counts->probes[event]++;
-    frame->vmtally_heard = false;
+    frame->vmtally_for_tools = false;
     return true;
 }
 

@@ -32,12 +32,12 @@ vmt_host_finish_module(PyObject *module)
 }
 
 void
-vmt_host_take_turn(void)
+vmt_host_lock(void)
 {
 }
 
 void
-vmt_host_end_turn(void)
+vmt_host_unlock(void)
 {
 }
 

@@ -59,8 +59,8 @@ struct _vmtally_thread {
     struct _vmtally_cursor cursor;
     void *unwinding, *unwinding_type; // see origin.c; compared only
     struct vmt_lineage lineage;
-    struct vmt_presence presence;
-    uint64_t context_version; // the thread state's, as `presence` knows it
+    struct vmt_region_state region_state;
+    uint64_t context_version; // the thread state's, as `region_state` knows it
     size_t object_bytes;      // allocated for the object that is being made
     const void *lost_values;  // see classes.c; compared only
     PyTime_t loads_ns;        // see vmt_own_time()
@@ -79,8 +79,8 @@ struct _vmtally_interp {
     uint32_t generation;  // changes whenever threads must renew their state
     uint32_t scope_epoch; // changes with the watched events, for extensions
     uint16_t hidden;      // the local events to instrument for
-    uint16_t affordable;  // of those, for the code being instrumented now
-    uint16_t gave_way;    // of those, the ones that some code goes without
+    uint16_t applied;     // of those, for the code being instrumented now
+    uint16_t dropped;     // of those, the ones that some code goes without
     bool has_tools;       // a sys.monitoring tool has instrumented some code
     bool switches_stacks; // some thread has had a second data stack
     struct _vmtally_lines *lines;
@@ -168,9 +168,9 @@ extern void *_PyVmtally_CallocObject(size_t count, size_t size);
 
 // Who must hear of each new object. This is tested instead of the reference
 // tracer, so that one test serves both.
-enum { VMTALLY_TRACER_HEARS = 1, VMTALLY_WE_HEAR = 2 };
-extern uint8_t _PyVmtally_hearers;
-extern void _PyVmtally_SetHearer(uint8_t hearer, bool on);
+enum { VMTALLY_TRACER_LISTENS = 1, VMTALLY_WE_LISTEN = 2 };
+extern uint8_t _PyVmtally_object_listeners;
+extern void _PyVmtally_SetObjectListener(uint8_t listener, bool on);
 extern void _PyVmtally_NewObject(PyObject *object);
 extern void _PyVmtally_WasResized(void); // the next is no new object
 

@@ -56,7 +56,7 @@ _PyVmtally_KnownCall(const struct vmt_writer *writer,
     }
     struct vmt_row_key key;
     uint32_t call = _PyVmtally_KeyOfCall(writer, frame, &key)
-                        ? (uint32_t)vmt_rows_answer(writer, key)
+                        ? (uint32_t)vmt_rows_cached(writer, key)
                         : 0;
     if (call != 0) {
         vmt_stacks_take_note(writer, frame, call);

@@ -56,7 +56,7 @@ identify(PyThreadState *tstate)
         .id = tstate->id,
         .lineage = &VMTALLY_THREAD(tstate)->lineage,
         .newest = tstate->interp->threads.next_unique_id,
-        .presence = &VMTALLY_THREAD(tstate)->presence,
+        .region_state = &VMTALLY_THREAD(tstate)->region_state,
     };
 }
 
@@ -120,7 +120,7 @@ _PyVmtally_FollowContext(PyThreadState *tstate)
 {
     struct vmt_thread self = identify(tstate);
     VMTALLY_THREAD(tstate)->context_version = tstate->context_ver;
-    if (vmt_presence_follow(&self, vmt_task_region(self.interpreter)) &&
+    if (vmt_regions_follow_task(&self, vmt_task_region(self.interpreter)) &&
         VMT_WANTED(&self.interpreter->counting, REGIONS)) {
         bind_thread(tstate);
     }
@@ -144,7 +144,7 @@ void
 _PyVmtally_EndThread(PyThreadState *tstate)
 {
     VMTALLY_IF_GIL(_PyVmtally_DropsGIL(tstate));
-    vmt_presence_end(&VMTALLY_THREAD(tstate)->presence);
+    vmt_regions_end_thread(&VMTALLY_THREAD(tstate)->region_state);
 }
 
 void
@@ -164,18 +164,18 @@ void
 _PyVmtally_Leave(PyInterpreterState *interp)
 {
     vmt_lines_forget(&interp->vmtally.lines);
-    vmt_equip(&interp->vmtally.writer, NULL);
+    vmt_update_writer(&interp->vmtally.writer, NULL);
     vmt_leave(&interp->vmtally.shared);
 }
 
 void
-_PyVmtally_GiveWay(PyInterpreterState *interp, uint16_t hidden)
+_PyVmtally_DropEvents(PyInterpreterState *interp, uint16_t hidden)
 {
     struct _vmtally_interp *state = &interp->vmtally;
-    state->gave_way |= hidden;
+    state->dropped |= hidden;
     uint32_t events = hidden | (hidden & VMT_WANT(CALL) ? ENDS_OF_CALLS : 0);
     if (state->shared.asked) {
-        vmt_block_fall_short(VMT_WANTS_OF(events & state->shared.watched));
+        vmt_block_note_loss(VMT_WANTS_OF(events & state->shared.watched));
     }
 }
 
@@ -189,11 +189,11 @@ instrument_watched(PyThreadState *tstate)
     }
     if (hidden == state->hidden) {
         // The block may be newer than the shortage.
-        _PyVmtally_GiveWay(tstate->interp, state->gave_way);
+        _PyVmtally_DropEvents(tstate->interp, state->dropped);
         return;
     }
     state->hidden = hidden;
-    state->gave_way = 0;
+    state->dropped = 0;
     _PyVmtally_Reinstrument(tstate);
 }
 
@@ -226,7 +226,7 @@ sync_interpreter(PyThreadState *tstate, bool is_new)
     if (!ending) {
         state->scope_epoch += state->shared.watched != before.watched;
         vmt_lines_forget(&interp->vmtally.lines);
-        vmt_equip(&state->writer, &state->shared);
+        vmt_update_writer(&state->writer, &state->shared);
         // Instrumenting allocates, so the thread must have left a freed block.
         _PyVmtally_Rebind(tstate);
         _PyVmtally_RestartGIL(tstate, &before, is_new);
@@ -241,7 +241,7 @@ sync_interpreter(PyThreadState *tstate, bool is_new)
     }
     if (VMT_WANTED(&state->shared.counting, OPCODES) &&
         !VMT_WANTED(&before.counting, OPCODES)) {
-        _PyVmtally_RecallOpcodes(interp);
+        _PyVmtally_SetPreviousOpcodes(interp);
     }
 }
 
@@ -298,7 +298,7 @@ vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
     _PyVmtally_SwitchStubs(stubs);
     _PyVmtally_SwitchAllocators((on.objects ? VMTALLY_COUNT_CALLS : 0) |
                                 (allocs ? VMTALLY_COUNT_BYTES : 0));
-    _PyVmtally_SetHearer(VMTALLY_WE_HEAR, allocs);
+    _PyVmtally_SetObjectListener(VMTALLY_WE_LISTEN, allocs);
     return (vmt_wants_any(wants) ? 1 : 0) | stubs << 6 | (on.spec ? 4 : 0) |
            (on.frames ? 8 : 0) | (on.objects ? 16 : 0) | (on.gc ? 32 : 0) |
            (on.gil ? 2 : 0) | (allocs ? 1024 : 0);
@@ -329,7 +329,7 @@ vmt_host_retime_threads(void)
     for (PyThreadState *tstate = _PyInterpreterState_GET()->threads.head;
          tstate != NULL; tstate = tstate->next) {
         struct vmt_thread thread = identify(tstate);
-        vmt_presence_retime(&thread);
+        vmt_regions_retime(&thread);
     }
     HEAD_UNLOCK(&_PyRuntime);
 }

@@ -44,10 +44,10 @@ enum _vmtally_allocators { VMTALLY_COUNT_CALLS = 1, VMTALLY_COUNT_BYTES = 2 };
 // The switches, each defined beside the CPython code that it changes.
 extern void _PyVmtally_SwitchStubs(unsigned stubs);
 extern void _PyVmtally_SwitchAllocators(enum _vmtally_allocators on);
-extern void _PyVmtally_RecallOpcodes(PyInterpreterState *interp);
+extern void _PyVmtally_SetPreviousOpcodes(PyInterpreterState *interp);
 extern void _PyVmtally_Reinstrument(PyThreadState *tstate);
 
 // Some code goes without these local events, for lack of memory.
-extern void _PyVmtally_GiveWay(PyInterpreterState *interp, uint16_t hidden);
+extern void _PyVmtally_DropEvents(PyInterpreterState *interp, uint16_t hidden);
 
 #endif

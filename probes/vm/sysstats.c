@@ -70,10 +70,10 @@ dump(bool at_exit)
             print_dump(stderr, totals);
         }
     }
-    if (stats.fell_short) {
+    if (stats.lost_counts) {
         fprintf(stderr, "vmtally: warning: process %d " VMT_LACKED_MEMORY "\n",
                 getpid());
-        stats.fell_short = false;
+        stats.lost_counts = false;
     }
     free(totals);
     return any;
@@ -123,16 +123,16 @@ _PyVmtally_StatsOff(PyObject *sys, PyObject *unused)
 
 // For `vmtally stat --regions`, which obeys clear and dump too.
 static void
-settle_regions(bool keep)
+keep_region_counts(bool keep)
 {
     struct vmt_writer *writer = _PyInterpreterState_GET()->vmtally.writer;
-    vmt_settle_regions(writer, keep);
+    vmt_keep_region_counts(writer, keep);
 }
 
 PyObject *
 _PyVmtally_StatsClear(PyObject *sys, PyObject *unused)
 {
-    settle_regions(false);
+    keep_region_counts(false);
     vmt_consumer_clear(&stats);
     Py_RETURN_NONE;
 }
@@ -140,7 +140,7 @@ _PyVmtally_StatsClear(PyObject *sys, PyObject *unused)
 PyObject *
 _PyVmtally_StatsDump(PyObject *sys, PyObject *unused)
 {
-    settle_regions(true);
+    keep_region_counts(true);
     int any = dump(false);
     return any < 0 ? PyErr_NoMemory() : PyBool_FromLong(any);
 }

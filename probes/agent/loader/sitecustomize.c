@@ -52,7 +52,7 @@ static bool may_be_pytest(void)
 }
 
 /* Whatever the second import leaves in sys.modules, or raises, is the outcome of the first. */
-static int give_way(PyObject *module)
+static int import_next(PyObject *module)
 {
     Py_ssize_t entries;
     PyObject *next;
@@ -73,7 +73,7 @@ static int give_way(PyObject *module)
 }
 
 static PyModuleDef_Slot slots[] = {
-    {Py_mod_exec, give_way},
+    {Py_mod_exec, import_next},
     {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
     {Py_mod_gil, Py_MOD_GIL_NOT_USED},
     {0},

@@ -17,7 +17,7 @@ vmtally_event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
     }
     if (_PyVmtally_CountPlain(tstate, event)) {
         if (event == PY_MONITORING_EVENT_CALL) {
-            frame->vmtally_heard = false;
+            frame->vmtally_for_tools = false;
         }
         return false;
     }

@@ -131,7 +131,7 @@ _PyVmtally_SwitchStubs(unsigned stubs)
 }
 
 static void
-vmtally_recall_opcodes(_PyInterpreterFrame *frame)
+vmtally_set_previous_opcodes(_PyInterpreterFrame *frame)
 {
     int opcode = CACHE;
     for (; frame != NULL; frame = frame->previous) {
@@ -153,11 +153,11 @@ vmtally_recall_opcodes(_PyInterpreterFrame *frame)
 // When counting starts, the previous opcode of each running eval function is
 // the one that its innermost frame is at.
 void
-_PyVmtally_RecallOpcodes(PyInterpreterState *interp)
+_PyVmtally_SetPreviousOpcodes(PyInterpreterState *interp)
 {
     HEAD_LOCK(&_PyRuntime);
     for (PyThreadState *t = interp->threads.head; t != NULL; t = t->next) {
-        vmtally_recall_opcodes(t->current_frame);
+        vmtally_set_previous_opcodes(t->current_frame);
     }
     HEAD_UNLOCK(&_PyRuntime);
 }

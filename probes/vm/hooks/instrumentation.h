@@ -42,14 +42,14 @@ vmtally_add_needs(PyInterpreterState *interp, _Py_LocalMonitors *events,
 {
     struct _vmtally_interp *state = &interp->vmtally;
     if (!monitors_are_empty(*events)) {
-        *multitools |= state->affordable != 0;
+        *multitools |= state->applied != 0;
         if (!state->has_tools) {
             state->has_tools = true;
             _PyVmtally_Rebind(_PyThreadState_GET());
         }
     }
     for (int event = 0; event < _PY_MONITORING_LOCAL_EVENTS; event++) {
-        events->tools[event] |= state->affordable >> event & 1;
+        events->tools[event] |= state->applied >> event & 1;
     }
 }
 
@@ -81,10 +81,10 @@ vmtally_prepare(PyCodeObject *code, PyInterpreterState *interp)
     const _PyCoMonitoringData *data = code->_co_monitoring;
     uint16_t fresh = state->hidden & ~(data ? data->vmtally_hidden : 0);
 
-    state->affordable = state->hidden;
+    state->applied = state->hidden;
     if (fresh && !vmtally_allocate(code, interp)) {
-        state->affordable &= ~fresh;
-        _PyVmtally_GiveWay(interp, fresh);
+        state->applied &= ~fresh;
+        _PyVmtally_DropEvents(interp, fresh);
     }
     if (code->_co_monitoring != NULL ||
         memcmp(&interp->monitors, &no_tools, sizeof(no_tools)) != 0) {
@@ -169,8 +169,8 @@ vmtally_update_code(PyCodeObject *code, PyInterpreterState *interp)
         {PY_MONITORING_EVENT_INSTRUCTION, VMT_WANT(INSTRUCTION)},
     };
     _PyCoMonitoringData *data = code->_co_monitoring;
-    uint32_t changed = data->vmtally_hidden ^ interp->vmtally.affordable;
-    data->vmtally_hidden = interp->vmtally.affordable;
+    uint32_t changed = data->vmtally_hidden ^ interp->vmtally.applied;
+    data->vmtally_hidden = interp->vmtally.applied;
     for (size_t pass = 0; pass < Py_ARRAY_LENGTH(passes); pass++) {
         if (!(changed & passes[pass].events)) {
             continue;
@@ -196,7 +196,7 @@ _PyVmtally_Reinstrument(PyThreadState *tstate)
     }
     if (version == 0 || instrument_all_executing_code_objects(interp) < 0 ||
         _PyVmtally_InstrumentSuspended(interp) < 0) {
-        _PyVmtally_GiveWay(interp, interp->vmtally.hidden);
+        _PyVmtally_DropEvents(interp, interp->vmtally.hidden);
     }
     _PyErr_SetRaisedException(tstate, pending);
 }
@@ -212,8 +212,8 @@ vmtally_hides_resume(_PyInterpreterFrame *frame, int index)
     const uint8_t *tools = code->_co_monitoring->tools;
     return resume->op.code == INSTRUMENTED_RESUME &&
            frame->instr_ptr == resume + 1 &&
-           vmtally_keeps(code, resume->op.arg > 0) && !frame->vmtally_heard &&
-           !(tools != NULL && tools[index]);
+           vmtally_keeps(code, resume->op.arg > 0) &&
+           !frame->vmtally_for_tools && !(tools != NULL && tools[index]);
 }
 
 // A lone tool hears of the end of a C call even if it has disabled the call's

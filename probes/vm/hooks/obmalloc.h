@@ -76,15 +76,15 @@ VMTALLY_COUNTING_ALLOCATOR(obj, _PyObject)
 
 // These count bytes, and all that the ones above do if that is wanted too.
 // `then` takes the memory and its size, and returns the memory.
-#define VMTALLY_WEIGHING_ALLOCATOR(name, domain, real, then)                \
-    static void *vmtally_weigh_##name##_malloc(void *ctx, size_t size)      \
+#define VMTALLY_BYTES_ALLOCATOR(name, domain, real, then)                   \
+    static void *vmtally_bytes_##name##_malloc(void *ctx, size_t size)      \
     {                                                                       \
         return then(_PyVmtally_on.objects                                   \
                         ? vmtally_##domain##_malloc(ctx, size)              \
                         : (real).malloc(ctx, size),                         \
                     size);                                                  \
     }                                                                       \
-    static void *vmtally_weigh_##name##_calloc(void *ctx, size_t n,         \
+    static void *vmtally_bytes_##name##_calloc(void *ctx, size_t n,         \
                                                size_t size)                 \
     {                                                                       \
         return then(_PyVmtally_on.objects                                   \
@@ -92,18 +92,18 @@ VMTALLY_COUNTING_ALLOCATOR(obj, _PyObject)
                         : (real).calloc(ctx, n, size),                      \
                     n * size);                                              \
     }                                                                       \
-    static void *vmtally_weigh_##name##_realloc(void *ctx, void *old,       \
+    static void *vmtally_bytes_##name##_realloc(void *ctx, void *old,       \
                                                 size_t size)                \
     {                                                                       \
         return then((real).realloc(ctx, old, size), size);                  \
     }                                                                       \
-    static const PyMemAllocatorEx vmtally_weighing_##name = {               \
-        NULL, vmtally_weigh_##name##_malloc, vmtally_weigh_##name##_calloc, \
-        vmtally_weigh_##name##_realloc};
+    static const PyMemAllocatorEx vmtally_counting_bytes_##name = {         \
+        NULL, vmtally_bytes_##name##_malloc, vmtally_bytes_##name##_calloc, \
+        vmtally_bytes_##name##_realloc};
 
-VMTALLY_WEIGHING_ALLOCATOR(mem, mem, _PyMem, _PyVmtally_Allocated)
-VMTALLY_WEIGHING_ALLOCATOR(obj, obj, _PyObject, _PyVmtally_Allocated)
-VMTALLY_WEIGHING_ALLOCATOR(new, obj, _PyObject, _PyVmtally_AllocatedForObject)
+VMTALLY_BYTES_ALLOCATOR(mem, mem, _PyMem, _PyVmtally_Allocated)
+VMTALLY_BYTES_ALLOCATOR(obj, obj, _PyObject, _PyVmtally_Allocated)
+VMTALLY_BYTES_ALLOCATOR(new, obj, _PyObject, _PyVmtally_AllocatedForObject)
 
 void *
 _PyVmtally_MallocObject(size_t size)
@@ -128,11 +128,12 @@ _PyVmtally_CallocObject(size_t count, size_t size)
 static bool
 vmtally_route(PyMemAllocatorEx *route, const PyMemAllocatorEx *real,
               const PyMemAllocatorEx *counting,
-              const PyMemAllocatorEx *weighing)
+              const PyMemAllocatorEx *counting_bytes)
 {
     enum _vmtally_allocators on = vmtally_allocators;
     const PyMemAllocatorEx *plain = on & VMTALLY_COUNT_CALLS ? counting : real;
-    PyMemAllocatorEx wanted = on & VMTALLY_COUNT_BYTES ? *weighing : *plain;
+    PyMemAllocatorEx wanted =
+        on & VMTALLY_COUNT_BYTES ? *counting_bytes : *plain;
     wanted.free = plain->free;
     bool changed =
         route->malloc != wanted.malloc || route->calloc != wanted.calloc ||
@@ -153,11 +154,13 @@ _PyVmtally_AllocatorsChanged(void)
     for (bool changed = true; changed;) {
         _Py_atomic_fence_seq_cst();
         changed = vmtally_route(&vmtally_PyMem, &_PyMem, &vmtally_counting_mem,
-                                &vmtally_weighing_mem);
-        changed |= vmtally_route(&vmtally_PyObject, &_PyObject,
-                                 &vmtally_counting_obj, &vmtally_weighing_obj);
-        changed |= vmtally_route(&vmtally_NewObject, &_PyObject,
-                                 &vmtally_counting_obj, &vmtally_weighing_new);
+                                &vmtally_counting_bytes_mem);
+        changed |=
+            vmtally_route(&vmtally_PyObject, &_PyObject, &vmtally_counting_obj,
+                          &vmtally_counting_bytes_obj);
+        changed |=
+            vmtally_route(&vmtally_NewObject, &_PyObject,
+                          &vmtally_counting_obj, &vmtally_counting_bytes_new);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "agent/supers.h"
+#include "agent/superinstructions.h"
 
 #include <search.h>
 
@@ -8,7 +8,7 @@
 #define RECENT 8192
 
 /* It holds no references, so a watcher takes out the code that is freed. */
-struct supers {
+struct split_code {
     void *tree;
     const PyObject *recent[RECENT]; /* some of the same, by version */
     int watcher;
@@ -29,28 +29,28 @@ static int compare(const void *a, const void *b)
     return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-static const PyObject **recent_of(struct supers *supers, const PyObject *code)
+static const PyObject **recent_of(struct split_code *list, const PyObject *code)
 {
-    return &supers->recent[VMT_AS(PyCodeObject, code)->co_version % RECENT];
+    return &list->recent[VMT_AS(PyCodeObject, code)->co_version % RECENT];
 }
 
-PyObject *supers_note(struct interp *interp, PyObject *code)
+PyObject *superinstructions_note(struct interp *interp, PyObject *code)
 {
-    struct supers *supers = interp->supers;
-    const PyObject **recent = PyCode_Check(code) ? recent_of(supers, code) : NULL;
+    struct split_code *list = interp->split_code;
+    const PyObject **recent = PyCode_Check(code) ? recent_of(list, code) : NULL;
 
-    if (!recent || (*recent != code && !tsearch(code, &supers->tree, compare)))
+    if (!recent || (*recent != code && !tsearch(code, &list->tree, compare)))
         return Py_None;
     *recent = code;
-    return supers->disable;
+    return list->disable;
 }
 
 static int on_code(unsigned event, PyCodeObject *code)
 {
     const struct interp *interp = event == PY_CODE_EVENT_DESTROY ? interp_here() : NULL;
 
-    if (interp && interp->supers && tdelete(code, &interp->supers->tree, compare))
-        *recent_of(interp->supers, (PyObject *)code) = NULL;
+    if (interp && interp->split_code && tdelete(code, &interp->split_code->tree, compare))
+        *recent_of(interp->split_code, (PyObject *)code) = NULL;
     return 0;
 }
 
@@ -60,23 +60,23 @@ static void note_running_code(struct interp *interp)
          thread = PyThreadState_Next(thread)) {
         for (const struct frame *frame = frame_on_top_of(thread); frame; frame = frame->previous) {
             if (FRAME_FIELD(uint8_t, frame, owner) < OWNED_BY_INTERPRETER)
-                supers_note(interp, frame_code(frame));
+                superinstructions_note(interp, frame_code(frame));
         }
     }
 }
 
-bool supers_begin(struct interp *interp, uint32_t events)
+bool superinstructions_begin(struct interp *interp, uint32_t events)
 {
-    struct supers *supers = supers_are_harmed(events) ? calloc(1, sizeof(*supers)) : NULL;
-    PyObject *monitoring = supers ? PySys_GetObject("monitoring") : NULL;
+    struct split_code *list = superinstructions_are_split(events) ? calloc(1, sizeof(*list)) : NULL;
+    PyObject *monitoring = list ? PySys_GetObject("monitoring") : NULL;
 
-    if (!monitoring || !(supers->disable = PyObject_GetAttrString(monitoring, "DISABLE")) ||
-        (supers->watcher = PyCode_AddWatcher(on_code)) < 0) {
+    if (!monitoring || !(list->disable = PyObject_GetAttrString(monitoring, "DISABLE")) ||
+        (list->watcher = PyCode_AddWatcher(on_code)) < 0) {
         PyErr_Clear();
-        free(supers);
+        free(list);
         return false;
     }
-    interp->supers = supers;
+    interp->split_code = list;
     note_running_code(interp);
     return true;
 }
@@ -102,22 +102,23 @@ static void join_pairs(PyObject *code)
     PyErr_Clear();
 }
 
-void supers_end(struct interp *interp, bool (*update)(struct interp *interp, PyObject *code))
+void superinstructions_end(struct interp *interp,
+                           bool (*update)(struct interp *interp, PyObject *code))
 {
-    struct supers *supers = interp->supers;
+    struct split_code *list = interp->split_code;
 
-    if (!supers)
+    if (!list)
         return;
-    while (supers->tree) {
-        PyObject *code = Py_NewRef(*(PyObject **)supers->tree);
+    while (list->tree) {
+        PyObject *code = Py_NewRef(*(PyObject **)list->tree);
 
-        tdelete(code, &supers->tree, compare);
+        tdelete(code, &list->tree, compare);
         if (update && update(interp, code))
             join_pairs(code);
         Py_DECREF(code);
     }
-    interp->supers = NULL;
-    PyCode_ClearWatcher(supers->watcher);
+    interp->split_code = NULL;
+    PyCode_ClearWatcher(list->watcher);
     PyErr_Clear();
-    free(supers);
+    free(list);
 }
