@@ -5,7 +5,7 @@
 #include <linux/limits.h>
 #include <linux/magic.h>
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
 #include "kernel.bpf.h"
 #include "news_record.h"

@@ -4,15 +4,22 @@
 #define AGENT_AGENTS_H
 
 #include "agent/files.h"
-#include "agent/reach.h"
-#include "agent/survey.h"
+#include "agent/identify.h"
 #include "base/gap.h"
 #include "elf/binary.h"
 
 struct agents;
 
+/* As much of a TARGET as bears on the agent. */
+struct agent_targets {
+    const char *command; /* COMMAND's first word, or NULL */
+    const pid_t *pids;   /* those of -p, which must last */
+    size_t pid_count;
+    bool pids_alone; /* and not their descendants */
+};
+
 /* `gap` hears of whatever is left out. */
-struct agents *agents_new(const struct reach *reach, gap_visitor *gap, void *context);
+struct agents *agents_new(const struct agent_targets *targets, gap_visitor *gap, void *context);
 
 /* Call it when the probes have gone. NULL is fine. */
 void agents_finish(struct agents *agents);
@@ -23,7 +30,7 @@ void agents_note_binary(struct agents *agents, const struct binary *binary);
 /* For when a target starts a Python that can take the agent. */
 void agents_note_stock(struct agents *agents);
 
-/* Call it often, after reading the news, and with `last` at the end of the run. */
+/* Call it often, after reading the events, and with `last` at the end of the run. */
 void agents_update(struct agents *agents, bool last);
 
 /* A failure of the rest is reported and returned if `strict`, and is otherwise only a gap. */
@@ -35,7 +42,7 @@ int agents_wake(struct agents *agents, const struct binary *binary, pid_t pid, b
  * the library, close it, and call agents_load(), which returns 1 if the process has been asked. */
 struct loading {
     pid_t pid;
-    struct survey survey;
+    struct python python;
     struct delivery delivery;
 };
 int agents_prepare(struct agents *agents, pid_t pid, bool strict, struct loading *loading);

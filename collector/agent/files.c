@@ -12,7 +12,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
 #include "base/array.h"
 #include "base/memory.h"
@@ -60,6 +60,19 @@ int files_library(char path[PATH_MAX])
             return 0;
     }
     return -ENOENT;
+}
+
+/* An empty entry would stand for the current folder. A name with a colon cannot be an entry. */
+void files_add_to_pythonpath(void)
+{
+    const char *before = getenv("PYTHONPATH");
+    char folder[PATH_MAX], *path;
+
+    if (!files_folder(folder) && !strchr(folder, ':') &&
+        asprintf(&path, "%s%s%s", folder, before && *before ? ":" : "", before ? before : "") > 0) {
+        setenv("PYTHONPATH", path, 1);
+        free(path);
+    }
 }
 
 /* Whoever can change this program is trusted already. So is the owner of a container. */

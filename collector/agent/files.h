@@ -10,6 +10,9 @@
 int files_folder(char path[PATH_MAX]);
 int files_library(char path[PATH_MAX]);
 
+/* In the process that is about to become COMMAND. That is how the agent gets into it. */
+void files_add_to_pythonpath(void);
+
 /* Whether `user` can read the file at `path`, which has no symlinks, and nobody can replace it
  * who could not replace this program or become that user. With `everyone`, all must be able to
  * read it. */

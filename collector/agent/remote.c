@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
 #include "agent/interrupt.h"
 #include "agent/sandbox.h"
@@ -49,24 +49,24 @@ static int find_main_interpreter(pid_t pid, uint64_t runtime, const uint64_t *of
     return err;
 }
 
-static int inspect(pid_t pid, const struct survey *survey, struct debuggee *debuggee)
+static int inspect(pid_t pid, const struct python *python, struct debuggee *debuggee)
 {
-    unsigned minor = python_minor(&survey->python);
+    unsigned minor = python_minor(python);
     uint64_t offsets[WORDS], interpreter = 0;
     int enabled = 0, err;
 
-    if (minor < REMOTE_OLDEST || !survey->runtime)
+    if (minor < REMOTE_OLDEST || !python->runtime)
         return -ENOSYS;
-    err = proc_read_memory(pid, survey->runtime, offsets, sizeof(offsets));
+    err = proc_read_memory(pid, python->runtime, offsets, sizeof(offsets));
     if (err)
         return err;
     if (memcmp(offsets, VMT_DEBUG_COOKIE, sizeof(*offsets)) != 0 ||
-        offsets[VMT_DEBUG_VERSION] != survey->python.version)
+        offsets[VMT_DEBUG_VERSION] != python->version)
         return -EAGAIN;
     memcpy(&debuggee->support, &offsets[VMT_DEBUG_SUPPORT(minor)], sizeof(debuggee->support));
     if (debuggee->support.eval_breaker != offsetof(struct vmt_thread_state, requests))
         return -EBADMSG;
-    err = find_main_interpreter(pid, survey->runtime, offsets, &interpreter);
+    err = find_main_interpreter(pid, python->runtime, offsets, &interpreter);
     if (!err)
         err = proc_read_memory(pid, interpreter + debuggee->support.enabled, &enabled,
                                sizeof(enabled));
@@ -74,7 +74,7 @@ static int inspect(pid_t pid, const struct survey *survey, struct debuggee *debu
     debuggee->size = VMT_DICT_SIZE(offsets[VMT_DEBUG_FREE_THREADED]);
     debuggee->interrupt = (struct interrupt){
         .pid = pid,
-        .runtime = survey->runtime,
+        .runtime = python->runtime,
         .interpreter = interpreter,
         .whom = INTERRUPT_ALL,
         .taken = debuggee->support.request + debuggee->support.request_flag,
@@ -90,18 +90,18 @@ bool remote_lacks_descriptors(pid_t pid)
     return spare >= 0 && spare < SPARE_DESCRIPTORS;
 }
 
-int remote_check(pid_t pid, const struct survey *survey)
+int remote_check(pid_t pid, const struct python *python)
 {
     struct debuggee debuggee;
 
-    return inspect(pid, survey, &debuggee);
+    return inspect(pid, python, &debuggee);
 }
 
-uint64_t remote_threads_made(pid_t pid, const struct survey *survey)
+uint64_t remote_threads_made(pid_t pid, const struct python *python)
 {
     struct debuggee debuggee;
 
-    return inspect(pid, survey, &debuggee) ? 0 : interrupt_threads_made(&debuggee.interrupt);
+    return inspect(pid, python, &debuggee) ? 0 : interrupt_threads_made(&debuggee.interrupt);
 }
 
 static bool lacks_builtins(const struct debuggee *debuggee, uint64_t thread)
@@ -135,13 +135,13 @@ static bool may_ask(uint64_t thread, const void *context)
     return !seen;
 }
 
-int remote_run(pid_t pid, const struct survey *survey, const char *script)
+int remote_run(pid_t pid, const struct python *python, const char *script)
 {
     static const int32_t asked = 1;
     struct debuggee debuggee = {0};
     const struct vmt_debugger_support *support = &debuggee.support;
     struct interrupt *interrupt = &debuggee.interrupt;
-    int err = inspect(pid, survey, &debuggee) ?: sandbox_check(pid);
+    int err = inspect(pid, python, &debuggee) ?: sandbox_check(pid);
 
     if (err)
         return err;
@@ -178,18 +178,18 @@ static int has_begun(uint64_t thread, const void *context)
            !flag && has_script(thread, context);
 }
 
-bool remote_has_begun(pid_t pid, const struct survey *survey)
+bool remote_has_begun(pid_t pid, const struct python *python)
 {
     struct debuggee debuggee;
 
-    return !inspect(pid, survey, &debuggee) &&
+    return !inspect(pid, python, &debuggee) &&
            interrupt_visit_threads(&debuggee.interrupt, has_begun, &debuggee) == 1;
 }
 
-bool remote_was_erased(pid_t pid, const struct survey *survey)
+bool remote_was_erased(pid_t pid, const struct python *python)
 {
     struct debuggee debuggee;
 
-    return !inspect(pid, survey, &debuggee) &&
+    return !inspect(pid, python, &debuggee) &&
            interrupt_visit_threads(&debuggee.interrupt, has_script, &debuggee) == 0;
 }

@@ -1,8 +1,8 @@
 /* Allocation that does not fail: without memory, the collector says so and ends.
  *
  * That end is as safe as being killed, which the rest of the collector is built for: the kernel
- * removes the probes, the guardian wakes the agents, a COMMAND runs on or is never started, and an
- * output file is replaced only by a whole one. For the main thread only. */
+ * removes the probes, the cleanup process wakes the agents, a COMMAND runs on or is never started,
+ * and an output file is replaced only by a whole one. For the main thread only. */
 #ifndef BASE_MEMORY_H
 #define BASE_MEMORY_H
 

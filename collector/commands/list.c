@@ -5,8 +5,8 @@
 
 #include <vmtally/sampled.h>
 
+#include "agent/check.h"
 #include "agent/files.h"
-#include "agent/obstacle.h"
 #include "cli/options.h"
 #include "cli/set_option.h"
 #include "commands/commands.h"
@@ -25,7 +25,7 @@ struct list_options {
 struct listing {
     const struct binary *binary;           /* NULL without a target */
     const struct vmt_selection *selection; /* NULL without -e */
-    struct survey survey;                  /* of a stock target; all zeros for any other */
+    struct python python;                  /* of a stock target; all zeros for any other */
     struct vmt_wants served;
     FILE *out;
 };
@@ -80,23 +80,23 @@ static int find_binary(const struct list_options *options, struct binaries *bina
 static int find_target(const struct list_options *options, struct binaries *binaries,
                        struct listing *listing)
 {
-    struct survey *survey = &listing->survey;
+    struct python *python = &listing->python;
     char agent[PATH_MAX];
-    int err = options->pid       ? survey_process(options->pid, survey)
-              : options->program ? survey_program(options->program, &survey->python)
+    int err = options->pid       ? identify_process(options->pid, python)
+              : options->program ? identify_program(options->program, python)
                                  : -ENOENT;
 
-    if (err || survey->python.patched || (!options->pid && !python_takes_agent(&survey->python))) {
-        memset(survey, 0, sizeof(*survey));
+    if (err || python->patched || (!options->pid && !python_takes_agent(python))) {
+        memset(python, 0, sizeof(*python));
         return find_binary(options, binaries, &listing->binary);
     }
-    if (survey->doorbell)
+    if (python->agent)
         return find_binary(options, binaries, &listing->binary);
-    err = options->pid ? obstacle_find(options->pid, survey) : 0;
+    err = options->pid ? agent_check(options->pid, python) : 0;
     if (err)
-        return obstacle_report(options->pid, survey, err);
+        return agent_report_error(options->pid, python, err);
     if (files_library(agent) || binaries_of_program(binaries, agent, &listing->binary))
-        return message_error(-ENOENT, "%s " NO_AGENT, survey->python.path);
+        return message_error(-ENOENT, "%s " NO_AGENT, python->path);
     return 0;
 }
 
@@ -134,16 +134,16 @@ static int print_listing(FILE *out, const void *context)
     listing.out = out;
     listing.served = vmt_layout_wants(layout, VMT_WANT_IS_SERVED);
     /* The agent learns of new objects only from 3.13. */
-    if (listing.survey.python.version && python_minor(&listing.survey.python) < 13)
+    if (listing.python.version && python_minor(&listing.python) < 13)
         listing.served = vmt_wants_without(
             listing.served,
             vmt_wants_translate(&vmt_builtin_layout,
                                 VMT_WANTS_OF(VMT_WANT(NEW_OBJECTS) | VMT_WANT(CLASSES)), layout));
     if (listing.selection)
         return print_names(&listing);
-    if (listing.survey.python.version) {
-        document_fact(&document, "interpreter: %s", listing.survey.python.path);
-        document_fact(&document, "version: stock %s", python_name(&listing.survey.python, name));
+    if (listing.python.version) {
+        document_fact(&document, "interpreter: %s", listing.python.path);
+        document_fact(&document, "version: stock %s", python_name(&listing.python, name));
     }
     catalogue_describe(&document, listing.binary, listing.served);
     return tables_print(out, &text_style, &document);

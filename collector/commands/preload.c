@@ -9,10 +9,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
+#include "agent/check.h"
 #include "agent/files.h"
-#include "agent/obstacle.h"
 #include "base/array.h"
 #include "cli/options.h"
 #include "commands/commands.h"
@@ -104,7 +104,7 @@ static int run_python(const char *python, const char *program, char output[PATH_
 static int identify(const char *program, struct python *python)
 {
     char name[PYTHON_NAME_SIZE];
-    int err = survey_program(program, python);
+    int err = identify_program(program, python);
 
     if (err == -ENOEXEC)
         return message_error(err,

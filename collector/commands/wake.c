@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "agent/doorbell.h"
+#include "agent/check.h"
 #include "agent/files.h"
-#include "agent/obstacle.h"
 #include "agent/remote.h"
+#include "agent/wakeup.h"
 #include "cli/options.h"
 #include "commands/commands.h"
 #include "filter.h"
@@ -33,7 +33,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     return 0;
 }
 
-static int load(pid_t pid, const struct survey *survey)
+static int load(pid_t pid, const struct python *python)
 {
     struct delivery delivery;
     int err = files_deliver(pid, &delivery);
@@ -41,26 +41,26 @@ static int load(pid_t pid, const struct survey *survey)
     if (err)
         return err;
     close(delivery.library_fd);
-    err = remote_run(pid, survey, delivery.script);
+    err = remote_run(pid, python, delivery.script);
     if (!err)
         message_note("the probes of process %d are in %s", pid, delivery.library);
     return err;
 }
 
-static int await_answer(pid_t pid, struct survey survey)
+static int await_answer(pid_t pid, struct python python)
 {
     for (int look = 0; look < LOOKS; look++) {
-        if (!survey.doorbell && survey_process(pid, &survey))
+        if (!python.agent && identify_process(pid, &python))
             return -ESRCH;
-        if (doorbell_is_open(pid, survey.doorbell) &&
-            doorbell_is_due(pid, survey.doorbell, RING_IF_BEHIND) <= 0) {
-            if (doorbell_lacks_tool(pid, survey.doorbell))
+        if (wakeup_is_open(pid, python.agent) &&
+            wakeup_is_due(pid, python.agent, WAKE_IF_BEHIND) <= 0) {
+            if (wakeup_lacks_tool(pid, python.agent))
                 message_warning("process %d " NO_TOOL_ID, pid);
             return 0;
         }
         usleep(PAUSE_US);
     }
-    if (!doorbell_is_open(pid, survey.doorbell) && remote_has_begun(pid, &survey))
+    if (!wakeup_is_open(pid, python.agent) && remote_has_begun(pid, &python))
         return -ELIBACC;
     message_note("process %d is blocked, and will answer before it runs its next line", pid);
     return 0;
@@ -68,22 +68,21 @@ static int await_answer(pid_t pid, struct survey survey)
 
 static int wake(pid_t pid)
 {
-    struct survey survey;
-    int err = survey_process(pid, &survey);
+    struct python python;
+    int err = identify_process(pid, &python);
 
     if (err)
         return binaries_explain(pid, err);
-    if (survey.python.patched) {
+    if (python.patched) {
         message_note("process %d runs the patched VM, which notices probes by itself", pid);
         return 0;
     }
-    err = obstacle_find(pid, &survey);
+    err = agent_check(pid, &python);
     if (!err)
-        err = survey.doorbell ? doorbell_ring(pid, survey.doorbell, RING_IF_BEHIND)
-                              : load(pid, &survey);
+        err = python.agent ? wakeup_send(pid, python.agent, WAKE_IF_BEHIND) : load(pid, &python);
     if (!err)
-        err = await_answer(pid, survey);
-    return err ? obstacle_report(pid, &survey, err) : 0;
+        err = await_answer(pid, python);
+    return err ? agent_report_error(pid, &python, err) : 0;
 }
 
 int wake_main(int argc, char **argv)

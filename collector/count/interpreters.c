@@ -5,7 +5,7 @@
 
 #include <vmtally/problems.h>
 
-#include "agent/survey.h"
+#include "agent/identify.h"
 #include "count/unavailable.h"
 #include "layout/records.h"
 

@@ -5,7 +5,7 @@
 
 #include <vmtally/protocol.h>
 
-#include "agent/survey.h"
+#include "agent/identify.h"
 #include "base/memory.h"
 #include "base/message.h"
 
@@ -90,7 +90,7 @@ static int on_found(void *context, const struct binary *binary, pid_t pid, uint6
     else if (err)
         gaps_add_lasting(&probing->ledger->gaps, err == -EPERM ? GAP_UNREADABLE : GAP_LOST_TOTALS,
                          pid);
-    if (survey_count_running(pid) > 1)
+    if (count_running_pythons(pid) > 1)
         gaps_add_lasting(&probing->ledger->gaps, GAP_SECOND_PYTHON, pid);
     return 0;
 }

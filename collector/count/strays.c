@@ -71,7 +71,7 @@ struct strays *strays_new(const struct strays_plan *plan)
 
     add(strays, plan->command, true);
     strays->plan = *plan;
-    if (!survey_program(plan->program, &python))
+    if (!identify_program(plan->program, &python))
         suspect_python(strays, plan->command, &python, python.patched);
     return strays;
 }
@@ -112,7 +112,7 @@ static void suspect_by_name(const struct strays *strays, const struct seen *seen
 static void examine(const struct strays *strays, struct seen *seen)
 {
     struct proc_stat before, after;
-    struct survey survey;
+    struct python python;
     bool has_probes;
     int err;
 
@@ -123,15 +123,15 @@ static void examine(const struct strays *strays, struct seen *seen)
     /* A libpython is loaded soon after the exec, if at all, so we look ever less often. */
     if (seen->looks & (seen->looks - 1))
         return;
-    err = survey_process(seen->pid, &survey);
+    err = identify_process(seen->pid, &python);
     if (err == -EACCES || err == -EPERM)
         suspect_by_name(strays, seen);
     /* A list of mappings is cut short by an exec or an exit. */
     if (err || proc_stat(seen->pid, &after) || !after.stack || after.stack != before.stack)
         return;
-    has_probes = survey.python.patched || survey.doorbell;
+    has_probes = python.patched || python.agent;
     if (!(has_probes && seen->announced) && shares_our_pids(seen->pid))
-        suspect_python(strays, seen->pid, &survey.python, has_probes);
+        suspect_python(strays, seen->pid, &python, has_probes);
 }
 
 /* An orphan is known by the spool's address, and one that has lost that by its parent. */

@@ -12,9 +12,9 @@
 
 #include <vmtally/problems.h>
 
-#include "agent/doorbell.h"
+#include "agent/check.h"
 #include "agent/files.h"
-#include "agent/obstacle.h"
+#include "agent/wakeup.h"
 #include "base/clock.h"
 #include "count/session.h"
 
@@ -80,33 +80,33 @@ struct finding check_agent(void)
     return finding_make(VERDICT_OK, "for stock CPython 3.12 to 3.15, in %s", path);
 }
 
-static struct finding check_stock(pid_t pid, const struct survey *survey)
+static struct finding check_stock(pid_t pid, const struct python *python)
 {
-    char words[OBSTACLE_SIZE], name[PYTHON_NAME_SIZE];
-    int err = obstacle_find(pid, survey);
+    char words[AGENT_ERROR_SIZE], name[PYTHON_NAME_SIZE];
+    int err = agent_check(pid, python);
 
-    if (!err && survey->doorbell)
-        err = doorbell_is_due(pid, survey->doorbell, RING_IF_BEHIND);
+    if (!err && python->agent)
+        err = wakeup_is_due(pid, python->agent, WAKE_IF_BEHIND);
     else if (!err)
         err = files_library(words);
     if (err < 0)
-        return finding_make(VERDICT_FAILED, "%s", obstacle_words(pid, survey, err, words));
-    if (survey->doorbell && doorbell_lacks_tool(pid, survey->doorbell))
+        return finding_make(VERDICT_FAILED, "%s", agent_error_text(pid, python, err, words));
+    if (python->agent && wakeup_lacks_tool(pid, python->agent))
         return finding_make(VERDICT_WARNING, "process %d " NO_TOOL_ID, pid);
     return finding_make(VERDICT_OK, "process %d runs stock %s and %s the agent, which gives %s",
-                        pid, python_name(&survey->python, name),
-                        survey->doorbell ? "has" : "can take", VMT_AGENT_GIVES);
+                        pid, python_name(python, name), python->agent ? "has" : "can take",
+                        VMT_AGENT_GIVES);
 }
 
 struct finding check_target(pid_t pid)
 {
     struct found found = {.pid = pid};
     struct finding finding;
-    struct survey survey;
+    struct python python;
     char state[2] = "";
 
-    if (!survey_process(pid, &survey) && !survey.python.patched)
-        return check_stock(pid, &survey);
+    if (!identify_process(pid, &python) && !python.patched)
+        return check_stock(pid, &python);
     finding = finding_from(find, &found, "");
     if (finding.verdict != VERDICT_OK)
         return finding;

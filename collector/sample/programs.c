@@ -8,7 +8,7 @@
 
 #include <vmtally/versions.h>
 
-#include "agent/survey.h"
+#include "agent/identify.h"
 #include "base/clock.h"
 #include "base/proc.h"
 #include "sample/script.h"
@@ -87,11 +87,10 @@ static void read_clock(struct program *program)
 
 bool program_survey(struct program *program)
 {
-    struct survey survey;
+    struct python python;
 
     if (!program->is_python && !program->is_surveyed && !program->has_ended)
-        program->is_python =
-            !survey_process((pid_t)program->id.pid, &survey) && !survey.python.pypy;
+        program->is_python = !identify_process((pid_t)program->id.pid, &python) && !python.pypy;
     program->is_surveyed = true;
     return program->is_python;
 }

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/environment.h"
+#include "agent/files.h"
 #include "base/array.h"
 #include "base/message.h"
 #include "base/status.h"
@@ -62,7 +62,7 @@ static _Noreturn void run_when_released(char *const *words, int gate, bool with_
         message_error(err, "cannot give up privileges to run %s: %s", words[0], strerror(-err));
     } else {
         if (with_agent)
-            environment_add_agent();
+            files_add_to_pythonpath();
         execvp(words[0], words);
         status = errno == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_RUNNABLE;
         message_error(-errno, "cannot run %s: %s%s", words[0], strerror(errno),

@@ -273,8 +273,9 @@ static void read_news(void *context)
 int discovery_open(const struct targets_plan *plan, struct scope *scope, struct discovery **opened)
 {
     const struct target_options *options = plan->options;
-    const struct reach reach = {options->command ? options->command[0] : NULL, options->pids,
-                                options->pid_count, target_is_pids_alone(options)};
+    const struct agent_targets targets = {options->command ? options->command[0] : NULL,
+                                          options->pids, options->pid_count,
+                                          target_is_pids_alone(options)};
     struct discovery *discovery = memory_alloc(1, sizeof(*discovery));
     int err;
 
@@ -285,7 +286,7 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->sweep_due = plan->options->all && !plan->is_probeless ? 0 : NEVER;
     discovery->news = plan->without_bpf ? NULL : news_open(plan->options, on_news, discovery);
     discovery->binaries = binaries_new(discovery->news);
-    discovery->placer.agents = agents_new(&reach, on_agent_gap, discovery);
+    discovery->placer.agents = agents_new(&targets, on_agent_gap, discovery);
     discovery->missed = missed_new(&(struct missed_plan){
         options->command, options->all ? scope : NULL, on_agent_gap, read_news, discovery});
     /* The news, whose filter stays empty, then only remember the names of cgroups. */

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
+#include "agent/check.h"
 #include "agent/files.h"
-#include "agent/obstacle.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/hash.h"
@@ -203,7 +203,7 @@ static struct python *read_python(const struct news_record *record, const char *
         snprintf(rooted, sizeof(rooted), "/proc/%u/root%s", viewers[i], path);
         fd = open(rooted, O_PATH | O_CLOEXEC);
     }
-    if (fd < 0 || survey_file(fd, path, python) || python->patched) {
+    if (fd < 0 || identify_file(fd, path, python) || python->patched) {
         free(python);
         python = NULL;
     }
@@ -281,17 +281,16 @@ void missed_note_process(struct missed *missed, pid_t pid, bool is_cpython)
 {
     char why[MISSED_WORDS_SIZE];
     struct suspect *suspect;
-    struct survey survey;
+    struct python python;
     uint64_t stack;
 
     if (find(missed, pid) ||
         (!is_cpython && proc_visit_mappings(pid, is_named_like_python, NULL) <= 0))
         return;
     stack = stack_of(pid);
-    if (survey_process(pid, &survey) || survey.python.patched || survey.doorbell ||
-        stack_of(pid) != stack)
+    if (identify_process(pid, &python) || python.patched || python.agent || stack_of(pid) != stack)
         return;
-    suspect = set_warning(missed, pid, missed_words(&survey.python, missed->plan.launched, why), 0);
+    suspect = set_warning(missed, pid, missed_words(&python, missed->plan.launched, why), 0);
     suspect->cpu_ns = 0;
 }
 
@@ -334,11 +333,11 @@ static enum stage find_stage(const struct missed *missed, struct suspect *suspec
 static void confirm(struct missed *missed, struct suspect *suspect)
 {
     uint64_t stack = stack_of(suspect->pid);
-    struct survey survey;
+    struct python python;
 
-    if (survey_process(suspect->pid, &survey))
+    if (identify_process(suspect->pid, &python))
         suspect->stage = GONE;
-    else if (survey.doorbell && suspect->exec)
+    else if (python.agent && suspect->exec)
         forget(missed, suspect);
     else
         suspect->stack = stack;

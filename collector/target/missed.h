@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "agent/survey.h"
+#include "agent/identify.h"
 #include "base/gap.h"
 #include "news_record.h"
 #include "target/scope.h"

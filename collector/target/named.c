@@ -4,8 +4,8 @@
 
 #include <vmtally/versions.h>
 
+#include "agent/check.h"
 #include "agent/files.h"
-#include "agent/obstacle.h"
 #include "base/message.h"
 
 static bool can_be_sampled(const struct python *python)
@@ -16,15 +16,15 @@ static bool can_be_sampled(const struct python *python)
 /* A process without probes must be able to take the agent, unless its time will do. */
 static int check_stock(const struct target_options *options, pid_t pid, int error)
 {
-    struct survey survey;
+    struct python python;
 
-    if ((error != -ENODATA && error != -ENOEXEC) || survey_process(pid, &survey) ||
-        survey.python.patched)
+    if ((error != -ENODATA && error != -ENOEXEC) || identify_process(pid, &python) ||
+        python.patched)
         return binaries_explain(pid, error);
-    if (options->takes_any_python && can_be_sampled(&survey.python))
+    if (options->takes_any_python && can_be_sampled(&python))
         return 0;
-    error = obstacle_find(pid, &survey);
-    return error ? obstacle_report(pid, &survey, error) : 0;
+    error = agent_check(pid, &python);
+    return error ? agent_report_error(pid, &python, error) : 0;
 }
 
 static int find_processes(const struct target_options *options, struct binaries *binaries)
@@ -78,17 +78,16 @@ int named_check_python(const struct target_options *options)
 {
     for (size_t i = 0; target_is_pids_alone(options) && i < options->pid_count; i++) {
         char name[PYTHON_NAME_SIZE];
-        struct survey survey;
-        int err = survey_process(options->pids[i], &survey);
+        struct python python;
+        int err = identify_process(options->pids[i], &python);
 
         if (err == -ENOEXEC)
             return message_error(err, "process %d is not CPython; check the PID, or add --children",
                                  options->pids[i]);
-        if (!err && !can_be_sampled(&survey.python))
-            return message_error(-ENOTSUP,
-                                 "process %d runs %s, and sampling needs CPython 3.%d to 3.%d",
-                                 options->pids[i], python_name(&survey.python, name),
-                                 VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);
+        if (!err && !can_be_sampled(&python))
+            return message_error(
+                -ENOTSUP, "process %d runs %s, and sampling needs CPython 3.%d to 3.%d",
+                options->pids[i], python_name(&python, name), VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);
     }
     return 0;
 }

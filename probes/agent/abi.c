@@ -1,6 +1,6 @@
 #include "agent/abi.h"
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
 #define SMALL_HEADER 16
 

@@ -2,9 +2,9 @@
 #include "agent/allocs.h"
 
 #include "agent/abi.h"
-#include "agent/doorbell.h"
 #include "agent/hits.h"
 #include "agent/threads.h"
+#include "agent/wakeup.h"
 
 #define POLL_EVERY 4096
 
@@ -16,7 +16,7 @@ static inline void poll_now_and_then(struct interp *interp)
 
     __atomic_store_n(&calls, next, __ATOMIC_RELAXED);
     if (next % POLL_EVERY == 0 && !abi_is_free_threaded())
-        doorbell_poll(interp);
+        wakeup_poll(interp);
 }
 
 static inline struct vmt_hit hit_of(struct interp *interp)

@@ -2,10 +2,10 @@
 #include <vmtally/counts.h>
 
 #include "agent/abi.h"
-#include "agent/doorbell.h"
 #include "agent/options.h"
 #include "agent/script.h"
 #include "agent/sync.h"
+#include "agent/wakeup.h"
 #include "python/module.h"
 
 PyMODINIT_FUNC PyInit_vmtally(void);
@@ -57,7 +57,7 @@ static _Thread_local PyObject *own_script; /* its globals, until the agent has s
 static void adopt(void)
 {
     if (!interp_here())
-        doorbell_watch_interpreters();
+        wakeup_watch_interpreters();
     sync_adopt(PyInit_vmtally);
 }
 

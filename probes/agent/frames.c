@@ -1,7 +1,7 @@
 #include "agent/frames.h"
 
-#include <vmtally/doorbell.h>
 #include <vmtally/versions.h>
+#include <vmtally/wakeup.h>
 
 #include "agent/opcodes.h"
 

@@ -1,8 +1,8 @@
 #include "agent/hits.h"
 
-#include "agent/doorbell.h"
 #include "agent/stacks.h"
 #include "agent/threads.h"
+#include "agent/wakeup.h"
 #include "python/host.h"
 #include "python/lines.h"
 #include "python/names.h"
@@ -116,7 +116,7 @@ void vmt_host_add_here(uint32_t slot, uint64_t weight)
 
     hit_prepare(&hit);
     hit_add(&hit, slot, weight);
-    doorbell_poll(hit.interp);
+    wakeup_poll(hit.interp);
 }
 
 bool vmt_host_has_code(const struct vmt_hit *hit)

@@ -107,7 +107,7 @@ static struct queue_312 *find_queue_312(const struct interp *interp)
 {
     char *start = (char *)interp->python;
 
-    if (_PyEval_AddPendingCall(interp->python, do_nothing, interp->doorbell, 0))
+    if (_PyEval_AddPendingCall(interp->python, do_nothing, interp->wakeup, 0))
         return NULL;
     for (size_t at = 0; at < SEARCHED_BYTES; at += sizeof(void *)) {
         struct queue_312 *queue = (void *)(start + at);
@@ -115,7 +115,7 @@ static struct queue_312 *find_queue_312(const struct interp *interp)
 
         if (queue->calls_to_do == 1 && queue->lock && (unsigned)queue->busy <= 1 &&
             (unsigned)queue->last < QUEUE_312_CALLS && last->function == do_nothing &&
-            last->argument == interp->doorbell)
+            last->argument == interp->wakeup)
             return queue;
     }
     return NULL;
@@ -130,8 +130,8 @@ static void *leave_call_312(const struct interp *interp)
         queue = find_queue_312(interp);
     if (!queue || _PyEval_AddPendingCall(interp->python, call_312, queue, 0))
         return NULL;
-    interp->doorbell->flags[0] = (uintptr_t)&queue->calls_to_do;
-    interp->doorbell->flags[1] = (uintptr_t)queue - BREAKER_BEFORE_QUEUE_312;
+    interp->wakeup->flags[0] = (uintptr_t)&queue->calls_to_do;
+    interp->wakeup->flags[1] = (uintptr_t)queue - BREAKER_BEFORE_QUEUE_312;
     return queue;
 }
 
@@ -213,9 +213,9 @@ static void *leave_call(const struct interp *interp)
     PyMutex_Unlock((PyMutex *)&queue->mutex);
     if (!fits)
         return NULL;
-    interp->doorbell->due = (uintptr_t)&queue->count;
-    interp->doorbell->flags[0] = (uintptr_t)&queue->limit + sizeof(queue->limit) - 1;
-    interp->doorbell->flags[1] = (uintptr_t)&queue->count + sizeof(queue->count) - 1;
+    interp->wakeup->due = (uintptr_t)&queue->count;
+    interp->wakeup->flags[0] = (uintptr_t)&queue->limit + sizeof(queue->limit) - 1;
+    interp->wakeup->flags[1] = (uintptr_t)&queue->count + sizeof(queue->count) - 1;
     return queue;
 }
 
@@ -224,7 +224,7 @@ void queue_leave_call(const struct interp *interp, void (*called)(void))
     void *queue;
 
     on_call = called;
-    interp->doorbell->flags[0] = interp->doorbell->flags[1] = interp->doorbell->due = 0;
+    interp->wakeup->flags[0] = interp->wakeup->flags[1] = interp->wakeup->due = 0;
     queue = abi_minor() == 12 ? leave_call_312(interp) : leave_call(interp);
     if (interp->python == PyInterpreterState_Main())
         main_queue = queue;
@@ -241,7 +241,7 @@ static int call_once(void *unused)
 bool queue_request(const struct interp *interp)
 {
     return !_PyEval_AddPendingCall(interp->python,
-                                   interp->doorbell->flags[0] ? do_nothing : call_once, NULL, 0);
+                                   interp->wakeup->flags[0] ? do_nothing : call_once, NULL, 0);
 }
 
 void queue_close(const struct interp *interp)

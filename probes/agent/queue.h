@@ -43,7 +43,7 @@ struct queue {
 
 struct interp;
 
-/* Fills in the doorbell entry's `flags` and `due`. `called` runs in a pending call after each time
+/* Fills in the wakeup entry's `flags` and `due`. `called` runs in a pending call after each time
  * that the flags are set, and at other times too. */
 void queue_leave_call(const struct interp *interp, void (*called)(void));
 void queue_close(const struct interp *interp);

@@ -2,10 +2,10 @@
 
 #include "agent/abi.h"
 
-static struct interp interps[VMT_DOORBELL_ENTRIES];
+static struct interp interps[VMT_WAKEUP_ENTRIES];
 
-__attribute__((used, section(VMT_DOORBELL_SECTION))) struct vmt_doorbell agent_doorbell = {
-    .magic = VMT_DOORBELL_MAGIC,
+__attribute__((used, section(VMT_WAKEUP_SECTION))) struct vmt_wakeup_table wakeup_table = {
+    .magic = VMT_WAKEUP_MAGIC,
     .semaphore_count = VMT_SEMAPHORE_API,
 };
 
@@ -13,7 +13,7 @@ struct interp *interp_here(void)
 {
     const PyInterpreterState *python = PyInterpreterState_Get();
 
-    for (struct interp *interp = interps; interp < interps + VMT_DOORBELL_ENTRIES; interp++) {
+    for (struct interp *interp = interps; interp < interps + VMT_WAKEUP_ENTRIES; interp++) {
         if (__atomic_load_n(&interp->python, __ATOMIC_RELAXED) == python)
             return interp;
     }
@@ -30,14 +30,14 @@ struct interp *interp_if_any(void)
 
 struct interp *interp_take(void)
 {
-    for (size_t i = 0; i < VMT_DOORBELL_ENTRIES; i++) {
+    for (size_t i = 0; i < VMT_WAKEUP_ENTRIES; i++) {
         struct interp *interp = &interps[i];
         PyInterpreterState *none = NULL;
 
         if (!__atomic_compare_exchange_n(&interp->python, &none, PyInterpreterState_Get(), false,
                                          __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
             continue;
-        interp->doorbell = &agent_doorbell.entries[i];
+        interp->wakeup = &wakeup_table.entries[i];
         interp->tool.id = interp->rare.function_watcher = interp->rare.dict_watcher = NO_ID;
         return interp;
     }

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
 #include "Python.h"
 #include "runtime/sync.h"
@@ -77,7 +77,7 @@ enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
 struct interp {
     struct vmt_interpreter shared;
     PyInterpreterState *python; /* NULL while this entry is not in use */
-    struct vmt_doorbell_entry *doorbell;
+    struct vmt_wakeup_entry *wakeup;
     bool sync_requested;
     bool watches_forks;
     bool has_regions; /* the program has entered one */
@@ -124,7 +124,7 @@ struct interp {
     PyObject *wrapped[WRAP_COUNT];
 };
 
-extern struct vmt_doorbell agent_doorbell;
+extern struct vmt_wakeup_table wakeup_table;
 
 /* The entry of the calling thread's interpreter, or NULL. */
 struct interp *interp_here(void);

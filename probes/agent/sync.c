@@ -4,7 +4,6 @@
 
 #include "agent/allocators.h"
 #include "agent/contexts.h"
-#include "agent/doorbell.h"
 #include "agent/frames.h"
 #include "agent/gc.h"
 #include "agent/loads.h"
@@ -12,6 +11,7 @@
 #include "agent/rare.h"
 #include "agent/threads.h"
 #include "agent/tool.h"
+#include "agent/wakeup.h"
 #include "agent/wraps.h"
 #include "python/module.h"
 #include "python/startup.h"
@@ -51,7 +51,7 @@ void vmt_host_lock(void)
         if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main()))
             memset(&host_lock, 0, sizeof(host_lock));
         else
-            doorbell_let_others_run();
+            wakeup_let_others_run();
     }
 }
 
@@ -136,12 +136,12 @@ static void set_hooks(struct interp *interp)
     bool loads = VMT_WANTED(&shared->counting, IMPORTS) || shared->seen[VMT_PROBE_IMPORT_LOAD];
     uint64_t failed = 0;
 
-    if (!interp->doorbell->hooked)
-        doorbell_forget_interpreters();
-    doorbell_check_interpreters();
-    interp->doorbell->no_tool = !host_lock.has_tool && wants_events(shared);
-    interp->doorbell->hooked = shared->asked || shared->watched || rare || gc || objects || loads;
-    if (interp->doorbell->hooked && !interp->watches_forks)
+    if (!interp->wakeup->hooked)
+        wakeup_forget_interpreters();
+    wakeup_check_interpreters();
+    interp->wakeup->no_tool = !host_lock.has_tool && wants_events(shared);
+    interp->wakeup->hooked = shared->asked || shared->watched || rare || gc || objects || loads;
+    if (interp->wakeup->hooked && !interp->watches_forks)
         watch_forks(interp);
     wraps_set(interp, shared->asked, VMT_WANTED(&shared->counting, REGIONS));
     failed |= gc_watch(interp, gc) ? 0 : VMT_WANT(GC);
@@ -227,7 +227,7 @@ void vmt_host_sync(void)
 static void try_sync(void)
 {
     if (!try_lock()) {
-        doorbell_let_others_run();
+        wakeup_let_others_run();
         return;
     }
     vmt_host_sync();
@@ -239,7 +239,7 @@ static void renew_in_child(void)
 {
     if (host_lock.owner != PyThread_get_thread_ident())
         memset(&host_lock, 0, sizeof(host_lock));
-    doorbell_after_fork();
+    wakeup_after_fork();
     threads_after_fork();
     vmt_after_fork();
     vmt_consumers_zero();
@@ -261,8 +261,8 @@ static void end_interp(PyObject *capsule)
 
     interp->ended = true;
     allocators_check(interp);
-    doorbell_check_interpreters();
-    doorbell_close(interp);
+    wakeup_check_interpreters();
+    wakeup_close(interp);
     if (interp->python == PyInterpreterState_Main()) {
         vmt_startup_finish();
         vmt_consumers_stop();
@@ -279,7 +279,7 @@ static void end_interp(PyObject *capsule)
     threads_leave(interp);
     vmt_leave(&interp->shared);
     if (interp->python == PyInterpreterState_Main())
-        doorbell_watch_restart();
+        wakeup_watch_restart();
     interp_release(interp);
 }
 
@@ -307,7 +307,7 @@ static struct interp *adopt(void *module_init)
     if (capsule && PyDict_SetItemString(dict, KEY, capsule) == 0) {
         PyCapsule_SetContext(capsule, module_init);
         PyCapsule_SetDestructor(capsule, end_interp);
-        doorbell_open(interp, try_sync);
+        wakeup_open(interp, try_sync);
     } else if (interp) {
         interp_release(interp);
         interp = NULL;
@@ -339,10 +339,10 @@ struct interp *sync_adopt(void *module_init)
 __attribute__((destructor)) static void flush_at_exit(void)
 {
     /* CPython has run again without us. A block that has obeyed no request says so. */
-    if (!vmt_block && doorbell_has_restarted())
+    if (!vmt_block && wakeup_has_restarted())
         vmt_block_open("", "", NULL, 0);
     else
-        doorbell_check_interpreters();
+        wakeup_check_interpreters();
     if (vmt_block)
         vmt_hand_over(VMT_FLUSH_FINAL);
 }

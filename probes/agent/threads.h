@@ -10,7 +10,7 @@ extern pthread_key_t threads_key;
 /* Once, before anything else here. */
 bool threads_begin(void);
 
-/* The calling thread, with its writer up to date; NULL without memory, which the block then says. */
+/* The calling thread, with its writer up to date; NULL without memory, which the block says. */
 struct thread *threads_bind(struct interp *interp);
 
 /* Contexts matter once a task has had a region. */

@@ -4,9 +4,9 @@
 #include "agent/wraps.h"
 
 #include "agent/allocators.h"
-#include "agent/doorbell.h"
 #include "agent/threads.h"
 #include "agent/tool.h"
+#include "agent/wakeup.h"
 #include "python/host.h"
 #include "python/startup.h"
 
@@ -37,7 +37,7 @@ static PyObject *leave_through(enum wrap wrap, PyObject *function, PARAMETERS)
     PyObject *result;
 
     (ends ? vmt_startup_finish : vmt_startup_save)();
-    doorbell_check_interpreters();
+    wakeup_check_interpreters();
     if (interp_here())
         allocators_check(interp_here());
     vmt_flush(VMT_FLUSH_FINAL);

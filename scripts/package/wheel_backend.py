@@ -32,8 +32,8 @@ def defined(name: str, path: str) -> str:
 
 
 VERSION = defined("VERSION", "collector/main.c")
-MINORS = range(int(defined("VMT_AGENT_OLDEST", "include/vmtally/doorbell.h")),
-               int(defined("VMT_AGENT_NEWEST", "include/vmtally/doorbell.h")) + 1)
+MINORS = range(int(defined("VMT_AGENT_OLDEST", "include/vmtally/wakeup.h")),
+               int(defined("VMT_AGENT_NEWEST", "include/vmtally/wakeup.h")) + 1)
 NAME = f"vmtally-{VERSION}"
 
 

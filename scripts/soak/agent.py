@@ -50,7 +50,7 @@ def cycle(bench: Bench, pid: int, numbers: range) -> None:
 
 def require_no_hooks(server: subprocess.Popen[bytes]) -> None:
     assert server.stdin and server.stdout
-    time.sleep(3)  # the last collector's guardian looks twice
+    time.sleep(3)  # the last collector's cleanup process looks twice
     server.stdin.write(b"?")
     hooks = json.loads(server.stdout.readline())
     require(not hooks, f"hooks are left: {hooks}")

@@ -167,7 +167,7 @@ def test_what_waking_writes_to(compile_for, version):
                 "enabled": "remote_debugging_enabled", "request_flag": "debugger_pending_call",
                 "request_script": "debugger_script_path",
                 "script_size": "debugger_script_path_size"}.items()]
-    ours = f'#include <vmtally/doorbell.h>\n#include "{ROOT}/probes/agent/queue.h"'
+    ours = f'#include <vmtally/wakeup.h>\n#include "{ROOT}/probes/agent/queue.h"'
     assert evaluate(compile_for, REAL + ours, claims) == dict.fromkeys(claims, 1)
 
 

@@ -44,7 +44,7 @@ def test_attach_count_detach_and_again(attachable, guest, attach):
     assert target.finish() == target.stderr.rest() == ""
 
 
-@pytest.mark.parametrize("whom", ["collector", "guardian too"])
+@pytest.mark.parametrize("whom", ["collector", "vmtally-guard too"])
 def test_a_killed_collector_leaves_nothing(attachable, guest, attach, whom):
     target = guest(attachable)
     before = target.do("hooks()")

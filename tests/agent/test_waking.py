@@ -44,7 +44,7 @@ def test_a_command_that_outlasts_the_count_delivers_all_its_output(plain, spawn,
     wait_until(result.exists, "counting has ended")
     wait_until(lambda: "bpf" not in run("ls", "-l", f"/proc/{collector.pid}/fd", status=None).stdout
                and len(Path(f"/proc/{collector.pid}/task/{collector.pid}/children").read_text()
-                       .split()) == 1, "the agent has been woken, and the guardian has gone")
+                       .split()) == 1, "the agent has been woken, and the cleanup process has gone")
     assert len(collector.finish()) == MEGABYTE + 1
 
 

@@ -1,4 +1,4 @@
-#include "agent/survey.h"
+#include "agent/identify.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include <vmtally/block.h>
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
 #include "base/fd_path.h"
 #include "base/text.h"
@@ -98,7 +98,7 @@ static int identify(const struct file *file, const char *path, struct python *py
     return 0;
 }
 
-int survey_file(int fd, const char *path, struct python *python)
+int identify_file(int fd, const char *path, struct python *python)
 {
     struct file file;
     int err = file_open(&file, fd);
@@ -110,14 +110,14 @@ int survey_file(int fd, const char *path, struct python *python)
     return err;
 }
 
-int survey_program(const char *program, struct python *python)
+int identify_program(const char *program, struct python *python)
 {
     char path[PATH_MAX];
     int err = program_resolve(program, path), fd = err ? -1 : open(path, O_PATH | O_CLOEXEC);
 
     if (fd < 0)
         return err ? err : -errno;
-    err = survey_file(fd, path, python);
+    err = identify_file(fd, path, python);
     close(fd);
     return err;
 }
@@ -145,39 +145,40 @@ bool path_is_agent(const char *path)
            text_ends_with(path, "/" VMT_AGENT_FILE " (deleted)");
 }
 
-int survey_doorbell(const struct mapping *agent, uint64_t *doorbell)
+int find_wakeup_table(const struct mapping *agent, uint64_t *table)
 {
     struct file file;
     int err = file_open_mapped(&file, agent);
 
     if (err)
         return err;
-    *doorbell = section_address(file.elf, VMT_DOORBELL_SECTION, agent);
+    *table = section_address(file.elf, VMT_WAKEUP_SECTION, agent);
     file_close(&file);
-    return *doorbell ? 0 : -ENOEXEC;
+    return *table ? 0 : -ENOEXEC;
 }
 
 struct search {
-    struct survey *survey;
+    struct python *python;
+    uint64_t agent;
     int error; /* 0 once a Python has been found; until then, the most telling */
 };
 
 static int try_mapping(const struct mapping *mapping, void *context)
 {
     struct search *search = context;
-    struct survey *survey = search->survey;
+    struct python *python = search->python;
     struct file file;
     int err;
 
-    if (path_is_agent(mapping->path) && !survey->doorbell)
-        survey_doorbell(mapping, &survey->doorbell);
+    if (path_is_agent(mapping->path) && !search->agent)
+        find_wakeup_table(mapping, &search->agent);
     if (!search->error)
         return 0;
     err = file_open_mapped(&file, mapping);
     if (!err) {
-        err = identify(&file, mapping->path, &survey->python);
+        err = identify(&file, mapping->path, python);
         if (!err)
-            survey->runtime = section_address(file.elf, ".PyRuntime", mapping);
+            python->runtime = section_address(file.elf, ".PyRuntime", mapping);
         file_close(&file);
     }
     if (!err || (err != -ENOEXEC && strstr(mapping->path, "python")))
@@ -185,13 +186,14 @@ static int try_mapping(const struct mapping *mapping, void *context)
     return 0;
 }
 
-int survey_process(pid_t pid, struct survey *survey)
+int identify_process(pid_t pid, struct python *python)
 {
-    struct search search = {survey, -ENOEXEC};
+    struct search search = {python, .error = -ENOEXEC};
     int err;
 
-    memset(survey, 0, sizeof(*survey));
+    memset(python, 0, sizeof(*python));
     err = proc_visit_mappings(pid, try_mapping, &search);
+    python->agent = search.agent;
     return err ? err : search.error;
 }
 
@@ -201,19 +203,19 @@ static bool has_interpreter(pid_t pid, uint64_t runtime)
     uint64_t words[6], *head = &words[5];
 
     return !proc_read_memory(pid, runtime, words, sizeof(words)) &&
-           (memcmp(words, "xdebugpy", sizeof(*words)) != 0 ||
+           (memcmp(words, VMT_DEBUG_COOKIE, sizeof(*words)) != 0 ||
             !proc_read_memory(pid, runtime + *head, head, sizeof(*head))) &&
            *head;
 }
 
-struct census {
+struct running {
     uint64_t latest; /* runtime; a file can have several mappings of code */
-    unsigned running;
+    unsigned count;
 };
 
 static int count_if_running(const struct mapping *mapping, void *context)
 {
-    struct census *census = context;
+    struct running *running = context;
     struct file file;
     uint64_t runtime;
 
@@ -221,19 +223,19 @@ static int count_if_running(const struct mapping *mapping, void *context)
         return 0;
     runtime = section_address(file.elf, ".PyRuntime", mapping);
     file_close(&file);
-    if (runtime && runtime != census->latest && has_interpreter(mapping->thread, runtime)) {
-        census->latest = runtime;
-        census->running++;
+    if (runtime && runtime != running->latest && has_interpreter(mapping->thread, runtime)) {
+        running->latest = runtime;
+        running->count++;
     }
     return 0;
 }
 
-unsigned survey_count_running(pid_t pid)
+unsigned count_running_pythons(pid_t pid)
 {
-    struct census census = {0};
+    struct running running = {0};
 
-    proc_visit_mappings(pid, count_if_running, &census);
-    return census.running;
+    proc_visit_mappings(pid, count_if_running, &running);
+    return running.count;
 }
 
 bool python_takes_agent(const struct python *python)
@@ -245,7 +247,7 @@ bool program_takes_agent(const char *program)
 {
     struct python python = {0};
 
-    return !survey_program(program, &python) && !python.patched && python_takes_agent(&python);
+    return !identify_program(program, &python) && !python.patched && python_takes_agent(&python);
 }
 
 const char *python_name(const struct python *python, char name[PYTHON_NAME_SIZE])

@@ -1,7 +1,7 @@
 /* Which Python a process or a file is, and whether it can take the agent. Nothing that is
  * read is trusted, and nothing here stops or changes a process. Silent. */
-#ifndef AGENT_SURVEY_H
-#define AGENT_SURVEY_H
+#ifndef AGENT_IDENTIFY_H
+#define AGENT_IDENTIFY_H
 
 #include <limits.h>
 
@@ -13,25 +13,22 @@ struct python {
     bool patched;
     bool pypy;
     char path[PATH_MAX]; /* the executable, or libpython */
-};
-
-struct survey {
-    struct python python;
-    uint64_t runtime;  /* the address of _PyRuntime */
-    uint64_t doorbell; /* the address of the agent's; 0 if it has not been loaded */
+    /* Addresses, for a process: */
+    uint64_t runtime; /* of _PyRuntime */
+    uint64_t agent;   /* of the agent's struct vmt_wakeup_table; 0 if it has not been loaded */
 };
 
 /* These fail with -ENOEXEC if there is no Python. `fd` may be O_PATH. */
-int survey_file(int fd, const char *path, struct python *python);
-int survey_program(const char *program, struct python *python); /* see program_resolve() */
-int survey_process(pid_t pid, struct survey *survey);
+int identify_file(int fd, const char *path, struct python *python);
+int identify_program(const char *program, struct python *python); /* see program_resolve() */
+int identify_process(pid_t pid, struct python *python);
 
 /* How many copies of CPython have been initialized in a process. One that an extension merely links
  * to has not. */
-unsigned survey_count_running(pid_t pid);
+unsigned count_running_pythons(pid_t pid);
 
 bool path_is_agent(const char *path);
-int survey_doorbell(const struct mapping *agent, uint64_t *doorbell);
+int find_wakeup_table(const struct mapping *agent, uint64_t *table);
 
 static inline unsigned python_minor(const struct python *python)
 {

@@ -1,37 +1,37 @@
-#include "agent/obstacle.h"
+#include "agent/check.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include <vmtally/doorbell.h>
+#include <vmtally/wakeup.h>
 
-#include "agent/doorbell.h"
 #include "agent/remote.h"
+#include "agent/wakeup.h"
 #include "base/message.h"
 
 #define PRELOAD "run `vmtally preload` on its interpreter or venv, and restart it"
 #define START_TRIES 100
 #define START_PAUSE_US 10000
 
-bool obstacle_has_restarted(pid_t pid, const struct survey *survey)
+bool agent_has_restarted(pid_t pid, const struct python *python)
 {
-    return doorbell_has_closed(pid, survey->doorbell) && !remote_check(pid, survey);
+    return wakeup_has_closed(pid, python->agent) && !remote_check(pid, python);
 }
 
-int obstacle_find(pid_t pid, const struct survey *survey)
+int agent_check(pid_t pid, const struct python *python)
 {
     int err;
 
-    if (survey->doorbell)
-        return obstacle_has_restarted(pid, survey) ? -ESTALE : 0;
-    if (!python_takes_agent(&survey->python))
+    if (python->agent)
+        return agent_has_restarted(pid, python) ? -ESTALE : 0;
+    if (!python_takes_agent(python))
         return -ENOTSUP;
-    err = remote_check(pid, survey);
+    err = remote_check(pid, python);
     for (int i = 0; err == -EAGAIN && i < START_TRIES; i++) {
         usleep(START_PAUSE_US);
-        err = remote_check(pid, survey);
+        err = remote_check(pid, python);
     }
     return !err && remote_lacks_descriptors(pid) ? -EMFILE : err;
 }
@@ -43,8 +43,7 @@ static const char *reason(int error)
         return "runs without vmtally's probes, and " VMT_AGENT_UNFIT;
     case ENOSYS:
         return "runs without vmtally's probes or agent, and only 3.14 and later can take the agent "
-               "while "
-               "running; " PRELOAD ", or start it with `vmtally stat --`";
+               "while running; " PRELOAD ", or start it with `vmtally stat --`";
     case ECONNREFUSED:
         return "has remote debugging switched off, so vmtally's agent is not loaded into "
                "it; " PRELOAD;
@@ -71,8 +70,7 @@ static const char *reason(int error)
                "woken; start it with `vmtally stat --`";
     case ELIBEXEC:
         return "keeps running code that has no builtins, as making named tuples does, where "
-               "CPython "
-               "cannot load vmtally's agent; try again, or " PRELOAD;
+               "CPython cannot load vmtally's agent; try again, or " PRELOAD;
     case EMFILE:
         return "is at or near its limit of open files, and could not load vmtally's agent; raise "
                "the limit, as with `prlimit --nofile`, or " PRELOAD;
@@ -84,8 +82,8 @@ static const char *reason(int error)
         return "is starting, ending or too busy to be woken; try again";
     case EOWNERDEAD:
         return "has entered Python from threads that were outside it, as callbacks from C do, and "
-               "these "
-               "are left out until another wakes vmtally's agent; start it with `vmtally stat --`";
+               "these are left out until another wakes vmtally's agent; start it with "
+               "`vmtally stat --`";
     case ESRCH:
         return "has ended; check the PID";
     default:
@@ -94,19 +92,19 @@ static const char *reason(int error)
     }
 }
 
-const char *obstacle_words(pid_t pid, const struct survey *survey, int error,
-                           char words[OBSTACLE_SIZE])
+const char *agent_error_text(pid_t pid, const struct python *python, int error,
+                             char words[AGENT_ERROR_SIZE])
 {
     char name[PYTHON_NAME_SIZE];
 
-    snprintf(words, OBSTACLE_SIZE, "process %d (%s, in %s) %s", pid,
-             python_name(&survey->python, name), survey->python.path, reason(error));
+    snprintf(words, AGENT_ERROR_SIZE, "process %d (%s, in %s) %s", pid, python_name(python, name),
+             python->path, reason(error));
     return words;
 }
 
-int obstacle_report(pid_t pid, const struct survey *survey, int error)
+int agent_report_error(pid_t pid, const struct python *python, int error)
 {
-    char words[OBSTACLE_SIZE];
+    char words[AGENT_ERROR_SIZE];
 
-    return message_error(error, "%s", obstacle_words(pid, survey, error, words));
+    return message_error(error, "%s", agent_error_text(pid, python, error, words));
 }

@@ -1,10 +1,10 @@
 /* What keeps the agent out of a running process, in words, with the remedy. */
-#ifndef AGENT_OBSTACLE_H
-#define AGENT_OBSTACLE_H
+#ifndef AGENT_CHECK_H
+#define AGENT_CHECK_H
 
-#include "agent/survey.h"
+#include "agent/identify.h"
 
-#define OBSTACLE_SIZE (PATH_MAX + 512)
+#define AGENT_ERROR_SIZE (PATH_MAX + 512)
 
 #define NO_TOOL_ID                                                                                 \
     "has no free sys.monitoring tool id, and so gives no events; have the program leave id 3 or "  \
@@ -15,18 +15,18 @@
     "vmtally"
 
 /* Whether the interpreter that had the agent has ended, and another runs without it. */
-bool obstacle_has_restarted(pid_t pid, const struct survey *survey);
+bool agent_has_restarted(pid_t pid, const struct python *python);
 
 /* 0 if the process has the agent or, as far as reading can tell, can be given it. Otherwise
  * -ENOTSUP for a Python that cannot take it, -ESTALE for one that has restarted, -EMFILE, or an
  * error of remote_check(). Silent. */
-int obstacle_find(pid_t pid, const struct survey *survey);
+int agent_check(pid_t pid, const struct python *python);
 
 /* A sentence for such an error, or for one from delivering, loading or waking the agent. */
-const char *obstacle_words(pid_t pid, const struct survey *survey, int error,
-                           char words[OBSTACLE_SIZE]);
+const char *agent_error_text(pid_t pid, const struct python *python, int error,
+                             char words[AGENT_ERROR_SIZE]);
 
 /* Reports that sentence, and returns `error`. */
-int obstacle_report(pid_t pid, const struct survey *survey, int error);
+int agent_report_error(pid_t pid, const struct python *python, int error);
 
 #endif

@@ -3,15 +3,15 @@
  * The agent leaves a call to itself in each interpreter's queue of pending calls, where CPython
  * does not see it, and publishes two bytes. A collector that sets them to 1 makes CPython see it.
  * No thread is stopped. Setting them late or twice only costs one more call. */
-#ifndef VMTALLY_DOORBELL_H
-#define VMTALLY_DOORBELL_H
+#ifndef VMTALLY_WAKEUP_H
+#define VMTALLY_WAKEUP_H
 
 #include <linux/types.h>
 
 #define VMT_AGENT_FILE "vmtally.so"
-#define VMT_DOORBELL_SECTION ".vmtally.doorbell"
-#define VMT_DOORBELL_MAGIC 0x326c6c6562746d76ULL /* "vmtbell2" */
-#define VMT_DOORBELL_ENTRIES 64
+#define VMT_WAKEUP_SECTION ".vmtally.doorbell" /* as released agents have it */
+#define VMT_WAKEUP_MAGIC 0x326c6c6562746d76ULL /* "vmtbell2" */
+#define VMT_WAKEUP_ENTRIES 64
 
 /* The minor versions of Python 3 that the agent has been tested on. */
 #define VMT_AGENT_OLDEST 12
@@ -32,7 +32,7 @@ static inline int vmt_agent_fits(__u32 version, int free_threaded)
 }
 
 /* One interpreter. All are addresses in the process. */
-struct vmt_doorbell_entry {
+struct vmt_wakeup_entry {
     __u64 interpreter;    /* 0 while this entry is not in use */
     __u64 flags[2];       /* the bytes to set, in this order; 0 if it cannot be woken */
     __u64 due;            /* from 3.13, 32 bits that are not 0 while the call is sure to be made */
@@ -42,7 +42,7 @@ struct vmt_doorbell_entry {
     __u32 no_tool;        /* 1 if events were wanted then, and no sys.monitoring tool id was free */
 };
 
-struct vmt_doorbell {
+struct vmt_wakeup_table {
     __u64 magic;
     __u32 python; /* PY_VERSION_HEX */
     __u32 semaphore_count;
@@ -53,7 +53,7 @@ struct vmt_doorbell {
      * CPython's count of those ever made, and what that would be if none has run since we woke. */
     __u64 interpreters_made;
     __u64 interpreters_expected;
-    struct vmt_doorbell_entry entries[VMT_DOORBELL_ENTRIES];
+    struct vmt_wakeup_entry entries[VMT_WAKEUP_ENTRIES];
 };
 
 /* How a PyThreadState begins from 3.13. A test compares all that follows with each version. */
