@@ -5,83 +5,33 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <vmtally/utf8.h>
+
 #include "base/memory.h"
 
-/* The longest spelling, \uNNNN, and its NUL. No byte grows more than fourfold. */
-#define SPELLING_SIZE 7
-
-struct character {
-    uint32_t code; /* the byte itself if it is stray */
-    unsigned size;
-    bool stray;
-};
-
-/* Lets surrogates through, so that they can be spelled as Python spells them. */
-static struct character decode(const char *text)
+static bool has_any(const char *text, bool (*unwanted)(struct vmt_character))
 {
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    struct character single = {bytes[0], 1, bytes[0] >= 0x80};
-
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return single;
-
-    unsigned size = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x7f >> size);
-    for (unsigned i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return single;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    return code < least[size] || code > 0x10ffff ? single : (struct character){code, size, false};
-}
-
-static bool is_invalid(struct character c)
-{
-    return c.stray || (c.code >= 0xd800 && c.code <= 0xdfff);
-}
-
-static bool is_unprintable(struct character c)
-{
-    bool control = c.code < 0x20 || (c.code >= 0x7f && c.code < 0xa0);
-    bool breaks_or_turns =
-        (c.code >= 0x2028 && c.code <= 0x202e) || (c.code >= 0x2066 && c.code <= 0x2069);
-
-    return is_invalid(c) || control || breaks_or_turns;
-}
-
-static char *spell(char *to, struct character c)
-{
-    if (c.size == 1)
-        snprintf(to, SPELLING_SIZE, "\\x%02x", (uint8_t)c.code);
-    else
-        snprintf(to, SPELLING_SIZE, "\\u%04x", (uint16_t)c.code);
-    return to;
-}
-
-static bool has_any(const char *text, bool (*unwanted)(struct character))
-{
-    for (struct character c; *text; text += c.size) {
-        c = decode(text);
+    for (struct vmt_character c; *text; text += c.size) {
+        c = vmt_utf8_decode(text);
         if (unwanted(c))
             return true;
     }
     return false;
 }
 
-static char *spell_into(char *room, const char *text, bool (*unwanted)(struct character))
+static char *spell_into(char *room, const char *text, bool (*unwanted)(struct vmt_character))
 {
     char *end = room;
 
-    for (struct character c; *text; text += c.size) {
-        c = decode(text);
-        end = unwanted(c) ? strchr(spell(end, c), '\0') : mempcpy(end, text, c.size);
+    for (struct vmt_character c; *text; text += c.size) {
+        c = vmt_utf8_decode(text);
+        end = unwanted(c) ? strchr(vmt_spell(end, c), '\0') : mempcpy(end, text, c.size);
     }
     *end = '\0';
     return room;
 }
 
-static char *copy_spelling(const char *text, bool (*unwanted)(struct character))
+static char *copy_spelling(const char *text, bool (*unwanted)(struct vmt_character))
 {
     if (!has_any(text, unwanted))
         return memory_strdup(text);
@@ -90,33 +40,33 @@ static char *copy_spelling(const char *text, bool (*unwanted)(struct character))
 
 char *text_printable_into(char *room, const char *text)
 {
-    return spell_into(room, text, is_unprintable);
+    return spell_into(room, text, vmt_is_unprintable);
 }
 
 bool text_is_valid(const char *text)
 {
-    return !has_any(text, is_invalid);
+    return !has_any(text, vmt_is_invalid);
 }
 
 char *text_valid_copy(const char *text)
 {
-    return copy_spelling(text, is_invalid);
+    return copy_spelling(text, vmt_is_invalid);
 }
 
 char *text_printable_copy(const char *text)
 {
-    return copy_spelling(text, is_unprintable);
+    return copy_spelling(text, vmt_is_unprintable);
 }
 
 void text_put_escaped(FILE *out, const char *text, const char *special,
                       void (*escape)(FILE *out, char character))
 {
-    for (struct character c; *text; text += c.size) {
-        char shown[SPELLING_SIZE] = "";
+    for (struct vmt_character c; *text; text += c.size) {
+        char shown[VMT_SPELLING_SIZE] = "";
 
-        c = decode(text);
-        if (is_unprintable(c))
-            spell(shown, c);
+        c = vmt_utf8_decode(text);
+        if (vmt_is_unprintable(c))
+            vmt_spell(shown, c);
         else
             memcpy(shown, text, c.size);
         for (const char *at = shown; *at; at++) {
@@ -136,31 +86,6 @@ static void put_plain(FILE *out, char character)
 void text_put_printable(FILE *out, const char *text)
 {
     text_put_escaped(out, text, "", put_plain);
-}
-
-void text_put_json_part(FILE *out, const char *text, size_t length)
-{
-    const char *end = text + length;
-    char spelling[SPELLING_SIZE];
-
-    for (struct character c; text < end; text += c.size) {
-        c = decode(text);
-        if (is_invalid(c))
-            fprintf(out, "\\%s", spell(spelling, c));
-        else if (is_unprintable(c))
-            fprintf(out, "\\u%04" PRIx32, c.code);
-        else if (c.code == '"' || c.code == '\\')
-            fprintf(out, "\\%c", *text);
-        else
-            fwrite_unlocked(text, 1, c.size, out);
-    }
-}
-
-void text_put_json(FILE *out, const char *text)
-{
-    putc('"', out);
-    text_put_json_part(out, text, strlen(text));
-    putc('"', out);
 }
 
 void text_shorten(char *text, size_t limit)

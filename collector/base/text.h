@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include <vmtally/json.h>
+
 bool text_is_valid(const char *text);
 
 /* A copy that is valid UTF-8: a stray byte is spelled \xNN and a lone surrogate
@@ -20,10 +22,6 @@ void text_put_printable(FILE *out, const char *text);
 /* The same without allocating, into room for TEXT_SPELLED_SIZE(strlen(text)) bytes. */
 #define TEXT_SPELLED_SIZE(length) (4 * (length) + 7)
 char *text_printable_into(char *room, const char *text);
-
-/* A JSON string, with its quotes; and the start of a string, without them. */
-void text_put_json(FILE *out, const char *text);
-void text_put_json_part(FILE *out, const char *text, size_t length);
 
 /* Printable text with each character of `special` passed to `escape`. */
 void text_put_escaped(FILE *out, const char *text, const char *special,

@@ -402,7 +402,6 @@ vectorcallfunc PyVectorcall_Function(PyObject *);
 int Py_AddPendingCall(int (*)(void *), void *);
 PyObject *Py_BuildValue(const char *, ...);
 void Py_DecRef(PyObject *);
-wchar_t *Py_DecodeLocale(const char *, size_t *);
 const char *Py_GetVersion(void);
 void Py_IncRef(PyObject *);
 int _PyCode_CheckLineNumber(int, PyCodeAddressRange *);

@@ -3,6 +3,7 @@
 #define AGENT_ABI_H
 
 #include "Python.h"
+#include "runtime/system.h"
 
 /* It begins with _Py_DebugOffsets from 3.13. */
 extern const uint64_t _PyRuntime[] __attribute__((visibility("default")));
@@ -12,14 +13,6 @@ bool abi_check(void);
 
 /* PyModuleDef_Init() for a definition of ours, whose last slot must be Py_mod_gil. */
 PyObject *abi_define_module(PyModuleDef *definition);
-
-static inline int64_t abi_now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 static inline unsigned abi_minor(void)
 {

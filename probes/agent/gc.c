@@ -21,7 +21,7 @@ static void end_collection(struct interp *interp, long generation, long collecte
                                                         "generation 2"};
     struct vmt_hit hit = hit_here(interp);
 
-    hit.number = abi_now_ns() - interp->gc.started_ns;
+    hit.number = vmt_now_ns() - interp->gc.started_ns;
     hit_prepare(&hit);
     if (VMT_WANTED(&interp->shared.counting, GC)) {
         hit_add(&hit, VMT_GC_SLOT(generation, collections), 1);
@@ -124,7 +124,7 @@ static PyObject *on_collection(PyObject *self, PyObject *const *args, size_t nar
     if (PyUnicode_CompareWithASCIIString(args[0], "start") == 0) {
         if (vmt_raised(VMT_SEMAPHORE_GC_START))
             vmt_fire_gc_start((int)item(args[1], "generation"));
-        interp->gc.started_ns = abi_now_ns();
+        interp->gc.started_ns = vmt_now_ns();
         return Py_None;
     }
     generation = item(args[1], "generation");

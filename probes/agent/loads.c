@@ -52,9 +52,9 @@ static PyObject *load(PyObject *function, PyObject *const *args, size_t nargsf, 
     if (!thread || !PyVectorcall_NARGS(nargsf) || is_called_by_importlib(frame))
         return python_call(function, args, nargsf, names);
     before = thread->loads_ns;
-    began = abi_now_ns();
+    began = vmt_now_ns();
     module = python_call(function, args, nargsf, names);
-    report(interp, frame, args[0], vmt_own_time(&thread->loads_ns, before, abi_now_ns() - began));
+    report(interp, frame, args[0], vmt_own_time(&thread->loads_ns, before, vmt_now_ns() - began));
     return module;
 }
 

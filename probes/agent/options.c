@@ -2,35 +2,21 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 
 #include <vmtally/selection.h>
 
-#include "Python.h"
+#include "agent/abi.h"
 #include "python/module.h"
 #include "python/startup.h"
 #include "runtime/sync.h"
 
 static bool described, started;
 
-/* The program itself has no name here. */
-static int name_if_python(struct dl_phdr_info *file, size_t size, void *path)
-{
-    (void)size;
-    for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
-         part++) {
-        if (part->p_type == PT_LOAD &&
-            (uintptr_t)Py_GetVersion - (file->dlpi_addr + part->p_vaddr) < part->p_memsz)
-            return snprintf(path, PATH_MAX, "%s", file->dlpi_name) >= 0;
-    }
-    return 0;
-}
-
 void options_describe_program(void)
 {
     static char path[PATH_MAX];
 
-    dl_iterate_phdr(name_if_python, path);
+    snprintf(path, sizeof(path), "%s", vmt_object_at(Py_GetVersion).dlpi_name);
     if (path[0] || readlinkat(AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1) > 0)
         vmt_describe_program(path);
 }
@@ -74,7 +60,7 @@ void options_describe_process(void)
     if (!script)
         script = text_of(config, "run_filename", VMT_TEXT(buffer));
     snprintf(version, sizeof(version), "%.*s%s", (int)strcspn(Py_GetVersion(), " "),
-             Py_GetVersion(), abi_header_shortfall ? "" : "t");
+             Py_GetVersion(), abi_is_free_threaded() ? "t" : "");
     vmt_describe_process(version, script ? script : "-", is_worker);
     Py_XDECREF(config);
 }

@@ -7,8 +7,6 @@
  * full. A thread that takes the GIL looks at `count` by itself. */
 #include "agent/queue.h"
 
-#include <link.h>
-
 #include "agent/abi.h"
 #include "agent/state.h"
 
@@ -175,21 +173,19 @@ static bool imports_assert(const struct dl_phdr_info *object, const ElfW(Dyn) * 
 
 /* A build with assertions checks `count` against the queue, and would abort. Few others import
  * what an assertion calls, so few are searched for that one's text. */
-static int checks_count(struct dl_phdr_info *object, size_t size, void *constant)
+static bool checks_count(void)
 {
-    const ElfW(Phdr) * part, *end = object->dlpi_phdr + object->dlpi_phnum;
-    bool is_python = false, may_assert = false;
+    const struct dl_phdr_info python = vmt_object_at(VMT_AS(PyTypeObject, &PyType_Type)->tp_name);
+    const ElfW(Phdr) * part, *end = python.dlpi_phdr + python.dlpi_phnum;
+    bool may_assert = false;
 
-    (void)size;
-    for (part = object->dlpi_phdr; part < end; part++) {
-        if (part->p_type == PT_LOAD)
-            is_python |= (size_t)((const char *)constant - start_of(object, part)) < part->p_memsz;
-        else if (part->p_type == PT_DYNAMIC && is_python)
-            may_assert = imports_assert(object, (const void *)start_of(object, part));
+    for (part = python.dlpi_phdr; part < end; part++) {
+        if (part->p_type == PT_DYNAMIC)
+            may_assert = imports_assert(&python, (const void *)start_of(&python, part));
     }
-    for (part = object->dlpi_phdr; may_assert && part < end; part++) {
+    for (part = python.dlpi_phdr; may_assert && part < end; part++) {
         if (part->p_type == PT_LOAD && part->p_flags & PF_R &&
-            has_text(start_of(object, part), part->p_filesz, "i == pending->next"))
+            has_text(start_of(&python, part), part->p_filesz, "i == pending->next"))
             return true;
     }
     return false;
@@ -197,9 +193,7 @@ static int checks_count(struct dl_phdr_info *object, size_t size, void *constant
 
 static void *leave_call(const struct interp *interp)
 {
-    const char *constant = VMT_AS(PyTypeObject, &PyType_Type)->tp_name;
-    struct queue *queue =
-        dl_iterate_phdr(checks_count, (void *)constant) ? NULL : find_queue(interp);
+    struct queue *queue = checks_count() ? NULL : find_queue(interp);
     bool fits;
 
     if (!queue)

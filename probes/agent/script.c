@@ -98,9 +98,9 @@ void script_finish(void (*start)(void))
     watches_forks = watches_forks || !pthread_atfork(NULL, NULL, unmute_in_child);
     has_others = visit_requests(mute);
     start();
-    deadline = abi_now_ns() + TIMEOUT_NS;
+    deadline = vmt_now_ns() + TIMEOUT_NS;
     /* A collector that is still asking sees the first withdrawal, and stops before the next. */
-    while (has_others && visit_requests(abi_now_ns() < deadline ? withdraw : give_up))
+    while (has_others && visit_requests(vmt_now_ns() < deadline ? withdraw : give_up))
         wakeup_let_others_run();
     vmt_host_unlock();
 }

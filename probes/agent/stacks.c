@@ -93,7 +93,7 @@ void stacks_locate(struct vmt_hit *hit)
  */
 static void note_walk(struct interp *interp, int64_t began_ns)
 {
-    int64_t now = abi_now_ns(), due = interp->stacks.due_ns > now ? interp->stacks.due_ns : now;
+    int64_t now = vmt_now_ns(), due = interp->stacks.due_ns > now ? interp->stacks.due_ns : now;
     uint32_t events = stacks_are_announced(interp) ? STARTS | ENDS : STARTS;
 
     due += WALK_SHARE * (now - began_ns < LONGEST_WALK_NS ? now - began_ns : LONGEST_WALK_NS);
@@ -127,7 +127,7 @@ uint32_t stacks_context(const struct vmt_hit *hit)
     if (!(writer->row_wants & VMT_WANT(BY_STACK)))
         return writer->row_wants & VMT_WANT(BY_THREAD) ? thread_record(writer) : 0;
     if (!hit->announced) {
-        int64_t began_ns = abi_now_ns();
+        int64_t began_ns = vmt_now_ns();
 
         call = vmt_stacks_find(writer, hit, thread_record(writer));
         note_walk(hit->interp, began_ns);

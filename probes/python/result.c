@@ -2,43 +2,9 @@
 #include "Python.h"
 
 #include "python/result.h"
+#include "runtime/system.h"
 #include "runtime/text.h"
-#include "vmtally/problems.h"
-
-#include <link.h>
-
-static void
-print_string(FILE *out, const char *utf8)
-{
-    fputc('"', out);
-    for (const unsigned char *c = (const unsigned char *)utf8; *c; c++) {
-        if (*c < ' ' || *c == '"' || *c == '\\') {
-            fprintf(out, "\\u%04x", *c);
-        }
-        else {
-            fputc(*c, out);
-        }
-    }
-    fputc('"', out);
-}
-
-static void
-print_wide(FILE *out, const wchar_t *wide)
-{
-    char buffer[VMT_TEXT_LIMIT];
-    struct vmt_text_buffer text = VMT_TEXT(buffer);
-    vmt_text_add_wide(&text, wide);
-    print_string(out, vmt_text_end(&text));
-}
-
-// For bytes from the system, which need not be UTF-8.
-static void
-print_bytes(FILE *out, const char *bytes)
-{
-    wchar_t *wide = Py_DecodeLocale(bytes, NULL);
-    print_wide(out, wide ? wide : L"");
-    PyMem_RawFree(wide);
-}
+#include "vmtally/json.h"
 
 char *
 vmt_command_as_json(size_t argc, wchar_t *const *argv)
@@ -51,8 +17,11 @@ vmt_command_as_json(size_t argc, wchar_t *const *argv)
     }
     fputc('[', out);
     for (size_t i = 0; i < argc; i++) {
+        char buffer[VMT_TEXT_LIMIT];
+        struct vmt_text_buffer word = VMT_TEXT(buffer);
+        vmt_text_add_wide(&word, argv[i]);
         fputs(i ? ", " : "", out);
-        print_wide(out, argv[i]);
+        text_put_json(out, vmt_text_end(&word));
     }
     // A stream that cannot grow sets no error, but its last write fails too.
     bool whole = fputc(']', out) != EOF;
@@ -64,7 +33,7 @@ vmt_command_as_json(size_t argc, wchar_t *const *argv)
 }
 
 static void
-print_build_id(FILE *out, const char *notes, size_t size)
+add_build_id(struct vmt_text_buffer *text, const char *notes, size_t size)
 {
     for (const char *at = notes; at + sizeof(ElfW(Nhdr)) < notes + size;) {
         const ElfW(Nhdr) *note = (const void *)at;
@@ -72,47 +41,33 @@ print_build_id(FILE *out, const char *notes, size_t size)
             at + sizeof(*note) + _Py_SIZE_ROUND_UP(note->n_namesz, 4);
         bool found = note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4;
         for (size_t i = 0; found && i < note->n_descsz; i++) {
-            fprintf(out, "%02x", (unsigned char)id[i]);
+            char digits[3];
+            snprintf(digits, sizeof(digits), "%02x", (unsigned char)id[i]);
+            vmt_text_add(text, digits);
         }
         at = id + _Py_SIZE_ROUND_UP(note->n_descsz, 4);
     }
 }
 
-static bool
-holds_python(const struct dl_phdr_info *file)
+static void
+print_interpreter(FILE *out, const char *version)
 {
-    for (int i = 0; i < file->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
-        uintptr_t start = file->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD &&
-            (uintptr_t)&Py_Version - start < segment->p_memsz) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static int
-print_interpreter(struct dl_phdr_info *file, size_t size, void *out)
-{
-    if (!holds_python(file)) {
-        return 0;
-    }
-    char *path = realpath(
-        file->dlpi_name[0] ? file->dlpi_name : "/proc/self/exe", NULL);
-    fputs("\"path\": ", out);
-    print_bytes(out, path ? path : file->dlpi_name);
-    free(path);
-    fputs(", \"build_id\": \"", out);
-    for (int i = 0; i < file->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &file->dlpi_phdr[i];
+    const struct dl_phdr_info file = vmt_object_at(&Py_Version);
+    char buffer[256];
+    struct vmt_text_buffer build_id = VMT_TEXT(buffer);
+    for (int i = 0; i < file.dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &file.dlpi_phdr[i];
         if (segment->p_type == PT_NOTE) {
-            print_build_id(out, (char *)(file->dlpi_addr + segment->p_vaddr),
-                           segment->p_memsz);
+            add_build_id(&build_id,
+                         (char *)(file.dlpi_addr + segment->p_vaddr),
+                         segment->p_memsz);
         }
     }
-    fputc('"', out);
-    return 1;
+    char *path =
+        realpath(file.dlpi_name[0] ? file.dlpi_name : "/proc/self/exe", NULL);
+    json_put_interpreter(out, path ? path : file.dlpi_name, version,
+                         vmt_text_end(&build_id));
+    free(path);
 }
 
 typedef struct {
@@ -202,7 +157,7 @@ print_warning(enum problem_code code, const char *warning, void *context)
         return 0;
     }
     fputs(listing->printed++ ? ", " : "", listing->out);
-    print_string(listing->out, warning);
+    text_put_json(listing->out, warning);
     return 0;
 }
 
@@ -210,11 +165,8 @@ static int
 print_problem(enum problem_code code, const char *warning, void *context)
 {
     Listing *listing = context;
-    fprintf(listing->out,
-            "%s{\"code\": \"%s\", \"text\": ", listing->printed++ ? ", " : "",
-            problem_name(code));
-    print_string(listing->out, warning);
-    fputc('}', listing->out);
+    fputs(listing->printed++ ? ", " : "", listing->out);
+    json_put_problem(listing->out, code, warning);
     return 0;
 }
 
@@ -247,45 +199,30 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json,
                            &listing);
 }
 
-// printf("%f") would follow the program's locale.
-static void
-print_seconds(FILE *out, const struct vmt_window *window)
-{
-    long long microseconds = (window->to_ns - window->from_ns) / 1000;
-    fprintf(out, "%lld.%06lld", microseconds / 1000000,
-            microseconds % 1000000);
-}
-
 void
 vmt_print_json(FILE *out, void *context)
 {
     const struct vmt_result *result = context;
-    char host[256] = "", started[32];
-    struct tm utc;
+    const struct vmt_window *window = &result->window;
+    char host[256] = "";
     (void)gethostname(host, sizeof(host) - 1);
-    strftime(started, sizeof(started), "%Y-%m-%dT%H:%M:%SZ",
-             gmtime_r(&result->started, &utc));
 
-    fprintf(out,
-            "{\"format\": \"vmtally\", \"version\": 1,\n \"interpreters\": "
-            "[{\"version\": \"%s\", ",
-            result->python);
-    dl_iterate_phdr(print_interpreter, out);
-    fputs("}],\n \"host\": ", out);
-    print_bytes(out, host);
+    fputs("{\"format\": \"vmtally\", \"version\": 1,\n \"interpreters\": [",
+          out);
+    print_interpreter(out, result->python);
+    fputs("],\n \"host\": ", out);
+    text_put_json(out, host);
     fputs(", \"labels\": {},\n \"selected\": [", out);
     const char *term;
     for (size_t i = 0; (term = vmt_selection_term(result->selection, i));
          i++) {
         fputs(i ? ", " : "", out);
-        print_string(out, term);
+        text_put_json(out, term);
     }
-    fprintf(out, "],\n \"command\": %s,\n \"started\": \"%s\", \"seconds\": ",
-            result->command, started);
-    print_seconds(out, &result->window);
-    fprintf(out, ",\n \"windows\": [\"" VMT_WINDOW_TEXT "\"]",
-            result->window.source, result->window.from_ns,
-            result->window.to_ns);
+    fprintf(out, "],\n \"command\": %s", result->command);
+    json_put_times(out, ",\n ", result->started,
+                   window->to_ns - window->from_ns);
+    json_put_windows(out, ",\n ", window, 1);
     fputs(", \"processes\": 1,\n \"counts\": {", out);
     print_counters(out, result, true);
     fputs("},\n \"by\": [], \"rows\": [], \"unattributed\": {},\n"
@@ -304,9 +241,11 @@ void
 vmt_print_table(FILE *out, void *context)
 {
     const struct vmt_result *result = context;
-    fprintf(out, "\nvmtally: process %d, ", getpid());
-    print_seconds(out, &result->window);
-    fputs(" seconds\n\n", out);
+    // printf("%f") would follow the program's locale.
+    long long microseconds =
+        (result->window.to_ns - result->window.from_ns) / 1000;
+    fprintf(out, "\nvmtally: process %d, %lld.%06lld seconds\n\n", getpid(),
+            microseconds / 1000000, microseconds % 1000000);
     print_counters(out, result, false);
     if (list_unavailable(NULL, result, false)) {
         fputs("\nunavailable: ", out);

@@ -2,6 +2,7 @@
 
 #include "python/result.h"
 #include "python/startup.h"
+#include "runtime/system.h"
 
 static struct {
     struct vmt_consumer consumer;
@@ -74,12 +75,10 @@ vmt_startup_begin(const char *set, const char *by, size_t argc,
 static void
 describe_run(struct vmt_result *result)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    uint64_t now_ns = vmt_now_ns();
     vmt_lock();
     const struct vmt_block *block = vmt_block;
     result->python = block->python;
-    uint64_t now_ns = (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
     result->window = (struct vmt_window){block->nonce, block->born_ns, now_ns};
     result->started = time(NULL) - (now_ns - block->born_ns) / 1000000000;
     for (int event = 0; event < VMT_PROBE_EXCEPTION_ORIGIN; event++) {

@@ -3,11 +3,11 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include <vmtally/counts.h>
 
 #include "runtime/memory.h"
+#include "runtime/system.h"
 
 #define ROUND_UP(size, unit) (((size) + (unit) - 1) / (unit) * (unit))
 #define SMALLEST_SEGMENT (64U << 10)
@@ -64,10 +64,8 @@ void vmt_unlock(void)
 static void choose_nonce(struct vmt_block *block)
 {
     static uint64_t last;
-    struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    block->born_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    block->born_ns = (uint64_t)vmt_now_ns();
     last = (last + block->born_ns + (uintptr_t)block) * 0x9e3779b97f4a7c15 | 1;
     VMT_PUBLISH(block->nonce, last);
 }

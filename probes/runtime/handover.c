@@ -70,7 +70,7 @@ __attribute__((constructor)) static void begin(void)
         vmt_wants_add(&process.wants, vmt_layout_want(&vmt_builtin_layout, name));
     }
     if (spool && pthread_atfork(NULL, NULL, renew_in_child)) {
-        vmt_spool_admit_loss();
+        vmt_spool_note_loss();
     } else if (spool) {
         process.parts = spool->parts;
         process.on = true;
@@ -147,7 +147,7 @@ static void post_block(const struct vmt_block *block, enum vmt_flush why)
     notice->address = (uintptr_t)block;
     notice->asked = header->asked;
     if (!(posted && vmt_spool_notify(label, notice, wait)) && wait)
-        vmt_spool_admit_loss();
+        vmt_spool_note_loss();
 }
 
 /* After a last flush, another thread may be closing the block, unless an exec has failed. */

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <link.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -13,10 +12,11 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <vmtally/array.h>
+
+#include "runtime/system.h"
 
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
@@ -57,21 +57,6 @@ static struct vmt_spool *map_file(unsigned long long address)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* The program itself has no name here. */
-static int name_if_ours(struct dl_phdr_info *file, size_t size, void *name)
-{
-    (void)size;
-    for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
-         part++) {
-        if (part->p_type == PT_LOAD &&
-            (uintptr_t)&self - (file->dlpi_addr + part->p_vaddr) < part->p_memsz) {
-            *(const char **)name = file->dlpi_name[0] ? file->dlpi_name : "/proc/self/exe";
-            return 1;
-        }
-    }
-    return 0;
-}
-
 static void take_alias(void)
 {
     self.pid = VMT_SPOOL_FIRST_ALIAS + TAKE_NEXT(spool->aliases);
@@ -80,9 +65,10 @@ static void take_alias(void)
 static void identify(void)
 {
     struct stat namespace;
-    const char *name = "";
+    const char *name = vmt_object_at(&self).dlpi_name;
 
-    dl_iterate_phdr(name_if_ours, (void *)&name);
+    if (!name[0])
+        name = "/proc/self/exe";
     if (stat(name, &self.file) || !realpath(name, self.path))
         snprintf(self.path, sizeof(self.path), "%s", name);
     if (stat("/proc/self/ns/pid", &namespace) || namespace.st_ino != spool->pid_namespace) {
@@ -125,7 +111,7 @@ bool vmt_spool_is_read(void)
     return !(LOAD(spool->collector) & FUTEX_OWNER_DIED);
 }
 
-static void ring(void)
+static void wake_collector(void)
 {
     TAKE_NEXT(spool->wakeups);
     syscall(SYS_futex, &spool->wakeups, FUTEX_WAKE, 1);
@@ -145,20 +131,12 @@ static struct vmt_spool_slot *take_slot(void)
     return NULL;
 }
 
-static uint64_t present_step(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return ((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec) / STEP_NS;
-}
-
 /* Returns whether the collector has freed slots since it was at `progress`. */
 static bool await_progress(uint32_t progress)
 {
-    uint64_t step = present_step();
+    int64_t step = vmt_now_ns() / STEP_NS;
 
-    ring();
+    wake_collector();
     for (int steps = 0; LOAD(spool->progress) == progress;) {
         if (steps == TIMEOUT_STEPS)
             STORE(spool->stalled, progress);
@@ -166,8 +144,8 @@ static bool await_progress(uint32_t progress)
             return false;
         syscall(SYS_futex, &spool->progress, FUTEX_WAIT, progress,
                 &(struct timespec){.tv_nsec = STEP_NS});
-        if (present_step() != step) {
-            step = present_step();
+        if (vmt_now_ns() / STEP_NS != step) {
+            step = vmt_now_ns() / STEP_NS;
             steps++;
         }
     }
@@ -184,7 +162,7 @@ bool vmt_spool_post(struct vmt_spool_slot label, const void *page, bool wait)
         slot = take_slot();
     } while (!slot && wait && await_progress(progress));
     if (!slot) {
-        ring();
+        wake_collector();
         return false;
     }
     memcpy(spool->pages[slot - spool->slots], page, VMT_PAGE);
@@ -209,11 +187,11 @@ bool vmt_spool_notify(struct vmt_spool_slot label, struct vmt_spool_notice *noti
     label.page = VMT_SPOOL_NOTICE;
     if (!vmt_spool_post(label, notice, wait))
         return false;
-    ring();
+    wake_collector();
     return true;
 }
 
-void vmt_spool_admit_loss(void)
+void vmt_spool_note_loss(void)
 {
     TAKE_NEXT(spool->lost);
 }
@@ -239,7 +217,7 @@ void vmt_spool_after_fork(bool interrupted)
     if (!interrupted)
         return;
     /* The code that goes on may be filling the parent's slot, so it gets memory of its own. */
-    vmt_spool_admit_loss();
+    vmt_spool_note_loss();
     if (mmap(spool, sizeof(*spool), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
              -1, 0) != MAP_FAILED)
         spool->collector = FUTEX_OWNER_DIED;

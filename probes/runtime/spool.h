@@ -20,7 +20,7 @@ bool vmt_spool_post(struct vmt_spool_slot label, const void *page, bool wait);
 /* It fills in the process and its binary, and wakes the collector. */
 bool vmt_spool_notify(struct vmt_spool_slot label, struct vmt_spool_notice *notice, bool wait);
 
-void vmt_spool_admit_loss(void);
+void vmt_spool_note_loss(void);
 
 /* For a forked child. If the fork has `interrupted` a post, the child leaves the spool. */
 void vmt_spool_after_fork(bool interrupted);

@@ -18,7 +18,8 @@ $(VMTALLY_TABLES): Python/vmtally/generated/cpython_%.h: $(VMTALLY_SRC)/tools/ge
 	mkdir -p $(@D) && $(PYTHON_FOR_REGEN) $< $* $(srcdir) >$@.new && mv $@.new $@
 
 # These files do without Python.h, which defines it for the others.
-$(filter Python/vmtally/runtime/%,$(VMTALLY_OBJS)): CONFIGURE_CFLAGS_NODIST+= -D_GNU_SOURCE
+$(filter Python/vmtally/runtime/% Python/vmtally/common/%,$(VMTALLY_OBJS)): \
+	CONFIGURE_CFLAGS_NODIST+= -D_GNU_SOURCE
 
 # Every object depends on these.
 VMTALLY_HEADERS= $(VMTALLY_SRC)/runtime/interpreter.h $(addprefix $(srcdir)/Include/, \

@@ -8,8 +8,6 @@
 #include "present/formats/changes.h"
 #include "present/formats/stack_text.h"
 
-#define NANOSECONDS 1000000000
-
 static void put_member(FILE *out, const char *before, const char *name, const char *text)
 {
     fprintf(out, "%s\"%s\": ", before, name);
@@ -42,10 +40,8 @@ static void print_problems(FILE *out, const struct problems *problems, const cha
     }
     fprintf(out, "]%s\"problems\": [", separator);
     for (size_t i = 0; i < problems->count; i++) {
-        fprintf(out, "%s{\"code\": \"%s\", \"text\": ", i ? ", " : "",
-                problem_name(problems->items[i].code));
-        text_put_json(out, problems->items[i].text);
-        putc('}', out);
+        fputs(i ? ", " : "", out);
+        json_put_problem(out, problems->items[i].code, problems->items[i].text);
     }
     putc(']', out);
 }
@@ -110,10 +106,9 @@ static void print_interpreters(FILE *out, const struct result *result)
 {
     fputs("\"interpreters\": [", out);
     for (size_t i = 0; i < result->interpreter_count; i++) {
-        put_member(out, i ? ", {" : "{", "path", result->interpreters[i].path);
-        put_member(out, ", ", "version", result->interpreters[i].version);
-        put_member(out, ", ", "build_id", result->interpreters[i].build_id);
-        putc('}', out);
+        fputs(i ? ", " : "", out);
+        json_put_interpreter(out, result->interpreters[i].path, result->interpreters[i].version,
+                             result->interpreters[i].build_id);
     }
     putc(']', out);
 }
@@ -138,21 +133,6 @@ static void print_hosts_and_labels(FILE *out, const struct result *result, const
     putc('}', out);
 }
 
-static void print_times(FILE *out, const struct result *result, const char *separator)
-{
-    char started[48] = "null";
-    uint64_t fraction = result->nanoseconds % NANOSECONDS;
-    int digits = 9;
-    struct tm time;
-
-    if (result->started && gmtime_r(&result->started, &time))
-        strftime(started, sizeof(started), "\"%4Y-%m-%dT%TZ\"", &time);
-    for (; digits > 1 && fraction % 10 == 0; digits--)
-        fraction /= 10;
-    fprintf(out, "%s\"started\": %s%s\"seconds\": %" PRIu64 ".%0*" PRIu64, separator, started,
-            separator, result->nanoseconds / NANOSECONDS, digits, fraction);
-}
-
 static void print_description(FILE *out, const struct result *result, const char *separator)
 {
     print_interpreters(out, result);
@@ -161,7 +141,7 @@ static void print_description(FILE *out, const struct result *result, const char
     print_strings(out, &result->selected);
     fprintf(out, "%s\"command\": ", separator);
     print_strings(out, &result->command);
-    print_times(out, result, separator);
+    json_put_times(out, separator, result->started, result->nanoseconds);
     put_count(out, separator, "processes", result->processes);
     fprintf(out, "%s\"unavailable\": ", separator);
     print_strings(out, &result->unavailable);
@@ -183,20 +163,6 @@ static void print_description(FILE *out, const struct result *result, const char
         fprintf(out, "%s\"failure_numbers\": ", separator);
         print_strings(out, &result->failure_numbers);
     }
-}
-
-static void print_windows(FILE *out, const struct result *result, const char *separator)
-{
-    if (!result->window_count)
-        return;
-    fprintf(out, "%s\"windows\": [", separator);
-    for (size_t i = 0; i < result->window_count; i++) {
-        const struct vmt_window *window = &result->windows[i];
-
-        fprintf(out, "%s\"" VMT_WINDOW_TEXT "\"", i ? ", " : "", window->source, window->from_ns,
-                window->to_ns);
-    }
-    putc(']', out);
 }
 
 struct spacing {
@@ -315,7 +281,7 @@ static int print_result(FILE *out, const struct printing *printing)
     fprintf(out, "{\"format\": \"vmtally\", \"version\": %d%s",
             result->by & (BY_STACK | BY_THREAD) ? RESULT_VERSION : 1, spacing->member);
     print_description(out, result, spacing->member);
-    print_windows(out, result, spacing->member);
+    json_put_windows(out, spacing->member, result->windows, result->window_count);
     if (printing->findings)
         print_findings(out, printing->findings, spacing);
     print_totals(out, result, spacing, false);
