@@ -112,7 +112,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     case ARGP_KEY_SUCCESS:
         check_options(options);
         options->comparing.view = options->view.view;
-        options->comparing.wants_stacks = options->view.format == &format_html;
+        options->comparing.wants_stacks = options->view.format->document.is_page;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -108,12 +108,10 @@ static int explain(const struct explain_options *options, const struct result *r
                    struct writer *writer)
 {
     struct findings findings;
-    int err = findings_make(result, &options->view.view.charge_to, &findings);
+    int err;
 
-    if (err)
-        message_error(err, "cannot explain the result: %s", result_strerror(err));
-    else
-        err = writer_write_findings(writer, result, &findings);
+    findings_make(result, &options->view.view.charge_to, &findings);
+    err = writer_write_findings(writer, result, &findings);
     if (!err && options->view.path)
         message_note("wrote %zu finding%s to %s", findings.count, findings.count == 1 ? "" : "s",
                      options->view.path);

@@ -11,7 +11,6 @@
 #include "cli/set_option.h"
 #include "commands/commands.h"
 #include "filter.h"
-#include "present/formats/text.h"
 #include "present/print.h"
 #include "present/tables/catalogue.h"
 #include "target/binaries.h"
@@ -146,7 +145,7 @@ static int print_listing(FILE *out, const void *context)
         document_fact(&document, "version: stock %s", python_name(&listing.python, name));
     }
     catalogue_describe(&document, listing.binary, listing.served);
-    return tables_print(out, &text_style, &document);
+    return print_document_as(&format_text, out, &document);
 }
 
 static int run(const struct list_options *options)

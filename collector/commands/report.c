@@ -50,7 +50,7 @@ static int report(const struct report_options *options)
         .format = options->view.format,
         .path = options->view.path,
         .standard = STDOUT_FILENO,
-        .thorough = true,
+        .neighbours = true,
     };
     struct writer *writer;
     struct result *sum = NULL;

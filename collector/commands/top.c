@@ -13,7 +13,7 @@
 #include "cli/target_options.h"
 #include "commands/commands.h"
 #include "count/session.h"
-#include "top/held.h"
+#include "top/capture.h"
 #include "top/screen.h"
 #include "top/terminal.h"
 
@@ -32,7 +32,7 @@ struct top {
     const struct top_options *options;
     struct session *session;
     struct terminal *terminal;
-    struct held held;
+    struct capture capture;
     struct rates *rates;
     struct controls controls;
     struct strings warnings; /* in the order of their coming */
@@ -105,15 +105,15 @@ static bool take_keys(struct top *top)
 /* While paused we take nothing, and so the next interval is that much longer. */
 static int watch(struct top *top)
 {
-    struct frame frame = {top->rates, top->options->set.set, .warnings = &top->warnings};
+    struct screen_content content = {top->rates, top->options->set.set, .warnings = &top->warnings};
     uint64_t due = clock_now() + top->options->interval_ns;
     bool changed = true;
     int err = 0;
 
-    frame.processes = session_running(top->session);
+    content.processes = session_running(top->session);
     while (!err && !top->controls.quit) {
         if (changed)
-            screen_draw(&frame, &top->controls);
+            screen_draw(&content, &top->controls);
         if (session_wait(top->session, terminal_keys_fd(top->terminal), clock_timeout(due)) ==
             WAIT_STOPPED)
             break;
@@ -124,7 +124,7 @@ static int watch(struct top *top)
         if (top->controls.paused)
             continue;
         err = take_interval(top);
-        frame.processes = session_running(top->session);
+        content.processes = session_running(top->session);
         changed = true;
     }
     return err;
@@ -136,11 +136,11 @@ static int start(struct top *top, const struct session_options *counting)
     int err = terminal_open(&top->terminal);
 
     if (!err && has_command)
-        err = held_begin(&top->held);
+        err = capture_begin(&top->capture);
     if (!err)
         err = session_start(counting, &top->session);
     if (!err && !has_command)
-        err = held_begin(&top->held);
+        err = capture_begin(&top->capture);
     return err ? err : terminal_enter(top->terminal);
 }
 
@@ -162,7 +162,7 @@ static void restore_terminal(void *context)
     struct top *top = context;
 
     terminal_close(top->terminal);
-    held_show(&top->held);
+    capture_show(&top->capture);
 }
 
 static int run(const struct top_options *options)
@@ -188,7 +188,7 @@ static int run(const struct top_options *options)
     if (!err)
         err = conclude(&top);
     status = session_stop(top.session, &options->target, err);
-    held_release(&top.held);
+    capture_release(&top.capture);
     strings_clear(&top.warnings);
     rates_free(top.rates);
     return status;

@@ -1,5 +1,4 @@
-/* A result's rows, each with the line that it is charged to: the innermost of those on its stack
- * that are nearest to the user. Functions that return int give 0 or an error of the result's. */
+/* A result's rows, each with the line that it is charged to, as model/owner.h decides. */
 #ifndef EXPLAIN_CHARGES_H
 #define EXPLAIN_CHARGES_H
 
@@ -60,8 +59,8 @@ struct charges {
     bool is_unmatched; /* there are globs, and no file fits them */
 };
 
-/* Give it the first three, and zeros. The stacks must be empty. Release it even after a failure. */
-int charges_gather(struct charges *charges, const struct strings *charge_to);
+/* Give it the first three, and zeros. The stacks must be empty. */
+void charges_gather(struct charges *charges, const struct strings *charge_to);
 void charges_release(struct charges *charges);
 
 uint64_t charge_value(const struct charges *charges, const struct charge *charge,
@@ -80,13 +79,6 @@ double charges_placeless(const struct charges *charges);
 
 /* Whether the time is 0 only because sampling has missed the program. */
 bool charges_missed_all(const struct charges *charges);
-
-/* Of the lines that are offered, keeps the first with the highest count. */
-struct top_line {
-    struct line *line;
-    uint64_t count;
-};
-void top_line_offer(struct top_line *top, struct top_line other);
 
 /* Each declares the variable that it is named after. */
 #define FOR_EACH_CHARGE(of)                                                                        \

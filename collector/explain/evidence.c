@@ -5,6 +5,13 @@
 
 #include "base/text.h"
 
+void evidence_add(struct result *evidence, const struct key *key, const char *counter,
+                  uint64_t value)
+{
+    result_add(evidence, counter, value);
+    result_add_row(evidence, key, counter, value);
+}
+
 static bool fits(const struct result *result, size_t counter, const char *glob)
 {
     return fnmatch(glob, result_counter(result, counter).name, 0) == 0;

@@ -8,6 +8,10 @@
 
 #define NAME "%.60s" /* prints that of a type, module, thread or function */
 
+/* Adds to a total and a row. Evidence is a part of a result's rows, so its sums cannot overflow. */
+void evidence_add(struct result *evidence, const struct key *key, const char *counter,
+                  uint64_t value);
+
 double evidence_sum(const struct result *evidence, const char *glob);
 const char *evidence_top_counter(const struct result *evidence, const char *glob); /* or NULL */
 

@@ -14,7 +14,7 @@ struct finding {
     struct result *evidence; /* totals; and rows that say which type, module or callee */
     char *text;
     const char *advice;
-    bool is_plain; /* a line that is merely hot, for which we know no cause */
+    bool lacks_cause; /* a line that is merely hot, for which we know no cause */
 
     /* Private. */
     unsigned number; /* of its rule */

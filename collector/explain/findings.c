@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <vmtally/problems.h>
-
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/text.h"
@@ -47,33 +45,25 @@ static int compare_findings(const void *left, const void *right)
                ?: COMPARE(a->frame->line, b->frame->line);
 }
 
-static void finish(const struct charges *charges, struct findings *findings)
-{
-    for (size_t i = 0; i < findings->count; i++) {
-        findings->measured += !isnan(findings->items[i].share);
-        describe(charges, &findings->items[i]);
-    }
-    if (findings->count)
-        qsort(findings->items, findings->count, sizeof(*findings->items), compare_findings);
-    findings->is_partial = charges_missed_all(charges) || charges_placeless(charges) > 0.5;
-    notes_add(charges, &findings->notes);
-}
-
-int findings_make(const struct result *result, const struct strings *charge_to,
-                  struct findings *findings)
+void findings_make(const struct result *result, const struct strings *charge_to,
+                   struct findings *findings)
 {
     struct charges charges = {
         .result = result, .stacks = &findings->stacks, .recognize = rules_known_function};
-    int err;
 
     *findings = (struct findings){0};
-    err = charges_gather(&charges, charge_to);
-    for (size_t i = 0; !err && i < rule_count; i++)
-        err = search_run(rules[rule_turns[i]], rule_turns[i], &charges, findings);
-    if (!err)
-        finish(&charges, findings);
+    charges_gather(&charges, charge_to);
+    for (size_t i = 0; i < rule_count; i++)
+        search_run(rules[rule_order[i]], rule_order[i], &charges, findings);
+    for (size_t i = 0; i < findings->count; i++) {
+        findings->measured += !isnan(findings->items[i].share);
+        describe(&charges, &findings->items[i]);
+    }
+    if (findings->count)
+        qsort(findings->items, findings->count, sizeof(*findings->items), compare_findings);
+    findings->is_partial = charges_missed_all(&charges) || charges_placeless(&charges) > 0.5;
+    notes_add(&charges, &findings->notes);
     charges_release(&charges);
-    return err;
 }
 
 void findings_release(struct findings *findings)

@@ -8,10 +8,9 @@
 char *findings_set(void);
 #define FINDINGS_KEYS (BY_THREAD | BY_STACK | BY_DETAIL)
 
-/* `charge_to` has the globs of the user's files, if the usual guess will not do. Returns 0 or an
- * error for result_strerror(). Release the findings in either case. */
-int findings_make(const struct result *result, const struct strings *charge_to,
-                  struct findings *findings);
+/* `charge_to` has the globs of the user's files, if the usual guess will not do. */
+void findings_make(const struct result *result, const struct strings *charge_to,
+                   struct findings *findings);
 void findings_release(struct findings *findings);
 
 /* Whether the notes say in terms of findings what this warning of the result does. */

@@ -1,8 +1,10 @@
 #include "explain/notes.h"
 
-#include <string.h>
+#include <stdlib.h>
 
+#include "base/array.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "explain/rules.h"
 #include "model/coverage.h"
 #include "model/kind.h"
@@ -11,63 +13,68 @@
 #define MOSTLY_WAITING 0.25
 #define MUCH_PLACELESS 0.25
 
+static PRINTF_LIKE(2, 3) void add_note(struct strings *notes, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    ARRAY_APPEND(notes->items, notes->count, memory_vprintf(format, arguments));
+    va_end(arguments);
+}
+
 /* Names the rules whose counters the interpreter `lacked`, or else that were not selected. */
 static void note_missing(const struct coverage *coverage, bool lacked, const char *remedy,
                          struct strings *notes)
 {
-    char note[512] = "Not counted, so they may be missed:", *start = strchr(note, '\0'),
-         *end = start;
+    struct strings kinds = {0};
 
     for (size_t i = 0; i < rule_count; i++) {
         const char *needs = rules[i]->needs;
 
         if (needs && coverage_lacks(coverage, needs) == lacked &&
             (lacked || !coverage_has(coverage, needs)))
-            end += sprintf(end, "%s %s", end == start ? "" : ",", rules[i]->kind);
+            strings_append(&kinds, rules[i]->kind);
     }
-    if (end == start)
-        return;
-    stpcpy(stpcpy(end, ". "), remedy);
-    strings_append(notes, note);
+
+    char *names = strings_join(&kinds, ", ");
+    if (kinds.count)
+        add_note(notes, "Not counted, so they may be missed: %s. %s", names, remedy);
+    free(names);
+    strings_clear(&kinds);
 }
 
 static void note_time(const struct charges *charges, struct strings *notes)
 {
     const struct result *result = charges->result;
     double busy = (double)result_total(result, KIND_CPU_TIME) / (double)result->nanoseconds;
-    const char *note = NULL;
-    char waiting[160];
 
-    snprintf(waiting, sizeof(waiting),
-             "It used only %.0f%% of one CPU. If it is slow, it is waiting, which no share covers.",
-             100 * busy);
     if (!result_is_estimate(result, KIND_CPU_TIME))
-        note = "No CPU time was sampled, so counts have no share. Sampling needs `sudo vmtally "
-               "explain`.";
+        add_note(notes, "No CPU time was sampled, so counts have no share. Sampling needs `sudo "
+                        "vmtally explain`.");
     else if (!(result->by & BY_CODE))
-        note = "The result has no rows by stack or line. Record it with `vmtally explain`.";
+        add_note(notes,
+                 "The result has no rows by stack or line. Record it with `vmtally explain`.");
     else if (charges_missed_all(charges))
-        note = "No sample found CPython running.";
+        add_note(notes, "No sample found CPython running.");
     else if (busy < MOSTLY_WAITING && result->nanoseconds >= SECOND)
-        note = waiting;
+        add_note(notes,
+                 "It used only %.0f%% of one CPU. If it is slow, it is waiting, which no share "
+                 "covers.",
+                 100 * busy);
     else if (result->samples < FEW_SAMPLES)
-        note = "There are few samples, so shares are rough. Give it more work, or raise --rate.";
-    if (note)
-        strings_append(notes, note);
+        add_note(notes,
+                 "There are few samples, so shares are rough. Give it more work, or raise --rate.");
 }
 
 static void note_placeless(const struct charges *charges, struct strings *notes)
 {
     double share = charges_placeless(charges);
-    char note[192];
 
-    if (share < MUCH_PLACELESS || !(charges->result->by & BY_CODE))
-        return;
-    snprintf(note, sizeof(note),
-             "%.0f%% of the CPU time is at no line of Python: in start-up and exit, in threads of "
-             "C libraries, or in samples that were lost.",
-             100 * share);
-    strings_append(notes, note);
+    if (share >= MUCH_PLACELESS && charges->result->by & BY_CODE)
+        add_note(notes,
+                 "%.0f%% of the CPU time is at no line of Python: in start-up and exit, in threads "
+                 "of C libraries, or in samples that were lost.",
+                 100 * share);
 }
 
 /* Any Python code allocates, so if no allocation was seen then nothing was counted. */
@@ -86,10 +93,10 @@ void notes_add(const struct charges *charges, struct strings *notes)
 
     note_time(charges, notes);
     if (charges->is_unmatched)
-        strings_append(notes, "--charge-to matches no file of this result.");
+        add_note(notes, "--charge-to matches no file of this result.");
     if (has_only_time(charges, coverage)) {
-        strings_append(notes, "Only time was sampled. The agent would add exceptions, allocations "
-                              "and classes; the patched VM also the GIL and specialization.");
+        add_note(notes, "Only time was sampled. The agent would add exceptions, allocations "
+                        "and classes; the patched VM also the GIL and specialization.");
     } else {
         note_missing(coverage, true, "The patched VM, vmtally-python3, counts them.", notes);
         note_missing(coverage, false, "`vmtally explain` on the program counts them.", notes);

@@ -22,9 +22,9 @@
 #define AS_NUMBER(kind, number) number,
 RULES(AS_DECLARATION)
 const struct rule *const rules[] = {RULES(AS_RULE)};
-const unsigned rule_turns[] = {RULES(AS_NUMBER)};
+const unsigned rule_order[] = {RULES(AS_NUMBER)};
 const size_t rule_count = ARRAY_LENGTH(rules);
-_Static_assert(ARRAY_LENGTH(rules) == ARRAY_LENGTH(rule_turns), "give a new rule the next number");
+_Static_assert(ARRAY_LENGTH(rules) == ARRAY_LENGTH(rule_order), "give a new rule the next number");
 
 const struct known_function *rules_known_function(const struct stack_frame *frame)
 {

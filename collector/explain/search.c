@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "explain/evidence.h"
 #include "model/kind.h"
 
 #define LEAST_SAMPLES 5
@@ -18,9 +19,9 @@ struct claim {
     bool is_time;
 };
 
-struct account *search_account(const struct search *search, const struct line *line)
+struct score *search_score(const struct search *search, const struct line *line)
 {
-    return &search->accounts[line->frame->number];
+    return &search->scores[line->frame->number];
 }
 
 static double max_ns(const struct search *search, const struct cell *cell)
@@ -31,14 +32,14 @@ static double max_ns(const struct search *search, const struct cell *cell)
 void search_add_costs(struct search *search, const struct charge *charge, const struct line *line)
 {
     FOR_EACH_COUNT (search, charge)
-        search_account(search, line)->max_ns += max_ns(search, cell);
+        search_score(search, line)->max_ns += max_ns(search, cell);
 }
 
 bool search_counts_explain(const struct search *search, const struct line *line, double ns)
 {
-    const struct account *account = search_account(search, line);
+    const struct score *score = search_score(search, line);
 
-    return account->max_ns > 0 && ns <= account->max_ns;
+    return score->max_ns > 0 && ns <= score->max_ns;
 }
 
 bool search_counts_explain_leaf(const struct search *search, const struct charge *charge)
@@ -63,7 +64,7 @@ void search_claim_time(struct search *search, struct charge *charge, struct line
     if (!line || charge->is_time_claimed)
         return;
     charge->is_time_claimed = true;
-    search_account(search, line)->weight += (double)charge->ns;
+    search_score(search, line)->weight += (double)charge->ns;
     search_claim_other_time(search, charge, KIND_CPU_TIME, charge->ns, line);
 }
 
@@ -71,7 +72,7 @@ void search_claim_count(struct search *search, const struct charge *charge, cons
                         struct line *line)
 {
     if (line && !charges_are_timed(search->charges))
-        search_account(search, line)->weight += max_ns(search, cell);
+        search_score(search, line)->weight += max_ns(search, cell);
     add_claim(search, (struct claim){line, charge, charges_counter(search->charges, cell),
                                      cell->value, false});
 }
@@ -84,9 +85,9 @@ void search_claim_counts(struct search *search, const struct charge *charge, str
 
 static struct line *heavier(const struct search *search, struct line *old, struct line *new)
 {
-    double weight = old ? search_account(search, old)->weight : 0;
+    double weight = old ? search_score(search, old)->weight : 0;
 
-    return search_account(search, new)->weight > weight ? new : old;
+    return search_score(search, new)->weight > weight ? new : old;
 }
 
 struct line *search_sum_weights(struct search *search)
@@ -94,9 +95,9 @@ struct line *search_sum_weights(struct search *search)
     struct line *heaviest = NULL;
 
     FOR_EACH_LINE (search->charges) {
-        struct account *function = search_account(search, line->function);
+        struct score *function = search_score(search, line->function);
 
-        function->function_weight += search_account(search, line)->weight;
+        function->function_weight += search_score(search, line)->weight;
         function->heaviest = heavier(search, function->heaviest, line);
         heaviest = heavier(search, heaviest, line);
     }
@@ -122,24 +123,23 @@ struct finding *search_report(struct search *search, const struct line *line, do
 
 void search_report_function(struct search *search, const struct line *line, double share)
 {
-    search_account(search, line->function)->function_evidence =
+    search_score(search, line->function)->function_evidence =
         search_report(search, line, share, result_new())->evidence;
 }
 
-int search_report_functions(struct search *search)
+void search_report_functions(struct search *search)
 {
     const struct charges *charges = search->charges;
     const struct line *heaviest = search_sum_weights(search);
 
     FOR_EACH_LINE (charges) {
-        const struct account *function = search_account(search, line);
+        const struct score *function = search_score(search, line);
 
         if (function->function_weight >= search->least_ns &&
             (charges_are_timed(charges) || function->heaviest == heaviest))
             search_report_function(search, function->heaviest,
                                    charges_share(charges, function->function_weight));
     }
-    return 0;
 }
 
 /* What the time went on: a known function, another callee, or one of the line's own opcodes. */
@@ -155,18 +155,15 @@ static struct key use_of(const struct charge *charge)
     return (struct key){.by = BY_DETAIL, .detail = charge->row->key.detail};
 }
 
-static int add_evidence(const struct search *search, const struct claim *claim)
+static void add_evidence(const struct search *search, const struct claim *claim)
 {
     const struct key detail = {.by = BY_DETAIL, .detail = claim->charge->row->key.detail};
     const struct key key = claim->is_time ? use_of(claim->charge) : detail;
-    struct result *evidence =
-        search_account(search, claim->line)->evidence
-            ?: search_account(search, claim->line->function)->function_evidence;
+    struct result *evidence = search_score(search, claim->line)->evidence
+                                  ?: search_score(search, claim->line->function)->function_evidence;
 
-    if (!evidence)
-        return 0;
-    return result_add(evidence, claim->counter, claim->value)
-               ?: result_add_row(evidence, &key, claim->counter, claim->value);
+    if (evidence)
+        evidence_add(evidence, &key, claim->counter, claim->value);
 }
 
 static const struct count_cost *cost_of(const struct rule *rule, const char *counter)
@@ -189,8 +186,8 @@ static double least_ns(const struct charges *charges)
     return fmax(FINDINGS_LEAST_SHARE * (double)result->nanoseconds, 1);
 }
 
-int search_run(const struct rule *rule, unsigned number, const struct charges *charges,
-               struct findings *findings)
+void search_run(const struct rule *rule, unsigned number, const struct charges *charges,
+                struct findings *findings)
 {
     size_t counters = result_counter_count(charges->result);
     struct search search = {
@@ -198,19 +195,17 @@ int search_run(const struct rule *rule, unsigned number, const struct charges *c
         .charges = charges,
         .costs = memory_alloc(counters, sizeof(struct count_cost *)),
         .least_ns = least_ns(charges),
-        .accounts = memory_alloc(charges->line_count, sizeof(struct account)),
+        .scores = memory_alloc(charges->line_count, sizeof(struct score)),
         .number = number,
         .findings = findings,
     };
-    int err;
 
     for (size_t i = 0; i < counters; i++)
         search.costs[i] = cost_of(rule, result_counter(charges->result, i).name);
-    err = rule->find(&search);
-    for (size_t i = 0; !err && i < search.claim_count; i++)
-        err = add_evidence(&search, &search.claims[i]);
+    rule->find(&search);
+    for (size_t i = 0; i < search.claim_count; i++)
+        add_evidence(&search, &search.claims[i]);
     free(search.claims);
-    free(search.accounts);
+    free(search.scores);
     free(search.costs);
-    return err;
 }

@@ -1,8 +1,6 @@
 /* A rule, which finds one kind of finding, and its search of one result. A rule claims the samples
  * and the counts that are its own, each for the line that is at fault, and then reports the lines
- * with most. A sample can be claimed only once, so shares of CPU time never overlap.
- *
- * Functions that return int give 0 or an error of the result's. */
+ * with most. A sample can be claimed only once, so shares of CPU time never overlap. */
 #ifndef EXPLAIN_SEARCH_H
 #define EXPLAIN_SEARCH_H
 
@@ -24,7 +22,7 @@ struct search {
     const struct count_cost **costs; /* by counter; NULL if that is no evidence */
     double least_ns;                 /* that is worth a finding */
 
-    struct account {
+    struct score {
         double max_ns;           /* the most that the line's counts can cost */
         double weight;           /* what was claimed for it: nanoseconds, unless the rule differs */
         struct result *evidence; /* that gets its claims, if not its function's */
@@ -33,7 +31,7 @@ struct search {
         double function_weight;
         struct line *heaviest;
         struct result *function_evidence;
-    } *accounts; /* by line */
+    } *scores; /* by line */
 
     /* Private. */
     unsigned number;
@@ -52,23 +50,23 @@ struct rule {
     const struct count_cost *costs;
     const struct known_function *functions;
 
-    int (*find)(struct search *search);
+    void (*find)(struct search *search);
 
     /* Prints what the evidence shows, and returns the advice. All rules have run by then. */
     const char *(*describe)(FILE *out, const struct charges *charges, struct finding *finding);
 };
 
-int search_run(const struct rule *rule, unsigned number, const struct charges *charges,
-               struct findings *findings);
+void search_run(const struct rule *rule, unsigned number, const struct charges *charges,
+                struct findings *findings);
 
 /* Declares `cell`, for each count of the charge that is the rule's evidence. */
 #define FOR_EACH_COUNT(search, charge)                                                             \
     FOR_EACH_CELL ((charge)->row)                                                                  \
         if ((search)->costs[cell->counter] && !(charge)->are_counts_claimed)
 
-struct account *search_account(const struct search *search, const struct line *line);
+struct score *search_score(const struct search *search, const struct line *line);
 
-/* Adds the most that the charge's counts can cost to the line's account. */
+/* Adds the most that the charge's counts can cost to the line's score. */
 void search_add_costs(struct search *search, const struct charge *charge, const struct line *line);
 
 /* Whether the line's counts can cost that much. */
@@ -101,6 +99,6 @@ void search_report_function(struct search *search, const struct line *line, doub
 
 /* The usual end of a search: reports each function that weighs enough, at its heaviest line.
  * If no time was sampled, it reports only the heaviest line of all. */
-int search_report_functions(struct search *search);
+void search_report_functions(struct search *search);
 
 #endif

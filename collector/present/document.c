@@ -29,7 +29,7 @@ void document_release(struct document *document)
     for (size_t i = 0; i < document->table_count; i++)
         release_table(&document->tables[i]);
     free(document->tables);
-    flame_free(document->flame);
+    flame_release(&document->flame);
     strings_clear(&document->facts);
     strings_clear(&document->warnings);
 }
@@ -56,7 +56,7 @@ static PRINTF_LIKE(1, 0) char *compose(const char *format, va_list arguments)
     return printable;
 }
 
-static struct table *current(const struct document *document)
+struct table *document_last_table(const struct document *document)
 {
     return &document->tables[document->table_count - 1];
 }
@@ -83,24 +83,9 @@ void document_table(struct document *document, const char *format, ...)
                  (struct table){.title = title, .chapter = document->chapter});
 }
 
-void document_fold(struct document *document)
-{
-    current(document)->folded = true;
-}
-
-void document_continue(struct document *document)
-{
-    current(document)->continues = true;
-}
-
-void document_line_count(struct document *document, int32_t count)
-{
-    current(document)->line_count = count;
-}
-
 void document_column(struct document *document, enum column_type type, const char *name)
 {
-    struct table *table = current(document);
+    struct table *table = document_last_table(document);
 
     ARRAY_APPEND(table->columns, table->column_count,
                  (struct column){text_printable_copy(name), type});
@@ -114,12 +99,13 @@ void document_note(struct document *document, const char *format, ...)
     char *text = compose(format, arguments);
     va_end(arguments);
     if (!document->error) /* or there may be no table */
-        strings_append(&current(document)->notes, text);
+        strings_append(&document_last_table(document)->notes, text);
     free(text);
 }
 
-void document_note_more(struct document *document, size_t count, size_t shown)
+void document_note_more(struct document *document, size_t count)
 {
+    size_t shown = document->options.rows;
     char number[TEXT_COUNT_SIZE];
 
     if (count > shown)
@@ -133,7 +119,7 @@ void document_entry(struct document *document, double value, const char *format,
     va_start(arguments, format);
     char *text = compose(format, arguments);
     va_end(arguments);
-    struct table *table = current(document);
+    struct table *table = document_last_table(document);
     ARRAY_APPEND(table->entries, table->entry_count, (struct entry){text, value});
 }
 
@@ -164,9 +150,14 @@ void document_estimate(struct document *document, const char *sign, long double 
         document_entry(document, value, "%s~%s", sign, text_count(number, rounded));
 }
 
-void document_time(struct document *document, uint64_t nanoseconds)
+void document_amount(struct document *document, uint64_t amount, enum unit unit, bool is_estimate)
 {
-    document_mean_time(document, nanoseconds, 1);
+    if (is_estimate)
+        document_estimate(document, "", amount, unit == UNIT_NANOSECONDS);
+    else if (unit == UNIT_NANOSECONDS)
+        document_mean_time(document, amount, 1);
+    else
+        document_count(document, amount);
 }
 
 void document_mean_time(struct document *document, uint64_t nanoseconds, uint64_t count)
@@ -217,18 +208,13 @@ static const struct key_column {
 };
 enum { PID, TID, THREAD, CGROUP, SCRIPT, REGION, FUNCTION, DETAIL, PLACE, CALLERS };
 
-void document_key_columns_as(struct document *document, unsigned by, const char *detail)
+void document_key_columns(struct document *document, unsigned by, const char *detail)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(key_columns); i++) {
         if (by & key_columns[i].by)
             document_column(document, i == PLACE || i == SCRIPT ? COLUMN_PATH : COLUMN_TEXT,
                             i == DETAIL && detail ? detail : key_columns[i].name);
     }
-}
-
-void document_key_columns(struct document *document, unsigned by)
-{
-    document_key_columns_as(document, by, NULL);
 }
 
 /* The nearest few, as in "parse:12 < load:40 (x3) < 9 more", where load has called itself. */

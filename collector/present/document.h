@@ -1,7 +1,7 @@
 /* A result or a comparison as people read it: facts, warnings and tables. Text,
  * Markdown and HTML are three ways to print one. */
-#ifndef SUMMARY_DOCUMENT_H
-#define SUMMARY_DOCUMENT_H
+#ifndef PRESENT_DOCUMENT_H
+#define PRESENT_DOCUMENT_H
 
 #include <stdint.h>
 #include <stdio.h>
@@ -62,14 +62,24 @@ struct table {
     struct strings notes;
 };
 
-/* Start from all zeros. After a failure, which `error` tells, it is not fit to print. */
+/* What a format has room for. */
+struct document_options {
+    size_t rows;     /* of each table */
+    size_t columns;  /* of counts, side by side */
+    bool neighbours; /* each opcode's predecessors and successors */
+    bool is_brief;   /* only as many findings as fit a screen */
+    bool is_page;    /* it has findings, a heat map, a flame graph and source listings too */
+};
+
+/* Start from the options, and zeros. It is not fit to print if `error` is set. */
 struct document {
+    struct document_options options;
     const char *title;
     bool filtered; /* rows were left out on purpose, so the rest is not only the unattributed */
     struct strings facts; /* "name: value" */
     struct strings warnings;
     struct gate gate;
-    struct flame *flame;  /* or NULL */
+    struct flame flame;
     enum chapter chapter; /* of the tables to come */
     struct table *tables;
     size_t table_count;
@@ -88,12 +98,12 @@ void document_fact(struct document *document, const char *format, ...) PRINTF_LI
 
 /* Starts a table. Give it its columns, then its entries from left to right. */
 void document_table(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
-void document_fold(struct document *document);
-void document_continue(struct document *document);
-void document_line_count(struct document *document, int32_t count);
+struct table *document_last_table(const struct document *document);
 void document_column(struct document *document, enum column_type type, const char *name);
 void document_note(struct document *document, const char *format, ...) PRINTF_LIKE(2, 3);
-void document_note_more(struct document *document, size_t count, size_t shown);
+
+/* Notes how many of `count` rows there was no room for, if any. */
+void document_note_more(struct document *document, size_t count);
 
 void document_entry(struct document *document, double value, const char *format, ...)
     PRINTF_LIKE(3, 4);
@@ -101,20 +111,18 @@ void document_text(struct document *document, const char *text);
 void document_count(struct document *document, uint64_t count);
 /* As "~1,200", or a time in nanoseconds as "~1,200.5 ms". */
 void document_estimate(struct document *document, const char *sign, long double size, bool is_time);
-/* Exact times, as "1,200.500 ms". The mean of none is unknown. */
-void document_time(struct document *document, uint64_t nanoseconds);
+/* In its unit, and marked if it is an estimate. An exact time is as "1,200.500 ms". */
+void document_amount(struct document *document, uint64_t amount, enum unit unit, bool is_estimate);
+/* The mean of none is unknown. */
 void document_mean_time(struct document *document, uint64_t nanoseconds, uint64_t count);
 void document_bucket(struct document *document, const struct bucket *bucket); /* "< 10 ms" */
 void document_share(struct document *document, double part, double whole);
 void document_unknown(struct document *document);
 
-/* The columns for rows with the keys `by`, and one row's entries in them. A NULL
- * key is the unattributed rest. */
-void document_key_columns(struct document *document, unsigned by);
+/* The columns for rows with the keys `by`, and one row's entries in them. `detail` is another name
+ * for that column, or NULL. A NULL key is the unattributed rest. */
+void document_key_columns(struct document *document, unsigned by, const char *detail);
 void document_key(struct document *document, unsigned by, const struct key *key);
-
-/* The same columns, with another name for that of the detail unless it is NULL. */
-void document_key_columns_as(struct document *document, unsigned by, const char *detail);
 
 /* A key's file and line alone, for a COLUMN_PATH. */
 void document_place(struct document *document, const struct key *key);

@@ -2,22 +2,15 @@
 
 #include <string.h>
 
-#include "base/array.h"
-
 #define AS_ADDRESS(name) &format_##name,
-static const struct format *const formats[] = {FORMATS(AS_ADDRESS)};
+const struct format *const formats[] = {FORMATS(AS_ADDRESS) NULL};
 
 #define AS_NAME(name) #name " or "
 _Static_assert(sizeof(FORMATS(AS_NAME)) <= FORMAT_NAMES_SIZE, "room for all names");
 
-const struct format *format_at(size_t index)
-{
-    return index < ARRAY_LENGTH(formats) ? formats[index] : NULL;
-}
-
 const struct format *format_named(const char *name)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
+    for (size_t i = 0; formats[i]; i++) {
         if (strcasecmp(name, formats[i]->name) == 0 ||
             (formats[i]->extension && strcasecmp(name, formats[i]->extension) == 0))
             return formats[i];
@@ -38,9 +31,9 @@ const struct format *format_of_path(const char *path)
 bool format_serves(const struct format *format, enum format_use use)
 {
     if (use == FORMAT_FOR_COMPARISON)
-        return format->print_comparison != NULL;
+        return format->print_document || format->print_comparison;
     if (use == FORMAT_FOR_FINDINGS)
-        return format->holds_findings;
+        return format->print_document || format->prints_findings;
     return use == FORMAT_FOR_RESULT || format->intervals != INTERVALS_REFUSED;
 }
 
@@ -49,9 +42,9 @@ char *format_names(char buffer[FORMAT_NAMES_SIZE], enum format_use use)
     size_t left = 0;
     char *end = buffer;
 
-    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++)
+    for (size_t i = 0; formats[i]; i++)
         left += format_serves(formats[i], use);
-    for (size_t i = 0; i < ARRAY_LENGTH(formats); i++) {
+    for (size_t i = 0; formats[i]; i++) {
         if (!format_serves(formats[i], use))
             continue;
         end = stpcpy(end, formats[i]->name);

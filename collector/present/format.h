@@ -1,18 +1,20 @@
-/* The output formats. Each is one file, which fills in these operations. */
-#ifndef FORMAT_FORMAT_H
-#define FORMAT_FORMAT_H
+/* The output formats. Each is one file, which fills in these operations. A format only draws: the
+ * view, the findings, the comparison and the tables are made before it is called. */
+#ifndef PRESENT_FORMAT_H
+#define PRESENT_FORMAT_H
 
 #include <stdio.h>
 
 #include "explain/findings.h"
 #include "model/comparison.h"
+#include "present/document.h"
 
 /* One result to print, and where it stands in a series of intervals. */
 struct printing {
     const struct result *result; /* it has been through the view */
     const struct view *view;
     const struct findings *findings; /* from explain, or NULL */
-    bool thorough;                   /* text lists each opcode's predecessors and successors too */
+    bool neighbours;                 /* the tables have them, whatever the format's options say */
 
     bool intervals;
     bool last;
@@ -38,16 +40,21 @@ struct format {
     bool for_terminal;   /* it shows the warnings, so they need not go to stderr as well */
     bool wants_stacks;   /* stat counts by stack, unless it is given another place to count by */
     bool is_binary;
-    bool holds_findings;
+    bool prints_findings; /* in print_result() */
     enum view_callees callees;
 
-    /* These return 0 or an error for result_strerror(). The caller checks the stream. */
-    int (*warn)(struct result *viewed); /* of what the format cannot hold; or NULL */
+    void (*warn)(struct result *viewed); /* of what the format cannot hold; or NULL */
+
+    /* A format for people has the first of these, and gets any content as a document. One for
+     * programs has the second, and may have the third. They return 0 or an error for
+     * result_strerror(). The caller checks the stream. */
+    int (*print_document)(FILE *out, const struct document *document);
     int (*print_result)(FILE *out, const struct printing *printing);
-    int (*print_comparison)(FILE *out, const struct comparison *comparison); /* or NULL */
+    int (*print_comparison)(FILE *out, const struct comparison *comparison);
+    struct document_options document;
 };
 
-/* The table: X(name) stands for `format_<name>`, in <name>.c. */
+/* The table: X(name) stands for `format_<name>`, in formats/<name>.c. */
 #define FORMATS(X)                                                                                 \
     X(text) X(json) X(csv) X(markdown) X(html) X(pystats) X(prometheus) X(folded) X(pprof)
 
@@ -55,8 +62,9 @@ struct format {
 FORMATS(AS_DECLARATION)
 #undef AS_DECLARATION
 
+extern const struct format *const formats[]; /* ends with NULL */
+
 /* Each gives NULL if there is none. */
-const struct format *format_at(size_t index);
 const struct format *format_named(const char *name);
 const struct format *format_of_path(const char *path);
 

@@ -2,7 +2,75 @@
 
 #include "base/buffer.h"
 #include "base/message.h"
-#include "model/result.h"
+#include "present/tables/changes.h"
+#include "present/tables/explanation.h"
+#include "present/tables/paths.h"
+#include "present/tables/report.h"
+
+int print_document_as(const struct format *format, FILE *out, struct document *document)
+{
+    if (!document->options.is_page) /* which has tooltips for the whole paths */
+        paths_shorten(document);
+
+    int err = document->error ?: format->print_document(out, document);
+    document_release(document);
+    return err;
+}
+
+static struct document empty_document(const struct format *format, const struct view *view)
+{
+    struct document document = {.options = format->document, .filtered = view->file != NULL};
+
+    if (view->top)
+        document.options.rows = view->top;
+    return document;
+}
+
+/* A page opens on findings whenever it has the time to measure them by. */
+static void add_findings(struct document *document, const struct printing *printing)
+{
+    struct findings findings;
+
+    if (printing->findings) {
+        explanation_add(document, printing->findings);
+    } else if (printing->result->by & BY_CODE && result_total(printing->result, KIND_CPU_TIME)) {
+        findings_make(printing->result, &printing->view->charge_to, &findings);
+        explanation_add(document, &findings);
+        findings_release(&findings);
+    }
+}
+
+int print_result_as(const struct format *format, FILE *out, const struct printing *printing)
+{
+    if (!format->print_document)
+        return format->print_result(out, printing);
+
+    const struct view *view = printing->view;
+    struct document document = empty_document(format, view);
+
+    document.options.neighbours |= printing->neighbours;
+    if (printing->findings && !document.options.is_page)
+        explanation_build(&document, printing->result, printing->findings);
+    else
+        report_build(&document, printing->result);
+    if (document.options.is_page)
+        add_findings(&document, printing);
+    if (view->file && !result_row_count(printing->result))
+        document_fact(&document, "rows: none in a file that matches '%s'", view->file);
+    if (printing->written)
+        putc('\n', out);
+    return print_document_as(format, out, &document);
+}
+
+int print_comparison_as(const struct format *format, FILE *out, const struct comparison *comparison)
+{
+    if (!format->print_document)
+        return format->print_comparison(out, comparison);
+
+    struct document document = empty_document(format, &comparison->options->view);
+    changes_build(&document, comparison);
+    return print_document_as(format, out, &document);
+}
 
 int print_to_output(struct output *output, int (*print)(FILE *out, const void *context),
                     const void *context)

@@ -14,7 +14,7 @@
 struct writer {
     struct writer_options options;
     struct output *output;
-    struct interner told; /* the warnings already on stderr */
+    struct interner warned; /* the warnings already on stderr */
     struct printing printing;
     const struct comparison *comparison;
 };
@@ -27,7 +27,7 @@ int writer_open(const struct writer_options *options, struct writer **opened)
 
     writer->options = *options;
     writer->printing = (struct printing){.view = options->view,
-                                         .thorough = options->thorough,
+                                         .neighbours = options->neighbours,
                                          .intervals = options->intervals,
                                          .totals = result_new()};
     if (options->format->is_binary && !options->path && isatty(options->standard))
@@ -42,17 +42,17 @@ int writer_open(const struct writer_options *options, struct writer **opened)
     return err;
 }
 
-static void tell(struct writer *writer, const struct problems *problems)
+static void print_warnings(struct writer *writer, const struct problems *problems)
 {
     if (writer->options.format->for_terminal && !writer->options.path)
         return;
     for (size_t i = 0; i < problems->count; i++) {
         const char *warning = problems->items[i].text;
-        uint32_t known = writer->told.count;
+        uint32_t known = writer->warned.count;
 
         if (writer->printing.findings && findings_replace_warning(&problems->items[i]))
             continue;
-        if (interner_add(&writer->told, warning, strlen(warning)) == known)
+        if (interner_add(&writer->warned, warning, strlen(warning)) == known)
             message_warning("%s", warning);
     }
 }
@@ -61,7 +61,7 @@ static int print_result(FILE *out, const void *context)
 {
     const struct writer *writer = context;
 
-    return writer->options.format->print_result(out, &writer->printing);
+    return print_result_as(writer->options.format, out, &writer->printing);
 }
 
 int writer_write(struct writer *writer, const struct result *result, bool last)
@@ -75,12 +75,10 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
     view.callees = writer->options.format->callees;
 
     int err = view_apply(&view, result, &viewed);
-    if (!err && writer->options.format->warn)
-        err = writer->options.format->warn(viewed);
-    if (err) {
-        result_free(viewed);
+    if (err)
         return message_error(err, "cannot present the result: %s", result_strerror(err));
-    }
+    if (writer->options.format->warn)
+        writer->options.format->warn(viewed);
 
     printing->result = viewed;
     printing->last = last;
@@ -90,7 +88,7 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
         printing->first_callees = viewed->with_callees != NULL;
         printing->first_estimates = viewed->estimated.count > 0;
     }
-    tell(writer, &viewed->problems);
+    print_warnings(writer, &viewed->problems);
     err = print_to_output(writer->output, print_result, writer);
     printing->written++;
     result_free(viewed);
@@ -108,13 +106,13 @@ static int print_comparison(FILE *out, const void *context)
 {
     const struct writer *writer = context;
 
-    return writer->options.format->print_comparison(out, writer->comparison);
+    return print_comparison_as(writer->options.format, out, writer->comparison);
 }
 
 int writer_write_comparison(struct writer *writer, const struct comparison *comparison)
 {
     writer->comparison = comparison;
-    tell(writer, &comparison->problems);
+    print_warnings(writer, &comparison->problems);
     return print_to_output(writer->output, print_comparison, writer);
 }
 
@@ -123,7 +121,7 @@ void writer_close(struct writer *writer)
     if (!writer)
         return;
     output_close(writer->output);
-    interner_clear(&writer->told);
+    interner_clear(&writer->warned);
     result_free(writer->printing.totals);
     free(writer);
 }

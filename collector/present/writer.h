@@ -1,7 +1,7 @@
 /* Writing results and comparisons: in a format, to an output. Each function reports its
  * own failure, and returns 0 or a negative errno. */
-#ifndef FORMAT_WRITER_H
-#define FORMAT_WRITER_H
+#ifndef PRESENT_WRITER_H
+#define PRESENT_WRITER_H
 
 #include "present/format.h"
 
@@ -11,7 +11,7 @@ struct writer_options {
     const char *path; /* or NULL for `standard` */
     int standard;     /* STDOUT_FILENO or STDERR_FILENO */
     bool intervals;
-    bool thorough; /* text lists each opcode's predecessors and successors too */
+    bool neighbours; /* text lists each opcode's predecessors and successors too */
 };
 
 struct writer;

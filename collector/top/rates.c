@@ -200,7 +200,7 @@ static int add_view(struct rates *rates, enum rates_view view, const struct resu
     return err;
 }
 
-static int liveliest_first(const struct entry *a, const struct entry *b)
+static int compare_activity(const struct entry *a, const struct entry *b)
 {
     return a->active != b->active ? COMPARE(b->active, a->active)
                                   : COMPARE(b->rate.total, a->rate.total);
@@ -213,7 +213,7 @@ static void forget_idle(struct rates *rates, enum rates_view view)
 
     if (HASH_COUNT(rates->entries[view]) <= RATES_LIMIT)
         return;
-    HASH_SORT(rates->entries[view], liveliest_first);
+    HASH_SORT(rates->entries[view], compare_activity);
     HASH_ITER (hh, rates->entries[view], entry, next) {
         if (++rank <= RATES_LIMIT)
             continue;

@@ -95,7 +95,7 @@ static int put_at(int line, int column, int room, enum style style, const char *
     return end;
 }
 
-PRINTF_LIKE(3, 4) static int say(int line, int column, const char *format, ...)
+PRINTF_LIKE(3, 4) static int print_at(int line, int column, const char *format, ...)
 {
     char text[1024];
     va_list arguments;
@@ -189,22 +189,22 @@ static void draw_table(const struct rates *rates, enum rates_view view,
     }
 }
 
-static void draw_title(const struct frame *frame, const struct controls *controls)
+static void draw_title(const struct screen_content *content, const struct controls *controls)
 {
     int column;
 
     attron(A_BOLD);
-    column = say(LINE_TITLE, 0, "vmtally top%s", controls->paused ? "  PAUSED" : "");
+    column = print_at(LINE_TITLE, 0, "vmtally top%s", controls->paused ? "  PAUSED" : "");
     attroff(A_BOLD);
-    say(LINE_TITLE, column + GAP, "%.0f s  %" PRIu64 " process%s  -e %s",
-        rates_seconds(frame->rates), frame->processes, frame->processes == 1 ? "" : "es",
-        frame->set);
+    print_at(LINE_TITLE, column + GAP, "%.0f s  %" PRIu64 " process%s  -e %s",
+             rates_seconds(content->rates), content->processes, content->processes == 1 ? "" : "es",
+             content->set);
 }
 
-static void draw_tabs(const struct frame *frame, const struct controls *controls, long shown,
-                      size_t count)
+static void draw_tabs(const struct screen_content *content, const struct controls *controls,
+                      long shown, size_t count)
 {
-    uint64_t forgotten = rates_forgotten(frame->rates, controls->view);
+    uint64_t forgotten = rates_forgotten(content->rates, controls->view);
     int column = 0;
 
     for (enum rates_view view = 0; view < RATES_VIEWS; view++) {
@@ -213,16 +213,17 @@ static void draw_tabs(const struct frame *frame, const struct controls *controls
         if (!rates_has_view(controls->keys, view))
             continue;
         attrset(chosen ? A_BOLD : A_NORMAL);
-        column = say(LINE_TABS, column, chosen ? "[%u %s]" : " %u %s ", view + 1, view_names[view]);
+        column =
+            print_at(LINE_TABS, column, chosen ? "[%u %s]" : " %u %s ", view + 1, view_names[view]);
     }
     attrset(A_NORMAL);
-    column =
-        say(LINE_TABS, column + GAP, "by %s  rows %ld-%ld of %zu", order_names[controls->order],
-            controls->first_row + (shown > 0), controls->first_row + shown, count);
+    column = print_at(LINE_TABS, column + GAP, "by %s  rows %ld-%ld of %zu",
+                      order_names[controls->order], controls->first_row + (shown > 0),
+                      controls->first_row + shown, count);
     if (controls->filter[0])
-        column = say(LINE_TABS, column + GAP, "/%s", controls->filter);
+        column = print_at(LINE_TABS, column + GAP, "/%s", controls->filter);
     if (forgotten)
-        say(LINE_TABS, column + GAP, "%" PRIu64 " forgotten", forgotten);
+        print_at(LINE_TABS, column + GAP, "%" PRIu64 " forgotten", forgotten);
 }
 
 static void draw_foot(const struct strings *warnings, const struct controls *controls)
@@ -231,14 +232,14 @@ static void draw_foot(const struct strings *warnings, const struct controls *con
         char *latest = text_printable_copy(warnings->items[warnings->count - 1]);
 
         attron(A_BOLD);
-        say(LINES - 2, 0, "warning %zu: %s", warnings->count, latest);
+        print_at(LINES - 2, 0, "warning %zu: %s", warnings->count, latest);
         attroff(A_BOLD);
         free(latest);
     }
     if (controls->typing)
-        say(LINES - 1, 0, "filter: %s", controls->filter);
+        print_at(LINES - 1, 0, "filter: %s", controls->filter);
     else
-        say(LINES - 1, 0, CONTROLS_HELP);
+        print_at(LINES - 1, 0, CONTROLS_HELP);
     curs_set(controls->typing);
 }
 
@@ -248,23 +249,23 @@ static long clamp(long value, long most)
     return value > 0 ? value : 0;
 }
 
-void screen_draw(const struct frame *frame, struct controls *controls)
+void screen_draw(const struct screen_content *content, struct controls *controls)
 {
     const struct rates_query query = {controls->view, controls->order, controls->filter};
-    int foot = frame->warnings->count ? 2 : 1;
+    int foot = content->warnings->count ? 2 : 1;
     size_t count;
-    const struct rate **rows = rates_select(frame->rates, &query, &count);
+    const struct rate **rows = rates_select(content->rates, &query, &count);
     long shown;
 
     controls->page = clamp(LINES - LINE_ROWS - foot, LINES);
     shown = clamp((long)count, controls->page);
     controls->first_row = clamp(controls->first_row, (long)count - shown);
     erase();
-    draw_title(frame, controls);
-    draw_tabs(frame, controls, shown, count);
-    draw_table(frame->rates, controls->view, rows + controls->first_row, shown);
+    draw_title(content, controls);
+    draw_tabs(content, controls, shown, count);
+    draw_table(content->rates, controls->view, rows + controls->first_row, shown);
     if (LINES >= LINE_ROWS + foot)
-        draw_foot(frame->warnings, controls);
+        draw_foot(content->warnings, controls);
     refresh();
     free(rows);
 }

@@ -34,19 +34,19 @@ static struct {
     struct termios modes;
     char bytes[256];
     size_t size;
-} rescue;
+} restore;
 
-static void rescue_and_die(int number)
+static void restore_and_die(int number)
 {
-    if (write(rescue.fd, rescue.bytes, rescue.size) >= 0)
-        tcsetattr(rescue.fd, TCSANOW, &rescue.modes);
+    if (write(restore.fd, restore.bytes, restore.size) >= 0)
+        tcsetattr(restore.fd, TCSANOW, &restore.modes);
     raise(number);
 }
 
-static int add_to_rescue(int byte)
+static int add_to_restore(int byte)
 {
-    if (rescue.size < sizeof(rescue.bytes))
-        rescue.bytes[rescue.size++] = (char)byte;
+    if (restore.size < sizeof(restore.bytes))
+        restore.bytes[restore.size++] = (char)byte;
     return byte;
 }
 
@@ -62,15 +62,15 @@ static void replace_handlers(void (*from)(int), void (*to)(int))
     }
 }
 
-static void prepare_rescue(void)
+static void prepare_restore(void)
 {
     const char *const steps[] = {exit_attribute_mode, cursor_normal, keypad_local, exit_ca_mode};
 
     for (size_t i = 0; i < ARRAY_LENGTH(steps); i++) {
         if (steps[i])
-            tputs(steps[i], 1, add_to_rescue);
+            tputs(steps[i], 1, add_to_restore);
     }
-    replace_handlers(SIG_DFL, rescue_and_die);
+    replace_handlers(SIG_DFL, restore_and_die);
 }
 
 static int check_type(void)
@@ -91,7 +91,7 @@ static int check_type(void)
                                    type);
 }
 
-/* A stream of our own, since the standard descriptors may be held back meanwhile. */
+/* A stream of our own, since the standard descriptors may be captured meanwhile. */
 static FILE *copy_stream(int fd, const char *mode)
 {
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -119,12 +119,12 @@ int terminal_open(struct terminal **opened)
 
 int terminal_enter(struct terminal *terminal)
 {
-    rescue.fd = fileno(terminal->out);
-    if (!tcgetattr(rescue.fd, &rescue.modes))
+    restore.fd = fileno(terminal->out);
+    if (!tcgetattr(restore.fd, &restore.modes))
         terminal->screen = newterm(NULL, terminal->out, terminal->in);
     if (!terminal->screen)
         return message_error(-ENOTTY, "cannot set up the terminal; check TERM");
-    prepare_rescue();
+    prepare_restore();
     cbreak();
     noecho();
     keypad(stdscr, true);
@@ -137,7 +137,7 @@ static void leave(struct terminal *terminal)
 {
     endwin();
     signal(SIGTSTP, SIG_DFL);
-    replace_handlers(rescue_and_die, SIG_DFL);
+    replace_handlers(restore_and_die, SIG_DFL);
     delscreen(terminal->screen);
 }
 

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "input/content.h"
 #include "model/view.h"
-#include "present/format.h"
+#include "present/print.h"
 
 /* The viewed result, or NULL if the input was refused, which must be with a reason. */
 static inline struct result *read_input(const char *bytes, size_t size)
@@ -38,7 +38,7 @@ static inline void print_as(const struct format *format, FILE *out, const struct
                                 .totals = result_new()};
 
     REQUIRE(printing.totals);
-    int err = format->print_result(out, &printing);
+    int err = print_result_as(format, out, &printing);
     REQUIRE(!err || err == -EOVERFLOW);
     result_free(printing.totals);
 }

@@ -6,9 +6,9 @@ static const struct format *format_for(const struct result *result)
 {
     size_t count = 1;
 
-    while (format_at(count))
+    while (formats[count])
         count++;
-    return format_at((result_counter_count(result) + result->processes) % count);
+    return formats[(result_counter_count(result) + result->processes) % count];
 }
 
 static void print_result(FILE *out, const struct result *result)
@@ -63,7 +63,7 @@ static void print_against_itself(FILE *out, const struct result *result)
     if (comparison_make(&options, result, result, &comparison) == 0) {
         REQUIRE(comparison.failures == 0);
         if (format_serves(format_for(result), FORMAT_FOR_COMPARISON))
-            format_for(result)->print_comparison(out, &comparison);
+            print_comparison_as(format_for(result), out, &comparison);
     }
     comparison_release(&comparison);
 }

@@ -14,7 +14,7 @@ static bool is_avoidable(const struct charge *charge)
     return charge_is_direct(charge) && strcmp(type, "int") != 0 && strcmp(type, "float") != 0;
 }
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
     FOR_EACH_CHARGE (search->charges) {
         if (is_avoidable(charge))
@@ -26,7 +26,7 @@ static int find(struct search *search)
         if (is_avoidable(charge))
             search_claim_counts(search, charge, charge->leaf);
     }
-    return search_report_functions(search);
+    search_report_functions(search);
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)

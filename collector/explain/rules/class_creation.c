@@ -24,38 +24,38 @@ static bool is_in_factory(const struct charge *charge)
 }
 
 /* For each stack, the innermost line whose classes can account for its time, or NULL. */
-static struct line **find_makers(const struct search *search)
+static struct line **find_creators(const struct search *search)
 {
     const struct charges *charges = search->charges;
-    struct line **makers = memory_alloc(charges->path_count, sizeof(struct line *));
+    struct line **creators = memory_alloc(charges->path_count, sizeof(struct line *));
 
     for (size_t i = 0; i < charges->path_count; i++) {
         const struct stack *stack = stacks_at(charges->stacks, i);
         struct line *line = &charges->lines[stack->frame->number];
 
         if (search_counts_explain(search, line, line->total_ns))
-            makers[i] = line;
+            creators[i] = line;
         else if (stack->caller)
-            makers[i] = makers[stack->caller->number];
+            creators[i] = creators[stack->caller->number];
     }
-    return makers;
+    return creators;
 }
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
-    struct line **makers;
+    struct line **creators;
 
     FOR_EACH_CHARGE (search->charges)
         search_add_costs(search, charge, charge->path->charged);
-    makers = find_makers(search);
+    creators = find_creators(search);
     FOR_EACH_CHARGE (search->charges) {
-        search_claim_time(search, charge, makers[charge->stack->number]);
+        search_claim_time(search, charge, creators[charge->stack->number]);
         if (is_in_factory(charge))
             search_claim_time(search, charge, charge->path->charged);
         search_claim_counts(search, charge, charge->path->charged);
     }
-    free(makers);
-    return search_report_functions(search);
+    free(creators);
+    search_report_functions(search);
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)

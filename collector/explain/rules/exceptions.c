@@ -10,6 +10,18 @@
 
 static const struct count_cost costs[] = {{"exception.origin", 3000}, {"event.raise", 1000}, {0}};
 
+/* The first line with the highest count so far. */
+struct top_line {
+    struct line *line;
+    uint64_t count;
+};
+
+static void keep_higher(struct top_line *top, struct top_line other)
+{
+    if (other.count > top->count)
+        *top = other;
+}
+
 /* One for each line. */
 struct origins {
     struct top_line of_line;     /* where most of the exceptions that cross it start */
@@ -54,8 +66,8 @@ static void find_origins(struct search *search, struct origins *origins)
         FOR_EACH_COUNT (search, charge) {
             if (is_origin(search, cell)) {
                 origins[charged->frame->number].start_here = true;
-                top_line_offer(&of_stack[charge->stack->number],
-                               (struct top_line){charged, cell->value});
+                keep_higher(&of_stack[charge->stack->number],
+                            (struct top_line){charged, cell->value});
             }
         }
     }
@@ -64,10 +76,10 @@ static void find_origins(struct search *search, struct origins *origins)
         const struct stack *stack = stacks_at(charges->stacks, i);
         const struct line *function = charges->lines[stack->frame->number].function;
 
-        top_line_offer(&origins[stack->frame->number].of_line, of_stack[i]);
-        top_line_offer(&origins[function->frame->number].of_function, of_stack[i]);
+        keep_higher(&origins[stack->frame->number].of_line, of_stack[i]);
+        keep_higher(&origins[function->frame->number].of_function, of_stack[i]);
         if (stack->caller)
-            top_line_offer(&of_stack[stack->caller->number], of_stack[i]);
+            keep_higher(&of_stack[stack->caller->number], of_stack[i]);
     }
     free(of_stack);
 }
@@ -92,7 +104,7 @@ static void claim(struct search *search, const struct origins *origins, struct c
     }
 }
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
     struct origins *origins = memory_alloc(search->charges->line_count, sizeof(*origins));
 
@@ -100,7 +112,7 @@ static int find(struct search *search)
     FOR_EACH_CHARGE (search->charges)
         claim(search, origins, charge);
     free(origins);
-    return search_report_functions(search);
+    search_report_functions(search);
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)

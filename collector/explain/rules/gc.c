@@ -36,13 +36,13 @@ static void weigh_lines(struct search *search)
     for (size_t i = 0; i < charges->line_count; i++) {
         bool is_chance = all > 0 && sums[i].collections < LEAST_COLLECTIONS;
 
-        search->accounts[i].weight =
+        search->scores[i].weight =
             sums[i].collections / fmax(all, 1) + (is_chance ? 0 : 2 * sums[i].ns / charges->gc_ns);
     }
     free(sums);
 }
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
     const struct charges *charges = search->charges;
     const struct line *line;
@@ -51,14 +51,13 @@ static int find(struct search *search)
         search_claim_other_time(search, charge, KIND_GC_TIME, charge->gc_ns, charge->path->charged);
         search_claim_counts(search, charge, charge->path->charged);
     }
-    if (!charges_are_timed(charges))
-        return search_report_functions(search);
-    if (charges->gc_ns < search->least_ns)
-        return 0;
-    weigh_lines(search);
-    if ((line = search_sum_weights(search)))
-        search_report_function(search, line, charges_share(charges, charges->gc_ns));
-    return 0;
+    if (!charges_are_timed(charges)) {
+        search_report_functions(search);
+    } else if (charges->gc_ns >= search->least_ns) {
+        weigh_lines(search);
+        if ((line = search_sum_weights(search)))
+            search_report_function(search, line, charges_share(charges, charges->gc_ns));
+    }
 }
 
 static double gc_ns_under_frames(const struct charges *charges)

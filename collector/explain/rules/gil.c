@@ -23,17 +23,17 @@ static struct key holder_of(const struct charge *charge)
     return (struct key){.by = BY_DETAIL, .detail = charge->row->key.detail};
 }
 
-static int add_to_threads(const struct charges *charges, const struct charge *charge,
-                          struct result *threads)
+static void add_to_threads(const struct charges *charges, const struct charge *charge,
+                           struct result *threads)
 {
     const struct key *key = &charge->row->key, holder = holder_of(charge);
     char nameless[32];
     const struct key waiter = {.by = BY_DETAIL, .detail = key->thread[0] ? key->thread : nameless};
 
     snprintf(nameless, sizeof(nameless), "thread %u", key->tid);
-    return result_add_row(threads, &holder, HOLD, charge_value(charges, charge, HOLD))
-               ?: result_add_row(threads, &holder, FORCED, charge_value(charges, charge, FORCED))
-               ?: result_add_row(threads, &waiter, WAITS, charge_value(charges, charge, WAITS));
+    result_add_row(threads, &holder, HOLD, charge_value(charges, charge, HOLD));
+    result_add_row(threads, &holder, FORCED, charge_value(charges, charge, FORCED));
+    result_add_row(threads, &waiter, WAITS, charge_value(charges, charge, WAITS));
 }
 
 /* The part of a thread's waits that followed a forced switch, not a call that lets the GIL go. */
@@ -55,38 +55,33 @@ static uint64_t cpu_bound_hold_ns(const struct charges *charges, const struct ch
 }
 
 /* `holders` gets a row for each CPU-bound thread that holds the GIL here. */
-static int add_holds(const struct charges *charges, const struct result *threads,
-                     const struct line *function, struct result *evidence, struct result *holders)
+static void add_holds(const struct charges *charges, const struct result *threads,
+                      const struct line *function, struct result *evidence, struct result *holders)
 {
     FOR_EACH_CHARGE (charges) {
         const struct key holder = holder_of(charge);
         const struct key thread = {.by = BY_THREAD, .tid = charge->row->key.tid, .thread = ""};
         uint64_t held;
-        int err;
 
         if (charge->path->charged->function != function)
             continue;
         held = cpu_bound_hold_ns(charges, charge, threads);
-        err = result_add(evidence, FORCED, charge_value(charges, charge, FORCED))
-                  ?: result_add(evidence, HOLD, held)
-                  ?: result_add_row(evidence, &holder, HOLD, held);
-        if (!err && held)
-            err = result_add_row(holders, &thread, HOLD, held);
-        if (err)
-            return err;
+        result_add(evidence, FORCED, charge_value(charges, charge, FORCED));
+        evidence_add(evidence, &holder, HOLD, held);
+        result_add_row(holders, &thread, HOLD, held);
     }
-    return 0;
 }
 
-/* The waits behind a holder are the function's as far as it did that thread's holding. The share
- * is the most wall time in which some thread can have waited. */
-static int add_waits(const struct charges *charges, const struct result *threads,
-                     struct result *evidence, double *share)
+/* The waits behind a holder are the function's as far as it did that thread's holding. Returns
+ * the share: the most wall time in which some thread can have waited. */
+static double add_waits(const struct charges *charges, const struct result *threads,
+                        struct result *evidence)
 {
     const struct result *result = charges->result;
     /* Without threads, the waits of each process are taken for one thread's. */
     double wall_ns = (double)result->nanoseconds *
                      (result->by & BY_THREAD ? 1 : fmax((double)result->processes, 1));
+    double share = 0;
 
     FOR_EACH_CHARGE (charges) {
         const struct key holder = holder_of(charge);
@@ -94,20 +89,17 @@ static int add_waits(const struct charges *charges, const struct result *threads
         uint64_t waited = charge_value(charges, charge, WAIT);
         uint64_t here = waited ? result_value(evidence, &holder, HOLD) : 0;
         uint64_t held = here ? result_value(threads, &holder, HOLD) : 0;
-        int err;
 
         if (!here || (forced_part(threads, &holder) < MOSTLY && here < held / 2))
             continue;
         waiter.by &= BY_THREAD;
         waited = (unsigned __int128)waited * here / held;
-        err = result_add(evidence, WAIT, waited) ?: result_add_row(evidence, &waiter, WAIT, waited);
-        if (err)
-            return err;
+        evidence_add(evidence, &waiter, WAIT, waited);
         waited = waiter.by ? result_value(evidence, &waiter, WAIT) : result_total(evidence, WAIT);
         if (wall_ns > 0)
-            *share = fmax(*share, fmin((double)waited / wall_ns, 1));
+            share = fmax(share, fmin((double)waited / wall_ns, 1));
     }
-    return 0;
+    return share;
 }
 
 /* The threads of a pool take turns to wait, so no one of them shows what the holder costs. */
@@ -120,44 +112,41 @@ static double pooled_share(const struct result *result, const struct result *evi
     return result->by & BY_THREAD && wall_ns > 0 ? fmin(ns / wall_ns, 1) : 0;
 }
 
-static int measure(struct search *search, const struct result *threads, struct line *function)
+static void measure(struct search *search, const struct result *threads, struct line *function)
 {
     const struct charges *charges = search->charges;
     struct result *evidence = result_new(), *holders = result_new();
-    double share = 0;
-    int err = add_holds(charges, threads, function, evidence, holders)
-                  ?: add_waits(charges, threads, evidence, &share);
+    double share;
 
+    add_holds(charges, threads, function, evidence, holders);
+    share = add_waits(charges, threads, evidence);
     share = fmax(share, pooled_share(charges->result, evidence, result_row_count(holders)));
-    if (!err && share >= FINDINGS_LEAST_SHARE) {
-        search_report(search, search_account(search, function)->heaviest, share, evidence);
+    if (share >= FINDINGS_LEAST_SHARE) {
+        search_report(search, search_score(search, function)->heaviest, share, evidence);
         function->covered_by = evidence;
     } else {
         result_free(evidence);
     }
     result_free(holders);
-    return err;
 }
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
     const struct charges *charges = search->charges;
     double least_hold_ns = FINDINGS_LEAST_SHARE * (double)result_total(charges->result, HOLD);
     struct result *threads = result_new();
-    int err = 0;
 
     FOR_EACH_CHARGE (charges)
-        err = err ?: add_to_threads(charges, charge, threads);
+        add_to_threads(charges, charge, threads);
     FOR_EACH_CHARGE (charges)
-        search_account(search, charge->path->charged)->weight +=
+        search_score(search, charge->path->charged)->weight +=
             (double)cpu_bound_hold_ns(charges, charge, threads);
     search_sum_weights(search);
     FOR_EACH_LINE (charges) {
-        if (!err && search_account(search, line)->function_weight > least_hold_ns)
-            err = measure(search, threads, line);
+        if (search_score(search, line)->function_weight > least_hold_ns)
+            measure(search, threads, line);
     }
     result_free(threads);
-    return err;
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)

@@ -33,22 +33,21 @@ static const struct known_function *function_named(const char *name)
     return NULL;
 }
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
     FOR_EACH_CHARGE (search->charges)
         search_claim_time(search, charge, charge->path->charged);
     FOR_EACH_LINE (search->charges) {
-        struct account *account = search_account(search, line);
-        double share = charges_share(search->charges, account->weight);
+        struct score *score = search_score(search, line);
+        double share = charges_share(search->charges, score->weight);
 
-        account->evidence = line->function->covered_by;
-        if (!account->evidence && account->weight >= search->least_ns) {
-            account->evidence = result_new();
-            search_report(search, line, share, account->evidence)->is_plain =
+        score->evidence = line->function->covered_by;
+        if (!score->evidence && score->weight >= search->least_ns) {
+            score->evidence = result_new();
+            search_report(search, line, share, score->evidence)->lacks_cause =
                 line->owner != OWNER_USER;
         }
     }
-    return 0;
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
@@ -70,8 +69,8 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     fputc('.', out);
     if (known && known->advice)
         return known->advice;
-    if (known || (use.key->function[0] && finding->is_plain)) {
-        finding->is_plain = true;
+    if (known || (use.key->function[0] && finding->lacks_cause)) {
+        finding->lacks_cause = true;
         return "This is a library's own work.";
     }
     if (use.key->function[0])
@@ -79,7 +78,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
                "its files and again for yours.";
     if (use.part > 0.5 && strcmp(opcode, "CONTAINS_OP") == 0)
         return "If this searches a list, keep a set or a dict for it.";
-    finding->is_plain = true;
+    finding->lacks_cause = true;
     return "Run this line less often, or give it less to do.";
 }
 

@@ -13,7 +13,7 @@ static const struct known_function importlib[] = {
     {0},
 };
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
     FOR_EACH_CHARGE (search->charges) {
         const struct call_path *path = charge->path;
@@ -26,7 +26,7 @@ static int find(struct search *search)
         /* What a module does as it loads is part of the import. */
         charge->are_counts_claimed |= is_loading;
     }
-    return search_report_functions(search);
+    search_report_functions(search);
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)

@@ -4,7 +4,7 @@
 
 static const struct count_cost costs[] = {{"rare.set_bases", 100000}, {"rare.*", 2000}, {0}};
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
     FOR_EACH_CHARGE (search->charges)
         search_add_costs(search, charge, charge->leaf);
@@ -13,7 +13,7 @@ static int find(struct search *search)
             search_claim_time(search, charge, charge->path->charged);
         search_claim_counts(search, charge, charge->path->charged);
     }
-    return search_report_functions(search);
+    search_report_functions(search);
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)

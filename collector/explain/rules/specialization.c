@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "explain/classes.h"
 #include "explain/evidence.h"
 #include "explain/search.h"
 #include "model/kind.h"
@@ -17,18 +17,15 @@ static const struct count_cost costs[] = {
     {"spec.*.miss", 300}, {"spec.*.miss_reason.*", 0}, {"instance.lost_inline_values", 0}, {0}};
 
 struct misses {
-    struct interner families, class_names;
-
-    struct class_misses {
-        struct top_line loses_values; /* where most of its objects lose their inline values */
-        struct top_line misses;       /* where it misses most in the user's code */
-    } *classes;
+    const struct charges *charges;
+    struct interner families;
+    struct classes classes; /* by the index of the charge; only misses in the user's code */
 
     struct line_misses {
         uint64_t families; /* a bit for each that misses here */
         double ns;         /* in the opcodes of those */
         uint64_t all, due_to_classes;
-        uint32_t class; /* to which most of the latter are due */
+        const char *class; /* to which most of the latter are due */
         uint64_t due_to_class;
     } *lines;
 };
@@ -38,68 +35,46 @@ static struct line_misses *misses_at(const struct misses *misses, const struct c
     return &misses->lines[charge->leaf->frame->number];
 }
 
-static int add_class(struct misses *misses, const char *name, size_t length, uint32_t *class)
+static struct class_row row_of(const struct misses *misses, const struct charge *charge,
+                               uint64_t count)
 {
-    uint32_t count = misses->class_names.count;
-
-    *class = interner_add(&misses->class_names, name, length);
-    if (*class == count)
-        ARRAY_APPEND(misses->classes, count, (struct class_misses){0});
-    return 0;
+    return (struct class_row){charge - misses->charges->items, count};
 }
 
-/* The detail is as in "Square.colour". */
-static int add_loss(struct misses *misses, const struct charge *charge, uint64_t count)
+static void add_reason(struct misses *misses, const struct charge *charge, const char *reason,
+                       uint64_t count)
 {
-    const char *detail = charge->row->key.detail, *dot = strrchr(detail, '.');
-    uint32_t class;
-    int err = add_class(misses, detail, dot ? (size_t)(dot - detail) : 0, &class);
-
-    if (!err)
-        top_line_offer(&misses->classes[class].loses_values,
-                       (struct top_line){charge->path->charged, count});
-    return err;
-}
-
-/* The detail is as in "LOAD_ATTR_WITH_HINT Square". */
-static int add_reason(struct misses *misses, const struct charge *charge, const char *reason,
-                      uint64_t count)
-{
-    const char *blank = strchr(charge->row->key.detail, ' ');
+    const char *class = classes_name_in_miss(charge->row->key.detail);
     struct line_misses *here = misses_at(misses, charge);
-    uint32_t class;
-    int err;
 
-    if (!blank || strcmp(reason, "another_type") == 0 || strcmp(reason, "other") == 0)
-        return 0;
-    if ((err = add_class(misses, blank + 1, strlen(blank + 1), &class)))
-        return err;
+    if (!class || strcmp(reason, "another_type") == 0 || strcmp(reason, "other") == 0)
+        return;
     if (charge_is_direct(charge))
-        top_line_offer(&misses->classes[class].misses, (struct top_line){charge->leaf, count});
+        classes_add_miss(&misses->classes, class, row_of(misses, charge, count));
     here->due_to_classes += count;
     if (count > here->due_to_class) {
         here->class = class;
         here->due_to_class = count;
     }
-    return 0;
 }
 
-static int add_count(struct misses *misses, const struct charge *charge, const char *counter,
-                     uint64_t count)
+static void add_count(struct misses *misses, const struct charge *charge, const struct cell *cell)
 {
     struct line_misses *here = misses_at(misses, charge);
     struct name_parts parts;
-    uint32_t family;
 
-    kind_split(counter, &parts);
-    if (parts.kind == KIND_INSTANCE)
-        return add_loss(misses, charge, count);
-    if (parts.kind == KIND_MISS_REASON)
-        return add_reason(misses, charge, parts.aspect, count);
-    family = interner_add(&misses->families, parts.subject, strlen(parts.subject));
-    here->families |= family < FAMILIES_LIMIT ? 1ULL << family : 0;
-    here->all += count;
-    return 0;
+    kind_split(charges_counter(misses->charges, cell), &parts);
+    if (parts.kind == KIND_INSTANCE) {
+        classes_add_loss(&misses->classes, charge->row->key.detail,
+                         row_of(misses, charge, cell->value));
+    } else if (parts.kind == KIND_MISS_REASON) {
+        add_reason(misses, charge, parts.aspect, cell->value);
+    } else {
+        uint32_t family = interner_add(&misses->families, parts.subject, strlen(parts.subject));
+
+        here->families |= family < FAMILIES_LIMIT ? 1ULL << family : 0;
+        here->all += cell->value;
+    }
 }
 
 /* A form's name starts with its family's. A sample without an opcode may be of any. */
@@ -116,22 +91,17 @@ static bool may_have_missed(const struct misses *misses, const struct charge *ch
     return false;
 }
 
-static int gather(struct search *search, struct misses *misses)
+static void gather(struct search *search, struct misses *misses)
 {
-    int err = 0;
-
     FOR_EACH_CHARGE (search->charges) {
         search_add_costs(search, charge, charge->leaf);
         FOR_EACH_COUNT (search, charge)
-            err = err
-                      ?: add_count(misses, charge, charges_counter(search->charges, cell),
-                                   cell->value);
+            add_count(misses, charge, cell);
     }
     FOR_EACH_CHARGE (search->charges) {
         if (may_have_missed(misses, charge))
             misses_at(misses, charge)->ns += (double)charge->ns;
     }
-    return err;
 }
 
 /* NULL for a library's own misses, about which the user can do nothing. */
@@ -139,10 +109,12 @@ static struct line *line_at_fault(const struct misses *misses, const struct char
 {
     const struct line_misses *here = misses_at(misses, charge);
 
-    if (here->due_to_class && here->due_to_classes >= here->all / 2)
-        return misses->classes[here->class].loses_values.line
-                   ?: misses->classes[here->class].misses.line;
-    return charge_is_direct(charge) ? charge->leaf : NULL;
+    if (!here->due_to_class || here->due_to_classes < here->all / 2)
+        return charge_is_direct(charge) ? charge->leaf : NULL;
+
+    struct class_counts class = classes_named(&misses->classes, here->class);
+    struct class_row row = class.most_losses.count ? class.most_losses : class.most_misses;
+    return row.count ? misses->charges->items[row.index].path->charged : NULL;
 }
 
 static void claim(struct search *search, const struct misses *misses, struct charge *charge)
@@ -159,19 +131,18 @@ static void claim(struct search *search, const struct misses *misses, struct cha
     }
 }
 
-static int find(struct search *search)
+static void find(struct search *search)
 {
-    struct misses misses = {.lines =
-                                memory_alloc(search->charges->line_count, sizeof(*misses.lines))};
-    int err = gather(search, &misses);
+    struct misses misses = {.charges = search->charges};
 
+    misses.lines = memory_alloc(search->charges->line_count, sizeof(*misses.lines));
+    gather(search, &misses);
     FOR_EACH_CHARGE (search->charges)
         claim(search, &misses, charge);
     interner_clear(&misses.families);
-    interner_clear(&misses.class_names);
-    free(misses.classes);
+    classes_release(&misses.classes);
     free(misses.lines);
-    return err ?: search_report_functions(search);
+    search_report_functions(search);
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
@@ -179,7 +150,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     const struct result *evidence = finding->evidence;
     const char *counter = evidence_top_counter(evidence, "spec.*.miss_reason.*");
     const char *lost = evidence_top_row(evidence, "instance.lost_inline_values").key->detail;
-    const char *class = strchr(evidence_top_row(evidence, counter).key->detail, ' ');
+    const char *class = classes_name_in_miss(evidence_top_row(evidence, counter).key->detail);
     const struct miss_reason *reason =
         counter ? miss_reason_named(strrchr(counter, '.') + 1) : NULL;
     struct name_parts parts;
@@ -195,7 +166,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     if (reason)
         fprintf(out, ": %s", reason->cause);
     if (class)
-        fprintf(out, " (as for " NAME ")", class + 1);
+        fprintf(out, " (as for " NAME ")", class);
     fputc('.', out);
     return reason ? reason->advice
                   : "An instruction is fast for one type or callee only. Group the work by type.";

@@ -1,6 +1,6 @@
 /* The figures of a comparison, as the formats for programs spell them. */
-#ifndef FORMAT_CHANGES_H
-#define FORMAT_CHANGES_H
+#ifndef PRESENT_FORMATS_CHANGES_H
+#define PRESENT_FORMATS_CHANGES_H
 
 #include <stdio.h>
 

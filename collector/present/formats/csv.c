@@ -7,7 +7,7 @@
 #include "present/formats/changes.h"
 #include "present/formats/stack_text.h"
 
-struct sheet {
+struct csv {
     FILE *out;
     unsigned by;
     struct stack_text stacks;
@@ -39,19 +39,19 @@ static void print_key_header(FILE *out, unsigned by)
 }
 
 /* A NULL key leaves its fields empty. */
-static void print_key(struct sheet *sheet, const struct key *key)
+static void print_key(struct csv *csv, const struct key *key)
 {
     for (const struct key_field *field = key_fields; field < key_fields + KEY_FIELDS; field++) {
-        if (!(sheet->by & field->by))
+        if (!(csv->by & field->by))
             continue;
         if (!key || !(key->by & field->by))
-            putc(',', sheet->out);
+            putc(',', csv->out);
         else if (field->type == KEY_STACK)
-            print_text(sheet->out, stack_text_of(&sheet->stacks, key->stack, STACK_TEXT_DEPTH));
+            print_text(csv->out, stack_text_of(&csv->stacks, key->stack, STACK_TEXT_DEPTH));
         else if (field->type == KEY_TEXT)
-            print_text(sheet->out, key_text(key, field));
+            print_text(csv->out, key_text(key, field));
         else
-            fprintf(sheet->out, "%" PRId32 ",", key_number(key, field));
+            fprintf(csv->out, "%" PRId32 ",", key_number(key, field));
     }
 }
 
@@ -61,17 +61,17 @@ static const char *boolean(bool value)
 }
 
 /* All intervals have the columns of the header. */
-static void print_line(struct sheet *sheet, const struct printing *printing, const struct key *key,
+static void print_line(struct csv *csv, const struct printing *printing, const struct key *key,
                        const char *counter, uint64_t count)
 {
     const struct result *result = printing->result;
     uint64_t with_callees =
         key && result->with_callees ? result_value(result->with_callees, key, counter) : 0;
-    FILE *out = sheet->out;
+    FILE *out = csv->out;
 
     if (printing->intervals)
         fprintf(out, "%.3f,", printing->elapsed);
-    print_key(sheet, key);
+    print_key(csv, key);
     print_text(out, counter);
     fprintf(out, "%" PRIu64 "%s", count, printing->first_callees ? "," : "");
     if (printing->first_callees && with_callees)
@@ -82,7 +82,7 @@ static void print_line(struct sheet *sheet, const struct printing *printing, con
 }
 
 /* The lines for what only called others, and counted nothing itself. */
-static void print_callers(struct sheet *sheet, const struct printing *printing)
+static void print_callers(struct csv *csv, const struct printing *printing)
 {
     const struct result *callers = printing->result->with_callees;
 
@@ -93,7 +93,7 @@ static void print_callers(struct sheet *sheet, const struct printing *printing)
             const char *counter = result_counter(callers, cell->counter).name;
 
             if (!result_value(printing->result, &row->key, counter))
-                print_line(sheet, printing, &row->key, counter, 0);
+                print_line(csv, printing, &row->key, counter, 0);
         }
     }
 }
@@ -103,11 +103,11 @@ static void print_callers(struct sheet *sheet, const struct printing *printing)
 static int print_result(FILE *out, const struct printing *printing)
 {
     const struct result *result = printing->result;
-    struct sheet sheet = {.out = out, .by = printing->first_by};
+    struct csv csv = {.out = out, .by = printing->first_by};
 
     if (!printing->written) {
         fputs(printing->intervals ? "seconds," : "", out);
-        print_key_header(out, sheet.by);
+        print_key_header(out, csv.by);
         fprintf(out, "counter,count%s%s\n", printing->first_callees ? ",with_callees" : "",
                 printing->first_estimates ? ",estimate" : "");
     }
@@ -115,18 +115,18 @@ static int print_result(FILE *out, const struct printing *printing)
         const struct row *row = result_row(result, i);
 
         for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++)
-            print_line(&sheet, printing, &row->key, result_counter(result, cell->counter).name,
+            print_line(&csv, printing, &row->key, result_counter(result, cell->counter).name,
                        cell->value);
     }
     if (printing->first_callees && !printing->view->top)
-        print_callers(&sheet, printing);
+        print_callers(&csv, printing);
     for (size_t i = 0; i < result_counter_count(result); i++) {
         struct counter counter = result_counter(result, i);
 
         if (counter.unattributed || !counter.total)
-            print_line(&sheet, printing, NULL, counter.name, counter.unattributed);
+            print_line(&csv, printing, NULL, counter.name, counter.unattributed);
     }
-    stack_text_release(&sheet.stacks);
+    stack_text_release(&csv.stacks);
     return 0;
 }
 
@@ -135,17 +135,17 @@ static bool has_estimates(const struct comparison *comparison)
     return comparison->base->estimated.count || comparison->head->estimated.count;
 }
 
-static void print_changes(struct sheet *sheet, const struct comparison *comparison,
+static void print_changes(struct csv *csv, const struct comparison *comparison,
                           const struct changes *changes)
 {
-    FILE *out = sheet->out;
+    FILE *out = csv->out;
 
     for (size_t i = 0; i < changes_shown(comparison, changes); i++) {
         const struct change *change = &changes->items[i];
 
         if (comparison->by)
             print_text(out, change->key ? "row" : "total");
-        print_key(sheet, change->key);
+        print_key(csv, change->key);
         print_text(out, change->counter);
         fprintf(out, "%" PRIu64 ",%" PRIu64 ",", change->base, change->head);
         if (comparison->options->per)
@@ -161,32 +161,32 @@ static void print_changes(struct sheet *sheet, const struct comparison *comparis
 }
 
 /* A last line, with the number of tests in place of both counts. */
-static void print_gate(struct sheet *sheet, const struct comparison *comparison)
+static void print_gate(struct csv *csv, const struct comparison *comparison)
 {
     const struct gate *gate = &comparison->gate;
 
-    print_text(sheet->out, "gate");
-    print_key(sheet, NULL);
-    fprintf(sheet->out, "%ss_compared,%zu,%zu,%s,,%s,%s%s\n", gate->unit, gate->compared,
+    print_text(csv->out, "gate");
+    print_key(csv, NULL);
+    fprintf(csv->out, "%ss_compared,%zu,%zu,%s,,%s,%s%s\n", gate->unit, gate->compared,
             gate->compared, comparison->options->per ? ",," : "", gate_verdict(gate),
             boolean(gate->outcome != GATE_PASSED), has_estimates(comparison) ? ",false" : "");
 }
 
 static int print_comparison(FILE *out, const struct comparison *comparison)
 {
-    struct sheet sheet = {.out = out, .by = comparison->by};
+    struct csv csv = {.out = out, .by = comparison->by};
 
     fputs(comparison->by ? "scope," : "", out);
     print_key_header(out, comparison->by);
     fprintf(out, "counter,base,head,%schange,percent,verdict,fails%s\n",
             comparison->options->per ? "base_rate,head_rate," : "",
             has_estimates(comparison) ? ",estimate" : "");
-    print_changes(&sheet, comparison, &comparison->totals);
-    print_changes(&sheet, comparison, &comparison->rows);
+    print_changes(&csv, comparison, &comparison->totals);
+    print_changes(&csv, comparison, &comparison->rows);
     if (comparison->options->gates && comparison->by && comparison->options->pairing &&
         comparison->options->pairing->sides[0].regions)
-        print_gate(&sheet, comparison);
-    stack_text_release(&sheet.stacks);
+        print_gate(&csv, comparison);
+    stack_text_release(&csv.stacks);
     return 0;
 }
 

@@ -82,7 +82,7 @@ static int print_result(FILE *out, const struct printing *printing)
 }
 
 /* The format has no place for a name or a comment. */
-static int warn(struct result *result)
+static void warn(struct result *result)
 {
     size_t *ranked = profile_rank_counters(result);
     size_t counted = 0;
@@ -106,7 +106,6 @@ static int warn(struct result *result)
                     "cannot show",
                     name, result->samples);
     free(ranked);
-    return 0;
 }
 
 const struct format format_folded = {

@@ -1,11 +1,10 @@
 /* A document as one HTML page that needs no network. The tables are complete without the
  * scripts, which sort, filter and link them, and draw the flame graph. */
-#include "present/formats/tables.h"
-
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "present/format.h"
 #include "present/formats/html_parts.h"
 
 #define INCLUDE(file) ".incbin \"collector/present/page/" file "\"\n"
@@ -107,18 +106,18 @@ static void print_links(FILE *out, const struct document *document, enum chapter
 
 static void print_flame_link(FILE *out, const struct document *document)
 {
-    if (document->flame)
+    if (!flame_is_empty(&document->flame))
         fputs("<div><h2>Stacks</h2>\n<a href=\"#flame\"><span>Flame graph</span></a>\n</div>\n",
               out);
 }
 
 static void print_flame(FILE *out, const struct document *document)
 {
-    if (!document->flame)
+    if (flame_is_empty(&document->flame))
         return;
     fputs(page_flame, out);
     fputs("<script id=\"stacks\" type=\"application/json\">", out);
-    html_print_flame(out, document->flame);
+    html_print_flame(out, &document->flame);
     fputs("</script>\n", out);
 }
 
@@ -194,23 +193,9 @@ static int print_document(FILE *out, const struct document *document)
     return 0;
 }
 
-static const struct table_style style = {
-    print_document, {.rows = 500, .columns = 5, .neighbours = true, .pictures = true}};
-
-static int print_result(FILE *out, const struct printing *printing)
-{
-    return tables_print_result(out, &style, printing);
-}
-
-static int print_comparison(FILE *out, const struct comparison *comparison)
-{
-    return tables_print_comparison(out, &style, comparison);
-}
-
 const struct format format_html = {
     .name = "html",
     .extension = "htm",
-    .holds_findings = true,
-    .print_result = print_result,
-    .print_comparison = print_comparison,
+    .print_document = print_document,
+    .document = {.rows = 500, .columns = 5, .neighbours = true, .is_page = true},
 };

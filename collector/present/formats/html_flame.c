@@ -17,12 +17,13 @@ static void put_string(FILE *out, const char *before, const char *text)
     putc('"', out);
 }
 
-static void print_side(FILE *out, const struct flame_side *side, size_t measure)
+static void print_side(FILE *out, const struct flame *flame, const struct flame_side *side,
+                       size_t measure)
 {
     const char *comma = "";
 
     fprintf(out, "{\"total\":%.17g,\"divisor\":%.17g,\"amounts\":[", side->totals[measure],
-            side->divisor);
+            flame->per ? side->divisor : 1);
     for (size_t i = 0; i < side->amount_count; i++) {
         const struct flame_amount *amount = &side->amounts[i];
 
@@ -43,29 +44,39 @@ static void print_measure(FILE *out, const struct flame *flame, size_t index)
     fprintf(out, ",\"estimated\":%s,\"sides\":[", measure->estimated ? "true" : "false");
     for (size_t i = 0; i < flame->side_count; i++) {
         fputs(i ? "," : "", out);
-        print_side(out, &flame->sides[i], index);
+        print_side(out, flame, &flame->sides[i], index);
     }
     fputs("]}", out);
+}
+
+static void print_functions(FILE *out, const struct flame *flame)
+{
+    struct interner texts = {0};
+
+    fputs(",\n\"functions\":[", out);
+    for (size_t i = 0; i < stacks_frame_count(&flame->nodes); i++) {
+        const struct stack_frame *function = stacks_frame_at(&flame->nodes, i);
+        uint32_t name = interner_add_text(&texts, function->function);
+
+        fprintf(out, "%s%u,%u,%d,%u", i ? "," : "", name, interner_add_text(&texts, function->file),
+                function->first_line, flame->ownership.owners[i]);
+    }
+    fputs("],\n\"texts\":[", out);
+    for (size_t i = 0; i < texts.count; i++)
+        put_string(out, i ? "," : "", texts.entries[i].bytes);
+    putc(']', out);
+    interner_clear(&texts);
 }
 
 void html_print_flame(FILE *out, const struct flame *flame)
 {
     put_string(out, "{\"per\":", flame->per ? flame->per : "");
-    fputs(",\n\"texts\":[", out);
-    for (size_t i = 0; i < flame->texts.count; i++)
-        put_string(out, i ? "," : "", flame->texts.entries[i].bytes);
+    print_functions(out, flame);
+    fputs(",\n\"nodes\":[", out);
+    for (size_t i = 0; i < stacks_count(&flame->nodes); i++) {
+        const struct stack *node = stacks_at(&flame->nodes, i);
 
-    fputs("],\n\"functions\":[", out);
-    for (size_t i = 0; i < flame->functions.count; i++) {
-        struct flame_function function = flame_function_at(flame, i);
-
-        fprintf(out, "%s%u,%u,%d", i ? "," : "", function.name, function.file, function.first_line);
-    }
-    fputs("],\n\"nodes\":[", out);
-    for (size_t i = 0; i < flame->nodes.count; i++) {
-        struct flame_node node = flame_node_at(flame, i);
-
-        fprintf(out, "%s%u,%u", i ? "," : "", node.caller, node.function);
+        fprintf(out, "%s%u,%u", i ? "," : "", flame_number(node->caller), node->frame->number);
     }
     fputs("],\n\"measures\":[", out);
     for (size_t i = 0; i < flame->measures.count; i++) {

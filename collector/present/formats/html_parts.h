@@ -1,6 +1,6 @@
 /* The parts that html.c puts on the page. */
-#ifndef FORMAT_HTML_PARTS_H
-#define FORMAT_HTML_PARTS_H
+#ifndef PRESENT_FORMATS_HTML_PARTS_H
+#define PRESENT_FORMATS_HTML_PARTS_H
 
 #include "present/document.h"
 

@@ -54,7 +54,7 @@ static double fill_of(enum column_type type, double value, double most)
     return type == COLUMN_BAR ? fabs(value) / most : value;
 }
 
-static const char *mood_of(const struct column *column, const struct entry *entry)
+static const char *extra_class(const struct column *column, const struct entry *entry)
 {
     if (column->type == COLUMN_VERDICT && entry->text[0])
         return strcmp(entry->text, "worse") == 0 ? " worse" : " better";
@@ -72,7 +72,7 @@ static void print_entry(FILE *out, const struct column *column, const struct ent
         fputs("<td></td>", out);
         return;
     }
-    fprintf(out, "<td class=\"%s%s\"", column_classes[column->type], mood_of(column, entry));
+    fprintf(out, "<td class=\"%s%s\"", column_classes[column->type], extra_class(column, entry));
     if (!isnan(entry->value)) {
         fprintf(out, " data-value=\"%.15g\"", fmin(entry->value, 1e300));
         if (column->type >= COLUMN_BAR && entry->value != 0)

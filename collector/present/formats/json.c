@@ -21,9 +21,9 @@ static void put_count(FILE *out, const char *before, const char *name, uint64_t 
     fprintf(out, ": %" PRIu64, value);
 }
 
-static void print_strings(FILE *out, const struct strings *list)
+static void put_strings(FILE *out, const char *before, const char *name, const struct strings *list)
 {
-    putc('[', out);
+    fprintf(out, "%s\"%s\": [", before, name);
     for (size_t i = 0; i < list->count; i++) {
         fputs(i ? ", " : "", out);
         text_put_json(out, list->items[i]);
@@ -137,19 +137,15 @@ static void print_description(FILE *out, const struct result *result, const char
 {
     print_interpreters(out, result);
     print_hosts_and_labels(out, result, separator);
-    fprintf(out, "%s\"selected\": ", separator);
-    print_strings(out, &result->selected);
-    fprintf(out, "%s\"command\": ", separator);
-    print_strings(out, &result->command);
+    put_strings(out, separator, "selected", &result->selected);
+    put_strings(out, separator, "command", &result->command);
     json_put_times(out, separator, result->started, result->nanoseconds);
     put_count(out, separator, "processes", result->processes);
-    fprintf(out, "%s\"unavailable\": ", separator);
-    print_strings(out, &result->unavailable);
+    put_strings(out, separator, "unavailable", &result->unavailable);
     fprintf(out, "%s\"exact\": %s%s", separator, result->exact ? "true" : "false", separator);
     print_problems(out, &result->problems, separator);
     if (result->estimated.count) {
-        fprintf(out, "%s\"estimated\": ", separator);
-        print_strings(out, &result->estimated);
+        put_strings(out, separator, "estimated", &result->estimated);
         put_count(out, separator, "samples", result->samples);
         put_count(out, separator, "lost_samples", result->lost_samples);
     }
@@ -159,10 +155,8 @@ static void print_description(FILE *out, const struct result *result, const char
         fprintf(out, "%s\"pystats\": true", separator);
     if (result->tier2)
         fprintf(out, "%s\"tier2\": true", separator);
-    if (result->failure_numbers.count) {
-        fprintf(out, "%s\"failure_numbers\": ", separator);
-        print_strings(out, &result->failure_numbers);
-    }
+    if (result->failure_numbers.count)
+        put_strings(out, separator, "failure_numbers", &result->failure_numbers);
 }
 
 struct spacing {
@@ -266,8 +260,7 @@ static void print_findings(FILE *out, const struct findings *findings,
         }
         putc(']', out);
     }
-    fprintf(out, "%s\"notes\": ", spacing->member);
-    print_strings(out, &findings->notes);
+    put_strings(out, spacing->member, "notes", &findings->notes);
 }
 
 /* On one line for each interval, or else with a line for each counter and row. */
@@ -402,7 +395,7 @@ const struct format format_json = {
     .intervals = INTERVALS_APPENDED,
     .wants_top_rows = true,
     .callees = CALLEES_IF_REGROUPED,
-    .holds_findings = true,
+    .prints_findings = true,
     .print_result = print_result,
     .print_comparison = print_comparison,
 };

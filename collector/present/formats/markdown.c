@@ -1,12 +1,11 @@
 /* A document for a pull request, in GitHub's Markdown. */
-#include "present/formats/tables.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/buffer.h"
 #include "base/text.h"
+#include "present/format.h"
 
 /* GitHub takes 65,536 characters. The rest is for the heading and the facts. */
 #define COMMENT_ROOM 60000
@@ -148,24 +147,10 @@ static int print_document(FILE *out, const struct document *document)
     return 0;
 }
 
-static const struct table_style style = {print_document,
-                                         {.rows = 25, .columns = 8, .neighbours = true}};
-
-static int print_result(FILE *out, const struct printing *printing)
-{
-    return tables_print_result(out, &style, printing);
-}
-
-static int print_comparison(FILE *out, const struct comparison *comparison)
-{
-    return tables_print_comparison(out, &style, comparison);
-}
-
 const struct format format_markdown = {
     .name = "markdown",
     .extension = "md",
     .intervals = INTERVALS_APPENDED,
-    .holds_findings = true,
-    .print_result = print_result,
-    .print_comparison = print_comparison,
+    .print_document = print_document,
+    .document = {.rows = 25, .columns = 8, .neighbours = true},
 };

@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "model/kind.h"
 #include "present/formats/profile.h"
-#include "present/formats/protobuf.h"
 #include "present/formats/stack_text.h"
 
 /* Each sample has a value of every type, be it 0. */
@@ -44,6 +43,16 @@ enum { LINE_FUNCTION = 1, LINE_NUMBER };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4, FUNCTION_FIRST_LINE };
 
 #define ONLY_MAPPING 1
+#define VARINT_SIZE 10
+
+enum wire_type { WIRE_VARINT = 0, WIRE_BYTES = 2 };
+
+/* A message in protocol buffers' encoding. All zeros is empty. */
+struct protobuf {
+    unsigned char *bytes;
+    size_t size;
+    size_t room;
+};
 
 struct profile {
     FILE *out;
@@ -62,6 +71,47 @@ struct profile {
     z_stream gzip;
     int error;
 };
+
+static void reserve(struct protobuf *message, size_t more)
+{
+    if (message->size + more > message->room) {
+        message->room = 2 * (message->size + more);
+        message->bytes = memory_resize(message->bytes, message->room, 1);
+    }
+}
+
+/* An item of a packed list, which is then added as a nested message is. */
+static void protobuf_item(struct protobuf *list, uint64_t value)
+{
+    reserve(list, VARINT_SIZE);
+    for (; value >= 0x80; value >>= 7)
+        list->bytes[list->size++] = (unsigned char)(value | 0x80);
+    list->bytes[list->size++] = (unsigned char)value;
+}
+
+static void protobuf_number(struct protobuf *message, unsigned field, uint64_t value)
+{
+    protobuf_item(message, field << 3 | WIRE_VARINT);
+    protobuf_item(message, value);
+}
+
+static void protobuf_bytes(struct protobuf *message, unsigned field, const void *bytes, size_t size)
+{
+    protobuf_item(message, field << 3 | WIRE_BYTES);
+    protobuf_item(message, size);
+    if (size) {
+        reserve(message, size);
+        memcpy(message->bytes + message->size, bytes, size);
+        message->size += size;
+    }
+}
+
+/* Adds `inner` as a field, and empties it. */
+static void protobuf_nest(struct protobuf *message, unsigned field, struct protobuf *inner)
+{
+    protobuf_bytes(message, field, inner->bytes, inner->size);
+    inner->size = 0;
+}
 
 static void check(struct profile *profile, int error)
 {
@@ -303,9 +353,9 @@ static int print_result(FILE *out, const struct printing *printing)
         memory_exhausted();
     put_profile(&profile);
     deflateEnd(&profile.gzip);
-    protobuf_release(&profile.pending);
-    protobuf_release(&profile.field);
-    protobuf_release(&profile.part);
+    free(profile.pending.bytes);
+    free(profile.field.bytes);
+    free(profile.part.bytes);
     stacks_clear(&profile.locations);
     stacks_clear(&profile.functions);
     interner_clear(&profile.strings);
@@ -313,7 +363,7 @@ static int print_result(FILE *out, const struct printing *printing)
     return profile.error;
 }
 
-static int warn(struct result *result)
+static void warn(struct result *result)
 {
     size_t count = result_counter_count(result);
 
@@ -321,7 +371,6 @@ static int warn(struct result *result)
         result_warn(result, PROBLEM_OUTPUT_LIMIT,
                     "a pprof file holds %d counters, so %zu are left out; choose with -e",
                     TYPES_LIMIT, count - TYPES_LIMIT);
-    return 0;
 }
 
 const struct format format_pprof = {

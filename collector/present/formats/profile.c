@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "model/kind.h"
 
-struct merits {
+struct sort_key {
     bool has_place;
     unsigned tier;
     uint64_t total;
@@ -16,8 +16,8 @@ static int compare_counters(const void *left, const void *right, void *all)
 {
     size_t i = *(const size_t *)left;
     size_t j = *(const size_t *)right;
-    const struct merits *a = (const struct merits *)all + i;
-    const struct merits *b = (const struct merits *)all + j;
+    const struct sort_key *a = (const struct sort_key *)all + i;
+    const struct sort_key *b = (const struct sort_key *)all + j;
     int order = COMPARE(b->has_place, a->has_place);
 
     if (!order)
@@ -32,24 +32,24 @@ static int compare_counters(const void *left, const void *right, void *all)
 size_t *profile_rank_counters(const struct result *result)
 {
     size_t count = result_counter_count(result);
-    struct merits *merits = memory_alloc(count, sizeof(*merits));
+    struct sort_key *keys = memory_alloc(count, sizeof(*keys));
     size_t *numbers = memory_alloc(count, sizeof(*numbers));
 
     for (size_t i = 0; i < count; i++) {
         struct counter counter = result_counter(result, i);
 
-        merits[i].tier = result_is_estimate(result, counter.name) ? 0 : 1 + kind_tier(counter.name);
-        merits[i].total = counter.total;
+        keys[i].tier = result_is_estimate(result, counter.name) ? 0 : 1 + kind_tier(counter.name);
+        keys[i].total = counter.total;
         numbers[i] = i;
     }
     for (size_t i = 0; i < result_row_count(result); i++) {
         const struct row *row = result_row(result, i);
 
         for (uint32_t j = 0; row->key.by & BY_CODE && j < row->cell_count; j++)
-            merits[row->cells[j].counter].has_place = true;
+            keys[row->cells[j].counter].has_place = true;
     }
-    qsort_r(numbers, count, sizeof(*numbers), compare_counters, merits);
-    free(merits);
+    qsort_r(numbers, count, sizeof(*numbers), compare_counters, keys);
+    free(keys);
     return numbers;
 }
 

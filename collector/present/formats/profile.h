@@ -1,6 +1,6 @@
 /* What the formats for profile viewers have in common. */
-#ifndef FORMAT_PROFILE_H
-#define FORMAT_PROFILE_H
+#ifndef PRESENT_FORMATS_PROFILE_H
+#define PRESENT_FORMATS_PROFILE_H
 
 #include "present/format.h"
 

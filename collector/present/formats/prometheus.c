@@ -54,7 +54,7 @@ static const struct lengths {
 };
 _Static_assert(VMT_GENERATIONS == 3, "each generation has a histogram");
 
-struct page {
+struct metrics_file {
     FILE *out;
     const struct result *totals;
     const struct result *before; /* the totals of the last file; NULL if nothing is held at 0 */
@@ -82,22 +82,22 @@ static struct metric metric_of(const char *counter, const struct name_parts *par
     return metric;
 }
 
-static bool is_taken(const struct page *page, const char *label)
+static bool is_taken(const struct metrics_file *file, const char *label)
 {
     uint32_t number;
     bool taken = strcmp(label, "le") == 0 || strcmp(label, "quantile") == 0 ||
-                 (page->totals->estimated.count && strcmp(label, ESTIMATE) == 0) ||
-                 interner_find(&page->label_names, label, strlen(label), &number);
+                 (file->totals->estimated.count && strcmp(label, ESTIMATE) == 0) ||
+                 interner_find(&file->label_names, label, strlen(label), &number);
 
     for (size_t i = 0; i < KEY_FIELDS; i++)
-        taken |= (page->totals->by & key_fields[i].by) && strcmp(label, key_fields[i].name) == 0;
+        taken |= (file->totals->by & key_fields[i].by) && strcmp(label, key_fields[i].name) == 0;
     for (enum kind kind = 0; kind < KINDS; kind++)
         taken |= strcmp(label, kind_group(kind)->subject_label) == 0 ||
                  strcmp(label, kind_group(kind)->aspect_label) == 0;
     return taken;
 }
 
-static int name_label(struct page *page, const char *label)
+static void name_label(struct metrics_file *file, const char *label)
 {
     char legal[VMT_NAME_LIMIT];
     char name[2 * VMT_NAME_LIMIT];
@@ -106,12 +106,11 @@ static int name_label(struct page *page, const char *label)
     for (char *at = legal; *at; at++)
         *at = isalnum((unsigned char)*at) ? (char)tolower(*at) : '_';
 
-    bool usable = isalpha(legal[0]) && !is_taken(page, legal);
+    bool usable = isalpha(legal[0]) && !is_taken(file, legal);
     snprintf(name, sizeof(name), "%s%s", usable ? "" : "label_", legal);
-    for (size_t n = page->label_names.count; is_taken(page, name); n++)
+    for (size_t n = file->label_names.count; is_taken(file, name); n++)
         snprintf(name, sizeof(name), "label_%s_%zu", legal, n);
-    interner_add(&page->label_names, name, strlen(name));
-    return 0;
+    interner_add(&file->label_names, name, strlen(name));
 }
 
 static void put_backslashed(FILE *out, char character)
@@ -119,22 +118,22 @@ static void put_backslashed(FILE *out, char character)
     fprintf(out, "\\%c", character);
 }
 
-static void put_label(struct page *page, const char *name, const char *value)
+static void put_label(struct metrics_file *file, const char *name, const char *value)
 {
-    fprintf(page->out, "%c%s=\"", page->in_labels ? ',' : '{', name);
-    text_put_escaped(page->out, value, "\\\"", put_backslashed);
-    putc('"', page->out);
-    page->in_labels = true;
+    fprintf(file->out, "%c%s=\"", file->in_labels ? ',' : '{', name);
+    text_put_escaped(file->out, value, "\\\"", put_backslashed);
+    putc('"', file->out);
+    file->in_labels = true;
 }
 
 /* All series of a metric have the same labels; they are empty for the rest, a NULL row. */
-static void put_row_labels(struct page *page, const struct row *row)
+static void put_row_labels(struct metrics_file *file, const struct row *row)
 {
     for (const struct key_field *field = key_fields; field < key_fields + KEY_FIELDS; field++) {
         char number[TEXT_COUNT_SIZE] = "";
         const char *value = number;
 
-        if (!(page->totals->by & field->by))
+        if (!(file->totals->by & field->by))
             continue;
         if (row && field->type == KEY_NUMBER && key_number(&row->key, field))
             snprintf(number, sizeof(number), "%" PRId32, key_number(&row->key, field));
@@ -142,33 +141,33 @@ static void put_row_labels(struct page *page, const struct row *row)
             value = key_text(&row->key, field);
         if (row && field->type == KEY_STACK)
             value = row->key.stack->frame->function;
-        put_label(page, field->name, value);
+        put_label(file, field->name, value);
     }
 }
 
-static void end_series(struct page *page, uint64_t value, bool in_seconds)
+static void end_series(struct metrics_file *file, uint64_t value, bool in_seconds)
 {
-    for (size_t i = 0; i < page->label_names.count; i++)
-        put_label(page, page->label_names.entries[i].bytes,
-                  strchr(page->totals->labels.items[i], '=') + 1);
-    fputs(page->in_labels ? "} " : " ", page->out);
-    page->in_labels = false;
+    for (size_t i = 0; i < file->label_names.count; i++)
+        put_label(file, file->label_names.entries[i].bytes,
+                  strchr(file->totals->labels.items[i], '=') + 1);
+    fputs(file->in_labels ? "} " : " ", file->out);
+    file->in_labels = false;
     if (in_seconds)
-        fprintf(page->out, "%" PRIu64 ".%09" PRIu64 "\n", value / 1000000000, value % 1000000000);
+        fprintf(file->out, "%" PRIu64 ".%09" PRIu64 "\n", value / 1000000000, value % 1000000000);
     else
-        fprintf(page->out, "%" PRIu64 "\n", value);
+        fprintf(file->out, "%" PRIu64 "\n", value);
 }
 
-static void put_header(const struct page *page, const char *name, const char *type,
+static void put_header(const struct metrics_file *file, const char *name, const char *type,
                        const char *help)
 {
-    fprintf(page->out, "# HELP %s %s.\n# TYPE %s %s\n", name, help, name, type);
+    fprintf(file->out, "# HELP %s %s.\n# TYPE %s %s\n", name, help, name, type);
 }
 
 /* The rows, and one past them the rest. */
-static const struct row *row_or_rest(const struct page *page, size_t index)
+static const struct row *row_or_rest(const struct metrics_file *file, size_t index)
 {
-    return index < result_row_count(page->totals) ? result_row(page->totals, index) : NULL;
+    return index < result_row_count(file->totals) ? result_row(file->totals, index) : NULL;
 }
 
 struct sample {
@@ -178,11 +177,11 @@ struct sample {
 
 /* What `totals` have for a counter in a row, or in the rest. Among intervals a series
  * exists from as early as it can be foreseen, so that a scrape is sure to find it at 0. */
-static struct sample sample_of(const struct page *page, const struct result *totals,
+static struct sample sample_of(const struct metrics_file *file, const struct result *totals,
                                const struct row *row, const char *name)
 {
     const struct row *own =
-        row && totals != page->totals ? result_find_row(totals, &row->key) : row;
+        row && totals != file->totals ? result_find_row(totals, &row->key) : row;
     size_t number;
 
     if (!result_find(totals, name, &number) || (row && !own))
@@ -191,37 +190,37 @@ static struct sample sample_of(const struct page *page, const struct result *tot
     struct counter counter = result_counter(totals, number);
     uint64_t value = own ? row_value(own, number) : counter.unattributed;
     bool foreseen =
-        own ? page->intervals && kind_is_event(kind_of(name)) : page->intervals || !counter.total;
-    return (struct sample){value || (foreseen && !coverage_lacks(page->coverage, name)), value};
+        own ? file->intervals && kind_is_event(kind_of(name)) : file->intervals || !counter.total;
+    return (struct sample){value || (foreseen && !coverage_lacks(file->coverage, name)), value};
 }
 
-static void print_counter(struct page *page, const char *counter, const struct name_parts *parts,
-                          const struct metric *metric)
+static void print_counter(struct metrics_file *file, const char *counter,
+                          const struct name_parts *parts, const struct metric *metric)
 {
-    for (size_t i = 0; i <= result_row_count(page->totals); i++) {
-        const struct row *row = row_or_rest(page, i);
-        struct sample sample = sample_of(page, page->totals, row, counter);
-        bool is_new = page->before && !sample_of(page, page->before, row, counter).exists;
+    for (size_t i = 0; i <= result_row_count(file->totals); i++) {
+        const struct row *row = row_or_rest(file, i);
+        struct sample sample = sample_of(file, file->totals, row, counter);
+        bool is_new = file->before && !sample_of(file, file->before, row, counter).exists;
 
         if (!sample.exists)
             continue;
-        fputs(metric->name, page->out);
-        put_label(page, kind_group(parts->kind)->subject_label, parts->subject);
+        fputs(metric->name, file->out);
+        put_label(file, kind_group(parts->kind)->subject_label, parts->subject);
         if (metric->aspect_label[0])
-            put_label(page, metric->aspect_label, parts->aspect);
-        if (result_is_estimate(page->totals, counter))
-            put_label(page, ESTIMATE, "true");
-        put_row_labels(page, row);
-        end_series(page, is_new ? 0 : sample.value, metric->in_seconds);
+            put_label(file, metric->aspect_label, parts->aspect);
+        if (result_is_estimate(file->totals, counter))
+            put_label(file, ESTIMATE, "true");
+        put_row_labels(file, row);
+        end_series(file, is_new ? 0 : sample.value, metric->in_seconds);
     }
 }
 
 /* Prints the metric of the counter `first`, with all that belong to it. */
-static void print_metric(struct page *page, const struct metric *metric, size_t first)
+static void print_metric(struct metrics_file *file, const struct metric *metric, size_t first)
 {
-    put_header(page, metric->name, "counter", metric->help);
-    for (size_t number = first; number < result_counter_count(page->totals); number++) {
-        const char *counter = result_counter(page->totals, number).name;
+    put_header(file, metric->name, "counter", metric->help);
+    for (size_t number = first; number < result_counter_count(file->totals); number++) {
+        const char *counter = result_counter(file->totals, number).name;
         struct name_parts parts;
 
         kind_split(counter, &parts);
@@ -229,17 +228,16 @@ static void print_metric(struct page *page, const struct metric *metric, size_t 
             continue;
         if (metric->in_seconds && text_ends_with(parts.subject, "_ns"))
             *strrchr(parts.subject, '_') = '\0';
-        print_counter(page, counter, &parts, metric);
+        print_counter(file, counter, &parts, metric);
     }
 }
 
-static int print_metrics(struct page *page)
+static void print_metrics(struct metrics_file *file)
 {
     struct interner printed = {0};
-    int err = 0;
 
-    for (size_t i = 0; !err && i < result_counter_count(page->totals); i++) {
-        const char *counter = result_counter(page->totals, i).name;
+    for (size_t i = 0; i < result_counter_count(file->totals); i++) {
+        const char *counter = result_counter(file->totals, i).name;
         uint32_t known = printed.count;
         struct name_parts parts;
 
@@ -247,10 +245,9 @@ static int print_metrics(struct page *page)
 
         struct metric metric = metric_of(counter, &parts);
         if (interner_add(&printed, metric.name, strlen(metric.name)) == known && metric.name[0])
-            print_metric(page, &metric, i);
+            print_metric(file, &metric, i);
     }
     interner_clear(&printed);
-    return err;
 }
 
 /* In one row, or in the rest. */
@@ -261,102 +258,100 @@ struct histogram {
     uint64_t nanoseconds;
 };
 
-static struct histogram histogram_of(const struct page *page, const struct result *totals,
+static struct histogram histogram_of(const struct metrics_file *file, const struct result *totals,
                                      const struct row *row, const struct lengths *lengths)
 {
-    struct histogram histogram = {.nanoseconds = sample_of(page, totals, row, lengths->sum).value};
+    struct histogram histogram = {.nanoseconds = sample_of(file, totals, row, lengths->sum).value};
     char name[VMT_NAME_LIMIT];
 
     for (size_t i = 0; i < BUCKETS; i++) {
         snprintf(name, sizeof(name), "%s%s", lengths->buckets, buckets[i].name);
 
-        struct sample sample = sample_of(page, totals, row, name);
+        struct sample sample = sample_of(file, totals, row, name);
         histogram.exists |= sample.exists;
         histogram.below[i] = histogram.count += sample.value;
     }
     return histogram;
 }
 
-static void start_lengths(struct page *page, const char *suffix, const struct row *row,
+static void start_lengths(struct metrics_file *file, const char *suffix, const struct row *row,
                           const struct lengths *lengths)
 {
-    fprintf(page->out, "%s_%s", lengths->metric, suffix);
+    fprintf(file->out, "%s_%s", lengths->metric, suffix);
     if (lengths->generation)
-        put_label(page, "generation", lengths->generation);
-    put_row_labels(page, row);
+        put_label(file, "generation", lengths->generation);
+    put_row_labels(file, row);
 }
 
-static void print_histogram(struct page *page, const struct row *row, const struct lengths *lengths,
-                            const struct histogram *histogram)
+static void print_histogram(struct metrics_file *file, const struct row *row,
+                            const struct lengths *lengths, const struct histogram *histogram)
 {
     for (size_t i = 0; i < BUCKETS; i++) {
         char bound[TEXT_COUNT_SIZE] = "+Inf";
 
         if (buckets[i].bound != UINT64_MAX)
             snprintf(bound, sizeof(bound), "%g", (double)buckets[i].bound / 1e9);
-        start_lengths(page, "bucket", row, lengths);
-        put_label(page, "le", bound);
-        end_series(page, histogram->below[i], false);
+        start_lengths(file, "bucket", row, lengths);
+        put_label(file, "le", bound);
+        end_series(file, histogram->below[i], false);
     }
-    start_lengths(page, "sum", row, lengths);
-    end_series(page, histogram->nanoseconds, true);
-    start_lengths(page, "count", row, lengths);
-    end_series(page, histogram->count, false);
+    start_lengths(file, "sum", row, lengths);
+    end_series(file, histogram->nanoseconds, true);
+    start_lengths(file, "count", row, lengths);
+    end_series(file, histogram->count, false);
 }
 
-static void print_histograms(struct page *page)
+static void print_histograms(struct metrics_file *file)
 {
     const char *started = "";
 
     for (const struct lengths *one = histograms; one < histograms + ARRAY_LENGTH(histograms);
          one++) {
-        for (size_t i = 0; i <= result_row_count(page->totals); i++) {
-            const struct row *row = row_or_rest(page, i);
-            struct histogram histogram = histogram_of(page, page->totals, row, one);
+        for (size_t i = 0; i <= result_row_count(file->totals); i++) {
+            const struct row *row = row_or_rest(file, i);
+            struct histogram histogram = histogram_of(file, file->totals, row, one);
 
             if (!histogram.exists)
                 continue;
-            if (page->before && !histogram_of(page, page->before, row, one).exists)
+            if (file->before && !histogram_of(file, file->before, row, one).exists)
                 histogram = (struct histogram){0};
             if (strcmp(started, one->metric) != 0)
-                put_header(page, one->metric, "histogram", one->help);
+                put_header(file, one->metric, "histogram", one->help);
             started = one->metric;
-            print_histogram(page, row, one, &histogram);
+            print_histogram(file, row, one, &histogram);
         }
     }
 }
 
-static void print_single(struct page *page, const char *name, const char *help, uint64_t value)
+static void print_single(struct metrics_file *file, const char *name, const char *help,
+                         uint64_t value)
 {
     bool is_time = text_ends_with(name, "_seconds_total");
 
-    put_header(page, name, text_ends_with(name, "_total") ? "counter" : "gauge", help);
-    fputs(name, page->out);
-    end_series(page, value, is_time);
+    put_header(file, name, text_ends_with(name, "_total") ? "counter" : "gauge", help);
+    fputs(name, file->out);
+    end_series(file, value, is_time);
 }
 
-static int print_page(struct page *page, bool is_first)
+static void print_file(struct metrics_file *file, bool is_first)
 {
-    const struct result *totals = page->totals;
-    int err = 0;
+    const struct result *totals = file->totals;
 
-    for (size_t i = 0; !err && i < totals->labels.count; i++)
-        err = name_label(page, totals->labels.items[i]);
-    if (!err)
-        err = print_metrics(page);
-    print_histograms(page);
-    print_single(page, "vmtally_counted_seconds_total", "Time spent counting",
-                 is_first && page->before ? 0 : totals->nanoseconds);
+    for (size_t i = 0; i < totals->labels.count; i++)
+        name_label(file, totals->labels.items[i]);
+    print_metrics(file);
+    print_histograms(file);
+    print_single(file, "vmtally_counted_seconds_total", "Time spent counting",
+                 is_first && file->before ? 0 : totals->nanoseconds);
     if (totals->estimated.count) {
-        print_single(page, "vmtally_samples_total", "Samples that the estimates rest on",
+        print_single(file, "vmtally_samples_total", "Samples that the estimates rest on",
                      totals->samples);
-        print_single(page, "vmtally_lost_samples_total", "Samples dropped or unreadable",
+        print_single(file, "vmtally_lost_samples_total", "Samples dropped or unreadable",
                      totals->lost_samples);
     }
-    print_single(page, "vmtally_processes", "Processes in the latest result", totals->processes);
-    print_single(page, "vmtally_exact", "1 unless a total may be short", totals->exact);
-    interner_clear(&page->label_names);
-    return err;
+    print_single(file, "vmtally_processes", "Processes in the latest result", totals->processes);
+    print_single(file, "vmtally_exact", "1 unless a total may be short", totals->exact);
+    interner_clear(&file->label_names);
 }
 
 static int print_result(FILE *out, const struct printing *printing)
@@ -364,20 +359,20 @@ static int print_result(FILE *out, const struct printing *printing)
     struct result *totals = printing->totals;
     struct result *before = result_new();
     size_t top = printing->view->top;
-    struct page page = {.out = out,
-                        .totals = totals,
-                        .before = printing->intervals && !printing->last ? before : NULL,
-                        .intervals = printing->intervals};
+    struct metrics_file file = {.out = out,
+                                .totals = totals,
+                                .before = printing->intervals && !printing->last ? before : NULL,
+                                .intervals = printing->intervals};
     int err = result_add_counts(before, totals);
 
     if (!err)
         err = prometheus_add(totals, printing->result, top ? top : PROMETHEUS_ROWS);
     if (!err && printing->intervals && !printing->written)
         err = prometheus_add_zeros(totals);
-    page.coverage = coverage_new(totals);
+    file.coverage = coverage_new(totals);
     if (!err)
-        err = print_page(&page, !printing->written);
-    coverage_free(page.coverage);
+        print_file(&file, !printing->written);
+    coverage_free(file.coverage);
     result_free(before);
     return err;
 }

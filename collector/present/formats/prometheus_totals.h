@@ -1,6 +1,6 @@
 /* Prometheus's running totals, with their label sets kept within bounds. */
-#ifndef FORMAT_PROMETHEUS_TOTALS_H
-#define FORMAT_PROMETHEUS_TOTALS_H
+#ifndef PRESENT_FORMATS_PROMETHEUS_TOTALS_H
+#define PRESENT_FORMATS_PROMETHEUS_TOTALS_H
 
 #include "model/result.h"
 

@@ -1,6 +1,6 @@
 /* A stack on one line, as flame graph tools have it: "outer (a.py:3);inner (a.py:9)". */
-#ifndef FORMAT_STACK_TEXT_H
-#define FORMAT_STACK_TEXT_H
+#ifndef PRESENT_FORMATS_STACK_TEXT_H
+#define PRESENT_FORMATS_STACK_TEXT_H
 
 #include "base/buffer.h"
 #include "model/stack.h"

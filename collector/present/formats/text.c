@@ -1,6 +1,4 @@
 /* A document for the terminal. */
-#include "present/formats/text.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <locale.h>
@@ -11,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "present/format.h"
 
 #define GAP 2 /* before each column */
 #define PROSE_INDENT 10
@@ -98,17 +97,13 @@ static int print_grid(FILE *out, const struct table *table)
     return err;
 }
 
-static void put_indented(FILE *out, const char *lines)
+static void put_note(FILE *out, const char *note)
 {
-    while (*lines) {
-        size_t length = strcspn(lines, "\n");
-        size_t trimmed = length;
+    int length = (int)strlen(note);
 
-        while (trimmed > 0 && lines[trimmed - 1] == ' ')
-            trimmed--;
-        fprintf(out, "  %.*s\n", (int)trimmed, lines);
-        lines += length + (lines[length] != '\0');
-    }
+    while (length > 0 && note[length - 1] == ' ')
+        length--;
+    fprintf(out, "  %.*s\n", length, note);
 }
 
 static int print_table(FILE *out, const struct table *table)
@@ -117,7 +112,7 @@ static int print_table(FILE *out, const struct table *table)
 
     int err = table->entry_count ? print_grid(out, table) : 0;
     for (size_t i = 0; i < table->notes.count; i++)
-        put_indented(out, table->notes.items[i]);
+        put_note(out, table->notes.items[i]);
     return err;
 }
 
@@ -149,25 +144,11 @@ static int print_document(FILE *out, const struct document *document)
     return err;
 }
 
-const struct table_style text_style = {print_document,
-                                       {.rows = 15, .columns = 6, .one_screen = true}};
-
-static int print_result(FILE *out, const struct printing *printing)
-{
-    return tables_print_result(out, &text_style, printing);
-}
-
-static int print_comparison(FILE *out, const struct comparison *comparison)
-{
-    return tables_print_comparison(out, &text_style, comparison);
-}
-
 const struct format format_text = {
     .name = "text",
     .extension = "txt",
     .intervals = INTERVALS_APPENDED,
     .for_terminal = true,
-    .holds_findings = true,
-    .print_result = print_result,
-    .print_comparison = print_comparison,
+    .print_document = print_document,
+    .document = {.rows = 15, .columns = 6, .is_brief = true},
 };

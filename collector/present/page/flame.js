@@ -178,7 +178,7 @@ class Flame {
   lookOf(node, colours) {
     const what = this.tree.functionOf(node);
     const found = this.found.functions.has(what);
-    let colour = colours[found ? "found" : what.origin];
+    let colour = colours[found ? "found" : what.owner];
 
     if (this.isDiff && !found) {
       const [base, head] = this.sides.map(({ total }) => total[node]);

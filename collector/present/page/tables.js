@@ -118,7 +118,7 @@ class Grid extends Rows {
   }
 
   // Shortens and links a row's names, once its text has been noted as it was.
-  dress(row) {
+  prepare(row) {
     this.textOf(row);
     row.names = Array.from(row.tr.cells, (cell) => cell.textContent);
     for (const cell of row.tr.querySelectorAll(".text")) {
@@ -133,7 +133,7 @@ class Grid extends Rows {
   fill(fragment, shown) {
     for (const row of shown) {
       if (!row.names) {
-        this.dress(row);
+        this.prepare(row);
       }
       fragment.append(row.tr);
     }

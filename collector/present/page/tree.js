@@ -4,19 +4,14 @@
 
 const NARROWEST = 0.5; // pixels; a narrower node is not drawn, and nor are its callees
 
-function originOf(file) {
-  if (/\/(site|dist)-packages\//.test(file)) {
-    return "package";
-  }
-  return /\/lib(64)?\/python3\.\d+t?\/|^<frozen /.test(file) ? "library" : "own";
-}
+const OWNERS = ["library", "package", "own"]; // the colour of each, in the order of enum owner
 
 class Tree {
   constructor({ texts, functions, nodes }) {
-    this.functions = Array.from({ length: functions.length / 3 }, (_, i) => {
-      const [name, file] = [texts[functions[3 * i]], texts[functions[3 * i + 1]]];
+    this.functions = Array.from({ length: functions.length / 4 }, (_, i) => {
+      const [name, file, line, owner] = functions.slice(4 * i, 4 * i + 4);
 
-      return { name, file, line: functions[3 * i + 2], origin: originOf(file) };
+      return { name: texts[name], file: texts[file], line, owner: OWNERS[owner] };
     });
     this.size = nodes.length / 2 + 1;
     this.nodes = nodes;
@@ -37,7 +32,7 @@ class Tree {
   }
 
   functionOf(node) {
-    return node ? this.functions[this.nodes[2 * node - 1]] : { name: "all", origin: "same" };
+    return node ? this.functions[this.nodes[2 * node - 1]] : { name: "all", owner: "same" };
   }
 
   // What each node counted itself, and with its callees, on one side of a measure.

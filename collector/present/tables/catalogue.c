@@ -92,38 +92,38 @@ static int line_length(const char *list)
     return comma ? (int)(comma + 1 - list) : MEMBERS_WIDTH;
 }
 
-struct supply {
+struct availability {
     struct vmt_selection *set;
     struct vmt_wants served;
     bool has, lacks;
 };
 
 /* It stops at a pair, since what holds for one holds for all, and they come last. */
-static int check_supply(const struct vmt_counter *counter, void *context)
+static int check_availability(const struct vmt_counter *counter, void *context)
 {
-    struct supply *supply = context;
+    struct availability *availability = context;
 
-    if (vmt_selection_has(supply->set, counter->name)) {
-        bool lacks = vmt_wants_any(vmt_wants_without(counter->wants, supply->served));
+    if (vmt_selection_has(availability->set, counter->name)) {
+        bool lacks = vmt_wants_any(vmt_wants_without(counter->wants, availability->served));
 
-        supply->has |= !lacks;
-        supply->lacks |= lacks;
+        availability->has |= !lacks;
+        availability->lacks |= lacks;
     }
     return text_starts_with(counter->name, "pair.");
 }
 
-static void describe_supply(struct document *document, const char *set,
-                            const struct vmt_layout *layout, struct vmt_wants served)
+static void describe_availability(struct document *document, const char *set,
+                                  const struct vmt_layout *layout, struct vmt_wants served)
 {
-    struct supply supply = {.served = served};
+    struct availability availability = {.served = served};
     char why[128];
 
-    if (vmt_selection_parse(NULL, set, &supply.set, why, sizeof(why)))
+    if (vmt_selection_parse(NULL, set, &availability.set, why, sizeof(why)))
         memory_exhausted();
-    supply.has = vmt_selection_samples(supply.set, NULL);
-    vmt_counters_list(layout, true, check_supply, &supply);
-    document_text(document, !supply.has ? "no" : supply.lacks ? "in part" : "yes");
-    vmt_selection_free(supply.set);
+    availability.has = vmt_selection_samples(availability.set, NULL);
+    vmt_counters_list(layout, true, check_availability, &availability);
+    document_text(document, !availability.has ? "no" : availability.lacks ? "in part" : "yes");
+    vmt_selection_free(availability.set);
 }
 
 static void describe_sets(struct document *document, const struct binary *binary,
@@ -141,7 +141,7 @@ static void describe_sets(struct document *document, const struct binary *binary
 
             document_text(document, first ? sets[i].name : "");
             if (binary && first)
-                describe_supply(document, sets[i].name, binary->layout, served);
+                describe_availability(document, sets[i].name, binary->layout, served);
             else if (binary)
                 document_text(document, "");
             document_entry(document, NAN, "%.*s", line_length(rest), rest);
@@ -150,9 +150,9 @@ static void describe_sets(struct document *document, const struct binary *binary
     }
 }
 
-struct newcomers {
+struct known_counters {
     struct document *document;
-    struct interner known;
+    struct interner names;
 };
 
 static int remember(const struct vmt_counter *counter, void *known)
@@ -162,26 +162,26 @@ static int remember(const struct vmt_counter *counter, void *known)
 }
 
 /* Those that are named after opcodes are in the table already, as patterns. */
-static int describe_if_new(const struct vmt_counter *counter, void *context)
+static int describe_if_unknown(const struct vmt_counter *counter, void *context)
 {
-    const struct newcomers *newcomers = context;
+    const struct known_counters *known = context;
     uint32_t number;
 
     if (kind_is_about_an_opcode(kind_of(counter->name)) ||
-        interner_find(&newcomers->known, counter->name, strlen(counter->name), &number))
+        interner_find(&known->names, counter->name, strlen(counter->name), &number))
         return 0;
-    document_text(newcomers->document, counter->name);
-    document_text(newcomers->document, "the file declares it, and this vmtally has no description");
+    document_text(known->document, counter->name);
+    document_text(known->document, "the file declares it, and this vmtally has no description");
     return 0;
 }
 
-static void describe_newcomers(struct document *document, const struct vmt_layout *layout)
+static void describe_unknown(struct document *document, const struct vmt_layout *layout)
 {
-    struct newcomers newcomers = {.document = document};
+    struct known_counters known = {.document = document};
 
-    document_check(document, opcodes_visit_counters(remember, &newcomers.known));
-    vmt_counters_list(layout, false, describe_if_new, &newcomers);
-    interner_clear(&newcomers.known);
+    opcodes_visit_counters(remember, &known.names);
+    vmt_counters_list(layout, false, describe_if_unknown, &known);
+    interner_clear(&known.names);
 }
 
 static void describe_counters(struct document *document, const struct vmt_layout *layout)
@@ -199,7 +199,7 @@ static void describe_counters(struct document *document, const struct vmt_layout
             document_text(document, field->text);
         }
     }
-    describe_newcomers(document, layout);
+    describe_unknown(document, layout);
     document_note(document, "Only LOAD_ATTR and STORE_ATTR have miss reasons. `vmtally list -e "
                             "SET` spells out each name.");
 }

@@ -1,6 +1,6 @@
 /* The sets, counters and probes, as tables for people. */
-#ifndef SUMMARY_CATALOGUE_H
-#define SUMMARY_CATALOGUE_H
+#ifndef PRESENT_TABLES_CATALOGUE_H
+#define PRESENT_TABLES_CATALOGUE_H
 
 #include "elf/binary.h"
 #include "present/document.h"

@@ -1,6 +1,5 @@
 #include "present/tables/changes.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +7,9 @@
 
 #include "base/text.h"
 #include "model/slowdowns.h"
+#include "present/tables/facts.h"
 #include "present/tables/repeats.h"
+#include "present/tables/specialization.h"
 
 /* Opcodes, pairs, sizes and times are apart, or their large numbers would bury the rest. */
 enum section { FAILING, COUNTERS, OPCODES, PAIRS, PAUSES, SIZES, TIMES, ESTIMATES, REPEATS };
@@ -133,16 +134,15 @@ static void start_table(struct document *document, const struct comparison *comp
         document_table(document, "%s%s%s", titles[section], by ? " by " : "", names);
     if ((section > COUNTERS && section != ESTIMATES) ||
         (section == COUNTERS && by & BY_REGION && comparison->failures))
-        document_fold(document);
+        document_last_table(document)->folded = true;
     add_amount_columns(document);
     document_column(document, COLUMN_VERDICT, "verdict");
     document_column(document, COLUMN_TEXT, "counter");
-    document_key_columns(document, by);
+    document_key_columns(document, by, NULL);
 }
 
 static void list_section(struct document *document, const struct comparison *comparison,
-                         const struct changes *changes, const bool *repeats, enum section section,
-                         size_t rows)
+                         const struct changes *changes, const bool *repeats, enum section section)
 {
     size_t count = 0;
 
@@ -153,14 +153,13 @@ static void list_section(struct document *document, const struct comparison *com
             continue;
         if (count == 0)
             start_table(document, comparison, section, change->key ? comparison->by : 0);
-        if (count++ < rows)
+        if (count++ < document->options.rows)
             add_change(document, comparison, change);
     }
-    document_note_more(document, count, rows);
+    document_note_more(document, count);
 }
 
-static void list_culprits(struct document *document, const struct comparison *comparison,
-                          size_t rows)
+static void list_culprits(struct document *document, const struct comparison *comparison)
 {
     const struct changes *culprits = &comparison->culprits;
     bool any_moved = false;
@@ -171,8 +170,8 @@ static void list_culprits(struct document *document, const struct comparison *co
     document_table(document, "Functions that did more in those regions");
     add_amount_columns(document);
     document_column(document, COLUMN_TEXT, "counter");
-    document_key_columns(document, BY_REGION | BY_FUNCTION);
-    for (size_t i = 0; i < MIN(culprits->count, rows); i++) {
+    document_key_columns(document, BY_REGION | BY_FUNCTION, NULL);
+    for (size_t i = 0; i < MIN(culprits->count, document->options.rows); i++) {
         const struct change *change = &culprits->items[i];
 
         add_amounts(document, comparison, change);
@@ -180,14 +179,13 @@ static void list_culprits(struct document *document, const struct comparison *co
         document_key(document, BY_REGION | BY_FUNCTION, change->key);
         any_moved |= change->moved;
     }
-    document_note_more(document, culprits->count, rows);
+    document_note_more(document, culprits->count);
     if (any_moved)
         document_note(document, "moved: over all tests this function did no more than before, so "
                                 "the cause may be their order.");
 }
 
-static void list_slowdowns(struct document *document, const struct comparison *comparison,
-                           size_t rows)
+static void list_slowdowns(struct document *document, const struct comparison *comparison)
 {
     struct changes largest = {0};
 
@@ -200,15 +198,15 @@ static void list_slowdowns(struct document *document, const struct comparison *c
     document_table(document, "Far more CPU time, in nanoseconds");
     add_amount_columns(document);
     document_column(document, COLUMN_TEXT, "region");
-    for (size_t i = 0; i < MIN(largest.count, rows); i++) {
+    for (size_t i = 0; i < MIN(largest.count, document->options.rows); i++) {
         add_amounts(document, comparison, &largest.items[i]);
         document_text(document, largest.items[i].key ? largest.items[i].key->region : "(all)");
     }
-    document_note_more(document, largest.count, rows);
+    document_note_more(document, largest.count);
     free(largest.items);
 }
 
-static void list_unpaired(struct document *document, const struct pairing *pairing, size_t rows)
+static void list_unpaired(struct document *document, const struct pairing *pairing)
 {
     if (!pairing || !pairing->unpaired_count)
         return;
@@ -217,14 +215,14 @@ static void list_unpaired(struct document *document, const struct pairing *pairi
     document_column(document, COLUMN_TEXT, "change");
     document_column(document, COLUMN_TEXT, "base");
     document_column(document, COLUMN_TEXT, "head");
-    for (size_t i = 0; i < MIN(pairing->unpaired_count, rows); i++) {
+    for (size_t i = 0; i < MIN(pairing->unpaired_count, document->options.rows); i++) {
         const struct unpaired *region = &pairing->unpaired[i];
 
         document_text(document, unpaired_change(region));
         document_text(document, region->base ? region->base : "-");
         document_text(document, region->head ? region->head : "-");
     }
-    document_note_more(document, pairing->unpaired_count, rows);
+    document_note_more(document, pairing->unpaired_count);
 }
 
 static void add_range(struct document *document, struct range range)
@@ -239,7 +237,7 @@ static void add_range(struct document *document, struct range range)
 }
 
 static void list_allowances(struct document *document, const struct pairing *pairing,
-                            enum allowance_kind kind, size_t rows)
+                            enum allowance_kind kind)
 {
     static const char *const titles[] = {
         [ALLOWANCE_OWN] = "Within their own threshold",
@@ -260,54 +258,51 @@ static void list_allowances(struct document *document, const struct pairing *pai
             document_column(document, COLUMN_TEXT, "counter");
             document_column(document, COLUMN_TEXT, "region");
         }
-        if (count++ >= rows)
+        if (count++ >= document->options.rows)
             continue;
         add_range(document, allowance->ranges[0]);
         add_range(document, allowance->ranges[1]);
         document_text(document, allowance->counter);
         document_text(document, allowance->region);
     }
-    document_note_more(document, count, rows);
+    document_note_more(document, count);
     if (count && kind == ALLOWANCE_UNSTEADY)
         document_note(document, "Their counts, or those of the functions that rose in them, differ "
                                 "between runs of the same code. Only a larger rise fails.");
 }
 
-static void list_hit_rates(struct document *document, const struct comparison *comparison,
-                           const struct summary_room *room)
+static void list_hit_rates(struct document *document, const struct comparison *comparison)
 {
     struct coverage *coverages[] = {coverage_new(comparison->base), coverage_new(comparison->head)};
 
     document->chapter = CHAPTER_INTERPRETER;
-    summary_hit_rate_changes(&(struct summary){document, comparison->base, coverages[0], *room},
-                             &(struct summary){document, comparison->head, coverages[1], *room});
+    specialization_add_changes(&(struct summary){document, comparison->base, coverages[0]},
+                               &(struct summary){document, comparison->head, coverages[1]});
     coverage_free(coverages[0]);
     coverage_free(coverages[1]);
 }
 
-static void list_sections(struct document *document, const struct comparison *comparison,
-                          const struct summary_room *room)
+static void list_sections(struct document *document, const struct comparison *comparison)
 {
     bool *totals = NULL;
     bool *rows = NULL;
 
-    if (room->pictures) {
+    if (document->options.is_page) {
         totals = repeats_find(&comparison->totals);
         rows = repeats_find(&comparison->rows);
-        document_check(document, totals && rows ? 0 : -E2BIG);
     }
     for (enum section section = FAILING; section <= REPEATS; section++) {
-        list_section(document, comparison, &comparison->totals, totals, section, room->rows);
-        list_section(document, comparison, &comparison->rows, rows, section, room->rows);
+        list_section(document, comparison, &comparison->totals, totals, section);
+        list_section(document, comparison, &comparison->rows, rows, section);
         if (section == FAILING) {
-            list_culprits(document, comparison, room->rows);
-            list_slowdowns(document, comparison, room->rows);
+            list_culprits(document, comparison);
+            list_slowdowns(document, comparison);
             for (enum allowance_kind kind = ALLOWANCE_OWN; kind <= ALLOWANCE_MOVED; kind++)
-                list_allowances(document, comparison->options->pairing, kind, room->rows);
-            list_unpaired(document, comparison->options->pairing, room->rows);
+                list_allowances(document, comparison->options->pairing, kind);
+            list_unpaired(document, comparison->options->pairing);
         }
         if (section == COUNTERS)
-            list_hit_rates(document, comparison, room);
+            list_hit_rates(document, comparison);
     }
     free(totals);
     free(rows);
@@ -333,15 +328,24 @@ static void region_facts(struct document *document, const struct comparison *com
         document_fact(document, "work inside C: unseen; count with -e regions too, for CPU time");
 }
 
-void changes_summarize(struct document *document, const struct comparison *comparison,
-                       const struct summary_room *room)
+static void add_flame(struct document *document, const struct comparison *comparison)
+{
+    struct flame *flame = &document->flame;
+
+    flame->per = comparison->options->per;
+    for (size_t i = 0; i < 2; i++)
+        flame->sides[i].divisor = (double)comparison->divisors[i];
+    document_check(document, flame_make(flame, comparison->stacks[0], comparison->stacks[1]));
+}
+
+void changes_build(struct document *document, const struct comparison *comparison)
 {
     const struct comparison_options *options = comparison->options;
     size_t changed = 0;
 
     document->title = "vmtally diff";
-    summary_facts(document, comparison->base, "base ");
-    summary_facts(document, comparison->head, "head ");
+    facts_add(document, comparison->base, "base ");
+    facts_add(document, comparison->head, "head ");
     if (options->per)
         document_fact(document, "amounts: per %s", options->per);
     for (size_t i = 0; i < comparison->totals.count; i++)
@@ -354,7 +358,7 @@ void changes_summarize(struct document *document, const struct comparison *compa
     for (size_t i = 0; i < comparison->problems.count; i++)
         strings_append(&document->warnings, comparison->problems.items[i].text);
 
-    list_sections(document, comparison, room);
-    if (room->pictures && comparison->stacks[0])
-        document_check(document, flame_of_comparison(comparison, &document->flame));
+    list_sections(document, comparison);
+    if (document->options.is_page && comparison->stacks[0])
+        add_flame(document, comparison);
 }

@@ -1,12 +1,11 @@
 /* A comparison for people. */
-#ifndef SUMMARY_CHANGES_H
-#define SUMMARY_CHANGES_H
+#ifndef PRESENT_TABLES_CHANGES_H
+#define PRESENT_TABLES_CHANGES_H
 
 #include "model/comparison.h"
-#include "present/tables/summary.h"
+#include "present/document.h"
 
 /* Fills an empty document. */
-void changes_summarize(struct document *document, const struct comparison *comparison,
-                       const struct summary_room *room);
+void changes_build(struct document *document, const struct comparison *comparison);
 
 #endif

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "present/tables/facts.h"
+
 /* What fits a screen. */
 #define BRIEF_FINDINGS 10
-#define BRIEF_PLAIN_LINES 3
+#define BRIEF_CAUSELESS 3
 
 static void add_row(struct document *document, const struct finding *finding)
 {
@@ -19,15 +21,16 @@ static void add_row(struct document *document, const struct finding *finding)
     document_text(document, finding->kind);
     document_text(document, finding->frame->function);
     document_place(document, &key);
-    if (finding->is_plain)
+    if (finding->lacks_cause)
         document_text(document, finding->text);
     else
         document_entry(document, NAN, "%s %s", finding->text, finding->advice);
 }
 
-static void add_table(struct document *document, const struct findings *findings, bool is_brief)
+void explanation_add(struct document *document, const struct findings *findings)
 {
-    size_t shown = 0, plain = 0;
+    bool is_brief = document->options.is_brief;
+    size_t shown = 0, causeless = 0;
 
     document->chapter = CHAPTER_FINDINGS;
     document_table(document, findings->measured == findings->count ? "Findings, costliest first"
@@ -39,8 +42,9 @@ static void add_table(struct document *document, const struct findings *findings
     document_column(document, COLUMN_PROSE, "evidence and advice");
     for (const struct finding *one = findings->items; one < findings->items + findings->count;
          one++) {
-        plain += one->is_plain;
-        if (is_brief && (shown == BRIEF_FINDINGS || (one->is_plain && plain > BRIEF_PLAIN_LINES)))
+        causeless += one->lacks_cause;
+        if (is_brief &&
+            (shown == BRIEF_FINDINGS || (one->lacks_cause && causeless > BRIEF_CAUSELESS)))
             continue;
         add_row(document, one);
         shown++;
@@ -53,25 +57,20 @@ static void add_table(struct document *document, const struct findings *findings
     else if (!findings->count)
         document_note(document, "Nothing was found that takes %.0f%% of the time.",
                       100 * FINDINGS_LEAST_SHARE);
-    else if (plain == findings->count)
+    else if (causeless == findings->count)
         document_note(document, "No known cause: these are simply the busiest lines.");
     for (size_t i = 0; i < findings->notes.count; i++)
         document_note(document, "%s", findings->notes.items[i]);
 }
 
-void explanation_add(struct document *document, const struct findings *findings)
-{
-    add_table(document, findings, false);
-}
-
 void explanation_build(struct document *document, const struct result *result,
-                       const struct findings *findings, bool is_brief)
+                       const struct findings *findings)
 {
     document->title = "vmtally explain";
-    summary_brief_facts(document, result, "");
+    facts_add_brief(document, result, "");
     for (size_t i = 0; i < result->problems.count; i++) {
         if (!findings_replace_warning(&result->problems.items[i]))
             strings_append(&document->warnings, result->problems.items[i].text);
     }
-    add_table(document, findings, is_brief);
+    explanation_add(document, findings);
 }

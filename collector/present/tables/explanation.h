@@ -1,15 +1,15 @@
 /* Findings as tables. */
-#ifndef SUMMARY_EXPLANATION_H
-#define SUMMARY_EXPLANATION_H
+#ifndef PRESENT_TABLES_EXPLANATION_H
+#define PRESENT_TABLES_EXPLANATION_H
 
 #include "explain/findings.h"
-#include "present/tables/summary.h"
+#include "present/document.h"
 
-/* Fills an empty document with the findings alone, in as many as fit a screen if `is_brief`. */
+/* Fills an empty document with the findings alone. */
 void explanation_build(struct document *document, const struct result *result,
-                       const struct findings *findings, bool is_brief);
+                       const struct findings *findings);
 
-/* Adds all the findings to a document. */
+/* Adds their table to a document. */
 void explanation_add(struct document *document, const struct findings *findings);
 
 #endif

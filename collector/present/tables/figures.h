@@ -1,6 +1,6 @@
 /* Reads a topic's figures from the rows of a result. */
-#ifndef SUMMARY_FIGURES_H
-#define SUMMARY_FIGURES_H
+#ifndef PRESENT_TABLES_FIGURES_H
+#define PRESENT_TABLES_FIGURES_H
 
 #include "present/tables/summary.h"
 #include "present/tables/topics.h"

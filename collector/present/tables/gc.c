@@ -1,5 +1,5 @@
 /* Garbage collections by generation, and the lengths of their pauses. */
-#include "present/tables/summary.h"
+#include "present/tables/tables.h"
 
 #include "base/array.h"
 #include "model/buckets.h"
@@ -43,7 +43,7 @@ static void list_pauses(const struct summary *summary, const struct strings *gen
     struct document *document = summary->document;
 
     document_table(document, "Lengths of GC pauses");
-    document_fold(document);
+    document_last_table(document)->folded = true;
     document_column(document, COLUMN_TEXT, "generation");
     for (size_t i = 0; i < BUCKETS; i++)
         document_column(document, COLUMN_NUMBER, buckets[i].name);
@@ -54,7 +54,7 @@ static void list_pauses(const struct summary *summary, const struct strings *gen
     }
 }
 
-void summary_gc(const struct summary *summary)
+void tables_add_gc(const struct summary *summary)
 {
     struct ranking counters = ranking_of_kinds(summary, KIND_BIT(KIND_GC));
     struct strings generations = {0};

@@ -1,5 +1,5 @@
 /* The lengths of waits for the GIL. */
-#include "present/tables/summary.h"
+#include "present/tables/tables.h"
 
 #include "model/buckets.h"
 
@@ -11,7 +11,7 @@ static uint64_t waits_in(const struct summary *summary, size_t bucket)
     return result_total(summary->result, name);
 }
 
-void summary_gil(const struct summary *summary)
+void tables_add_gil(const struct summary *summary)
 {
     struct document *document = summary->document;
     uint64_t waits = result_total(summary->result, "gil.waits");

@@ -1,6 +1,6 @@
 /* Counters side by side for each script, process, cgroup or region: with
  * --by script, the table by benchmark. */
-#include "present/tables/summary.h"
+#include "present/tables/tables.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/view.h"
+#include "present/tables/specialization.h"
 #include "present/tables/topics.h"
 
 #define BY_COARSE (BY_PROCESS | BY_THREAD | BY_CGROUP | BY_SCRIPT | BY_REGION)
@@ -136,7 +137,7 @@ static int fill(struct matrix *matrix)
         const char *name = result_counter(result, i).name;
         const char *run = text_ends_with(name, ".hit") ? HITS : OTHER_RUNS;
 
-        column_of[i] = summary_is_rated(matrix->summary, name) ? run : NULL;
+        column_of[i] = specialization_is_rated(matrix->summary, name) ? run : NULL;
     }
     matrix->runs = result_new();
     if (!err)
@@ -229,9 +230,8 @@ static void list_columns(const struct matrix *matrix, size_t first, size_t end)
     bool has_rest = false;
 
     document_table(document, "By %s%s", by_names(names, counts->by), first ? " (continued)" : "");
-    if (first)
-        document_continue(document);
-    document_key_columns(document, counts->by);
+    document_last_table(document)->continues = first > 0;
+    document_key_columns(document, counts->by, NULL);
     for (size_t i = first; i < end; i++) {
         const struct matrix_column *column = &matrix->columns[i];
 
@@ -243,16 +243,16 @@ static void list_columns(const struct matrix *matrix, size_t first, size_t end)
         add_row(matrix, &result_row(counts, matrix->rows.ranks[i].index)->key, first, end);
     if (has_rest)
         add_row(matrix, NULL, first, end);
-    document_note_more(document, matrix->rows.count, matrix->rows.shown);
+    document_note_more(document, matrix->rows.count);
 }
 
-void summary_matrix(const struct summary *summary)
+void tables_add_matrix(const struct summary *summary)
 {
     if (!(summary->result->by & BY_COARSE))
         return;
 
     struct matrix matrix = {.summary = summary};
-    size_t width = summary->room.columns;
+    size_t width = summary->document->options.columns;
     int err = fill(&matrix);
 
     if (!err) {

@@ -3,11 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/memory.h"
 #include "model/buckets.h"
 #include "model/coverage.h"
-#include "present/tables/topics.h"
 
 enum rank {
     RANK_TIME,
@@ -19,27 +17,12 @@ enum rank {
     RANK_OTHER_UNITS
 };
 
-/* An outcome is counted up to three times over, and is read at the fullest of these levels. */
-static const struct outcome {
-    const char *name;
-    const char *aspect;
-    enum rank rank;
-    enum kind forms; /* its breakdowns, or KINDS */
-    enum kind reasons;
-} outcomes[] = {
-    {"misses", "miss", RANK_MISSES, KIND_FORM_MISS, KIND_MISS_REASON},
-    {"deopts", "deopt", RANK_OUTCOMES, KINDS, KINDS},
-    {"failures", "failure", RANK_OUTCOMES, KINDS, KIND_FAILURE_REASON},
-};
-
-static const struct outcome *outcome_of(const char *counter)
+/* The topic whose first figure has the counter, or NULL. */
+static const struct topic *topic_led_by(const char *counter)
 {
-    enum kind kind = kind_of(counter);
-
-    for (const struct outcome *one = outcomes; one < outcomes + ARRAY_LENGTH(outcomes); one++) {
-        if (kind == one->forms || kind == one->reasons ||
-            (kind == KIND_SPEC && strcmp(strrchr(counter, '.') + 1, one->aspect) == 0))
-            return one;
+    for (const struct topic *topic = topics; topic->title; topic++) {
+        if (topic_level(topic, 0, counter) != LEVELS)
+            return topic;
     }
     return NULL;
 }
@@ -49,11 +32,9 @@ static struct measure measure_of(const char *counter)
     struct measure measure = {.name = counter, .counter = counter, .unit = kind_unit(counter)};
 
     measure.rank = measure.unit == UNIT_COUNT ? RANK_COUNTS : RANK_OTHER_UNITS;
-    for (size_t i = 0; topic_at(i); i++) {
-        if (topic_level(topic_at(i), 0, counter) != LEVELS)
-            measure.rank = RANK_LEADS;
-    }
-    if (strcmp(counter, "time.cpu_ns") == 0) {
+    if (topic_led_by(counter))
+        measure.rank = RANK_LEADS;
+    if (strcmp(counter, KIND_CPU_TIME) == 0) {
         measure.name = "time";
         measure.rank = RANK_TIME;
     } else if (strcmp(counter, "bytecode.executed") == 0) {
@@ -88,46 +69,49 @@ static void insert(struct measures *measures, const struct measure *measure)
     measures->items[place] = *measure;
 }
 
-static void insert_outcome(struct measures *measures, const struct outcome *outcome,
-                           const double sizes[KINDS + 1])
+/* An outcome is read at the fullest of its levels. `sizes` is by counter. */
+static void insert_outcome(struct measures *measures, const struct topic *topic,
+                           const struct result *result, const uint64_t *sizes)
 {
-    enum kind level = KIND_SPEC;
+    struct measure measure = {.name = topic->outcome, .outcome = topic};
+    double sums[LEVELS + 1] = {0};
 
-    if (sizes[outcome->forms] > sizes[level])
-        level = outcome->forms;
-    if (sizes[outcome->reasons] > sizes[level])
-        level = outcome->reasons;
-    if (sizes[level] > 0)
-        insert(measures, &(struct measure){.name = outcome->name,
-                                           .outcome = outcome,
-                                           .level = level,
-                                           .rank = outcome->rank});
+    for (size_t i = 0; i < result_counter_count(result); i++)
+        sums[topic_level(topic, 0, result_counter(result, i).name)] += (double)sizes[i];
+    for (enum level level = 0; level < LEVELS; level++) {
+        if (sums[level] > sums[measure.level])
+            measure.level = level;
+    }
+    measure.rank = strcmp(topic->outcome, "misses") == 0 ? RANK_MISSES : RANK_OUTCOMES;
+    if (sums[measure.level] > 0)
+        insert(measures, &measure);
 }
 
 /* Adds the measures of `result` that `other` has counted too. */
 static void choose_from(struct measures *measures, const struct result *result,
                         const struct result *other)
 {
-    double sizes[ARRAY_LENGTH(outcomes)][KINDS + 1] = {0};
+    uint64_t *sizes = memory_alloc(result_counter_count(result), sizeof(*sizes));
     struct coverage *coverage = coverage_new(other);
 
     for (size_t i = 0; i < result_counter_count(result); i++) {
         const char *name = result_counter(result, i).name;
-        const struct outcome *outcome = outcome_of(name);
+        const struct topic *topic = topic_led_by(name);
         struct measure measure = measure_of(name);
 
-        measure.size = result_attributed(result, i);
+        if (result_total(other, name) || coverage_has(coverage, name))
+            sizes[i] = measure.size = result_attributed(result, i);
         measure.estimated = result_is_estimate(result, name);
-        if (!measure.size || !(result_total(other, name) || coverage_has(coverage, name)))
-            continue;
-        if (outcome)
-            sizes[outcome - outcomes][kind_of(name)] += (double)measure.size;
-        else if (kind_traits(name).has_place && !bucket_of_counter(name))
+        if (measure.size && !(topic && topic->outcome) && kind_traits(name).has_place &&
+            !bucket_of_counter(name))
             insert(measures, &measure);
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)
-        insert_outcome(measures, &outcomes[i], sizes[i]);
+    for (const struct topic *topic = topics; topic->title; topic++) {
+        if (topic->outcome)
+            insert_outcome(measures, topic, result, sizes);
+    }
     coverage_free(coverage);
+    free(sizes);
 }
 
 void measures_choose(struct measures *measures, const struct result *first,
@@ -143,7 +127,7 @@ static bool holds(const struct measure *measure, const char *counter)
 {
     if (measure->counter)
         return strcmp(measure->counter, counter) == 0;
-    return kind_of(counter) == measure->level && outcome_of(counter) == measure->outcome;
+    return topic_level(measure->outcome, 0, counter) == measure->level;
 }
 
 uint8_t *measures_index(const struct measures *measures, const struct result *result)

@@ -1,10 +1,11 @@
 /* What the flame graph and the source listings can show: the counters that have a place, with
  * the families of each outcome of specialization taken together. */
-#ifndef SUMMARY_MEASURES_H
-#define SUMMARY_MEASURES_H
+#ifndef PRESENT_TABLES_MEASURES_H
+#define PRESENT_TABLES_MEASURES_H
 
 #include "model/kind.h"
 #include "model/result.h"
+#include "present/tables/topics.h"
 
 #define MEASURES_LIMIT 64
 
@@ -15,8 +16,8 @@ struct measure {
 
     /* Private. */
     const char *counter; /* or NULL for an outcome */
-    const struct outcome *outcome;
-    enum kind level; /* at which the outcome is read */
+    const struct topic *outcome;
+    enum level level; /* at which the outcome is read */
     unsigned rank;
     uint64_t size;
 };

@@ -1,10 +1,11 @@
 /* Common opcodes, common pairs, neighbours and the heat map. */
-#include "present/tables/summary.h"
+#include "present/tables/tables.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
-#include "base/memory.h"
+#include "base/array.h"
 #include "base/text.h"
 
 #define MAP_SIZE 40
@@ -40,19 +41,19 @@ static void list_common(const struct summary *summary, const struct ranking *cou
         if (pairs)
             document_text(document, parts.aspect);
     }
-    document_note_more(document, counters->count, counters->shown);
+    document_note_more(document, counters->count);
 }
 
 /* One side of an opcode in the pair table. */
 struct side {
-    double total;
+    uint64_t total;
     size_t count;
     size_t largest[NEIGHBOURS]; /* places in the ranking of pairs */
 };
 
-/* The opcodes that the pairs mention; a result serves as the table of their names. */
+/* The opcodes that the pairs mention. */
 struct graph {
-    struct result *names;
+    struct interner names;
     struct node {
         struct side before;
         struct side after;
@@ -60,50 +61,41 @@ struct graph {
     struct ranking order; /* of the nodes */
 };
 
-static void meet(struct graph *graph, const char *opcode, bool before, size_t place, uint64_t value)
+static struct node *node_of(struct graph *graph, const char *opcode)
 {
-    size_t number;
+    uint32_t count = graph->names.count;
+    uint32_t number = interner_add(&graph->names, opcode, strlen(opcode));
 
-    if (!result_find(graph->names, opcode, &number))
-        return;
+    if (number == count)
+        ARRAY_APPEND(graph->nodes, count, (struct node){0});
+    return &graph->nodes[number];
+}
 
-    struct side *side = before ? &graph->nodes[number].before : &graph->nodes[number].after;
-    side->total += (double)value;
+static void add_pair(struct side *side, const struct ranking *pairs, size_t place)
+{
+    side->total += pairs->ranks[place].value;
     if (side->count < NEIGHBOURS)
         side->largest[side->count++] = place;
 }
 
-static int build_graph(const struct summary *summary, const struct ranking *pairs,
-                       struct graph *graph)
+static void build_graph(const struct summary *summary, const struct ranking *pairs,
+                        struct graph *graph)
 {
-    struct name_parts parts;
-    int err = 0;
-
-    graph->names = result_new();
-    for (size_t i = 0; !err && i < pairs->count; i++) {
-        ranking_split(summary, pairs, i, &parts);
-        err = result_add(graph->names, parts.subject, 0);
-        if (!err)
-            err = result_add(graph->names, parts.aspect, pairs->ranks[i].value);
-    }
-    if (err)
-        return err;
-    graph->nodes = memory_alloc(result_counter_count(graph->names), sizeof(*graph->nodes));
-
     for (size_t i = 0; i < pairs->count; i++) {
+        struct name_parts parts;
+
         ranking_split(summary, pairs, i, &parts);
-        meet(graph, parts.aspect, true, i, pairs->ranks[i].value);
-        meet(graph, parts.subject, false, i, pairs->ranks[i].value);
+        add_pair(&node_of(graph, parts.subject)->after, pairs, i);
+        add_pair(&node_of(graph, parts.aspect)->before, pairs, i);
     }
-    for (size_t i = 0; i < result_counter_count(graph->names); i++)
-        ranking_add(&graph->order, i, result_counter(graph->names, i).total);
+    for (size_t i = 0; i < graph->names.count; i++)
+        ranking_add(&graph->order, i, graph->nodes[i].before.total);
     ranking_sort(summary, &graph->order);
-    return 0;
 }
 
 static const char *opcode_at(const struct graph *graph, size_t place)
 {
-    return result_counter(graph->names, graph->order.ranks[place].index).name;
+    return graph->names.entries[graph->order.ranks[place].index].bytes;
 }
 
 static void add_neighbour(const struct summary *summary, const struct ranking *pairs,
@@ -117,7 +109,8 @@ static void add_neighbour(const struct summary *summary, const struct ranking *p
         return;
     }
     ranking_split(summary, pairs, side->largest[nth], &parts);
-    document_share(summary->document, (double)pairs->ranks[side->largest[nth]].value, side->total);
+    document_share(summary->document, (double)pairs->ranks[side->largest[nth]].value,
+                   (double)side->total);
     document_text(summary->document, before ? parts.subject : parts.aspect);
 }
 
@@ -127,7 +120,7 @@ static void list_neighbours(const struct summary *summary, const struct ranking 
     struct document *document = summary->document;
 
     document_table(document, "Predecessors and successors");
-    document_fold(document);
+    document_last_table(document)->folded = true;
     document_column(document, COLUMN_TEXT, "opcode");
     document_column(document, COLUMN_RATE, "from");
     document_column(document, COLUMN_TEXT, "predecessor");
@@ -142,7 +135,7 @@ static void list_neighbours(const struct summary *summary, const struct ranking 
             add_neighbour(summary, pairs, &node->after, false, nth);
         }
     }
-    document_note_more(document, graph->order.count, graph->order.shown);
+    document_note_more(document, graph->order.count);
 }
 
 static void draw_map(const struct summary *summary, const struct graph *graph)
@@ -165,7 +158,7 @@ static void draw_map(const struct summary *summary, const struct graph *graph)
                   size);
 }
 
-void summary_opcodes(const struct summary *summary)
+void tables_add_opcodes(const struct summary *summary)
 {
     struct ranking opcodes = ranking_of_kinds(summary, KIND_BIT(KIND_OPCODE));
     struct ranking pairs = ranking_of_kinds(summary, KIND_BIT(KIND_PAIR));
@@ -175,13 +168,13 @@ void summary_opcodes(const struct summary *summary)
         list_common(summary, &opcodes, false);
     if (pairs.count)
         list_common(summary, &pairs, true);
-    if (pairs.count && summary->room.neighbours) {
-        document_check(summary->document, build_graph(summary, &pairs, &graph));
-        if (summary->room.pictures)
+    if (pairs.count && summary->document->options.neighbours) {
+        build_graph(summary, &pairs, &graph);
+        if (summary->document->options.is_page)
             draw_map(summary, &graph);
         list_neighbours(summary, &pairs, &graph);
     }
-    result_free(graph.names);
+    interner_clear(&graph.names);
     free(graph.nodes);
     ranking_release(&graph.order);
     ranking_release(&pairs);

@@ -39,7 +39,7 @@ static size_t length_of(const struct entry *entry, const char *part)
     return colon ? (size_t)(colon - part) : strlen(part);
 }
 
-static int note(struct shortener *shortener, struct entry *entry)
+static void note(struct shortener *shortener, struct entry *entry)
 {
     const char *ending = ending_of(shortener, entry->text);
     size_t length = length_of(entry, ending);
@@ -51,10 +51,9 @@ static int note(struct shortener *shortener, struct entry *entry)
                          ? &shortener->shared
                          : &shortener->endings,
                      ending, length);
-    return 0;
 }
 
-static int shorten(struct shortener *shortener, struct entry *entry)
+static void shorten(struct shortener *shortener, struct entry *entry)
 {
     const char *ending = ending_of(shortener, entry->text);
     const char *mark = ending[0] == '/' ? ELLIPSIS : "";
@@ -62,21 +61,20 @@ static int shorten(struct shortener *shortener, struct entry *entry)
 
     if (ending == entry->text ||
         interner_find(&shortener->shared, ending, length_of(entry, ending), &number))
-        return 0;
+        return;
     /* What goes is longer than the mark. */
     memmove(mempcpy(entry->text, mark, strlen(mark)), ending, strlen(ending) + 1);
-    return 0;
 }
 
 static void visit_paths(struct document *document, struct shortener *shortener,
-                        int (*visit)(struct shortener *, struct entry *))
+                        void (*visit)(struct shortener *, struct entry *))
 {
     for (size_t i = 0; !document->error && i < document->table_count; i++) {
         const struct table *table = &document->tables[i];
 
         for (size_t j = 0; j < table->entry_count; j++) {
             if (table->columns[j % table->column_count].type == COLUMN_PATH)
-                document_check(document, visit(shortener, &table->entries[j]));
+                visit(shortener, &table->entries[j]);
         }
     }
 }

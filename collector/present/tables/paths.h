@@ -1,6 +1,6 @@
 /* Shorter paths, for the formats that have no tooltip to keep the whole one in. */
-#ifndef SUMMARY_PATHS_H
-#define SUMMARY_PATHS_H
+#ifndef PRESENT_TABLES_PATHS_H
+#define PRESENT_TABLES_PATHS_H
 
 #include "present/document.h"
 

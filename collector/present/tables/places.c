@@ -1,5 +1,5 @@
 /* Where in the program the counts came from: which tables there are for each topic. */
-#include "present/tables/summary.h"
+#include "present/tables/tables.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -56,10 +56,10 @@ static void list_by(struct places *places, const struct figures *figures, unsign
 static void list_for_page(struct places *places, const struct figures *figures, unsigned by)
 {
     struct document *document = places->summary->document;
-    unsigned telling = by & (figures->topic->detail ? BY_FINE : BY_CODE);
+    unsigned main_keys = by & (figures->topic->detail ? BY_FINE : BY_CODE);
 
-    list_by(places, figures, by & BY_CODE ? telling : by);
-    if (!(by & BY_CODE) || by == telling)
+    list_by(places, figures, by & BY_CODE ? main_keys : by);
+    if (!(by & BY_CODE) || by == main_keys)
         return;
 
     size_t first = document->table_count;
@@ -93,7 +93,7 @@ static void list_topic(struct places *places, const struct topic *topic)
     summary->document->chapter = CHAPTER_PLACES;
     if (topic->sums_details && by & BY_DETAIL && by != BY_DETAIL)
         list_by(places, &figures, BY_DETAIL);
-    if (by & BY_FINE && summary->room.pictures)
+    if (by & BY_FINE && summary->document->options.is_page)
         list_for_page(places, &figures, by);
     else if (by & BY_FINE)
         list_by(places, &figures, by);
@@ -143,7 +143,7 @@ static void find_placed(struct places *places)
     }
 }
 
-void summary_places(const struct summary *summary)
+void tables_add_places(const struct summary *summary)
 {
     if (!(summary->result->by & BY_FINE))
         return;
@@ -155,8 +155,8 @@ void summary_places(const struct summary *summary)
                             .covered = memory_alloc(count, sizeof(bool))};
 
     find_placed(&places);
-    for (size_t i = 0; topic_at(i); i++)
-        list_topic(&places, topic_at(i));
+    for (const struct topic *topic = topics; topic->title; topic++)
+        list_topic(&places, topic);
     list_others(&places);
     for (size_t i = 0; i < REGROUPINGS; i++)
         result_free(places.regrouped[i]);

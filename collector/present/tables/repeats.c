@@ -16,7 +16,8 @@ static uint64_t weight_of(const struct change *change)
     return change->fails ? 1ULL << 32 : 1;
 }
 
-static int mark(struct result *marks, const struct change *change)
+/* Past a result's limits a mark is lost, and a repeat is shown as any other change. */
+static void mark(struct result *marks, const struct change *change)
 {
     struct name_parts parts;
     char name[NAME_SIZE];
@@ -24,11 +25,13 @@ static int mark(struct result *marks, const struct change *change)
     kind_split(change->counter, &parts);
     if (change->before == change->after ||
         (parts.kind != KIND_SPEC && parts.kind != KIND_MISS_REASON))
-        return 0;
+        return;
     snprintf(name, sizeof(name), "spec.%s.%s", parts.subject,
              parts.kind == KIND_SPEC ? parts.aspect : "miss_reason");
-    return change->key ? result_add_row(marks, change->key, name, weight_of(change))
-                       : result_add(marks, name, weight_of(change));
+    if (change->key)
+        result_add_row(marks, change->key, name, weight_of(change));
+    else
+        result_add(marks, name, weight_of(change));
 }
 
 static bool is_marked(const struct result *marks, const struct change *change, const char *family,
@@ -65,13 +68,11 @@ static bool is_repeat(const struct result *marks, const struct change *change)
 bool *repeats_find(const struct changes *changes)
 {
     struct result *marks = result_new();
-    bool ok = true;
+    bool *repeats = memory_alloc(changes->count, sizeof(*repeats));
 
-    for (size_t i = 0; ok && i < changes->count; i++)
-        ok = mark(marks, &changes->items[i]) == 0;
-
-    bool *repeats = ok ? memory_alloc(changes->count, sizeof(*repeats)) : NULL;
-    for (size_t i = 0; repeats && i < changes->count; i++)
+    for (size_t i = 0; i < changes->count; i++)
+        mark(marks, &changes->items[i]);
+    for (size_t i = 0; i < changes->count; i++)
         repeats[i] = is_repeat(marks, &changes->items[i]);
     result_free(marks);
     return repeats;

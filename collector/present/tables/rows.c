@@ -1,18 +1,79 @@
 #include "present/tables/rows.h"
 
+#include <string.h>
 #include <sys/param.h>
 
-#include "present/tables/causes.h"
+#include "base/text.h"
 #include "present/tables/losses.h"
+#include "present/tables/specialization.h"
+
+#define CAUSES_SHOWN 3
 
 /* One table in the making. */
 struct listing {
     const struct figures *figures;
     const struct result *result;
     const struct result *callees; /* or NULL */
-    struct causes causes;
-    struct losses losses;
+    struct strings reasons;       /* the miss reasons that it names */
+    struct classes classes;       /* for a table of losses */
 };
+
+/* The row's counters at the most detailed level that it has. */
+static struct ranking rank_causes(const struct figures *figures, const struct row *row)
+{
+    const struct summary *summary = figures->summary;
+    struct ranking counters = {0};
+
+    for (int level = LEVEL_REASONS; level >= LEVEL_WHOLE && !counters.count; level--) {
+        for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
+            const char *name = result_counter(summary->result, cell->counter).name;
+
+            if ((int)topic_level(figures->topic, 0, name) == level)
+                ranking_add(&counters, cell->counter, cell->value);
+        }
+    }
+    ranking_sort(summary, &counters);
+    return counters;
+}
+
+static void add_causes(struct listing *listing, const struct row *row)
+{
+    const struct summary *summary = listing->figures->summary;
+    struct ranking counters = rank_causes(listing->figures, row);
+    char text[CAUSES_SHOWN * (2 * VMT_NAME_LIMIT + TEXT_COUNT_SIZE + 8)] = "";
+    char *end = text;
+
+    for (size_t i = 0; i < MIN(counters.count, CAUSES_SHOWN); i++) {
+        char number[TEXT_COUNT_SIZE];
+        struct name_parts parts;
+
+        ranking_split(summary, &counters, i, &parts);
+        end += sprintf(end, "%s%s", i ? ", " : "", parts.subject);
+        if (parts.kind == KIND_MISS_REASON || parts.kind == KIND_FAILURE_REASON)
+            end += sprintf(end, " %.*s", VMT_NAME_LIMIT, parts.aspect);
+        if (counters.count > 1)
+            end += sprintf(end, " (%s)", text_count(number, counters.ranks[i].value));
+        if (parts.kind == KIND_MISS_REASON)
+            strings_insert(&listing->reasons, parts.aspect);
+    }
+    if (counters.count > CAUSES_SHOWN)
+        stpcpy(end, ", ...");
+    document_text(summary->document, text);
+    ranking_release(&counters);
+}
+
+static void add_advice(const struct listing *listing)
+{
+    const struct summary *summary = listing->figures->summary;
+    const char *reasons = listing->figures->topic->figures[0].globs[LEVEL_REASONS];
+
+    if (reasons && kind_of(reasons) == KIND_FAILURE_REASON)
+        specialization_note_extra_reasons(summary);
+    for (size_t i = 0; i < listing->reasons.count; i++)
+        specialization_advise(summary, listing->reasons.items[i]);
+    if (strings_contains(&listing->reasons, LOSSES_REASON))
+        losses_note_largest(summary);
+}
 
 static uint64_t lead_at(const struct figures *figures, const struct result *result,
                         const struct key *key)
@@ -26,7 +87,7 @@ static void add_share_columns(struct document *document, const char *name)
     document_column(document, COLUMN_BAR, "share");
 }
 
-static void add_columns(struct listing *listing)
+static void add_columns(const struct listing *listing)
 {
     const struct figures *figures = listing->figures;
     struct document *document = figures->summary->document;
@@ -35,9 +96,10 @@ static void add_columns(struct listing *listing)
     figures_add_columns(figures, listing->callees && !is_named ? "self" : NULL);
     if (listing->callees)
         add_share_columns(document, is_named ? "with callees" : "total");
-    causes_add_columns(&listing->causes);
-    document_key_columns_as(document, listing->result->by, figures->topic->detail);
-    losses_add_columns(&listing->losses);
+    if (figures->topic->outcome)
+        document_column(document, COLUMN_TEXT, "cause");
+    document_key_columns(document, listing->result->by, figures->topic->detail);
+    losses_add_columns(figures->summary, &listing->classes);
 }
 
 /* A NULL row is the unattributed rest. */
@@ -53,9 +115,12 @@ static void add_row(struct listing *listing, const struct row *row, const struct
         document_text(document, "");
         document_text(document, "");
     }
-    causes_add_entries(&listing->causes, row);
+    if (figures->topic->outcome && row)
+        add_causes(listing, row);
+    else if (figures->topic->outcome)
+        document_text(document, "");
     document_key(document, listing->result->by, row ? &row->key : NULL);
-    losses_add_entries(&listing->losses, row ? &row->key : NULL);
+    losses_add_entries(figures->summary, &listing->classes, row ? &row->key : NULL);
 }
 
 static void add_rest(struct listing *listing, const struct ranking *rows)
@@ -87,11 +152,7 @@ static void list_rows(const struct figures *figures, const struct result *result
 {
     const struct summary *summary = figures->summary;
     const struct topic *topic = figures->topic;
-    struct listing listing = {.figures = figures,
-                              .result = result,
-                              .callees = callees,
-                              .causes = {.summary = summary, .topic = topic},
-                              .losses = {.summary = summary}};
+    struct listing listing = {.figures = figures, .result = result, .callees = callees};
     char names[BY_NAMES_SIZE];
 
     by_names(names, result->by);
@@ -100,8 +161,8 @@ static void list_rows(const struct figures *figures, const struct result *result
                        topic->figures[figures->lead].heading);
     else
         document_table(summary->document, "%s by %s", topic->title, names);
-    if (topic->beside == BESIDE_MISSES && result->by & BY_DETAIL)
-        listing.losses = losses_gather(summary);
+    if (topic->is_of_losses && result->by & BY_DETAIL)
+        listing.classes = losses_gather(summary->result);
     add_columns(&listing);
     for (size_t i = 0; i < rows->shown; i++) {
         const struct row *row = result_row(result, rows->ranks[i].index);
@@ -110,17 +171,18 @@ static void list_rows(const struct figures *figures, const struct result *result
         add_row(&listing, row, &amounts);
     }
     add_rest(&listing, rows);
-    document_note_more(summary->document, rows->count, rows->shown);
-    causes_finish(&listing.causes);
-    losses_release(&listing.losses);
+    document_note_more(summary->document, rows->count);
+    add_advice(&listing);
+    strings_clear(&listing.reasons);
+    classes_release(&listing.classes);
 }
 
 /* The page opens only so many rows of a table, and text has a few more. */
-#define ROWS_IN_SIGHT 15
+#define ROWS_VISIBLE 15
 
-static bool is_in_sight(const struct ranking *rows, size_t index)
+static bool is_visible(const struct ranking *rows, size_t index)
 {
-    for (size_t i = 0; i < MIN(rows->shown, ROWS_IN_SIGHT); i++) {
+    for (size_t i = 0; i < MIN(rows->shown, ROWS_VISIBLE); i++) {
         if (rows->ranks[i].index == index)
             return true;
     }
@@ -138,7 +200,7 @@ static void list_hidden(const struct figures *figures, const struct result *resu
             continue;
 
         struct ranking rows = figures_rank(&second, result, second.lead);
-        if (rows.count && rows.ranks[0].value && !is_in_sight(first, rows.ranks[0].index))
+        if (rows.count && rows.ranks[0].value && !is_visible(first, rows.ranks[0].index))
             list_rows(&second, result, NULL, &rows, true);
         ranking_release(&rows);
     }
@@ -156,7 +218,7 @@ static void list_callers(const struct figures *figures, const struct result *res
                    by_names(names, callees->by));
     add_share_columns(document, heading ? heading : "total");
     add_share_columns(document, "self");
-    document_key_columns_as(document, callees->by, figures->topic->detail);
+    document_key_columns(document, callees->by, figures->topic->detail);
     for (size_t i = 0; i < rows->shown; i++) {
         const struct key *key = &result_row(callees, rows->ranks[i].index)->key;
 
@@ -164,7 +226,7 @@ static void list_callers(const struct figures *figures, const struct result *res
         figures_add_lead(figures, lead_at(figures, result, key));
         document_key(document, callees->by, key);
     }
-    document_note_more(document, rows->count, rows->shown);
+    document_note_more(document, rows->count);
 }
 
 bool rows_list(const struct figures *figures, const struct result *result,
@@ -196,7 +258,7 @@ void rows_list_stacks(const struct figures *figures, const struct result *result
 
     if (rows.count) {
         list_rows(figures, result, NULL, &rows, false);
-        document_fold(figures->summary->document);
+        document_last_table(figures->summary->document)->folded = true;
     }
     ranking_release(&rows);
 }

@@ -1,6 +1,6 @@
 /* The tables of one topic's rows, by one choice of keys. */
-#ifndef SUMMARY_ROWS_H
-#define SUMMARY_ROWS_H
+#ifndef PRESENT_TABLES_ROWS_H
+#define PRESENT_TABLES_ROWS_H
 
 #include "present/tables/figures.h"
 

@@ -1,5 +1,5 @@
 /* Source lines beside their counts, for the files that can be read. */
-#include "present/tables/summary.h"
+#include "present/tables/tables.h"
 
 #include <errno.h>
 #include <math.h>
@@ -20,7 +20,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* A line to show: it has a row, or it starts a function or calls one. */
-struct mention {
+struct listed_line {
     const char *file;
     const char *function;
     int32_t line;
@@ -30,30 +30,30 @@ struct mention {
 struct sources {
     const struct summary *summary;
     struct measures measures;
-    uint8_t *measure_of;      /* by counter */
-    struct mention *mentions; /* by file, line and function */
+    uint8_t *measure_of;       /* by counter */
+    struct listed_line *lines; /* by file, line and function */
     size_t count;
 };
 
-/* The mentions from `first` up to `end`, and what their rows add up to. */
+/* The lines from `first` up to `end`, and what their rows add up to. */
 struct span {
     size_t first;
     size_t end;
     uint64_t amounts[MEASURES_LIMIT];
 };
 
-static void mention(struct sources *sources, const struct key *key, int32_t line,
-                    const struct row *row)
+static void add_line(struct sources *sources, const struct key *key, int32_t line,
+                     const struct row *row)
 {
     if (line > 0)
-        ARRAY_APPEND(sources->mentions, sources->count,
-                     (struct mention){key->file, key->function, line, row});
+        ARRAY_APPEND(sources->lines, sources->count,
+                     (struct listed_line){key->file, key->function, line, row});
 }
 
-static int compare_mentions(const void *left, const void *right)
+static int compare_lines(const void *left, const void *right)
 {
-    const struct mention *a = left;
-    const struct mention *b = right;
+    const struct listed_line *a = left;
+    const struct listed_line *b = right;
     int order = strcmp(a->file, b->file);
 
     if (order)
@@ -73,30 +73,30 @@ static void gather(struct sources *sources)
         if (key.by & BY_STACK)
             key_set_frame(&key, key.stack->frame);
         if (key.by & BY_CODE) {
-            mention(sources, &key, key.by & (BY_STACK | BY_LINE) ? key.line : key.first_line, row);
-            mention(sources, &key, key.first_line, NULL);
+            add_line(sources, &key, key.by & (BY_STACK | BY_LINE) ? key.line : key.first_line, row);
+            add_line(sources, &key, key.first_line, NULL);
         }
     }
     for (size_t i = 0; result->with_callees && i < result_row_count(result->with_callees); i++) {
         const struct key *key = &result_row(result->with_callees, i)->key;
 
-        mention(sources, key, key_line(key), NULL);
+        add_line(sources, key, key_line(key), NULL);
     }
     for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
         struct key key = {0};
 
         key_set_frame(&key, stacks_frame_at(stacks, i));
-        mention(sources, &key, key.line, NULL);
-        mention(sources, &key, key.first_line, NULL);
+        add_line(sources, &key, key.line, NULL);
+        add_line(sources, &key, key.first_line, NULL);
     }
     if (sources->count)
-        qsort(sources->mentions, sources->count, sizeof(struct mention), compare_mentions);
+        qsort(sources->lines, sources->count, sizeof(struct listed_line), compare_lines);
 }
 
 static void add_up(const struct sources *sources, struct span *span)
 {
     for (size_t i = span->first; i < span->end; i++) {
-        const struct row *row = sources->mentions[i].row;
+        const struct row *row = sources->lines[i].row;
 
         for (uint32_t j = 0; row && j < row->cell_count; j++) {
             uint8_t measure = sources->measure_of[row->cells[j].counter];
@@ -110,10 +110,10 @@ static void add_up(const struct sources *sources, struct span *span)
 
 static struct span file_at(const struct sources *sources, size_t first)
 {
-    const struct mention *mentions = sources->mentions;
+    const struct listed_line *lines = sources->lines;
     struct span span = {.first = first, .end = first};
 
-    while (span.end < sources->count && strcmp(mentions[span.end].file, mentions[first].file) == 0)
+    while (span.end < sources->count && strcmp(lines[span.end].file, lines[first].file) == 0)
         span.end++;
     add_up(sources, &span);
     return span;
@@ -149,23 +149,20 @@ static void add_amounts(const struct sources *sources, const struct span *file,
             continue;
         if (!line->amounts[i])
             document_text(document, "");
-        else if (measure->estimated)
-            document_estimate(document, "", line->amounts[i], measure->unit == UNIT_NANOSECONDS);
-        else if (measure->unit == UNIT_NANOSECONDS)
-            document_time(document, line->amounts[i]);
         else
-            document_count(document, line->amounts[i]);
+            document_amount(document, line->amounts[i], measure->unit, measure->estimated);
     }
 }
 
-/* The mention that a line is shown for, or NULL. `here` has those of the line itself, and
+/* The listed line that a line is shown for, or NULL. `here` has those of the line itself, and
  * `behind` and `ahead` are the nearest that have rows, or NULL. */
-static const struct mention *reason_to_show(const struct sources *sources, int32_t line,
-                                            const struct span *here, const struct mention *behind,
-                                            const struct mention *ahead)
+static const struct listed_line *reason_to_show(const struct sources *sources, int32_t line,
+                                                const struct span *here,
+                                                const struct listed_line *behind,
+                                                const struct listed_line *ahead)
 {
     if (here->end > here->first)
-        return &sources->mentions[here->end - 1];
+        return &sources->lines[here->end - 1];
     if (behind && line - behind->line <= CONTEXT)
         return behind;
     return ahead && ahead->line - line <= CONTEXT ? ahead : NULL;
@@ -174,8 +171,8 @@ static const struct mention *reason_to_show(const struct sources *sources, int32
 static void list_lines(const struct sources *sources, const struct span *file, FILE *stream)
 {
     struct document *document = sources->summary->document;
-    const struct mention *mentions = sources->mentions;
-    const struct mention *behind = NULL;
+    const struct listed_line *lines = sources->lines;
+    const struct listed_line *behind = NULL;
     size_t ahead = file->first;
     size_t next = file->first;
     int32_t line = 0;
@@ -185,14 +182,14 @@ static void list_lines(const struct sources *sources, const struct span *file, F
     while (getline(&text, &size, stream) > 0) {
         struct span here = {.first = next};
 
-        for (line++; next < file->end && mentions[next].line == line; next++)
-            behind = mentions[next].row ? &mentions[next] : behind;
+        for (line++; next < file->end && lines[next].line == line; next++)
+            behind = lines[next].row ? &lines[next] : behind;
         here.end = next;
-        while (ahead < file->end && (ahead < next || !mentions[ahead].row))
+        while (ahead < file->end && (ahead < next || !lines[ahead].row))
             ahead++;
 
-        const struct mention *reason = reason_to_show(sources, line, &here, behind,
-                                                      ahead < file->end ? &mentions[ahead] : NULL);
+        const struct listed_line *reason =
+            reason_to_show(sources, line, &here, behind, ahead < file->end ? &lines[ahead] : NULL);
         if (!reason)
             continue;
         add_up(sources, &here);
@@ -205,10 +202,10 @@ static void list_lines(const struct sources *sources, const struct span *file, F
     }
     if (!feof(stream))
         document_check(document, -errno);
-    document_line_count(document, line);
+    document_last_table(document)->line_count = line;
     if (next < file->end)
         document_note(document, "This file has changed: it ends before line %d, which ran.",
-                      mentions[file->end - 1].line);
+                      lines[file->end - 1].line);
     free(text);
 }
 
@@ -217,7 +214,7 @@ static void list_file(const struct sources *sources, size_t first, FILE *stream)
     struct document *document = sources->summary->document;
     struct span file = file_at(sources, first);
 
-    document_table(document, "%s", sources->mentions[first].file);
+    document_table(document, "%s", sources->lines[first].file);
     for (size_t i = 0; i < sources->measures.count; i++) {
         if (file.amounts[i])
             document_column(document, COLUMN_BAR, sources->measures.items[i].name);
@@ -229,7 +226,7 @@ static void list_file(const struct sources *sources, size_t first, FILE *stream)
 }
 
 /* Measures have different units, so a file ranks by its shares of them, and the first measures
- * weigh most. It goes by the index of its first mention. */
+ * weigh most. It goes by the index of its first line. */
 static struct ranking rank_files(const struct sources *sources)
 {
     struct span all = {.end = sources->count};
@@ -258,19 +255,18 @@ static void list_files(const struct sources *sources)
 
     for (size_t i = 0; i < files.count && shown < MIN(files.shown, FILES_SHOWN); i++) {
         size_t first = files.ranks[i].index;
-        FILE *stream = source_open(sources->mentions[first].file);
+        FILE *stream = source_open(sources->lines[first].file);
 
         if (!stream)
             continue;
         list_file(sources, first, stream);
         fclose(stream);
-        if (++shown > FILES_OPEN)
-            document_fold(document);
+        document_last_table(document)->folded = ++shown > FILES_OPEN;
     }
     ranking_release(&files);
 }
 
-void summary_sources(const struct summary *summary)
+void tables_add_sources(const struct summary *summary)
 {
     struct sources sources = {.summary = summary};
 
@@ -278,6 +274,6 @@ void summary_sources(const struct summary *summary)
     sources.measure_of = measures_index(&sources.measures, summary->result);
     gather(&sources);
     list_files(&sources);
-    free(sources.mentions);
+    free(sources.lines);
     free(sources.measure_of);
 }

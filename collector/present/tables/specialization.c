@@ -1,5 +1,4 @@
-/* Hit rates by family, and why specialization failed or missed. */
-#include "present/tables/summary.h"
+#include "present/tables/specialization.h"
 
 #include <math.h>
 #include <string.h>
@@ -12,7 +11,7 @@
 static const char *const aspects[] = {"hit", "miss", "deferred", "deopt", "success", "failure"};
 enum { HIT, MISS, DEFERRED, DEOPT, SUCCESS, FAILURE, ASPECTS };
 
-void summary_advise(const struct summary *summary, const char *name)
+void specialization_advise(const struct summary *summary, const char *name)
 {
     const struct miss_reason *reason = miss_reason_named(name);
 
@@ -50,7 +49,7 @@ static struct family family_named(const struct summary *summary, const char *nam
     return family;
 }
 
-bool summary_is_rated(const struct summary *summary, const char *counter)
+bool specialization_is_rated(const struct summary *summary, const char *counter)
 {
     struct name_parts parts;
 
@@ -112,7 +111,7 @@ static void list_families(const struct summary *summary, const struct ranking *f
         document_note(document, "misses in all: %s", text_count(number, misses));
 }
 
-void summary_hit_rate_changes(const struct summary *base, const struct summary *head)
+void specialization_add_changes(const struct summary *base, const struct summary *head)
 {
     struct document *document = head->document;
     struct ranking families = rank_families(head);
@@ -158,7 +157,7 @@ static void advise_on_all(const struct summary *summary, const struct ranking *c
 
         ranking_split(summary, counters, i, &parts);
         if (!strings_contains(&advised, parts.aspect))
-            summary_advise(summary, parts.aspect);
+            specialization_advise(summary, parts.aspect);
         strings_insert(&advised, parts.aspect);
     }
     strings_clear(&advised);
@@ -185,32 +184,30 @@ static void name_whole(const struct breakdown *breakdown, const char *subject,
 }
 
 /* The sum of the parts of each whole, under the whole's name. */
-static int add_up_parts(const struct summary *summary, const struct breakdown *breakdown,
-                        const struct ranking *counters, struct result *sums)
+static struct result *add_up_parts(const struct summary *summary, const struct breakdown *breakdown,
+                                   const struct ranking *counters)
 {
-    int err = 0;
+    struct result *sums = result_new();
 
-    for (size_t i = 0; !err && i < counters->count; i++) {
+    for (size_t i = 0; i < counters->count; i++) {
         char whole[2 * VMT_NAME_LIMIT];
         struct name_parts parts;
 
         ranking_split(summary, counters, i, &parts);
         name_whole(breakdown, parts.subject, whole);
-        err = result_add(sums, whole, counters->ranks[i].value);
+        document_check(summary->document, result_add(sums, whole, counters->ranks[i].value));
     }
-    return err;
+    return sums;
 }
 
-void summary_note_extra_reasons(const struct summary *summary)
+void specialization_note_extra_reasons(const struct summary *summary)
 {
     struct ranking reasons_given = ranking_of_kinds(summary, KIND_BIT(KIND_FAILURE_REASON));
-    struct result *sums = result_new();
-    int err = add_up_parts(summary, &breakdowns[0], &reasons_given, sums);
+    struct result *sums = add_up_parts(summary, &breakdowns[0], &reasons_given);
     char number[TEXT_COUNT_SIZE];
     uint64_t extra = 0;
 
-    document_check(summary->document, err);
-    for (size_t i = 0; !err && i < result_counter_count(sums); i++) {
+    for (size_t i = 0; i < result_counter_count(sums); i++) {
         struct counter given = result_counter(sums, i);
         uint64_t failures = result_total(summary->result, given.name);
 
@@ -228,14 +225,14 @@ void summary_note_extra_reasons(const struct summary *summary)
 
 /* A share is of the whole, or of the sum of its parts where that is more. */
 static void list_breakdown(const struct summary *summary, const struct breakdown *breakdown,
-                           const struct ranking *counters, const struct result *sums)
+                           const struct ranking *counters)
 {
     struct document *document = summary->document;
+    struct result *sums = add_up_parts(summary, breakdown, counters);
     bool by_form = breakdown->kind == KIND_FORM_MISS;
 
     document_table(document, "%s", breakdown->title);
-    if (by_form)
-        document_fold(document);
+    document_last_table(document)->folded = by_form;
     document_column(document, COLUMN_BAR, "count");
     document_column(document, COLUMN_NUMBER, breakdown->share);
     document_column(document, COLUMN_TEXT, by_form ? "form" : "family");
@@ -258,14 +255,15 @@ static void list_breakdown(const struct summary *summary, const struct breakdown
         if (!by_form)
             document_text(document, parts.aspect);
     }
-    document_note_more(document, counters->count, counters->shown);
+    document_note_more(document, counters->count);
     if (breakdown->kind == KIND_MISS_REASON)
         advise_on_all(summary, counters);
     if (breakdown->kind == KIND_FAILURE_REASON)
-        summary_note_extra_reasons(summary);
+        specialization_note_extra_reasons(summary);
+    result_free(sums);
 }
 
-void summary_specialization(const struct summary *summary)
+void specialization_add_tables(const struct summary *summary)
 {
     struct ranking families = rank_families(summary);
 
@@ -275,13 +273,9 @@ void summary_specialization(const struct summary *summary)
 
     for (size_t i = 0; i < ARRAY_LENGTH(breakdowns); i++) {
         struct ranking counters = ranking_of_kinds(summary, KIND_BIT(breakdowns[i].kind));
-        struct result *sums = result_new();
-        int err = add_up_parts(summary, &breakdowns[i], &counters, sums);
 
-        document_check(summary->document, err);
-        if (!err && counters.count)
-            list_breakdown(summary, &breakdowns[i], &counters, sums);
-        result_free(sums);
+        if (counters.count)
+            list_breakdown(summary, &breakdowns[i], &counters);
         ranking_release(&counters);
     }
 }

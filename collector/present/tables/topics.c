@@ -3,12 +3,11 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "model/buckets.h"
 #include "model/kind.h"
 
 /* clang-format off */
-static const struct topic topics[] = {
+const struct topic topics[] = {
     {.title = KIND_CPU_TIME,
      .figures = {{.globs = {KIND_CPU_TIME}},
                  {.heading = "GIL", .globs = {KIND_GIL_TIME}, .type = FIGURE_PART},
@@ -48,21 +47,17 @@ static const struct topic topics[] = {
                  {.heading = "unwind", .globs = {"event.py_unwind"}},
                  {.heading = "reraise", .globs = {"event.reraise"}},
                  {.heading = "throw", .globs = {"event.py_throw"}}}},
-    {.title = "Misses", .beside = BESIDE_CAUSES,
+    {.title = "Misses", .outcome = "misses",
      .figures = {{.globs = {"spec.*.miss", "miss.*", "spec.*.miss_reason.*"}}}},
-    {.title = "Inline values lost", .detail = "attribute", .beside = BESIDE_MISSES,
+    {.title = "Inline values lost", .detail = "attribute", .is_of_losses = true,
      .figures = {{.heading = "objects", .globs = {TOPIC_LOSSES}}}},
-    {.title = "Deopts", .beside = BESIDE_CAUSES,
+    {.title = "Deopts", .outcome = "deopts",
      .figures = {{.globs = {"spec.*.deopt"}}}},
-    {.title = "Specialization failures", .beside = BESIDE_CAUSES,
+    {.title = "Specialization failures", .outcome = "failures",
      .figures = {{.globs = {"spec.*.failure", NULL, "spec.*.failure_reason.*"}}}},
+    {0},
 };
 /* clang-format on */
-
-const struct topic *topic_at(size_t index)
-{
-    return index < ARRAY_LENGTH(topics) ? &topics[index] : NULL;
-}
 
 struct topic topic_of_counter(const char *counter)
 {

@@ -1,6 +1,6 @@
 /* A topic is what one table by place is about: related counters, side by side. */
-#ifndef SUMMARY_TOPICS_H
-#define SUMMARY_TOPICS_H
+#ifndef PRESENT_TABLES_TOPICS_H
+#define PRESENT_TABLES_TOPICS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -39,11 +39,14 @@ struct topic {
     const char *detail; /* what its counters' detail is, if that is of first interest */
     bool sums_details;  /* it gets a table by detail alone too */
     bool is_literal;    /* its only glob is a counter's name, whatever that holds */
-    enum { BESIDE_NOTHING, BESIDE_CAUSES, BESIDE_MISSES } beside;
+    bool is_of_losses;  /* each row has the misses of its class beside it */
+
+    /* If it is an outcome of specialization, the name of that. Each row then has its causes. */
+    const char *outcome;
 };
 
-/* In the order of their tables. NULL past the last. */
-const struct topic *topic_at(size_t index);
+/* In the order of their tables. It ends with zeros. */
+extern const struct topic topics[];
 
 /* The topic of a counter that none of those shows. It borrows the name. */
 struct topic topic_of_counter(const char *counter);
