@@ -2,7 +2,9 @@
 #ifndef BASE_ARRAY_H
 #define BASE_ARRAY_H
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #include <vmtally/array.h>
 
@@ -21,19 +23,19 @@ void *array_grow(void *items, size_t count, size_t item_size);
         (count)++;                                                                                 \
     } while (0)
 
-/* How the items of a sorted array without repeats compare, and how to free one. */
-struct array_order {
-    size_t item_size;
-    int (*compare)(const void *a, const void *b);
-    void (*release)(void *item);
-};
+#define ARRAY_INSERT(items, count, index, ...)                                                     \
+    do {                                                                                           \
+        (items) = array_grow(items, count, sizeof(*(items)));                                      \
+        memmove(&(items)[(index) + 1], &(items)[index], ((count) - (index)) * sizeof(*(items)));   \
+        (items)[index] = __VA_ARGS__;                                                              \
+        (count)++;                                                                                 \
+    } while (0)
 
-/* The index of the first of the sorted items that is not less than `item`. */
-size_t array_search(const struct array_order *order, const void *items, size_t count,
-                    const void *item);
+/* Whether a sorted array has the item. `index` gets its first equal's, or where it belongs. */
+bool array_find(const void *items, size_t count, size_t item_size, const void *item,
+                int (*compare)(const void *a, const void *b), size_t *index);
 
-/* Sorts the items that were appended after the first `sorted` into their places, in one
- * pass. Of equal items the later stays. */
-void array_settle(const struct array_order *order, void *items, size_t sorted, size_t *count);
+#define ARRAY_FIND(items, count, item, compare, index)                                             \
+    array_find(items, count, sizeof(*(items)), item, compare, index)
 
 #endif

@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/entry.h"
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/output_path.h"
 #include "base/text.h"
 #include "base/user.h"
 
@@ -24,8 +24,8 @@
 struct output {
     char *name; /* for messages */
     enum output_mode mode;
-    struct entry entry; /* its folder is -1 for one of our own descriptors */
-    int file;           /* -1 while a write must replace the file */
+    struct output_path place; /* its folder is -1 for one of our own descriptors */
+    int file;                 /* -1 while a write must replace the file */
     bool is_stderr;
     bool failing; /* the last write failed, and the user has been told */
 };
@@ -63,9 +63,9 @@ static int use_descriptor(struct output *output, int descriptor)
     return output->file < 0 ? -errno : 0;
 }
 
-/* Returns a new file beside the entry, or a negative errno. It is hidden, so
+/* Returns a new file beside the place, or a negative errno. It is hidden, so
  * whatever reads the folder passes over it. */
-static int create_draft(const struct entry *entry, char name[DRAFT_NAME_SIZE])
+static int create_draft(const struct output_path *place, char name[DRAFT_NAME_SIZE])
 {
     uint64_t noise;
 
@@ -73,55 +73,55 @@ static int create_draft(const struct entry *entry, char name[DRAFT_NAME_SIZE])
         return -errno;
     snprintf(name, DRAFT_NAME_SIZE, ".vmtally-%016" PRIx64, noise);
 
-    mode_t mode = entry->exists ? entry->status.st_mode & DEFFILEMODE : DEFFILEMODE;
-    int file = openat(entry->folder, name, WRITE_FLAGS | O_CREAT | O_EXCL, mode);
+    mode_t mode = place->exists ? place->status.st_mode & DEFFILEMODE : DEFFILEMODE;
+    int file = openat(place->folder, name, WRITE_FLAGS | O_CREAT | O_EXCL, mode);
     if (file < 0)
         return -errno;
-    if (entry->exists && entry_trusts(entry->status.st_uid))
+    if (place->exists && output_path_trusts(place->status.st_uid))
         fchmod(file, mode); /* as it was, whatever the umask */
     return file;
 }
 
-static int check_replaceable(const struct entry *entry, const struct stat *folder)
+static int check_replaceable(const struct output_path *place, const struct stat *folder)
 {
     uid_t self = setfsuid((uid_t)-1);
     char name[DRAFT_NAME_SIZE];
 
-    if (entry->exists) {
-        if (faccessat(entry->folder, entry->name, W_OK, AT_EACCESS) < 0)
+    if (place->exists) {
+        if (faccessat(place->folder, place->name, W_OK, AT_EACCESS) < 0)
             return -errno;
-        if ((folder->st_mode & S_ISVTX) && self != 0 && self != entry->status.st_uid &&
+        if ((folder->st_mode & S_ISVTX) && self != 0 && self != place->status.st_uid &&
             self != folder->st_uid)
             return -EPERM;
     }
 
-    int draft = create_draft(entry, name);
+    int draft = create_draft(place, name);
     if (draft < 0)
         return draft;
     close(draft);
-    unlinkat(entry->folder, name, 0);
+    unlinkat(place->folder, name, 0);
     return 0;
 }
 
 static int use_place(struct output *output, const char *path)
 {
-    struct entry *entry = &output->entry;
+    struct output_path *place = &output->place;
     struct stat folder;
-    int err = entry_find(path, entry);
+    int err = output_path_resolve(path, place);
 
     if (err)
         return err;
-    if (fstat(entry->folder, &folder) < 0)
+    if (fstat(place->folder, &folder) < 0)
         return -errno;
-    if (!entry->exists || S_ISREG(entry->status.st_mode))
-        return check_replaceable(entry, &folder);
-    if (S_ISDIR(entry->status.st_mode))
+    if (!place->exists || S_ISREG(place->status.st_mode))
+        return check_replaceable(place, &folder);
+    if (S_ISDIR(place->status.st_mode))
         return -EISDIR;
-    if ((folder.st_mode & S_IWOTH) && !entry_trusts(entry->status.st_uid))
+    if ((folder.st_mode & S_IWOTH) && !output_path_trusts(place->status.st_uid))
         return -EXDEV;
 
-    int follow = S_ISLNK(entry->status.st_mode) ? 0 : O_NOFOLLOW;
-    output->file = openat(entry->folder, entry->name, WRITE_FLAGS | O_APPEND | follow);
+    int follow = S_ISLNK(place->status.st_mode) ? 0 : O_NOFOLLOW;
+    output->file = openat(place->folder, place->name, WRITE_FLAGS | O_APPEND | follow);
     return output->file < 0 ? -errno : 0;
 }
 
@@ -139,7 +139,7 @@ static int open_path(struct output *output, const char *path)
     if (err == -EXDEV)
         return message_error(
             -EPERM, "will not write %s: '%s' is another user's %s; choose another path", path,
-            output->entry.name, S_ISLNK(output->entry.status.st_mode) ? "symlink" : "special file");
+            output->place.name, S_ISLNK(output->place.status.st_mode) ? "symlink" : "special file");
     if (visit.active && (err == -EACCES || err == -EPERM))
         return message_error(err,
                              "cannot write %s as the user who ran sudo: %s; choose another path "
@@ -160,7 +160,7 @@ int output_open(const char *path, int standard, enum output_mode mode, struct ou
 
     *output = (struct output){.name = memory_strdup(path ? path : standard_name),
                               .mode = mode,
-                              .entry.folder = -1,
+                              .place.folder = -1,
                               .file = -1};
 
     if (descriptor < 0)
@@ -210,9 +210,9 @@ static int write_unsignalled(int file, const char *data, size_t size)
 
 static int write_draft(struct output *output, const char *data, size_t size)
 {
-    const struct entry *entry = &output->entry;
+    const struct output_path *place = &output->place;
     char name[DRAFT_NAME_SIZE];
-    int draft = create_draft(entry, name);
+    int draft = create_draft(place, name);
 
     if (draft < 0)
         return draft;
@@ -222,10 +222,10 @@ static int write_draft(struct output *output, const char *data, size_t size)
     int copy = fcntl(draft, F_DUPFD_CLOEXEC, 0);
     if (copy >= 0 && close(copy) < 0 && !err)
         err = -errno;
-    if (!err && renameat(entry->folder, name, entry->folder, entry->name) < 0)
+    if (!err && renameat(place->folder, name, place->folder, place->name) < 0)
         err = -errno;
     if (err)
-        unlinkat(entry->folder, name, 0);
+        unlinkat(place->folder, name, 0);
 
     if (!err && output->mode == OUTPUT_STREAM)
         output->file = draft;
@@ -247,7 +247,7 @@ static int replace(struct output *output, const char *data, size_t size)
 
 static int append(struct output *output, const char *data, size_t size)
 {
-    bool ours = output->entry.folder >= 0;
+    bool ours = output->place.folder >= 0;
     off_t end = ours ? lseek(output->file, 0, SEEK_CUR) : -1;
     int err = write_unsignalled(output->file, data, size);
 
@@ -277,8 +277,8 @@ void output_close(struct output *output)
         return;
     if (output->file >= 0)
         close(output->file);
-    if (output->entry.folder >= 0)
-        close(output->entry.folder);
+    if (output->place.folder >= 0)
+        close(output->place.folder);
     free(output->name);
     free(output);
 }

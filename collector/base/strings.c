@@ -20,14 +20,6 @@ static int compare_names(const void *a, const void *b)
     return strncmp(text, *(char *const *)b, strcspn(text, "=") + 1);
 }
 
-static void release_text(void *item)
-{
-    free(*(char **)item);
-}
-
-static const struct array_order by_text = {sizeof(char *), compare_texts, release_text};
-static const struct array_order by_name = {sizeof(char *), compare_names, release_text};
-
 void strings_append(struct strings *list, const char *text)
 {
     ARRAY_APPEND(list->items, list->count, text_valid_copy(text));
@@ -39,46 +31,67 @@ void strings_append_all(struct strings *list, const struct strings *more)
         strings_append(list, more->items[i]);
 }
 
-static void insert(struct strings *set, const struct strings *more, const struct array_order *order)
+static void insert(struct strings *set, const char *text,
+                   int (*compare)(const void *, const void *))
 {
-    size_t sorted = set->count;
+    size_t at;
 
-    for (size_t i = 0; i < more->count; i++) {
-        if (!strings_contains(&(struct strings){set->items, sorted}, more->items[i]))
-            ARRAY_APPEND(set->items, set->count, text_valid_copy(more->items[i]));
+    if (strings_contains(set, text))
+        return;
+
+    char *copy = text_valid_copy(text);
+    if (ARRAY_FIND(set->items, set->count, &copy, compare, &at)) {
+        free(set->items[at]);
+        set->items[at] = copy;
+    } else {
+        ARRAY_INSERT(set->items, set->count, at, copy);
     }
-    array_settle(order, set->items, sorted, &set->count);
+}
+
+/* In order, since any other could move the whole set for each item. */
+static void insert_all(struct strings *set, const struct strings *more,
+                       int (*compare)(const void *, const void *))
+{
+    char **sorted = memory_alloc(more->count, sizeof(*sorted));
+
+    for (size_t i = 0; i < more->count; i++)
+        sorted[i] = more->items[i];
+    qsort(sorted, more->count, sizeof(*sorted), compare);
+    for (size_t i = 0; i < more->count; i++)
+        insert(set, sorted[i], compare);
+    free(sorted);
 }
 
 void strings_insert(struct strings *set, const char *text)
 {
-    insert(set, &(struct strings){(char **)&text, 1}, &by_text);
+    insert(set, text, compare_texts);
 }
 
 void strings_insert_all(struct strings *set, const struct strings *more)
 {
-    insert(set, more, &by_text);
+    insert_all(set, more, compare_texts);
 }
 
 void strings_insert_named(struct strings *set, const struct strings *more)
 {
-    insert(set, more, &by_name);
+    insert_all(set, more, compare_names);
 }
 
 bool strings_contains(const struct strings *set, const char *text)
 {
-    size_t index = array_search(&by_text, set->items, set->count, &text);
+    size_t at;
 
-    return index < set->count && strcmp(set->items[index], text) == 0;
+    return ARRAY_FIND(set->items, set->count, &text, compare_texts, &at);
 }
 
 const char *strings_find_value(const struct strings *set, const char *name)
 {
-    size_t length = strlen(name);
+    size_t length = strlen(name), first;
+
+    ARRAY_FIND(set->items, set->count, &name, compare_texts, &first);
 
     /* A longer name may come between, if it goes on with a character below "=". */
-    for (size_t i = array_search(&by_text, set->items, set->count, &name);
-         i < set->count && text_starts_with(set->items[i], name); i++) {
+    for (size_t i = first; i < set->count && text_starts_with(set->items[i], name); i++) {
         if (set->items[i][length] == '=')
             return set->items[i] + length + 1;
     }

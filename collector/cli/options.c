@@ -9,6 +9,7 @@
 
 #include "base/interner.h"
 #include "base/text.h"
+#include "filter.h"
 
 void options_parse(const struct argp *argp, int argc, char **argv, unsigned flags, void *input)
 {
@@ -45,6 +46,11 @@ uint64_t options_count(const char *option, const char *text, uint64_t least, uin
                        text);
     options_refuse("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
                    least, most, text);
+}
+
+pid_t options_pid(const char *option, const char *text)
+{
+    return (pid_t)options_count(option, text, 1, FILTER_PID_LIMIT - 1);
 }
 
 double options_number(const char *option, const char *text)

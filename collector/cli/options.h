@@ -4,6 +4,7 @@
 
 #include <argp.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/message.h"
 #include "base/status.h"
@@ -17,6 +18,7 @@ _Noreturn void options_refuse(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* The value of `option`, which must be a whole number from `least` to `most`. */
 uint64_t options_count(const char *option, const char *text, uint64_t least, uint64_t most);
+pid_t options_pid(const char *option, const char *text);
 
 /* The value of `option`, which must be a finite number, 0 or more. */
 double options_number(const char *option, const char *text);

@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/options.h"
-#include "filter.h"
+#include "sample/sampler.h"
 
 #define DURATION_LIMIT 1e9 /* seconds */
 
-enum { OPTION_CHILDREN = 0x200, OPTION_CGROUP, OPTION_PYTHON, OPTION_NO_BPF };
+enum { OPTION_CHILDREN = 0x200, OPTION_CGROUP, OPTION_PYTHON, OPTION_NO_BPF, OPTION_RATE };
 
 static const struct argp_option option_list[] = {
     {NULL, 0, NULL, 0, "What to watch and how, besides -- COMMAND:", 1},
@@ -49,7 +49,7 @@ static void add_pids(struct target_options *options, const char *list)
         char word[64];
 
         snprintf(word, sizeof(word), "%.*s", (int)length, at);
-        add_pid(options, (pid_t)options_count("-p", word, 1, FILTER_PID_LIMIT - 1));
+        add_pid(options, options_pid("-p", word));
         at += length + strspn(at + length, separators);
     }
 }
@@ -125,3 +125,26 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 }
 
 const struct argp target_options_argp = {.options = option_list, .parser = parse};
+
+static const struct argp_option rate_option_list[] = {
+    {"rate", OPTION_RATE, "HZ", 0, "Samples a second of CPU time for -e time; 199 unless given", 0},
+    {0},
+};
+
+static error_t parse_rate(int key, char *argument, struct argp_state *state)
+{
+    unsigned *rate = state->input;
+
+    if (key != OPTION_RATE)
+        return ARGP_ERR_UNKNOWN;
+    *rate = (unsigned)options_count("--rate", argument, 1, SAMPLER_RATE_MOST);
+    return 0;
+}
+
+const struct argp rate_option_argp = {.options = rate_option_list, .parser = parse_rate};
+
+void rate_option_check(unsigned rate, const struct vmt_selection *selection)
+{
+    if (rate && !vmt_selection_samples(selection, NULL))
+        options_refuse("--rate is for the set time; add -e time, or drop --rate");
+}

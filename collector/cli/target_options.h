@@ -5,8 +5,16 @@
 
 #include <argp.h>
 
+#include <vmtally/selection.h>
+
 #include "target/options.h"
 
 extern const struct argp target_options_argp;
+
+/* --rate, for the commands that sample. Its input is an unsigned, which stays 0 without it. */
+extern const struct argp rate_option_argp;
+
+/* Refuses a rate for a SET that samples nothing. */
+void rate_option_check(unsigned rate, const struct vmt_selection *selection);
 
 #endif

@@ -7,11 +7,12 @@
 #include "base/memory.h"
 #include "cli/options.h"
 #include "model/coverage.h"
-#include "model/foreign.h"
+#include "model/other_python.h"
 
 enum { OPTION_BY = 0x1000, OPTION_CHARGE_TO, OPTION_FILE, OPTION_TOP };
 
 /* clang-format off */
+#define SET_OPTION {"events", 'e', "SET", 0, "Sets, counters, globs or event names, with commas", 0}
 #define OUTPUT_OPTIONS \
     {"charge-to", OPTION_CHARGE_TO, "GLOB", 0, \
      "Give each count to the innermost frame whose file matches; repeatable", 0}, \
@@ -20,7 +21,7 @@ enum { OPTION_BY = 0x1000, OPTION_CHARGE_TO, OPTION_FILE, OPTION_TOP };
 /* clang-format on */
 
 static const struct argp_option option_table[] = {
-    VIEW_OPTION_SET,
+    SET_OPTION,
     {"by", OPTION_BY, "KEYS", 0,
      "Rows by process, thread, cgroup, script, region, stack, function, line or detail, with "
      "commas",
@@ -30,6 +31,7 @@ static const struct argp_option option_table[] = {
     OUTPUT_OPTIONS,
     {0},
 };
+static const struct argp_option set_option_table[] = {SET_OPTION, {0}};
 static const struct argp_option output_option_table[] = {OUTPUT_OPTIONS, {0}};
 
 static void add_set(struct view_options *options, const char *set)
@@ -153,6 +155,7 @@ static char *describe_option(int key, const char *text, void *input)
 
 const struct argp view_options_argp = {
     .options = option_table, .parser = parse_option, .help_filter = describe_option};
+const struct argp view_options_set_argp = {.options = set_option_table, .parser = parse_option};
 const struct argp view_options_output_argp = {
     .options = output_option_table, .parser = parse_option, .help_filter = describe_option};
 
@@ -166,7 +169,7 @@ void view_options_default(struct view_options *options, const char *set)
 
 static bool is_known_to(const struct result *result, const char *term)
 {
-    return result && (coverage_names(result, term) || foreign_could_name(result, term));
+    return result && (coverage_names(result, term) || other_python_could_name(result, term));
 }
 
 static bool is_saved(const char *term, void *context)

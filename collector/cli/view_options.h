@@ -20,11 +20,8 @@ struct view_options {
 };
 
 extern const struct argp view_options_argp;
+extern const struct argp view_options_set_argp;    /* only -e */
 extern const struct argp view_options_output_argp; /* only --charge-to, -f and -o */
-
-/* The entry for -e, which set_option_argp shares. */
-#define VIEW_OPTION_SET                                                                            \
-    {"events", 'e', "SET", 0, "Sets, counters, globs or event names, with commas", 0}
 
 /* Selects `set` unless -e was given. */
 void view_options_default(struct view_options *options, const char *set);

@@ -8,15 +8,13 @@
 #include "cli/options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
+#include "compare/false_positives.h"
+#include "compare/function_rises.h"
 #include "input/input.h"
-#include "model/culprits.h"
-#include "model/excuses.h"
 #include "model/kind.h"
 #include "present/writer.h"
 
 #define PER_TAKES "--per takes 'second' or a counter: "
-
-enum { BASE, HEAD, SIDES };
 
 struct diff_options {
     struct view_options view;
@@ -179,7 +177,10 @@ static int make_comparison(const struct comparison_options *comparing,
     const struct result *const *kept = comparing->pairing->kept;
     int err = comparison_make(comparing, kept[BASE], kept[HEAD], comparison);
 
-    return err ? err : culprits_find(comparison);
+    if (err)
+        return message_error(err, "cannot compare the results: %s", result_strerror(err));
+    function_rises_find(comparison);
+    return 0;
 }
 
 static int compare(const struct diff_options *options, struct result *const sides[SIDES],
@@ -190,28 +191,22 @@ static int compare(const struct diff_options *options, struct result *const side
                                      comparing.fail_over};
     struct comparison comparison = {0};
     struct pairing pairing;
-    bool excused = false;
-    int status = STATUS_FAILED;
-    int err = pairing_make(sides[BASE], sides[HEAD], &rules, &pairing);
 
+    pairing_make(sides[BASE], sides[HEAD], &rules, &pairing);
     comparing.pairing = &pairing;
-    if (!err && (check_side(options, BASE, pairing.kept[BASE], &comparing.base_divisor) ||
-                 check_side(options, HEAD, pairing.kept[HEAD], &comparing.head_divisor)))
-        goto release;
+
+    int err = check_side(options, BASE, pairing.kept[BASE], &comparing.base_divisor);
+    if (!err)
+        err = check_side(options, HEAD, pairing.kept[HEAD], &comparing.head_divisor);
     if (!err)
         err = make_comparison(&comparing, &comparison);
-    if (!err)
-        err = excuses_find(&comparison, &pairing, &excused);
-    if (!err && excused && !(err = pairing_keep(&pairing))) {
+    if (!err && false_positives_exempt(&comparison, &pairing)) {
+        pairing_keep(&pairing);
         comparison_release(&comparison);
         err = make_comparison(&comparing, &comparison);
     }
-    if (err)
-        message_error(err, "cannot compare the results: %s", result_strerror(err));
-    else
-        status = present(writer, &comparison);
 
-release:
+    int status = err ? STATUS_FAILED : present(writer, &comparison);
     comparison_release(&comparison);
     pairing_release(&pairing);
     return status;

@@ -4,11 +4,10 @@
 #include "cli/options.h"
 #include "commands/commands.h"
 #include "doctor/checks.h"
-#include "filter.h"
 
 static const struct check {
     const char *subject;
-    struct finding (*run)(void);
+    struct diagnosis (*run)(void);
     bool follows; /* after any failure, it would only fail for the same reason */
 } checks[] = {
     {"kernel", check_kernel, false},       {"BTF", check_btf, false},
@@ -39,14 +38,14 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         return ARGP_ERR_UNKNOWN;
     if (*pid)
         options_refuse("doctor checks one process at a time; give -p once");
-    *pid = (pid_t)options_count("-p", argument, 1, FILTER_PID_LIMIT - 1);
+    *pid = options_pid("-p", argument);
     return 0;
 }
 
-static bool report_fails(const char *subject, struct finding finding)
+static bool report_fails(const char *subject, struct diagnosis diagnosis)
 {
-    finding_print(stdout, subject, &finding);
-    return finding.verdict == VERDICT_FAILED;
+    diagnosis_print(stdout, subject, &diagnosis);
+    return diagnosis.outcome == OUTCOME_FAILED;
 }
 
 int doctor_main(int argc, char **argv)
@@ -58,11 +57,12 @@ int doctor_main(int argc, char **argv)
     options_parse(&argp, argc, argv, 0, &pid);
     loader_set_log(false);
     for (const struct check *check = checks; check < checks + ARRAY_LENGTH(checks); check++) {
-        struct finding finding = failed && check->follows
-                                     ? finding_make(VERDICT_SKIPPED, "mend the failure above first")
-                                     : check->run();
+        struct diagnosis diagnosis =
+            failed && check->follows
+                ? diagnosis_make(OUTCOME_SKIPPED, "mend the failure above first")
+                : check->run();
 
-        failed |= report_fails(check->subject, finding);
+        failed |= report_fails(check->subject, diagnosis);
     }
     if (pid)
         failed |= report_fails("target", check_target(pid));

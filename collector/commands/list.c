@@ -8,9 +8,8 @@
 #include "agent/check.h"
 #include "agent/files.h"
 #include "cli/options.h"
-#include "cli/set_option.h"
+#include "cli/view_options.h"
 #include "commands/commands.h"
-#include "filter.h"
 #include "present/print.h"
 #include "present/tables/catalogue.h"
 #include "target/binaries.h"
@@ -55,7 +54,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     if (options->pid || options->program)
         options_refuse("more than one target; give either -p PID or one BINARY");
     if (key == 'p')
-        options->pid = (pid_t)options_count("-p", argument, 1, FILTER_PID_LIMIT - 1);
+        options->pid = options_pid("-p", argument);
     else
         options->program = options_file(argument);
     return 0;
@@ -169,7 +168,7 @@ static int run(const struct list_options *options)
 
 int list_main(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{&set_option_argp, 0, NULL, 0}, {0}};
+    static const struct argp_child children[] = {{&view_options_set_argp, 0, NULL, 0}, {0}};
     static const struct argp argp = {option_list, parse, "[BINARY]", help, .children = children};
     struct list_options options = {0};
     int status;

@@ -4,10 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/children.h"
 #include "cli/options.h"
-#include "cli/rate_option.h"
-#include "cli/target_counters.h"
+#include "cli/target_checks.h"
 #include "cli/target_options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"

@@ -5,12 +5,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/children.h"
 #include "cli/options.h"
-#include "cli/rate_option.h"
-#include "cli/set_option.h"
-#include "cli/target_counters.h"
+#include "cli/target_checks.h"
 #include "cli/target_options.h"
+#include "cli/view_options.h"
 #include "commands/commands.h"
 #include "count/session.h"
 #include "top/capture.h"
@@ -197,7 +195,7 @@ static int run(const struct top_options *options)
 int top_main(int argc, char **argv)
 {
     static const struct argp_child children[] = {{&target_options_argp, 0, NULL, 0},
-                                                 {&set_option_argp, 0, NULL, 0},
+                                                 {&view_options_set_argp, 0, NULL, 0},
                                                  {&rate_option_argp, 0, NULL, 0},
                                                  {0}};
     static const struct argp argp = {option_list, parse, "-- COMMAND...\n-p PID[,PID]\n-a", help,

@@ -2,11 +2,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/children.h"
 #include "cli/options.h"
-#include "cli/set_option.h"
-#include "cli/target_counters.h"
+#include "cli/target_checks.h"
 #include "cli/target_options.h"
+#include "cli/view_options.h"
 #include "commands/commands.h"
 #include "trace/names.h"
 #include "trace/tracer.h"
@@ -91,7 +90,7 @@ static bool wants_json(const struct trace_options *options)
 int trace_main(int argc, char **argv)
 {
     static const struct argp_child children[] = {
-        {&target_options_argp, 0, NULL, 0}, {&set_option_argp, 0, NULL, 0}, {0}};
+        {&target_options_argp, 0, NULL, 0}, {&view_options_set_argp, 0, NULL, 0}, {0}};
     static const struct argp argp = {option_list, parse, "-- COMMAND...\n-p PID[,PID]\n-a", help,
                                      .children = children};
     struct trace_options options = {.tracer.buffer_mb = BUFFER_USUAL_MB};

@@ -8,7 +8,6 @@
 #include "agent/wakeup.h"
 #include "cli/options.h"
 #include "commands/commands.h"
-#include "filter.h"
 #include "target/binaries.h"
 
 #define LOOKS 100
@@ -29,7 +28,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options_refuse("wake takes one PID");
     if (key != ARGP_KEY_ARG)
         return ARGP_ERR_UNKNOWN;
-    *pid = (pid_t)options_count("PID", argument, 1, FILTER_PID_LIMIT - 1);
+    *pid = options_pid("PID", argument);
     return 0;
 }
 

@@ -4,22 +4,22 @@
 
 #include <sys/types.h>
 
-#include "doctor/finding.h"
+#include "doctor/diagnosis.h"
 
 /* machine.c */
-struct finding check_kernel(void);
-struct finding check_btf(void);
-struct finding check_proc(void);
-struct finding check_privileges(void);
-struct finding check_lockdown(void);
-struct finding check_uprobes(void);
-struct finding check_programs(void);
-struct finding check_discovery(void);
+struct diagnosis check_kernel(void);
+struct diagnosis check_btf(void);
+struct diagnosis check_proc(void);
+struct diagnosis check_privileges(void);
+struct diagnosis check_lockdown(void);
+struct diagnosis check_uprobes(void);
+struct diagnosis check_programs(void);
+struct diagnosis check_discovery(void);
 
 /* interpreters.c */
-struct finding check_bundled(void);
-struct finding check_agent(void);
-struct finding check_trial(void);
-struct finding check_target(pid_t pid);
+struct diagnosis check_bundled(void);
+struct diagnosis check_agent(void);
+struct diagnosis check_trial(void);
+struct diagnosis check_target(pid_t pid);
 
 #endif

@@ -20,7 +20,7 @@
 
 #define TRIAL_COUNTER "rare.set_class"
 #define TRIAL_CHANGES 300
-#define TRIAL_PATIENCE (30 * SECOND)
+#define TRIAL_TIMEOUT (30 * SECOND)
 #define SPELL(number) #number
 #define SPELL_VALUE(number) SPELL(number)
 
@@ -58,29 +58,29 @@ static int find(void *context)
     return err && found->pid ? binaries_explain(found->pid, err) : err;
 }
 
-struct finding check_bundled(void)
+struct diagnosis check_bundled(void)
 {
     struct found found = {0};
     int err = find(&found);
 
     if (err == -ENOENT)
-        return finding_make(VERDICT_WARNING, "none is installed beside vmtally; run `make`, or "
-                                             "name your own probed one with --python");
+        return diagnosis_make(OUTCOME_WARNING, "none is installed beside vmtally; run `make`, or "
+                                               "name your own probed one with --python");
     if (err)
-        return finding_make(VERDICT_FAILED, "the bundled one %s", binary_strerror(err));
-    return finding_make(VERDICT_OK, "CPython %s with probes, in %s", found.version, found.path);
+        return diagnosis_make(OUTCOME_FAILED, "the bundled one %s", binary_strerror(err));
+    return diagnosis_make(OUTCOME_OK, "CPython %s with probes, in %s", found.version, found.path);
 }
 
-struct finding check_agent(void)
+struct diagnosis check_agent(void)
 {
     char path[PATH_MAX];
 
     if (files_library(path))
-        return finding_make(VERDICT_WARNING, "stock CPython " NO_AGENT);
-    return finding_make(VERDICT_OK, "for stock CPython 3.12 to 3.15, in %s", path);
+        return diagnosis_make(OUTCOME_WARNING, "stock CPython " NO_AGENT);
+    return diagnosis_make(OUTCOME_OK, "for stock CPython 3.12 to 3.15, in %s", path);
 }
 
-static struct finding check_stock(pid_t pid, const struct python *python)
+static struct diagnosis check_stock(pid_t pid, const struct python *python)
 {
     char words[AGENT_ERROR_SIZE], name[PYTHON_NAME_SIZE];
     int err = agent_check(pid, python);
@@ -90,34 +90,34 @@ static struct finding check_stock(pid_t pid, const struct python *python)
     else if (!err)
         err = files_library(words);
     if (err < 0)
-        return finding_make(VERDICT_FAILED, "%s", agent_error_text(pid, python, err, words));
+        return diagnosis_make(OUTCOME_FAILED, "%s", agent_error_text(pid, python, err, words));
     if (python->agent && wakeup_lacks_tool(pid, python->agent))
-        return finding_make(VERDICT_WARNING, "process %d " NO_TOOL_ID, pid);
-    return finding_make(VERDICT_OK, "process %d runs stock %s and %s the agent, which gives %s",
-                        pid, python_name(python, name), python->agent ? "has" : "can take",
-                        VMT_AGENT_GIVES);
+        return diagnosis_make(OUTCOME_WARNING, "process %d " NO_TOOL_ID, pid);
+    return diagnosis_make(OUTCOME_OK, "process %d runs stock %s and %s the agent, which gives %s",
+                          pid, python_name(python, name), python->agent ? "has" : "can take",
+                          VMT_AGENT_GIVES);
 }
 
-struct finding check_target(pid_t pid)
+struct diagnosis check_target(pid_t pid)
 {
     struct found found = {.pid = pid};
-    struct finding finding;
+    struct diagnosis diagnosis;
     struct python python;
     char state[2] = "";
 
     if (!identify_process(pid, &python) && !python.patched)
         return check_stock(pid, &python);
-    finding = finding_from(find, &found, "");
-    if (finding.verdict != VERDICT_OK)
-        return finding;
+    diagnosis = diagnosis_from(find, &found, "");
+    if (diagnosis.outcome != OUTCOME_OK)
+        return diagnosis;
     proc_field(pid, "status", "State:", state, sizeof(state));
     if (state[0] == 'T' || state[0] == 't')
-        return finding_make(VERDICT_WARNING,
-                            "process %d has probes but is stopped, and so has nothing to count; "
-                            "send it SIGCONT, or let its debugger continue",
-                            pid);
-    return finding_make(VERDICT_OK, "process %d runs CPython %s with probes, in %s%s", pid,
-                        found.version, found.path, found.block ? ", and is counting now" : "");
+        return diagnosis_make(OUTCOME_WARNING,
+                              "process %d has probes but is stopped, and so has nothing to count; "
+                              "send it SIGCONT, or let its debugger continue",
+                              pid);
+    return diagnosis_make(OUTCOME_OK, "process %d runs CPython %s with probes, in %s%s", pid,
+                          found.version, found.path, found.block ? ", and is counting now" : "");
 }
 
 struct trial {
@@ -202,17 +202,17 @@ static int run_trial(void *context)
     return err;
 }
 
-struct finding check_trial(void)
+struct diagnosis check_trial(void)
 {
-    struct trial trial = {.target = {.pid_count = 1, .duration_ns = TRIAL_PATIENCE}, .gate = -1};
-    struct finding finding;
+    struct trial trial = {.target = {.pid_count = 1, .duration_ns = TRIAL_TIMEOUT}, .gate = -1};
+    struct diagnosis diagnosis;
     sigset_t blocked;
 
     if (find(&trial.python))
-        return finding_make(VERDICT_SKIPPED, "there is no interpreter to try it on");
+        return diagnosis_make(OUTCOME_SKIPPED, "there is no interpreter to try it on");
     /* A session keeps the signals that end it blocked. */
     sigprocmask(SIG_BLOCK, NULL, &blocked);
-    finding = finding_from(run_trial, &trial, "a process of our own was counted exactly");
+    diagnosis = diagnosis_from(run_trial, &trial, "a process of our own was counted exactly");
     sigprocmask(SIG_SETMASK, &blocked, NULL);
-    return finding;
+    return diagnosis;
 }

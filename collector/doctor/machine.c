@@ -26,39 +26,39 @@ static const struct {
     const char *name;
 } needed[] = {{CAP_BPF, "CAP_BPF"}, {CAP_PERFMON, "CAP_PERFMON"}};
 
-struct finding check_kernel(void)
+struct diagnosis check_kernel(void)
 {
     struct utsname system = {0};
 
     uname(&system);
     if (strverscmp(system.release, OLDEST_KERNEL) < 0)
-        return finding_make(VERDICT_WARNING,
-                            "Linux %s is older than any that vmtally is tested on; if a check "
-                            "below fails, use Linux " OLDEST_KERNEL " or later",
-                            system.release);
-    return finding_make(VERDICT_OK, "Linux %s on %s", system.release, system.machine);
+        return diagnosis_make(OUTCOME_WARNING,
+                              "Linux %s is older than any that vmtally is tested on; if a check "
+                              "below fails, use Linux " OLDEST_KERNEL " or later",
+                              system.release);
+    return diagnosis_make(OUTCOME_OK, "Linux %s on %s", system.release, system.machine);
 }
 
-struct finding check_btf(void)
+struct diagnosis check_btf(void)
 {
     struct btf *btf = btf__load_vmlinux_btf();
 
     if (!btf)
-        return finding_make(VERDICT_FAILED,
-                            "the kernel's types cannot be read from /sys/kernel/btf/vmlinux; "
+        return diagnosis_make(
+            OUTCOME_FAILED, "the kernel's types cannot be read from /sys/kernel/btf/vmlinux; "
                             "mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF. " WITHOUT_BPF);
     btf__free(btf);
-    return finding_make(VERDICT_OK, "the kernel describes its types");
+    return diagnosis_make(OUTCOME_OK, "the kernel describes its types");
 }
 
-struct finding check_proc(void)
+struct diagnosis check_proc(void)
 {
     char self[16] = "";
 
     if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid())
-        return finding_make(VERDICT_FAILED, "/proc does not show our PID namespace; mount it "
-                                            "afresh, as `unshare --mount-proc` does");
-    return finding_make(VERDICT_OK, "it shows our PID namespace");
+        return diagnosis_make(OUTCOME_FAILED, "/proc does not show our PID namespace; mount it "
+                                              "afresh, as `unshare --mount-proc` does");
+    return diagnosis_make(OUTCOME_OK, "it shows our PID namespace");
 }
 
 static uint64_t own_capabilities(void)
@@ -77,15 +77,15 @@ static bool in_user_namespace(void)
 }
 
 /* Capabilities only explain a refusal: they do not tell whether there will be one. */
-static struct finding explain_refusal(void)
+static struct diagnosis explain_refusal(void)
 {
     uint64_t own = own_capabilities();
     char missing[64] = "";
 
     if (in_user_namespace())
-        return finding_make(VERDICT_FAILED,
-                            "a user namespace cannot load BPF programs; run vmtally on the host, "
-                            "from where it can watch processes in here. " WITHOUT_BPF);
+        return diagnosis_make(OUTCOME_FAILED,
+                              "a user namespace cannot load BPF programs; run vmtally on the host, "
+                              "from where it can watch processes in here. " WITHOUT_BPF);
     for (size_t i = 0; !(own >> CAP_SYS_ADMIN & 1) && i < ARRAY_LENGTH(needed); i++) {
         size_t used = strlen(missing);
 
@@ -94,25 +94,25 @@ static struct finding explain_refusal(void)
                      needed[i].name);
     }
     if (missing[0])
-        return finding_make(
-            VERDICT_FAILED,
+        return diagnosis_make(
+            OUTCOME_FAILED,
             "BPF programs may not be loaded; run vmtally with sudo, or give it %s. " WITHOUT_BPF,
             missing);
-    return finding_make(VERDICT_FAILED,
-                        "the kernel refuses tracing programs in spite of our capabilities; let "
-                        "the seccomp filter or security module allow bpf(), or use a kernel "
-                        "with CONFIG_BPF_EVENTS. " WITHOUT_BPF);
+    return diagnosis_make(OUTCOME_FAILED,
+                          "the kernel refuses tracing programs in spite of our capabilities; let "
+                          "the seccomp filter or security module allow bpf(), or use a kernel "
+                          "with CONFIG_BPF_EVENTS. " WITHOUT_BPF);
 }
 
-struct finding check_privileges(void)
+struct diagnosis check_privileges(void)
 {
     if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_KPROBE, NULL) <= 0)
         return explain_refusal();
     if (!(own_capabilities() >> CAP_SYS_PTRACE & 1))
-        return finding_make(VERDICT_WARNING,
-                            "BPF programs may be loaded, but other users' processes are out of "
-                            "reach; run vmtally with sudo, or give it CAP_SYS_PTRACE");
-    return finding_make(VERDICT_OK, "BPF programs may be loaded, and any process inspected");
+        return diagnosis_make(OUTCOME_WARNING,
+                              "BPF programs may be loaded, but other users' processes are out of "
+                              "reach; run vmtally with sudo, or give it CAP_SYS_PTRACE");
+    return diagnosis_make(OUTCOME_OK, "BPF programs may be loaded, and any process inspected");
 }
 
 /* The file says "none [integrity] confidentiality", if securityfs is mounted. */
@@ -129,36 +129,36 @@ static const char *lockdown_mode(char *line, int size)
     return mode + 1;
 }
 
-struct finding check_lockdown(void)
+struct diagnosis check_lockdown(void)
 {
     char line[128];
     const char *mode = lockdown_mode(line, sizeof(line));
 
     if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_probe_read_kernel, NULL) <= 0)
-        return finding_make(VERDICT_FAILED,
-                            "BPF may not read kernel memory (mode: %s); boot with "
-                            "lockdown=integrity instead, or count a command with --no-bpf",
-                            mode);
-    return finding_make(VERDICT_OK, "BPF may read kernel memory (mode: %s)", mode);
+        return diagnosis_make(OUTCOME_FAILED,
+                              "BPF may not read kernel memory (mode: %s); boot with "
+                              "lockdown=integrity instead, or count a command with --no-bpf",
+                              mode);
+    return diagnosis_make(OUTCOME_OK, "BPF may read kernel memory (mode: %s)", mode);
 }
 
-struct finding check_uprobes(void)
+struct diagnosis check_uprobes(void)
 {
     bool multi = link_multi_works(), perf = link_perf_works();
 
     if (multi && perf)
-        return finding_make(VERDICT_OK, "multi-uprobe links and perf events both work");
+        return diagnosis_make(OUTCOME_OK, "multi-uprobe links and perf events both work");
     if (perf)
-        return finding_make(VERDICT_OK, "perf events work (detaching is quicker with the "
-                                        "multi-uprobe links of newer kernels)");
+        return diagnosis_make(OUTCOME_OK, "perf events work (detaching is quicker with the "
+                                          "multi-uprobe links of newer kernels)");
     if (multi)
-        return finding_make(VERDICT_WARNING,
-                            "only multi-uprobe links work, so a child forked under -p stays "
-                            "switched on; run vmtally with sudo, or give it CAP_SYS_ADMIN");
-    return finding_make(VERDICT_FAILED,
-                        "neither multi-uprobe links nor perf events work; run vmtally with sudo "
-                        "or CAP_SYS_ADMIN, with /sys mounted, on a kernel with "
-                        "CONFIG_UPROBE_EVENTS");
+        return diagnosis_make(OUTCOME_WARNING,
+                              "only multi-uprobe links work, so a child forked under -p stays "
+                              "switched on; run vmtally with sudo, or give it CAP_SYS_ADMIN");
+    return diagnosis_make(OUTCOME_FAILED,
+                          "neither multi-uprobe links nor perf events work; run vmtally with sudo "
+                          "or CAP_SYS_ADMIN, with /sys mounted, on a kernel with "
+                          "CONFIG_UPROBE_EVENTS");
 }
 
 static int load_programs(void *context)
@@ -177,20 +177,20 @@ static int load_programs(void *context)
     return err;
 }
 
-struct finding check_programs(void)
+struct diagnosis check_programs(void)
 {
-    return finding_from(load_programs, NULL, "the verifier accepts those that count and trace");
+    return diagnosis_from(load_programs, NULL, "the verifier accepts those that count and trace");
 }
 
-struct finding check_discovery(void)
+struct diagnosis check_discovery(void)
 {
     static const struct target_options everyone = {.all = true};
     struct news *news = news_open(&everyone, NULL, NULL);
 
     if (!news)
-        return finding_make(VERDICT_WARNING,
-                            "this kernel does not tell of new mappings, so an unknown interpreter "
-                            "can be missed, and every result says so; try another kernel");
+        return diagnosis_make(
+            OUTCOME_WARNING, "this kernel does not tell of new mappings, so an unknown interpreter "
+                             "can be missed, and every result says so; try another kernel");
     news_close(news);
-    return finding_make(VERDICT_OK, "an unknown interpreter is noticed as it is loaded");
+    return diagnosis_make(OUTCOME_OK, "an unknown interpreter is noticed as it is loaded");
 }

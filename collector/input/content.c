@@ -13,7 +13,7 @@
 #include "input/saved_result.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
-#define FOREIGN "not a vmtally result or a pystats dump"
+#define NOT_A_RESULT "not a vmtally result or a pystats dump"
 
 static void check_regions(const struct content_sum *sum)
 {
@@ -98,7 +98,7 @@ static enum json_kind identify(struct json_reader reader)
     if (strcmp(format, "vmtally-diff") == 0)
         fault_set(reader.fault, 0, "a comparison, not a result; give the results themselves");
     else if (strcmp(format, "vmtally") != 0)
-        fault_set(reader.fault, 0, FOREIGN ": JSON without \"format\": \"vmtally\"");
+        fault_set(reader.fault, 0, NOT_A_RESULT ": JSON without \"format\": \"vmtally\"");
     else if (version > RESULT_VERSION)
         fault_set(reader.fault, 0,
                   "its format version %" PRIu64 " is newer than %d, which this vmtally reads; "
@@ -144,7 +144,7 @@ static void add_text(const char *text, size_t size, struct content_sum *sum, str
     if (text_starts_with(text, "\x1f\x8b"))
         fault_set(fault, 0, "compressed with gzip; unpack it, or pipe it to the input '-'");
     else if (binary)
-        fault_set(fault, 0, FOREIGN ": it holds NUL bytes");
+        fault_set(fault, 0, NOT_A_RESULT ": it holds NUL bytes");
     else if (!first)
         fault_set(fault, 0, "the file is empty");
     else if (first == '{')
@@ -152,7 +152,7 @@ static void add_text(const char *text, size_t size, struct content_sum *sum, str
     else if (pystats_is_dump(text))
         add_pystats(text, NULL, sum, fault);
     else
-        fault_set(fault, 0, FOREIGN "; save results with -f json");
+        fault_set(fault, 0, NOT_A_RESULT "; save results with -f json");
 }
 
 /* What a redirection in Windows PowerShell leaves. */

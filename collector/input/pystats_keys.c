@@ -65,7 +65,7 @@ void pystats_keys_add(struct pystats_keys *keys, const char *key, uint64_t value
         stpcpy(stpcpy(stpcpy(stpcpy(name, "pair."), first), "."), second);
         fault_check(keys->fault, result_add(keys->result, name, value));
     } else {
-        keys->foreign = keys->foreign || (field && !opcode_is_known(first));
+        keys->is_other_python = keys->is_other_python || (field && !opcode_is_known(first));
         fault_check(keys->fault, result_add(keys->pending, key, value));
     }
 }
@@ -90,7 +90,7 @@ static bool is_family(const struct pystats_keys *keys, const char *opcode)
 static int add_failure(const struct pystats_keys *keys, const char *family, unsigned number,
                        uint64_t value)
 {
-    const char *kind = keys->foreign ? NULL : opcode_failure_name(family, number);
+    const char *kind = keys->is_other_python ? NULL : opcode_failure_name(family, number);
     char name[NAME_SIZE];
     int length = snprintf(name, sizeof(name), "spec.%s.failure_reason.", family);
 
@@ -103,7 +103,7 @@ static int add_failure(const struct pystats_keys *keys, const char *family, unsi
     length += snprintf(name + length, sizeof(name) - length, "%s", kind);
 
     int err = result_add(keys->result, name, value);
-    if (err || (!keys->foreign && opcode_failure_number(family, kind) == (int)number))
+    if (err || (!keys->is_other_python && opcode_failure_number(family, kind) == (int)number))
         return err;
     snprintf(name + length, sizeof(name) - length, "=%u", number);
     strings_insert(&keys->result->failure_numbers, name);
@@ -296,7 +296,7 @@ static int translate(struct pystats_keys *keys)
         err = take_other_lines(&translation);
     if (!err)
         describe(&translation);
-    if (!err && keys->foreign)
+    if (!err && keys->is_other_python)
         result_warn(keys->result, PROBLEM_INPUTS_DIFFER,
                     "a pystats dump comes from a different CPython version than %s; opcodes "
                     "are matched by name%s",

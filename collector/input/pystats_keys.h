@@ -10,7 +10,7 @@ struct pystats_keys {
     struct result *result;
     struct fault *fault;
     struct result *pending;     /* values by key, for keys whose meaning depends on others */
-    bool foreign;               /* an opcode is unknown, so numbered failure kinds are too */
+    bool is_other_python;       /* an opcode is unknown, so numbered failure kinds are too */
     struct failure_kinds kinds; /* unless a summary names them */
 };
 

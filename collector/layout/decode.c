@@ -4,10 +4,10 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "compare/runs.h"
 #include "layout/records.h"
 #include "layout/sites.h"
 #include "layout/totals.h"
-#include "model/runs.h"
 
 void baseline_clear(struct baseline *baseline)
 {
@@ -102,7 +102,7 @@ static bool exceeds(const struct result *delivered, const struct result *totals)
         for (uint32_t j = 0; j < row->cell_count; j++) {
             const char *counter = result_counter(delivered, row->cells[j].counter).name;
 
-            if (row->cells[j].value > value_in_row(totals, &row->key, counter))
+            if (row->cells[j].value > result_value(totals, &row->key, counter))
                 return true;
         }
     }

@@ -79,14 +79,4 @@ static inline bool snapshots_share(const struct snapshot *earlier, const struct 
     return earlier->header.frees[part] == later->header.frees[part];
 }
 
-/* The total of one counter in one row, or 0. */
-static inline uint64_t value_in_row(const struct result *result, const struct key *key,
-                                    const char *counter)
-{
-    const struct row *row = result_find_row(result, key);
-    size_t number;
-
-    return row && result_find(result, counter, &number) ? row_value(row, number) : 0;
-}
-
 #endif

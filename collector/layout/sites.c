@@ -33,9 +33,9 @@ static int limit_change(const struct vmt_counter *counter, void *context)
 
     if (!decode_takes(reader->decoding, counter))
         return 0;
-    room = value_in_row(reader->totals, &change->region, counter->name) +
-           value_in_row(reader->freed, &change->region, counter->name);
-    placed = value_in_row(reader->placed, &change->region, counter->name);
+    room = result_value(reader->totals, &change->region, counter->name) +
+           result_value(reader->freed, &change->region, counter->name);
+    placed = result_value(reader->placed, &change->region, counter->name);
     change->amount = MIN(change->amount, room - MIN(room, placed));
     return 0;
 }

@@ -17,11 +17,6 @@ static bool is_made_of(const char *text, size_t size, const char *characters)
     return memchr(text, '\0', size) && text[strspn(text, characters)] == '\0';
 }
 
-bool layout_is_version(const char *text, size_t size)
-{
-    return is_made_of(text, size, WORD ".+");
-}
-
 static bool fits(size_t first, size_t length, size_t room)
 {
     return first + length <= room;
@@ -118,7 +113,7 @@ bool layout_is_valid(const struct vmt_layout *layout)
 {
     const struct vmt_declaration *header = layout->header;
 
-    if (!layout_is_version(header->python, sizeof(header->python)) || header->slots > SLOTS_LIMIT ||
+    if (!IS_MADE_OF(header->python, WORD ".+") || header->slots > SLOTS_LIMIT ||
         layout->wants.length > VMT_WANTS_LIMIT || layout->opcodes.length > VMT_OPCODES_LIMIT ||
         layout->groups.length > SHORT_LIST_LIMIT || layout->terms.length > SHORT_LIST_LIMIT ||
         layout->families.length > SHORT_LIST_LIMIT)

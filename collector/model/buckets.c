@@ -13,15 +13,6 @@
 #define AS_BUCKET(field, bound) {&#field[sizeof(OF_GC) - 1], bound},
 const struct bucket buckets[] = {VMT_GC_BUCKETS(AS_BUCKET)};
 
-const struct bucket *bucket_of_length(uint64_t nanoseconds)
-{
-    const struct bucket *bucket = buckets;
-
-    while (bucket->bound != UINT64_MAX && nanoseconds >= bucket->bound)
-        bucket++;
-    return bucket;
-}
-
 const struct bucket *bucket_of_counter(const char *counter)
 {
     const char *name = NULL;

@@ -14,8 +14,6 @@ struct bucket {
 };
 extern const struct bucket buckets[BUCKETS];
 
-const struct bucket *bucket_of_length(uint64_t nanoseconds);
-
 /* NULL if the counter is no bucket. */
 const struct bucket *bucket_of_counter(const char *counter);
 

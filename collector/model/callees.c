@@ -48,13 +48,12 @@ static bool is_kept(const struct work *work, const char *file)
     return !work->file || text_path_matches(work->file, file);
 }
 
-static int find_places(struct work *work, const struct stacks *stacks)
+static void find_places(struct work *work, const struct stacks *stacks)
 {
     uint32_t *numbers = memory_alloc(stacks_frame_count(stacks), sizeof(*numbers));
     struct stacks distinct = {0};
-    int err = 0;
 
-    for (size_t i = 0; !err && i < stacks_frame_count(stacks); i++) {
+    for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
         const struct stack_frame *frame = stacks_frame_at(stacks, i);
         const struct stack_frame place = {.file = frame->file,
                                           .function = frame->function,
@@ -63,9 +62,7 @@ static int find_places(struct work *work, const struct stacks *stacks)
                                           .line = work->by & BY_LINE ? frame->line : 0};
         const struct stack_frame *kept;
 
-        err = stacks_add_frame(&distinct, &place, &kept);
-        if (err)
-            break;
+        stacks_add_frame(&distinct, &place, &kept);
         numbers[i] = kept->number;
 
         /* As for any row by line, the least first line wins. */
@@ -73,11 +70,10 @@ static int find_places(struct work *work, const struct stacks *stacks)
         if (*known ? frame->first_line < (*known)->first_line : is_kept(work, frame->file))
             *known = frame;
     }
-    for (size_t i = 0; !err && i < stacks_count(stacks); i++)
+    for (size_t i = 0; i < stacks_count(stacks); i++)
         work->nodes[i].place = numbers[stacks_at(stacks, i)->frame->number];
     stacks_clear(&distinct);
     free(numbers);
-    return err;
 }
 
 static const struct stack *first_of(const struct work *work, const struct stack *stack)
@@ -135,27 +131,24 @@ static int compare_groups(const void *left, const void *right)
     return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->counter, b->counter);
 }
 
-static int list_items(struct work *work)
+static void list_items(struct work *work)
 {
     struct result *groups = result_new();
-    int err = 0;
 
-    for (size_t i = 0; !err && i < result_row_count(work->from); i++) {
+    for (size_t i = 0; i < result_row_count(work->from); i++) {
         const struct row *row = result_row(work->from, i);
         struct key rest = row->key;
 
         if (!(row->key.by & BY_STACK))
             continue;
         rest.by &= ~BY_CODE;
-        err = result_add_row(groups, &rest, "rows", 1);
-        if (!err)
-            add_items(work, row,
-                      rest.by ? result_find_row(groups, &rest) - result_row(groups, 0) + 1 : 0);
+        result_add_row(groups, &rest, "rows", 1);
+        add_items(work, row,
+                  rest.by ? result_find_row(groups, &rest) - result_row(groups, 0) + 1 : 0);
     }
     result_free(groups);
     if (work->item_count)
         qsort(work->items, work->item_count, sizeof(*work->items), compare_groups);
-    return err;
 }
 
 /* No sum can overflow, since none is above that of the counter's rows. */
@@ -196,7 +189,7 @@ static int sum_groups(struct work *work, struct result *to)
         while (end < work->item_count && !compare_groups(&work->items[start], &work->items[end]))
             end++;
         err = sum_group(work, &work->items[start], &work->items[end], to);
-        if (!err && result_row_count(to) > CALLEES_ROWS_LIMIT)
+        if (result_row_count(to) > CALLEES_ROWS_LIMIT)
             err = -E2BIG;
     }
     return err;
@@ -220,7 +213,7 @@ static int add_stackless(const struct work *work, const struct row *row, struct 
     return err;
 }
 
-int callees_sum(const struct result *from, unsigned place, const char *file, struct result *to)
+bool callees_sum(const struct result *from, unsigned place, const char *file, struct result *to)
 {
     const struct stacks *stacks = result_stacks(from);
     struct work work = {
@@ -232,15 +225,13 @@ int callees_sum(const struct result *from, unsigned place, const char *file, str
         .nodes = memory_alloc(stacks_count(stacks), sizeof(*work.nodes)),
         .has_stacks = memory_alloc(result_counter_count(from), sizeof(*work.has_stacks)),
     };
-    int err = find_places(&work, stacks);
 
     to->rows_overlap = true;
-    if (!err) {
-        link_nodes(&work, stacks);
-        err = list_items(&work);
-    }
-    if (!err)
-        err = sum_groups(&work, to);
+    find_places(&work, stacks);
+    link_nodes(&work, stacks);
+    list_items(&work);
+
+    int err = sum_groups(&work, to);
     for (size_t i = 0; !err && i < result_row_count(from); i++)
         err = add_stackless(&work, result_row(from, i), to);
     free(work.places);
@@ -248,5 +239,5 @@ int callees_sum(const struct result *from, unsigned place, const char *file, str
     free(work.nodes);
     free(work.items);
     free(work.has_stacks);
-    return err;
+    return !err;
 }

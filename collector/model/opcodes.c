@@ -3,6 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
+#include <vmtally/catalogue.h>
+
+#include "base/array.h"
 #include "base/text.h"
 
 static const struct vmt_layout *const layout = &vmt_builtin_layout;
@@ -97,4 +100,16 @@ int opcode_failure_number(const char *family, const char *kind)
 
     const char *end = text_parse_count(kind + strlen(OPCODE_UNNAMED_FAILURE), &number);
     return end && !*end && number <= UINT8_MAX ? (int)number : -1;
+}
+
+#define AS_REASON(ID, name, cause, advice) {#name, cause, advice},
+static const struct miss_reason reasons[] = {VMT_MISS_REASONS(AS_REASON)};
+
+const struct miss_reason *miss_reason_named(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(reasons); i++) {
+        if (strcmp(reasons[i].name, name) == 0)
+            return &reasons[i];
+    }
+    return NULL;
 }

@@ -35,4 +35,13 @@ const char *opcode_failure_name(const char *family, unsigned number);
 #define OPCODE_UNNAMED_FAILURE "kind_"
 int opcode_failure_number(const char *family, const char *kind);
 
+/* Why a specialized instruction missed, and what to do about it. */
+struct miss_reason {
+    const char *name;
+    const char *cause;
+    const char *advice;
+};
+
+const struct miss_reason *miss_reason_named(const char *name); /* or NULL */
+
 #endif

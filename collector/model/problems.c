@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 static int compare(const void *a, const void *b)
@@ -14,18 +15,27 @@ static int compare(const void *a, const void *b)
 
 void problems_add(struct problems *set, enum problem_code code, const char *text)
 {
-    static const struct array_order order = {sizeof(struct problem), compare, NULL};
     struct problem problem = {code, text_valid_copy(text)};
-    size_t at = array_search(&order, set->items, set->count, &problem);
+    size_t at;
 
-    if (at < set->count && compare(&set->items[at], &problem) == 0) {
+    if (ARRAY_FIND(set->items, set->count, &problem, compare, &at)) {
         set->items[at].code = MAX(set->items[at].code, code);
         free(problem.text);
-        return;
+    } else {
+        ARRAY_INSERT(set->items, set->count, at, problem);
     }
-    set->items = array_grow(set->items, set->count, sizeof(problem));
-    memmove(&set->items[at + 1], &set->items[at], (set->count++ - at) * sizeof(problem));
-    set->items[at] = problem;
+}
+
+void problems_printf(struct problems *set, enum problem_code code, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = memory_vprintf(format, arguments);
+    va_end(arguments);
+
+    problems_add(set, code, text);
+    free(text);
 }
 
 void problems_add_all(struct problems *set, const struct problems *more)

@@ -7,6 +7,8 @@
 
 #include <vmtally/problems.h>
 
+#include "base/message.h"
+
 struct problem {
     enum problem_code code;
     char *text;
@@ -19,6 +21,8 @@ struct problems {
 
 /* These copy the text. Any code replaces PROBLEM_OTHER for that text. */
 void problems_add(struct problems *set, enum problem_code code, const char *text);
+void problems_printf(struct problems *set, enum problem_code code, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 void problems_add_all(struct problems *set, const struct problems *more);
 
 bool problems_have(const struct problems *set, enum problem_code code);

@@ -1,20 +1,47 @@
-/* What a result says about its run, and how such descriptions add up. */
+/* A result's life, totals and rows. description.c builds on this. */
 #include "model/result.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/interner.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/key_table.h"
 
-static void release_interpreter(void *item)
+struct store {
+    struct interner counters;
+    struct sums {
+        uint64_t total;
+        uint64_t attributed;
+    } *sums;               /* by counter number */
+    struct key_table keys; /* their numbers are the rows' indexes */
+    struct row *rows;
+};
+
+static void clear_rows(struct store *store)
 {
-    struct interpreter *interpreter = item;
+    for (size_t i = 0; i < store->keys.identities.count; i++)
+        free(store->rows[i].cells);
+    key_table_clear(&store->keys);
+}
 
+struct result *result_new(void)
+{
+    struct whole {
+        struct result result;
+        struct store store;
+    } *whole = memory_alloc(1, sizeof(*whole));
+
+    whole->result = (struct result){.exact = true, .store = &whole->store};
+    return &whole->result;
+}
+
+void interpreter_release(struct interpreter *interpreter)
+{
     free(interpreter->path);
     free(interpreter->version);
     free(interpreter->build_id);
@@ -23,7 +50,7 @@ static void release_interpreter(void *item)
 void result_clear_description(struct result *result)
 {
     for (size_t i = 0; i < result->interpreter_count; i++)
-        release_interpreter(&result->interpreters[i]);
+        interpreter_release(&result->interpreters[i]);
     free(result->interpreters);
     free(result->windows);
     strings_clear(&result->hosts);
@@ -36,6 +63,34 @@ void result_clear_description(struct result *result)
     strings_clear(&result->failure_numbers);
     result_free(result->with_callees);
     *result = (struct result){.exact = true, .store = result->store};
+}
+
+void result_free(struct result *result)
+{
+    if (!result)
+        return;
+    result_clear_description(result);
+    clear_rows(result->store);
+    interner_clear(&result->store->counters);
+    free(result->store->sums);
+    free(result->store->rows);
+    free(result);
+}
+
+void result_recycle(struct result *result)
+{
+    struct store *store = result->store;
+    size_t used = 0;
+
+    result_clear_description(result);
+    clear_rows(store);
+    for (size_t i = 0; i < store->counters.count; i++) {
+        used += store->sums[i].total != 0;
+        store->sums[i] = (struct sums){0};
+    }
+    /* Names that do not come again would make each use slower than the last. */
+    if (used < store->counters.count / 8)
+        interner_clear(&store->counters);
 }
 
 const char *result_strerror(int error)
@@ -56,232 +111,295 @@ const char *result_strerror(int error)
     }
 }
 
-static int compare_interpreters(const void *left, const void *right)
+static int intern_counter(struct store *store, const char *name, size_t length, uint32_t *number)
 {
-    const struct interpreter *a = left;
-    const struct interpreter *b = right;
-    int order = strcmp(a->path, b->path);
+    uint32_t count = store->counters.count;
 
-    if (!order)
-        order = strcmp(a->version, b->version);
-    return order ? order : strcmp(a->build_id, b->build_id);
+    if (interner_find_next(&store->counters, name, length, number))
+        return 0;
+    if (count == RESULT_COUNTERS_LIMIT)
+        return -E2BIG;
+    if (!text_is_valid(name))
+        return -EILSEQ;
+
+    store->sums = array_grow(store->sums, count, sizeof(*store->sums));
+    store->sums[count] = (struct sums){0};
+    *number = interner_add(&store->counters, name, length);
+    return 0;
 }
 
-static void push_interpreter(struct result *result, const struct interpreter *one)
+static int add_checked(uint64_t *sum, uint64_t value)
 {
-    struct interpreter copy = {text_valid_copy(one->path), text_valid_copy(one->version),
-                               text_valid_copy(one->build_id)};
-
-    ARRAY_APPEND(result->interpreters, result->interpreter_count, copy);
-    result->mixed_versions |= strcmp(copy.version, result->interpreters[0].version) != 0;
+    if (value > UINT64_MAX - *sum)
+        return -EOVERFLOW;
+    *sum += value;
+    return 0;
 }
 
-void result_add_interpreters(struct result *result, const struct interpreter *list, size_t count)
+static int add_to_total(struct store *store, const char *counter, size_t length, uint64_t value)
 {
-    static const struct array_order order = {sizeof(*list), compare_interpreters,
-                                             release_interpreter};
-    size_t sorted = result->interpreter_count;
+    uint32_t number;
+    int err = intern_counter(store, counter, length, &number);
 
-    for (size_t i = 0; i < count; i++)
-        push_interpreter(result, &list[i]);
-    array_settle(&order, result->interpreters, sorted, &result->interpreter_count);
+    return err ? err : add_checked(&store->sums[number].total, value);
 }
 
-void result_add_interpreter(struct result *result, const char *path, const char *version,
-                            const char *build_id)
+int result_add(struct result *result, const char *counter, uint64_t value)
 {
-    const struct interpreter one = {(char *)path, (char *)version, (char *)build_id};
-
-    result_add_interpreters(result, &one, 1);
+    return add_to_total(result->store, counter, strlen(counter), value);
 }
 
-void result_add_window(struct result *result, struct vmt_window window)
+int result_add_once(struct result *result, const char *counter, uint64_t value)
 {
-    ARRAY_APPEND(result->windows, result->window_count, window);
+    uint32_t number;
+    int err = intern_counter(result->store, counter, strlen(counter), &number);
+
+    if (err || result->store->sums[number].total)
+        return err ? err : -EEXIST;
+    result->store->sums[number].total = value;
+    return 0;
 }
 
-static int compare_windows(const void *left, const void *right)
+struct stacks *result_stacks(const struct result *result)
 {
-    const struct vmt_window *a = left;
-    const struct vmt_window *b = right;
-
-    return COMPARE(a->source, b->source) ?: COMPARE(a->from_ns, b->from_ns);
+    return &result->store->keys.stacks;
 }
 
-bool result_join_windows(struct result *result)
+static int intern_row(struct result *result, const struct key *key, struct row **row)
 {
-    struct vmt_window *last = result->windows;
-    bool overlapped = false;
+    struct store *store = result->store;
+    uint32_t count = store->keys.identities.count;
+    struct key kept;
+    uint32_t index;
+    int err = key_table_add(&store->keys, key, RESULT_ROWS_LIMIT, &index, &kept);
 
-    if (!result->window_count)
-        return false;
-    qsort(result->windows, result->window_count, sizeof(*last), compare_windows);
-    for (size_t i = 1; i < result->window_count; i++) {
-        const struct vmt_window *next = &result->windows[i];
+    if (err)
+        return err;
+    if (index == count)
+        ARRAY_APPEND(store->rows, count, (struct row){.key = kept});
+    *row = &store->rows[index];
+    result->by |= kept.by;
 
-        if (next->source != last->source || next->from_ns > last->to_ns) {
-            *++last = *next;
-            continue;
-        }
-        overlapped |= next->from_ns < last->to_ns;
-        last->to_ns = MAX(last->to_ns, next->to_ns);
+    /* A line's row remembers where its function starts, outside its identity. The
+     * least known value wins, so that the order of additions does not matter. */
+    int32_t *first_line = &(*row)->key.first_line;
+    if ((kept.by & (BY_STACK | BY_LINE)) == BY_LINE && key->first_line &&
+        (!*first_line || key->first_line < *first_line))
+        *first_line = key->first_line;
+    return 0;
+}
+
+/* The index of the counter's cell, or the index where it belongs. */
+static uint32_t cell_index(const struct row *row, size_t counter)
+{
+    uint32_t low = 0;
+    uint32_t high = row->cell_count;
+
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+
+        if (row->cells[middle].counter < counter)
+            low = middle + 1;
+        else
+            high = middle;
     }
-    result->window_count = (size_t)(last - result->windows) + 1;
-    return overlapped;
+    return low;
 }
 
-bool result_is_estimate(const struct result *result, const char *counter)
+static struct cell *find_cell(const struct row *row, size_t counter)
 {
-    return strings_contains(&result->estimated, counter);
+    uint32_t index = cell_index(row, counter);
+
+    return index < row->cell_count && row->cells[index].counter == counter ? &row->cells[index]
+                                                                           : NULL;
+}
+
+static struct cell *insert_cell(struct row *row, uint32_t counter)
+{
+    uint32_t index = cell_index(row, counter);
+
+    ARRAY_INSERT(row->cells, row->cell_count, index, (struct cell){.counter = counter});
+    return &row->cells[index];
+}
+
+static int add_to_row(struct result *result, struct row *row, const char *counter, uint64_t value)
+{
+    struct store *store = result->store;
+    uint32_t number;
+    int err = intern_counter(store, counter, strlen(counter), &number);
+
+    if (err)
+        return err;
+
+    struct cell *cell = find_cell(row, number) ?: insert_cell(row, number);
+    if (!result->rows_overlap)
+        err = add_checked(&store->sums[number].attributed, value);
+    if (!err)
+        cell->value += value;
+    return err;
+}
+
+int result_add_row(struct result *result, const struct key *key, const char *counter,
+                   uint64_t value)
+{
+    struct row *row;
+
+    if (!value || !key_table_by(key))
+        return 0;
+
+    int err = intern_row(result, key, &row);
+    return err ? err : add_to_row(result, row, counter, value);
+}
+
+static const char *counter_name(const struct result *result, size_t number)
+{
+    return result->store->counters.entries[number].bytes;
+}
+
+int result_add_cells(struct result *into, const struct key *key, const struct result *from,
+                     const struct row *source)
+{
+    struct row *row = NULL;
+    int err = 0;
+
+    for (uint32_t i = 0; !err && key_table_by(key) && i < source->cell_count; i++) {
+        const struct cell *cell = &source->cells[i];
+
+        if (!cell->value)
+            continue;
+        if (!row)
+            err = intern_row(into, key, &row);
+        if (!err)
+            err = add_to_row(into, row, counter_name(from, cell->counter), cell->value);
+    }
+    return err;
+}
+
+void result_move_row(struct result *into, struct result *from, const struct row *row)
+{
+    struct row *source = &from->store->rows[row - from->store->rows];
+    struct row *target;
+
+    if (intern_row(into, &source->key, &target))
+        return;
+    for (uint32_t i = 0; i < source->cell_count; i++)
+        into->store->sums[source->cells[i].counter].attributed += source->cells[i].value;
+    target->cells = source->cells;
+    target->cell_count = source->cell_count;
+    source->cells = NULL;
+    source->cell_count = 0;
+}
+
+int result_add_counts(struct result *into, const struct result *from)
+{
+    const struct interned *names = from->store->counters.entries;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < result_counter_count(from); i++)
+        err = add_to_total(into->store, names[i].bytes, names[i].size, from->store->sums[i].total);
+    for (size_t i = 0; !err && i < result_row_count(from); i++)
+        err = result_add_cells(into, &result_row(from, i)->key, from, result_row(from, i));
+    return err;
+}
+
+static void subtract_row(struct result *result, const struct result *baseline,
+                         const struct row *before)
+{
+    const struct row *row = result_find_row(result, &before->key);
+    size_t number;
+
+    for (uint32_t i = 0; row && i < before->cell_count; i++) {
+        if (!result_find(result, counter_name(baseline, before->cells[i].counter), &number))
+            continue;
+
+        struct cell *cell = find_cell(row, number);
+        if (cell) {
+            uint64_t taken = MIN(cell->value, before->cells[i].value);
+
+            cell->value -= taken;
+            result->store->sums[number].attributed -= taken;
+        }
+    }
+}
+
+void result_subtract(struct result *result, const struct result *baseline)
+{
+    for (size_t i = 0; i < result_counter_count(result); i++) {
+        uint64_t before = result_total(baseline, counter_name(result, i));
+        uint64_t *total = &result->store->sums[i].total;
+
+        *total -= MIN(*total, before);
+    }
+    for (size_t i = 0; i < result_row_count(baseline); i++)
+        subtract_row(result, baseline, result_row(baseline, i));
+}
+
+size_t result_counter_count(const struct result *result)
+{
+    return result->store->counters.count;
+}
+
+struct counter result_counter(const struct result *result, size_t number)
+{
+    const struct sums *sums = &result->store->sums[number];
+
+    return (struct counter){counter_name(result, number), sums->total,
+                            sums->total - MIN(sums->total, sums->attributed)};
+}
+
+bool result_find(const struct result *result, const char *counter, size_t *number)
+{
+    uint32_t found = 0;
+    bool present = interner_find(&result->store->counters, counter, strlen(counter), &found);
+
+    *number = found;
+    return present;
+}
+
+uint64_t result_total(const struct result *result, const char *counter)
+{
+    size_t number;
+
+    return result_find(result, counter, &number) ? result->store->sums[number].total : 0;
+}
+
+uint64_t result_attributed(const struct result *result, size_t number)
+{
+    return result->store->sums[number].attributed;
+}
+
+size_t result_row_count(const struct result *result)
+{
+    return result->store->keys.identities.count;
+}
+
+const struct row *result_row(const struct result *result, size_t index)
+{
+    return &result->store->rows[index];
+}
+
+const struct row *result_find_row(const struct result *result, const struct key *key)
+{
+    uint32_t index;
+
+    return key_table_find(&result->store->keys, key, &index) ? &result->store->rows[index] : NULL;
+}
+
+uint64_t row_value(const struct row *row, size_t counter_number)
+{
+    const struct cell *cell = find_cell(row, counter_number);
+
+    return cell ? cell->value : 0;
 }
 
 uint64_t row_value_named(const struct result *result, const struct row *row, const char *counter)
 {
     size_t number;
 
-    return result_find(result, counter, &number) ? row_value(row, number) : 0;
+    return row && result_find(result, counter, &number) ? row_value(row, number) : 0;
 }
 
 uint64_t result_value(const struct result *result, const struct key *key, const char *counter)
 {
-    const struct row *row = result_find_row(result, key);
-    size_t number;
-
-    return row && result_find(result, counter, &number) ? row_value(row, number) : 0;
-}
-
-void result_versions(const struct result *result, struct strings *set)
-{
-    struct strings versions = {0};
-
-    for (size_t i = 0; i < result->interpreter_count; i++)
-        strings_append(&versions, result->interpreters[i].version);
-    strings_insert_all(set, &versions);
-    strings_clear(&versions);
-}
-
-bool result_has_long_list(const struct result *result)
-{
-    const size_t counts[] = {result->interpreter_count,    result->hosts.count,
-                             result->selected.count,       result->unavailable.count,
-                             result->problems.count,       result->estimated.count,
-                             result->failure_numbers.count};
-
-    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
-        if (counts[i] > STRINGS_LIMIT)
-            return true;
-    }
-    return false;
-}
-
-void result_add_label(struct result *result, const char *name_equals_value)
-{
-    strings_insert_named(&result->labels, &(struct strings){(char **)&name_equals_value, 1});
-}
-
-void result_select(struct result *result, const struct vmt_selection *selection)
-{
-    const char *term;
-
-    for (size_t i = 0; (term = vmt_selection_term(selection, i)); i++) {
-        if (!strings_has(&result->selected, term))
-            strings_append(&result->selected, term);
-    }
-}
-
-void result_warn(struct result *result, enum problem_code code, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    char *text = memory_vprintf(format, arguments);
-    va_end(arguments);
-
-    problems_add(&result->problems, code, text);
-    free(text);
-}
-
-/* The parts of a description that add up as sets. */
-static void unite(struct result *into, const struct result *from)
-{
-    strings_insert_all(&into->hosts, &from->hosts);
-    strings_insert_all(&into->unavailable, &from->unavailable);
-    problems_add_all(&into->problems, &from->problems);
-    strings_insert_all(&into->estimated, &from->estimated);
-    strings_insert_all(&into->failure_numbers, &from->failure_numbers);
-    result_add_interpreters(into, from->interpreters, from->interpreter_count);
-    for (size_t i = 0; i < from->window_count; i++)
-        result_add_window(into, from->windows[i]);
-    into->regions |= from->regions;
-    into->pystats |= from->pystats;
-    into->tier2 |= from->tier2;
-    into->by |= from->by;
-    into->exact &= from->exact;
-}
-
-void result_describe_as(struct result *into, const struct result *from)
-{
-    result_clear_description(into);
-    into->started = from->started;
-    into->nanoseconds = from->nanoseconds;
-    into->processes = from->processes;
-    into->samples = from->samples;
-    into->lost_samples = from->lost_samples;
-
-    unite(into, from);
-    strings_append_all(&into->labels, &from->labels);
-    strings_append_all(&into->selected, &from->selected);
-    strings_append_all(&into->command, &from->command);
-}
-
-/* Terms keep their order only while every input has the same list. */
-static void merge_selected(struct result *into, const struct result *from)
-{
-    struct strings ours = {0};
-    struct strings theirs = {0};
-
-    if (strings_equal(&into->selected, &from->selected))
-        return;
-
-    strings_insert_all(&ours, &into->selected);
-    strings_insert_all(&theirs, &from->selected);
-    if (!strings_equal(&ours, &theirs)) {
-        into->exact = false;
-        result_warn(into, PROBLEM_INPUTS_DIFFER,
-                    "the inputs have different selections, so some totals cover only "
-                    "some of them");
-    }
-    strings_insert_all(&ours, &theirs);
-    strings_clear(&theirs);
-    strings_clear(&into->selected);
-    into->selected = ours;
-}
-
-static bool is_in_set(const char *text, const void *set)
-{
-    return strings_contains(set, text);
-}
-
-int result_merge(struct result *into, const struct result *from)
-{
-    if (__builtin_add_overflow(into->nanoseconds, from->nanoseconds, &into->nanoseconds) ||
-        __builtin_add_overflow(into->processes, from->processes, &into->processes) ||
-        __builtin_add_overflow(into->samples, from->samples, &into->samples) ||
-        __builtin_add_overflow(into->lost_samples, from->lost_samples, &into->lost_samples))
-        return -EOVERFLOW;
-    if (from->started && (!into->started || from->started < into->started))
-        into->started = from->started;
-
-    /* A command or a label stays only if it is true of every input. */
-    if (!strings_equal(&into->command, &from->command))
-        strings_clear(&into->command);
-    strings_keep(&into->labels, is_in_set, &from->labels);
-
-    unite(into, from);
-    merge_selected(into, from);
-    if (into->mixed_versions)
-        result_warn(into, PROBLEM_INPUTS_DIFFER,
-                    "the inputs come from different CPython versions; opcodes are "
-                    "matched by name");
-    return result_add_counts(into, from);
+    return row_value_named(result, result_find_row(result, key), counter);
 }

@@ -1,7 +1,8 @@
 /* The one result model: what was counted, totals by name, and rows by key.
  *
- * Functions that return int give 0, -EOVERFLOW if a count would pass 64
- * bits, or -E2BIG or -ERANGE past a limit. They print nothing: see result_strerror().
+ * Functions that return int give 0, -EOVERFLOW if a count would pass 64 bits, or -E2BIG or -ERANGE
+ * past a limit. They print nothing: see result_strerror(). Only new counts can cause that, so
+ * whoever filters or regroups the rows of one result into another need not check.
  * All text is copied, and made valid UTF-8; a counter's name must be so already. */
 #ifndef MODEL_RESULT_H
 #define MODEL_RESULT_H
@@ -27,6 +28,8 @@ struct interpreter {
     char *version;
     char *build_id;
 };
+
+void interpreter_release(struct interpreter *interpreter);
 
 struct result {
     struct interpreter *interpreters; /* sorted */
@@ -77,12 +80,13 @@ void result_recycle(struct result *result);
 /* Describing the run. Repeats are ignored, and a label replaces one of its name. */
 void result_add_interpreter(struct result *result, const char *path, const char *version,
                             const char *build_id);
-void result_add_interpreters(struct result *result, const struct interpreter *list, size_t count);
+void result_add_interpreters(struct result *result, struct interpreter *list,
+                             size_t count); /* sorts */
 void result_add_window(struct result *result, struct vmt_window window);
 void result_add_label(struct result *result, const char *name_equals_value);
 void result_select(struct result *result, const struct vmt_selection *selection);
 void result_warn(struct result *result, enum problem_code code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    PRINTF_LIKE(3, 4);
 
 /* Sorts the windows, and makes one of those that meet. Returns whether any overlapped. */
 bool result_join_windows(struct result *result);
@@ -163,6 +167,6 @@ int result_add_cells(struct result *into, const struct key *key, const struct re
 
 /* Moves the cells of a row to a result that lacks its key and has the same counters
  * under the same numbers. `from` is then only fit for more moves, and to be freed. */
-int result_move_row(struct result *into, struct result *from, const struct row *row);
+void result_move_row(struct result *into, struct result *from, const struct row *row);
 
 #endif

@@ -1,6 +1,5 @@
 #include "model/view.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -39,39 +38,35 @@ static bool is_shown(const struct view *view, const struct coverage *coverage,
            (kind_is_event(kind_of(counter.name)) && !coverage_lacks(coverage, counter.name));
 }
 
-static int copy_totals(const struct view *view, const struct result *from,
-                       const struct coverage *coverage, struct result *to)
+static void copy_totals(const struct view *view, const struct result *from,
+                        const struct coverage *coverage, struct result *to)
 {
     struct counter *shown = memory_alloc(result_counter_count(from), sizeof(*shown));
     size_t count = 0;
-    int err = 0;
 
     for (size_t i = 0; i < result_counter_count(from); i++) {
         if (is_shown(view, coverage, result_counter(from, i)))
             shown[count++] = result_counter(from, i);
     }
     qsort(shown, count, sizeof(*shown), compare_names);
-    for (size_t i = 0; !err && i < count; i++)
-        err = result_add(to, shown[i].name, shown[i].total);
+    for (size_t i = 0; i < count; i++)
+        result_add(to, shown[i].name, shown[i].total);
     free(shown);
-    return err;
 }
 
 /* Copies the cells whose counters `to` has, as far as its totals leave room. */
-static int copy_row(const struct result *from, const struct row *row, const struct key *key,
-                    struct result *to)
+static void copy_row(const struct result *from, const struct row *row, const struct key *key,
+                     struct result *to)
 {
     size_t number;
-    int err = 0;
 
-    for (uint32_t i = 0; !err && i < row->cell_count; i++) {
+    for (uint32_t i = 0; i < row->cell_count; i++) {
         const char *name = result_counter(from, row->cells[i].counter).name;
 
         if (result_find(to, name, &number))
-            err = result_add_row(to, key, name,
-                                 MIN(row->cells[i].value, result_counter(to, number).unattributed));
+            result_add_row(to, key, name,
+                           MIN(row->cells[i].value, result_counter(to, number).unattributed));
     }
-    return err;
 }
 
 /* What the steps of a view share. */
@@ -94,31 +89,29 @@ static void charge_key(const struct ownership *ownership, struct key *key)
     }
 }
 
-static int find_lineless(struct source *source)
+static void find_lineless(struct source *source)
 {
     const struct stacks *stacks = result_stacks(source->result);
     const struct stack **lineless = memory_alloc(stacks_count(stacks), sizeof(struct stack *));
-    int err = 0;
 
-    for (size_t i = 0; !err && i < stacks_count(stacks); i++) {
+    for (size_t i = 0; i < stacks_count(stacks); i++) {
         const struct stack *stack = stacks_at(stacks, i);
         const struct stack_frame function = {stack->frame->file, stack->frame->function,
                                              .first_line = stack->frame->first_line};
 
-        err =
-            stacks_push(&source->functions, stack->caller ? lineless[stack->caller->number] : NULL,
-                        &function, &lineless[i]);
+        stacks_push(&source->functions, stack->caller ? lineless[stack->caller->number] : NULL,
+                    &function, &lineless[i]);
     }
     source->lineless = lineless;
-    return err;
 }
 
-static int regroup(const struct view *view, const struct source *source, struct result *to)
+static struct result *regroup(const struct view *view, const struct source *source)
 {
     const struct result *from = source->result;
-    int err = copy_totals(view, from, source->coverage, to);
+    struct result *to = result_new();
 
-    for (size_t i = 0; !err && i < result_row_count(from); i++) {
+    copy_totals(view, from, source->coverage, to);
+    for (size_t i = 0; i < result_row_count(from); i++) {
         const struct row *row = result_row(from, i);
         struct key key = row->key;
 
@@ -130,9 +123,9 @@ static int regroup(const struct view *view, const struct source *source, struct 
             continue;
         if (view->by)
             key.by = by_reachable(key.by) & view->by;
-        err = copy_row(from, row, &key, to);
+        copy_row(from, row, &key, to);
     }
-    return err;
+    return to;
 }
 
 struct ranked {
@@ -161,18 +154,16 @@ static struct ranked rank(const struct result *result, const struct row *row)
     return ranked;
 }
 
-static int add_totals(struct result *to, const struct result *from)
+static void add_totals(struct result *to, const struct result *from)
 {
-    int err = 0;
-
-    for (size_t i = 0; !err && i < result_counter_count(from); i++)
-        err = result_add(to, result_counter(from, i).name, result_counter(from, i).total);
-    return err;
+    for (size_t i = 0; i < result_counter_count(from); i++)
+        result_add(to, result_counter(from, i).name, result_counter(from, i).total);
 }
 
-/* `to` is empty. */
-static int move_largest_rows(size_t top, struct result *from, struct result *to)
+/* Frees `from`, and gives a result with its largest rows in order. */
+static struct result *sort_rows(struct result *from, size_t top)
 {
+    struct result *to = result_new();
     size_t count = result_row_count(from);
     struct ranked *rows = memory_alloc(count, sizeof(*rows));
 
@@ -180,11 +171,12 @@ static int move_largest_rows(size_t top, struct result *from, struct result *to)
         rows[i] = rank(from, result_row(from, i));
     qsort(rows, count, sizeof(*rows), compare_ranked);
 
-    int err = add_totals(to, from);
-    for (size_t i = 0; !err && i < count && (!top || i < top); i++)
-        err = result_move_row(to, from, rows[i].row);
+    add_totals(to, from);
+    for (size_t i = 0; i < count && (!top || i < top); i++)
+        result_move_row(to, from, rows[i].row);
     free(rows);
-    return err;
+    result_free(from);
+    return to;
 }
 
 static void describe_keys(const struct view *view, const struct source *source, struct result *to)
@@ -262,73 +254,52 @@ static unsigned callee_keys(const struct view *view, unsigned had, unsigned by)
 }
 
 /* A function's callees count wherever their files are, so the rows are not filtered first. */
-static int add_callees(const struct view *view, const struct source *source, struct result *to)
+static void add_callees(const struct view *view, const struct source *source, struct result *to)
 {
     unsigned by = callee_keys(view, source->result->by, to->by);
 
     if (!by)
-        return 0;
+        return;
 
     const struct view whole = {.selection = view->selection, .by = by | BY_STACK};
     bool is_whole = (to->by & BY_CODE) == BY_STACK && !view->file && !view->top;
-    struct result *stacks = is_whole ? NULL : result_new();
+    struct result *stacks = is_whole ? NULL : regroup(&whole, source);
     struct result *sums = result_new();
-    int err = is_whole ? 0 : regroup(&whole, source, stacks);
 
-    if (!err)
-        err = add_totals(sums, to);
-    if (!err)
-        err = callees_sum(is_whole ? to : stacks, by & BY_PLACE, view->file, sums);
-    if (!err) {
-        to->with_callees = result_new();
-        err = move_largest_rows(0, sums, to->with_callees);
-    }
-    if (!err) {
+    add_totals(sums, to);
+    if (callees_sum(is_whole ? to : stacks, by & BY_PLACE, view->file, sums)) {
+        to->with_callees = sort_rows(sums, 0);
         to->with_callees->by = by;
         to->with_callees->rows_overlap = true;
-    }
-    result_free(stacks);
-    result_free(sums);
-    if (err == -E2BIG) {
+    } else {
+        result_free(sums);
         result_warn(to, PROBLEM_OUTPUT_LIMIT,
                     "totals with callees would take over 1,048,576 rows, and are left out; "
                     "try fewer keys with --by");
-        return 0;
     }
-    return err;
+    result_free(stacks);
 }
 
-int view_apply(const struct view *view, const struct result *result, struct result **viewed)
+struct result *view_apply(const struct view *view, const struct result *result)
 {
     struct source source = {.result = result, .coverage = coverage_new(result)};
-    struct result *grouped = result_new();
-    struct result *sorted = result_new();
     struct view of_stacks = *view;
-    int err = 0;
 
     if (drops_lines(view) && result->by & BY_STACK) {
         of_stacks.by = (view->by & ~BY_FUNCTION) | BY_STACK;
         view = &of_stacks;
-        err = find_lineless(&source);
+        find_lineless(&source);
     }
     if (view->charge_to.count)
         source.ownership = ownership_find(result_stacks(result), &view->charge_to);
-    if (!err)
-        err = regroup(view, &source, grouped);
-    if (!err)
-        err = move_largest_rows(view->top, grouped, sorted);
-    result_free(grouped);
-    if (!err)
-        describe(view, &source, sorted);
-    if (!err)
-        err = add_callees(view, &source, sorted);
+
+    struct result *viewed = sort_rows(regroup(view, &source), view->top);
+    describe(view, &source, viewed);
+    add_callees(view, &source, viewed);
 
     coverage_free(source.coverage);
     ownership_release(&source.ownership);
     free(source.lineless);
     stacks_clear(&source.functions);
-    if (err)
-        result_free(sorted);
-    *viewed = err ? NULL : sorted;
-    return err;
+    return viewed;
 }

@@ -30,6 +30,6 @@ unsigned view_keys(const struct view *view);
  * largest down. Totals never change: what a dropped row held becomes unattributed.
  * Zeros are dropped, except for event and rare counters. Rows that exceed their
  * total, as those of a snapshot of a running process can, are trimmed to it. */
-int view_apply(const struct view *view, const struct result *result, struct result **viewed);
+struct result *view_apply(const struct view *view, const struct result *result);
 
 #endif

@@ -8,8 +8,8 @@
 
 #include "base/message.h"
 #include "base/strings.h"
+#include "compare/gate.h"
 #include "model/buckets.h"
-#include "model/gate.h"
 #include "model/key.h"
 #include "present/tables/flame.h"
 

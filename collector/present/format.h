@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
+#include "compare/comparison.h"
 #include "explain/findings.h"
-#include "model/comparison.h"
 #include "present/document.h"
 
 /* One result to print, and where it stands in a series of intervals. */

@@ -74,9 +74,7 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
         view.top = 0;
     view.callees = writer->options.format->callees;
 
-    int err = view_apply(&view, result, &viewed);
-    if (err)
-        return message_error(err, "cannot present the result: %s", result_strerror(err));
+    viewed = view_apply(&view, result);
     if (writer->options.format->warn)
         writer->options.format->warn(viewed);
 
@@ -89,7 +87,8 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
         printing->first_estimates = viewed->estimated.count > 0;
     }
     print_warnings(writer, &viewed->problems);
-    err = print_to_output(writer->output, print_result, writer);
+
+    int err = print_to_output(writer->output, print_result, writer);
     printing->written++;
     result_free(viewed);
     return err;

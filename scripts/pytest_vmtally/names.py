@@ -1,4 +1,4 @@
-"""The names of regions. collector/model/runs.h says how `vmtally diff` reads them."""
+"""The names of regions. collector/compare/runs.h says how `vmtally diff` reads them."""
 
 from __future__ import annotations
 

@@ -22,7 +22,7 @@ static inline struct result *read_input(const char *bytes, size_t size)
     struct result *sum = content_finish(&content);
     REQUIRE(fault.error ? fault.reason[0] != '\0' : sum != NULL);
     if (!fault.error)
-        REQUIRE(view_apply(&(struct view){.callees = CALLEES_IF_REGROUPED}, sum, &viewed) == 0);
+        viewed = view_apply(&(struct view){.callees = CALLEES_IF_REGROUPED}, sum);
     result_free(sum);
     return viewed;
 }

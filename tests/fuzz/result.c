@@ -48,7 +48,7 @@ static void print_through_view(const struct result *result)
         .charge_to = {(char *[]){"*b*"}, (choice & 4 * (uint64_t)BY_LAST) != 0}};
     struct result *viewed;
 
-    REQUIRE(view_apply(&view, result, &viewed) == 0);
+    viewed = view_apply(&view, result);
     require_sound_callees(viewed);
     free(printed(print_result, viewed));
     result_free(viewed);

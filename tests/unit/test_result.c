@@ -38,7 +38,7 @@ TEST(a_baseline_is_subtracted_down_to_zero)
     assert_ok(result_add(baseline, "opcode.NOP", 4));
     assert_ok(result_add(baseline, "opcode.CALL", 4));
     result_subtract(now, baseline);
-    assert_ok(view_apply(&(struct view){0}, now, &viewed));
+    viewed = view_apply(&(struct view){0}, now);
 
     assert_int_equal(result_counter_count(viewed), 1);
     assert_int_equal(result_total(viewed, CALL), 18);
@@ -55,7 +55,7 @@ TEST(rows_that_ran_ahead_of_their_total_are_trimmed)
     struct result *result = calls(10, 8, 4);
     struct result *viewed;
 
-    assert_ok(view_apply(&(struct view){0}, result, &viewed));
+    viewed = view_apply(&(struct view){0}, result);
     assert_int_equal(result_total(viewed, CALL), 10);
     assert_int_equal(calls_in(viewed, &f) + calls_in(viewed, &g), 10);
     result_free(viewed);

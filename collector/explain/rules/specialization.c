@@ -9,7 +9,7 @@
 #include "explain/evidence.h"
 #include "explain/search.h"
 #include "model/kind.h"
-#include "model/reasons.h"
+#include "model/opcodes.h"
 
 #define FAMILIES_LIMIT 64
 

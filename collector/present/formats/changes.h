@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "model/comparison.h"
+#include "compare/comparison.h"
 
 /* How many of them --top leaves. */
 size_t changes_shown(const struct comparison *comparison, const struct changes *changes);

@@ -381,7 +381,7 @@ static int print_comparison(FILE *out, const struct comparison *comparison)
     fputs(",\n \"by\": ", out);
     print_by(out, comparison->by);
     print_changes(out, comparison, "rows", &comparison->rows);
-    print_changes(out, comparison, "culprits", &comparison->culprits);
+    print_changes(out, comparison, "culprits", &comparison->function_rises);
     print_changes(out, comparison, "slowdowns", &comparison->slowdowns);
     print_unpaired(out, comparison->options->pairing);
     print_gate(out, comparison);

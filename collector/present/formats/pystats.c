@@ -5,9 +5,9 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "model/coverage.h"
-#include "model/foreign.h"
 #include "model/kind.h"
 #include "model/opcodes.h"
+#include "model/other_python.h"
 #include "model/pystats.h"
 #include "present/format.h"
 
@@ -15,7 +15,7 @@ struct dump {
     FILE *out;
     const struct result *result;
     const struct coverage *coverage;
-    bool foreign;
+    bool is_other_python;
     bool rare; /* whether this pass prints the rare events, which come last */
 };
 
@@ -51,7 +51,7 @@ static void print_families(const struct dump *dump)
 
     print_specializable(dump->out, "BINARY_SLICE");
     print_specializable(dump->out, "STORE_SLICE");
-    if (dump->foreign) {
+    if (dump->is_other_python) {
         print_families_of_result(dump);
         return;
     }
@@ -72,7 +72,7 @@ static int failure_number(const struct dump *dump, const char *counter,
 
     if (kept && text_parse_count(kept, &number) && number <= UINT8_MAX)
         return (int)number;
-    return opcode_failure_number(dump->foreign ? "" : parts->subject, parts->aspect);
+    return opcode_failure_number(dump->is_other_python ? "" : parts->subject, parts->aspect);
 }
 
 static void print_failure_reason(const struct dump *dump, struct counter counter,
@@ -148,7 +148,7 @@ static int print_result(FILE *out, const struct printing *printing)
 {
     const struct result *result = printing->result;
     struct coverage *coverage = coverage_new(result);
-    struct dump dump = {out, result, coverage, foreign_is(result), false};
+    struct dump dump = {out, result, coverage, other_python_made(result), false};
 
     print_families(&dump);
     for (size_t i = 0; i < result_counter_count(result); i++)

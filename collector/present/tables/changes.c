@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "model/slowdowns.h"
+#include "compare/slowdowns.h"
 #include "present/tables/facts.h"
 #include "present/tables/repeats.h"
 #include "present/tables/specialization.h"
@@ -159,27 +159,27 @@ static void list_section(struct document *document, const struct comparison *com
     document_note_more(document, count);
 }
 
-static void list_culprits(struct document *document, const struct comparison *comparison)
+static void list_function_rises(struct document *document, const struct comparison *comparison)
 {
-    const struct changes *culprits = &comparison->culprits;
+    const struct changes *rises = &comparison->function_rises;
     bool any_moved = false;
 
-    if (!culprits->count)
+    if (!rises->count)
         return;
     document->chapter = CHAPTER_GATE;
     document_table(document, "Functions that did more in those regions");
     add_amount_columns(document);
     document_column(document, COLUMN_TEXT, "counter");
     document_key_columns(document, BY_REGION | BY_FUNCTION, NULL);
-    for (size_t i = 0; i < MIN(culprits->count, document->options.rows); i++) {
-        const struct change *change = &culprits->items[i];
+    for (size_t i = 0; i < MIN(rises->count, document->options.rows); i++) {
+        const struct change *change = &rises->items[i];
 
         add_amounts(document, comparison, change);
         document_entry(document, NAN, "%s%s", change->counter, change->moved ? " (moved)" : "");
         document_key(document, BY_REGION | BY_FUNCTION, change->key);
         any_moved |= change->moved;
     }
-    document_note_more(document, culprits->count);
+    document_note_more(document, rises->count);
     if (any_moved)
         document_note(document, "moved: over all tests this function did no more than before, so "
                                 "the cause may be their order.");
@@ -248,7 +248,7 @@ static void list_allowances(struct document *document, const struct pairing *pai
     for (size_t i = 0; pairing && i < pairing->allowances.count; i++) {
         const struct allowance *allowance = &pairing->allowances.items[i];
 
-        if (allowance->kind != kind || (kind == ALLOWANCE_OWN && !allowance->excused))
+        if (allowance->kind != kind || (kind == ALLOWANCE_OWN && !allowance->is_exempt))
             continue;
         if (!count) {
             document->chapter = CHAPTER_GATE;
@@ -295,7 +295,7 @@ static void list_sections(struct document *document, const struct comparison *co
         list_section(document, comparison, &comparison->totals, totals, section);
         list_section(document, comparison, &comparison->rows, rows, section);
         if (section == FAILING) {
-            list_culprits(document, comparison);
+            list_function_rises(document, comparison);
             list_slowdowns(document, comparison);
             for (enum allowance_kind kind = ALLOWANCE_OWN; kind <= ALLOWANCE_MOVED; kind++)
                 list_allowances(document, comparison->options->pairing, kind);

@@ -2,7 +2,7 @@
 #ifndef PRESENT_TABLES_CHANGES_H
 #define PRESENT_TABLES_CHANGES_H
 
-#include "model/comparison.h"
+#include "compare/comparison.h"
 #include "present/document.h"
 
 /* Fills an empty document. */

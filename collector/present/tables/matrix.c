@@ -130,7 +130,7 @@ static int fill(struct matrix *matrix)
     struct result *unsorted = result_new();
     int err = pivot(result, column_of, unsorted);
     if (!err)
-        err = view_apply(&(struct view){0}, unsorted, &matrix->counts);
+        matrix->counts = view_apply(&(struct view){0}, unsorted);
     result_free(unsorted);
 
     for (size_t i = 0; i < count; i++) {

@@ -33,7 +33,7 @@ static const struct result *regroup(struct places *places, const struct result *
     while (*kept && (*kept)->by != view->by)
         kept++;
     if (!*kept)
-        document_check(places->summary->document, view_apply(view, from, kept));
+        *kept = view_apply(view, from);
     return *kept;
 }
 

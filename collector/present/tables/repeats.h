@@ -3,7 +3,7 @@
 #ifndef PRESENT_TABLES_REPEATS_H
 #define PRESENT_TABLES_REPEATS_H
 
-#include "model/comparison.h"
+#include "compare/comparison.h"
 
 /* A flag for each change, to free. One that fails the gate repeats only another that does. */
 bool *repeats_find(const struct changes *changes);

@@ -8,9 +8,9 @@
 #include <sys/param.h>
 
 #include "base/array.h"
-#include "base/source.h"
 #include "base/text.h"
 #include "present/tables/measures.h"
+#include "symbols/source_file.h"
 
 #define FILES_SHOWN 200
 #define FILES_OPEN 3
@@ -255,7 +255,7 @@ static void list_files(const struct sources *sources)
 
     for (size_t i = 0; i < files.count && shown < MIN(files.shown, FILES_SHOWN); i++) {
         size_t first = files.ranks[i].index;
-        FILE *stream = source_open(sources->lines[first].file);
+        FILE *stream = source_file_open(sources->lines[first].file);
 
         if (!stream)
             continue;

@@ -6,7 +6,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "model/reasons.h"
+#include "model/opcodes.h"
 
 static const char *const aspects[] = {"hit", "miss", "deferred", "deopt", "success", "failure"};
 enum { HIT, MISS, DEFERRED, DEOPT, SUCCESS, FAILURE, ASPECTS };
