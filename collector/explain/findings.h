@@ -4,7 +4,8 @@
 
 #include "explain/finding.h"
 
-/* What a run should count, and by which keys, for all that can be found. Free the SET. */
+/* What a run should count, and by which keys, for all that can be found. Free the SET.
+ * scripts/bench reads the keys from here. */
 char *findings_set(void);
 #define FINDINGS_KEYS (BY_THREAD | BY_STACK | BY_DETAIL)
 

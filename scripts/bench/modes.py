@@ -22,6 +22,8 @@ EXTENSIONS = BUILD / "conda/extensions/lib/python3.13/site-packages"  # from `ma
 EXPLAINED = ",".join(terms for rule in sorted(ROOT.glob("collector/explain/rules/*.c"))
                      for terms in re.findall(r'\.set = "(.+?)"', rule.read_text())
                      if terms != "time")
+EXPLAINED_KEYS = ",".join(
+    re.findall(r"\bBY_(\w+)", (ROOT / "collector/explain/findings.h").read_text())).lower()
 ENVIRONMENT = {
     "PATH": os.environ.get("PATH", os.defpath),
     "PYTHONHASHSEED": "0",
@@ -93,7 +95,7 @@ MODES = (
     Mode("tracemalloc", "tracemalloc", STOCK, peer="tracemalloc"),
     *([Mode("memray", "memray, on Python's allocators", STOCK, peer="memray")]
       if (EXTENSIONS / "memray").exists() else []),
-    Mode("explain", "what explain counts", select=EXPLAINED, by="thread,stack,detail"),
+    Mode("explain", "what explain counts", select=EXPLAINED, by=EXPLAINED_KEYS),
 )
 
 

@@ -179,3 +179,14 @@ def test_100000_stacks_and_the_deepest_recursion(show):
     page.type(ESCAPE)
     page.ask(css("#flame-view") + ".scrollTop = 1e9")
     assert point(page, 0.75, 10)[1] == "total 99,998 (50.0%) · self 0 (0.0%)"
+
+
+def test_a_colour_says_whose_code_it_is(show):
+    files = ["app.py", "/usr/lib/python3.13/copy.py", "/venv/lib/python3.13/site-packages/a.py",
+             "/venv/bin/gunicorn"]
+    result = stacked({name: 100 for name in "abcd"})
+    for frame, file in zip(result["frames"], files):
+        frame["file"] = file
+    page = show("report", result)
+    own, library, package, launcher = (tuple(colour(page, 0.2 + i / 4, 1)) for i in range(4))
+    assert len({own, library, package}) == 3 and launcher == package

@@ -107,8 +107,10 @@ def test_a_hog_is_named_with_the_thread_that_waits(python, script, spawn, explai
 
 
 def test_the_benchmark_counts_what_explain_does(python, explain):
-    benchmarked = runpy.run_path(ROOT / "scripts/bench/modes.py")["EXPLAINED"].split(",")
-    assert sorted(explain("--", python, "-c", "pass")["selected"]) == sorted(["time", *benchmarked])
+    bench = runpy.run_path(ROOT / "scripts/bench/modes.py")
+    result = explain("--", python, "-c", "pass")
+    assert sorted(result["selected"]) == sorted(["time", *bench["EXPLAINED"].split(",")])
+    assert result["by"] == bench["EXPLAINED_KEYS"].split(",")
 
 
 def test_the_command_keeps_its_output_and_its_status(python):

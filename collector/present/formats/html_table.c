@@ -2,7 +2,6 @@
 #include "present/formats/html_parts.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"

@@ -5,7 +5,6 @@
 
 #include <vmtally/counts.h>
 #include <vmtally/groups.h>
-#include <vmtally/problems.h>
 #include <vmtally/protocol.h>
 #include <vmtally/sampled.h>
 #include <vmtally/selection.h>
