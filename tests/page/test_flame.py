@@ -184,7 +184,7 @@ def test_100000_stacks_and_the_deepest_recursion(show):
 def test_a_colour_says_whose_code_it_is(show):
     files = ["app.py", "/usr/lib/python3.13/copy.py", "/venv/lib/python3.13/site-packages/a.py",
              "/venv/bin/gunicorn"]
-    result = stacked({name: 100 for name in "abcd"})
+    result = stacked({"a": 103, "b": 102, "c": 101, "d": 100})
     for frame, file in zip(result["frames"], files):
         frame["file"] = file
     page = show("report", result)
