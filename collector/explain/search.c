@@ -135,7 +135,7 @@ void search_report_functions(struct search *search)
     FOR_EACH_LINE (charges) {
         const struct score *function = search_score(search, line);
 
-        if (function->function_weight >= search->least_ns &&
+        if (function->heaviest && function->function_weight >= search->least_ns &&
             (charges_are_timed(charges) || function->heaviest == heaviest))
             search_report_function(search, function->heaviest,
                                    charges_share(charges, function->function_weight));
