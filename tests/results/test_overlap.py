@@ -41,7 +41,7 @@ def test_a_copy_and_a_report_overlap_their_result(python, script, save, tmp_path
 
 
 def test_a_result_of_an_earlier_release_overlaps_itself(tmp_path):
-    saved = TESTS / "released/fixtures/command.json"
+    saved = TESTS / "released/fixtures/0.1.0/command.json"
     (tmp_path / "link.json").symlink_to(saved)
     assert not overlaps(saved) and overlaps(saved, tmp_path)
 

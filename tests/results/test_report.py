@@ -82,7 +82,7 @@ def test_a_version_1_result_reads_with_nothing_lost():
     read = report(VERSION1)
     for result in (kept, read):
         result["rows"].sort(key=lambda row: row["key"]["line"])
-    assert read == kept
+    assert read == kept | {"problems": []}
 
 
 def test_folders_and_stdin_add_up(save, tmp_path):
