@@ -121,7 +121,8 @@ static int visit_lines(pid_t pid, const char *file, int (*visit)(char *line, voi
 
 struct field {
     const char *label;
-    const char *value;
+    char *value;
+    size_t size;
 };
 
 static int match_field(char *line, void *context)
@@ -131,20 +132,23 @@ static int match_field(char *line, void *context)
     if (!text_starts_with(line, field->label))
         return 0;
     line += strlen(field->label);
-    field->value = memory_strdup(line + strspn(line, " \t"));
+    snprintf(field->value, field->size, "%s", line + strspn(line, " \t"));
     return 1;
 }
 
 int proc_field(pid_t pid, const char *file, const char *label, char *value, size_t size)
 {
-    struct field field = {label, NULL};
-    int found = visit_lines(pid, file, match_field, &field);
+    int found = visit_lines(pid, file, match_field, &(struct field){label, value, size});
 
-    if (found <= 0)
-        return found ? found : -ENODATA;
-    snprintf(value, size, "%s", field.value);
-    free((void *)field.value);
-    return 0;
+    return found > 0 ? 0 : found ?: -ENODATA;
+}
+
+bool proc_has_capability(unsigned capability)
+{
+    char mask[32] = "";
+
+    proc_field(getpid(), "status", "CapEff:", mask, sizeof(mask));
+    return strtoull(mask, NULL, 16) >> capability & 1;
 }
 
 /* The last mount there covers the others. */
@@ -157,12 +161,10 @@ static int note_hidepid(char *line, void *hides)
 
 bool proc_hides_others(void)
 {
-    char capabilities[32] = "";
     bool hides = false;
 
     visit_lines(getpid(), "mounts", note_hidepid, &hides);
-    proc_field(getpid(), "status", "CapEff:", capabilities, sizeof(capabilities));
-    return hides && !(strtoull(capabilities, NULL, 16) >> CAP_SYS_PTRACE & 1);
+    return hides && !proc_has_capability(CAP_SYS_PTRACE);
 }
 
 /* The name ends at the last ')', and may hold spaces and newlines: the last line counts. */
@@ -237,24 +239,16 @@ static int thread_if_busy(pid_t thread, void *context)
                : thread;
 }
 
-static pid_t find_thread(pid_t pid, int (*visit)(pid_t thread, void *context))
-{
-    char path[32];
-
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    return visit_ids(path, visit, NULL);
-}
-
 pid_t proc_living_thread(pid_t pid)
 {
-    pid_t thread = find_thread(pid, thread_with_memory);
+    pid_t thread = proc_visit_threads(pid, thread_with_memory, NULL);
 
     return thread > 0 ? thread : pid;
 }
 
 bool proc_is_busy(pid_t pid)
 {
-    return find_thread(pid, thread_if_busy) > 0;
+    return proc_visit_threads(pid, thread_if_busy, NULL) > 0;
 }
 
 struct mapping_visit {

@@ -19,6 +19,8 @@ int proc_field(pid_t pid, const char *file, const char *label, char *value, size
 /* The inode of our PID namespace, or 0 if it is the machine's. -ENOENT if /proc shows another. */
 int proc_pid_namespace(uint32_t *inode);
 
+bool proc_has_capability(unsigned capability); /* whether we do, in effect */
+
 /* Whether /proc is mounted with hidepid, and we lack the capability that sees past it. */
 bool proc_hides_others(void);
 

@@ -56,7 +56,7 @@ static void weigh(struct evidence *evidence, const struct gate_rules *rules, con
     }
 }
 
-static void add_if_needed(const struct result *head, const struct runs sides[2],
+static void add_if_needed(const struct result *head, const struct runs sides[SIDES],
                           const struct gate_rules *rules, const struct row *row,
                           struct allowances *found)
 {
@@ -84,7 +84,7 @@ static int compare_regions(const void *left, const void *right)
                   ((const struct allowance *)right)->region);
 }
 
-void allowances_find(const struct result *head, const struct runs sides[2],
+void allowances_find(const struct result *head, const struct runs sides[SIDES],
                      const struct gate_rules *rules, struct allowances *found)
 {
     for (size_t i = 0; i < result_row_count(sides[HEAD].regions); i++) {

@@ -23,9 +23,9 @@ struct allowance {
     const char *region;
     enum allowance_kind kind;
     double fail_over;
-    bool is_exempt;         /* it does not fail, and would spoil the totals */
-    const char *counter;    /* the one that varies most, or else rose most */
-    struct range ranges[2]; /* of that, in the base and the head */
+    bool is_exempt;             /* it does not fail, and would spoil the totals */
+    const char *counter;        /* the one that varies most, or else rose most */
+    struct range ranges[SIDES]; /* of that, in the base and the head */
 };
 
 struct allowances {
@@ -33,7 +33,7 @@ struct allowances {
     size_t count;
 };
 
-void allowances_find(const struct result *head, const struct runs sides[2],
+void allowances_find(const struct result *head, const struct runs sides[SIDES],
                      const struct gate_rules *rules, struct allowances *found);
 
 /* Adds one, or replaces that of its region. */

@@ -25,7 +25,7 @@ struct work {
     bool any_worse;
     bool disjoint; /* these two as in gate.h */
     bool blind;
-    bool may_hide_row[2]; /* the base, the head: among its unattributed counts */
+    bool may_hide_row[SIDES]; /* the base, the head: among its unattributed counts */
 };
 
 static bool is_compared(const struct work *work, const char *counter)
@@ -130,8 +130,8 @@ static void add_change(struct work *work, const char *counter, const struct key 
 
     if (base < options->min_count && head < options->min_count)
         return;
-    change.before = base / comparison->divisors[0];
-    change.after = head / comparison->divisors[1];
+    change.before = base / comparison->divisors[BASE];
+    change.after = head / comparison->divisors[HEAD];
     change.estimate = is_estimate(work, counter);
     judge(work, &change);
     comparison->failures += change.fails;
@@ -296,7 +296,7 @@ static int compare(struct work *work)
     changes_sort(&comparison->rows);
 
     bool uncounted = comparison->options->view.selection &&
-                     (!sides[0]->selected.count || !sides[1]->selected.count);
+                     (!sides[BASE]->selected.count || !sides[HEAD]->selected.count);
     work->disjoint =
         !work->compared.count && (work->one_sided || work->deopts_left_out || uncounted);
     warn(work);
@@ -307,14 +307,14 @@ int comparison_make(const struct comparison_options *options, const struct resul
                     const struct result *head, struct comparison *comparison)
 {
     struct work work = {.comparison = comparison};
-    struct result *sides[2] = {0};
+    struct result *sides[SIDES] = {0};
     unsigned by = matching_keys(&options->view, base, head);
-    const struct result *const inputs[2] = {base, head};
+    const struct result *const inputs[SIDES] = {base, head};
 
     matching_apply(&options->view, by, &options->prefixes, inputs, sides);
     *comparison = (struct comparison){.options = options,
-                                      .base = sides[0],
-                                      .head = sides[1],
+                                      .base = sides[BASE],
+                                      .head = sides[HEAD],
                                       .by = by,
                                       .divisors = {options->per ? options->base_divisor : 1,
                                                    options->per ? options->head_divisor : 1}};
@@ -339,10 +339,10 @@ void comparison_release(struct comparison *comparison)
 {
     result_free(comparison->base);
     result_free(comparison->head);
-    result_free(comparison->stacks[0]);
-    result_free(comparison->stacks[1]);
-    result_free(comparison->by_function[0]);
-    result_free(comparison->by_function[1]);
+    result_free(comparison->stacks[BASE]);
+    result_free(comparison->stacks[HEAD]);
+    result_free(comparison->by_function[BASE]);
+    result_free(comparison->by_function[HEAD]);
     free(comparison->slowdowns.items);
     free(comparison->function_rises.items);
     free(comparison->totals.items);

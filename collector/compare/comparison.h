@@ -28,17 +28,17 @@ struct comparison {
     struct result *base; /* as compared: viewed, and with keys that match */
     struct result *head;
     unsigned by;
-    long double divisors[2]; /* 1 for plain counts */
+    long double divisors[SIDES]; /* 1 for plain counts */
 
     /* Base and head again, by stack alone and without lines, whatever `by` is. NULL unless both
      * have stacks and the options ask for them. */
-    struct result *stacks[2];
+    struct result *stacks[SIDES];
 
     struct changes totals; /* these two are sorted */
     struct changes rows;
-    struct changes slowdowns;      /* see slowdowns.h */
-    struct changes function_rises; /* see function_rises.h */
-    struct result *by_function[2]; /* for the keys of those */
+    struct changes slowdowns;          /* see slowdowns.h */
+    struct changes function_rises;     /* see function_rises.h */
+    struct result *by_function[SIDES]; /* for the keys of those */
     size_t failures;
     struct gate gate;
     struct problems problems;

@@ -25,20 +25,10 @@ struct work {
     struct strings regressed; /* regions with a rise that is one */
 };
 
-static struct key region_of(const struct key *key)
-{
-    return (struct key){.by = BY_REGION, .region = key->region};
-}
-
-static struct key function_of(const struct key *key)
-{
-    return (struct key){.by = BY_FUNCTION, .file = key->file, .function = key->function};
-}
-
 /* Only falls tell of noise, since a rise may be the regression that we are looking for. */
-static void note_falls(struct work *work, struct result *const sides[2], const struct row *row)
+static void note_falls(struct work *work, struct result *const sides[SIDES], const struct row *row)
 {
-    const struct key function = function_of(&row->key);
+    const struct key function = key_of_function(&row->key);
 
     for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++) {
         const char *counter = result_counter(sides[BASE], cell->counter).name;
@@ -62,7 +52,7 @@ static void measure_noise(struct work *work)
 {
     const struct comparison_options *options = work->comparison->options;
     struct view view = options->view;
-    struct result *sides[2] = {0};
+    struct result *sides[SIDES] = {0};
 
     view.by = BY_REGION | BY_FUNCTION;
     matching_apply(&view, view.by, &options->prefixes, work->pairing->inputs, sides);
@@ -85,7 +75,7 @@ static void explain_rises(struct work *work)
 
     for (size_t i = 0; i < rises->count; i++) {
         const struct change *change = &rises->items[i];
-        const struct key function = function_of(change->key);
+        const struct key function = key_of_function(change->key);
 
         result_add_row(work->rises, &function, change->counter, 1);
         if (change->moved && !result_find_row(work->comparison->by_function[BASE], change->key))
@@ -93,7 +83,8 @@ static void explain_rises(struct work *work)
     }
     for (size_t i = 0; i < rises->count; i++) {
         const struct change *change = &rises->items[i];
-        const struct key region = region_of(change->key), function = function_of(change->key);
+        const struct key region = key_of_region(change->key->region),
+                         function = key_of_function(change->key);
         uint64_t rise = change->head - MIN(change->head, change->base);
         uint64_t noise = result_value(work->noise, &function, change->counter);
 

@@ -9,7 +9,7 @@ static void index_failures(const struct comparison *comparison, struct result *f
 {
     for (size_t i = 0; i < comparison->rows.count; i++) {
         const struct change *change = &comparison->rows.items[i];
-        struct key region = {.by = BY_REGION, .region = change->key->region};
+        struct key region = key_of_region(change->key->region);
 
         if (change->fails && change->key->by & BY_REGION)
             result_add_row(failed, &region, change->counter, 1);
@@ -17,7 +17,7 @@ static void index_failures(const struct comparison *comparison, struct result *f
 }
 
 static void match(const struct comparison *comparison, unsigned by,
-                  const struct result *const inputs[2], struct result *sides[2])
+                  const struct result *const inputs[SIDES], struct result *sides[SIDES])
 {
     struct view view = comparison->options->view;
 
@@ -27,10 +27,10 @@ static void match(const struct comparison *comparison, unsigned by,
 
 /* `overall` is by function alone, over all regions. It has no sides unless the order differs. */
 static void add_risen(struct comparison *comparison, const struct row *row,
-                      const struct result *failed, struct result *const overall[2])
+                      const struct result *failed, struct result *const overall[SIDES])
 {
     struct result *const *sides = comparison->by_function;
-    struct key region = {.by = BY_REGION, .region = row->key.region};
+    struct key region = key_of_region(row->key.region);
     struct key function = row->key;
 
     function.by = BY_FUNCTION;
@@ -55,7 +55,7 @@ static void add_risen(struct comparison *comparison, const struct row *row,
 void function_rises_find(struct comparison *comparison)
 {
     const struct pairing *pairing = comparison->options->pairing;
-    struct result *failed, *overall[2] = {0};
+    struct result *failed, *overall[SIDES] = {0};
 
     if (!pairing || !comparison->failures ||
         (comparison->by & (BY_REGION | BY_CODE)) != BY_REGION ||

@@ -58,15 +58,10 @@ struct index {
     int32_t *first_lines; /* by the function's number */
 };
 
-static struct key function_of(const struct key *key)
-{
-    return (struct key){.by = BY_FUNCTION, .file = key->file, .function = key->function};
-}
-
 static void index_function(struct index *index, struct key key)
 {
     uint32_t count = index->functions.identities.count, number;
-    struct key function = function_of(&key), kept;
+    struct key function = key_of_function(&key), kept;
 
     if (!(key.by & BY_LINE) || !key.first_line)
         return;
@@ -88,7 +83,7 @@ static void index_functions(const struct result *side, const struct strings *pre
 /* A line of the base, shifted as far as its function's first line has moved in the head. */
 static int32_t moved_line(const struct key *key, struct index indexes[SIDES])
 {
-    struct key function = function_of(key);
+    struct key function = key_of_function(key);
     uint32_t was, is;
 
     if (!key->line || !key_table_find(&indexes[BASE].functions, &function, &was) ||
@@ -104,7 +99,7 @@ struct matching {
     const struct view *view;
     unsigned by;
     const struct strings *prefixes;
-    struct result *viewed[2];
+    struct result *viewed[SIDES];
     struct index indexes[SIDES];
 };
 
@@ -164,7 +159,7 @@ static void make_side(struct matching *matching, int which, struct result *side)
 }
 
 void matching_apply(const struct view *view, unsigned by, const struct strings *prefixes,
-                    const struct result *const inputs[2], struct result *sides[2])
+                    const struct result *const inputs[SIDES], struct result *sides[SIDES])
 {
     const struct view whole = {.selection = view->selection,
                                .by = view->by ? view->by | by : 0,

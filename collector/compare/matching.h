@@ -16,6 +16,6 @@ unsigned matching_keys(const struct view *view, const struct result *base,
  * lines unless `by` has those too. With a `file` in the view, the totals are those of
  * the matching rows. The caller frees both sides. */
 void matching_apply(const struct view *view, unsigned by, const struct strings *prefixes,
-                    const struct result *const inputs[2], struct result *sides[2]);
+                    const struct result *const inputs[SIDES], struct result *sides[SIDES]);
 
 #endif

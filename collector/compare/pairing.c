@@ -13,11 +13,6 @@
 #define FAILED "failed="
 #define HASH_SEED "hash seed"
 
-static struct key region_key(const char *region)
-{
-    return (struct key){.by = BY_REGION, .region = region};
-}
-
 static bool has_region(const struct key *key)
 {
     return key->by & BY_REGION && key->region[0];
@@ -44,7 +39,7 @@ static bool lists_every_region(const struct result *input)
 
 static bool side_has(const struct pairing *pairing, int side, const char *region)
 {
-    struct key key = region_key(region);
+    struct key key = key_of_region(region);
 
     return result_find_row(pairing->sides[side].regions, &key);
 }

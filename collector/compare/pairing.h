@@ -20,16 +20,16 @@ static inline const char *unpaired_change(const struct unpaired *region)
 
 /* Each pair of members is for the base and the head. */
 struct pairing {
-    const struct result *inputs[2];
-    const struct result *kept[2]; /* the inputs, less the regions that are not compared */
-    struct runs sides[2];         /* zeros unless both sides are by region */
+    const struct result *inputs[SIDES];
+    const struct result *kept[SIDES]; /* the inputs, less the regions that are not compared */
+    struct runs sides[SIDES];         /* zeros unless both sides are by region */
     struct allowances allowances;
     struct unpaired *unpaired; /* renamed, removed, added; each by name */
     size_t unpaired_count;
     size_t paired_count;
 
     /* Private. */
-    struct result *copies[2];
+    struct result *copies[SIDES];
     bool lists_absence; /* a region that a side lacks did not run there */
 };
 

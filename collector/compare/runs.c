@@ -114,7 +114,7 @@ void runs_read(const struct result *input, struct runs *runs)
     *runs = (struct runs){.regions = result_new(), .sums = result_new()};
     for (size_t i = 0; i < result_row_count(input); i++) {
         const struct row *row = result_row(input, i);
-        struct key key = {.by = BY_REGION, .region = row->key.region};
+        struct key key = key_of_region(row->key.region);
 
         if (row->key.by & BY_REGION && key.region[0])
             result_add_cells(runs->sums, &key, input, row);
@@ -122,7 +122,7 @@ void runs_read(const struct result *input, struct runs *runs)
     list_runs(runs);
     for (size_t i = 0; i < result_row_count(runs->sums); i++) {
         const struct row *row = result_row(runs->sums, i);
-        struct key key = {.by = BY_REGION, .region = runs_name(runs, row->key.region)};
+        struct key key = key_of_region(runs_name(runs, row->key.region));
 
         if (key.region)
             result_add_cells(runs->regions, &key, runs->sums, row);

@@ -13,18 +13,18 @@
 #define FAILING_FACTOR 10
 #define FAILING_NS 20000000
 
-static void add_if_slower(struct changes *found, const long double divisors[2],
+static void add_if_slower(struct changes *found, const long double divisors[SIDES],
                           const struct key *key, uint64_t base, uint64_t head)
 {
     struct change change = {.counter = SLOWDOWNS_COUNTER,
                             .key = key,
                             .base = base,
                             .head = head,
-                            .before = base / divisors[0],
-                            .after = head / divisors[1]};
+                            .before = base / divisors[BASE],
+                            .after = head / divisors[HEAD]};
 
     if (base && change.after > NOISE_FACTOR * change.before &&
-        (change.after - change.before) * divisors[1] > NOISE_NS)
+        (change.after - change.before) * divisors[HEAD] > NOISE_NS)
         changes_add(found, &change);
 }
 
@@ -34,23 +34,23 @@ static int compare_regions(const void *left, const void *right)
                   ((const struct change *)right)->key->region);
 }
 
-void slowdowns_find(const struct pairing *pairing, const long double divisors[2],
+void slowdowns_find(const struct pairing *pairing, const long double divisors[SIDES],
                     struct changes *found)
 {
     if (!slowdowns_are_visible(pairing))
         return;
-    if (!pairing->sides[0].regions) {
-        add_if_slower(found, divisors, NULL, result_total(pairing->kept[0], SLOWDOWNS_COUNTER),
-                      result_total(pairing->kept[1], SLOWDOWNS_COUNTER));
+    if (!pairing->sides[BASE].regions) {
+        add_if_slower(found, divisors, NULL, result_total(pairing->kept[BASE], SLOWDOWNS_COUNTER),
+                      result_total(pairing->kept[HEAD], SLOWDOWNS_COUNTER));
         return;
     }
-    for (size_t i = 0; i < result_row_count(pairing->sides[1].regions); i++) {
-        const struct key *key = &result_row(pairing->sides[1].regions, i)->key;
+    for (size_t i = 0; i < result_row_count(pairing->sides[HEAD].regions); i++) {
+        const struct key *key = &result_row(pairing->sides[HEAD].regions, i)->key;
 
-        if (result_find_row(pairing->sides[0].regions, key))
+        if (result_find_row(pairing->sides[BASE].regions, key))
             add_if_slower(found, divisors, key,
-                          runs_range(&pairing->sides[0], key->region, SLOWDOWNS_COUNTER).least,
-                          runs_range(&pairing->sides[1], key->region, SLOWDOWNS_COUNTER).least);
+                          runs_range(&pairing->sides[BASE], key->region, SLOWDOWNS_COUNTER).least,
+                          runs_range(&pairing->sides[HEAD], key->region, SLOWDOWNS_COUNTER).least);
     }
     if (found->count)
         qsort(found->items, found->count, sizeof(*found->items), compare_regions);
@@ -70,8 +70,8 @@ bool slowdowns_fail(const struct pairing *pairing, const struct key *key)
 
     if (!pairing || !key || key->by != BY_REGION)
         return false;
-    base = runs_range(&pairing->sides[0], key->region, SLOWDOWNS_COUNTER);
-    head = runs_range(&pairing->sides[1], key->region, SLOWDOWNS_COUNTER);
+    base = runs_range(&pairing->sides[BASE], key->region, SLOWDOWNS_COUNTER);
+    head = runs_range(&pairing->sides[HEAD], key->region, SLOWDOWNS_COUNTER);
     return base.runs > 1 && head.runs > 1 && head.least / FAILING_FACTOR > base.most &&
            head.least - base.most > FAILING_NS;
 }
@@ -92,6 +92,6 @@ void slowdowns_warn(const struct changes *found, struct problems *problems)
 
 bool slowdowns_are_visible(const struct pairing *pairing)
 {
-    return pairing && result_total(pairing->inputs[0], SLOWDOWNS_COUNTER) &&
-           result_total(pairing->inputs[1], SLOWDOWNS_COUNTER);
+    return pairing && result_total(pairing->inputs[BASE], SLOWDOWNS_COUNTER) &&
+           result_total(pairing->inputs[HEAD], SLOWDOWNS_COUNTER);
 }

@@ -12,7 +12,7 @@
 bool slowdowns_are_visible(const struct pairing *pairing);
 
 /* Lists them by region, whatever a view would hide. Each side's times are over its divisor. */
-void slowdowns_find(const struct pairing *pairing, const long double divisors[2],
+void slowdowns_find(const struct pairing *pairing, const long double divisors[SIDES],
                     struct changes *found);
 
 /* Whether any of them is a part of this row. NULL stands for the totals. */

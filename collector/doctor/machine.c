@@ -53,20 +53,12 @@ struct diagnosis check_btf(void)
 
 struct diagnosis check_proc(void)
 {
-    char self[16] = "";
+    uint32_t inode;
 
-    if (readlink("/proc/self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid())
+    if (proc_pid_namespace(&inode))
         return diagnosis_make(OUTCOME_FAILED, "/proc does not show our PID namespace; mount it "
                                               "afresh, as `unshare --mount-proc` does");
     return diagnosis_make(OUTCOME_OK, "it shows our PID namespace");
-}
-
-static uint64_t own_capabilities(void)
-{
-    char mask[32] = "";
-
-    proc_field(getpid(), "status", "CapEff:", mask, sizeof(mask));
-    return strtoull(mask, NULL, 16);
 }
 
 static bool in_user_namespace(void)
@@ -79,17 +71,16 @@ static bool in_user_namespace(void)
 /* Capabilities only explain a refusal: they do not tell whether there will be one. */
 static struct diagnosis explain_refusal(void)
 {
-    uint64_t own = own_capabilities();
     char missing[64] = "";
 
     if (in_user_namespace())
         return diagnosis_make(OUTCOME_FAILED,
                               "a user namespace cannot load BPF programs; run vmtally on the host, "
                               "from where it can watch processes in here. " WITHOUT_BPF);
-    for (size_t i = 0; !(own >> CAP_SYS_ADMIN & 1) && i < ARRAY_LENGTH(needed); i++) {
+    for (size_t i = 0; !proc_has_capability(CAP_SYS_ADMIN) && i < ARRAY_LENGTH(needed); i++) {
         size_t used = strlen(missing);
 
-        if (!(own >> needed[i].number & 1))
+        if (!proc_has_capability(needed[i].number))
             snprintf(missing + used, sizeof(missing) - used, "%s%s", used ? " and " : "",
                      needed[i].name);
     }
@@ -108,7 +99,7 @@ struct diagnosis check_privileges(void)
 {
     if (libbpf_probe_bpf_prog_type(BPF_PROG_TYPE_KPROBE, NULL) <= 0)
         return explain_refusal();
-    if (!(own_capabilities() >> CAP_SYS_PTRACE & 1))
+    if (!proc_has_capability(CAP_SYS_PTRACE))
         return diagnosis_make(OUTCOME_WARNING,
                               "BPF programs may be loaded, but other users' processes are out of "
                               "reach; run vmtally with sudo, or give it CAP_SYS_PTRACE");

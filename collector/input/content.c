@@ -69,11 +69,9 @@ static void add_pystats(const char *text, struct json_reader *reader, struct con
     result_free(one);
 }
 
-enum json_kind { JSON_RESULT, JSON_SUMMARY };
-
-/* Looks ahead on a copy of the reader. The version must be known before the rest is
- * judged, and may come last if the keys have been sorted. */
-static enum json_kind identify(struct json_reader reader)
+/* Looks ahead on a copy of the reader, and refuses what is no result either. The version must be
+ * known before the rest is judged, and may come last if the keys have been sorted. */
+static bool is_pystats_summary(struct json_reader reader)
 {
     char format[32] = "";
     bool has_version = false;
@@ -84,7 +82,7 @@ static enum json_kind identify(struct json_reader reader)
 
         if (strcmp(reader.string, "_stats_defines") == 0 ||
             strcmp(reader.string, "__nfiles__") == 0)
-            return JSON_SUMMARY;
+            return true;
         if (strcmp(reader.string, "format") == 0 && next == '"') {
             snprintf(format, sizeof(format), "%.31s", json_string(&reader));
         } else if (strcmp(reader.string, "version") == 0 && next >= '0' && next <= '9' &&
@@ -106,7 +104,7 @@ static enum json_kind identify(struct json_reader reader)
                   version, RESULT_VERSION);
     else if (!version)
         fault_set(reader.fault, 0, "the result lacks a valid format \"version\"");
-    return JSON_RESULT;
+    return false;
 }
 
 /* Several objects may follow each other, as those of stat -I do. */
@@ -125,7 +123,7 @@ static void add_json(const char *text, struct content_sum *sum, struct fault *fa
             break;
         }
 
-        if (identify(reader) == JSON_SUMMARY)
+        if (is_pystats_summary(reader))
             add_pystats(NULL, &reader, sum, fault);
         else
             add_saved_result(&reader, sum);

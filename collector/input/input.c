@@ -76,8 +76,7 @@ static int load_file(struct loader *loader, const char *path, const struct stat 
 
     int err = load_descriptor(loader, file, path);
     close(file);
-    if (!err && (err = overlap_note(&loader->overlap, path, status)))
-        return cannot_read(path, err);
+    overlap_note(&loader->overlap, path, status);
     return err;
 }
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-int overlap_note(struct overlap *overlap, const char *path, const struct stat *status)
+void overlap_note(struct overlap *overlap, const char *path, const struct stat *status)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     int pid_end = 0, suffix = 0;
@@ -13,12 +13,11 @@ int overlap_note(struct overlap *overlap, const char *path, const struct stat *s
     overlap->has_repeat |=
         interner_add(&overlap->files, file, sizeof(file)) < known && S_ISREG(status->st_mode);
     if (sscanf(name, "vmtally-%*[0-9]%n-%*16[0-9a-f].%n", &pid_end, &suffix) == EOF || !suffix)
-        return 0;
+        return;
     if (strcmp(name + suffix, "json") == 0)
         interner_add(&overlap->results, path, name + pid_end - path);
     if (strcmp(name + suffix, "txt") == 0)
         interner_add(&overlap->dumps, path, name + pid_end - path);
-    return 0;
 }
 
 void overlap_report(const struct overlap *overlap, struct result *sum)

@@ -16,8 +16,7 @@ struct overlap {
     bool has_repeat;
 };
 
-/* Returns 0 or -E2BIG. */
-int overlap_note(struct overlap *overlap, const char *path, const struct stat *status);
+void overlap_note(struct overlap *overlap, const char *path, const struct stat *status);
 
 /* Makes the sum of those inputs inexact if any overlap. */
 void overlap_report(const struct overlap *overlap, struct result *sum);

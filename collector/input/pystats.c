@@ -5,8 +5,8 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "input/labels.h"
 #include "input/pystats_keys.h"
+#include "input/values.h"
 #include "model/pystats.h"
 
 #define BLANKS " \t"
@@ -94,7 +94,7 @@ void pystats_read_summary(struct json_reader *reader, struct result *result)
         if (strcmp(reader->string, "__nfiles__") == 0)
             result->processes = json_count(reader);
         else if (strcmp(reader->string, "metadata") == 0 && next == '{')
-            labels_read(reader, result);
+            values_read_labels(reader, result);
         else if (strcmp(reader->string, "_defines") == 0 && next == '{')
             failure_kinds_read(reader, &keys.kinds);
         else if (!is_count || reader->string[0] == '_' || reader->length >= VMT_NAME_LIMIT)

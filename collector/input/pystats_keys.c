@@ -28,6 +28,11 @@ struct pystats_keys pystats_keys_start(struct result *result, struct fault *faul
     return (struct pystats_keys){.result = result, .fault = fault, .pending = result_new()};
 }
 
+static void add(const struct pystats_keys *keys, const char *counter, uint64_t value)
+{
+    fault_check(keys->fault, result_add(keys->result, counter, value));
+}
+
 /* If `text` starts with `opening`, a word and the character `closing`, copies the word and
  * returns the rest. */
 static const char *take_word(const char *text, const char *opening, const char *closing,
@@ -63,7 +68,7 @@ void pystats_keys_add(struct pystats_keys *keys, const char *key, uint64_t value
         char name[NAME_SIZE];
 
         stpcpy(stpcpy(stpcpy(stpcpy(name, "pair."), first), "."), second);
-        fault_check(keys->fault, result_add(keys->result, name, value));
+        add(keys, name, value);
     } else {
         keys->is_other_python = keys->is_other_python || (field && !opcode_is_known(first));
         fault_check(keys->fault, result_add(keys->pending, key, value));
@@ -87,8 +92,8 @@ static bool is_family(const struct pystats_keys *keys, const char *opcode)
 }
 
 /* Keeps the number of a named kind wherever a writer could not find it again. */
-static int add_failure(const struct pystats_keys *keys, const char *family, unsigned number,
-                       uint64_t value)
+static void add_failure(const struct pystats_keys *keys, const char *family, unsigned number,
+                        uint64_t value)
 {
     const char *kind = keys->is_other_python ? NULL : opcode_failure_name(family, number);
     char name[NAME_SIZE];
@@ -98,20 +103,19 @@ static int add_failure(const struct pystats_keys *keys, const char *family, unsi
         kind = failure_kinds_name(&keys->kinds, family, number);
     if (!kind || length + strlen(kind) >= VMT_NAME_LIMIT) {
         snprintf(name + length, sizeof(name) - length, OPCODE_UNNAMED_FAILURE "%u", number);
-        return result_add(keys->result, name, value);
+        add(keys, name, value);
+        return;
     }
     length += snprintf(name + length, sizeof(name) - length, "%s", kind);
-
-    int err = result_add(keys->result, name, value);
-    if (err || (!keys->is_other_python && opcode_failure_number(family, kind) == (int)number))
-        return err;
+    add(keys, name, value);
+    if (!keys->is_other_python && opcode_failure_number(family, kind) == (int)number)
+        return;
     snprintf(name + length, sizeof(name) - length, "=%u", number);
     strings_insert(&keys->result->failure_numbers, name);
-    return 0;
 }
 
-/* The functions that take a line give -ENOENT if it is none of theirs. */
-static int take_named_reason(const struct pystats_keys *keys, struct counter line)
+/* The functions that take a line return whether it is one of theirs. */
+static bool take_named_reason(const struct pystats_keys *keys, struct counter line)
 {
     char family[OPCODE_NAME_LIMIT];
     char reason[OPCODE_NAME_LIMIT];
@@ -120,12 +124,13 @@ static int take_named_reason(const struct pystats_keys *keys, struct counter lin
 
     if (!rest || !take_word(rest, "", ")", reason) ||
         snprintf(name, sizeof(name), "spec.%s.failure_reason.%s", family, reason) >= VMT_NAME_LIMIT)
-        return -ENOENT;
-    return result_add(keys->result, name, line.total);
+        return false;
+    add(keys, name, line.total);
+    return true;
 }
 
 /* By pattern and not from our layout, so that the opcodes of other versions are kept. */
-static int take_opcode_line(const struct pystats_keys *keys, struct counter line)
+static bool take_opcode_line(const struct pystats_keys *keys, struct counter line)
 {
     static const char specialization[] = ".specialization.";
     char opcode[OPCODE_NAME_LIMIT];
@@ -136,23 +141,27 @@ static int take_opcode_line(const struct pystats_keys *keys, struct counter line
 
     if (field && strcmp(field, ".execution_count") == 0) {
         snprintf(name, sizeof(name), "opcode.%s", opcode);
-        return result_add(keys->result, name, line.total);
+        add(keys, name, line.total);
+        return true;
     }
     if (!field || !text_starts_with(field, specialization))
-        return -ENOENT;
+        return false;
     field += strlen(specialization);
 
     const char *rest = take_word(field, "failure_kinds[", "]", digits);
     const char *end = rest && !*rest ? text_parse_count(digits, &number) : NULL;
-    if (end && !*end && number < FAILURE_KIND_NUMBERS)
-        return add_failure(keys, opcode, (unsigned)number, line.total);
+    if (end && !*end && number < FAILURE_KIND_NUMBERS) {
+        add_failure(keys, opcode, (unsigned)number, line.total);
+        return true;
+    }
     if (!opcode_is_well_formed(field))
-        return -ENOENT;
+        return false;
     if (strcmp(field, "miss") == 0 && !is_family(keys, opcode))
         snprintf(name, sizeof(name), "miss.%s", opcode);
     else
         snprintf(name, sizeof(name), "spec.%s.%s", opcode, field);
-    return result_add(keys->result, name, line.total);
+    add(keys, name, line.total);
+    return true;
 }
 
 static bool is_out_of_scope(const char *key)
@@ -189,42 +198,35 @@ static int take_fixed_line(const struct vmt_counter *counter, void *context)
     snprintf(key, sizeof(key), "%s", counter->pystats);
     if (text_ends_with(key, " "))
         key[strlen(key) - 1] = '\0';
-    if (!key[0] || !is_pending(keys, key)) {
+    if (key[0] && is_pending(keys, key)) {
+        strings_append(&translation->used, key);
+        add(keys, counter->name, result_total(keys->pending, key));
+    } else {
         strings_append(&translation->absent, counter->name);
-        return 0;
     }
-
-    strings_append(&translation->used, key);
-    return result_add(keys->result, counter->name, result_total(keys->pending, key));
+    return 0;
 }
 
-static int take_other_lines(const struct translation *translation)
+static void take_other_lines(const struct translation *translation)
 {
     const struct pystats_keys *keys = translation->keys;
     const char *left_out = NULL;
-    int err = 0;
 
-    for (size_t i = 0; !err && i < result_counter_count(keys->pending); i++) {
+    for (size_t i = 0; i < result_counter_count(keys->pending); i++) {
         struct counter line = result_counter(keys->pending, i);
 
-        err = take_opcode_line(keys, line);
-        if (err == -ENOENT)
-            err = take_named_reason(keys, line);
-        if (err != -ENOENT)
+        if (take_opcode_line(keys, line) || take_named_reason(keys, line))
             continue;
-        err = 0;
         if (line.total && !is_out_of_scope(line.name) &&
             !strings_has(&translation->used, line.name) &&
             (!left_out || strcmp(line.name, left_out) < 0))
             left_out = line.name;
     }
-    if (err || !left_out)
-        return err;
-    result_warn(keys->result, PROBLEM_INPUT_INCOMPLETE,
-                "some pystats lines have no counter in this version of "
-                "vmtally, and were left out, such as '%s'",
-                left_out);
-    return 0;
+    if (left_out)
+        result_warn(keys->result, PROBLEM_INPUT_INCOMPLETE,
+                    "some pystats lines have no counter in this version of "
+                    "vmtally, and were left out, such as '%s'",
+                    left_out);
 }
 
 static void add_miss_reasons(struct strings *unavailable)
@@ -287,16 +289,14 @@ static void describe(const struct translation *translation)
         add_miss_reasons(&result->unavailable);
 }
 
-static int translate(struct pystats_keys *keys)
+static void translate(struct pystats_keys *keys)
 {
     struct translation translation = {.keys = keys};
-    int err = opcodes_visit_counters(take_fixed_line, &translation);
 
-    if (!err)
-        err = take_other_lines(&translation);
-    if (!err)
-        describe(&translation);
-    if (!err && keys->is_other_python)
+    opcodes_visit_counters(take_fixed_line, &translation);
+    take_other_lines(&translation);
+    describe(&translation);
+    if (keys->is_other_python)
         result_warn(keys->result, PROBLEM_INPUTS_DIFFER,
                     "a pystats dump comes from a different CPython version than %s; opcodes "
                     "are matched by name%s",
@@ -304,13 +304,12 @@ static int translate(struct pystats_keys *keys)
                     keys->kinds.given ? "" : ", and its failure kinds stay numbered");
     strings_clear(&translation.used);
     strings_clear(&translation.absent);
-    return err;
 }
 
 void pystats_keys_finish(struct pystats_keys *keys)
 {
     if (!keys->fault->error)
-        fault_check(keys->fault, translate(keys));
+        translate(keys);
     result_free(keys->pending);
     failure_kinds_clear(&keys->kinds);
 }

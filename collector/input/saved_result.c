@@ -8,17 +8,11 @@
 
 #include "base/array.h"
 #include "base/memory.h"
-#include "input/labels.h"
 #include "input/saved_stacks.h"
 #include "input/values.h"
 #include "model/coverage.h"
 
 #define GLOBS_LIMIT 256 /* each is tried on every counter */
-
-static void check(struct json_reader *reader, int error)
-{
-    fault_check(reader->fault, error);
-}
 
 static bool is_member(const struct json_reader *reader, const char *name)
 {
@@ -53,11 +47,8 @@ static void read_interpreters(struct json_reader *reader, struct result *result)
     }
     if (!reader->fault->error)
         result_add_interpreters(result, list, count);
-    for (size_t i = 0; i < count; i++) {
-        free(list[i].path);
-        free(list[i].version);
-        free(list[i].build_id);
-    }
+    for (size_t i = 0; i < count; i++)
+        interpreter_release(&list[i]);
     free(list);
 }
 
@@ -91,16 +82,6 @@ static void read_set(struct json_reader *reader, struct strings *set)
     read_list(reader, &list);
     strings_insert_all(set, &list);
     strings_clear(&list);
-}
-
-static void read_selected(struct json_reader *reader, struct result *result)
-{
-    read_list(reader, &result->selected);
-}
-
-static void read_command(struct json_reader *reader, struct result *result)
-{
-    read_list(reader, &result->command);
 }
 
 static void read_unavailable(struct json_reader *reader, struct result *result)
@@ -143,21 +124,6 @@ static void read_problems(struct json_reader *reader, struct result *result)
         values_check_length(reader, result->problems.count);
         free(problem.text);
     }
-}
-
-static void read_failure_numbers(struct json_reader *reader, struct result *result)
-{
-    read_set(reader, &result->failure_numbers);
-}
-
-static void read_pystats(struct json_reader *reader, struct result *result)
-{
-    result->pystats = json_boolean(reader);
-}
-
-static void read_tier2(struct json_reader *reader, struct result *result)
-{
-    result->tier2 = json_boolean(reader);
 }
 
 static void read_started(struct json_reader *reader, struct result *result)
@@ -211,36 +177,6 @@ static void read_windows(struct json_reader *reader, struct result *result)
     }
 }
 
-static void read_regions(struct json_reader *reader, struct result *result)
-{
-    result->regions = json_boolean(reader);
-}
-
-static void read_processes(struct json_reader *reader, struct result *result)
-{
-    result->processes = json_count(reader);
-}
-
-static void read_exact(struct json_reader *reader, struct result *result)
-{
-    result->exact = json_boolean(reader);
-}
-
-static void read_estimated(struct json_reader *reader, struct result *result)
-{
-    read_set(reader, &result->estimated);
-}
-
-static void read_samples(struct json_reader *reader, struct result *result)
-{
-    result->samples = json_count(reader);
-}
-
-static void read_lost_samples(struct json_reader *reader, struct result *result)
-{
-    result->lost_samples = json_count(reader);
-}
-
 static void read_by(struct json_reader *reader, struct result *result)
 {
     for (json_open(reader, '['); json_item(reader);)
@@ -264,8 +200,8 @@ static void read_counts(struct json_reader *reader, struct result *result)
 
         if (err == -EEXIST)
             fault_set(reader->fault, reader->line, "the counter %s is given twice", reader->string);
-        else if (err)
-            check(reader, err);
+        else
+            fault_check(reader->fault, err);
     }
 }
 
@@ -325,7 +261,7 @@ static void read_row(struct json_reader *reader, const struct saved_stacks *stac
         for (json_open(&counts, '{'); json_member(&counts);) {
             uint64_t count = read_count(&counts);
 
-            check(reader, result_add_row(result, &key, counts.string, count));
+            fault_check(reader->fault, result_add_row(result, &key, counts.string, count));
         }
     }
     for (size_t i = 0; i < KEY_FIELDS; i++)
@@ -352,37 +288,57 @@ static void read_tables(struct json_reader at[TABLES], struct result *result)
 }
 
 /* "unattributed" and "with_callees" are not among them, since they follow from the rows. */
+#define FIELD(name, type) {#name, NULL, type, offsetof(struct result, name)}
 static const struct member {
     const char *name;
     void (*read)(struct json_reader *reader, struct result *result);
+    enum { OWN_READER, FLAG, COUNT, LIST, SET } type;
+    size_t offset; /* of a field of that type */
 } members[] = {
-    [FRAMES] = {"frames", NULL},
-    [STACKS] = {"stacks", NULL},
-    [ROWS] = {"rows", NULL},
-    [TABLES] = {"counts", read_counts},
-    {"by", read_by},
-    {"interpreters", read_interpreters},
-    {"host", read_host},
-    {"labels", labels_read},
-    {"selected", read_selected},
-    {"command", read_command},
-    {"started", read_started},
-    {"seconds", read_seconds},
-    {"windows", read_windows},
-    {"regions", read_regions},
-    {"processes", read_processes},
-    {"unavailable", read_unavailable},
-    {"exact", read_exact},
-    {"estimated", read_estimated},
-    {"samples", read_samples},
-    {"lost_samples", read_lost_samples},
-    {"warnings", read_warnings},
-    {"problems", read_problems},
-    {"pystats", read_pystats},
-    {"tier2", read_tier2},
-    {"failure_numbers", read_failure_numbers},
+    [FRAMES] = {.name = "frames"},
+    [STACKS] = {.name = "stacks"},
+    [ROWS] = {.name = "rows"},
+    [TABLES] = {"counts", .read = read_counts},
+    {"by", .read = read_by},
+    {"interpreters", .read = read_interpreters},
+    {"host", .read = read_host},
+    {"labels", .read = values_read_labels},
+    {"started", .read = read_started},
+    {"seconds", .read = read_seconds},
+    {"windows", .read = read_windows},
+    {"unavailable", .read = read_unavailable},
+    {"warnings", .read = read_warnings},
+    {"problems", .read = read_problems},
+    FIELD(selected, LIST),
+    FIELD(command, LIST),
+    FIELD(regions, FLAG),
+    FIELD(processes, COUNT),
+    FIELD(exact, FLAG),
+    FIELD(estimated, SET),
+    FIELD(samples, COUNT),
+    FIELD(lost_samples, COUNT),
+    FIELD(pystats, FLAG),
+    FIELD(tier2, FLAG),
+    FIELD(failure_numbers, SET),
 };
 #define COUNTS_SEEN (1U << TABLES)
+
+static void read_member(struct json_reader *reader, const struct member *member,
+                        struct result *result)
+{
+    void *field = (char *)result + member->offset;
+
+    if (member->type == FLAG)
+        *(bool *)field = json_boolean(reader);
+    else if (member->type == COUNT)
+        *(uint64_t *)field = json_count(reader);
+    else if (member->type == LIST)
+        read_list(reader, field);
+    else if (member->type == SET)
+        read_set(reader, field);
+    else
+        member->read(reader, result);
+}
 
 static void check_rows(struct json_reader *reader, const struct result *result)
 {
@@ -415,7 +371,7 @@ void saved_result_read(struct json_reader *reader, struct result *result)
                 tables[i] = *reader;
                 json_skip(reader);
             } else {
-                members[i].read(reader, result);
+                read_member(reader, &members[i], result);
             }
         }
     }

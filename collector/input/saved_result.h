@@ -5,7 +5,7 @@
 #include "input/json_reader.h"
 #include "model/result.h"
 
-/* Reads a version 1 object into an empty result. Its members may come in any order,
+/* Reads an object of format 1 or 2 into an empty result. Its members may come in any order,
  * and unknown ones are skipped, since a later release may add some. */
 void saved_result_read(struct json_reader *reader, struct result *result);
 

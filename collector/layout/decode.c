@@ -61,7 +61,7 @@ static int deliver_rows(struct decoding *decoding, const struct result *rows, st
 
     for (size_t i = 0; !err && i < result_row_count(rows); i++) {
         const struct row *row = result_row(rows, i);
-        const struct key region = {.by = BY_REGION, .region = row->key.region};
+        const struct key region = key_of_region(row->key.region);
 
         for (uint32_t j = 0; !err && j < row->cell_count; j++) {
             const char *counter = result_counter(rows, row->cells[j].counter).name;

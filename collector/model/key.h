@@ -55,6 +55,17 @@ char *by_names(char buffer[BY_NAMES_SIZE], unsigned by);
 /* The keys to which rows with these keys can be regrouped. */
 unsigned by_reachable(unsigned by);
 
+static inline struct key key_of_region(const char *region)
+{
+    return (struct key){.by = BY_REGION, .region = region};
+}
+
+/* The key's function alone, wherever in its file that starts. */
+static inline struct key key_of_function(const struct key *key)
+{
+    return (struct key){.by = BY_FUNCTION, .file = key->file, .function = key->function};
+}
+
 /* Sets the file, function and lines. */
 void key_set_frame(struct key *key, const struct stack_frame *frame);
 
