@@ -38,4 +38,15 @@ bool array_find(const void *items, size_t count, size_t item_size, const void *i
 #define ARRAY_FIND(items, count, item, compare, index)                                             \
     array_find(items, count, sizeof(*(items)), item, compare, index)
 
+/* How the items of a sorted array without repeats compare, and how to free one. */
+struct array_order {
+    size_t item_size;
+    int (*compare)(const void *a, const void *b);
+    void (*release)(void *item);
+};
+
+/* Sorts the items that were appended after the first `sorted` into their places, in one
+ * pass: one insertion after another would be quadratic. Of equal items the later stays. */
+void array_settle(const struct array_order *order, void *array, size_t sorted, size_t *count);
+
 #endif

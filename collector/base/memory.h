@@ -9,16 +9,15 @@
 #include <stdarg.h>
 #include <stddef.h>
 
-#include "base/message.h"
-
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 /* Free what these return. A count may be 0. Only memory_alloc() fills with zeros. */
 NEVER_NULL void *memory_alloc(size_t count, size_t size);
 NEVER_NULL void *memory_resize(void *items, size_t count, size_t size);
 NEVER_NULL char *memory_strdup(const char *text);
-NEVER_NULL char *memory_printf(const char *format, ...) PRINTF_LIKE(1, 2);
-NEVER_NULL char *memory_vprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+NEVER_NULL char *memory_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+NEVER_NULL char *memory_vprintf(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0)));
 
 /* For what a library allocates. */
 NEVER_NULL void *memory_check(void *allocated);

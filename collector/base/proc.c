@@ -13,7 +13,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 
 #define MACHINE_PID_NAMESPACE 0xEFFFFFFCU

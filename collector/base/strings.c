@@ -20,6 +20,11 @@ static int compare_names(const void *a, const void *b)
     return strncmp(text, *(char *const *)b, strcspn(text, "=") + 1);
 }
 
+static void release_text(void *item)
+{
+    free(*(char **)item);
+}
+
 void strings_append(struct strings *list, const char *text)
 {
     ARRAY_APPEND(list->items, list->count, text_valid_copy(text));
@@ -31,50 +36,32 @@ void strings_append_all(struct strings *list, const struct strings *more)
         strings_append(list, more->items[i]);
 }
 
-static void insert(struct strings *set, const char *text,
+static void insert(struct strings *set, const struct strings *more,
                    int (*compare)(const void *, const void *))
 {
-    size_t at;
+    size_t sorted = set->count;
 
-    if (strings_contains(set, text))
-        return;
-
-    char *copy = text_valid_copy(text);
-    if (ARRAY_FIND(set->items, set->count, &copy, compare, &at)) {
-        free(set->items[at]);
-        set->items[at] = copy;
-    } else {
-        ARRAY_INSERT(set->items, set->count, at, copy);
+    for (size_t i = 0; i < more->count; i++) {
+        if (!strings_contains(&(struct strings){set->items, sorted}, more->items[i]))
+            strings_append(set, more->items[i]);
     }
-}
-
-/* In order, since any other could move the whole set for each item. */
-static void insert_all(struct strings *set, const struct strings *more,
-                       int (*compare)(const void *, const void *))
-{
-    char **sorted = memory_alloc(more->count, sizeof(*sorted));
-
-    for (size_t i = 0; i < more->count; i++)
-        sorted[i] = more->items[i];
-    qsort(sorted, more->count, sizeof(*sorted), compare);
-    for (size_t i = 0; i < more->count; i++)
-        insert(set, sorted[i], compare);
-    free(sorted);
+    array_settle(&(struct array_order){sizeof(char *), compare, release_text}, set->items, sorted,
+                 &set->count);
 }
 
 void strings_insert(struct strings *set, const char *text)
 {
-    insert(set, text, compare_texts);
+    insert(set, &(struct strings){(char **)&text, 1}, compare_texts);
 }
 
 void strings_insert_all(struct strings *set, const struct strings *more)
 {
-    insert_all(set, more, compare_texts);
+    insert(set, more, compare_texts);
 }
 
 void strings_insert_named(struct strings *set, const struct strings *more)
 {
-    insert_all(set, more, compare_names);
+    insert(set, more, compare_names);
 }
 
 bool strings_contains(const struct strings *set, const char *text)

@@ -1,6 +1,5 @@
 #include "cli/target_options.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"

@@ -1,7 +1,6 @@
 #include "cli/view_options.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"

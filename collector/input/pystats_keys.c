@@ -1,8 +1,6 @@
 #include "input/pystats_keys.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -96,34 +96,42 @@ static void read_unavailable(struct json_reader *reader, struct result *result)
                   GLOBS_LIMIT);
 }
 
-static void read_warnings(struct json_reader *reader, struct result *result)
+static struct problem read_warning(struct json_reader *reader)
 {
-    for (json_open(reader, '['); json_item(reader);) {
-        problems_add(&result->problems, PROBLEM_OTHER, json_string(reader));
-        values_check_length(reader, result->problems.count);
-    }
+    return (struct problem){PROBLEM_OTHER, memory_strdup(json_string(reader))};
 }
 
+static struct problem read_problem(struct json_reader *reader)
+{
+    struct problem problem = {0};
+
+    for (json_open(reader, '{'); json_member(reader);) {
+        if (is_member(reader, "code"))
+            problem.code = problem_code_named(json_string(reader));
+        else if (is_member(reader, "text") && !problem.text)
+            problem.text = memory_strdup(json_string(reader));
+        else
+            json_skip(reader);
+    }
+    if (!problem.text)
+        fault_set(reader->fault, reader->line, "a problem lacks its \"text\"");
+    return problem;
+}
+
+/* For "problems", and for "warnings", which has only their texts. */
 static void read_problems(struct json_reader *reader, struct result *result)
 {
-    for (json_open(reader, '['); json_item(reader);) {
-        struct problem problem = {0};
+    bool has_codes = is_member(reader, "problems");
+    struct problems list = {0};
 
-        for (json_open(reader, '{'); json_member(reader);) {
-            if (is_member(reader, "code"))
-                problem.code = problem_code_named(json_string(reader));
-            else if (is_member(reader, "text") && !problem.text)
-                problem.text = memory_strdup(json_string(reader));
-            else
-                json_skip(reader);
-        }
-        if (problem.text)
-            problems_add(&result->problems, problem.code, problem.text);
-        else
-            fault_set(reader->fault, reader->line, "a problem lacks its \"text\"");
-        values_check_length(reader, result->problems.count);
-        free(problem.text);
+    for (json_open(reader, '['); json_item(reader);) {
+        ARRAY_APPEND(list.items, list.count,
+                     has_codes ? read_problem(reader) : read_warning(reader));
+        values_check_length(reader, list.count);
     }
+    if (!reader->fault->error)
+        problems_add_all(&result->problems, &list);
+    problems_clear(&list);
 }
 
 static void read_started(struct json_reader *reader, struct result *result)
@@ -307,7 +315,7 @@ static const struct member {
     {"seconds", .read = read_seconds},
     {"windows", .read = read_windows},
     {"unavailable", .read = read_unavailable},
-    {"warnings", .read = read_warnings},
+    {"warnings", .read = read_problems},
     {"problems", .read = read_problems},
     FIELD(selected, LIST),
     FIELD(command, LIST),

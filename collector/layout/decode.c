@@ -1,7 +1,5 @@
 #include "layout/decode.h"
 
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/text.h"
 #include "compare/runs.h"

@@ -21,28 +21,28 @@ static int compare_interpreters(const void *left, const void *right)
     return order ? order : strcmp(a->build_id, b->build_id);
 }
 
+void result_add_interpreters(struct result *result, const struct interpreter *list, size_t count)
+{
+    static const struct array_order order = {sizeof(*list), compare_interpreters,
+                                             interpreter_release};
+    size_t sorted = result->interpreter_count;
+
+    for (size_t i = 0; i < count; i++) {
+        struct interpreter copy = {text_valid_copy(list[i].path), text_valid_copy(list[i].version),
+                                   text_valid_copy(list[i].build_id)};
+
+        ARRAY_APPEND(result->interpreters, result->interpreter_count, copy);
+        result->mixed_versions |= strcmp(copy.version, result->interpreters[0].version) != 0;
+    }
+    array_settle(&order, result->interpreters, sorted, &result->interpreter_count);
+}
+
 void result_add_interpreter(struct result *result, const char *path, const char *version,
                             const char *build_id)
 {
-    struct interpreter copy = {text_valid_copy(path), text_valid_copy(version),
-                               text_valid_copy(build_id)};
-    size_t at;
+    const struct interpreter one = {(char *)path, (char *)version, (char *)build_id};
 
-    result->mixed_versions |=
-        result->interpreter_count && strcmp(copy.version, result->interpreters[0].version) != 0;
-    if (ARRAY_FIND(result->interpreters, result->interpreter_count, &copy, compare_interpreters,
-                   &at))
-        interpreter_release(&copy);
-    else
-        ARRAY_INSERT(result->interpreters, result->interpreter_count, at, copy);
-}
-
-void result_add_interpreters(struct result *result, struct interpreter *list, size_t count)
-{
-    if (count)
-        qsort(list, count, sizeof(*list), compare_interpreters);
-    for (size_t i = 0; i < count; i++)
-        result_add_interpreter(result, list[i].path, list[i].version, list[i].build_id);
+    result_add_interpreters(result, &one, 1);
 }
 
 void result_add_window(struct result *result, struct vmt_window window)

@@ -13,17 +13,14 @@ static int compare(const void *a, const void *b)
     return strcmp(((const struct problem *)a)->text, ((const struct problem *)b)->text);
 }
 
+static void release(void *problem)
+{
+    free(((struct problem *)problem)->text);
+}
+
 void problems_add(struct problems *set, enum problem_code code, const char *text)
 {
-    struct problem problem = {code, text_valid_copy(text)};
-    size_t at;
-
-    if (ARRAY_FIND(set->items, set->count, &problem, compare, &at)) {
-        set->items[at].code = MAX(set->items[at].code, code);
-        free(problem.text);
-    } else {
-        ARRAY_INSERT(set->items, set->count, at, problem);
-    }
+    problems_add_all(set, &(struct problems){&(struct problem){code, (char *)text}, 1});
 }
 
 void problems_printf(struct problems *set, enum problem_code code, const char *format, ...)
@@ -40,8 +37,19 @@ void problems_printf(struct problems *set, enum problem_code code, const char *f
 
 void problems_add_all(struct problems *set, const struct problems *more)
 {
-    for (size_t i = 0; i < more->count; i++)
-        problems_add(set, more->items[i].code, more->items[i].text);
+    static const struct array_order order = {sizeof(struct problem), compare, release};
+    size_t sorted = set->count, at;
+
+    for (size_t i = 0; i < more->count; i++) {
+        const struct problem *one = &more->items[i];
+
+        if (ARRAY_FIND(set->items, sorted, one, compare, &at))
+            set->items[at].code = MAX(set->items[at].code, one->code);
+        else
+            ARRAY_APPEND(set->items, set->count,
+                         (struct problem){one->code, text_valid_copy(one->text)});
+    }
+    array_settle(&order, set->items, sorted, &set->count);
 }
 
 bool problems_have(const struct problems *set, enum problem_code code)

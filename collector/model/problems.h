@@ -19,7 +19,8 @@ struct problems {
     size_t count;
 };
 
-/* These copy the text. Any code replaces PROBLEM_OTHER for that text. */
+/* These copy the text. Any code replaces PROBLEM_OTHER for that text.
+ * `more` may be in any order. */
 void problems_add(struct problems *set, enum problem_code code, const char *text);
 void problems_printf(struct problems *set, enum problem_code code, const char *format, ...)
     PRINTF_LIKE(3, 4);

@@ -40,8 +40,10 @@ struct result *result_new(void)
     return &whole->result;
 }
 
-void interpreter_release(struct interpreter *interpreter)
+void interpreter_release(void *item)
 {
+    struct interpreter *interpreter = item;
+
     free(interpreter->path);
     free(interpreter->version);
     free(interpreter->build_id);

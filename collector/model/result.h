@@ -29,7 +29,7 @@ struct interpreter {
     char *build_id;
 };
 
-void interpreter_release(struct interpreter *interpreter);
+void interpreter_release(void *interpreter);
 
 struct result {
     struct interpreter *interpreters; /* sorted */
@@ -80,8 +80,7 @@ void result_recycle(struct result *result);
 /* Describing the run. Repeats are ignored, and a label replaces one of its name. */
 void result_add_interpreter(struct result *result, const char *path, const char *version,
                             const char *build_id);
-void result_add_interpreters(struct result *result, struct interpreter *list,
-                             size_t count); /* sorts */
+void result_add_interpreters(struct result *result, const struct interpreter *list, size_t count);
 void result_add_window(struct result *result, struct vmt_window window);
 void result_add_label(struct result *result, const char *name_equals_value);
 void result_select(struct result *result, const struct vmt_selection *selection);
