@@ -8,7 +8,7 @@
 #include <vmtally/wakeup.h>
 
 #include "kernel.bpf.h"
-#include "news_record.h"
+#include "monitor_records.h"
 
 #define PATH_STEPS_LIMIT 256
 
@@ -147,14 +147,14 @@ static __always_inline struct path *visible_path(struct file *file)
     return &file->f_path;
 }
 
-struct walk {
+struct path_walk {
     struct mount *mount;
     struct dentry *dentry;
     char *names;
     __u32 *size;
 };
 
-static long step_up(__u32 step, struct walk *walk)
+static long step_up(__u32 step, struct path_walk *walk)
 {
     struct mount *mount = walk->mount;
     struct dentry *dentry = walk->dentry;
@@ -166,7 +166,7 @@ static long step_up(__u32 step, struct walk *walk)
         walk->mount = BPF_CORE_READ(mount, mnt_parent);
         return walk->mount == mount;
     }
-    if (used > NEWS_NAMES_SIZE - (NAME_MAX + 1))
+    if (used > PATH_NAMES_SIZE - (NAME_MAX + 1))
         return 1;
     size = bpf_probe_read_kernel_str(walk->names + used, NAME_MAX + 1,
                                      BPF_CORE_READ(dentry, d_name.name));
@@ -178,14 +178,27 @@ static long step_up(__u32 step, struct walk *walk)
 }
 
 /* From the root of the file's mount namespace. The collector checks where the names lead. */
-static __always_inline void read_names(char names[NEWS_NAMES_SIZE], __u32 *size, struct path *path)
+static __always_inline void read_names(char names[PATH_NAMES_SIZE], __u32 *size, struct path *path)
 {
     void *mounted = BPF_CORE_READ(path, mnt);
-    struct walk walk = {mounted - bpf_core_field_offset(struct mount, mnt),
-                        BPF_CORE_READ(path, dentry), names, size};
+    struct path_walk walk = {mounted - bpf_core_field_offset(struct mount, mnt),
+                             BPF_CORE_READ(path, dentry), names, size};
 
     *size = 0;
     bpf_loop(PATH_STEPS_LIMIT, step_up, &walk, 0);
+}
+
+static __always_inline bool is_named_python(struct task_struct *task)
+{
+    const union {
+        char name[sizeof(__u64)];
+        __u64 word;
+    } python = {"python"};
+    __u64 start = 0;
+
+    bpf_probe_read_kernel(&start, sizeof("python") - 1,
+                          BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
+    return start == python.word;
 }
 
 #endif

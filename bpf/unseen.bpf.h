@@ -66,15 +66,8 @@ static __always_inline void unseen_flush_outside(void)
 static __always_inline void unseen_move_in(struct task_struct *task)
 {
     const struct process_key key = key_of(task);
-    const union {
-        char name[sizeof(__u64)];
-        __u64 word;
-    } python = {"python"};
-    __u64 start = 0;
 
-    bpf_probe_read_kernel(&start, sizeof("python") - 1,
-                          BPF_CORE_READ(task, mm, exe_file, f_path.dentry, d_name.name));
-    if (start == python.word || bpf_map_lookup_elem(&outsiders, &key))
+    if (is_named_python(task) || bpf_map_lookup_elem(&outsiders, &key))
         enter(&unseen, task, 0);
 }
 

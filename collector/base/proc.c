@@ -13,6 +13,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
 #define MACHINE_PID_NAMESPACE 0xEFFFFFFCU
@@ -212,6 +213,17 @@ bool proc_is_headless(pid_t pid)
 
     return !thread_runs(pid) && !proc_field(pid, "status", "Threads:", threads, sizeof(threads)) &&
            strtol(threads, NULL, 10) > 1;
+}
+
+bool proc_cpu_time(pid_t pid, uint64_t *ns)
+{
+    struct timespec used;
+    clockid_t clock;
+
+    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
+        return false;
+    *ns = (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+    return true;
 }
 
 bool proc_is_running(pid_t pid)

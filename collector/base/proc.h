@@ -35,7 +35,8 @@ struct proc_stat {
 
 int proc_stat(pid_t pid, struct proc_stat *stat);
 
-pid_t proc_parent(pid_t pid); /* 0 if unknown */
+pid_t proc_parent(pid_t pid);                /* 0 if unknown */
+bool proc_cpu_time(pid_t pid, uint64_t *ns); /* false, leaving `ns`, if it has gone */
 bool proc_is_running(pid_t pid);
 bool proc_is_busy(pid_t pid);     /* some thread runs, or waits for a processor or a disk */
 bool proc_is_headless(pid_t pid); /* running, though its first thread has exited */

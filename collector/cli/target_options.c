@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/options.h"
-#include "sample/sampler.h"
+#include "sources/source.h"
 
 #define DURATION_LIMIT 1e9 /* seconds */
 
@@ -136,7 +136,7 @@ static error_t parse_rate(int key, char *argument, struct argp_state *state)
 
     if (key != OPTION_RATE)
         return ARGP_ERR_UNKNOWN;
-    *rate = (unsigned)options_count("--rate", argument, 1, SAMPLER_RATE_MOST);
+    *rate = (unsigned)options_count("--rate", argument, 1, HIGHEST_RATE);
     return 0;
 }
 

@@ -9,10 +9,10 @@
 #include "cli/target_options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
-#include "count/session.h"
 #include "explain/findings.h"
 #include "input/input.h"
 #include "present/writer.h"
+#include "sources/session.h"
 
 #define USUAL_DURATION (10 * SECOND)
 
@@ -139,8 +139,7 @@ static int explain_run(const struct explain_options *options, struct session *se
     children_hint(&options->target);
     while (session_wait(session, -1, -1) != WAIT_STOPPED)
         continue;
-    /* Samples alone will do. */
-    err = session_processes(session) ? 0 : session_check_not_empty(session);
+    err = session_check(session);
     if (!err)
         err = session_take(session, &result);
     session_guard(session, true);

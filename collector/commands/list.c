@@ -108,7 +108,7 @@ static int print_name(const struct vmt_counter *counter, void *context)
     return 0;
 }
 
-#define AS_NAME(ID, name, text) name,
+#define AS_NAME(name, text) name,
 
 static int print_names(struct listing *listing)
 {

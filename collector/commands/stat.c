@@ -10,8 +10,8 @@
 #include "cli/view_options.h"
 #include "commands/commands.h"
 #include "commands/stat_progress.h"
-#include "count/session.h"
 #include "present/writer.h"
+#include "sources/session.h"
 
 #define LABELS_LIMIT 64
 #define INTERVAL_LEAST_MS 10
@@ -192,7 +192,7 @@ static int count(const struct stat_options *options, struct session *session, st
         children_hint(&options->target);
     /* A monitor of the whole machine has done its job even if no Python ever ran. */
     if (!err && !(options->target.all && options->interval_ns))
-        err = session_check_not_empty(session);
+        err = session_check(session);
     return err ? err : write_result(options, session, writer, true);
 }
 

@@ -2,7 +2,7 @@
 #ifndef COMMANDS_STAT_PROGRESS_H
 #define COMMANDS_STAT_PROGRESS_H
 
-#include "count/session.h"
+#include "sources/session.h"
 
 struct progress {
     uint64_t started;

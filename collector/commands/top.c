@@ -10,7 +10,7 @@
 #include "cli/target_options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
-#include "count/session.h"
+#include "sources/session.h"
 #include "top/capture.h"
 #include "top/screen.h"
 #include "top/terminal.h"
@@ -148,7 +148,7 @@ static int conclude(const struct top *top)
         message_warning("%s", top->warnings.items[i]);
     children_hint(&top->options->target);
     if (!top->controls.quit)
-        return top->options->target.all ? 0 : session_check_not_empty(top->session);
+        return top->options->target.all ? 0 : session_check(top->session);
     if (top->options->target.command)
         message_note("waiting for %s to end; Ctrl-C interrupts it",
                      top->options->target.command[0]);

@@ -1,23 +1,28 @@
 /* vmtally trace: a line for each event, as it happens. */
+#include <errno.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "cli/options.h"
 #include "cli/target_checks.h"
 #include "cli/target_options.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
-#include "trace/names.h"
-#include "trace/tracer.h"
+#include "sources/session.h"
+#include "sources/trace/names.h"
+#include "sources/trace/options.h"
 
 #define DEFAULT_SET "rare,exception.origin,gc"
 #define BUFFER_USUAL_MB 8
 #define BUFFER_MOST_MB 1024
 
-struct trace_options {
+struct command_options {
     struct target_options target;
     struct view_options set;
-    struct tracer_options tracer;
+    struct trace_options tracer;
+    struct session_options session;
+    const char *path;
     const char *format;
 };
 
@@ -43,8 +48,8 @@ static const char help[] =
 
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
-    struct trace_options *options = state->input;
-    struct tracer_options *tracer = &options->tracer;
+    struct command_options *options = state->input;
+    struct trace_options *tracer = &options->tracer;
 
     switch (key) {
     case ARGP_KEY_INIT:
@@ -58,8 +63,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         tracer->file = argument;
         return 0;
     case OPTION_BUFFER:
-        tracer->buffer_mb = (unsigned)options_count("--buffer", argument, 1, BUFFER_MOST_MB);
-        if (tracer->buffer_mb & (tracer->buffer_mb - 1))
+        options->session.buffer_mb =
+            (unsigned)options_count("--buffer", argument, 1, BUFFER_MOST_MB);
+        if (options->session.buffer_mb & (options->session.buffer_mb - 1))
             options_refuse("--buffer takes a power of two, such as 64, not '%s'", argument);
         return 0;
     case 'f':
@@ -70,21 +76,37 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     case 'o':
         if (!argument[0])
             options_refuse("-o needs a file name");
-        tracer->path = argument;
+        options->path = argument;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
-static bool wants_json(const struct trace_options *options)
+static bool wants_json(const struct command_options *options)
 {
-    const char *extension = options->tracer.path ? strrchr(options->tracer.path, '.') : NULL;
+    const char *extension = options->path ? strrchr(options->path, '.') : NULL;
 
     if (options->format)
         return strcasecmp(options->format, "json") == 0;
     return extension &&
            (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".jsonl") == 0);
+}
+
+static int run(struct command_options *options)
+{
+    struct session *session = NULL;
+    int err = output_open(options->path, options->target.command ? STDERR_FILENO : STDOUT_FILENO,
+                          OUTPUT_STREAM, &options->tracer.output);
+
+    options->session.trace = &options->tracer;
+    err = err ?: session_start(&options->session, &session);
+    while (!err && session_wait(session, -1, -1) != WAIT_STOPPED)
+        continue;
+    err = err ?: session_check(session);
+    output_close(options->tracer.output);
+    /* A reader such as head has seen all that it wanted. */
+    return session_stop(session, &options->target, err == -EPIPE ? 0 : err);
 }
 
 int trace_main(int argc, char **argv)
@@ -93,7 +115,7 @@ int trace_main(int argc, char **argv)
         {&target_options_argp, 0, NULL, 0}, {&view_options_set_argp, 0, NULL, 0}, {0}};
     static const struct argp argp = {option_list, parse, "-- COMMAND...\n-p PID[,PID]\n-a", help,
                                      .children = children};
-    struct trace_options options = {.tracer.buffer_mb = BUFFER_USUAL_MB};
+    struct command_options options = {.session.buffer_mb = BUFFER_USUAL_MB};
     const char *term;
     int status;
 
@@ -105,11 +127,11 @@ int trace_main(int argc, char **argv)
     term = names_untraceable(options.set.view.selection);
     if (term)
         options_refuse("'%s' has no probe to trace; count it with `vmtally stat`", term);
-    options.tracer.target = &options.target;
-    options.tracer.selection = options.set.view.selection;
+    options.session.target = &options.target;
+    options.session.selection = options.set.view.selection;
     options.tracer.json = wants_json(&options);
     children_hint(&options.target);
-    status = tracer_run(&options.tracer);
+    status = run(&options);
     view_options_release(&options.set);
     return status;
 }

@@ -16,7 +16,7 @@
 #include "agent/files.h"
 #include "agent/wakeup.h"
 #include "base/clock.h"
-#include "count/session.h"
+#include "sources/session.h"
 
 #define TRIAL_COUNTER "rare.set_class"
 #define TRIAL_CHANGES 300

@@ -11,9 +11,9 @@
 #include "attach/links.h"
 #include "base/array.h"
 #include "base/proc.h"
-#include "count/kernel.h"
-#include "target/news.h"
-#include "trace/ring.h"
+#include "sources/counts/kernel.h"
+#include "sources/trace/ring.h"
+#include "target/monitor.h"
 
 #define OLDEST_KERNEL "6.1"
 #define LOCKDOWN "/sys/kernel/security/lockdown"
@@ -174,12 +174,12 @@ struct diagnosis check_programs(void)
 struct diagnosis check_discovery(void)
 {
     static const struct target_options everyone = {.all = true};
-    struct news *news = news_open(&everyone, NULL, NULL);
+    struct monitor *monitor = monitor_open(&everyone, NULL, NULL);
 
-    if (!news)
+    if (!monitor)
         return diagnosis_make(
             OUTCOME_WARNING, "this kernel does not tell of new mappings, so an unknown interpreter "
                              "can be missed, and every result says so; try another kernel");
-    news_close(news);
+    monitor_close(monitor);
     return diagnosis_make(OUTCOME_OK, "an unknown interpreter is noticed as it is loaded");
 }

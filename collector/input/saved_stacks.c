@@ -8,6 +8,17 @@
 #include "base/array.h"
 #include "input/values.h"
 
+/* A kind of a later release is shown as any other frame. */
+static enum frame_kind read_kind(struct json_reader *reader)
+{
+    const char *name = json_string(reader);
+    enum frame_kind kind = FRAME_KINDS - 1;
+
+    while (kind != FRAME_PYTHON && strcmp(name, frame_kind_names[kind]) != 0)
+        kind--;
+    return kind;
+}
+
 static const struct stack_frame *read_frame(struct json_reader *reader, struct stacks *table)
 {
     struct stack_frame frame = {0};
@@ -24,6 +35,8 @@ static const struct stack_frame *read_frame(struct json_reader *reader, struct s
             frame.first_line = values_key_number(reader);
         else if (strcmp(reader->string, "line") == 0)
             frame.line = values_key_number(reader);
+        else if (strcmp(reader->string, "kind") == 0)
+            frame.kind = read_kind(reader);
         else
             json_skip(reader);
     }

@@ -39,6 +39,8 @@ static int deliver(struct decoding *decoding, struct key key, const char *counte
     key.script = decoding->process.script;
     if (err || !value || !key.by)
         return err;
+    if (key.by & BY_THREAD && decoding->threads)
+        threads_name(decoding->threads, &key, NAMED_BY_PYTHON);
     /* Only the sums of a suite's later runs are compared. */
     if (key.by & BY_REGION && key.region && text_starts_with(key.region, RUNS_LATER))
         key.by &= ~(unsigned)BY_FINE;

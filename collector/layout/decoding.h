@@ -4,6 +4,7 @@
 
 #include "layout/snapshot.h"
 #include "model/result.h"
+#include "process/threads.h"
 
 /* The keys that come from a block's sites. */
 #define BY_SITES (BY_FINE | BY_THREAD)
@@ -34,8 +35,9 @@ struct decoding {
     const struct vmt_layout *layout;
     struct vmt_wants wants; /* all that the counts depend on, in the layout's numbers */
     struct vmt_wants
-        unserved;       /* a counter that needs one of these would be wrong, and is left out */
-    struct key process; /* the keys that hold for all of a process's counts */
+        unserved;            /* a counter that needs one of these would be wrong, and is left out */
+    struct key process;      /* the keys that hold for all of a process's counts */
+    struct threads *threads; /* is told their names; may be NULL */
     struct result *result;
     struct decode_findings findings;
 };

@@ -15,6 +15,7 @@ struct frame_identity {
     uint32_t function;
     int32_t first_line;
     int32_t line;
+    uint32_t kind;
 };
 
 struct stack_identity {
@@ -26,6 +27,8 @@ struct stack_twin {
     uint64_t table;
     const void *ours;
 };
+
+const char *const frame_kind_names[FRAME_KINDS] = {"python", "native", "task"};
 
 void stacks_clear(struct stacks *stacks)
 {
@@ -97,9 +100,11 @@ static int append_frame(struct stacks *stacks, const struct frame_identity *iden
                                   .function = stacks->texts.entries[identity->function].bytes,
                                   .first_line = identity->first_line,
                                   .line = identity->line,
+                                  .kind = identity->kind,
                                   .number = *number,
                                   .table = stacks->serial};
-    frame->hash = mix_text(mix_text(mix(frame->first_line, 0), frame->file), frame->function);
+    frame->hash =
+        mix_text(mix_text(mix(frame->first_line, frame->kind), frame->file), frame->function);
     frame->hash = mix(frame->hash, frame->line);
     ARRAY_APPEND(stacks->frames, count, frame);
     return 0;
@@ -108,7 +113,8 @@ static int append_frame(struct stacks *stacks, const struct frame_identity *iden
 int stacks_add_frame(struct stacks *stacks, const struct stack_frame *frame,
                      const struct stack_frame **kept)
 {
-    struct frame_identity identity = {.first_line = frame->first_line, .line = frame->line};
+    struct frame_identity identity = {
+        .first_line = frame->first_line, .line = frame->line, .kind = frame->kind};
     uint32_t number;
     int err = 0;
 
@@ -245,7 +251,8 @@ int stacks_add(struct stacks *stacks, const struct stack *stack, const struct st
 static bool find_frame(const struct stacks *stacks, const struct stack_frame *frame,
                        uint32_t *number)
 {
-    struct frame_identity named = {.first_line = frame->first_line, .line = frame->line};
+    struct frame_identity named = {
+        .first_line = frame->first_line, .line = frame->line, .kind = frame->kind};
 
     *number = frame->number;
     return frame->table == stacks->serial ||
@@ -294,7 +301,7 @@ static int compare_frames(const struct stack_frame *a, const struct stack_frame 
         order = strcmp(a->function, b->function);
     if (!order)
         order = COMPARE(a->first_line, b->first_line);
-    return order ? order : COMPARE(a->line, b->line);
+    return order ?: COMPARE(a->line, b->line) ?: COMPARE(a->kind, b->kind);
 }
 
 int stack_compare(const struct stack *a, const struct stack *b)

@@ -6,6 +6,8 @@
 #ifndef MODEL_STACK_H
 #define MODEL_STACK_H
 
+#include <vmtally/sampled.h>
+
 #include "base/interner.h"
 
 #define STACK_DEPTH_LIMIT 65536
@@ -16,10 +18,11 @@ struct stack_frame {
     const char *function;
     int32_t first_line;
     int32_t line; /* that was running, or calling the next frame; 0 if unknown */
+    enum frame_kind kind;
 
     /* Set by the table. */
     uint32_t number;
-    uint64_t hash;  /* of the first four fields; the same in every run */
+    uint64_t hash;  /* of the first five fields; the same in every run */
     uint64_t table; /* its serial number */
 };
 
@@ -30,6 +33,8 @@ struct stack {
     uint32_t depth;                  /* from 1 */
     uint64_t hash;
 };
+
+extern const char *const frame_kind_names[FRAME_KINDS];
 
 /* All zeros is an empty table. Its frames and stacks never move. */
 struct stacks {
@@ -51,7 +56,7 @@ struct stacks {
 
 void stacks_clear(struct stacks *stacks);
 
-/* Gives the table's copy of a frame, of which it reads the first four fields. The texts are
+/* Gives the table's copy of a frame, of which it reads the first five fields. The texts are
  * made valid UTF-8, and NULL is taken as "". */
 int stacks_add_frame(struct stacks *stacks, const struct stack_frame *frame,
                      const struct stack_frame **kept);

@@ -97,7 +97,8 @@ static void find_lineless(struct source *source)
     for (size_t i = 0; i < stacks_count(stacks); i++) {
         const struct stack *stack = stacks_at(stacks, i);
         const struct stack_frame function = {stack->frame->file, stack->frame->function,
-                                             .first_line = stack->frame->first_line};
+                                             .first_line = stack->frame->first_line,
+                                             .kind = stack->frame->kind};
 
         stacks_push(&source->functions, stack->caller ? lineless[stack->caller->number] : NULL,
                     &function, &lineless[i]);

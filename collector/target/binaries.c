@@ -31,7 +31,7 @@ struct refusal {
 };
 
 struct binaries {
-    struct news *news;
+    struct monitor *monitor;
     struct slot slots[BINARIES_LIMIT];
     size_t added;                      /* ever; the search for a free slot starts here */
     int rewrites;                      /* an inotify */
@@ -40,11 +40,11 @@ struct binaries {
 
 #define SAME(a, b) (memcmp(&(a), &(b), sizeof(a)) == 0)
 
-struct binaries *binaries_new(struct news *news)
+struct binaries *binaries_new(struct monitor *monitor)
 {
     struct binaries *binaries = memory_alloc(1, sizeof(*binaries));
 
-    binaries->news = news;
+    binaries->monitor = monitor;
     binaries->rewrites = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     return binaries;
 }
@@ -97,9 +97,10 @@ bool binaries_in_use(struct binaries *binaries, const struct binary *binary)
 {
     struct file_question answer;
 
-    if (!binaries->news || news_ask(binaries->news, binary->fd, &answer) || answer.is_mapped)
+    if (!binaries->monitor || monitor_ask(binaries->monitor, binary->fd, &answer) ||
+        answer.is_mapped)
         return true;
-    return news_forget(binaries->news, &(struct load_key){answer.file, .kind = NEWS_CODE});
+    return monitor_forget(binaries->monitor, &(struct load_key){answer.file, .kind = MONITOR_CODE});
 }
 
 bool binaries_is_permanent(const struct binary *binary)
@@ -126,7 +127,7 @@ static int identify(struct binaries *binaries, int fd, struct file_version *file
         return -errno;
     if (!S_ISREG(status.st_mode) || !status.st_size)
         return -ENOEXEC;
-    if (!binaries->news) {
+    if (!binaries->monitor) {
         *file = (struct file_version){.id = {.address = status.st_dev, .number = status.st_ino},
                                       .size = (uint64_t)status.st_size,
                                       .changed_ns = (uint64_t)status.st_ctim.tv_sec * SECOND +
@@ -136,7 +137,7 @@ static int identify(struct binaries *binaries, int fd, struct file_version *file
     readable = open(fd_path(path, fd), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (readable < 0)
         return -errno;
-    err = news_ask(binaries->news, readable, &answer);
+    err = monitor_ask(binaries->monitor, readable, &answer);
     close(readable);
     *file = answer.file;
     return err;
@@ -319,13 +320,13 @@ static int try_for_load(const struct mapping *mapping, void *context)
     return search->error != -ESTALE;
 }
 
-int binaries_of_load(struct binaries *binaries, const struct news_record *record, const char *path,
-                     const struct binary **binary)
+int binaries_of_load(struct binaries *binaries, const struct monitor_record *record,
+                     const char *path, const struct binary **binary)
 {
     const uint32_t viewers[] = {record->pid, (uint32_t)getpid(), record->parent};
     struct search search = {binaries, &record->file, find(binaries, &record->file.id), 0, 0};
     const struct refusal *refusal = refusal_for(binaries, &record->file);
-    char rooted[NEWS_NAMES_SIZE + 32];
+    char rooted[PATH_NAMES_SIZE + 32];
 
     /* A large program is told of at each exec, and need not be reached again. */
     if (refusal->error == -ENOEXEC && SAME(refusal->file, record->file))

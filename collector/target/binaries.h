@@ -4,14 +4,14 @@
 
 #include "base/proc.h"
 #include "elf/binary.h"
-#include "target/news.h"
+#include "target/monitor.h"
 
 #define BINARIES_LIMIT 256
 
 struct binaries;
 
-/* `news` tells files apart. Without it, stat() must do. */
-struct binaries *binaries_new(struct news *news);
+/* `monitor` tells files apart. Without it, stat() must do. */
+struct binaries *binaries_new(struct monitor *monitor);
 void binaries_free(struct binaries *binaries); /* and every binary in it */
 
 size_t binaries_count(const struct binaries *binaries); /* the highest number that one has had */
@@ -23,7 +23,7 @@ void binaries_close(struct binaries *binaries, const struct binary *binary);
 void binaries_remove(struct binaries *binaries, const struct binary *binary);
 
 /* Whether any process maps the file, or a target has done so since the last call. There will be
- * news of the next one that does. */
+ * the report of the next one that does. */
 bool binaries_in_use(struct binaries *binaries, const struct binary *binary);
 
 /* Whether the file is still at its path, on the mount that is our root. */
@@ -54,8 +54,8 @@ int binaries_of_file(struct binaries *binaries, int fd, const char *path,
 int binaries_bundled(struct binaries *binaries, const struct binary **binary);
 
 /* The very file of a record, whose process may have ended. -ESTALE if it cannot be reached. */
-int binaries_of_load(struct binaries *binaries, const struct news_record *record, const char *path,
-                     const struct binary **binary);
+int binaries_of_load(struct binaries *binaries, const struct monitor_record *record,
+                     const char *path, const struct binary **binary);
 
 /* The interpreter that a process runs, and the address of its anchor there. */
 int binaries_of_process(struct binaries *binaries, pid_t pid, const struct binary **binary,

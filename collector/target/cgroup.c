@@ -95,18 +95,18 @@ static bool search_hierarchy(uint64_t id, char name[PATH_MAX])
 }
 
 /* The kernel's names start at the machine's root, so in a namespace they are not ours. */
-static bool recall(const struct news *news, uint64_t id, char name[PATH_MAX])
+static bool recall(const struct monitor *monitor, uint64_t id, char name[PATH_MAX])
 {
     struct stat status;
 
-    return news && !stat("/proc/self/ns/cgroup", &status) &&
-           status.st_ino == MACHINE_CGROUP_NAMESPACE && news_removed_cgroup(news, id, name);
+    return monitor && !stat("/proc/self/ns/cgroup", &status) &&
+           status.st_ino == MACHINE_CGROUP_NAMESPACE && monitor_removed_cgroup(monitor, id, name);
 }
 
-void cgroup_name(const struct news *news, uint64_t id, pid_t pid, char name[PATH_MAX])
+void cgroup_name(const struct monitor *monitor, uint64_t id, pid_t pid, char name[PATH_MAX])
 {
     if (!name_of_process(pid, name) && (!id || id_of_name(name) == id || !id_of_name("")))
         return;
-    if (!id || !(search_hierarchy(id, name) || recall(news, id, name)))
+    if (!id || !(search_hierarchy(id, name) || recall(monitor, id, name)))
         snprintf(name, PATH_MAX, "cgroup:%" PRIu64, id);
 }

@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "target/news.h"
+#include "target/monitor.h"
 
 /* `path` is a folder of the mounted hierarchy, or is as /proc/PID/cgroup gives it.
  * Reports its own failure. */
@@ -17,8 +17,8 @@ int cgroup_find(const char *path, uint64_t *id);
 bool cgroup_may_hold(uint64_t id, pid_t pid);
 
 /* Names the cgroup that has this ID, or the process's own if the ID is 0. The process
- * may have ended; if the cgroup has gone too, and `news` is NULL or does not remember it,
+ * may have ended; if the cgroup has gone too, and `monitor` is NULL or does not remember it,
  * the name is "cgroup:ID". */
-void cgroup_name(const struct news *news, uint64_t id, pid_t pid, char name[PATH_MAX]);
+void cgroup_name(const struct monitor *monitor, uint64_t id, pid_t pid, char name[PATH_MAX]);
 
 #endif

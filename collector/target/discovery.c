@@ -21,7 +21,7 @@
 struct discovery {
     struct targets_plan plan;
     const struct scope *scope;
-    struct news *news; /* NULL if the kernel gives none */
+    struct monitor *monitor; /* NULL if the kernel gives none */
     struct binaries *binaries;
     struct placer placer;
     struct missed *missed;
@@ -154,7 +154,7 @@ static int scan_processes(struct scan scan)
     struct discovery *discovery = scan.discovery;
     int err;
 
-    discovery->scan_due = discovery->news ? NEVER : clock_now() + SCAN_PERIOD;
+    discovery->scan_due = discovery->monitor ? NEVER : clock_now() + SCAN_PERIOD;
     discovery->scanned = clock_now();
     err = proc_visit(scan_process, &scan);
     if (err && !scan.error)
@@ -164,7 +164,8 @@ static int scan_processes(struct scan scan)
 }
 
 /* A child that a stock Python forks after /proc is listed, and before it is asked to count,
- * inherits no request and gives no news. So we look again until nobody new has had to be asked. */
+ * inherits no request and is not reported by the monitor. So we look again until nobody new has had
+ * to be asked. */
 static int scan_running(struct discovery *discovery)
 {
     const struct agents *agents = discovery->placer.agents;
@@ -187,10 +188,10 @@ static int scan_running(struct discovery *discovery)
 }
 
 /* Any program can end, and its container go, before we look. Few are as large as CPython. */
-static void note_unreachable(struct discovery *discovery, const struct news_record *record,
+static void note_unreachable(struct discovery *discovery, const struct monitor_record *record,
                              const char *path)
 {
-    if (record->kind != NEWS_DATA || !discovery->placer.started)
+    if (record->kind != MONITOR_DATA || !discovery->placer.started)
         return;
     placer_report_gap(&discovery->placer, PASSING, PROBLEM_MAYBE_LEFT_OUT,
                       "%s may be an interpreter, and was missed: its file could not be reached",
@@ -199,7 +200,7 @@ static void note_unreachable(struct discovery *discovery, const struct news_reco
 }
 
 /* An old Python may have too little data to be told of for each process. */
-static void note_stock(struct discovery *discovery, const struct news_record *record,
+static void note_stock(struct discovery *discovery, const struct monitor_record *record,
                        const char *path)
 {
     const struct python *python = missed_note_load(discovery->missed, record, path);
@@ -207,10 +208,11 @@ static void note_stock(struct discovery *discovery, const struct news_record *re
     if (python && python_takes_agent(python))
         agents_note_stock(discovery->placer.agents);
     else if (python)
-        news_forget(discovery->news, &(struct load_key){record->file, .kind = NEWS_CODE});
+        monitor_forget(discovery->monitor, &(struct load_key){record->file, .kind = MONITOR_CODE});
 }
 
-static void on_load(struct discovery *discovery, const struct news_record *record, const char *path)
+static void on_load(struct discovery *discovery, const struct monitor_record *record,
+                    const char *path)
 {
     const struct binary *binary;
     int err = binaries_of_load(discovery->binaries, record, path, &binary);
@@ -228,7 +230,7 @@ static void on_load(struct discovery *discovery, const struct news_record *recor
 }
 
 /* A process that has called exec since is no other than one that was born in the cgroup. */
-static void on_joined(struct discovery *discovery, const struct news_record *record)
+static void on_joined(struct discovery *discovery, const struct monitor_record *record)
 {
     struct scan scan = {.discovery = discovery, .report = true};
     struct proc_stat stat;
@@ -237,18 +239,18 @@ static void on_joined(struct discovery *discovery, const struct news_record *rec
         scan_process((pid_t)record->pid, &scan);
 }
 
-static void on_news(const struct news_record *record, const char *path, void *context)
+static void on_monitor(const struct monitor_record *record, const char *path, void *context)
 {
     struct discovery *discovery = context;
 
     switch (record->kind) {
-    case NEWS_JOINED:
+    case MONITOR_JOINED:
         on_joined(discovery, record);
         break;
-    case NEWS_HEADLESS:
+    case MONITOR_LEADER_EXITED:
         placer_thread_exited(&discovery->placer, (pid_t)record->pid);
         break;
-    case NEWS_REPLACED:
+    case MONITOR_REPLACED:
         placer_thread_replaced(&discovery->placer, (pid_t)record->pid);
         discovery_scan_soon(discovery);
         break;
@@ -257,11 +259,11 @@ static void on_news(const struct news_record *record, const char *path, void *co
     }
 }
 
-static void read_news(void *context)
+static void read_monitor(void *context)
 {
     struct discovery *discovery = context;
 
-    if (!discovery->news || news_read(discovery->news))
+    if (!discovery->monitor || monitor_read(discovery->monitor))
         return;
     placer_report_gap(
         &discovery->placer, PASSING, PROBLEM_FELL_BEHIND,
@@ -284,18 +286,19 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
     discovery->scope = scope;
     discovery->scan_due = NEVER;
     discovery->sweep_due = plan->options->all && !plan->is_probeless ? 0 : NEVER;
-    discovery->news = plan->without_bpf ? NULL : news_open(plan->options, on_news, discovery);
-    discovery->binaries = binaries_new(discovery->news);
+    discovery->monitor =
+        plan->without_bpf ? NULL : monitor_open(plan->options, on_monitor, discovery);
+    discovery->binaries = binaries_new(discovery->monitor);
     discovery->placer.agents = agents_new(&targets, on_agent_gap, discovery);
     discovery->missed = missed_new(&(struct missed_plan){
-        options->command, options->all ? scope : NULL, on_agent_gap, read_news, discovery});
-    /* The news, whose filter stays empty, then only remember the names of cgroups. */
+        options->command, options->all ? scope : NULL, on_agent_gap, read_monitor, discovery});
+    /* The monitor, whose filter stays empty, then only remembers the names of cgroups. */
     if (plan->is_probeless)
         return named_check_python(options);
     discovery->placer.options = plan->options;
     discovery->placer.binaries = discovery->binaries;
     discovery->placer.per_process = target_is_pids_alone(plan->options);
-    err = discovery->news ? scope_start(scope, news_filter(discovery->news)) : 0;
+    err = discovery->monitor ? scope_start(scope, monitor_filter(discovery->monitor)) : 0;
     if (!err)
         err = named_find(plan->options, discovery->binaries);
     for (size_t number = 1; number <= binaries_count(discovery->binaries); number++)
@@ -310,7 +313,7 @@ void discovery_close(struct discovery *discovery)
     agents_finish(discovery->placer.agents);
     missed_free(discovery->missed);
     binaries_free(discovery->binaries);
-    news_close(discovery->news);
+    monitor_close(discovery->monitor);
     free(discovery);
 }
 
@@ -330,12 +333,12 @@ int discovery_start(struct discovery *discovery, const struct target_hooks *hook
     if (err >= 0)
         err = scan_processes(
             (struct scan){discovery, .everyone = options->command && !discovery->plan.costly});
-    if (!err && discovery->news)
-        news_read(discovery->news);
+    if (!err && discovery->monitor)
+        monitor_read(discovery->monitor);
     /* Only now, so that a process that started while we attached is not passed over. */
     if (!err && !options->command)
         err = scan_running(discovery);
-    if (!err && !discovery->news)
+    if (!err && !discovery->monitor)
         placer_report_gap(
             &discovery->placer, LASTING, PROBLEM_MAYBE_LEFT_OUT,
             "BPF does not tell of new mappings here, so an unknown interpreter may be "
@@ -344,9 +347,9 @@ int discovery_start(struct discovery *discovery, const struct target_hooks *hook
     return err;
 }
 
-int discovery_news_fd(const struct discovery *discovery)
+int discovery_monitor_fd(const struct discovery *discovery)
 {
-    return discovery->news ? news_fd(discovery->news) : -1;
+    return discovery->monitor ? monitor_fd(discovery->monitor) : -1;
 }
 
 int discovery_rewrites_fd(const struct discovery *discovery)
@@ -371,7 +374,7 @@ void discovery_update(struct discovery *discovery, bool last)
         placer_let_go(&discovery->placer, binary);
         discovery_scan_soon(discovery);
     }
-    read_news(discovery);
+    read_monitor(discovery);
     if (clock_now() >= discovery->scan_due)
         scan_processes((struct scan){discovery, .report = true});
     if (clock_now() >= discovery->sweep_due && placer_sweep(&discovery->placer))
@@ -390,9 +393,9 @@ void discovery_scan_soon(struct discovery *discovery)
     discovery->scan_due = 0;
 }
 
-const struct news *discovery_news(const struct discovery *discovery)
+const struct monitor *discovery_monitor(const struct discovery *discovery)
 {
-    return discovery->news;
+    return discovery->monitor;
 }
 
 const struct binaries *discovery_binaries(const struct discovery *discovery)

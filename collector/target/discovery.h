@@ -17,7 +17,7 @@ void discovery_close(struct discovery *discovery); /* after the probes have gone
 int discovery_start(struct discovery *discovery, const struct target_hooks *hooks);
 
 /* Call discovery_update() when either of these is readable, or at that time. */
-int discovery_news_fd(const struct discovery *discovery);
+int discovery_monitor_fd(const struct discovery *discovery);
 int discovery_rewrites_fd(const struct discovery *discovery);
 uint64_t discovery_due(const struct discovery *discovery);
 void discovery_update(struct discovery *discovery, bool last);
@@ -25,7 +25,7 @@ void discovery_update(struct discovery *discovery, bool last);
 void discovery_settle(struct discovery *discovery); /* as missed_settle() */
 void discovery_scan_soon(struct discovery *discovery);
 
-const struct news *discovery_news(const struct discovery *discovery); /* may be NULL */
+const struct monitor *discovery_monitor(const struct discovery *discovery); /* may be NULL */
 const struct binaries *discovery_binaries(const struct discovery *discovery);
 
 #endif

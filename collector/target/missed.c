@@ -37,7 +37,7 @@ enum stage {
 struct suspect {
     pid_t pid;
     enum stage stage; /* at the last look */
-    uint64_t exec;    /* as in the news, or 0 if it was found in another way */
+    uint64_t exec;    /* as in a monitor_record, or 0 if it was found in another way */
     uint64_t stack;   /* once it is overdue; an exec changes it */
     uint64_t since;
     uint64_t cpu_ns; /* that it had used by then */
@@ -192,11 +192,11 @@ void missed_note_fork(struct missed *missed, pid_t pid, pid_t parent)
 }
 
 /* The process may have ended, so the path is also tried as we and its parent see it. */
-static struct python *read_python(const struct news_record *record, const char *path)
+static struct python *read_python(const struct monitor_record *record, const char *path)
 {
     const uint32_t viewers[] = {record->pid, record->parent, (uint32_t)getpid()};
     struct python *python = memory_alloc(1, sizeof(*python));
-    char rooted[NEWS_NAMES_SIZE + 32];
+    char rooted[PATH_NAMES_SIZE + 32];
     int fd = -1;
 
     for (size_t i = 0; fd < 0 && i < ARRAY_LENGTH(viewers); i++) {
@@ -212,7 +212,7 @@ static struct python *read_python(const struct news_record *record, const char *
     return python;
 }
 
-static const struct python *find_python(struct missed *missed, const struct news_record *record,
+static const struct python *find_python(struct missed *missed, const struct monitor_record *record,
                                         const char *path)
 {
     struct python *python;
@@ -223,7 +223,7 @@ static const struct python *find_python(struct missed *missed, const struct news
         return file->python;
     python = read_python(record, path);
     /* Other files come up again only if they are told of for each process. */
-    if (python || (record->kind == NEWS_DATA && HASH_COUNT(missed->files) < FILES_LIMIT)) {
+    if (python || (record->kind == MONITOR_DATA && HASH_COUNT(missed->files) < FILES_LIMIT)) {
         file = memory_alloc(1, sizeof(*file));
         *file = (struct file){.version = record->file, .python = python};
         HASH_ADD(hh, missed->files, version, sizeof(file->version), file);
@@ -231,7 +231,7 @@ static const struct python *find_python(struct missed *missed, const struct news
     return python;
 }
 
-const struct python *missed_note_load(struct missed *missed, const struct news_record *record,
+const struct python *missed_note_load(struct missed *missed, const struct monitor_record *record,
                                       const char *path)
 {
     pid_t pid = (pid_t)record->pid;
@@ -246,7 +246,7 @@ const struct python *missed_note_load(struct missed *missed, const struct news_r
         return NULL;
     }
     python = find_python(missed, record, path);
-    if (!python || (python_takes_agent(python) && record->kind != NEWS_DATA))
+    if (!python || (python_takes_agent(python) && record->kind != MONITOR_DATA))
         return python;
     parent = find(missed, (pid_t)record->parent);
     if (parent && parent->exec == record->exec)
@@ -299,7 +299,7 @@ static bool is_suspect(const struct suspect *suspect)
     return suspect && suspect->warning;
 }
 
-/* A fork gives no news. One whose parent is a suspect can wait until that has gone. */
+/* A fork is not reported. One whose parent is a suspect can wait until that has gone. */
 static int note_if_fork(pid_t pid, void *context)
 {
     struct missed *missed = context;
@@ -328,8 +328,8 @@ static enum stage find_stage(const struct missed *missed, struct suspect *suspec
     return stage;
 }
 
-/* Before it is first told of: by now it may run another program. And news of a mapping can also
- * come from a later change to it, in a process that has long had the agent. */
+/* Before it is first told of: by now it may run another program. And the report of a mapping can
+ * also come from a later change to it, in a process that has long had the agent. */
 static void confirm(struct missed *missed, struct suspect *suspect)
 {
     uint64_t stack = stack_of(suspect->pid);

@@ -7,7 +7,7 @@
 
 #include "agent/identify.h"
 #include "base/gap.h"
-#include "news_record.h"
+#include "monitor_records.h"
 #include "target/scope.h"
 
 struct missed_plan {
@@ -26,10 +26,10 @@ void missed_free(struct missed *missed);
 
 /* For the mapping of the agent, or of a file without probes. Returns the Python that the file is,
  * or NULL. */
-const struct python *missed_note_load(struct missed *missed, const struct news_record *record,
+const struct python *missed_note_load(struct missed *missed, const struct monitor_record *record,
                                       const char *path);
 
-/* For news that does not number the execs. */
+/* For reports that do not number the execs. */
 void missed_note_exec(struct missed *missed, pid_t pid);
 void missed_note_fork(struct missed *missed, pid_t pid, pid_t parent);
 

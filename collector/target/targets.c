@@ -23,7 +23,8 @@
 #include "target/scope.h"
 
 #define REST (50 * MILLISECOND)
-#define COURTESY_US 100
+#define YIELD_US 100
+#define DATA_FDS_LIMIT 4
 #define GUARD_TICK_US 100000
 #define GUARD_TICKS 20
 
@@ -34,11 +35,12 @@ struct targets {
     struct discovery *discovery;
     int follow;
     int signals;
-    int samples;
+    int data[DATA_FDS_LIMIT];
+    unsigned data_count;
     bool stopped;
     uint64_t deadline;   /* -d */
     uint64_t look_again; /* at the scope */
-    uint64_t resting;    /* until then, news waits and so comes in batches */
+    uint64_t resting;    /* until then, records wait and so come in batches */
 };
 
 /* A signal that we were told to ignore, as by nohup, stays ignored. A shell's habit of
@@ -98,12 +100,8 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
     int err;
 
     *opened = targets;
-    *targets = (struct targets){.plan = *plan,
-                                .follow = -1,
-                                .signals = -1,
-                                .samples = -1,
-                                .deadline = NEVER,
-                                .look_again = NEVER};
+    *targets = (struct targets){
+        .plan = *plan, .follow = -1, .signals = -1, .deadline = NEVER, .look_again = NEVER};
     err = plan->options->command ? hold_command(targets) : 0;
     allow_many_descriptors();
     loader_set_log(plan->options->verbose);
@@ -114,10 +112,14 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
     return err ? err : discovery_open(&targets->plan, targets->scope, &targets->discovery);
 }
 
-int targets_add_sampler(struct targets *targets, struct filter *filter, int fd)
+int targets_fill_filter(struct targets *targets, struct filter *filter)
 {
-    targets->samples = fd;
     return scope_start(targets->scope, filter);
+}
+
+void targets_add_data(struct targets *targets, int fd)
+{
+    targets->data[targets->data_count++] = fd;
 }
 
 int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks)
@@ -217,31 +219,33 @@ void targets_guard(struct targets *targets, bool on)
     setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL);
 }
 
-enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms)
+enum wait_result targets_wait(struct targets *targets, int input_fd, uint64_t wake)
 {
-    enum { SIGNALS, ENDS, INPUT, REWRITES, DATA, SAMPLES, NEWS, SOURCES };
-    struct pollfd sources[SOURCES] = {
+    enum { SIGNALS, ENDS, INPUT, REWRITES, MONITOR, DATA };
+    struct pollfd fds[DATA + DATA_FDS_LIMIT] = {
         [SIGNALS] = {targets->signals, POLLIN, 0},
         [ENDS] = {scope_fd(targets->scope), POLLIN, 0},
         [INPUT] = {input_fd, POLLIN, 0},
         [REWRITES] = {discovery_rewrites_fd(targets->discovery), POLLIN, 0},
-        [DATA] = {data_fd, POLLIN, 0},
-        [SAMPLES] = {targets->samples, POLLIN, 0},
-        [NEWS] = {discovery_news_fd(targets->discovery), POLLIN, 0},
+        [MONITOR] = {discovery_monitor_fd(targets->discovery), POLLIN, 0},
     };
-    uint64_t wake = clock_earlier(clock_deadline(timeout_ms), targets->deadline);
     bool resting = clock_now() < targets->resting;
+    nfds_t count = resting ? MONITOR : DATA + targets->data_count;
 
-    wake = clock_earlier(wake, targets->look_again);
+    for (unsigned i = 0; i < targets->data_count; i++)
+        fds[DATA + i] = (struct pollfd){targets->data[i], POLLIN, 0};
+    wake = clock_earlier(wake, clock_earlier(targets->deadline, targets->look_again));
     wake = clock_earlier(wake, resting ? targets->resting : discovery_due(targets->discovery));
     if (!targets->stopped)
-        poll(sources, resting ? DATA : SOURCES, clock_timeout(wake));
-    if (sources[DATA].revents || sources[SAMPLES].revents || sources[NEWS].revents)
-        targets->resting = clock_now() + REST;
+        poll(fds, count, clock_timeout(wake));
+    for (nfds_t i = MONITOR; i < count; i++) {
+        if (fds[i].revents)
+            targets->resting = clock_now() + REST;
+    }
     /* We may have preempted the program that woke us. Until it is done, the kernel skips it. */
-    if (sources[NEWS].revents)
-        usleep(COURTESY_US);
-    if (sources[SIGNALS].revents)
+    if (fds[MONITOR].revents)
+        usleep(YIELD_US);
+    if (fds[SIGNALS].revents)
         take_signals(targets);
     if (scope_has_ended(targets->scope, &targets->look_again) || clock_now() >= targets->deadline)
         targets->stopped = true;
@@ -249,7 +253,7 @@ enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd
         discovery_update(targets->discovery, targets->stopped);
     if (targets->stopped)
         return WAIT_STOPPED;
-    return sources[INPUT].revents ? WAIT_INPUT : WAIT_AGAIN;
+    return fds[INPUT].revents ? WAIT_INPUT : WAIT_AGAIN;
 }
 
 const struct binaries *targets_binaries(const struct targets *targets)
@@ -287,7 +291,7 @@ void targets_scan_again(struct targets *targets)
 
 void targets_name_cgroup(const struct targets *targets, uint64_t id, pid_t pid, char name[PATH_MAX])
 {
-    cgroup_name(discovery_news(targets->discovery), id, pid, name);
+    cgroup_name(discovery_monitor(targets->discovery), id, pid, name);
 }
 
 int targets_explain_none(const struct targets *targets)
@@ -310,11 +314,10 @@ int targets_explain_none(const struct targets *targets)
 /* After -d, or a failure of ours, the command is left to run to its end. */
 static void outlast_command(struct targets *targets)
 {
-    struct pollfd sources[] = {{targets->signals, POLLIN, 0},
-                               {scope_fd(targets->scope), POLLIN, 0}};
+    struct pollfd fds[] = {{targets->signals, POLLIN, 0}, {scope_fd(targets->scope), POLLIN, 0}};
 
     while (!scope_has_ended(targets->scope, &targets->look_again)) {
-        poll(sources, 2, -1);
+        poll(fds, 2, -1);
         take_signals(targets);
     }
 }

@@ -21,8 +21,11 @@ struct targets;
  * Call it before there are threads or BPF objects, and targets_finish() even if it fails. */
 int targets_open(const struct targets_plan *plan, struct targets **targets);
 
-/* Fills in the sampler's filter, and has targets_wait() wake for `fd` as it does for `data_fd`. */
-int targets_add_sampler(struct targets *targets, struct filter *filter, int fd);
+/* For a BPF object that places no probes. Its filter_fork must be attached. */
+int targets_fill_filter(struct targets *targets, struct filter *filter);
+
+/* Has targets_wait() wake when a buffer's descriptor is readable, but at most every 50 ms. */
+void targets_add_data(struct targets *targets, int fd);
 
 /* Call it with filter_fork attached. Calls the hooks for all that is known now. */
 int targets_start(struct targets *targets, struct filter *filter, const struct target_hooks *hooks);
@@ -36,9 +39,8 @@ enum wait_result {
     WAIT_STOPPED, /* the run is over: -d, a signal or the targets' end */
 };
 
-/* Also wakes for `data_fd`, a ring buffer's, but at most every 50 ms. Either descriptor
- * may be -1, and so may the timeout. */
-enum wait_result targets_wait(struct targets *targets, int data_fd, int input_fd, int timeout_ms);
+/* Waits until the time `wake` at the latest. `input_fd` may be -1. */
+enum wait_result targets_wait(struct targets *targets, int input_fd, uint64_t wake);
 
 const struct binaries *targets_binaries(const struct targets *targets);
 

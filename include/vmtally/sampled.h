@@ -1,11 +1,15 @@
-/* The counters that the collector samples from outside. No interpreter counts or declares them. */
+/* What the collector samples from outside. No interpreter counts or declares these counters. */
 #ifndef VMTALLY_SAMPLED_H
 #define VMTALLY_SAMPLED_H
 
-/* As VMT_SETS. */
-#define VMT_SAMPLED_SETS(X) X("time", "time.*", "next to nothing: sampled from outside")
+/* X(set, its counters, cost). A set NAME comes from the collector's `source_NAME`. */
+#define VMT_SAMPLED_SETS(X) X(time, "time.*", "next to nothing: sampled from outside")
 
-#define VMT_SAMPLED_PREFIX "time."
+/* X(name, what it is) */
+#define VMT_SAMPLED_COUNTERS(X)                                                                    \
+    X("time.cpu_ns", "CPU time, estimated from samples")                                           \
+    X("time.gil_ns", "of that, while holding the GIL")                                             \
+    X("time.gc_ns", "of that, while collecting garbage")
 
 /* The detail of the time in vmtally's own code, where a run counts as well. */
 #define VMT_SAMPLED_COUNTING "[counting]"
@@ -13,10 +17,6 @@
 /* The detail of the time in code that the JIT has compiled, which has no line or opcode. */
 #define VMT_SAMPLED_COMPILED "[jit]"
 
-/* X(ID, name, what it is) */
-#define VMT_SAMPLED_COUNTERS(X)                                                                    \
-    X(CPU, "time.cpu_ns", "CPU time, estimated from samples")                                      \
-    X(GIL, "time.gil_ns", "of that, while holding the GIL")                                        \
-    X(GC, "time.gc_ns", "of that, while collecting garbage")
+enum frame_kind { FRAME_PYTHON, FRAME_NATIVE, FRAME_TASK, FRAME_KINDS };
 
 #endif

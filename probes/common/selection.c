@@ -38,7 +38,8 @@ struct alias {
 #define AS_EVENT(ID, name, text) {#name, "event." #name},
 #define AS_ORIGIN(ID, name, text) {#name, "exception.origin"},
 #define AS_RARE(ID, name, text) {#name, "rare." #name},
-#define AS_NAME(ID, name, text) name,
+#define AS_SAMPLED_SET(name, members, cost) {#name, members},
+#define AS_NAME(name, text) name,
 
 static const char *const sampled[] = {VMT_SAMPLED_COUNTERS(AS_NAME)};
 
@@ -51,7 +52,7 @@ static const struct alias aliases[] = {{"specialize_failure", "spec.*.failure"},
                                        {"import_load", "import.loads"},
                                        {"class_created", "class.created"},
                                        {"lost_inline_values", "instance.lost_inline_values"},
-                                       VMT_SETS(AS_SET) VMT_SAMPLED_SETS(AS_SET)
+                                       VMT_SETS(AS_SET) VMT_SAMPLED_SETS(AS_SAMPLED_SET)
                                            VMT_EVENTS(AS_EVENT) VMT_ORIGIN(AS_ORIGIN)
                                                VMT_RARE_EVENTS(AS_RARE)};
 
@@ -126,15 +127,15 @@ static bool matches(const char *pattern, const char *name)
     return strcmp(pattern + literal, "*") == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
 }
 
-static bool names_sampled(const char *pattern, const char *counter)
+/* Whether the pattern selects a sampled counter that is `among` those of a glob. */
+static bool names_sampled(const char *pattern, const char *among)
 {
-    if (strncasecmp(pattern, VMT_SAMPLED_PREFIX, strlen(VMT_SAMPLED_PREFIX)) != 0)
-        return false;
-    for (size_t i = 0; !counter && i < ARRAY_LENGTH(sampled); i++) {
-        if (matches(pattern, sampled[i]))
+    for (size_t i = 0; i < ARRAY_LENGTH(sampled); i++) {
+        if (strncasecmp(pattern, sampled[i], strcspn(sampled[i], ".") + 1) == 0 &&
+            matches(pattern, sampled[i]) && (!among || matches(among, sampled[i])))
             return true;
     }
-    return counter && matches(pattern, counter);
+    return false;
 }
 
 /* Listing the pairs takes milliseconds, so it is done only where it can matter. */
@@ -301,10 +302,10 @@ bool vmt_selection_has(const struct vmt_selection *selection, const char *counte
     return false;
 }
 
-bool vmt_selection_samples(const struct vmt_selection *selection, const char *counter)
+bool vmt_selection_samples(const struct vmt_selection *selection, const char *among)
 {
     for (size_t i = 0; i < selection->patterns.length; i++) {
-        if (names_sampled(selection->patterns.items[i], counter))
+        if (names_sampled(selection->patterns.items[i], among))
             return true;
     }
     return false;

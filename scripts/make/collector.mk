@@ -16,7 +16,7 @@ TABLES := $(BUILD)/gen/cpython_tables.h
 BPF_ARCH ?= $(shell uname -m | sed 's/x86_64/x86/; s/aarch64/arm64/')
 # For <asm/types.h>, where a native or a cross compiler has it.
 MULTIARCH = $(shell $(CC) -print-multiarch)
-BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude \
+BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -D__TARGET_ARCH_$(BPF_ARCH) -Iinclude -Ibpf \
 	-idirafter /usr/include/$(MULTIARCH) -idirafter /usr/$(MULTIARCH)/include \
 	$(shell $(PKG_CONFIG) --cflags libbpf)
 

@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "count/gaps.h"
-#include "count/plan.h"
 #include "layout/declaration.h"
 #include "layout/decode.h"
 #include "present/writer.h"
+#include "sources/counts/gaps.h"
+#include "sources/counts/plan.h"
 
 static void check(bool good, const char *what)
 {

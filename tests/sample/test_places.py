@@ -185,3 +185,18 @@ for _ in range(3):
     threads = sample("thread,function", "--", python, program).rows(CPU, "function", "tid")
     assert is_near(sum(time for (name, _), time in threads.items() if name == "burn"), 3.2e8)
     assert sum(name == "burn" for name, _ in threads) > 250
+
+
+def test_a_thread_has_one_row_for_its_time_and_its_counts(plain, script):
+    """The kernel knows no more than 15 bytes of a name, and before 3.14 none."""
+    names = [f"a name that is too long for the kernel {number}" for number in range(2)]
+    program = script(BURN + f"""
+import threading
+threads = [threading.Thread(target=burn, args=[0.1], name=name) for name in {names}]
+for thread in threads: thread.start()
+for thread in threads: thread.join()
+""")
+    result = stat("-e", "time,py_start", "--rate", RATE, "--by", "thread", "--", plain, program)
+    rows = [row for row in result["rows"] if row.get("tid")]
+    assert sorted(row["thread"] for row in rows) == ["MainThread", *names]
+    assert all(row["counts"][CPU] and row["counts"]["event.py_start"] for row in rows)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "count/gaps.h"
+#include "sources/counts/gaps.h"
 
 /* Returns the warnings of the interval after the next, as a string to free. */
 static char *later_warnings(struct gaps *gaps)

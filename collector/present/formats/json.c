@@ -60,8 +60,8 @@ static void print_frame(FILE *out, const struct stack_frame *frame)
 {
     put_member(out, "{", "file", frame->file);
     put_member(out, ", ", "function", frame->function);
-    fprintf(out, ", \"first_line\": %" PRId32 ", \"line\": %" PRId32 "}", frame->first_line,
-            frame->line);
+    fprintf(out, ", \"first_line\": %" PRId32 ", \"line\": %" PRId32 ", \"kind\": \"%s\"}",
+            frame->first_line, frame->line, frame_kind_names[frame->kind]);
 }
 
 static void print_frames_of(FILE *out, const char *before, const struct stack *stack)

@@ -31,14 +31,15 @@ struct item {
 #define AS_FIELD(field, pystats, text) {#field, text},
 #define AS_GC(field, pystats, text) {"gc.GENERATION." #field, text},
 #define AS_BUCKET(field, bound) {"gc.GENERATION." #field, "pauses of that length, each in one row"},
-#define AS_SAMPLED(ID, name, text) {name, text},
+#define AS_SAMPLED_SET(name, members, cost) {#name, members, cost},
+#define AS_SAMPLED(name, text) {name, text},
 #define AS_PROBE(ID, name, text) {VMT_PROVIDER ":" #name, text},
 
 static const struct {
     const char *name;
     const char *members;
     const char *cost;
-} sets[] = {VMT_SETS(AS_SET) VMT_SAMPLED_SETS(AS_SET)};
+} sets[] = {VMT_SETS(AS_SET) VMT_SAMPLED_SETS(AS_SAMPLED_SET)};
 
 /* clang-format off */
 static const struct item counters[] = {

@@ -7,7 +7,7 @@
 #include "pycore_interpframe_structs.h"
 #endif
 
-#include "sample.h"
+#include "unwind/constants.h"
 
 #define SAME(a, b) ((size_t)(a) == (size_t)(b) || printf("%s is not %s\n", #a, #b))
 

@@ -1,0 +1,164 @@
+/* Makes an event of the current thread, with the unwinder, and keeps the unwinder's caches. */
+#ifndef CAPTURE_BPF_H
+#define CAPTURE_BPF_H
+
+#include "programs.bpf.h"
+#include "unwind/frames.h"
+
+#define RECENT_CODES 1024
+
+struct thread_struct {
+    unsigned long fsbase; /* x86-64 */
+    struct {
+        unsigned long tp_value;
+    } uw; /* aarch64 */
+} RELOCATED;
+
+struct task_struct___registers {
+    struct thread_struct thread;
+} RELOCATED;
+
+SCRATCH(walks, struct walk, TRIGGERS);
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, THREADS_LIMIT);
+    __type(key, __u32);
+    __type(value, struct thread_hint);
+} hints SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_LRU_HASH);
+    __uint(max_entries, CODES_KEPT / 2);
+    __type(key, struct code_key);
+    __type(value, __u64);
+} codes SEC(".maps");
+
+/* In front of `codes`, whose lookup would be the larger part of a frame's cost. */
+struct recent_code {
+    struct code_key key;
+    __u64 number;
+};
+
+SCRATCH(recent_codes, struct recent_code, RECENT_CODES *TRIGGERS);
+
+const volatile __u32 wanted_depth; /* 0, 1 or EVENT_DEPTH */
+__u64 last_code;
+__u64 dropped_ns[TRIGGERS]; /* the weight of the events that the ring had no room for */
+
+static __always_inline __u64 send_new_code(struct walk *walk)
+{
+    __u64 number = __sync_fetch_and_add(&last_code, 1) + 1;
+
+    return send_code(&walk->code, &walk->python, number) ? number : 0;
+}
+
+/* One that the collector will soon forget must be sent again. */
+static __always_inline bool is_kept(__u64 number)
+{
+    return number && last_code - number < CODES_KEPT / 2;
+}
+
+static __always_inline __u64 number_code(struct walk *walk)
+{
+    const struct code_key *key = &walk->code.key;
+    struct recent_code *recent =
+        scratch(&recent_codes, walk->event.trigger * RECENT_CODES + key->version % RECENT_CODES);
+    const __u64 *known;
+
+    if (!recent || !key->version)
+        return send_new_code(walk);
+    if (is_same_code(&recent->key, key) && is_kept(recent->number))
+        return recent->number;
+    recent->key = *key;
+    known = bpf_map_lookup_elem(&codes, &recent->key);
+    recent->number = known ? *known : 0;
+    /* An entry can be given to another key while we read it. */
+    if (!is_kept(recent->number) || bpf_map_lookup_elem(&codes, &recent->key) != known) {
+        recent->number = send_new_code(walk);
+        bpf_map_update_elem(&codes, &recent->key, &recent->number, BPF_ANY);
+    }
+    return recent->number;
+}
+
+/* The ID that the thread has in its own PID namespace. */
+static __always_inline __u32 native_id(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+                        (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+
+    return BPF_CORE_READ(upid, nr);
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct___registers *task)
+{
+    if (bpf_core_field_exists(task->thread.fsbase))
+        return BPF_CORE_READ(task, thread.fsbase);
+    return BPF_CORE_READ(task, thread.uw.tp_value);
+}
+
+static __always_inline void describe_thread(struct event_record *event, struct task_struct *task)
+{
+    __u64 own[2], first[2];
+
+    event->flags = is_thread(task) ? 0 : EVENT_IS_FIRST_THREAD;
+    event->tid = native_id(task);
+    event->cgroup = bpf_get_current_cgroup_id();
+    bpf_get_current_comm(own, sizeof(own));
+    BPF_CORE_READ_INTO(&first, task, group_leader, comm);
+    if (own[0] == first[0] && own[1] == first[1])
+        own[0] = 0;
+    __builtin_memcpy(event->thread_name, own, sizeof(own));
+}
+
+/* Fills in `walk->event`, but for its weight. The program's verdict must be PYTHON. */
+__noinline int capture(struct walk *walk, const struct program *program, __u32 trigger, __u64 now)
+{
+    struct task_struct *task = current_task();
+    const __u32 key = bpf_get_current_pid_tgid();
+    const struct thread_hint *known = bpf_map_lookup_elem(&hints, &key);
+    struct thread_hint hint = known ? *known : (struct thread_hint){0};
+
+    if (!walk || !program)
+        return 0;
+    walk->event.kind = RECORD_EVENT;
+    walk->event.trigger = trigger;
+    walk->event.time_ns = now;
+    walk->event.program = program->id;
+    walk->event.depth = 0;
+    describe_thread(&walk->event, task);
+    /* A process that is giving up its memory is at no place in Python. */
+    if (!BPF_CORE_READ(task, mm))
+        return 0;
+    walk->python = program->python;
+    walk->wanted_depth = wanted_depth;
+    walk->thread = (struct thread){
+        .id = walk->event.tid,
+        .pointer = is_thread(task) ? 0 : thread_pointer((void *)task),
+        .hint = hint,
+    };
+    unwind(walk);
+    if (walk->thread.hint.state != hint.state || walk->thread.hint.owner != hint.owner)
+        bpf_map_update_elem(&hints, &key, &walk->thread.hint, BPF_ANY);
+    return 0;
+}
+
+__noinline int send_event(struct event_record *event, __u64 weight_ns)
+{
+    __u64 depth, trigger;
+
+    if (!event)
+        return 0;
+    event->weight_ns = weight_ns;
+    depth = event->depth;
+    trigger = event->trigger;
+    barrier_var(depth);
+    barrier_var(trigger);
+    if (depth <= EVENT_DEPTH && trigger < TRIGGERS &&
+        !send(event, offsetof(struct event_record, frames) + depth * sizeof(*event->frames), false))
+        __sync_fetch_and_add(&dropped_ns[trigger], weight_ns);
+    return 0;
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* At each tick of a CPU's clock, the thread that runs there is charged one period. */
+#ifndef TRIGGERS_TICK_BPF_H
+#define TRIGGERS_TICK_BPF_H
+
+#include "capture.bpf.h"
+
+#include <linux/bpf_perf_event.h>
+
+#define LONGEST_TICK_NS 1000000
+
+const volatile __u64 period_ns;
+const volatile bool marks_counting;
+
+static long check_area(struct task_struct *task, struct vm_area_struct *area, bool *is_ours)
+{
+    *is_ours = is_agent(BPF_CORE_READ(area, vm_file));
+    return 0;
+}
+
+static __always_inline bool is_counting_code(const struct cpython *python, __u64 address)
+{
+    bool is_ours = false;
+
+    if (python->counting_start)
+        return address >= python->counting_start && address < python->counting_end;
+    bpf_find_vma(bpf_get_current_task_btf(), address, check_area, &is_ours, 0);
+    return is_ours;
+}
+
+/* A tick can outlast its period, and the kernel then leaves out those that fell due. That time is
+ * on the thread's clock, and the thread has hardly moved. A longer gap, or one that ends on an idle
+ * CPU, has another cause. */
+static __always_inline void repeat_last_tick(struct event_record *last, __u64 now)
+{
+    __u64 gap = now - last->time_ns, periods = (gap + period_ns / 2) / period_ns;
+
+    if (periods > 1 && gap <= LONGEST_TICK_NS && bpf_get_current_pid_tgid())
+        send_event(last, (periods - 1) * period_ns);
+    last->time_ns = 0;
+}
+
+SEC("perf_event")
+int on_tick(struct bpf_perf_event_data *ctx)
+{
+    __u64 running = PT_REGS_IP(&ctx->regs), now = bpf_ktime_get_ns();
+    struct walk *walk = scratch(&walks, TRIGGER_TICK);
+    __u32 pid = current_pid();
+    struct program *program;
+
+    if (!is_on || !walk)
+        return 0;
+    repeat_last_tick(&walk->event, now);
+    if (!is_target(pid) || !(program = own_program(pid, TRIGGER_TICK, running)))
+        return 0;
+    if (program->verdict == UNDECIDED)
+        program->missed_ns += period_ns;
+    if (program->verdict != PYTHON)
+        return 0;
+    capture(walk, program, TRIGGER_TICK, now);
+    if (marks_counting && is_counting_code(&walk->python, running))
+        walk->event.flags |= EVENT_IS_COUNTING;
+    send_event(&walk->event, period_ns);
+    return 0;
+}
+
+#endif

@@ -1,0 +1,15 @@
+/* What every version of CPython has alike. The rest is in <vmtally/versions.h>. */
+#ifndef UNWIND_CONSTANTS_H
+#define UNWIND_CONSTANTS_H
+
+#define THREAD_ID_BEFORE_NATIVE_ID 8
+#define THREAD_IS_BOUND 0x2
+#define THREAD_IS_UNBOUND 0x4
+#define THREAD_IS_ACTIVE 0x10
+#define FRAME_FIRST_C_OWNER 3
+#define FRAME_LAST_OWNER 4
+#define STRING_COMPACT_EXTRA 16 /* more bytes before the characters, unless they are ASCII */
+#define TYPE_IS_BYTES (1U << 27)
+#define TYPE_IS_STRING (1U << 28)
+
+#endif

@@ -1,0 +1,237 @@
+/* Reads a thread's Python frames into an event. The thread may be in the middle of any change, so
+ * all that is read is checked and every loop has a limit. */
+#ifndef UNWIND_FRAMES_H
+#define UNWIND_FRAMES_H
+
+#include "unwind/code.h"
+#include "unwind/thread.h"
+
+#define FRAME_BYTES 128 /* as much as we read of a frame and of a code object, at most */
+#define CODE_BYTES 256
+#define WINDOW_BYTES 1024
+#define REFERENCE_TAGS 3
+#define TRACE_DEPTH 5 /* the frames that a trace of 3.13's JIT can span */
+
+struct walk {
+    /* Given. */
+    struct cpython python;
+    struct thread thread;
+    __u32 wanted_depth; /* 0, 1 or EVENT_DEPTH */
+
+    /* Its `flags`, `depth`, `frames` and `units` are filled in. */
+    struct event_record event;
+
+    /* The walk's own. */
+    __u64 frame; /* the next to be read */
+    __u64 checkpoint;
+    __u64 gc_frame;     /* under which a collection began, if not the innermost */
+    __u32 depth;        /* the frames that are needed */
+    __u32 traced;       /* so many of the innermost can be in one trace of 3.13's JIT */
+    bool is_done;       /* the frames have come to a proper end */
+    __u64 window_start; /* of the memory that `window` is a copy of */
+    __u64 window_end;
+    __u8 window[WINDOW_BYTES + FRAME_BYTES];
+    __u64 frame_words[FRAME_BYTES / 8];
+    __u64 code_words[CODE_BYTES / 8];
+    struct code_object code; /* of the frame that has been copied */
+};
+
+/* The includer defines this too. It gives the number under which the collector knows `walk->code`,
+ * after send_code() if that is needed; or 0 if it cannot be sent. */
+static __always_inline __u64 number_code(struct walk *walk);
+
+#define OFFSET(field) (walk->python.offsets[field])
+
+/* A field of the frame or the code object that has been copied. */
+#define COPIED(type, words, offset)                                                                \
+    (*(type *)((char *)(words) + ((offset) & (sizeof(words) - sizeof(type)))))
+#define FRAME(type, field) COPIED(type, walk->frame_words, OFFSET(field))
+#define CODE(type, field) COPIED(type, walk->code_words, OFFSET(field))
+
+/* Other threads can run during a collection. From 3.15 it names the frame under which it began. */
+static __always_inline bool read_collection(struct walk *walk, __u64 interpreter)
+{
+    __u64 gc = interpreter + OFFSET(INTERPRETER_GC), first, second;
+    __u32 collects;
+
+    if (!PEEK(collects, gc + OFFSET(GC_COLLECTING)))
+        return false;
+    if (!collects)
+        return true;
+    if (!OFFSET(GC_FRAME)) {
+        PEEK(first, interpreter + OFFSET(INTERPRETER_THREADS));
+        PEEK(second, first + OFFSET(THREAD_NEXT));
+        walk->event.flags |= EVENT_COLLECTS | (second ? EVENT_GC_IS_UNSURE : 0);
+    } else if (!PEEK(walk->gc_frame, gc + OFFSET(GC_FRAME))) {
+        return false;
+    } else if (walk->gc_frame == walk->thread.frame) {
+        walk->event.flags |= EVENT_COLLECTS;
+    } else {
+        walk->depth = EVENT_DEPTH + 1;
+    }
+    return true;
+}
+
+static __always_inline bool read_interpreter(struct walk *walk)
+{
+    __u32 has_gil = true;
+    __u64 interpreter, gil;
+
+    if (!PEEK(interpreter, walk->thread.state + OFFSET(THREAD_INTERPRETER)) ||
+        !PEEK(walk->code.key.interpreter, interpreter + OFFSET(INTERPRETER_ID)))
+        return false;
+    if (walk->thread.rank != ACTIVE)
+        return true;
+    if (walk->python.is_free_threaded && !(PEEK(gil, interpreter + OFFSET(INTERPRETER_GIL)) &&
+                                           PEEK(has_gil, gil + OFFSET(GIL_ENABLED))))
+        return false;
+    walk->event.flags |= EVENT_IS_ACTIVE | (has_gil ? EVENT_HOLDS_GIL : 0);
+    return read_collection(walk, interpreter);
+}
+
+/* From 3.14 a thread says that it is in the JIT's code. On 3.13 it may be, if one of its innermost
+ * frames has any. */
+static __always_inline void read_executor(struct walk *walk)
+{
+    __u64 executor;
+
+    walk->traced = minor_of(&walk->python) == 13 ? TRACE_DEPTH : 0;
+    if (OFFSET(THREAD_EXECUTOR) && PEEK(executor, walk->thread.state + OFFSET(THREAD_EXECUTOR)) &&
+        executor)
+        walk->event.flags |= EVENT_IS_COMPILED;
+}
+
+static __always_inline bool copy_code(struct walk *walk)
+{
+    struct code_key *key = &walk->code.key;
+    __u64 size = OFFSET(CODE_UNITS);
+
+    key->address = FRAME(__u64, FRAME_CODE) & ~REFERENCE_TAGS;
+    barrier_var(size);
+    if (size > CODE_BYTES || !peek(walk->code_words, size, key->address) ||
+        CODE(__u64, OBJECT_TYPE) != walk->python.code_type)
+        return false;
+    key->file = CODE(__u64, CODE_FILE);
+    key->name = CODE(__u64, CODE_NAME);
+    key->lines = CODE(__u64, CODE_LINES);
+    key->first_line = CODE(__s32, CODE_FIRST_LINE);
+    key->version = CODE(__u32, CODE_VERSION);
+    walk->code.units = CODE(__u64, BYTES_SIZE);
+    return true;
+}
+
+/* Without the GIL, each thread runs a copy of its own. Their list begins with its size. */
+static __always_inline __u64 first_unit(struct walk *walk)
+{
+    __u64 first = walk->code.key.address + OFFSET(CODE_UNITS);
+
+    if (OFFSET(CODE_COPIES))
+        PEEK(first, CODE(__u64, CODE_COPIES) + 8 + FRAME(__u32, FRAME_COPY) * 8ULL);
+    return first;
+}
+
+/* Adds the frame that has been copied. Returns false if it is not that of a code object. */
+__noinline int add_frame(struct walk *walk)
+{
+    __u64 first, at, depth, code;
+
+    if (!walk || !copy_code(walk))
+        return false;
+    /* The frame that CPython puts under an inlined __init__ is of no function. */
+    if (!walk->code.key.version && walk->code.key.file == walk->code.key.name)
+        return true;
+    first = first_unit(walk);
+    at = FRAME(__u64, FRAME_INSTRUCTION);
+    /* A frame of 3.12 begins just before its first instruction. */
+    if (minor_of(&walk->python) == 12 && at == first - 2)
+        at = first;
+    if ((at - first) % 2 || (at - first) / 2 >= walk->code.units || !(code = number_code(walk)))
+        return false;
+    depth = walk->event.depth;
+    barrier_var(depth);
+    if (depth >= EVENT_DEPTH) {
+        walk->event.flags |= EVENT_IS_CUT;
+        return true;
+    }
+    walk->event.frames[depth] = (struct frame_record){code, (at - first) / 2, FRAME_PYTHON};
+    walk->event.depth++;
+    if (depth < walk->traced && CODE(__u64, CODE_EXECUTORS))
+        walk->event.flags |= EVENT_IS_COMPILED;
+    /* 3.12 may point into an instruction's caches, so the units before it go too. */
+    if (!depth && minor_of(&walk->python) == 12)
+        return PEEK(walk->event.units, at - (EVENT_UNITS - 1) * 2);
+    return depth || PEEK(walk->event.units[EVENT_UNITS - 1], at);
+}
+
+/* A frame's callers mostly lie just below it, and a read costs far more than its bytes do. */
+static __always_inline bool copy_frame(struct walk *walk)
+{
+    __u64 frame = walk->frame, end = frame + OFFSET(FRAME_OWNER) + 1, size, at;
+
+    if (frame < walk->window_start || end > walk->window_end || end < frame) {
+        size = walk->wanted_depth == 1 ? 0 : frame % WINDOW_BYTES;
+        walk->window_start = frame - size;
+        walk->window_end = end;
+        size += end - frame;
+        barrier_var(size);
+        if (size > sizeof(walk->window) || !peek(walk->window, size, walk->window_start))
+            return false;
+    }
+    at = frame - walk->window_start;
+    barrier_var(at);
+    if (at % 8 || at > WINDOW_BYTES)
+        return false;
+    __builtin_memcpy(walk->frame_words, __builtin_assume_aligned(walk->window + at, 8),
+                     FRAME_BYTES);
+    return true;
+}
+
+static long visit_frame(__u32 step, struct walk **context)
+{
+    struct walk *walk = *context;
+    __u8 owner;
+
+    if (is_circling(&walk->checkpoint, step, walk->frame) || !copy_frame(walk))
+        return 1;
+    owner = FRAME(__u8, FRAME_OWNER);
+    if (owner > FRAME_LAST_OWNER || (owner < FRAME_FIRST_C_OWNER && !add_frame(walk)))
+        return 1;
+    if (walk->frame == walk->gc_frame)
+        walk->event.flags |= EVENT_COLLECTS;
+    if (owner >= FRAME_FIRST_C_OWNER)
+        walk->traced = 0;
+    walk->frame = FRAME(__u64, FRAME_PREVIOUS);
+    /* A whole stack ends in the frame by which C entered Python. */
+    walk->is_done = (!walk->frame && owner >= FRAME_FIRST_C_OWNER) ||
+                    (walk->event.depth >= walk->depth && walk->event.depth >= walk->traced) ||
+                    walk->event.flags & EVENT_IS_CUT;
+    return walk->is_done;
+}
+
+static __always_inline bool read_frames(struct walk *walk)
+{
+    walk->gc_frame = 0;
+    walk->depth = walk->wanted_depth == 1 ? 1 : EVENT_DEPTH + 1;
+    if (!find_thread(&walk->thread, &walk->python) ||
+        (walk->thread.rank != NOT_OURS && !read_interpreter(walk)))
+        return false;
+    walk->frame = walk->thread.frame;
+    if (!walk->frame || !walk->wanted_depth)
+        return true;
+    read_executor(walk);
+    walk->code.key.program = walk->event.program;
+    walk->checkpoint = walk->window_end = 0;
+    walk->is_done = false;
+    bpf_loop(4 * EVENT_DEPTH, visit_frame, &walk, 0);
+    return walk->is_done;
+}
+
+static __always_inline void unwind(struct walk *walk)
+{
+    if (read_frames(walk))
+        return;
+    walk->event.flags |= EVENT_IS_LOST;
+    walk->event.depth = 0;
+}
+
+#endif

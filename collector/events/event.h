@@ -1,0 +1,27 @@
+/* One event, as sources get it: a thread was at some place for some time. */
+#ifndef EVENTS_EVENT_H
+#define EVENTS_EVENT_H
+
+#include "process/processes.h"
+#include "symbols/codes.h"
+
+struct event {
+    enum trigger trigger;
+    uint64_t weight_ns;
+    uint32_t flags;          /* enum event_flag */
+    struct process *process; /* NULL if that is unknown */
+    struct key key; /* the run's keys, as far as they are known; a source adds the detail */
+
+    /* NULL unless it has frames. */
+    const struct event_record *record;
+    const struct codes *codes;
+};
+
+/* Adds to the key of one that has frames those of `by` that are of the code. Returns 0, -ENOENT if
+ * a frame's code object is unknown, or an error of stacks_push(). */
+int event_locate(struct event *event, unsigned by, struct stacks *stacks);
+
+/* That of the innermost frame, or NULL if it cannot be told. */
+const char *event_opcode(const struct event *event);
+
+#endif

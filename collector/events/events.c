@@ -1,0 +1,289 @@
+#include "events/events.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/proc.h"
+#include "process/programs.h"
+
+#define FIRST_MINOR_TO_NAME_THREADS 14
+
+struct events {
+    struct events_plan plan;
+    struct processes *processes;
+    struct stream *stream;
+    struct codes *codes;
+    uint64_t clocks_due; /* NEVER unless the stream is on */
+    char *refusal;       /* the first warning of a CPython that cannot be read */
+
+    /* For the next result. */
+    struct result *notes;       /* its interpreters and warnings */
+    struct result *thread_rows; /* by process and thread, until each thread's name is known */
+    bool lost_rows;
+    int error;
+};
+
+static struct result *rows_of(const struct events *events)
+{
+    return events->processes->by & BY_THREAD ? events->thread_rows : *events->plan.result;
+}
+
+void events_add(struct events *events, const struct key *key, const char *counter, uint64_t value)
+{
+    struct key row = *key;
+
+    if (row.by & BY_THREAD) {
+        threads_name(&events->processes->threads, &row, NAMED_BY_KERNEL);
+        row.by |= BY_PROCESS;
+        row.thread = NULL;
+    }
+    events->error = result_add(*events->plan.result, counter, value) ?: events->error;
+    events->lost_rows |= result_add_row(rows_of(events), &row, counter, value) != 0;
+}
+
+static const char *name_thread(const struct event_record *record, const struct program *program)
+{
+    if (record->flags & EVENT_IS_FIRST_THREAD)
+        return "MainThread";
+    return (program->version >> 16 & 0xFF) >= FIRST_MINOR_TO_NAME_THREADS ? record->thread_name
+                                                                          : NULL;
+}
+
+static void on_event(struct events *events, const struct event_record *record)
+{
+    const unsigned by = events->processes->by;
+    struct process *process = programs_find(events->processes, &record->program);
+    struct event event = {record->trigger, record->weight_ns, record->flags, process,
+                          .codes = events->codes};
+    int err = process ? 0 : -ENOENT;
+
+    if (process) {
+        event.key = programs_key(events->processes, process, record->cgroup);
+        event.key.by |= by & BY_THREAD;
+        event.key.tid = record->tid;
+        event.key.thread = name_thread(record, &process->program);
+    }
+    if (process && record->depth) {
+        event.record = record;
+        err = event_locate(&event, by, result_stacks(rows_of(events)));
+    }
+    if (err == -ENOENT)
+        event.flags |= EVENT_IS_LOST;
+    else if (err)
+        events->lost_rows = true;
+    events->plan.on_event(events->plan.context, &event);
+}
+
+static void on_python(struct events *events, const struct python_record *record)
+{
+    struct event early = {TRIGGER_TICK, record->missed_ns, .flags = EVENT_IS_LOST | EVENT_IS_EARLY};
+    bool was_python;
+    struct process *process = programs_announce(events->processes, record, &was_python);
+
+    if (!process)
+        return;
+    program_describe(&process->program, events->notes);
+    if (!process->program.is_readable && !events->refusal)
+        events->refusal = memory_strdup(events->notes->problems.items[0].text);
+    /* What a program did before it loaded CPython is not missing. */
+    if (!was_python)
+        events->plan.on_clock(events->plan.context, process,
+                              record->cpu_ns - MIN(record->cpu_ns, record->missed_ns), true);
+    if (!early.weight_ns)
+        return;
+    early.process = process;
+    early.key = programs_key(events->processes, process, 0);
+    events->plan.on_event(events->plan.context, &early);
+}
+
+static void on_process(struct events *events, const struct process_record *record)
+{
+    struct process *process = processes_find(events->processes, (pid_t)record->program.pid);
+
+    if (process && program_is_running(&process->program) && record->change != PROCESS_FORKED) {
+        /* Its files are gone, or another program's. */
+        process->program.is_identified |= record->change != PROCESS_JOINED;
+        events->plan.on_clock(events->plan.context, process, record->cpu_ns, false);
+    }
+    process = programs_change(events->processes, record);
+    if (process)
+        events->plan.on_clock(events->plan.context, process, record->cpu_ns, true);
+}
+
+static void on_absent(struct events *events, const struct absent_record *absent)
+{
+    struct process *process = processes_find(events->processes, (pid_t)absent->pid);
+    uint64_t page = (uint64_t)getpagesize();
+    char byte;
+    int err = 0;
+
+    for (uint64_t at = 0; !err && at < absent->address % page + absent->size; at += page)
+        err = proc_read_memory((pid_t)absent->pid, absent->address / page * page + at, &byte, 1);
+    if (process && process->program.is_followed)
+        process->program.is_denied = err == -EPERM;
+}
+
+static int on_record(void *context, void *record, size_t size)
+{
+    struct events *events = context;
+
+    switch (*(const enum record_kind *)record) {
+    case RECORD_EVENT:
+        on_event(events, record);
+        break;
+    case RECORD_CODE:
+        codes_add(events->codes, record, size - offsetof(struct code_record, bytes));
+        break;
+    case RECORD_PYTHON:
+        on_python(events, record);
+        break;
+    case RECORD_PROCESS:
+        on_process(events, record);
+        break;
+    case RECORD_ABSENT:
+        on_absent(events, record);
+        break;
+    }
+    return 0;
+}
+
+int events_open(const struct events_plan *plan, struct events **opened)
+{
+    struct events *events = memory_alloc(1, sizeof(*events));
+    int err;
+
+    *opened = events;
+    *events = (struct events){.plan = *plan,
+                              .processes = plan->processes,
+                              .codes = codes_new(),
+                              .clocks_due = NEVER,
+                              .notes = result_new(),
+                              .thread_rows = result_new()};
+    err = stream_open(&plan->stream, on_record, events, &events->stream);
+    if (err)
+        return err;
+    targets_add_data(plan->targets, stream_fd(events->stream));
+    return targets_fill_filter(plan->targets, stream_filter(events->stream));
+}
+
+void events_close(struct events *events)
+{
+    if (!events)
+        return;
+    stream_close(events->stream);
+    codes_free(events->codes);
+    programs_clear(events->processes);
+    result_free(events->notes);
+    result_free(events->thread_rows);
+    free(events->refusal);
+    free(events);
+}
+
+struct stream *events_stream(const struct events *events)
+{
+    return events->stream;
+}
+
+static void tell_clocks(struct events *events, bool begin)
+{
+    FOR_EACH_PROCESS (events->processes) {
+        if (program_is_running(&process->program))
+            events->plan.on_clock(events->plan.context, process, process->program.clock_ns, begin);
+    }
+}
+
+void events_start(struct events *events)
+{
+    stream_switch(events->stream, true);
+    programs_start(events->processes, stream_filter(events->stream));
+    tell_clocks(events, true);
+    events->clocks_due = clock_now() + SECOND;
+}
+
+uint64_t events_due(const struct events *events)
+{
+    return events->clocks_due;
+}
+
+/* The ring has just been read, so few events come between the clocks and their telling. */
+static void read_clocks(struct events *events, bool last)
+{
+    if (events->clocks_due == NEVER)
+        return;
+    programs_read_clocks(events->processes);
+    stream_switch(events->stream, !last);
+    events->clocks_due = last ? NEVER : clock_now() + SECOND;
+    stream_deliver(events->stream);
+    tell_clocks(events, false);
+    programs_sweep(events->processes);
+}
+
+void events_update(struct events *events, bool last)
+{
+    stream_deliver(events->stream);
+    if (last || clock_now() >= events->clocks_due)
+        read_clocks(events, last);
+}
+
+void events_flush(struct events *events)
+{
+    stream_deliver(events->stream);
+    read_clocks(events, false);
+}
+
+/* Where counting has listed a file of that version, it knows more of it than we do. */
+static void add_notes(struct events *events, struct result *result)
+{
+    struct result *notes = events->notes;
+    struct strings counted = {0};
+
+    result_versions(result, &counted);
+    for (size_t i = 0; i < notes->interpreter_count; i++) {
+        if (!strings_contains(&counted, notes->interpreters[i].version))
+            result_add_interpreters(result, &notes->interpreters[i], 1);
+    }
+    strings_clear(&counted);
+    problems_add_all(&result->problems, &notes->problems);
+    result_clear_description(notes);
+    FOR_EACH_PROCESS (events->processes) {
+        if (!process->program.has_ended && process->program.executable)
+            program_describe(&process->program, notes);
+    }
+}
+
+static void add_thread_rows(struct events *events, struct result *result)
+{
+    for (size_t i = 0; i < result_row_count(events->thread_rows); i++) {
+        const struct row *row = result_row(events->thread_rows, i);
+        struct key key = row->key;
+
+        if (key.by & BY_THREAD)
+            threads_name(&events->processes->threads, &key, NAMED_BY_KERNEL);
+        key.by &= events->processes->by | ~(unsigned)BY_PROCESS;
+        events->lost_rows |= result_add_cells(result, &key, events->thread_rows, row) != 0;
+    }
+    result_free(events->thread_rows);
+    events->thread_rows = result_new();
+}
+
+int events_conclude(struct events *events)
+{
+    struct result *result = *events->plan.result;
+
+    add_notes(events, result);
+    add_thread_rows(events, result);
+    if (events->lost_rows)
+        result_warn(result, PROBLEM_ROWS_FULL,
+                    "there were more rows of time than fit; the rest is unattributed");
+    events->lost_rows = false;
+    return events->error;
+}
+
+int events_check(const struct events *events)
+{
+    if (events->processes->admitted || !events->refusal)
+        return 0;
+    return message_error(-ESRCH, "nothing was sampled: %s", events->refusal);
+}

@@ -1,0 +1,42 @@
+/* The BPF side of the event stream: its programs and its ring. Only this module sees them. */
+#ifndef EVENTS_STREAM_H
+#define EVENTS_STREAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "event_records.h"
+#include "filter.h"
+
+/* What the sources ask of the stream. */
+struct stream_plan {
+    unsigned triggers;   /* a bit for each enum trigger; none if they do without the stream */
+    unsigned depth;      /* how many frames an event needs: 0, 1 or EVENT_DEPTH */
+    uint64_t period_ns;  /* of the ticks */
+    bool marks_counting; /* ticks need EVENT_IS_COUNTING */
+};
+
+typedef int record_visitor(void *context, void *record, size_t size);
+
+struct stream;
+
+/* Reports its own failure. Call stream_close() even then; NULL is fine. */
+int stream_open(const struct stream_plan *plan, record_visitor *visit, void *context,
+                struct stream **stream);
+void stream_close(struct stream *stream);
+
+struct filter *stream_filter(struct stream *stream);
+void stream_switch(struct stream *stream, bool on);
+
+/* Has a perf event run the tick trigger. The link owns `fd`. On failure it is NULL, with errno. */
+struct bpf_link *stream_attach_tick(struct stream *stream, int fd);
+
+/* Readable when records should not wait. Others may be waiting at any time. */
+int stream_fd(const struct stream *stream);
+void stream_deliver(struct stream *stream);
+
+/* The weight of the events that have found no room in the ring since the last call. */
+uint64_t stream_take_dropped(struct stream *stream, enum trigger trigger);
+
+#endif

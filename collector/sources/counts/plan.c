@@ -1,0 +1,70 @@
+#include "sources/counts/plan.h"
+
+#include <sys/param.h>
+
+#define MEGABYTE ((size_t)1 << 20)
+
+struct planning {
+    const struct decode_options *options;
+    struct vmt_wants served;
+    struct request request;
+};
+
+static int plan_counter(const struct vmt_counter *counter, void *context)
+{
+    struct planning *planning = context;
+    struct request *request = &planning->request;
+
+    if (counter->probe >= 0 &&
+        !vmt_wants_any(vmt_wants_without(counter->wants, planning->served)) &&
+        vmt_selection_has(planning->options->selection, counter->name)) {
+        request->probes |= 1U << counter->probe;
+        request->asked = vmt_wants_without(request->asked, counter->wants);
+    }
+    return 0;
+}
+
+static uint32_t modes_of(const struct decode_options *options)
+{
+    return (options->by & BY_FUNCTION ? VMT_WANT(BY_FUNCTION) : 0) |
+           (options->by & BY_LINE ? VMT_WANT(BY_LINE) : 0) |
+           (options->by & BY_DETAIL ? VMT_WANT(BY_DETAIL) : 0) |
+           (options->by & BY_STACK ? VMT_WANT(BY_STACK) : 0) |
+           (options->by & BY_THREAD ? VMT_WANT(BY_THREAD) : 0) |
+           (options->regions ? VMT_WANT(REGIONS) : 0);
+}
+
+struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout)
+{
+    struct planning planning = {
+        options, vmt_layout_wants(layout, VMT_WANT_IS_SERVED), {.probes = 0}};
+    struct request *request = &planning.request;
+    /* Rare events cost nothing, and give each process a block that names its script. */
+    uint32_t extras = modes_of(options) | (options->per_event ? VMT_WANT(RARE) : 0);
+    struct vmt_wants added = vmt_wants_common(
+        planning.served, vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(extras), layout));
+
+    request->selected = request->asked =
+        vmt_wants_common(planning.served, vmt_selection_wants(options->selection, layout));
+    if (options->per_event)
+        vmt_counters_list(layout, false, plan_counter, &planning);
+    request->needs_blocks = vmt_wants_any(request->asked);
+    if (vmt_wants_any(request->selected))
+        request->asked = vmt_wants_union(request->asked, added);
+    if (request->needs_blocks && !options->per_event)
+        request->selected = request->asked;
+    request->parts =
+        VMT_PART(MAIN) | (options->regions ? VMT_PART(REGIONS) : 0) |
+        (options->by & BY_SITES ? VMT_PART(ROWS) : 0) |
+        (vmt_wants_has(&request->asked, layout->header->opcodes_want) ? VMT_PART(PAIRS) : 0);
+    return *request;
+}
+
+size_t plan_buffer(uint32_t parts, size_t processes)
+{
+    size_t each = (parts & (VMT_PART(ROWS) | VMT_PART(REGIONS)) ? 64 : 16) * MEGABYTE;
+
+    if (parts == VMT_PART(MAIN))
+        return 16 * MEGABYTE;
+    return processes ? MIN(processes * each, 128 * MEGABYTE) : 128 * MEGABYTE;
+}

@@ -1,0 +1,286 @@
+#include "sources/session.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "attach/loader.h"
+#include "base/clock.h"
+#include "sources/windows.h"
+
+#define PRIORITY (-10)
+#define KEPT_HEAP (4 << 20)
+
+#define AS_DECLARATION(name, counters, cost) extern const struct source source_##name;
+#define AS_ROW(name, counters, cost) {&source_##name, #name, counters},
+#define AS_NAME(name, text) name,
+
+extern const struct source source_counts, source_trace;
+VMT_SAMPLED_SETS(AS_DECLARATION)
+
+static const struct source_row {
+    const struct source *source;
+    const char *set;      /* NULL unless it is sampled */
+    const char *counters; /* of that set, as a glob */
+} sources[] = {{&source_counts, NULL, NULL}, {&source_trace, NULL, NULL}, VMT_SAMPLED_SETS(AS_ROW)};
+
+_Static_assert(ARRAY_LENGTH(sources) <= SOURCES_LIMIT, "each source has a state in a program");
+
+struct session {
+    struct run run;
+    struct active {
+        const struct source *source;
+        struct source_head *self;
+    } active[SOURCES_LIMIT + 1]; /* ends with one that has no source */
+    uint64_t taken_ns;           /* when the next result's time began */
+    time_t taken_at;
+};
+
+/* Each source in use that has the operation. */
+#define FOR_EACH_SOURCE(session, operation)                                                        \
+    for (const struct active *each = (session)->active; each->source; each++)                      \
+        if (each->source->operation)
+
+const char *session_default_set(const struct target_options *target)
+{
+    return target->command ? "events,rare" : "rare,exceptions,gc";
+}
+
+static bool is_wanted(const struct run *run, const struct source_row *row)
+{
+    const struct session_options *options = run->options;
+
+    if (options->trace)
+        return row->source == &source_trace;
+    if (row->set)
+        return run->has_bpf && vmt_selection_samples(options->selection, row->counters);
+    return row->source == &source_counts && vmt_selection_counts(options->selection);
+}
+
+static const char *way_to_bpf(const struct target_options *target)
+{
+    return target->no_bpf ? "drop --no-bpf" : "run vmtally with sudo, or see `vmtally doctor`";
+}
+
+static int choose_sources(struct session *session)
+{
+    const struct session_options *options = session->run.options;
+    const struct target_options *target = options->target;
+    struct active *next = session->active;
+
+    session->run.has_bpf =
+        !target->command || options->trace || (!target->no_bpf && loader_can_load());
+    for (unsigned i = 0; i < ARRAY_LENGTH(sources); i++) {
+        if (!is_wanted(&session->run, &sources[i]))
+            continue;
+        *next = (struct active){sources[i].source, memory_alloc(1, sources[i].source->size)};
+        *next++->self = (struct source_head){&session->run, i};
+    }
+    if (session->run.has_bpf || (next != session->active && !options->per_event))
+        return 0;
+    return message_error(-EPERM, "%s needs BPF, which is not in use; %s",
+                         next != session->active ? "--per-event" : "sampling time",
+                         way_to_bpf(target));
+}
+
+static void on_event(void *context, struct event *event)
+{
+    FOR_EACH_SOURCE ((struct session *)context, on_event)
+        each->source->on_event(each->self, event);
+}
+
+static void on_clock(void *context, struct process *process, uint64_t cpu_ns, bool begins)
+{
+    FOR_EACH_SOURCE ((struct session *)context, on_clock)
+        each->source->on_clock(each->self, process, cpu_ns, begins);
+}
+
+static int open_sources(struct session *session)
+{
+    struct run *run = &session->run;
+    struct targets_plan targets = {
+        .options = run->options->target, .is_probeless = true, .without_bpf = !run->has_bpf};
+    struct events_plan events = {.processes = &run->processes,
+                                 .result = &run->result,
+                                 .on_event = on_event,
+                                 .on_clock = on_clock,
+                                 .context = session};
+    int err;
+
+    FOR_EACH_SOURCE (session, plan)
+        each->source->plan(each->self, &targets, &events.stream);
+    err = targets_open(&targets, &run->targets);
+    run->processes = (struct processes){.by = run->options->by, .targets = run->targets};
+    events.targets = run->targets;
+    if (!err && events.stream.triggers)
+        err = events_open(&events, &run->events);
+    FOR_EACH_SOURCE (session, open)
+        err = err ?: each->source->open(each->self);
+    return err;
+}
+
+/* An ended process holds its room in the buffer until we have decoded it. So that a
+ * saturated machine cannot outrun us, we ask for a larger share of the processor, if we
+ * may, and keep the heap that decoding needs instead of faulting it in each time. */
+static void prepare_to_keep_up(void)
+{
+    if (getpriority(PRIO_PROCESS, 0) == 0)
+        setpriority(PRIO_PROCESS, 0, PRIORITY);
+    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP / 2);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
+}
+
+int session_start(const struct session_options *options, struct session **started)
+{
+    struct session *session = memory_alloc(1, sizeof(*session));
+    struct run *run = &session->run;
+    int err;
+
+    *started = session;
+    *run = (struct run){.options = options, .result = result_new()};
+    err = choose_sources(session) ?: open_sources(session);
+    if (err)
+        return err;
+    if (!options->trace)
+        prepare_to_keep_up();
+    FOR_EACH_SOURCE (session, start)
+        each->source->start(each->self);
+    if (run->events)
+        events_start(run->events);
+    session->taken_ns = clock_now();
+    session->taken_at = time(NULL);
+    return targets_release(run->targets, options->trace ? "counting and tracing" : "counting");
+}
+
+enum wait_result session_wait(struct session *session, int input_fd, int timeout_ms)
+{
+    struct run *run = &session->run;
+    uint64_t wake = clock_deadline(timeout_ms);
+    enum wait_result outcome;
+
+    if (run->events)
+        wake = clock_earlier(wake, events_due(run->events));
+    FOR_EACH_SOURCE (session, due)
+        wake = clock_earlier(wake, each->source->due(each->self));
+    outcome = targets_wait(run->targets, input_fd, wake);
+    if (run->events)
+        events_update(run->events, outcome == WAIT_STOPPED);
+    FOR_EACH_SOURCE (session, update)
+        each->source->update(each->self, outcome == WAIT_STOPPED);
+    return run->has_failed ? WAIT_STOPPED : outcome;
+}
+
+/* The counters of a sampled set are estimates, or without BPF unavailable. */
+static int describe_set(const struct run *run, const struct source_row *row)
+{
+    static const char *const counters[] = {VMT_SAMPLED_COUNTERS(AS_NAME)};
+    const struct vmt_selection *selection = run->options->selection;
+    struct result *result = run->result;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(counters); i++) {
+        if (fnmatch(row->counters, counters[i], 0) ||
+            !vmt_selection_samples(selection, counters[i]))
+            continue;
+        strings_insert(run->has_bpf ? &result->estimated : &result->unavailable, counters[i]);
+        if (run->has_bpf)
+            err = result_add(result, counters[i], 0);
+        else
+            result_warn(result, PROBLEM_NEEDS_BPF, "%s is unavailable, as sampling needs BPF; %s",
+                        row->set, way_to_bpf(run->options->target));
+    }
+    return err;
+}
+
+static int describe(struct run *run)
+{
+    const struct session_options *options = run->options;
+    struct result *result = run->result;
+    char host[HOST_NAME_MAX + 1] = "";
+    int err = 0;
+
+    result->by |= options->by;
+    result->regions = options->regions;
+    result->processes = processes_next_interval(&run->processes);
+    gethostname(host, sizeof(host) - 1);
+    strings_insert(&result->hosts, host);
+    result_select(result, options->selection);
+    for (char **word = options->target->command; word && *word; word++) {
+        if (result->command.count < STRINGS_LIMIT)
+            strings_append(&result->command, *word);
+    }
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(sources); i++)
+        err = sources[i].set ? describe_set(run, &sources[i]) : 0;
+    return err;
+}
+
+int session_take(struct session *session, struct result **result)
+{
+    struct run *run = &session->run;
+    uint64_t now = clock_now();
+    int err = 0;
+
+    *result = NULL;
+    if (run->events)
+        events_flush(run->events);
+    FOR_EACH_SOURCE (session, conclude)
+        err = err ?: each->source->conclude(each->self, session->taken_ns, now);
+    if (!err && run->events)
+        err = events_conclude(run->events);
+    err = err ?: describe(run);
+    if (err)
+        return message_error(err, "cannot make the result: %s", result_strerror(err));
+    windows_add_target(run->result, run->options->target, session->taken_ns, now);
+    *result = run->result;
+    (*result)->nanoseconds = now - session->taken_ns;
+    (*result)->started = session->taken_at;
+    session->taken_ns = now;
+    session->taken_at = time(NULL);
+    run->result = result_new();
+    return 0;
+}
+
+void session_guard(struct session *session, bool on)
+{
+    targets_guard(session->run.targets, on);
+}
+
+uint64_t session_processes(const struct session *session)
+{
+    return session->run.processes.admitted;
+}
+
+uint64_t session_running(const struct session *session)
+{
+    return processes_running(&session->run.processes);
+}
+
+int session_check(const struct session *session)
+{
+    int err = 0;
+
+    if (session->run.processes.admitted)
+        return 0;
+    FOR_EACH_SOURCE (session, check)
+        err = err ?: each->source->check(each->self);
+    return err;
+}
+
+int session_stop(struct session *session, const struct target_options *target, int error)
+{
+    struct targets *targets = session ? session->run.targets : NULL;
+
+    if (session) {
+        FOR_EACH_SOURCE (session, close)
+            each->source->close(each->self);
+        for (const struct active *each = session->active; each->source; each++)
+            free(each->self);
+        events_close(session->run.events);
+        threads_clear(&session->run.processes.threads);
+        result_free(session->run.result);
+        free(session);
+    }
+    return targets_finish(targets, target, error);
+}

@@ -1,0 +1,28 @@
+/* The code objects that BPF has sent lately. What they hold is the watched program's word. */
+#ifndef SYMBOLS_CODES_H
+#define SYMBOLS_CODES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "event_records.h"
+#include "model/stack.h"
+
+struct codes;
+
+struct codes *codes_new(void);
+void codes_free(struct codes *codes);
+
+/* `size` is that of the piece's bytes. One that cannot be kept leaves its code object unknown. */
+void codes_add(struct codes *codes, const struct code_record *piece, size_t size);
+
+/* Fills in the file, function and lines, which last until the next codes_add(). Returns false if
+ * the code object is unknown. */
+bool codes_locate(const struct codes *codes, const struct frame_record *at,
+                  struct stack_frame *frame);
+
+/* A frame of 3.12 can point into an instruction's caches. Gives how many units back the
+ * instruction begins, or -1 if that cannot be told. */
+int codes_units_back(const struct codes *codes, const struct frame_record *at);
+
+#endif
