@@ -42,7 +42,8 @@ static bool is_launcher(const char *path)
     return name && name - path >= 4 && text_starts_with(name - 4, "/bin/") && !strchr(name, '.');
 }
 
-enum owner owner_of(const char *path)
+/* Generated code, such as "<string>", and the launchers in a bin folder count as a package's. */
+static enum owner owner_of(const char *path)
 {
     const char *folder = library_folder(path);
 

@@ -23,7 +23,7 @@ struct stack_identity {
     uint32_t frame;
 };
 
-struct stack_twin {
+struct stack_copy {
     uint64_t table;
     const void *ours;
 };
@@ -41,8 +41,8 @@ void stacks_clear(struct stacks *stacks)
     interner_clear(&stacks->identities);
     free(stacks->frames);
     free(stacks->blocks);
-    free(stacks->twins.by_number);
-    free(stacks->frame_twins.by_number);
+    free(stacks->copies.by_number);
+    free(stacks->frame_copies.by_number);
     free(stacks->path);
     *stacks = (struct stacks){0};
 }
@@ -180,56 +180,56 @@ int stacks_push(struct stacks *stacks, const struct stack *caller, const struct 
     return err;
 }
 
-static const void *twin_of(const struct stack_twins *twins, uint64_t table, uint32_t number)
+static const void *copy_of(const struct stack_copies *copies, uint64_t table, uint32_t number)
 {
-    return number < twins->count && twins->by_number[number].table == table
-               ? twins->by_number[number].ours
+    return number < copies->count && copies->by_number[number].table == table
+               ? copies->by_number[number].ours
                : NULL;
 }
 
-static void remember(struct stack_twins *twins, uint64_t table, uint32_t number, const void *ours)
+static void remember(struct stack_copies *copies, uint64_t table, uint32_t number, const void *ours)
 {
-    if (number >= twins->count) {
+    if (number >= copies->count) {
         uint32_t count = MAX(2 * number, BLOCK_STACKS);
-        struct stack_twin *grown = memory_resize(twins->by_number, count, sizeof(*grown));
+        struct stack_copy *grown = memory_resize(copies->by_number, count, sizeof(*grown));
 
-        memset(grown + twins->count, 0, (count - twins->count) * sizeof(*grown));
-        *twins = (struct stack_twins){grown, count};
+        memset(grown + copies->count, 0, (count - copies->count) * sizeof(*grown));
+        *copies = (struct stack_copies){grown, count};
     }
-    twins->by_number[number] = (struct stack_twin){table, ours};
+    copies->by_number[number] = (struct stack_copy){table, ours};
 }
 
-static const struct stack *known_twin(const struct stacks *stacks, const struct stack *stack)
+static const struct stack *known_copy(const struct stacks *stacks, const struct stack *stack)
 {
     uint64_t table = stack->frame->table;
 
-    return table == stacks->serial ? stack : twin_of(&stacks->twins, table, stack->number);
+    return table == stacks->serial ? stack : copy_of(&stacks->copies, table, stack->number);
 }
 
 /* Our equal of another table's frame if it is known, and otherwise that frame. */
 static const struct stack_frame *nearest_frame(const struct stacks *stacks,
                                                const struct stack_frame *frame)
 {
-    const struct stack_frame *ours = twin_of(&stacks->frame_twins, frame->table, frame->number);
+    const struct stack_frame *ours = copy_of(&stacks->frame_copies, frame->table, frame->number);
 
     return ours ? ours : frame;
 }
 
-static void remember_twin(struct stacks *stacks, const struct stack *theirs,
+static void remember_copy(struct stacks *stacks, const struct stack *theirs,
                           const struct stack *ours)
 {
-    remember(&stacks->twins, theirs->frame->table, theirs->number, ours);
-    remember(&stacks->frame_twins, theirs->frame->table, theirs->frame->number, ours->frame);
+    remember(&stacks->copies, theirs->frame->table, theirs->number, ours);
+    remember(&stacks->frame_copies, theirs->frame->table, theirs->frame->number, ours->frame);
 }
 
-/* Puts the stack and its callers in the path, up to one whose twin is known. Gives that twin. */
+/* Puts the stack and its callers in the path, up to one whose copy is known. Gives that copy. */
 static const struct stack *climb(struct stacks *stacks, const struct stack *stack, uint32_t *steps)
 {
-    const struct stack *twin = NULL;
+    const struct stack *copy = NULL;
 
-    for (*steps = 0; stack && !(twin = known_twin(stacks, stack)); stack = stack->caller)
+    for (*steps = 0; stack && !(copy = known_copy(stacks, stack)); stack = stack->caller)
         stacks->path[(*steps)++] = stack;
-    return twin;
+    return copy;
 }
 
 int stacks_add(struct stacks *stacks, const struct stack *stack, const struct stack **kept)
@@ -243,7 +243,7 @@ int stacks_add(struct stacks *stacks, const struct stack *stack, const struct st
 
         if (err)
             return err;
-        remember_twin(stacks, theirs, *kept);
+        remember_copy(stacks, theirs, *kept);
     }
     return 0;
 }
@@ -288,7 +288,7 @@ const struct stack *stacks_find(struct stacks *stacks, const struct stack *stack
         found = find_callee(stacks, found, nearest_frame(stacks, stacks->path[steps - 1]->frame));
         if (!found)
             return NULL;
-        remember_twin(stacks, stacks->path[steps - 1], found);
+        remember_copy(stacks, stacks->path[steps - 1], found);
     }
     return found;
 }

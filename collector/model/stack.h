@@ -46,10 +46,10 @@ struct stacks {
     struct interner identities;
     struct stack **blocks;
     uint32_t block_count;
-    struct stack_twins {
-        struct stack_twin *by_number;
+    struct stack_copies {
+        struct stack_copy *by_number;
         uint32_t count;
-    } twins, frame_twins;      /* what the stacks and frames of other tables are here */
+    } copies, frame_copies;    /* what the stacks and frames of other tables are here */
     const struct stack **path; /* room for the frames of one stack */
     uint32_t path_room;
 };

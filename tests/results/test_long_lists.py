@@ -1,7 +1,7 @@
 """Work grows in proportion to the lists of a result, in any order and in every format."""
 
 import pytest
-from samples import FORMATS, made_up, report
+from samples import FORMATS, made_up, refusal, report
 
 from support.paths import BUILD
 from support.process import run
@@ -47,3 +47,14 @@ def test_long_lists_are_merged_whole(member, save):
         merged = [one["path"] for one in merged]
     expected = set.intersection if member == "labels" else set.union
     assert list(merged) == sorted(expected(*map(set, lists)))
+
+
+@pytest.mark.parametrize("member", LISTS)
+def test_a_list_past_the_limit_is_refused_in_an_input_and_in_the_sum(member, save):
+    def saved(names):
+        return save(made_up({}, **{member: LISTS[member](names)}))
+
+    names = falling(65537)
+    assert "65,536 items" in refusal("report", saved(names))
+    if member != "labels":
+        assert "65,536 items" in refusal("report", saved(names[::2]), saved(names[1::2]))
