@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from sample.sampling import BURN, CPU, PROGRAMS, is_near, sample, stacks
+from sample.sampling import BURN, CPU, PROGRAMS, RATE, is_near, sample, stacks
+from support.collector import stat
 from support.process import run
 
 pytestmark = pytest.mark.bpf
