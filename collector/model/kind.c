@@ -17,7 +17,7 @@
 
 static const struct group groups[KINDS] = {
     VMT_PATTERNED_GROUPS(AS_PATTERNED)
-    SAMPLED_GROUPS(AS_PATTERNED)
+    VMT_SAMPLED_GROUPS(AS_PATTERNED)
     VMT_PLAIN_GROUPS(AS_PLAIN)
     {"", "", true, ROLE_WHOLE, {true, UNIT_COUNT, WORSE_NEVER, -1},
      "other", "name", "", "Other counters"},

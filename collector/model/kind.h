@@ -6,11 +6,7 @@
 
 #include <vmtally/counters.h>
 #include <vmtally/groups.h>
-
-/* One more row like those of VMT_PATTERNED_GROUPS, for what no interpreter counts. */
-#define SAMPLED_GROUPS(X)                                                                          \
-    X(TIME, time, "", WHOLE, true, NANOSECONDS, NEVER, "time", "kind", "",                         \
-      "CPU time, estimated from samples")
+#include <vmtally/sampled.h>
 
 /* The other sampled counters are parts of the first. */
 #define KIND_CPU_TIME "time.cpu_ns"
@@ -20,7 +16,7 @@
 /* One for each row of the table, and KIND_OTHER for a group that this version lacks. */
 #define AS_KIND(ID, ...) KIND_##ID,
 enum kind {
-    VMT_PATTERNED_GROUPS(AS_KIND) SAMPLED_GROUPS(AS_KIND) VMT_PLAIN_GROUPS(AS_KIND) KIND_OTHER,
+    VMT_PATTERNED_GROUPS(AS_KIND) VMT_SAMPLED_GROUPS(AS_KIND) VMT_PLAIN_GROUPS(AS_KIND) KIND_OTHER,
     KINDS
 };
 #undef AS_KIND

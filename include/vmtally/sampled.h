@@ -11,6 +11,11 @@
     X("time.gil_ns", "of that, while holding the GIL")                                             \
     X("time.gc_ns", "of that, while collecting garbage")
 
+/* As VMT_PATTERNED_GROUPS in groups.h. Counters of no group are shown as "Other counters". */
+#define VMT_SAMPLED_GROUPS(X)                                                                      \
+    X(TIME, time, "", WHOLE, true, NANOSECONDS, NEVER, "time", "kind", "",                         \
+      "CPU time, estimated from samples")
+
 /* The detail of the time in vmtally's own code, where a run counts as well. */
 #define VMT_SAMPLED_COUNTING "[counting]"
 
