@@ -121,7 +121,7 @@ static void on_absent(struct events *events, const struct absent_record *absent)
 
     for (uint64_t at = 0; !err && at < absent->address % page + absent->size; at += page)
         err = proc_read_memory((pid_t)absent->pid, absent->address / page * page + at, &byte, 1);
-    if (process && process->program.is_followed)
+    if (process && process->program.is_followed && err != -ESRCH)
         process->program.is_denied = err == -EPERM;
 }
 

@@ -39,14 +39,14 @@ static int deliver(struct decoding *decoding, struct key key, const char *counte
     key.script = decoding->process.script;
     if (err || !value || !key.by)
         return err;
-    if (key.by & BY_THREAD && decoding->threads)
-        threads_name(decoding->threads, &key, NAMED_BY_PYTHON);
+    if (key.by & BY_THREAD && decoding->name_thread)
+        decoding->name_thread(decoding->context, &key);
     /* Only the sums of a suite's later runs are compared. */
     if (key.by & BY_REGION && key.region && text_starts_with(key.region, RUNS_LATER))
         key.by &= ~(unsigned)BY_FINE;
     if (!has_room(decoding->result, &key, DECODE_ROWS_LIMIT)) {
         /* A test whose row was missing would go unjudged. */
-        decoding->findings.lost_rows = true;
+        decoding->faults.lost_rows = true;
         key.by &= BY_REGION;
         if (!key.by || !has_room(decoding->result, &key, 2 * (size_t)DECODE_ROWS_LIMIT))
             return 0;
@@ -114,7 +114,7 @@ static int keep_what_is_new(struct decoding *decoding, struct baseline *baseline
                             struct result *totals, bool retired)
 {
     if (baseline->delivered) {
-        decoding->findings.overstated |= retired && exceeds(baseline->delivered, totals);
+        decoding->faults.overstated |= retired && exceeds(baseline->delivered, totals);
         result_subtract(totals, baseline->delivered);
     }
     if (retired)
@@ -129,20 +129,20 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
 {
     static const struct vmt_block unborn;
     const struct vmt_block *before = earlier ? &earlier->header : &unborn;
-    struct decode_findings *findings = &decoding->findings;
+    struct decode_faults *faults = &decoding->faults;
     struct vmt_wants events = now->events;
 
     /* A shortage from before the baseline may have left a thread with nowhere to count. */
     if (vmt_wants_any(vmt_wants_common(now->short_of, decoding->wants))) {
-        findings->disturbed |= now->flags & VMT_BLOCK_DISTURBED;
-        findings->out_of_memory |= !findings->disturbed;
+        faults->disturbed |= now->flags & VMT_BLOCK_DISTURBED;
+        faults->out_of_memory |= !faults->disturbed;
     }
     for (unsigned want = 0; want < decoding->layout->wants.length; want++) {
         if (now->switched_on[want] != before->switched_on[want])
             vmt_wants_add(&events, want);
     }
     events = vmt_wants_translate(decoding->layout, events, &vmt_builtin_layout);
-    findings->events |= vmt_wants_mask(&events) & VMT_WANTS_EVENTS;
+    faults->events |= vmt_wants_mask(&events) & VMT_WANTS_EVENTS;
 }
 
 int decode_block(struct decoding *decoding, struct baseline *baseline, struct snapshot *latest,

@@ -4,7 +4,6 @@
 
 #include "layout/snapshot.h"
 #include "model/result.h"
-#include "process/threads.h"
 
 /* The keys that come from a block's sites. */
 #define BY_SITES (BY_FINE | BY_THREAD)
@@ -18,7 +17,7 @@ struct decode_options {
 };
 
 /* What was amiss. */
-struct decode_findings {
+struct decode_faults {
     bool lost_totals;
     bool lost_rows;
     bool cut_stacks;
@@ -35,11 +34,13 @@ struct decoding {
     const struct vmt_layout *layout;
     struct vmt_wants wants; /* all that the counts depend on, in the layout's numbers */
     struct vmt_wants
-        unserved;            /* a counter that needs one of these would be wrong, and is left out */
-    struct key process;      /* the keys that hold for all of a process's counts */
-    struct threads *threads; /* is told their names; may be NULL */
+        unserved;       /* a counter that needs one of these would be wrong, and is left out */
+    struct key process; /* the keys that hold for all of a process's counts */
+    /* May be NULL. It hears of each row's thread, and can give it another name. */
+    void (*name_thread)(void *context, struct key *key);
+    void *context;
     struct result *result;
-    struct decode_findings findings;
+    struct decode_faults faults;
 };
 
 /* Where a visit puts the counters that were asked for. */

@@ -145,9 +145,9 @@ int sites_between(struct decoding *decoding, const struct snapshot *before, stru
         err = read_record(&reader, records.references[i], false);
     if (!err)
         result_subtract(rows, reader.moved);
-    decoding->findings.lost_rows |=
+    decoding->faults.lost_rows |=
         now->header.flags & VMT_BLOCK_ROWS_FULL || records.damaged_parts & VMT_PART(ROWS);
-    decoding->findings.cut_stacks |= calls.cut;
+    decoding->faults.cut_stacks |= calls.cut;
     calls_clear(&calls);
     records_close(&records);
     result_free(reader.moved);

@@ -90,9 +90,9 @@ int totals_between(struct decoding *decoding, const struct snapshot *start,
         sum_growth(&later, start, latest->later, false);
     if (sums.count)
         err = name_regions(&sink, latest, &sums, &later, slots);
-    decoding->findings.lost_totals |= sums.damaged;
-    decoding->findings.has_region |= sums.has_region;
-    decoding->findings.cleared_earlier |=
+    decoding->faults.lost_totals |= sums.damaged;
+    decoding->faults.has_region |= sums.has_region;
+    decoding->faults.cleared_earlier |=
         start && sums.by_region && sums.had_counts && start->header.moves != latest->header.moves;
     sums_clear(&sums);
     sums_clear(&later);

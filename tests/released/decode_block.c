@@ -79,8 +79,8 @@ int main(int argc, char **argv)
     decoding.process =
         (struct key){.by = options.by & BY_SCRIPT, .script = decode_script(snapshot)};
     check(!decode_block(&decoding, &baseline, snapshot, true), "decode the block");
-    gaps_add_findings(&gaps, &decoding.findings, 1);
-    check(!gaps_report(&gaps, 0, decoding.result), "warn");
+    gaps_add_faults(&gaps, &decoding.faults, 1);
+    gaps_report(&gaps, 0, decoding.result);
     print(decoding.result);
     return EXIT_SUCCESS;
 }

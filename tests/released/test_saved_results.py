@@ -26,6 +26,7 @@ def in_order(rows):
                          ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_result_gives_back_every_member(path):
     saved, again = json.loads(path.read_bytes()), reported(path)
+    assert all(frame.pop("kind") == "python" for frame in again.get("frames", []))
     assert in_order(again.pop("rows")) == in_order(saved.pop("rows"))
     assert {member: again[member] for member in saved} == saved
 

@@ -198,6 +198,6 @@ for thread in threads: thread.start()
 for thread in threads: thread.join()
 """)
     result = stat("-e", "time,py_start", "--rate", RATE, "--by", "thread", "--", plain, program)
-    rows = [row for row in result["rows"] if row.get("tid")]
-    assert sorted(row["thread"] for row in rows) == ["MainThread", *names]
+    rows = [row for row in result["rows"] if row["key"].get("tid")]
+    assert sorted(row["key"]["thread"] for row in rows) == ["MainThread", *names]
     assert all(row["counts"][CPU] and row["counts"]["event.py_start"] for row in rows)

@@ -16,7 +16,7 @@ static char *later_warnings(struct gaps *gaps)
 
     gaps_next_interval(gaps);
     gaps_next_interval(gaps);
-    assert_ok(gaps_report(gaps, 0, result));
+    gaps_report(gaps, 0, result);
     for (size_t i = 0; i < result->problems.count; i++)
         strings_append(&texts, result->problems.items[i].text);
     warnings = strings_join(&texts, "\n");

@@ -72,24 +72,24 @@ void gaps_add_lasting(struct gaps *gaps, enum gap gap, pid_t pid)
     add_process(&gaps->lasting_kinds[gap], pid);
 }
 
-void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid)
+void gaps_add_faults(struct gaps *gaps, const struct decode_faults *faults, pid_t pid)
 {
-    if (findings->lost_totals)
+    if (faults->lost_totals)
         gaps_add(gaps, GAP_LOST_TOTALS, pid);
-    if (findings->lost_rows)
+    if (faults->lost_rows)
         gaps_add(gaps, GAP_LOST_ROWS, pid);
-    if (findings->cut_stacks)
+    if (faults->cut_stacks)
         gaps_add(gaps, GAP_CUT_STACKS, pid);
-    if (findings->out_of_memory)
+    if (faults->out_of_memory)
         gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
-    if (findings->disturbed)
+    if (faults->disturbed)
         gaps_add(gaps, GAP_DISTURBED, pid);
-    if (findings->overstated)
+    if (faults->overstated)
         gaps_add(gaps, GAP_OVERSTATED, pid);
-    if (findings->cleared_earlier)
+    if (faults->cleared_earlier)
         gaps_add(gaps, GAP_CLEARED_EARLIER, pid);
-    gaps->has_region |= findings->has_region;
-    gaps->events |= findings->events;
+    gaps->has_region |= faults->has_region;
+    gaps->events |= faults->events;
 }
 
 void gaps_add_other(struct gaps *gaps, enum extent extent, enum problem_code code, const char *why)

@@ -51,7 +51,7 @@ struct gaps {
 
 void gaps_add(struct gaps *gaps, enum gap gap, pid_t pid);
 void gaps_add_lasting(struct gaps *gaps, enum gap gap, pid_t pid);
-void gaps_add_findings(struct gaps *gaps, const struct decode_findings *findings, pid_t pid);
+void gaps_add_faults(struct gaps *gaps, const struct decode_faults *faults, pid_t pid);
 void gaps_add_other(struct gaps *gaps, enum extent extent, enum problem_code code, const char *why);
 
 /* The first keeps the lasting gaps. */

@@ -22,12 +22,18 @@ static struct interpreter_file *file_of(struct ledger *ledger, const struct bina
     return interpreters_get(&ledger->interpreters, binary);
 }
 
+static void name_thread(void *threads, struct key *key)
+{
+    threads_name(threads, key, NAMED_BY_PYTHON);
+}
+
 static struct decoding start_decoding(struct ledger *ledger, const struct account *account)
 {
     return (struct decoding){
         .options = &ledger->decoding,
         .process = account_key(ledger->processes, account),
-        .threads = &ledger->processes->threads,
+        .name_thread = name_thread,
+        .context = &ledger->processes->threads,
         .result = *ledger->result,
     };
 }
@@ -56,8 +62,8 @@ static void enter_block(struct ledger *ledger, struct account *account, struct b
         VMT_EVERY_WANT, vmt_wants_common(latest->header.served,
                                          vmt_layout_wants(decoding.layout, VMT_WANT_IS_SERVED)));
     if (decode_block(&decoding, &block->baseline, latest, retired))
-        decoding.findings.lost_totals = true;
-    gaps_add_findings(&ledger->gaps, &decoding.findings, account->pid);
+        decoding.faults.lost_totals = true;
+    gaps_add_faults(&ledger->gaps, &decoding.faults, account->pid);
 }
 
 enum stored { STORED_PARTIAL, STORED_FINAL, STORED_RETIRED };
@@ -86,10 +92,10 @@ static void enter_hits(struct ledger *ledger, struct account *account, const str
         if (watch->hits[probe] <= account->hits[probe])
             continue;
         if (decode_hits(&decoding, probe, watch->hits[probe] - account->hits[probe]))
-            decoding.findings.lost_totals = true;
+            decoding.faults.lost_totals = true;
         account->hits[probe] = watch->hits[probe];
     }
-    gaps_add_findings(&ledger->gaps, &decoding.findings, account->pid);
+    gaps_add_faults(&ledger->gaps, &decoding.faults, account->pid);
 }
 
 static void note_move(struct ledger *ledger, const struct account *account,
