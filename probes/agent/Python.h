@@ -61,13 +61,11 @@ typedef struct {
 
 typedef struct {
     PyObject ob_base;
-    char unread[32];
-    int co_flags;
-    char unread_next[16];
+    char unread[52];
     int co_firstlineno;
-    char unread_too[20];
+    char unread_next[20];
     uint32_t co_version;
-    char unread_also[16];
+    char unread_too[16];
     PyObject *co_filename;
     PyObject *co_name;
     PyObject *co_qualname;
@@ -211,9 +209,6 @@ struct _inittab {
 
 /* Constants. */
 
-#define CO_GENERATOR 0x0020
-#define CO_COROUTINE 0x0080
-#define CO_ASYNC_GENERATOR 0x0200
 #define METH_VARARGS 0x0001
 #define METH_KEYWORDS 0x0002
 #define METH_NOARGS 0x0004
@@ -248,10 +243,8 @@ struct _inittab {
 #define Py_MOD_GIL_NOT_USED ((void *)1)
 #define PYTHON_API_VERSION 1013
 #define PYMEM_DOMAIN_MEM 1
-#define PYMEM_DOMAIN_OBJ 2
 #define PY_CODE_EVENT_DESTROY 1
 #define PyFunction_EVENT_MODIFY_CODE 2
-#define PyFunction_EVENT_MODIFY_DEFAULTS 3
 #define PyFunction_EVENT_MODIFY_KWDEFAULTS 4
 
 /* What every version exports. */
@@ -264,7 +257,6 @@ extern PyObject *PyExc_Exception;
 extern PyObject *PyExc_ImportError;
 extern PyObject *PyExc_MemoryError;
 extern PyObject *PyExc_AttributeError;
-extern PyObject *PyExc_GeneratorExit;
 extern PyObject *PyExc_StopIteration;
 extern PyObject *PyExc_TypeError;
 extern PyObject *PyExc_ValueError;
@@ -323,13 +315,9 @@ PyObject *PyErr_NoMemory(void);
 PyObject *PyErr_Occurred(void);
 void PyErr_SetRaisedException(PyObject *);
 void PyErr_SetString(PyObject *, const char *);
-PyFrameObject *PyEval_GetFrame(void);
 PyObject *PyEval_GetGlobals(void);
 void PyEval_RestoreThread(PyThreadState *);
 PyThreadState *PyEval_SaveThread(void);
-PyFrameObject *PyFrame_GetBack(PyFrameObject *);
-PyCodeObject *PyFrame_GetCode(PyFrameObject *);
-int PyFrame_GetLasti(PyFrameObject *);
 int PyFunction_AddWatcher(int (*)(unsigned, PyFunctionObject *, PyObject *));
 int PyFunction_ClearWatcher(int);
 PyObject *PyFunction_GetCode(PyObject *);

@@ -80,7 +80,7 @@ static void count_class(struct interp *interp)
     struct vmt_hit hit = hit_of(interp);
 
     hit_add(&hit, VMT_SLOT(class.created), VMT_WANTED(&interp->shared.counting, CLASSES));
-    hit_fire(&hit, VMT_PROBE_CLASS_CREATED);
+    vmt_hit_fire(&hit, VMT_PROBE_CLASS_CREATED);
 }
 
 void allocs_count_object(PyObject *object, bool is_wanted)
@@ -110,7 +110,7 @@ void allocs_count_object(PyObject *object, bool is_wanted)
         hit.subject = (PyObject *)Py_TYPE(object);
         if (counted)
             allocation->objects_row = hit_add(&hit, VMT_SLOT(alloc.objects), 1);
-        hit_fire(&hit, VMT_PROBE_ALLOC_OBJECT);
+        vmt_hit_fire(&hit, VMT_PROBE_ALLOC_OBJECT);
     }
 }
 

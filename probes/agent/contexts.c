@@ -1,6 +1,6 @@
 /* From 3.14 there are watchers. Before, we stand in for Context.run(), with which asyncio runs each
  * step of a task. Its definition is the whole process's. */
-#include "agent/contexts.h"
+#include "agent/watch.h"
 
 #include "agent/replace.h"
 #include "agent/threads.h"

@@ -6,7 +6,7 @@
 #include "agent/script.h"
 #include "agent/sync.h"
 #include "agent/wakeup.h"
-#include "python/module.h"
+#include "python/host.h"
 
 PyMODINIT_FUNC PyInit_vmtally(void);
 PyMODINIT_FUNC PyInit__vmtally_attach(void);

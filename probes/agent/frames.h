@@ -4,15 +4,18 @@
 #define AGENT_FRAMES_H
 
 #include "agent/abi.h"
+#include "python/hit.h"
 
 #define CODE_UNIT 2 /* bytes */
+#define NO_PLACE (-1)
 
 /* How every version's _PyInterpreterFrame begins. */
 struct frame {
     uintptr_t code; /* its lowest bits may be tags */
     const struct frame *previous;
-    const void *unread[5];
-    const uint8_t *instruction; /* in 3.12, the last code unit that has been read */
+    const void *unread[4];
+    const PyFrameObject *frame_obj;
+    const uint8_t *instr_ptr; /* in 3.12, the last code unit that has been read */
 };
 
 enum frame_owner { OWNED_BY_GENERATOR = 1, OWNED_BY_INTERPRETER = 3 /* and all above */ };
@@ -83,9 +86,34 @@ static inline bool frame_is_at_yield(const struct frame *frame)
     if (FRAME_FIELD(uint8_t, frame, owner) != OWNED_BY_GENERATOR)
         return false;
     if (!frame_layout.is_312)
-        return frame->instruction[0] == frame_layout.instrumented_resume;
+        return frame->instr_ptr[0] == frame_layout.instrumented_resume;
     return frame_offset(frame) / CODE_UNIT + 1 < Py_SIZE(frame_code(frame)) &&
-           frame->instruction[CODE_UNIT] == frame_layout.instrumented_resume;
+           frame->instr_ptr[CODE_UNIT] == frame_layout.instrumented_resume;
+}
+
+/* A hit at the instruction that the frame is at. The frame may be NULL. */
+static inline struct vmt_hit hit_in(struct interp *interp, const struct frame *frame)
+{
+    struct vmt_hit hit = {.interp = interp, .frame = frame, .place = NO_PLACE};
+
+    if (frame) {
+        hit.code = frame_code(frame);
+        hit.offset = hit.place = frame_offset(frame);
+    }
+    return hit;
+}
+
+/* What tells the hit's line from the others of its code. Offsets are even, so a line that was given
+ * is never taken for one. */
+static inline long hit_place(const struct vmt_hit *hit)
+{
+    return hit->place == NO_PLACE ? 2L * hit->line + 1 : hit->place;
+}
+
+/* A hit at whatever Python code the thread is running, if any. */
+static inline struct vmt_hit hit_here(struct interp *interp)
+{
+    return hit_in(interp, frame_first_visible(frame_on_top()));
 }
 
 #endif

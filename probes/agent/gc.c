@@ -1,4 +1,4 @@
-#include "agent/gc.h"
+#include "agent/watch.h"
 
 #include "agent/hits.h"
 #include "agent/poll.h"
@@ -30,7 +30,7 @@ static void end_collection(struct interp *interp, long generation, long collecte
         hit_add(&hit, VMT_GC_SLOT(generation, pauses_under_10us) + vmt_bucket_of(hit.number), 1);
     }
     hit.label = labels[generation];
-    hit_fire(&hit, VMT_PROBE_GC_PAUSE);
+    vmt_hit_fire(&hit, VMT_PROBE_GC_PAUSE);
     if (vmt_raised(VMT_SEMAPHORE_GC_DONE))
         vmt_fire_gc_done(collected);
 }

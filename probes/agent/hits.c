@@ -3,33 +3,11 @@
 #include "agent/stacks.h"
 #include "agent/threads.h"
 #include "agent/wakeup.h"
-#include "python/host.h"
 #include "python/lines.h"
-#include "python/names.h"
-#include "runtime/fire.h"
-#include "runtime/wants.h"
 
-/* NULL if an extension has given us something else. */
-static const PyCodeObject *fields_of(const struct vmt_hit *hit)
-{
-    return hit->code && PyCode_Check(hit->code) ? VMT_AS(PyCodeObject, hit->code) : NULL;
-}
-
-/* A class is known by its version, which spares spelling its name. */
-static uint32_t detail_of(const struct vmt_hit *hit)
-{
-    struct vmt_row_entry entry = {.key = {.where = hit->subject, .slot = VMT_CACHED_LABEL}};
-
-    if (hit->label || !PyType_Check(hit->subject))
-        return vmt_rows_detail(hit);
-    entry.key.version = VMT_AS(PyTypeObject, hit->subject)->tp_version_tag;
-    entry.value = vmt_rows_cached(hit->state->writer, entry.key);
-    if (!entry.value) {
-        entry.value = vmt_rows_detail(hit);
-        vmt_rows_remember(hit->state->writer, entry, false);
-    }
-    return (uint32_t)entry.value;
-}
+/* A thread's name is read for its first hits, in which `threading` learns of it, and then for one
+ * in so many. */
+#define NAME_EVERY 256
 
 __u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
 {
@@ -39,52 +17,77 @@ __u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
     if (!writer || !weight)
         return NULL;
     if (writer->row_wants) {
-        struct vmt_row_key key = {
-            .where = hit->code,
-            .version = fields_of(hit) ? fields_of(hit)->co_version : 0,
+        const struct vmt_row_key key = {
+            .where = (const char *)hit->code + hit_place(hit),
+            .version = vmt_hit_code(hit) ? vmt_hit_code(hit)->co_version : 0,
             .slot = slot,
-            .region = writer->row_region,
             .context = stacks_context(hit),
         };
 
-        /* Offsets are even, so a line that was given is never taken for one. */
-        if (writer->row_wants & VMT_WANT(BY_LINE))
-            key.where = (const char *)hit->code +
-                        (hit->place == NO_PLACE ? 2L * hit->line + 1 : (long)hit->place);
-        if (writer->row_wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject))
-            key.detail = detail_of(hit);
-        row = vmt_rows_count_of(writer, key, hit);
+        row = vmt_hit_row(writer, hit, key);
         vmt_rows_add(row, weight);
     }
     ((__u64 *)writer->counts)[slot] += weight;
     return row;
 }
 
-static void fire_place(const struct vmt_hit *hit, vmt_place_probe *probe)
+/* threading._active[get_ident()]._name, without running the class's __getattribute__(). */
+static PyObject *find_name(PyObject *module)
 {
-    char file_bytes[1024], name_bytes[512];
-    struct vmt_text_buffer file = VMT_TEXT(file_bytes), name = VMT_TEXT(name_bytes);
+    PyObject *active = PyDict_GetItemString(PyModule_GetDict(module), "_active");
+    PyObject *ident = PyLong_FromUnsignedLongLong(PyThread_get_thread_ident());
+    PyObject *thread =
+        active && ident && PyDict_Check(active) ? PyDict_GetItemWithError(active, ident) : NULL;
+    PyObject *attribute = thread ? Py_BuildValue("s", "_name") : NULL;
+    PyObject *name = attribute ? PyObject_GenericGetAttr(thread, attribute) : NULL;
 
-    vmt_host_add_file(hit, &file);
-    vmt_host_add_str(&name, fields_of(hit)->co_name);
-    probe(vmt_text_end(&file), vmt_text_end(&name), vmt_host_line(hit));
+    Py_XDECREF(attribute);
+    Py_XDECREF(ident);
+    return name;
 }
 
-/* The probes of provider `python` that an event stands for. */
-static void fire_documented(const struct vmt_hit *hit, uint32_t event)
+/* It can block, so it comes before writer_state_here(). */
+static void learn_thread_name(struct interp *interp)
 {
-    if (event & VMT_EVENTS_OF_FUNCTION_ENTRY && vmt_raised(VMT_SEMAPHORE_FUNCTION_ENTRY))
-        fire_place(hit, vmt_fire_function__entry);
-    else if (event & VMT_EVENTS_OF_FUNCTION_RETURN && vmt_raised(VMT_SEMAPHORE_FUNCTION_RETURN))
-        fire_place(hit, vmt_fire_function__return);
-    else if (event == VMT_WANT(LINE) && vmt_raised(VMT_SEMAPHORE_LINE))
-        fire_place(hit, vmt_fire_line);
+    struct thread *thread = thread_here(interp);
+    PyObject *raised, *module, *name;
+    struct vmt_text_buffer text;
+    struct writer_state *state;
+
+    if (!thread || (++thread->hits > NAME_EVERY && thread->hits % NAME_EVERY) ||
+        _Py_IsInterpreterFinalizing(interp->python))
+        return;
+    raised = PyErr_GetRaisedException();
+    state = writer_state_here(interp);
+    state->is_allocating = true;
+    module = interp_loaded_module("threading");
+    name = module ? find_name(module) : NULL;
+    state->is_allocating = false;
+    text = VMT_TEXT(thread->name);
+    if (name && PyUnicode_Check(name))
+        vmt_host_add_str(&text, name);
+    else if (_PyOS_IsMainThread())
+        vmt_text_add(&text, "MainThread");
+    if (text.length)
+        vmt_text_end(&text);
+    Py_XDECREF(name);
+    PyErr_SetRaisedException(raised);
+}
+
+void vmt_host_add_thread_name(const struct vmt_hit *hit, struct vmt_text_buffer *text)
+{
+    const struct thread *thread = pthread_getspecific(threads_key);
+
+    while (thread && thread->interp != hit->interp)
+        thread = thread->sibling;
+    if (thread)
+        vmt_text_add(text, thread->name);
 }
 
 void hit_prepare(struct vmt_hit *hit)
 {
     if (VMT_WANTED(&hit->interp->shared.counting, BY_THREAD))
-        stacks_learn_name(hit->interp);
+        learn_thread_name(hit->interp);
     hit_prepare_in_allocator(hit);
 }
 
@@ -95,19 +98,13 @@ void hit_prepare_in_allocator(struct vmt_hit *hit)
         stacks_locate(hit);
 }
 
-void hit_fire(const struct vmt_hit *hit, enum vmt_probe probe)
-{
-    if (vmt_raised(probe))
-        vmt_fire(hit, probe, hit->offset, hit->number);
-}
-
 void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted)
 {
     hit_prepare(hit);
     hit_add(hit, VMT_SLOT(probes) + probe, counted);
-    hit_fire(hit, probe);
-    if (hit->interp->shared.probed & 1U << probe && fields_of(hit))
-        fire_documented(hit, 1U << probe);
+    vmt_hit_fire(hit, probe);
+    if (hit->interp->shared.probed & 1U << probe)
+        vmt_hit_fire_python(hit, probe);
 }
 
 void vmt_host_add_here(uint32_t slot, uint64_t weight)
@@ -119,16 +116,6 @@ void vmt_host_add_here(uint32_t slot, uint64_t weight)
     wakeup_poll(hit.interp);
 }
 
-bool vmt_host_has_code(const struct vmt_hit *hit)
-{
-    return hit->code != NULL;
-}
-
-int vmt_host_first_line(const struct vmt_hit *hit)
-{
-    return fields_of(hit) ? fields_of(hit)->co_firstlineno : 0;
-}
-
 int vmt_host_line(const struct vmt_hit *hit)
 {
     /* A thread that could get no state of its own must not share the decoded tables. */
@@ -136,38 +123,12 @@ int vmt_host_line(const struct vmt_hit *hit)
     struct _vmtally_lines *none = NULL;
     int line;
 
-    if (hit->place == NO_PLACE || !fields_of(hit))
+    if (hit->place == NO_PLACE || !vmt_hit_code(hit))
         return hit->line;
     line = vmt_line_of(is_own ? &hit->state->lines : &none, (PyCodeObject *)hit->code,
                        hit->place / CODE_UNIT);
     vmt_lines_forget(&none);
     return line;
-}
-
-void vmt_host_add_file(const struct vmt_hit *hit, struct vmt_text_buffer *text)
-{
-    if (fields_of(hit))
-        vmt_host_add_str(text, fields_of(hit)->co_filename);
-    else if (hit->code)
-        vmt_text_add(text, "<extension>");
-}
-
-void vmt_host_add_function(const struct vmt_hit *hit, struct vmt_text_buffer *text)
-{
-    if (fields_of(hit))
-        vmt_host_add_str(text, fields_of(hit)->co_qualname);
-    else if (hit->code)
-        vmt_add_name(text, hit->code);
-}
-
-void vmt_host_add_detail(const struct vmt_hit *hit, struct vmt_text_buffer *text)
-{
-    if (hit->label)
-        vmt_text_add(text, hit->label);
-    else if (hit->subject && hit->subject_is_key && PyUnicode_Check(hit->subject))
-        vmt_host_add_str(text, hit->subject);
-    else if (hit->subject)
-        vmt_add_name(text, hit->subject);
 }
 
 void vmt_host_add_str(struct vmt_text_buffer *text, PyObject *str)

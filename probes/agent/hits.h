@@ -1,9 +1,9 @@
-/* Counts a hit, and tells the runtime where it is and what it is about. */
+/* Counts a hit. */
 #ifndef AGENT_HITS_H
 #define AGENT_HITS_H
 
-#include "agent/hit.h"
-#include "runtime/rows.h"
+#include "agent/frames.h"
+#include "agent/state.h"
 
 /* Adds one to the probe's counter and row if `counted`, and fires it if it is attached. */
 void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted);
@@ -13,6 +13,5 @@ void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted);
 void hit_prepare(struct vmt_hit *hit);
 void hit_prepare_in_allocator(struct vmt_hit *hit);
 __u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight); /* its row, or NULL */
-void hit_fire(const struct vmt_hit *hit, enum vmt_probe probe);
 
 #endif

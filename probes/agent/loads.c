@@ -1,6 +1,6 @@
 /* CPython calls importlib's _find_and_load() for each import of a module that is not there yet, and
  * -X importtime times those calls. We give that function another vectorcall. */
-#include "agent/loads.h"
+#include "agent/watch.h"
 
 #include "agent/hits.h"
 #include "agent/poll.h"
@@ -37,7 +37,7 @@ static void report(struct interp *interp, const struct frame *frame, PyObject *n
         hit_add(&hit, VMT_SLOT(import.loads), 1);
         hit_add(&hit, VMT_SLOT(import.load_ns), ns);
     }
-    hit_fire(&hit, VMT_PROBE_IMPORT_LOAD);
+    vmt_hit_fire(&hit, VMT_PROBE_IMPORT_LOAD);
     poll_semaphores(interp);
 }
 

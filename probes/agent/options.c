@@ -6,7 +6,7 @@
 #include <vmtally/selection.h>
 
 #include "agent/abi.h"
-#include "python/module.h"
+#include "python/host.h"
 #include "python/startup.h"
 #include "runtime/sync.h"
 

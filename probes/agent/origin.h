@@ -1,4 +1,5 @@
-/* Where an exception starts. The arguments are those of the event's callback. */
+/* Where an exception starts: see python/origin.h. The arguments are those of the event's callback.
+ */
 #ifndef AGENT_ORIGIN_H
 #define AGENT_ORIGIN_H
 

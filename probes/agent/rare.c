@@ -1,4 +1,4 @@
-#include "agent/rare.h"
+#include "agent/watch.h"
 
 #include "agent/hits.h"
 #include "agent/poll.h"

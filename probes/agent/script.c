@@ -2,7 +2,7 @@
 #include "agent/script.h"
 
 #include "agent/abi.h"
-#include "agent/wakeup.h"
+#include "agent/state.h"
 #include "python/host.h"
 #include "runtime/block.h"
 
@@ -101,6 +101,6 @@ void script_finish(void (*start)(void))
     deadline = vmt_now_ns() + TIMEOUT_NS;
     /* A collector that is still asking sees the first withdrawal, and stops before the next. */
     while (has_others && visit_requests(vmt_now_ns() < deadline ? withdraw : give_up))
-        wakeup_let_others_run();
+        let_others_run();
     vmt_host_unlock();
 }

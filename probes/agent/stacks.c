@@ -2,10 +2,6 @@
 
 #include "agent/threads.h"
 
-/* A thread's name is read for its first hits, in which `threading` learns of it, and then for one
- * in so many. */
-#define NAME_EVERY 256
-
 /* Walks are costly once they have taken a quarter of the time for a while. */
 #define WALK_SHARE 4
 #define WALK_CREDIT_NS 10000000
@@ -143,8 +139,7 @@ struct vmt_frame vmt_host_frame(const struct vmt_hit *hit)
 
     if (!hit->frame)
         return (struct vmt_frame){0};
-    /* Offsets are even, so a line that was given is never taken for one. */
-    frame = stacks_describe(hit->frame, hit->place == NO_PLACE ? 2 * hit->line + 1 : hit->place);
+    frame = stacks_describe(hit->frame, hit_place(hit));
     if (hit->announced != hit->frame)
         frame.address = NULL;
     return frame;
@@ -166,56 +161,4 @@ void vmt_host_visit_callers(const struct vmt_hit *hit,
         if (!visit(&caller, context))
             return;
     }
-}
-
-/* threading._active[get_ident()]._name, without running the class's __getattribute__(). */
-static PyObject *find_name(PyObject *module)
-{
-    PyObject *active = PyDict_GetItemString(PyModule_GetDict(module), "_active");
-    PyObject *ident = PyLong_FromUnsignedLongLong(PyThread_get_thread_ident());
-    PyObject *thread =
-        active && ident && PyDict_Check(active) ? PyDict_GetItemWithError(active, ident) : NULL;
-    PyObject *attribute = thread ? Py_BuildValue("s", "_name") : NULL;
-    PyObject *name = attribute ? PyObject_GenericGetAttr(thread, attribute) : NULL;
-
-    Py_XDECREF(attribute);
-    Py_XDECREF(ident);
-    return name;
-}
-
-void stacks_learn_name(struct interp *interp)
-{
-    struct thread *thread = thread_here(interp);
-    PyObject *raised, *module, *name;
-    struct vmt_text_buffer text;
-    struct writer_state *state;
-
-    if (!thread || (++thread->hits > NAME_EVERY && thread->hits % NAME_EVERY) ||
-        _Py_IsInterpreterFinalizing(interp->python))
-        return;
-    raised = PyErr_GetRaisedException();
-    state = writer_state_here(interp);
-    state->is_allocating = true;
-    module = interp_loaded_module("threading");
-    name = module ? find_name(module) : NULL;
-    state->is_allocating = false;
-    text = VMT_TEXT(thread->name);
-    if (name && PyUnicode_Check(name))
-        vmt_host_add_str(&text, name);
-    else if (_PyOS_IsMainThread())
-        vmt_text_add(&text, "MainThread");
-    if (text.length)
-        vmt_text_end(&text);
-    Py_XDECREF(name);
-    PyErr_SetRaisedException(raised);
-}
-
-void vmt_host_add_thread_name(const struct vmt_hit *hit, struct vmt_text_buffer *text)
-{
-    const struct thread *thread = pthread_getspecific(threads_key);
-
-    while (thread && thread->interp != hit->interp)
-        thread = thread->sibling;
-    if (thread)
-        vmt_text_add(text, thread->name);
 }

@@ -8,7 +8,8 @@
 #ifndef AGENT_STACKS_H
 #define AGENT_STACKS_H
 
-#include "agent/hit.h"
+#include "agent/frames.h"
+#include "agent/state.h"
 #include "runtime/stacks.h"
 
 #define STARTS (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(PY_THROW))
@@ -24,7 +25,7 @@ static inline bool stacks_have_ends(const struct interp *interp)
     return (interp->tool.enabled & (STARTS | ENDS)) == (STARTS | ENDS);
 }
 
-static inline struct vmt_frame stacks_describe(const struct frame *frame, int offset)
+static inline struct vmt_frame stacks_describe(const struct frame *frame, long offset)
 {
     const PyObject *code = frame_code(frame);
 
@@ -85,9 +86,5 @@ void stacks_locate(struct vmt_hit *hit);
 
 /* The context for the key of a hit's row. */
 uint32_t stacks_context(const struct vmt_hit *hit);
-
-/* Reads the calling thread's name, now and then. It can block, so it comes before
- * writer_state_here(). */
-void stacks_learn_name(struct interp *interp);
 
 #endif

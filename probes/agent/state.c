@@ -1,6 +1,9 @@
 #include "agent/state.h"
 
 #include "agent/abi.h"
+#include "python/host.h"
+
+#define WAIT_US 100
 
 static struct interp interps[VMT_WAKEUP_ENTRIES];
 
@@ -8,6 +11,45 @@ __attribute__((used, section(VMT_WAKEUP_SECTION))) struct vmt_wakeup_table wakeu
     .magic = VMT_WAKEUP_MAGIC,
     .semaphore_count = VMT_SEMAPHORE_API,
 };
+
+struct host_lock host_lock;
+
+void let_others_run(void)
+{
+    PyThreadState *thread = PyEval_SaveThread();
+
+    usleep(WAIT_US);
+    PyEval_RestoreThread(thread);
+}
+
+bool host_try_lock(void)
+{
+    unsigned long self = PyThread_get_thread_ident(), owner = 0;
+
+    if (!__atomic_compare_exchange_n(&host_lock.owner, &owner, self, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_RELAXED) &&
+        owner != self)
+        return false;
+    host_lock.depth++;
+    return true;
+}
+
+void vmt_host_lock(void)
+{
+    while (!host_try_lock()) {
+        /* It is a daemon thread's, which will never run again. */
+        if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main()))
+            memset(&host_lock, 0, sizeof(host_lock));
+        else
+            let_others_run();
+    }
+}
+
+void vmt_host_unlock(void)
+{
+    if (--host_lock.depth == 0)
+        VMT_PUBLISH(host_lock.owner, 0);
+}
 
 struct interp *interp_here(void)
 {

@@ -50,7 +50,7 @@ struct thread {
     /* See origin.c. These objects may be gone, and are only compared. */
     const void *noted, *noted_type;
     const struct frame *innermost; /* see stacks.h */
-    uint64_t hits;                 /* these two are for stacks_learn_name() */
+    uint64_t hits;                 /* these two are for learn_thread_name() */
     char name[512];
     pthread_t owner;
     bool left_behind;       /* by a fork */
@@ -120,11 +120,27 @@ struct interp {
         bool on;
         int watcher;
     } contexts;
-    bool hooked[HOOKED_COUNT]; /* see allocs.c */
+    bool hooked[HOOKED_COUNT]; /* see allocators.c */
     PyObject *wrapped[WRAP_COUNT];
 };
 
 extern struct vmt_wakeup_table wakeup_table;
+
+/* One thread of the process at a time changes hooks, or uses the module. Meanwhile it can run the
+ * program's audit hooks, and so give up the GIL or come back here. */
+extern struct host_lock {
+    unsigned long owner;
+    unsigned depth;
+    bool syncing;
+    bool again;
+    bool has_tool;
+} host_lock;
+
+/* As vmt_host_lock(), but it does not wait. */
+bool host_try_lock(void);
+
+/* Gives up the GIL for a moment. */
+void let_others_run(void);
 
 /* The entry of the calling thread's interpreter, or NULL. */
 struct interp *interp_here(void);

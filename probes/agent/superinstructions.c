@@ -3,7 +3,6 @@
 #include <search.h>
 
 #include "agent/frames.h"
-#include "agent/opcodes.h"
 
 #define RECENT 8192
 
@@ -87,7 +86,8 @@ static void join_pairs(PyObject *code)
 {
     PyObject *bytes = PyCode_GetCode((PyCodeObject *)code);
     const uint8_t *compiled = bytes ? (uint8_t *)PyBytes_AsString(bytes) : NULL;
-    uint8_t *running = opcodes_running(code);
+    /* The bytecode that runs follows the code object's fields. */
+    uint8_t *running = (uint8_t *)code + VMT_AS(PyTypeObject, &PyCode_Type)->tp_basicsize;
 
     for (Py_ssize_t at = 0, next = CODE_UNIT; bytes && next < Py_SIZE(bytes);
          at = next, next += CODE_UNIT) {

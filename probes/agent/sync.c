@@ -3,17 +3,14 @@
 #include <vmtally/layout.h>
 
 #include "agent/allocators.h"
-#include "agent/contexts.h"
 #include "agent/frames.h"
-#include "agent/gc.h"
-#include "agent/loads.h"
 #include "agent/options.h"
-#include "agent/rare.h"
 #include "agent/threads.h"
 #include "agent/tool.h"
 #include "agent/wakeup.h"
+#include "agent/watch.h"
 #include "agent/wraps.h"
-#include "python/module.h"
+#include "python/host.h"
 #include "python/startup.h"
 #include "runtime/consumer.h"
 #include "runtime/handover.h"
@@ -21,45 +18,6 @@
 
 #define KEY "vmtally.agent" /* in the interpreter's dict */
 #define NEED_A_TOOL (VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN))
-
-/* One thread of the process at a time changes hooks, or uses the module. Meanwhile it can run the
- * program's audit hooks, and so give up the GIL or come back here. */
-static struct {
-    unsigned long owner;
-    unsigned depth;
-    bool syncing;
-    bool again;
-    bool has_tool;
-} host_lock;
-
-static bool try_lock(void)
-{
-    unsigned long self = PyThread_get_thread_ident(), owner = 0;
-
-    if (!__atomic_compare_exchange_n(&host_lock.owner, &owner, self, false, __ATOMIC_ACQUIRE,
-                                     __ATOMIC_RELAXED) &&
-        owner != self)
-        return false;
-    host_lock.depth++;
-    return true;
-}
-
-void vmt_host_lock(void)
-{
-    while (!try_lock()) {
-        /* It is a daemon thread's, which will never run again. */
-        if (_Py_IsInterpreterFinalizing(PyInterpreterState_Main()))
-            memset(&host_lock, 0, sizeof(host_lock));
-        else
-            wakeup_let_others_run();
-    }
-}
-
-void vmt_host_unlock(void)
-{
-    if (--host_lock.depth == 0)
-        VMT_PUBLISH(host_lock.owner, 0);
-}
 
 struct vmt_wants vmt_host_served(void)
 {
@@ -223,11 +181,30 @@ void vmt_host_sync(void)
     errno = saved_errno;
 }
 
-/* It can interrupt a thread that holds any lock, so it does not wait for its host_lock. */
+bool vmt_host_lock_regions(void)
+{
+    struct interp *interp = interp_here();
+
+    /* A collector that comes later must know which threads were started in a region. */
+    if (interp && !interp->has_regions) {
+        vmt_host_lock();
+        interp->has_regions = true;
+        if (!VMT_WANTED(&interp->shared.counting, REGIONS)) {
+            interp_make_stale(interp);
+            vmt_host_sync();
+        }
+        vmt_host_unlock();
+    }
+    if (interp)
+        threads_lock_regions(interp);
+    return interp;
+}
+
+/* It can interrupt a thread that holds any lock, so it does not wait for the lock. */
 static void try_sync(void)
 {
-    if (!try_lock()) {
-        wakeup_let_others_run();
+    if (!host_try_lock()) {
+        let_others_run();
         return;
     }
     vmt_host_sync();

@@ -243,7 +243,7 @@ void threads_drop_others(void)
     drop_where(is_left_behind);
 }
 
-/* Regions are changed between the last two of these, so the mutex is held. */
+/* Regions are changed after threads_lock_regions(), so the mutex is held. */
 struct vmt_thread vmt_host_thread(void)
 {
     struct interp *interp = interp_here();
@@ -263,25 +263,10 @@ void vmt_host_regions_changed(void)
     __atomic_add_fetch(&interp_here()->generation, 1, __ATOMIC_RELAXED);
 }
 
-bool vmt_host_lock_regions(void)
+void threads_lock_regions(struct interp *interp)
 {
-    struct interp *interp = interp_here();
-
-    /* A collector that comes later must know which threads were started in a region. */
-    if (interp && !interp->has_regions) {
-        vmt_host_lock();
-        interp->has_regions = true;
-        if (!VMT_WANTED(&interp->shared.counting, REGIONS)) {
-            interp_make_stale(interp);
-            vmt_host_sync();
-        }
-        vmt_host_unlock();
-    }
-    if (interp) {
-        pthread_mutex_lock(&mutex);
-        follow_context(interp, find_or_add(interp), true);
-    }
-    return interp;
+    pthread_mutex_lock(&mutex);
+    follow_context(interp, find_or_add(interp), true);
 }
 
 void vmt_host_unlock_regions(void)

@@ -56,6 +56,9 @@ void threads_update_writers(struct interp *interp);
 /* Likewise, for an interpreter that has ended. */
 void threads_leave(struct interp *interp);
 
+/* Until vmt_host_unlock_regions(). */
+void threads_lock_regions(struct interp *interp);
+
 /* For a thread that the caller is about to start, and then in that thread. */
 struct new_thread {
     uint64_t id;

@@ -1,8 +1,9 @@
 #include "agent/tool.h"
 
+#include <dlfcn.h>
+
 #include "agent/abi.h"
 #include "agent/events.h"
-#include "agent/jit.h"
 #include "agent/opcodes.h"
 #include "agent/stacks.h"
 #include "agent/superinstructions.h"
@@ -244,7 +245,39 @@ static bool listen_for(struct interp *interp, uint32_t events)
     return whole;
 }
 
-static void lose_places(const struct interp *interp)
+static bool has_jit(void)
+{
+    PyObject *jit = PySys_GetObject("_jit"), *answer = NULL;
+    /* 3.13 has this if it is built with the JIT, and no function in `sys`. */
+    PyObject *(*get_optimizer)(void) = dlsym(RTLD_DEFAULT, "_Py_GetOptimizer");
+    bool is;
+
+    if (jit)
+        answer = PyObject_CallMethod(jit, "is_enabled", NULL);
+    else if (get_optimizer)
+        answer = get_optimizer();
+    is = answer && answer != PyBool_FromLong(false);
+    Py_XDECREF(answer);
+    PyErr_Clear();
+    return is;
+}
+
+/* The events that keep CPython's JIT out, if allocations need a place. Its code does not keep its
+ * frames at the instruction that runs, but it leaves instrumented code alone. It compiles loops,
+ * and from 3.15 also what follows the start or resumption of a function. */
+static uint32_t jit_events(const struct interp *interp)
+{
+    const struct vmt_wants *counting = &interp->shared.counting;
+    bool needs_place =
+        (VMT_WANTED(counting, ALLOCS) && vmt_wants_mask(counting) & VMT_WANTS_ROWS) ||
+        interp->shared.seen[VMT_PROBE_ALLOC_OBJECT];
+
+    if (!needs_place || !has_jit())
+        return 0;
+    return VMT_WANT(JUMP) | (abi_minor() >= 15 ? VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) : 0);
+}
+
+static void note_wrong_places(const struct interp *interp)
 {
     if (VMT_WANTED(&interp->shared.counting, ALLOCS) && jit_events(interp))
         vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(ALLOCS)));
@@ -259,7 +292,7 @@ bool tool_listen(struct interp *interp, uint32_t watched)
     events |= stacks_events(interp, events);
     if (listen_for(interp, events | jit_events(interp)))
         return true;
-    lose_places(interp);
+    note_wrong_places(interp);
     return false;
 }
 
@@ -296,7 +329,7 @@ void tool_release_id(struct interp *interp, long id)
         return;
     if (id == interp->tool.id) {
         give_up_id(interp);
-        lose_places(interp);
+        note_wrong_places(interp);
     }
     if (interp->shared.asked)
         vmt_block_note_disturbance(VMT_WANTS_OF(interp->shared.watched));

@@ -3,8 +3,6 @@
 #include "agent/abi.h"
 #include "agent/queue.h"
 
-#define WAIT_US 100
-
 static void (*try_sync)(void);
 
 /* Nobody asks for another call meanwhile, so the semaphores get another look afterwards. */
@@ -55,14 +53,6 @@ void wakeup_after_fork(void)
         entry->calling_thread = 0;
     }
     queue_after_fork(was_in_call);
-}
-
-void wakeup_let_others_run(void)
-{
-    PyThreadState *thread = PyEval_SaveThread();
-
-    usleep(WAIT_US);
-    PyEval_RestoreThread(thread);
 }
 
 static uint64_t *interpreters_made;

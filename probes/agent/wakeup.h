@@ -9,9 +9,6 @@ void wakeup_open(struct interp *interp, void (*sync)(void));
 void wakeup_close(struct interp *interp);
 void wakeup_after_fork(void); /* in the child, at once */
 
-/* Gives up the GIL for a moment. */
-void wakeup_let_others_run(void);
-
 /* For an agent that a script has loaded, and that so is in the main interpreter alone. The second
  * is for when it is woken from dormancy; the third has the block say if another has run since. */
 void wakeup_watch_interpreters(void);

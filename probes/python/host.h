@@ -1,8 +1,17 @@
-// What the module `vmtally` asks of its host.
+// What the code in this folder asks of its host.
 #ifndef VMTALLY_PYTHON_HOST_H
 #define VMTALLY_PYTHON_HOST_H
 
 #include "runtime/host.h"
+
+// The fields of CPython's objects are read through this, because the agent
+// learns the size of an object's header only when it is loaded.
+#ifndef VMT_AS
+#define VMT_AS(type, object) ((type *)(object))
+#endif
+
+// The module `vmtally`, for the host to offer.
+extern PyModuleDef vmt_module_definition;
 
 // Gives the module `opname`. Returns -1 with an exception.
 extern int vmt_host_finish_module(PyObject *module);

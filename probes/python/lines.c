@@ -3,7 +3,7 @@
 // decoded once, and the latest few hundred are kept.
 #include "Python.h"
 
-#include "python/fields.h"
+#include "python/host.h"
 #include "python/lines.h"
 #include "runtime/block.h"
 #include "runtime/memory.h"

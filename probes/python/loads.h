@@ -2,14 +2,16 @@
 #ifndef VMTALLY_PYTHON_LOADS_H
 #define VMTALLY_PYTHON_LOADS_H
 
-#include <stdbool.h>
+#include "python/host.h"
 
 // A load belongs to the nearest frame that is not the import system's own.
 static inline bool
 vmt_is_importlib(PyObject *file)
 {
-    return PyUnicode_CompareWithASCIIString(
-               file, "<frozen importlib._bootstrap>") == 0;
+    static const char name[] = "<frozen importlib._bootstrap>";
+    // A str has its length where other objects have their size.
+    return VMT_AS(PyVarObject, file)->ob_size == sizeof(name) - 1 &&
+           PyUnicode_CompareWithASCIIString(file, name) == 0;
 }
 
 // A load's time without the loads inside it. `all` is the thread's sum of such

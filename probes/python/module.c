@@ -4,7 +4,7 @@
 #include "vmtally/selection.h"
 
 #include "runtime/consumer.h"
-#include "python/module.h"
+#include "python/host.h"
 #include "python/region.h"
 #include "python/startup.h"
 

@@ -15,7 +15,8 @@
 #define NOTES_IN_A_TREE 32768
 
 struct node {
-    struct vmt_ending note;
+    const void *generator;
+    struct vmt_caller caller;
     bool is_taken;
 };
 
@@ -80,27 +81,27 @@ static struct node *insert(struct notes *notes, const void *generator)
         *notes = (struct notes){.older = notes->newer, .count = 1};
     }
     if (node)
-        node->note.generator = generator;
+        node->generator = generator;
     if (node && tsearch(node, &notes->newer, compare))
         return node;
     free(node);
     return NULL;
 }
 
-void vmt_ended_add(struct vmt_ending note)
+void vmt_ended_add(const void *generator, struct vmt_caller caller)
 {
     int saved_errno = errno;
     struct notes *notes = own_notes();
-    struct node *node = notes ? find(&notes->newer, note.generator) : NULL;
+    struct node *node = notes ? find(&notes->newer, generator) : NULL;
 
-    if (node || (notes && (node = insert(notes, note.generator))))
-        *node = (struct node){note, false};
+    if (node || (notes && (node = insert(notes, generator))))
+        *node = (struct node){generator, caller, false};
     else if (vmt_block)
         vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(EXCEPTION_ORIGIN)));
     errno = saved_errno;
 }
 
-bool vmt_ended_take(const void *generator, struct vmt_ending *note)
+bool vmt_ended_take(const void *generator, struct vmt_caller *caller)
 {
     const struct notes *notes = own_notes();
     struct node *node = notes ? find(&notes->newer, generator) : NULL;
@@ -109,7 +110,7 @@ bool vmt_ended_take(const void *generator, struct vmt_ending *note)
         node = find(&notes->older, generator);
     if (!node || node->is_taken)
         return false;
-    *note = node->note;
+    *caller = node->caller;
     node->is_taken = true;
     return true;
 }

@@ -5,26 +5,15 @@
 
 #include <stdbool.h>
 
-/* These may be gone, and are only compared. */
+/* A frame and the instruction that it is at, or else a frame object. These may be gone, and are
+ * only compared. */
 struct vmt_caller {
     const void *frame;
-    const void *mark; /* the host's way to tell it from a later frame at its address */
+    const void *instruction;
 };
 
-struct vmt_ending {
-    const void *generator; /* its frame object */
-    struct vmt_caller caller;
-    bool was_thrown_into; /* for a host that cannot tell later */
-};
-
-static inline bool vmt_same_caller(struct vmt_caller a, struct vmt_caller b)
-{
-    return a.frame == b.frame && a.mark == b.mark;
-}
-
-void vmt_ended_add(struct vmt_ending note);
-
-/* Returns whether the generator had a note. */
-bool vmt_ended_take(const void *generator, struct vmt_ending *note);
+/* A generator is known by its frame object. The second returns whether it had a note. */
+void vmt_ended_add(const void *generator, struct vmt_caller caller);
+bool vmt_ended_take(const void *generator, struct vmt_caller *caller);
 
 #endif

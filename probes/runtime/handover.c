@@ -16,15 +16,15 @@
 
 #define PAGES_AT_A_TIME 256 /* of any flush but a last one, which must be whole */
 #define PAGES_IN_SEGMENT (VMT_SEGMENT_LIMIT / VMT_PAGE)
-#define TURN_PAUSE_NS 1000000
+#define LOCK_PAUSE_NS 1000000
 
 static struct {
     bool on;
     uint32_t parts;
     struct vmt_wants wants;
-    pthread_t turn; /* the thread that is handing over, or 0 */
+    pthread_t owner; /* the thread that is handing over, or 0 */
 
-    /* The rest needs the turn. These are static because a thread's stack can be small. */
+    /* The rest is the owner's. These are static because a thread's stack can be small. */
     uint64_t nonce;
     uint32_t serial;
     uint32_t position; /* the segment and page at which the next flush goes on */
@@ -50,11 +50,11 @@ static void add_to_semaphores(int amount)
 static void renew_in_child(void)
 {
     int saved_errno = errno;
-    bool interrupted = process.turn == pthread_self();
+    bool interrupted = process.owner == pthread_self();
 
     vmt_spool_after_fork(interrupted);
     if (!interrupted)
-        process.turn = 0;
+        process.owner = 0;
     errno = saved_errno;
 }
 
@@ -111,7 +111,7 @@ static bool post_pages(struct vmt_spool_slot label, uint32_t limit, bool wait)
         return false;
     process.notice.pages = 1;
     for (; limit && (page = next_page()); limit--, process.position++) {
-        label.page = VMT_REFERENCE(0, 0) / VMT_PAGE + process.position;
+        label.page = VMT_FIRST_PAGE(0) + process.position;
         if (is_blank(page))
             continue;
         if (!vmt_spool_post(label, page, wait))
@@ -170,7 +170,7 @@ static bool try_lock(void)
 {
     pthread_t nobody = 0;
 
-    return __atomic_compare_exchange_n(&process.turn, &nobody, pthread_self(), false,
+    return __atomic_compare_exchange_n(&process.owner, &nobody, pthread_self(), false,
                                        __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 }
 
@@ -181,12 +181,12 @@ void vmt_hand_over(enum vmt_flush why)
     vmt_fire_flush(vmt_block, why);
     /* exit() can come from a signal handler that has interrupted us. */
     if (!__atomic_load_n(&process.on, __ATOMIC_RELAXED) ||
-        __atomic_load_n(&process.turn, __ATOMIC_RELAXED) == pthread_self())
+        __atomic_load_n(&process.owner, __ATOMIC_RELAXED) == pthread_self())
         return;
     while (!try_lock())
         syscall(SYS_futex, &(uint32_t){0}, FUTEX_WAIT_PRIVATE, 0,
-                &(struct timespec){.tv_nsec = TURN_PAUSE_NS});
+                &(struct timespec){.tv_nsec = LOCK_PAUSE_NS});
     flush_locked(why);
-    __atomic_store_n(&process.turn, 0, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&process.owner, 0, __ATOMIC_SEQ_CST);
     errno = saved_errno;
 }

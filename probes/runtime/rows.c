@@ -173,20 +173,6 @@ void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bo
     writer->sites += is_new;
 }
 
-uint32_t vmt_rows_label(struct vmt_writer *writer, const struct vmt_hit *hit, const char *label,
-                        uint32_t type_version)
-{
-    struct vmt_row_entry entry = {
-        .key = {.where = label, .version = 1, .slot = VMT_CACHED_LABEL, .detail = type_version}};
-
-    entry.value = vmt_rows_cached(writer, entry.key);
-    if (!entry.value) {
-        entry.value = vmt_rows_detail(hit);
-        vmt_rows_remember(writer, entry, false);
-    }
-    return (uint32_t)entry.value;
-}
-
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit)
 {
     static __u64 unattributed;

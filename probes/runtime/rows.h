@@ -46,10 +46,6 @@ struct vmt_row_cache {
 #define VMT_NO_ROOM 1
 
 uint32_t vmt_rows_detail(const struct vmt_hit *hit);
-/* The same for a hit whose detail is a constant text or NULL, and then the name of the type that
- * has this version, unless that is 0. */
-uint32_t vmt_rows_label(struct vmt_writer *writer, const struct vmt_hit *hit, const char *label,
-                        uint32_t type_version);
 uint32_t vmt_rows_thread(uint64_t tid);
 
 /* Adds to the cache what it lacks. `is_new` says that the block has gained a record for it. */

@@ -141,7 +141,7 @@ tell_others(PyThreadState *tstate, PyObject *object, size_t bytes)
         vmt_raised(VMT_PROBE_ALLOC_OBJECT)) {
         Hit hit = hit_of(tstate, Py_TYPE(object));
         hit.number = (long)bytes;
-        _PyVmtally_Fire(&hit, VMT_PROBE_ALLOC_OBJECT);
+        vmt_hit_fire(&hit, VMT_PROBE_ALLOC_OBJECT);
     }
     if (tracer->tracer_func != NULL) {
         tracer->tracer_func(object, PyRefTracer_CREATE, tracer->tracer_data);

@@ -1,41 +1,9 @@
-// The probes of provider `python`, which CPython has under --with-dtrace.
+// The probes of provider `python` for imports and audit events.
 // Their strings are copied to the stack, as runtime/fire.c explains.
 #include "Python.h"
 
-#include "runtime/wants.h"
-#include "vm/hits.h"
+#include "runtime/host.h"
 #include "vm/hooks/dtrace.h"
-
-static Py_NO_INLINE void
-fire_place(const Hit *hit, vmt_place_probe *probe)
-{
-    char file_bytes[1024], name_bytes[512];
-    struct vmt_text_buffer file = VMT_TEXT(file_bytes);
-    struct vmt_text_buffer name = VMT_TEXT(name_bytes);
-    vmt_host_add_file(hit, &file);
-    vmt_host_add_str(&name, ((PyCodeObject *)hit->code)->co_name);
-    probe(vmt_text_end(&file), vmt_text_end(&name), vmt_host_line(hit));
-}
-
-void
-_PyVmtally_FireLegacy(const Hit *hit, int event)
-{
-    uint32_t bit = 1U << event;
-    if (!PyCode_Check(hit->code)) {
-        return;
-    }
-    if (bit & VMT_EVENTS_OF_FUNCTION_ENTRY &&
-        vmt_raised(VMT_SEMAPHORE_FUNCTION_ENTRY)) {
-        fire_place(hit, vmt_fire_function__entry);
-    }
-    else if (bit & VMT_EVENTS_OF_FUNCTION_RETURN &&
-             vmt_raised(VMT_SEMAPHORE_FUNCTION_RETURN)) {
-        fire_place(hit, vmt_fire_function__return);
-    }
-    else if (bit == VMT_WANT(LINE) && vmt_raised(VMT_SEMAPHORE_LINE)) {
-        fire_place(hit, vmt_fire_line);
-    }
-}
 
 void
 _PyVmtally_Import(PyObject *module, bool done, bool found)

@@ -6,9 +6,7 @@
 #include "vm/hits.h"
 #include "vm/origin.h"
 #include "vm/stacks.h"
-#include "vm/sync.h"
-#include "runtime/probes.h"
-#include "runtime/rows.h"
+#include "vm/threads.h"
 
 static inline void
 report(const Hit *hit, int event)
@@ -18,8 +16,8 @@ report(const Hit *hit, int event)
         _PyVmtally_Count(hit, VMT_SLOT(probes) + event);
     }
     if (interp->vmtally.shared.probed & 1U << event) {
-        _PyVmtally_Fire(hit, event);
-        _PyVmtally_FireLegacy(hit, event);
+        vmt_hit_fire(hit, event);
+        vmt_hit_fire_python(hit, event);
     }
 }
 
@@ -225,22 +223,4 @@ _PyVmtally_ExtensionEvent(PyThreadState *tstate, int event, PyObject *codelike,
         hit.subject = argument;
     }
     report(&hit, event);
-}
-
-void
-_PyVmtally_Rare(enum vmt_probe probe, PyObject *changed)
-{
-    PyThreadState *tstate = _PyThreadState_GET();
-    _PyVmtally_CatchUp(tstate);
-    bool counted = VMTALLY_COUNTING(tstate->interp) & VMT_WANT(RARE);
-    if (!counted && !vmt_raised(probe)) {
-        return;
-    }
-    Hit hit = _PyVmtally_HitHere(tstate);
-    hit.subject = changed;
-    hit.subject_is_key = true;
-    if (counted) {
-        _PyVmtally_Count(&hit, VMT_SLOT(probes) + probe);
-    }
-    _PyVmtally_Fire(&hit, probe);
 }

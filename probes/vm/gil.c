@@ -25,9 +25,9 @@ names_holders(PyThreadState *tstate)
 
 // Of the latest holds, the thread that had the most time since then.
 static const char *
-chief_holder(const struct _vmtally_interp *state, PyTime_t since)
+longest_holder(const struct _vmtally_interp *state, PyTime_t since)
 {
-    const struct _vmtally_hold *holds = state->holds, *chief = NULL;
+    const struct _vmtally_hold *holds = state->holds, *longest = NULL;
     PyTime_t most = 0;
     for (const struct _vmtally_hold *one = holds; one < holds + VMTALLY_HOLDS;
          one++) {
@@ -39,11 +39,11 @@ chief_holder(const struct _vmtally_interp *state, PyTime_t since)
         }
         if (sum > most) {
             most = sum;
-            chief = one;
+            longest = one;
         }
     }
     // A hold is noted just before it ends, so a very short wait can miss it.
-    return (chief ? chief : &holds[state->newest_hold])->name;
+    return (longest ? longest : &holds[state->newest_hold])->name;
 }
 
 static void
@@ -51,7 +51,7 @@ count_wait(PyThreadState *tstate, PyTime_t since, PyTime_t now)
 {
     Hit hit = _PyVmtally_HitHere(tstate);
     if (names_holders(tstate)) {
-        hit.label = chief_holder(&tstate->interp->vmtally, since);
+        hit.label = longest_holder(&tstate->interp->vmtally, since);
         hit.label = hit.label[0] ? hit.label : NULL;
         hit.label_varies = true;
     }
@@ -62,7 +62,7 @@ count_wait(PyThreadState *tstate, PyTime_t since, PyTime_t now)
         _PyVmtally_Count(&hit, VMT_SLOT(gil.waits_under_10us) +
                                    vmt_bucket_of(hit.number));
     }
-    _PyVmtally_Fire(&hit, VMT_PROBE_GIL_WAIT);
+    vmt_hit_fire(&hit, VMT_PROBE_GIL_WAIT);
 }
 
 void

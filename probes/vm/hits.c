@@ -1,11 +1,10 @@
-// Tells the runtime where a hit is and what it is about.
 #include "Python.h"
 
 #include "python/lines.h"
-#include "python/names.h"
-#include "runtime/rows.h"
 #include "vm/hits.h"
 #include "vm/stacks.h"
+
+struct _vmtally_switches _PyVmtally_on;
 
 Hit
 _PyVmtally_HitHere(PyThreadState *tstate)
@@ -52,28 +51,15 @@ inline Py_ALWAYS_INLINE __u64 *
 _PyVmtally_RowOf(const Hit *hit, uint32_t slot)
 {
     struct vmt_writer *writer = VMTALLY_THREAD(hit->tstate)->writer;
-    uint32_t wants = writer->row_wants;
     struct vmt_row_key key = {
-        .where =
-            wants & VMT_WANT(BY_LINE) ? (const void *)hit->where : hit->code,
+        .where = hit->where,
         .version = hit->frame ? ((PyCodeObject *)hit->code)->co_version : 0,
         .slot = slot,
-        .region = writer->row_region,
     };
-    if (wants & (VMT_WANT(BY_STACK) | VMT_WANT(BY_THREAD))) {
+    if (writer->row_wants & (VMT_WANT(BY_STACK) | VMT_WANT(BY_THREAD))) {
         key.context = _PyVmtally_ContextOf(hit);
     }
-    if (wants & VMT_WANT(BY_DETAIL) && (hit->label || hit->subject)) {
-        // Renaming a type gives it another version.
-        uint32_t version = hit->subject && PyType_Check(hit->subject)
-                               ? ((PyTypeObject *)hit->subject)->tp_version_tag
-                               : 0;
-        key.detail =
-            (hit->subject && !version) || hit->suffix || hit->label_varies
-                ? vmt_rows_detail(hit)
-                : vmt_rows_label(writer, hit, hit->label, version);
-    }
-    return vmt_rows_count_of(writer, key, hit);
+    return vmt_hit_row(writer, hit, key);
 }
 
 void
@@ -82,26 +68,6 @@ _PyVmtally_AddToRow(const Hit *hit, uint32_t slot, uint64_t weight)
     if (VMTALLY_THREAD(hit->tstate)->writer->row_wants != 0) {
         vmt_rows_add(_PyVmtally_RowOf(hit, slot), weight);
     }
-}
-
-// NULL if an extension has given us something else.
-static PyCodeObject *
-code_of(const Hit *hit)
-{
-    bool is_code = hit->code != NULL && PyCode_Check(hit->code);
-    return is_code ? (PyCodeObject *)hit->code : NULL;
-}
-
-bool
-vmt_host_has_code(const Hit *hit)
-{
-    return hit->code != NULL;
-}
-
-int
-vmt_host_first_line(const Hit *hit)
-{
-    return code_of(hit) ? code_of(hit)->co_firstlineno : 0;
 }
 
 struct vmt_frame
@@ -140,49 +106,6 @@ vmt_host_add_str(struct vmt_text_buffer *text, PyObject *str)
     for (Py_ssize_t i = 0; i < length; i++) {
         vmt_text_add_character(text,
                                PyUnicode_READ(PyUnicode_KIND(str), data, i));
-    }
-}
-
-void
-vmt_host_add_file(const Hit *hit, struct vmt_text_buffer *text)
-{
-    if (code_of(hit) != NULL) {
-        vmt_host_add_str(text, code_of(hit)->co_filename);
-    }
-    else if (hit->code != NULL) {
-        vmt_text_add(text, "<extension>");
-    }
-}
-
-void
-vmt_host_add_function(const Hit *hit, struct vmt_text_buffer *text)
-{
-    if (code_of(hit) != NULL) {
-        vmt_host_add_str(text, code_of(hit)->co_qualname);
-    }
-    else if (hit->code != NULL) {
-        vmt_add_name(text, hit->code);
-    }
-}
-
-void
-vmt_host_add_detail(const Hit *hit, struct vmt_text_buffer *text)
-{
-    if (hit->label != NULL) {
-        vmt_text_add(text, hit->label);
-    }
-    if (hit->suffix != NULL) {
-        vmt_text_add(text, ".");
-        vmt_text_add(text, hit->suffix);
-    }
-    if (hit->subject != NULL) {
-        vmt_text_add(text, hit->label != NULL ? " " : "");
-        if (hit->subject_is_key && PyUnicode_Check(hit->subject)) {
-            vmt_host_add_str(text, hit->subject);
-        }
-        else {
-            vmt_add_name(text, hit->subject);
-        }
     }
 }
 

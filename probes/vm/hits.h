@@ -1,27 +1,13 @@
-// One occurrence of something, on its way to a counter, a row or a probe.
+// Makes hits, and counts them.
 #ifndef VMTALLY_VM_HITS_H
 #define VMTALLY_VM_HITS_H
 
 #include "pycore_frame.h"
 #include "pycore_interp.h"
 
-#include "runtime/fire.h"
+#include "python/hit.h"
 
-typedef struct vmt_hit {
-    PyThreadState *tstate;
-    _PyInterpreterFrame *frame; // NULL if an extension fired it
-    PyObject *code;             // a code object, anything like one, or NULL
-    const _Py_CODEUNIT *where; // in `frame`: the instruction that has the line
-    int offset;                // in bytes, as sys.monitoring gives it
-    int line;                  // used when there is no frame
-    // The detail text is these three in a row, each of which may be NULL.
-    const char *label; // a constant, unless `label_varies`
-    const char *suffix;
-    PyObject *subject;
-    bool subject_is_key; // a str stands for itself, not for its type
-    bool label_varies;
-    long number;
-} Hit;
+typedef struct vmt_hit Hit;
 
 static inline Hit
 _PyVmtally_HitAt(PyThreadState *tstate, _PyInterpreterFrame *frame,
@@ -46,18 +32,6 @@ extern Hit _PyVmtally_HitHere(PyThreadState *tstate);
 // Whether a want is counted, or the probe that goes with it attached.
 #define VMTALLY_WATCHED(tstate, WANT, PROBE) \
     (VMTALLY_WANTED(tstate, WANT) || vmt_raised(VMT_PROBE_##PROBE))
-
-// Fires the probe if it is attached.
-static inline void
-_PyVmtally_Fire(const Hit *hit, enum vmt_probe probe)
-{
-    if (VMTALLY_UNLIKELY(vmt_raised(probe))) {
-        vmt_fire(hit, probe, hit->offset, hit->number);
-    }
-}
-
-// Fires the probes of provider `python` that this event stands for.
-extern void _PyVmtally_FireLegacy(const Hit *hit, int event);
 
 // The context for the key of the hit's row: its call, its thread, or 0.
 extern uint32_t _PyVmtally_ContextOf(const Hit *hit);

@@ -62,5 +62,5 @@ _PyVmtally_EndLoad(PyThreadState *tstate, struct _vmtally_load load,
         _PyVmtally_Count(&hit, VMT_SLOT(import.loads));
         _PyVmtally_Add(&hit, VMT_SLOT(import.load_ns), hit.number);
     }
-    _PyVmtally_Fire(&hit, VMT_PROBE_IMPORT_LOAD);
+    vmt_hit_fire(&hit, VMT_PROBE_IMPORT_LOAD);
 }

@@ -5,6 +5,7 @@
 #include "pycore_initconfig.h"
 #include "pycore_pystate.h"
 
+#include "python/lines.h"
 #include "python/startup.h"
 #include "runtime/consumer.h"
 #include "runtime/handover.h"
@@ -152,15 +153,16 @@ _PyVmtally_FiniInterp(PyInterpreterState *interp)
         _PyVmtally_FinishSysStats();
         vmt_consumers_stop();
     }
-    _PyVmtally_Leave(interp);
+    vmt_lines_forget(&interp->vmtally.lines);
+    vmt_update_writer(&interp->vmtally.writer, NULL);
+    vmt_leave(&interp->vmtally.shared);
 }
 
 void
-_PyVmtally_AfterFork(PyThreadState *tstate)
+_PyVmtally_EndThread(PyThreadState *tstate)
 {
-    // Semaphores raised for the parent alone drop when their probe fires here.
-    vmt_fire_selectors();
-    _PyVmtally_Announce(tstate);
+    VMTALLY_IF_GIL(_PyVmtally_DropsGIL(tstate));
+    vmt_regions_end_thread(&VMTALLY_THREAD(tstate)->region_state);
 }
 
 void

@@ -5,7 +5,6 @@
 #include "vmtally/counts.h"
 #include "vmtally/layout.h"
 
-#include "python/module.h"
 #include "vm/hits.h"
 
 static PyObject *

@@ -1,4 +1,4 @@
-// Where an exception starts. RAISE fires in every frame that it crosses.
+// Where an exception starts. See python/origin.h.
 #ifndef VMTALLY_VM_ORIGIN_H
 #define VMTALLY_VM_ORIGIN_H
 

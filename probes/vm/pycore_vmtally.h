@@ -62,7 +62,7 @@ struct _vmtally_thread {
     struct vmt_region_state region_state;
     uint64_t context_version; // the thread state's, as `region_state` knows it
     size_t object_bytes;      // allocated for the object that is being made
-    const void *lost_values;  // see classes.c; compared only
+    const void *lost_values;  // see changes.c; compared only
     PyTime_t loads_ns;        // see vmt_own_time()
     struct _vmtally_gil_user {
         PyTime_t began;   // its hold

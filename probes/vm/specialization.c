@@ -8,7 +8,6 @@
 #include "vmtally/layout.h"
 
 #include "vm/hits.h"
-#include "runtime/probes.h"
 #include "vm/specialization.h"
 
 #define FAMILY_SLOT(opcode, member)                   \
@@ -149,9 +148,9 @@ _PyVmtally_Miss(PyThreadState *tstate, _PyInterpreterFrame *frame,
             _PyVmtally_Count(&hit, FAMILY_SLOT(family, deopt));
         }
     }
-    _PyVmtally_Fire(&hit, VMT_PROBE_MISS);
+    vmt_hit_fire(&hit, VMT_PROBE_MISS);
     if (deopts) {
-        _PyVmtally_Fire(&hit, VMT_PROBE_DEOPT);
+        vmt_hit_fire(&hit, VMT_PROBE_DEOPT);
     }
 }
 
@@ -191,5 +190,5 @@ _PyVmtally_Failure(int opcode)
     if (is_counting(tstate)) {
         _PyVmtally_Count(&hit, FAMILY_SLOT(opcode, failure));
     }
-    _PyVmtally_Fire(&hit, VMT_PROBE_SPECIALIZE_FAILURE);
+    vmt_hit_fire(&hit, VMT_PROBE_SPECIALIZE_FAILURE);
 }

@@ -9,20 +9,16 @@
 #include "vmtally/layout.h"
 
 #include "python/lines.h"
-#include "python/region.h"
-#include "runtime/regions.h"
+#include "runtime/host.h"
 #include "runtime/sync.h"
 #include "vm/gil.h"
+#include "vm/switches.h"
 #include "vm/sync.h"
-
-#define LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)
-#define ENDS_OF_CALLS (VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
+#include "vm/threads.h"
 
 static_assert(VMT_PROBE_RAISE == PY_MONITORING_EVENT_RAISE &&
                   VMT_PROBE_EXCEPTION_ORIGIN == _PY_MONITORING_EVENTS,
               "the catalogue follows sys.monitoring's numbers");
-
-struct _vmtally_switches _PyVmtally_on;
 
 static struct vmt_interpreter_list interpreters
     __attribute__((used, section(VMT_INTERPRETERS_SECTION))) = {
@@ -48,153 +44,18 @@ _PyVmtally_Poll(PyThreadState *tstate)
     }
 }
 
-static struct vmt_thread
-identify(PyThreadState *tstate)
-{
-    return (struct vmt_thread){
-        .interpreter = &tstate->interp->vmtally.shared,
-        .id = tstate->id,
-        .lineage = &VMTALLY_THREAD(tstate)->lineage,
-        .newest = tstate->interp->threads.next_unique_id,
-        .region_state = &VMTALLY_THREAD(tstate)->region_state,
-    };
-}
-
-static void
-point_at(struct _vmtally_thread *thread, struct vmt_writer *writer)
-{
-    thread->writer = writer;
-    thread->counts = writer->counts;
-    thread->pairs = writer->pairs;
-}
-
-// A fork or a sync can free the rows that these refer to.
-static void
-leave_rows(struct _vmtally_thread *thread)
-{
-    thread->record = 0;
-    thread->cursor.frame = NULL;
-}
-
-static Py_NO_INLINE void
-bind_thread(PyThreadState *tstate)
-{
-    struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
-    const struct _vmtally_interp *state = &tstate->interp->vmtally;
-    uint32_t counting = VMTALLY_COUNTING(tstate->interp);
-
-    thread->generation = state->generation;
-    leave_rows(thread);
-    thread->watched =
-        state->shared.watched | (counting & VMTALLY_FOLLOWS_FRAMES);
-    thread->plain = counting & state->shared.watched & ~state->shared.probed;
-    if (state->writer != NULL) {
-        bool has_details = counting & VMT_WANT(BY_DETAIL);
-        state->writer->quick_events =
-            has_details || state->has_tools ? 0 : thread->plain;
-    }
-    if (counting & VMT_WANTS_ROWS) {
-        thread->plain = 0;
-    }
-    else if (state->has_tools) {
-        thread->plain &= ~VMT_WANTS_INSTRUMENTED;
-    }
-    point_at(thread, state->writer ? state->writer : &vmt_no_writer);
-    if (state->writer != NULL && counting & VMT_WANT(REGIONS)) {
-        struct vmt_thread self = identify(tstate);
-        vmt_set_region(state->writer, vmt_region_of(&self));
-        // The threads share the writer, so each must bind at every turn.
-        thread->generation--;
-    }
-}
-
-void
-_PyVmtally_Rebind(PyThreadState *tstate)
-{
-    tstate->interp->vmtally.generation++;
-    bind_thread(tstate);
-}
-
-void
-_PyVmtally_FollowContext(PyThreadState *tstate)
-{
-    struct vmt_thread self = identify(tstate);
-    VMTALLY_THREAD(tstate)->context_version = tstate->context_ver;
-    if (vmt_regions_follow_task(&self, vmt_task_region(self.interpreter)) &&
-        VMT_WANTED(&self.interpreter->counting, REGIONS)) {
-        bind_thread(tstate);
-    }
-}
-
 void
 _PyVmtally_TookGIL(PyThreadState *tstate, PyTime_t since)
 {
     const struct _vmtally_interp *state = &tstate->interp->vmtally;
     if (VMTALLY_UNLIKELY(vmt_is_stale(&state->shared))) {
         _Py_set_eval_breaker_bit(tstate, _PY_VMTALLY_SYNC_BIT);
-        leave_rows(VMTALLY_THREAD(tstate));
+        _PyVmtally_LeaveRows(VMTALLY_THREAD(tstate));
     }
     if (VMTALLY_THREAD(tstate)->generation != state->generation) {
-        bind_thread(tstate);
+        _PyVmtally_Bind(tstate);
     }
     VMTALLY_IF_GIL(_PyVmtally_HasGIL(tstate, since));
-}
-
-void
-_PyVmtally_EndThread(PyThreadState *tstate)
-{
-    VMTALLY_IF_GIL(_PyVmtally_DropsGIL(tstate));
-    vmt_regions_end_thread(&VMTALLY_THREAD(tstate)->region_state);
-}
-
-void
-_PyVmtally_InitThread(PyThreadState *tstate)
-{
-    PyThreadState *creator = _PyThreadState_GET();
-    *VMTALLY_THREAD(tstate) = (struct _vmtally_thread){0};
-    if (creator != NULL && creator->interp == tstate->interp) {
-        struct vmt_thread self = identify(creator);
-        VMTALLY_THREAD(tstate)->lineage =
-            vmt_lineage_of_child(&self, tstate->id);
-    }
-    point_at(VMTALLY_THREAD(tstate), &vmt_no_writer);
-}
-
-void
-_PyVmtally_Leave(PyInterpreterState *interp)
-{
-    vmt_lines_forget(&interp->vmtally.lines);
-    vmt_update_writer(&interp->vmtally.writer, NULL);
-    vmt_leave(&interp->vmtally.shared);
-}
-
-void
-_PyVmtally_DropEvents(PyInterpreterState *interp, uint16_t hidden)
-{
-    struct _vmtally_interp *state = &interp->vmtally;
-    state->dropped |= hidden;
-    uint32_t events = hidden | (hidden & VMT_WANT(CALL) ? ENDS_OF_CALLS : 0);
-    if (state->shared.asked) {
-        vmt_block_note_loss(VMT_WANTS_OF(events & state->shared.watched));
-    }
-}
-
-static void
-instrument_watched(PyThreadState *tstate)
-{
-    struct _vmtally_interp *state = &tstate->interp->vmtally;
-    uint16_t hidden = state->shared.watched & LOCAL_EVENTS;
-    if (state->shared.watched & ENDS_OF_CALLS) {
-        hidden |= VMT_WANT(CALL);
-    }
-    if (hidden == state->hidden) {
-        // The block may be newer than the shortage.
-        _PyVmtally_DropEvents(tstate->interp, state->dropped);
-        return;
-    }
-    state->hidden = hidden;
-    state->dropped = 0;
-    _PyVmtally_Reinstrument(tstate);
 }
 
 // One with a GIL of its own may be far from its next poll.
@@ -221,7 +82,7 @@ sync_interpreter(PyThreadState *tstate, bool is_new)
     // Too late to change anything, which the announcement shows a collector.
     bool ending = _PyInterpreterState_GetFinalizing(interp) != NULL;
 
-    leave_rows(VMTALLY_THREAD(tstate));
+    _PyVmtally_LeaveRows(VMTALLY_THREAD(tstate));
     bool announce = vmt_sync(&state->shared, ending) || is_new;
     if (!ending) {
         state->scope_epoch += state->shared.watched != before.watched;
@@ -237,7 +98,7 @@ sync_interpreter(PyThreadState *tstate, bool is_new)
         vmt_flush(VMT_FLUSH_CHANGE);
     }
     if (!ending) {
-        instrument_watched(tstate);
+        _PyVmtally_InstrumentWatched(tstate);
     }
     if (VMT_WANTED(&state->shared.counting, OPCODES) &&
         !VMT_WANTED(&before.counting, OPCODES)) {
@@ -265,6 +126,14 @@ _PyVmtally_Announce(PyThreadState *tstate)
 {
     vmt_finish_fork();
     sync_interpreter(tstate, true);
+}
+
+void
+_PyVmtally_AfterFork(PyThreadState *tstate)
+{
+    // Semaphores raised for the parent alone drop when their probe fires here.
+    vmt_fire_selectors();
+    _PyVmtally_Announce(tstate);
 }
 
 struct vmt_wants
@@ -308,28 +177,4 @@ void
 vmt_host_sync(void)
 {
     _PyVmtally_Sync(_PyThreadState_GET());
-}
-
-void
-vmt_host_regions_changed(void)
-{
-    _PyVmtally_Rebind(_PyThreadState_GET());
-}
-
-struct vmt_thread
-vmt_host_thread(void)
-{
-    return identify(_PyThreadState_GET());
-}
-
-void
-vmt_host_retime_threads(void)
-{
-    HEAD_LOCK(&_PyRuntime);
-    for (PyThreadState *tstate = _PyInterpreterState_GET()->threads.head;
-         tstate != NULL; tstate = tstate->next) {
-        struct vmt_thread thread = identify(tstate);
-        vmt_regions_retime(&thread);
-    }
-    HEAD_UNLOCK(&_PyRuntime);
 }

@@ -1,107 +1,113 @@
-// The name that `threading` has for a thread. Objects are read directly, since
-// an attribute lookup could run Python code, and would count as the program's.
 #include "Python.h"
-#include "pycore_dict.h"
-#include "pycore_object.h"
 #include "pycore_pystate.h"
-#include "pycore_runtime.h"
 
-#include "vm/hits.h"
+#include "python/region.h"
+#include "runtime/sync.h"
+#include "vm/threads.h"
 
-static bool
-is_named(PyObject *key, const char *name)
+static struct vmt_thread
+identify(PyThreadState *tstate)
 {
-    return PyUnicode_Check(key) && _PyUnicode_EqualToASCIIString(key, name);
+    return (struct vmt_thread){
+        .interpreter = &tstate->interp->vmtally.shared,
+        .id = tstate->id,
+        .lineage = &VMTALLY_THREAD(tstate)->lineage,
+        .newest = tstate->interp->threads.next_unique_id,
+        .region_state = &VMTALLY_THREAD(tstate)->region_state,
+    };
 }
 
-// These two return a borrowed reference or NULL.
-static PyObject *
-item_of(PyObject *dict, const char *name)
+static void
+point_at(struct _vmtally_thread *thread, struct vmt_writer *writer)
 {
-    PyObject *key, *value;
-    for (Py_ssize_t at = 0; PyDict_Next(dict, &at, &key, &value);) {
-        if (is_named(key, name)) {
-            return value;
-        }
-    }
-    return NULL;
+    thread->writer = writer;
+    thread->counts = writer->counts;
+    thread->pairs = writer->pairs;
 }
 
-static PyObject *
-attribute_of(PyObject *object, const char *name)
+Py_NO_INLINE void
+_PyVmtally_Bind(PyThreadState *tstate)
 {
-    PyTypeObject *type = Py_TYPE(object);
-    if (!(type->tp_flags & Py_TPFLAGS_MANAGED_DICT)) {
-        return NULL;
-    }
-    if (!(type->tp_flags & Py_TPFLAGS_INLINE_VALUES) ||
-        !_PyObject_InlineValues(object)->valid) {
-        PyObject *dict = (PyObject *)_PyObject_GetManagedDict(object);
-        return dict != NULL ? item_of(dict, name) : NULL;
-    }
-    PyDictKeysObject *keys = ((PyHeapTypeObject *)type)->ht_cached_keys;
-    const PyDictValues *values = _PyObject_InlineValues(object);
-    for (Py_ssize_t i = 0; i < keys->dk_nentries && i < values->capacity;
-         i++) {
-        if (is_named(DK_UNICODE_ENTRIES(keys)[i].me_key, name)) {
-            return values->values[i];
-        }
-    }
-    return NULL;
-}
+    struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
+    const struct _vmtally_interp *state = &tstate->interp->vmtally;
+    uint32_t counting = VMTALLY_COUNTING(tstate->interp);
 
-// A thread that `threading` has started has its object in its outermost frame.
-static PyObject *
-started_thread(PyThreadState *tstate)
-{
-    _PyInterpreterFrame *outermost = NULL;
-    for (_PyInterpreterFrame *frame = tstate->current_frame;
-         (frame = _PyFrame_GetFirstComplete(frame)) != NULL;
-         frame = frame->previous) {
-        outermost = frame;
+    thread->generation = state->generation;
+    _PyVmtally_LeaveRows(thread);
+    thread->watched =
+        state->shared.watched | (counting & VMTALLY_FOLLOWS_FRAMES);
+    thread->plain = counting & state->shared.watched & ~state->shared.probed;
+    if (state->writer != NULL) {
+        bool has_details = counting & VMT_WANT(BY_DETAIL);
+        state->writer->quick_events =
+            has_details || state->has_tools ? 0 : thread->plain;
     }
-    PyCodeObject *code = outermost ? _PyFrame_GetCode(outermost) : NULL;
-    if (code == NULL || code->co_argcount != 1 ||
-        !is_named(code->co_qualname, "Thread._bootstrap")) {
-        return NULL;
+    if (counting & VMT_WANTS_ROWS) {
+        thread->plain = 0;
     }
-    return outermost->localsplus[0];
-}
-
-static PyObject *
-main_thread(PyInterpreterState *interp)
-{
-    PyObject *modules = interp->imports.modules;
-    // With other keys, a lookup could call their __eq__().
-    if (modules == NULL || !PyDict_Check(modules) ||
-        !DK_IS_UNICODE(((PyDictObject *)modules)->ma_keys)) {
-        return NULL;
+    else if (state->has_tools) {
+        thread->plain &= ~VMT_WANTS_INSTRUMENTED;
     }
-    // This needs no thread state, and a thread that is taking the GIL has
-    // none.
-    PyObject *key = &_Py_ID(threading), *module = NULL;
-    _Py_dict_lookup((PyDictObject *)modules, key, PyUnicode_Type.tp_hash(key),
-                    &module);
-    PyObject *globals =
-        module && PyModule_Check(module) ? PyModule_GetDict(module) : NULL;
-    return globals != NULL ? item_of(globals, "_main_thread") : NULL;
+    point_at(thread, state->writer ? state->writer : &vmt_no_writer);
+    if (state->writer != NULL && counting & VMT_WANT(REGIONS)) {
+        struct vmt_thread self = identify(tstate);
+        vmt_set_region(state->writer, vmt_region_of(&self));
+        // The threads share the writer, so each must bind at every turn.
+        thread->generation--;
+    }
 }
 
 void
-vmt_host_add_thread_name(const Hit *hit, struct vmt_text_buffer *text)
+_PyVmtally_Rebind(PyThreadState *tstate)
 {
-    PyThreadState *tstate = hit->tstate;
-    bool is_main = _Py_IsMainThread() && _Py_IsMainInterpreter(tstate->interp);
-    if (_PyInterpreterState_GetFinalizing(tstate->interp) != NULL) {
-        return;
+    tstate->interp->vmtally.generation++;
+    _PyVmtally_Bind(tstate);
+}
+
+void
+_PyVmtally_FollowContext(PyThreadState *tstate)
+{
+    struct vmt_thread self = identify(tstate);
+    VMTALLY_THREAD(tstate)->context_version = tstate->context_ver;
+    if (vmt_regions_follow_task(&self, vmt_task_region(self.interpreter)) &&
+        VMT_WANTED(&self.interpreter->counting, REGIONS)) {
+        _PyVmtally_Bind(tstate);
     }
-    PyObject *thread =
-        is_main ? main_thread(tstate->interp) : started_thread(tstate);
-    PyObject *name = thread != NULL ? attribute_of(thread, "_name") : NULL;
-    if (name != NULL && PyUnicode_Check(name)) {
-        vmt_host_add_str(text, name);
+}
+
+void
+_PyVmtally_InitThread(PyThreadState *tstate)
+{
+    PyThreadState *creator = _PyThreadState_GET();
+    *VMTALLY_THREAD(tstate) = (struct _vmtally_thread){0};
+    if (creator != NULL && creator->interp == tstate->interp) {
+        struct vmt_thread self = identify(creator);
+        VMTALLY_THREAD(tstate)->lineage =
+            vmt_lineage_of_child(&self, tstate->id);
     }
-    else if (is_main) {
-        vmt_text_add(text, "MainThread");
+    point_at(VMTALLY_THREAD(tstate), &vmt_no_writer);
+}
+
+void
+vmt_host_regions_changed(void)
+{
+    _PyVmtally_Rebind(_PyThreadState_GET());
+}
+
+struct vmt_thread
+vmt_host_thread(void)
+{
+    return identify(_PyThreadState_GET());
+}
+
+void
+vmt_host_retime_threads(void)
+{
+    HEAD_LOCK(&_PyRuntime);
+    for (PyThreadState *tstate = _PyInterpreterState_GET()->threads.head;
+         tstate != NULL; tstate = tstate->next) {
+        struct vmt_thread thread = identify(tstate);
+        vmt_regions_retime(&thread);
     }
+    HEAD_UNLOCK(&_PyRuntime);
 }

@@ -60,7 +60,7 @@ def structures():
 
 
 def test_fields_and_constants(compile_for, version):
-    expressions = re.findall(r"^#define ((?:CO|METH|Py|PY)\w+) [(\d]", HEADER, re.M)
+    expressions = re.findall(r"^#define ((?:METH|Py|PY)\w+) [(\d]", HEADER, re.M)
     expressions.remove("Py_None")
     if version == "3.12":
         expressions = [name for name in expressions if not re.search("_gil$|_GIL_NOT", name)]
@@ -179,7 +179,8 @@ def test_instrumented_opcodes_come_last(plain):
 def test_how_frames_begin(compile_for, version):
     frame = "offsetof(_PyInterpreterFrame, {})".format
     claims = {frame("previous"): 8, frame("prev_instr" if version == "3.12" else "instr_ptr"): 56,
-              "FRAME_OWNED_BY_GENERATOR": 1, "FRAME_OWNED_BY_FRAME_OBJECT + 1": 3}
+              frame("frame_obj"): 48, "FRAME_OWNED_BY_GENERATOR": 1,
+              "FRAME_OWNED_BY_FRAME_OBJECT + 1": 3}
     if version == "3.12":
         claims["offsetof(_PyCFrame, current_frame)"] = 0
     assert evaluate(compile_for, REAL, claims) == claims

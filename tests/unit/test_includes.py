@@ -1,4 +1,5 @@
-"""No circles of includes: between files, between modules, or between the collector's folders."""
+"""No circles of includes: between files, between modules, or between the collector's folders.
+Nor of calls, within a folder of the code that runs in the target."""
 
 import graphlib
 import re
@@ -50,3 +51,25 @@ def test_there_is_no_circle(unit):
 
     source, target = next(edge for edge in edges if unit(edge[0]) != unit(edge[1]))
     assert circle([*edges, (target, source)], unit), "one include the other way must be noticed"
+
+
+def calls(part):
+    """Each (file, file that defines a function that it names) under one folder."""
+    texts = {path.relative_to(ROOT): re.sub(r"//.*|/\*(?s:.*?)\*/|^extern [^;{]*;", "",
+                                            path.read_text(), flags=re.M)
+             for path in (ROOT / "probes" / part).rglob("*.[ch]")}
+    definition = re.compile(r"^(?!__)((?:\w[^\n(){};]*\s\**)?)(\w+)\([^;{}]*\)\n\{", re.M)
+    homes = {name: path for path, text in texts.items()
+             for kind, name in definition.findall(text) if "static" not in kind}
+    for path, text in texts.items():
+        bodies = "".join(re.findall(r"^[ #].*", text, re.M))
+        yield from ((path, homes[name]) for name in set(re.findall(r"\w+", bodies)) & set(homes))
+
+
+@pytest.mark.parametrize("part", ["vm", "agent", "runtime", "python"])
+def test_no_calls_go_in_a_circle(part):
+    edges = list(calls(part))
+    assert circle(edges, module) is None
+
+    source, target = next(edge for edge in edges if module(edge[0]) != module(edge[1]))
+    assert circle([*edges, (target, source)], module), "one call the other way must be noticed"

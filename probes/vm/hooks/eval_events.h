@@ -3,7 +3,9 @@
 // Each macro wraps the function of the same name, so an event that is only
 // counted costs an increment, and nothing is boxed unless a tool listens.
 #include "vm/events.h"
+#include "vm/stacks.h"
 #include "vm/sync.h"
+#include "vm/threads.h"
 
 // Whether the tools are to be called. Exception events also come through
 // these functions, but only for tools: VMTALLY_EXCEPTION() has counted them.
@@ -68,8 +70,7 @@ vmtally_starts_line(PyCodeObject *code, const uint8_t *entry,
             return true;
         }
     }
-    return prev->op.code == RESUME || prev->op.code == RESUME_CHECK ||
-           prev->op.code == INSTRUMENTED_RESUME;
+    return _PyVmtally_IsResume(prev->op.code);
 }
 
 static Py_NO_INLINE int

@@ -5,7 +5,6 @@
 #include "vm/hooks/eval_stubs.h"
 #include "cpython_opcodes.h"
 #include "vm/specialization.h"
-#include "vm/sync.h"
 
 #if !USE_COMPUTED_GOTOS
 #error "vmtally needs computed gotos"

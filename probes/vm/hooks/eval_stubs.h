@@ -5,7 +5,7 @@
 #include "vm/bytecodes.h"
 #include "cpython_opcodes.h"
 #include "vm/stacks.h"
-#include "vm/sync.h"
+#include "vm/switches.h"
 
 // Each opcode has a stub that counts its pairs.
 //

@@ -1,9 +1,6 @@
 // Included by Python/gc.c: counts and times collections.
-#include "pycore_time.h"
-
 #include "vm/hits.h"
 #include "vm/sync.h"
-#include "runtime/probes.h"
 
 #undef OBJECT_STAT_INC
 #undef GC_STAT_ADD
@@ -37,10 +34,8 @@ vmtally_gc_begin(PyThreadState *tstate)
     VMTALLY_VISITORS(VMTALLY_CHOOSE_VISITOR)
     state->gc_counted = _PyVmtally_on.gc;
     state->gc_visits = 0;
-    state->gc_started = 0;
-    if (_PyVmtally_on.gc || vmt_raised(VMT_PROBE_GC_PAUSE)) {
-        (void)PyTime_MonotonicRaw(&state->gc_started);
-    }
+    bool is_timed = _PyVmtally_on.gc || vmt_raised(VMT_PROBE_GC_PAUSE);
+    state->gc_started = is_timed ? _PyVmtally_Now() : 0;
 }
 
 // All of a collection is counted as it ends, so no window holds a part of one.
@@ -50,11 +45,10 @@ vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
     static const char *const labels[VMT_GENERATIONS] = {
         "generation 0", "generation 1", "generation 2"};
     const struct _vmtally_interp *state = &tstate->interp->vmtally;
-    PyTime_t now;
-    if (state->gc_started == 0 || PyTime_MonotonicRaw(&now) < 0) {
+    if (state->gc_started == 0) {
         return;
     }
-    uint64_t pause = now - state->gc_started;
+    uint64_t pause = _PyVmtally_Now() - state->gc_started;
     Hit hit = _PyVmtally_HitHere(tstate);
     if (state->gc_counted && _PyVmtally_on.gc) {
         _PyVmtally_Count(&hit, VMT_GC_SLOT(generation, collections));
@@ -67,5 +61,5 @@ vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
     }
     hit.label = labels[generation];
     hit.number = (long)pause;
-    _PyVmtally_Fire(&hit, VMT_PROBE_GC_PAUSE);
+    vmt_hit_fire(&hit, VMT_PROBE_GC_PAUSE);
 }

@@ -4,10 +4,15 @@
 // stays instrumented while a tool or the hidden mask wants it. The bytecode
 // then no longer shows where a tool has returned DISABLE, so code with both
 // gets the per-instruction arrays that CPython keeps for several tools.
+#include "runtime/block.h"
 #include "runtime/memory.h"
 #include "vm/events.h"
 #include "vm/suspended.h"
-#include "vm/sync.h"
+#include "vm/switches.h"
+#include "vm/threads.h"
+
+#define VMTALLY_LOCAL_EVENTS ((1U << _PY_MONITORING_LOCAL_EVENTS) - 1)
+#define VMTALLY_ENDS_OF_CALLS (VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
 
 // Defined further down in instrumentation.c.
 static void de_instrument(PyCodeObject *code, int i, int event);
@@ -53,6 +58,19 @@ vmtally_add_needs(PyInterpreterState *interp, _Py_LocalMonitors *events,
     }
 }
 
+// Some code goes without these local events, for lack of memory.
+static void
+vmtally_drop_events(PyInterpreterState *interp, uint16_t hidden)
+{
+    struct _vmtally_interp *state = &interp->vmtally;
+    state->dropped |= hidden;
+    uint32_t events =
+        hidden | (hidden & VMT_WANT(CALL) ? VMTALLY_ENDS_OF_CALLS : 0);
+    if (state->shared.asked) {
+        vmt_block_note_loss(VMT_WANTS_OF(events & state->shared.watched));
+    }
+}
+
 // At most what update_instrumentation_data() allocates for each code unit.
 #define VMTALLY_BYTES_PER_UNIT 12
 
@@ -84,7 +102,7 @@ vmtally_prepare(PyCodeObject *code, PyInterpreterState *interp)
     state->applied = state->hidden;
     if (fresh && !vmtally_allocate(code, interp)) {
         state->applied &= ~fresh;
-        _PyVmtally_DropEvents(interp, fresh);
+        vmtally_drop_events(interp, fresh);
     }
     if (code->_co_monitoring != NULL ||
         memcmp(&interp->monitors, &no_tools, sizeof(no_tools)) != 0) {
@@ -185,8 +203,8 @@ vmtally_update_code(PyCodeObject *code, PyInterpreterState *interp)
     }
 }
 
-void
-_PyVmtally_Reinstrument(PyThreadState *tstate)
+static void
+vmtally_reinstrument(PyThreadState *tstate)
 {
     PyInterpreterState *interp = tstate->interp;
     uint32_t version = global_version(interp) + (1 << _PY_EVAL_EVENTS_BITS);
@@ -196,9 +214,27 @@ _PyVmtally_Reinstrument(PyThreadState *tstate)
     }
     if (version == 0 || instrument_all_executing_code_objects(interp) < 0 ||
         _PyVmtally_InstrumentSuspended(interp) < 0) {
-        _PyVmtally_DropEvents(interp, interp->vmtally.hidden);
+        vmtally_drop_events(interp, interp->vmtally.hidden);
     }
     _PyErr_SetRaisedException(tstate, pending);
+}
+
+void
+_PyVmtally_InstrumentWatched(PyThreadState *tstate)
+{
+    struct _vmtally_interp *state = &tstate->interp->vmtally;
+    uint16_t hidden = state->shared.watched & VMTALLY_LOCAL_EVENTS;
+    if (state->shared.watched & VMTALLY_ENDS_OF_CALLS) {
+        hidden |= VMT_WANT(CALL);
+    }
+    if (hidden == state->hidden) {
+        // The block may be newer than the shortage.
+        vmtally_drop_events(tstate->interp, state->dropped);
+        return;
+    }
+    state->hidden = hidden;
+    state->dropped = 0;
+    vmtally_reinstrument(tstate);
 }
 
 // A tool gets a LINE event on the line of a RESUME only if that RESUME is not

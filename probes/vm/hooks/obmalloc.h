@@ -5,7 +5,7 @@
 // real table stays as it is, so tracemalloc, the debug hooks and the
 // allocator's name never see us.
 #include "vm/allocs.h"
-#include "vm/sync.h"
+#include "vm/switches.h"
 
 #undef OBJECT_STAT_INC
 #undef OBJECT_STAT_INC_COND

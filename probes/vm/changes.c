@@ -1,9 +1,29 @@
-// Counts new classes, and the instances that lose their inline values.
+// Counts the changes that defeat optimizations: rare events, new classes, and
+// instances that lose their inline values.
 #include "Python.h"
 #include "pycore_dict.h"
 #include "pycore_object.h"
 
 #include "vm/hits.h"
+#include "vm/sync.h"
+
+void
+_PyVmtally_Rare(enum vmt_probe probe, PyObject *changed)
+{
+    PyThreadState *tstate = _PyThreadState_GET();
+    _PyVmtally_CatchUp(tstate);
+    bool counted = VMTALLY_COUNTING(tstate->interp) & VMT_WANT(RARE);
+    if (!counted && !vmt_raised(probe)) {
+        return;
+    }
+    Hit hit = _PyVmtally_HitHere(tstate);
+    hit.subject = changed;
+    hit.subject_is_key = true;
+    if (counted) {
+        _PyVmtally_Count(&hit, VMT_SLOT(probes) + probe);
+    }
+    vmt_hit_fire(&hit, probe);
+}
 
 void
 _PyVmtally_NewClass(PyObject *name, const char *c_name)
@@ -20,7 +40,7 @@ _PyVmtally_NewClass(PyObject *name, const char *c_name)
     if (VMTALLY_WANTED(tstate, CLASSES)) {
         _PyVmtally_Count(&hit, VMT_SLOT(class.created));
     }
-    _PyVmtally_Fire(&hit, VMT_PROBE_CLASS_CREATED);
+    vmt_hit_fire(&hit, VMT_PROBE_CLASS_CREATED);
 }
 
 void
@@ -41,7 +61,7 @@ _PyVmtally_WillLoseValues(PyObject *object, PyObject *attribute)
     if (VMTALLY_WANTED(tstate, INSTANCES)) {
         _PyVmtally_Count(&hit, VMT_SLOT(instance.lost_inline_values));
     }
-    _PyVmtally_Fire(&hit, VMT_PROBE_LOST_INLINE_VALUES);
+    vmt_hit_fire(&hit, VMT_PROBE_LOST_INLINE_VALUES);
 }
 
 // An attribute that does not fit is stored through the dict, which then grows.
