@@ -126,7 +126,7 @@ __noinline int capture(struct walk *walk, const struct program *program, __u32 t
     walk->event.trigger = trigger;
     walk->event.time_ns = now;
     walk->event.program = program->id;
-    walk->event.depth = 0;
+    walk->event.depth = walk->event.region_size = 0;
     describe_thread(&walk->event, task);
     /* A process that is giving up its memory is at no place in Python. */
     if (!BPF_CORE_READ(task, mm))
@@ -139,6 +139,8 @@ __noinline int capture(struct walk *walk, const struct program *program, __u32 t
         .hint = hint,
     };
     unwind(walk);
+    if (wants_regions)
+        add_region(&walk->event, &walk->python, walk->thread.state);
     if (walk->thread.hint.state != hint.state || walk->thread.hint.owner != hint.owner)
         bpf_map_update_elem(&hints, &key, &walk->thread.hint, BPF_ANY);
     return 0;
@@ -146,17 +148,17 @@ __noinline int capture(struct walk *walk, const struct program *program, __u32 t
 
 __noinline int send_event(struct event_record *event, __u64 weight_ns)
 {
-    __u64 depth, trigger;
+    __u64 size, trigger;
 
     if (!event)
         return 0;
     event->weight_ns = weight_ns;
-    depth = event->depth;
+    size = offsetof(struct event_record, frames) + event->depth * sizeof(*event->frames) +
+           event->region_size;
     trigger = event->trigger;
-    barrier_var(depth);
+    barrier_var(size);
     barrier_var(trigger);
-    if (depth <= EVENT_DEPTH && trigger < TRIGGERS &&
-        !send(event, offsetof(struct event_record, frames) + depth * sizeof(*event->frames), false))
+    if (size <= sizeof(*event) && trigger < TRIGGERS && !send(event, size, false))
         __sync_fetch_and_add(&dropped_ns[trigger], weight_ns);
     return 0;
 }

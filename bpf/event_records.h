@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#include <vmtally/regions.h>
 #include <vmtally/sampled.h>
 
 #include "monitor_records.h"
@@ -36,10 +37,11 @@ enum event_flag {
     EVENT_IS_ACTIVE = 1 << 3,       /* the thread holds the GIL, or would if there were one */
     EVENT_HOLDS_GIL = 1 << 4,
     EVENT_COLLECTS = 1 << 5,
-    EVENT_GC_IS_UNSURE = 1 << 6, /* the collection of EVENT_COLLECTS may be another thread's */
-    EVENT_IS_COUNTING = 1 << 7,  /* in vmtally's own code */
-    EVENT_IS_COMPILED = 1 << 8,  /* the JIT's code may be running, which keeps no instruction */
-    EVENT_IS_EARLY = 1 << 9,     /* the collector has made it of a python_record's `missed_ns` */
+    EVENT_GC_IS_UNSURE = 1 << 6,  /* the collection of EVENT_COLLECTS may be another thread's */
+    EVENT_IS_COUNTING = 1 << 7,   /* in vmtally's own code */
+    EVENT_IS_COMPILED = 1 << 8,   /* the JIT's code may be running, which keeps no instruction */
+    EVENT_IS_EARLY = 1 << 9,      /* the collector has made it of a python_record's `missed_ns` */
+    EVENT_SEES_REGIONS = 1 << 15, /* they are wanted, and its process shows them */
 };
 
 struct frame_record {
@@ -48,7 +50,8 @@ struct frame_record {
     __u32 kind; /* enum frame_kind */
 };
 
-/* Where a thread was, and for how long. It ends after `depth` frames, the innermost first. */
+/* Where a thread was, and for how long. It has `depth` frames, the innermost first, and right after
+ * them the name of its region. */
 struct event_record {
     __u32 kind;
     __u32 trigger;
@@ -61,7 +64,9 @@ struct event_record {
     char thread_name[16];     /* empty if it is the same as the process's */
     __u16 units[EVENT_UNITS]; /* the innermost frame's, of which the last is its instruction */
     __u32 depth;
+    __u64 region_size; /* bytes of that name, with its NUL; 0 outside any */
     struct frame_record frames[EVENT_DEPTH];
+    char region_room[VMT_REGION_FULL_NAME_SIZE];
 };
 
 enum code_part { PART_FILE, PART_NAME, PART_LINES, PART_UNITS, CODE_PARTS };
@@ -120,7 +125,7 @@ struct absent_record {
     __u64 size;
 };
 
-_Static_assert(sizeof(struct event_record) == 96 + 16 * EVENT_DEPTH, "event layout");
+_Static_assert(sizeof(struct event_record) == 104 + 16 * EVENT_DEPTH + 576, "event layout");
 _Static_assert(sizeof(struct code_record) == 32 + CODE_PIECE_BYTES, "code layout");
 _Static_assert(sizeof(struct python_record) == 64 + 3 * 4096, "python layout");
 _Static_assert(sizeof(struct process_record) == 40, "process layout");

@@ -8,7 +8,7 @@
 #include "cpu_time.bpf.h"
 #include "file.bpf.h"
 #include "reader.bpf.h"
-#include "unwind/python.h"
+#include "unwind/region.h"
 
 #define PROGRAMS_LIMIT 16384
 #define EVENTS_BETWEEN_SEARCHES 32
@@ -22,9 +22,10 @@ struct program {
     struct program_id id;
     __u32 verdict;
     __u32 is_announced;
-    __u64 missed_ns;   /* of ticks while it was undecided */
-    __s64 events_left; /* NOT_PYTHON holds for so many more events... */
-    __u64 code_pages;  /* ...unless a library is loaded */
+    __u64 missed_ns;         /* of ticks while it was undecided */
+    __s64 events_left;       /* NOT_PYTHON holds for so many more events... */
+    __u64 code_pages;        /* ...unless a library is loaded */
+    __u64 events_since_load; /* while the agent is looked for */
     struct cpython python;
 };
 
@@ -42,6 +43,8 @@ struct program_search {
 };
 
 SCRATCH(searches, struct program_search, TRIGGERS);
+
+const volatile bool wants_regions;
 
 static __always_inline struct program_id program_of(struct task_struct *task, __u32 pid)
 {
@@ -82,6 +85,7 @@ __noinline int decide(struct program_search *search, __u64 running)
         return 0;
     search->program.is_announced = false;
     search->program.events_left = EVENTS_BETWEEN_SEARCHES;
+    search->program.events_since_load = 0;
     search->program.code_pages = BPF_CORE_READ(memory, exec_vm);
     search->program.verdict = find_python(&search->python, program_headers(memory), running);
     search->program.python = search->python.python;
@@ -121,6 +125,24 @@ static __always_inline bool needs_search(struct program *program, struct task_st
     return program->events_left-- <= 0 || program->code_pages != BPF_CORE_READ(task, mm, exec_vm);
 }
 
+/* The agent can be loaded at any time, and is not on the list of libraries as soon as it is mapped.
+ * So it is looked for at the first event after a load, the second, the fourth and so on. */
+__noinline int look_for_agent(struct program *program, struct symbol_search *search)
+{
+    struct task_struct *task = current_task();
+    struct mm_struct *memory = BPF_CORE_READ(task, mm);
+    __u64 code_pages = BPF_CORE_READ(memory, exec_vm), events;
+
+    if (!program || !search)
+        return 0;
+    events = program->code_pages == code_pages ? program->events_since_load + 1 : 1;
+    program->events_since_load = events;
+    program->code_pages = code_pages;
+    if (!(events & (events - 1)))
+        find_agent(&program->python, search, program_headers(memory));
+    return 0;
+}
+
 /* What is known of the current process, or NULL. CPython is announced as soon as it is found.
  * `running` is the address of the thread's machine code, or 0. */
 static __always_inline struct program *own_program(__u32 pid, enum trigger trigger, __u64 running)
@@ -142,6 +164,8 @@ static __always_inline struct program *own_program(__u32 pid, enum trigger trigg
     }
     if (program && program->verdict > NOT_PYTHON && !program->is_announced)
         program->is_announced = announce(&search->announcement, program);
+    if (wants_regions && program && program->verdict == PYTHON && !program->python.regions)
+        look_for_agent(program, &search->python.symbols);
     return program;
 }
 

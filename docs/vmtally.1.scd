@@ -121,7 +121,8 @@ _COMMAND_, but cannot sample its time.
 	*stat*: write a result this often. *top*: refresh this often.
 
 *--regions*
-	*stat*: count only inside vmtally.region() and between sys.\_stats_on() and
+	*stat*: count and sample only inside vmtally.region(), in the requests of
+	vmtally.WSGIMiddleware and vmtally.ASGIMiddleware, and between sys.\_stats_on() and
 	sys.\_stats_off().
 
 *--per-event*

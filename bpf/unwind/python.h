@@ -26,6 +26,7 @@ struct cpython {
     __u64 code_type;
     __u64 counting_start; /* the machine code that the patched VM counts with */
     __u64 counting_end;
+    __u64 regions; /* its struct vmt_region_table, or 0 */
     __u32 version;
     __u32 is_free_threaded;
     __u32 offsets[VMT_PYTHON_FIELDS];
@@ -71,6 +72,7 @@ static __always_inline enum verdict read_runtime(struct python_search *search)
     python->code_type = symbols->addresses[SYMBOL_CODE_TYPE];
     python->counting_start = symbols->addresses[SYMBOL_START];
     python->counting_end = symbols->addresses[SYMBOL_END];
+    python->regions = symbols->addresses[SYMBOL_REGIONS];
     if (!python->runtime || !python->code_type || !LOOK(symbols, start, python->runtime))
         return NOT_PYTHON;
     if (start.cookie != DEBUG_COOKIE) {

@@ -5,6 +5,8 @@
 
 #include <linux/elf.h>
 
+#include <vmtally/wakeup.h>
+
 #define GNU_HASH_TAG 0x6ffffef5
 #define HEADERS_LIMIT 64
 #define TAGS_LIMIT 1024
@@ -20,18 +22,20 @@ enum symbol {
     SYMBOL_VERSION,
     SYMBOL_START,
     SYMBOL_END,
+    SYMBOL_REGIONS,
     SYMBOL_GLIBC_DEBUG,
     SYMBOL_MUSL_DEBUG,
     SYMBOLS
 };
 
-/* The GNU hashes of their names. */
-static const __u32 symbol_hashes[SYMBOLS] = {
+/* The GNU hashes of their names. Without `volatile`, clang 14 describes 32 bytes wrongly in BTF. */
+static const volatile __u32 symbol_hashes[SYMBOLS] = {
     0x88b5a111, /* _PyRuntime */
     0x72bde1ca, /* PyCode_Type */
     0x0433d953, /* Py_Version */
     0xc8aa2f9e, /* _PyVmtally_CodeStart */
     0xdc376627, /* _PyVmtally_CodeEnd */
+    0x47c68cec, /* _PyVmtally_Regions */
     0x5475103c, /* _r_debug */
     0x4e699bb4, /* _dl_debug_addr */
 };
@@ -60,7 +64,8 @@ struct symbol_search {
     __u32 index;
     __u32 symbol;
     char name[LIBRARY_NAME_SIZE];
-    bool is_likely; /* to hold CPython, so that its tables are worth asking for */
+    bool is_likely;   /* to hold CPython, so that its tables are worth asking for */
+    bool wants_agent; /* given: go on until its symbol is found too */
 };
 
 static __always_inline bool look(struct symbol_search *search, void *into, __u32 size,
@@ -173,7 +178,24 @@ static long match_name(__u32 at, struct symbol_search **context)
 static __always_inline bool has_all_symbols(const struct symbol_search *search)
 {
     return search->addresses[SYMBOL_RUNTIME] && search->addresses[SYMBOL_CODE_TYPE] &&
-           search->addresses[SYMBOL_VERSION];
+           search->addresses[SYMBOL_VERSION] &&
+           (!search->wants_agent || search->addresses[SYMBOL_REGIONS]);
+}
+
+/* `size` is that of the library's name, with its NUL. */
+static __always_inline bool is_named_agent(const struct symbol_search *search, long size)
+{
+    static const char agent[] = VMT_AGENT_FILE;
+    __u64 start = size - sizeof(agent);
+    char difference = 0;
+
+    barrier_var(start);
+    if (start > LIBRARY_NAME_SIZE - sizeof(agent))
+        return false;
+#pragma unroll
+    for (int i = 0; i < sizeof(agent) - 1; i++)
+        difference |= search->name[start + i] ^ agent[i];
+    return !difference;
 }
 
 /* Searches the program, a libpython and the library that the thread is in. The others are left
@@ -186,7 +208,7 @@ static long try_library(__u32 step, struct symbol_search **context)
     if (!search->library.next || !LOOK(search, search->library, search->library.next))
         return 1;
     size = peek_text(search->name, sizeof(search->name), search->library.name);
-    search->is_likely = !step;
+    search->is_likely = !step || (search->wants_agent && is_named_agent(search, size));
     if (size > 0)
         bpf_loop(size, match_name, context, 0);
     if (search->is_likely ||

@@ -104,9 +104,9 @@ static void refuse_conflicts(const struct stat_options *options)
     char names[FORMAT_NAMES_SIZE];
 
     rate_option_check(session->rate, session->selection);
-    if (session->regions && vmt_selection_samples(session->selection, NULL))
-        options_refuse("time is sampled from outside, where regions cannot be seen; drop "
-                       "--regions and the key region, and try --by stack");
+    if (session->regions && vmt_selection_samples(session->selection, "task.*"))
+        options_refuse("a suspended task has no region; drop --regions and the key region, or "
+                       "leave task.wait_ns out");
     if (session->regions && options->interval_ns)
         options_refuse("regions cannot be counted with -I, as a program may clear what an "
                        "interval has already shown; drop one of them");

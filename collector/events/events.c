@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "events/regions.h"
 #include "process/programs.h"
 
 #define FIRST_MINOR_TO_NAME_THREADS 14
@@ -21,6 +22,7 @@ struct events {
     /* For the next result. */
     struct result *notes;       /* its interpreters and warnings */
     struct result *thread_rows; /* by process and thread, until each thread's name is known */
+    struct region_sightings regions;
     bool lost_rows;
     int error;
 };
@@ -34,6 +36,8 @@ void events_add(struct events *events, const struct key *key, const char *counte
 {
     struct key row = *key;
 
+    if (events->plan.stream.regions && !key->region)
+        return;
     if (row.by & BY_THREAD) {
         threads_name(&events->processes->threads, &row, NAMED_BY_KERNEL);
         row.by |= BY_PROCESS;
@@ -64,6 +68,7 @@ static void on_event(struct events *events, const struct event_record *record)
         event.key.by |= by & BY_THREAD;
         event.key.tid = record->tid;
         event.key.thread = name_thread(record, &process->program);
+        regions_name(&events->regions, record, by, &event.key);
     }
     if (process && record->depth) {
         event.record = record;
@@ -274,6 +279,8 @@ int events_conclude(struct events *events)
 
     add_notes(events, result);
     add_thread_rows(events, result);
+    if (events->plan.stream.regions)
+        regions_report(&events->regions, result);
     if (events->lost_rows)
         result_warn(result, PROBLEM_ROWS_FULL,
                     "there were more rows of time than fit; the rest is unattributed");

@@ -33,7 +33,7 @@ void events_start(struct events *events);
 uint64_t events_due(const struct events *events);
 void events_update(struct events *events, bool last);
 
-/* Adds to a total of the result, and to its row. */
+/* Adds to a total of the result, and to its row. In a run by regions, only if the key has one. */
 void events_add(struct events *events, const struct key *key, const char *counter, uint64_t value);
 
 /* For each result: the first before the sources conclude, and the second after them. That returns

@@ -23,6 +23,7 @@ static int load(struct events_bpf *bpf, const struct stream_plan *plan)
 {
     bpf->rodata->period_ns = plan->period_ns;
     bpf->rodata->wanted_depth = plan->depth;
+    bpf->rodata->wants_regions = plan->regions;
     bpf->rodata->marks_counting = plan->marks_counting;
     for (unsigned i = 0; i < VMT_VERSION_COUNT; i++)
         memcpy(bpf->rodata->version_offsets[i], vmt_version_find(VMT_OLDEST_MINOR + i)->offsets,

@@ -15,6 +15,7 @@ struct stream_plan {
     unsigned depth;      /* how many frames an event needs: 0, 1 or EVENT_DEPTH */
     uint64_t period_ns;  /* of the ticks */
     bool marks_counting; /* ticks need EVENT_IS_COUNTING */
+    bool regions;        /* events need their region, and count only inside one */
 };
 
 typedef int record_visitor(void *context, void *record, size_t size);

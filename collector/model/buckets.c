@@ -19,6 +19,8 @@ const struct bucket *bucket_of_counter(const char *counter)
 
     if (text_starts_with(counter, BUCKETS_OF_GIL))
         name = counter + strlen(BUCKETS_OF_GIL);
+    else if (text_starts_with(counter, BUCKETS_OF_REGIONS))
+        name = counter + strlen(BUCKETS_OF_REGIONS);
     else if (text_starts_with(counter, "gc.") && text_starts_with(strrchr(counter, '.'), "." OF_GC))
         name = strrchr(counter, '.') + strlen("." OF_GC);
     for (size_t i = 0; name && i < BUCKETS; i++) {
@@ -34,6 +36,8 @@ bool bucket_repeats_a_count(const struct result *result, const char *counter)
 
     if (!bucket_of_counter(counter))
         return false;
+    if (text_starts_with(counter, BUCKETS_OF_REGIONS))
+        return result_total(result, "region.entries") > 0;
     if (!text_starts_with(counter, BUCKETS_OF_GIL))
         snprintf(count, sizeof(count), "%.*s.collections", (int)(strrchr(counter, '.') - counter),
                  counter);

@@ -1,5 +1,5 @@
-/* The buckets by which GC pauses and waits for the GIL are counted. Their counters end in
- * "pauses_" or "waits_" and the bucket's name. */
+/* The buckets by which GC pauses, waits for the GIL and the wall times of regions are counted.
+ * Their counters end in "pauses_", "waits_" or "wall_" and the bucket's name. */
 #ifndef MODEL_BUCKETS_H
 #define MODEL_BUCKETS_H
 
@@ -7,6 +7,7 @@
 
 #define BUCKETS 7
 #define BUCKETS_OF_GIL "gil.waits_"
+#define BUCKETS_OF_REGIONS "region.wall_"
 
 struct bucket {
     const char *name; /* "under_10us" */

@@ -56,7 +56,9 @@ static bool is_wanted(const struct run *run, const struct source_row *row)
         return row->source == &source_trace;
     if (row->set)
         return run->has_bpf && vmt_selection_samples(options->selection, row->counters);
-    return row->source == &source_counts && vmt_selection_counts(options->selection);
+    /* Only that source can ask a process to show its regions. */
+    return row->source == &source_counts &&
+           (vmt_selection_counts(options->selection) || (options->regions && run->has_bpf));
 }
 
 static const char *way_to_bpf(const struct target_options *target)
@@ -102,7 +104,8 @@ static int open_sources(struct session *session)
     struct run *run = &session->run;
     struct targets_plan targets = {
         .options = run->options->target, .is_probeless = true, .without_bpf = !run->has_bpf};
-    struct events_plan events = {.processes = &run->processes,
+    struct events_plan events = {.stream.regions = run->options->regions,
+                                 .processes = &run->processes,
                                  .result = &run->result,
                                  .on_event = on_event,
                                  .on_clock = on_clock,

@@ -42,7 +42,8 @@ unsigned rates_keys(const struct vmt_selection *selection)
     for (size_t i = 0; i < ARRAY_LENGTH(detailed); i++)
         keys |= vmt_selection_has(selection, detailed[i]) ? BY_DETAIL : 0;
     if (vmt_selection_has(selection, "region.entries") ||
-        vmt_selection_has(selection, "region.cpu_ns"))
+        vmt_selection_has(selection, "region.cpu_ns") ||
+        vmt_selection_has(selection, "region.wall_ns"))
         keys |= BY_REGION;
     return keys;
 }
@@ -149,7 +150,8 @@ static bool find_events(const struct result *interval, const char *counter, size
     static const char *const endings[][2] = {{".pause_ns", "collections"},
                                              {".wait_ns", "waits"},
                                              {".load_ns", "loads"},
-                                             {"region.cpu_ns", "entries"}};
+                                             {"region.cpu_ns", "entries"},
+                                             {"region.wall_ns", "entries"}};
     char name[2 * VMT_NAME_LIMIT];
 
     for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {

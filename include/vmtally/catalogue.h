@@ -80,7 +80,8 @@
     X(IMPORTS, imports, "count imports and time their loads") \
     X(CLASSES, classes, "count new classes") \
     X(INSTANCES, instances, "count instances that lose their inline values") \
-    X(REGION_COUNTS, region_counts, "count each region's entries and CPU time")
+    X(REGION_COUNTS, region_counts, "count each region's entries, CPU time and wall time") \
+    X(REGION_NAMES, region_names, "show each thread's region to a sampler")
 
 #define VMT_WANTS(X) VMT_EVENTS(X) VMT_ORIGIN(X) VMT_FEATURES(X)
 
@@ -189,9 +190,18 @@
 #define VMT_INSTANCE_COUNTERS(X) \
     X(lost_inline_values, "", "instances whose attributes had to move to a dict")
 
+/* The wall times have the bounds of VMT_GC_BUCKETS. */
 #define VMT_REGION_COUNTERS(X) \
     X(entries, "", "regions entered") \
-    X(cpu_ns, "", "nanoseconds of CPU time in a region, without the regions inside it")
+    X(cpu_ns, "", "nanoseconds of CPU time in a region, without the regions inside it") \
+    X(wall_ns, "", "nanoseconds from entering a region to leaving it") \
+    X(wall_under_10us, "", "regions left after under 10 us") \
+    X(wall_under_100us, "", "regions left after 10 to 100 us") \
+    X(wall_under_1ms, "", "regions left after 100 us to 1 ms") \
+    X(wall_under_10ms, "", "regions left after 1 to 10 ms") \
+    X(wall_under_100ms, "", "regions left after 10 to 100 ms") \
+    X(wall_under_1s, "", "regions left after 100 ms to 1 s") \
+    X(wall_over_1s, "", "regions left after 1 s or more")
 
 /* X(slot, factor, other slot): what readers add to a slot, so that the VM need not. */
 #define VMT_TERMS(X) \

@@ -45,7 +45,7 @@ struct vmt_counts {
     (VMT_SLOT(gc[0].field) + (generation) * (VMT_SLOT(gc[1]) - VMT_SLOT(gc[0])))
 #define VMT_SLOTS (sizeof(struct vmt_counts) / sizeof(__u64))
 
-/* How many slots past the first of its buckets a GC pause or a wait for the GIL is counted. */
+/* How many slots past the first of its buckets a length of time is counted. */
 static inline unsigned vmt_bucket_of(__u64 ns)
 {
 #define VMT_AS_BOUND(field, bound) bound,

@@ -35,6 +35,7 @@ typedef uint32_t Py_UCS4;
 typedef struct _ts PyThreadState;
 typedef struct _is PyInterpreterState;
 typedef struct PyMutex PyMutex;
+typedef struct PyCompilerFlags PyCompilerFlags;
 struct PyConfig;
 
 typedef PyObject *(*PyCFunction)(PyObject *, PyObject *);
@@ -229,6 +230,7 @@ struct _inittab {
 #define PY_VECTORCALL_ARGUMENTS_OFFSET ((size_t)1 << 63)
 #define Py_T_PYSSIZET 19
 #define Py_READONLY 1
+#define Py_file_input 257
 #define Py_tp_call 50
 #define Py_tp_dealloc 52
 #define Py_tp_doc 56
@@ -322,6 +324,7 @@ int PyFunction_AddWatcher(int (*)(unsigned, PyFunctionObject *, PyObject *));
 int PyFunction_ClearWatcher(int);
 PyObject *PyFunction_GetCode(PyObject *);
 void PyFunction_SetVectorcall(PyFunctionObject *, vectorcallfunc);
+PyObject *PyImport_ExecCodeModule(const char *, PyObject *);
 PyObject *PyImport_GetModuleDict(void);
 PyObject *PyImport_ImportModule(const char *);
 PyInterpreterState *PyInterpreterState_Get(void);
@@ -356,6 +359,7 @@ void PyObject_GC_Track(void *);
 void PyObject_GC_UnTrack(void *);
 PyObject *PyObject_GenericGetAttr(PyObject *, PyObject *);
 PyObject *PyObject_GetAttrString(PyObject *, const char *);
+Py_ssize_t PyObject_Hash(PyObject *);
 void *PyObject_Malloc(size_t);
 PyObject *PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
 PyObject *PyObject_CallMethod(PyObject *, const char *, const char *, ...);
@@ -389,6 +393,7 @@ PyObject *PyVectorcall_Call(PyObject *, PyObject *, PyObject *);
 vectorcallfunc PyVectorcall_Function(PyObject *);
 int Py_AddPendingCall(int (*)(void *), void *);
 PyObject *Py_BuildValue(const char *, ...);
+PyObject *Py_CompileStringExFlags(const char *, const char *, int, PyCompilerFlags *, int);
 void Py_DecRef(PyObject *);
 const char *Py_GetVersion(void);
 void Py_IncRef(PyObject *);

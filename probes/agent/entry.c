@@ -22,18 +22,13 @@ PyMODINIT_FUNC PyInit_vmtally(void)
     return first ? first() : abi_define_module(&vmt_module_definition);
 }
 
-/* The names take an import, so they wait until they are asked for. */
-static PyObject *get_attribute(PyObject *module, PyObject *name)
+PyObject *vmt_host_opcode_names(void)
 {
-    PyObject *dis, *all, *names, *tuple;
+    PyObject *dis = PyImport_ImportModule("dis");
+    PyObject *all = dis ? PyObject_GetAttrString(dis, "_all_opname") : NULL;
+    PyObject *names = all ? PySequence_GetSlice(all, 0, VMT_OPCODES) : NULL;
+    PyObject *tuple = names ? PySequence_Tuple(names) : NULL;
 
-    (void)module;
-    if (!PyUnicode_Check(name) || PyUnicode_CompareWithASCIIString(name, "opname") != 0)
-        return PyErr_Format(PyExc_AttributeError, "module 'vmtally' has no attribute %R", name);
-    dis = PyImport_ImportModule("dis");
-    all = dis ? PyObject_GetAttrString(dis, "_all_opname") : NULL;
-    names = all ? PySequence_GetSlice(all, 0, VMT_OPCODES) : NULL;
-    tuple = names ? PySequence_Tuple(names) : NULL;
     Py_XDECREF(names);
     Py_XDECREF(all);
     Py_XDECREF(dis);
@@ -42,10 +37,7 @@ static PyObject *get_attribute(PyObject *module, PyObject *name)
 
 int vmt_host_finish_module(PyObject *module)
 {
-    static PyMethodDef methods[] = {{"__getattr__", get_attribute, METH_O, NULL}, {0}};
-
-    if (PyModule_AddFunctions(module, methods) < 0)
-        return -1;
+    (void)module;
     if (sync_adopt(PyInit_vmtally) && options_start_counting() < 0)
         exit(2); /* as the patched VM does */
     return 0;

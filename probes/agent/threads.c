@@ -102,6 +102,20 @@ static struct thread *find_or_add(struct interp *interp)
     return thread;
 }
 
+/* Needs the mutex. A thread outlives its PyThreadState, whose address the caller's may now have. */
+static void set_own_key(struct thread *thread)
+{
+    const void *key = PyThreadState_Get();
+
+    if (thread->region_state.key == key)
+        return;
+    for (struct thread *other = threads; other; other = other->next) {
+        if (other->region_state.key == key)
+            vmt_regions_set_key(&other->region_state, NULL);
+    }
+    vmt_regions_set_key(&thread->region_state, key);
+}
+
 static struct vmt_thread identify(struct interp *interp, struct thread *thread)
 {
     return (struct vmt_thread){
@@ -180,9 +194,14 @@ void threads_begin_child(struct interp *interp, const struct new_thread *child)
     pthread_mutex_lock(&mutex);
     thread = find_or_add(interp);
     if (thread) {
+        struct vmt_thread self;
+
         thread->id = child->id;
         thread->lineage = child->lineage;
         thread->generation = interp->generation - 1;
+        self = identify(interp, thread);
+        set_own_key(thread);
+        vmt_regions_show(&self);
     }
     pthread_mutex_unlock(&mutex);
 }
@@ -196,8 +215,11 @@ void vmt_host_retime_threads(void)
     for (struct thread *thread = threads; thread; thread = thread->next) {
         const struct vmt_thread other = identify(interp, thread);
 
-        if (thread->interp == interp && (thread->region_state.timed || !thread->context_version))
+        if (thread->interp != interp)
+            continue;
+        if (thread->region_state.timed || !thread->context_version)
             vmt_regions_retime(&other);
+        vmt_regions_show(&other);
     }
 }
 
@@ -211,6 +233,8 @@ void threads_update_writers(struct interp *interp)
             update_writer(&thread->writer_state, interp->per_thread ? &interp->shared : NULL);
     }
     update_writer(&interp->writer_state, interp->per_thread ? NULL : &interp->shared);
+    if (VMT_WANTED(&interp->shared.counting, REGION_NAMES))
+        vmt_host_thread(); /* so that there is one to show the region that the process started in */
     vmt_host_retime_threads();
     pthread_mutex_unlock(&mutex);
 }
@@ -247,8 +271,11 @@ void threads_drop_others(void)
 struct vmt_thread vmt_host_thread(void)
 {
     struct interp *interp = interp_here();
+    struct thread *thread = find_or_add(interp);
 
-    return identify(interp, find_or_add(interp));
+    if (thread)
+        set_own_key(thread);
+    return identify(interp, thread);
 }
 
 struct vmt_interpreter *vmt_host_interpreter(void)

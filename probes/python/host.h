@@ -13,8 +13,11 @@
 // The module `vmtally`, for the host to offer.
 extern PyModuleDef vmt_module_definition;
 
-// Gives the module `opname`. Returns -1 with an exception.
+// The last step in making the module. Returns -1 with an exception.
 extern int vmt_host_finish_module(PyObject *module);
+
+// The module's `opname`.
+extern PyObject *vmt_host_opcode_names(void);
 
 // Where there is no GIL, these let one thread at a time use the module's
 // counts. The holder may run Python code, and may lock again.

@@ -1,6 +1,7 @@
 // The module `vmtally`. Its type stub is probes/python/vmtally.pyi.
 #include "Python.h"
 
+#include "vmtally/array.h"
 #include "vmtally/selection.h"
 
 #include "runtime/consumer.h"
@@ -148,6 +149,61 @@ vmtally_gc_is_counted(PyObject *module, PyObject *unused)
                            VMT_WANTED(&interpreter->counting, GC));
 }
 
+static PyObject *
+vmtally_regions_are_watched(PyObject *module, PyObject *unused)
+{
+    const struct vmt_interpreter *interpreter = vmt_host_interpreter();
+    return PyBool_FromLong(
+        interpreter != NULL &&
+        (VMT_WANTED(&interpreter->counting, REGIONS) ||
+         VMT_WANTED(&interpreter->counting, REGION_COUNTS) ||
+         VMT_WANTED(&interpreter->counting, REGION_NAMES)));
+}
+
+static int
+add_middleware(PyObject *module)
+{
+    static const char source[] =
+#include "middleware.py.h"
+        ;
+    static const char *const names[] = {"WSGIMiddleware", "ASGIMiddleware"};
+    PyObject *code =
+        Py_CompileStringExFlags(source, "<vmtally>", Py_file_input, NULL, -1);
+    PyObject *inner =
+        code ? PyImport_ExecCodeModule("_vmtally_middleware", code) : NULL;
+    int result = inner ? 0 : -1;
+    for (size_t i = 0; result == 0 && i < ARRAY_LENGTH(names); i++) {
+        result = PyModule_Add(module, names[i],
+                              PyObject_GetAttrString(inner, names[i]));
+    }
+    Py_XDECREF(inner);
+    Py_XDECREF(code);
+    return result;
+}
+
+static bool
+is_named(PyObject *name, const char *text)
+{
+    return PyUnicode_Check(name) &&
+           PyUnicode_CompareWithASCIIString(name, text) == 0;
+}
+
+// These run Python code, so they wait until they are asked for.
+static PyObject *
+vmtally_getattr(PyObject *module, PyObject *name)
+{
+    if (is_named(name, "opname")) {
+        return vmt_host_opcode_names();
+    }
+    if (is_named(name, "WSGIMiddleware") || is_named(name, "ASGIMiddleware")) {
+        return add_middleware(module) < 0
+                   ? NULL
+                   : PyObject_GenericGetAttr(module, name);
+    }
+    return PyErr_Format(PyExc_AttributeError,
+                        "module 'vmtally' has no attribute %R", name);
+}
+
 static int
 module_exec(PyObject *module)
 {
@@ -202,6 +258,8 @@ static PyMethodDef module_methods[] = {
     {"gc_is_counted", vmtally_gc_is_counted, METH_NOARGS,
      PyDoc_STR("gc_is_counted($module, /)\n--\n\n"
                "Return True if garbage collections are being counted now.")},
+    {"_regions_are_watched", vmtally_regions_are_watched, METH_NOARGS},
+    {"__getattr__", vmtally_getattr, METH_O},
     {NULL},
 };
 

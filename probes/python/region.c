@@ -8,7 +8,7 @@
 #include "python/host.h"
 #include "python/region.h"
 
-#define CAPSULE "vmtally.region"
+static const char capsule_name[] = "vmtally.region";
 
 typedef struct {
     PyObject_HEAD PyObject *name;
@@ -23,8 +23,8 @@ vmt_task_region(const struct vmt_interpreter *interpreter)
     PyObject *raised = PyErr_GetRaisedException(), *value = NULL;
     PyContextVar_Get(interpreter->task_variable, NULL, &value);
     // The program can find the variable, and set it to anything.
-    struct vmt_region *region = PyCapsule_IsValid(value, CAPSULE)
-                                    ? PyCapsule_GetPointer(value, CAPSULE)
+    struct vmt_region *region = PyCapsule_IsValid(value, capsule_name)
+                                    ? PyCapsule_GetPointer(value, capsule_name)
                                     : NULL;
     Py_XDECREF(value);
     PyErr_SetRaisedException(raised);
@@ -34,7 +34,7 @@ vmt_task_region(const struct vmt_interpreter *interpreter)
 static void
 release_capsule(PyObject *capsule)
 {
-    vmt_region_release(PyCapsule_GetPointer(capsule, CAPSULE));
+    vmt_region_release(PyCapsule_GetPointer(capsule, capsule_name));
 }
 
 // The variable is never freed. Copying the context makes sure that the thread
@@ -43,7 +43,8 @@ static bool
 prepare_context(struct vmt_interpreter *interpreter)
 {
     if (interpreter->task_variable == NULL) {
-        PyObject *variable = PyContextVar_New(CAPSULE, NULL), *none = NULL;
+        PyObject *variable = PyContextVar_New(capsule_name, NULL),
+                 *none = NULL;
         if (!__atomic_compare_exchange_n(&interpreter->task_variable, &none,
                                          variable, false, __ATOMIC_RELEASE,
                                          __ATOMIC_ACQUIRE)) {
@@ -63,10 +64,18 @@ enter_in_task(struct vmt_interpreter *interpreter, RegionObject *self,
     if (!prepare_context(interpreter) || !vmt_host_lock_regions()) {
         return false;
     }
+    if (interpreter->key == NULL) {
+        PyObject *variable = interpreter->task_variable;
+        vmt_regions_show_variable(
+            interpreter, PyInterpreterState_Get(),
+            (struct vmt_task_variable){(uintptr_t)variable,
+                                       PyObject_Hash(variable),
+                                       (uintptr_t)capsule_name});
+    }
     struct vmt_region *region = vmt_region_enter_task(&self->entries, name);
     vmt_host_unlock_regions();
     PyObject *capsule =
-        region ? PyCapsule_New(region, CAPSULE, release_capsule) : NULL;
+        region ? PyCapsule_New(region, capsule_name, release_capsule) : NULL;
     if (capsule == NULL) {
         vmt_region_release(region);
         return false;
@@ -112,9 +121,17 @@ region_exit(PyObject *op, PyObject *const *args, Py_ssize_t nargs)
 {
     RegionObject *self = (RegionObject *)op;
     if (is_counted(vmt_host_interpreter()) && vmt_host_lock_regions()) {
-        uint64_t ns = vmt_region_take_time(&self->entries);
+        struct vmt_region_times times = vmt_region_take_times(&self->entries);
         vmt_host_unlock_regions();
-        vmt_host_add_here(VMT_SLOT(region.cpu_ns), ns);
+        if (times.cpu_ns > 0) {
+            vmt_host_add_here(VMT_SLOT(region.cpu_ns), times.cpu_ns);
+        }
+        if (times.has_wall) {
+            vmt_host_add_here(VMT_SLOT(region.wall_ns), times.wall_ns);
+            vmt_host_add_here(VMT_SLOT(region.wall_under_10us) +
+                                  vmt_bucket_of(times.wall_ns),
+                              1);
+        }
     }
     if (vmt_host_lock_regions()) {
         vmt_region_exit(&self->entries);

@@ -33,7 +33,8 @@ struct vmt_thread {
     struct vmt_region_state *region_state; /* NULL for lack of memory */
 };
 struct vmt_thread vmt_host_thread(void);
-/* Calls vmt_regions_retime() for the interpreter's threads. The host does so at each sync too. */
+/* Calls vmt_regions_retime() and vmt_regions_show() for the interpreter's threads. The host does so
+ * at each sync too. */
 void vmt_host_retime_threads(void);
 
 /* Adds a str, which is a PyObject, without allocating. */

@@ -10,93 +10,61 @@
 #include <vmtally/catalogue.h>
 
 #include "runtime/block.h"
+#include "runtime/region_table.h"
+#include "runtime/system.h"
 
-/* An open region is in one list: a thread's in its interpreter's, and a task's in its object's, so
- * that no search is longer for there being many tasks. */
-struct vmt_region {
-    struct vmt_region *next;
-    struct vmt_region **link;          /* what points here in that list; NULL once closed */
-    struct vmt_region *entered_before; /* a thread's: with the same object */
-    struct vmt_region *outer;          /* a task's: the one that it was entered in */
-    const struct vmt_entries *owner;   /* a task's */
-    uint64_t thread;
-    uint64_t newest_thread; /* when it was entered */
-    uint64_t serial;
-    uint64_t cpu_ns;
-    uint64_t nonce; /* of the block for which `cpu_ns` was measured */
-    unsigned references;
-    unsigned timed_threads;
-    bool shared;
-    char name[];
-};
-
-/* The thread of a nameless region that stays open, and marks the start of the first shared one. */
-#define NO_THREAD UINT64_MAX
-
-/* From the environment that the process started with. */
-static char prefix[64];
-static char first_region[sizeof(prefix) + VMT_REGION_NAME_SIZE];
-
-__attribute__((constructor)) static void read_environment(void)
+/* The table holds a reference, so that a sampler finds a region closed rather than freed. */
+static void hide(struct vmt_region_state *region_state)
 {
-    const char *start = getenv("VMTALLY_REGION_PREFIX"), *name = getenv("VMTALLY_REGION");
+    uintptr_t shown = vmt_region_table_remove(region_state->key);
 
-    snprintf(prefix, sizeof(prefix), "%s", start ? start : "");
-    if (name && *name)
-        snprintf(first_region, sizeof(first_region), "%s%s", prefix, name);
+    region_state->is_shown = false;
+    vmt_region_release((struct vmt_region *)(shown & ~(uintptr_t)VMT_REGION_IS_JOINED));
 }
 
-struct vmt_region *vmt_region_hold(struct vmt_region *region)
+void vmt_regions_set_key(struct vmt_region_state *region_state, const void *key)
 {
-    if (region)
-        __atomic_add_fetch(&region->references, 1, __ATOMIC_RELAXED);
-    return region;
+    if (region_state->key == key)
+        return;
+    if (region_state->is_shown)
+        hide(region_state);
+    region_state->key = key;
+    hide(region_state); /* what an ended thread has left at the same address */
 }
 
-void vmt_region_release(struct vmt_region *region)
+void vmt_regions_show(const struct vmt_thread *thread)
 {
-    while (region && __atomic_sub_fetch(&region->references, 1, __ATOMIC_ACQ_REL) == 0) {
-        struct vmt_region *outer = region->outer;
+    struct vmt_region_state *region_state = thread->region_state;
+    struct vmt_region *own, *region;
 
-        free(region);
-        region = outer;
-    }
+    if (region_state && region_state->is_shown)
+        hide(region_state);
+    if (!VMT_WANTED(&thread->interpreter->counting, REGION_NAMES))
+        return;
+    vmt_region_table_set_outermost(vmt_region_outermost(thread->interpreter));
+    if (!region_state || !region_state->key)
+        return;
+    own =
+        vmt_region_of_ancestor(thread->interpreter, (struct vmt_ancestor){thread->id, UINT64_MAX});
+    if (!(region = own ? own : vmt_region_joined(thread)))
+        return;
+    hide(region_state); /* or the key could be there twice, if a thread has not ended properly */
+    region_state->is_shown = vmt_region_table_add(
+        region_state->key, (uintptr_t)region | (own ? 0 : VMT_REGION_IS_JOINED));
+    if (region_state->is_shown)
+        vmt_region_hold(region);
+    else
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(REGION_NAMES)));
 }
 
-static void replace(struct vmt_region **holder, struct vmt_region *region)
+void vmt_regions_show_variable(struct vmt_interpreter *interpreter, const void *key,
+                               struct vmt_task_variable variable)
 {
-    struct vmt_region *old = *holder;
-
-    *holder = vmt_region_hold(region);
-    vmt_region_release(old);
-}
-
-/* The innermost of a thread's open regions that were entered before it started this child. */
-static struct vmt_region *find_region(const struct vmt_interpreter *interpreter,
-                                      struct vmt_ancestor ancestor)
-{
-    struct vmt_region *region = interpreter->regions;
-
-    while (region && (region->thread != ancestor.thread || region->newest_thread >= ancestor.child))
-        region = region->next;
-    return region;
-}
-
-static struct vmt_region *first_open(struct vmt_region *region)
-{
-    while (region && !region->link)
-        region = region->outer;
-    return region;
-}
-
-/* The later of the thread's innermost region and its task's. */
-static struct vmt_region *own_region(const struct vmt_thread *thread)
-{
-    struct vmt_region *task = thread->region_state ? first_open(thread->region_state->task) : NULL;
-    struct vmt_region *own =
-        find_region(thread->interpreter, (struct vmt_ancestor){thread->id, UINT64_MAX});
-
-    return task && (!own || own->serial < task->serial) ? task : own;
+    interpreter->shown_variable = variable;
+    if (vmt_region_table_add(key, (uintptr_t)&interpreter->shown_variable))
+        interpreter->key = key;
+    else
+        vmt_regions_note_loss(interpreter);
 }
 
 /* False for a thread that a fork has left behind. */
@@ -117,7 +85,7 @@ static void set_timed(struct vmt_region_state *region_state, struct vmt_region *
         region_state->timed->timed_threads--;
     if (region)
         region->timed_threads++;
-    replace(&region_state->timed, region);
+    vmt_region_replace(&region_state->timed, region);
 }
 
 /* Another block means a fork or a later attach, and then no earlier reading counts. */
@@ -131,7 +99,7 @@ bool vmt_regions_retime(const struct vmt_thread *thread)
 {
     struct vmt_region_state *region_state = thread->region_state;
     uint64_t nonce = timing_nonce(thread), now = 0;
-    struct vmt_region *next = nonce ? own_region(thread) : NULL;
+    struct vmt_region *next = nonce ? vmt_region_own(thread) : NULL;
     struct vmt_region *timed = nonce && region_state->nonce == nonce ? region_state->timed : NULL;
 
     if ((timed || next) && !read_clock(region_state, &now))
@@ -181,7 +149,8 @@ static void changed(const struct vmt_thread *thread)
 void vmt_regions_note_loss(const struct vmt_interpreter *interpreter)
 {
     struct vmt_wants lost = vmt_wants_common(
-        interpreter->counting, VMT_WANTS_OF(VMT_WANT(REGIONS) | VMT_WANT(REGION_COUNTS)));
+        interpreter->counting,
+        VMT_WANTS_OF(VMT_WANT(REGIONS) | VMT_WANT(REGION_COUNTS) | VMT_WANT(REGION_NAMES)));
 
     if (vmt_wants_any(lost))
         vmt_block_note_loss(lost);
@@ -191,7 +160,7 @@ static struct vmt_region *open_region(const struct vmt_thread *thread, struct vm
                                       const char *name)
 {
     static uint64_t serial;
-    size_t size = strlen(prefix) + strlen(name) + 1;
+    size_t size = strlen(vmt_region_prefix) + strlen(name) + 1;
     struct vmt_region *region = thread->region_state ? malloc(sizeof(*region) + size) : NULL;
 
     if (!region) {
@@ -199,6 +168,7 @@ static struct vmt_region *open_region(const struct vmt_thread *thread, struct vm
         return NULL;
     }
     *region = (struct vmt_region){
+        .name = region->text,
         .next = *head,
         .link = head,
         .thread = thread->id,
@@ -206,7 +176,9 @@ static struct vmt_region *open_region(const struct vmt_thread *thread, struct vm
         .serial = __atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED),
         .references = 1,
     };
-    snprintf(region->name, size, "%s%s", prefix, name);
+    if ((region->entered_nonce = timing_nonce(thread)))
+        region->entered_ns = (uint64_t)vmt_now_ns();
+    snprintf(region->text, size, "%s%s", vmt_region_prefix, name);
     if (region->next)
         region->next->link = &region->next;
     return *head = region;
@@ -226,9 +198,11 @@ void vmt_region_enter(struct vmt_entries *entries, const char *name, bool shared
     const struct vmt_thread thread = vmt_host_thread();
     struct vmt_region **head = &thread.interpreter->regions, *region;
 
-    if (shared && !find_region(thread.interpreter, (struct vmt_ancestor){NO_THREAD, UINT64_MAX}) &&
+    if (shared &&
+        !vmt_region_of_ancestor(thread.interpreter,
+                                (struct vmt_ancestor){VMT_NO_THREAD, UINT64_MAX}) &&
         (region = open_region(&thread, head, "")))
-        region->thread = NO_THREAD;
+        region->thread = VMT_NO_THREAD;
     region = open_region(&thread, head, name);
     if (!region)
         return;
@@ -236,6 +210,9 @@ void vmt_region_enter(struct vmt_entries *entries, const char *name, bool shared
     region->entered_before = entries->of_threads;
     entries->of_threads = region;
     changed(&thread);
+    vmt_regions_show(&thread);
+    if (shared && VMT_WANTED(&thread.interpreter->counting, REGION_NAMES))
+        vmt_host_retime_threads();
 }
 
 struct vmt_region *vmt_region_enter_task(struct vmt_entries *entries, const char *name)
@@ -249,8 +226,8 @@ struct vmt_region *vmt_region_enter_task(struct vmt_entries *entries, const char
     region->outer = vmt_region_hold(thread.region_state->task);
     /* Tasks that each start their successor would otherwise keep all the closed ones. */
     for (struct vmt_region *inner = region; inner; inner = inner->outer)
-        replace(&inner->outer, first_open(inner->outer));
-    replace(&thread.region_state->task, region);
+        vmt_region_replace(&inner->outer, vmt_region_first_open(inner->outer));
+    vmt_region_replace(&thread.region_state->task, region);
     changed(&thread);
     return vmt_region_hold(region);
 }
@@ -264,10 +241,10 @@ static struct vmt_region **entry_to_leave(struct vmt_entries *entries,
 
     if (entries->of_tasks) {
         struct vmt_region *region =
-            thread->region_state ? first_open(thread->region_state->task) : NULL;
+            thread->region_state ? vmt_region_first_open(thread->region_state->task) : NULL;
 
         while (region && region->owner != entries)
-            region = first_open(region->outer);
+            region = vmt_region_first_open(region->outer);
         return region ? region->link : &entries->of_tasks;
     }
     while (*own && (*own)->thread != thread->id)
@@ -275,32 +252,50 @@ static struct vmt_region **entry_to_leave(struct vmt_entries *entries,
     return *own ? own : &entries->of_threads;
 }
 
-uint64_t vmt_region_take_time(struct vmt_entries *entries)
+struct vmt_region_times vmt_region_take_times(struct vmt_entries *entries)
 {
     const struct vmt_thread thread = vmt_host_thread();
     struct vmt_region *region = *entry_to_leave(entries, &thread);
+    uint64_t nonce = timing_nonce(&thread);
+    struct vmt_region_times times = {0};
 
+    if (!region || !nonce)
+        return times;
+    if ((times.has_wall = region->entered_nonce == nonce))
+        times.wall_ns = (uint64_t)vmt_now_ns() - region->entered_ns;
+    if (thread.region_state && region != vmt_region_own(&thread)) {
+        vmt_region_replace(&thread.region_state->leaving, region);
+        changed(&thread);
+    }
     retime(&thread);
-    if (region && has_other_threads(region, &thread))
+    if (has_other_threads(region, &thread))
         vmt_host_retime_threads();
-    if (!region || region->nonce != timing_nonce(&thread))
-        return 0;
-    region->nonce = 0;
-    return region->cpu_ns;
+    times.cpu_ns = region->nonce == nonce ? region->cpu_ns : 0;
+    region->nonce = region->entered_nonce = 0;
+    return times;
 }
 
 void vmt_region_exit(struct vmt_entries *entries)
 {
     const struct vmt_thread thread = vmt_host_thread();
-    struct vmt_region **own = entry_to_leave(entries, &thread), *region = *own;
+    struct vmt_region **own = entry_to_leave(entries, &thread), *region = vmt_region_hold(*own);
     bool has_others = region && has_other_threads(region, &thread);
 
+    if (thread.region_state)
+        vmt_region_replace(&thread.region_state->leaving, NULL);
     if (!region)
         return;
     if (!region->owner)
         *own = region->entered_before;
     close_region(region);
     changed(&thread);
+    if (!region->owner) {
+        vmt_regions_show(&thread);
+        /* Any reference beside ours is another thread's. */
+        has_others |= VMT_WANTED(&thread.interpreter->counting, REGION_NAMES) &&
+                      __atomic_load_n(&region->references, __ATOMIC_RELAXED) > 1;
+    }
+    vmt_region_release(region);
     if (has_others)
         vmt_host_retime_threads();
 }
@@ -309,58 +304,23 @@ void vmt_regions_forget(struct vmt_interpreter *interpreter)
 {
     while (interpreter->regions)
         close_region(interpreter->regions);
+    vmt_region_table_remove(interpreter->key);
+    interpreter->key = NULL;
 }
 
 bool vmt_regions_follow_task(const struct vmt_thread *thread, struct vmt_region *task)
 {
     if (thread->region_state->task == task)
         return false;
-    replace(&thread->region_state->task, task);
+    vmt_region_replace(&thread->region_state->task, task);
     retime(thread);
     return true;
 }
 
 void vmt_regions_end_thread(struct vmt_region_state *region_state)
 {
-    replace(&region_state->task, NULL);
+    vmt_region_replace(&region_state->task, NULL);
+    vmt_region_replace(&region_state->leaving, NULL);
     set_timed(region_state, NULL);
-}
-
-struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child)
-{
-    struct vmt_lineage lineage = {{{thread->id, child}}};
-    int count = find_region(thread->interpreter, lineage.ancestors[0]) ? 1 : 0;
-
-    for (int i = 0; thread->lineage && i < VMT_ANCESTORS && count < VMT_ANCESTORS; i++) {
-        if (find_region(thread->interpreter, thread->lineage->ancestors[i]))
-            lineage.ancestors[count++] = thread->lineage->ancestors[i];
-    }
-    return count ? lineage : (struct vmt_lineage){{{0}}};
-}
-
-/* The later of the region that the thread was started in, and the newest shared one. */
-static const struct vmt_region *joined_region(const struct vmt_thread *thread)
-{
-    const struct vmt_ancestor *ancestors = thread->lineage ? thread->lineage->ancestors : NULL;
-    const struct vmt_region *region = NULL, *shared = thread->interpreter->regions;
-
-    for (int i = 0; !region && ancestors && i < VMT_ANCESTORS && ancestors[i].thread; i++)
-        region = find_region(thread->interpreter, ancestors[i]);
-    while (shared != region && !shared->shared)
-        shared = shared->next;
-    if (shared != region &&
-        find_region(thread->interpreter, (struct vmt_ancestor){NO_THREAD, thread->id}))
-        return shared;
-    return region;
-}
-
-const char *vmt_region_of(const struct vmt_thread *thread)
-{
-    const struct vmt_region *region = own_region(thread);
-
-    if (region || (region = joined_region(thread)))
-        return region->name;
-    if (thread->interpreter->in_stats_region)
-        return "pystats";
-    return first_region[0] ? first_region : NULL;
+    vmt_regions_set_key(region_state, NULL);
 }

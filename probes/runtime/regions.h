@@ -1,13 +1,8 @@
-/* The regions that are open in an interpreter. The host lets one thread in at a time. */
+/* Enters, leaves, times and shows regions. The host lets one thread in at a time. */
 #ifndef RUNTIME_REGIONS_H
 #define RUNTIME_REGIONS_H
 
-#include "runtime/host.h"
-#include "runtime/interpreter.h"
-
-#define VMT_REGION_NAME_SIZE 512
-
-struct vmt_region;
+#include "runtime/membership.h"
 
 /* One `with` object's open entries, all of one kind. Start from zeros. */
 struct vmt_entries {
@@ -19,15 +14,20 @@ struct vmt_entries {
  * so. A task's is returned with a reference, for the task's context to keep. */
 void vmt_region_enter(struct vmt_entries *entries, const char *name, bool shared);
 struct vmt_region *vmt_region_enter_task(struct vmt_entries *entries, const char *name);
-/* The CPU time of the entry that is about to be left, if that is counted. */
-uint64_t vmt_region_take_time(struct vmt_entries *entries);
+
+struct vmt_region_times {
+    uint64_t cpu_ns;
+    uint64_t wall_ns;
+    bool has_wall; /* it was entered while regions were counted */
+};
+
+/* Those of the entry that is about to be left. Until then, the thread's counts go to it. */
+struct vmt_region_times vmt_region_take_times(struct vmt_entries *entries);
 void vmt_region_exit(struct vmt_entries *entries);
 
 void vmt_regions_forget(struct vmt_interpreter *interpreter);
 
-/* Any thread may call these three at any time. NULL is fine for a region. */
-struct vmt_region *vmt_region_hold(struct vmt_region *region);
-void vmt_region_release(struct vmt_region *region);
+/* Any thread may call this at any time. */
 void vmt_regions_note_loss(const struct vmt_interpreter *interpreter);
 
 /* The calling thread has turned to a task whose context has this region. Returns whether that is
@@ -38,12 +38,11 @@ bool vmt_regions_follow_task(const struct vmt_thread *thread, struct vmt_region 
 bool vmt_regions_retime(const struct vmt_thread *thread);
 void vmt_regions_end_thread(struct vmt_region_state *region_state);
 
-/* For a thread that this one is about to start, which inherits its regions. */
-struct vmt_lineage vmt_lineage_of_child(const struct vmt_thread *thread, uint64_t child);
-
-/* The innermost region of the thread or its task; else the one that it was started in, while that
- * is open, or a shared one; else "pystats" between sys._stats_on() and off; else the one that the
- * process was started in; else NULL. */
-const char *vmt_region_of(const struct vmt_thread *thread);
+/* For a sampler: see vmtally/regions.h. The first says which PyThreadState a thread has now, and
+ * the second brings any thread's region up to date there. */
+void vmt_regions_set_key(struct vmt_region_state *region_state, const void *key);
+void vmt_regions_show(const struct vmt_thread *thread);
+void vmt_regions_show_variable(struct vmt_interpreter *interpreter, const void *key,
+                               struct vmt_task_variable variable);
 
 #endif

@@ -7,8 +7,8 @@
 
 #include "vm/hits.h"
 
-static PyObject *
-opcode_names(void)
+PyObject *
+vmt_host_opcode_names(void)
 {
     PyObject *names = PyTuple_New(VMT_OPCODES);
     for (int op = 0; names != NULL && op < VMT_OPCODES; op++) {
@@ -27,7 +27,7 @@ opcode_names(void)
 int
 vmt_host_finish_module(PyObject *module)
 {
-    return PyModule_Add(module, "opname", opcode_names());
+    return PyModule_Add(module, "opname", vmt_host_opcode_names());
 }
 
 void

@@ -80,10 +80,13 @@ _PyVmtally_InitThread(PyThreadState *tstate)
 {
     PyThreadState *creator = _PyThreadState_GET();
     *VMTALLY_THREAD(tstate) = (struct _vmtally_thread){0};
+    vmt_regions_set_key(&VMTALLY_THREAD(tstate)->region_state, tstate);
     if (creator != NULL && creator->interp == tstate->interp) {
         struct vmt_thread self = identify(creator);
         VMTALLY_THREAD(tstate)->lineage =
             vmt_lineage_of_child(&self, tstate->id);
+        struct vmt_thread child = identify(tstate);
+        vmt_regions_show(&child);
     }
     point_at(VMTALLY_THREAD(tstate), &vmt_no_writer);
 }
@@ -108,6 +111,7 @@ vmt_host_retime_threads(void)
          tstate != NULL; tstate = tstate->next) {
         struct vmt_thread thread = identify(tstate);
         vmt_regions_retime(&thread);
+        vmt_regions_show(&thread);
     }
     HEAD_UNLOCK(&_PyRuntime);
 }

@@ -17,13 +17,17 @@ $(VMTALLY_TABLES): Python/vmtally/generated/cpython_%.h: $(VMTALLY_SRC)/tools/ge
 		Include/patchlevel.h Python/generated_cases.c.h Python/specialize.c)
 	mkdir -p $(@D) && $(PYTHON_FOR_REGEN) $< $* $(srcdir) >$@.new && mv $@.new $@
 
+Python/vmtally/python/module.o: Python/vmtally/generated/middleware.py.h
+Python/vmtally/generated/%.py.h: $(VMTALLY_SRC)/tools/quote.sed $(VMTALLY_SRC)/python/%.py
+	mkdir -p $(@D) && sed -f $^ >$@.new && mv $@.new $@
+
 # These files do without Python.h, which defines it for the others.
 $(filter Python/vmtally/runtime/% Python/vmtally/common/%,$(VMTALLY_OBJS)): \
 	CONFIGURE_CFLAGS_NODIST+= -D_GNU_SOURCE
 
 # Every object depends on these.
 VMTALLY_HEADERS= $(VMTALLY_SRC)/runtime/interpreter.h $(addprefix $(srcdir)/Include/, \
-	internal/pycore_vmtally.h $(addprefix vmtally/,catalogue.h counts.h groups.h wants.h))
+	internal/pycore_vmtally.h $(addprefix vmtally/,catalogue.h counts.h groups.h regions.h wants.h))
 
 $(VMTALLY_OBJS) Objects/genobject.o Objects/obmalloc.o Python/ceval.o \
 Python/gc.o Python/import.o Python/instrumentation.o Python/specialize.o Python/sysmodule.o: \

@@ -19,7 +19,7 @@ cp "/usr/include/$(gcc -print-multiarch)"/sys/sdt*.h "$tree/sys/"
 
 cd "$tree"
 make -s -f Python/vmtally/vm/vmtally.mk srcdir=. PYTHON_FOR_REGEN=python3 \
-    Python/vmtally/generated/cpython_{tables,opcodes}.h
+    Python/vmtally/generated/{cpython_tables,cpython_opcodes,middleware.py}.h
 for source in Python/vmtally/*/*.c Python/{ceval,gc,instrumentation,specialize}.c \
     Objects/obmalloc.c; do
     say CC "$source"

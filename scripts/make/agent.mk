@@ -53,6 +53,11 @@ $(BUILD)/obj/pic/%.o: %.c | $(TABLES)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC) $(AGENT_CFLAGS) -MD -MP -c -o $@ $<
 
+MIDDLEWARE := $(BUILD)/gen/middleware.py.h
+$(BUILD)/obj/pic/probes/python/module.o: $(MIDDLEWARE)
+$(MIDDLEWARE): probes/tools/quote.sed probes/python/middleware.py
+	$(Q)mkdir -p $(@D) && sed -f $^ >$@.new && mv $@.new $@
+
 tidy/probes/agent/%: TIDY_FLAGS = $(AGENT_CFLAGS)
 
 stock-pythons: ## every stock CPython that the agent fits, for tests (needs micromamba)

@@ -54,7 +54,7 @@ lint-tidy: $(TIDY_TARGETS)
 
 # A file passes until it, a header or the settings change. Its flags come down from tidy/FILE.
 $(TIDY_TARGETS): tidy/%: $(TIDIED)/%.passed
-$(TIDIED)/%.passed: % $(filter %.h,$(C_FILES)) $(SKELETONS) $(TABLES) \
+$(TIDIED)/%.passed: % $(filter %.h,$(C_FILES)) $(SKELETONS) $(TABLES) $(MIDDLEWARE) \
 	$(wildcard scripts/make/*.mk) $(shell command -v $(CLANG_TIDY)) \
 	$(shell find .clang-tidy $(CODE_FOLDERS) -name .clang-tidy)
 	$(call say,TIDY,$*)

@@ -44,7 +44,7 @@ $(BUILD)/conda/installed:
 	$(call say,CONDA,packages for the tests and the benchmark)
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/extensions python=3.13 'python_abi=3.13=*_cp313' \
 		numpy greenlet msgpack-python psutil py-spy memray django gunicorn \
-		pytest networkx actionlint
+		pytest networkx actionlint flask fastapi-core uvicorn uvloop wsproto
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/launchers python=3.13 'python_abi=3.13=*_cp313' \
 		opentelemetry-instrumentation pytest uv
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/pyperf --no-deps 'pyperf>=2.8'

@@ -74,6 +74,26 @@ def test_waits_are_a_histogram_to_prometheus(save):
     assert not [key for key in values if "under" in key]
 
 
+ENDPOINTS = counted([
+    ({"region": "GET /a"}, {"region.entries": 4, "region.wall_ns": 30 * MS,
+                            "region.wall_under_10ms": 2, "region.wall_under_100ms": 1}),
+    ({"region": "GET /b"}, {"region.entries": 1, "region.wall_ns": 2000 * MS,
+                            "region.wall_over_1s": 1})])
+
+
+def test_regions_have_their_wall_times(tables, save):
+    assert tables(ENDPOINTS)["Wall time of regions"] == [
+        ["region", "wall time", "mean", "under_10ms", "under_100ms", "over_1s"],
+        ["GET /b", "2,000.000 ms", "2,000.000 ms", "0", "0", "1"],
+        ["GET /a", "30.000 ms", "10.000 ms", "2", "1", "0"]]
+    values = series(vmtally("report", save(ENDPOINTS), "-f", "prometheus").stdout)
+    name = "vmtally_region_wall_length_seconds"
+    assert [value for key, value in values.items()
+            if key.startswith(name + '_bucket{region="GET /a"')] == [0, 0, 0, 2, 3, 3, 3]
+    assert values[name + '_sum{region="GET /b"}'] == 2
+    assert not [key for key in values if "under" in key]
+
+
 def test_a_bucket_alone_has_its_own_table(tables):
     assert by_place(tables(WAITS, "-e", "gil.waits_under_10ms")) == [
         "gil.waits_under_10ms by line, detail"]

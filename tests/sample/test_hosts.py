@@ -7,6 +7,7 @@ import pytest
 
 from sample.sampling import BURN, CPU, RATE, is_near, sample
 from support import stock
+from support.collector import stat
 from support.paths import TESTS
 from support.process import run
 
@@ -80,3 +81,11 @@ def test_a_script_that_has_left_its_folder_is_not_put_into_another(python, scrip
     collector = attach("-e", "time", "--by", "script", "-p", target.pid)
     target.step()
     assert collector.stop().rows(CPU, "script").keys() == {program.name}
+
+
+def test_regions_cannot_be_seen_without_the_agent(spawn):
+    child = spawn(stock.find("3.13").path, "-c", "print(flush=True)\nwhile True: pass")
+    child.stdout.read()
+    result = stat("-e", "time", "--by", "region", "-p", child.pid, "-d", 0.5)
+    assert not result["exact"] and not result["rows"]
+    assert [text for text in result["warnings"] if text.startswith("no region can be seen")]

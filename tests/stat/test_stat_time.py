@@ -211,7 +211,6 @@ def test_only_what_is_named_is_sampled(python, script):
 @pytest.mark.parametrize("words, reason", [
     (("stat", "--rate", 99), "add -e time"),
     (("stat", "-e", "time", "--rate", 0), "--rate"),
-    (("stat", "-e", "time", "--by", "region"), "regions cannot be seen"),
     (("stat", "-e", "time.cpu"), "did you mean 'time.cpu_ns'"),
     (("trace", "-e", "time"), "time"),
 ])

@@ -51,6 +51,8 @@ static const struct lengths {
     PAUSES(2),
     {"vmtally_gil_wait_length_seconds", "Lengths of waits for the GIL", NULL, BUCKETS_OF_GIL,
      "gil.wait_ns"},
+    {"vmtally_region_wall_length_seconds", "Wall times of regions", NULL, BUCKETS_OF_REGIONS,
+     "region.wall_ns"},
 };
 _Static_assert(VMT_GENERATIONS == 3, "each generation has a histogram");
 

@@ -90,6 +90,7 @@ void report_build(struct document *document, const struct result *result)
     list_counters(&summary, "Rare events", KIND_BIT(KIND_RARE), false);
     list_plain_groups(&summary, true);
     tables_add_gil(&summary);
+    tables_add_regions(&summary);
     document->chapter = CHAPTER_INTERPRETER;
     tables_add_opcodes(&summary);
     specialization_add_tables(&summary);

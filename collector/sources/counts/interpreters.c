@@ -117,6 +117,14 @@ static void describe_missing_keys(const struct decode_options *options,
                                       (VMT_WANTED(&served, BY_THREAD) ? 0 : BY_THREAD));
     char names[BY_NAMES_SIZE];
 
+    if (options->regions && vmt_selection_samples(options->selection, NULL) &&
+        !VMT_WANTED(&served, REGION_NAMES)) {
+        result_warn(result, PROBLEM_OLD_INTERPRETER,
+                    "%s does not show its regions, so its samples are left out; run the program on "
+                    "the interpreter or the agent that comes with this vmtally",
+                    file->binary->path);
+        result->exact = false;
+    }
     if (!missing)
         return;
     result_warn(result, PROBLEM_OLD_INTERPRETER,

@@ -34,6 +34,14 @@ static uint32_t modes_of(const struct decode_options *options)
            (options->regions ? VMT_WANT(REGIONS) : 0);
 }
 
+/* Those of our own wants that the binary serves, by its numbers. */
+static struct vmt_wants if_served(const struct planning *planning, const struct vmt_layout *layout,
+                                  uint64_t wants)
+{
+    return vmt_wants_common(planning->served,
+                            vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(wants), layout));
+}
+
 struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout)
 {
     struct planning planning = {
@@ -41,8 +49,6 @@ struct request plan_request(const struct decode_options *options, const struct v
     struct request *request = &planning.request;
     /* Rare events cost nothing, and give each process a block that names its script. */
     uint32_t extras = modes_of(options) | (options->per_event ? VMT_WANT(RARE) : 0);
-    struct vmt_wants added = vmt_wants_common(
-        planning.served, vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(extras), layout));
 
     request->selected = request->asked =
         vmt_wants_common(planning.served, vmt_selection_wants(options->selection, layout));
@@ -50,7 +56,12 @@ struct request plan_request(const struct decode_options *options, const struct v
         vmt_counters_list(layout, false, plan_counter, &planning);
     request->needs_blocks = vmt_wants_any(request->asked);
     if (vmt_wants_any(request->selected))
-        request->asked = vmt_wants_union(request->asked, added);
+        request->asked = vmt_wants_union(request->asked, if_served(&planning, layout, extras));
+    if (options->regions && vmt_selection_samples(options->selection, NULL)) {
+        request->asked =
+            vmt_wants_union(request->asked, if_served(&planning, layout, VMT_WANT(REGION_NAMES)));
+        request->needs_blocks = vmt_wants_any(request->asked);
+    }
     if (request->needs_blocks && !options->per_event)
         request->selected = request->asked;
     request->parts =

@@ -1,0 +1,3 @@
+# Makes a string in C of each line.
+s/[\\"?]/\\&/g
+s/.*/"&\\n"/
