@@ -89,13 +89,11 @@ static __always_inline __u64 region_of_context(const struct cpython *python, __u
 }
 
 /* The address of the name of the region that a PyThreadState is in, or 0. */
-__noinline __u64 find_region(const struct cpython *python, __u64 state)
+static __always_inline __u64 find_region(const struct cpython *python, __u64 state)
 {
     struct vmt_region_head own = {0}, task = {0};
     __u64 shown, interpreter, context, name;
 
-    if (!python)
-        return 0;
     shown = read_region_table(python->regions, state);
     if (shown)
         PEEK(own, shown & ~VMT_REGION_IS_JOINED);

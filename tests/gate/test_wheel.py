@@ -34,8 +34,9 @@ def test_a_user_installs_it_and_counts(built, version, public_folder):
     done = wheel.as_a_user(python, public_folder, """venv/bin/python -c 'if True:
         print("vmtally" in open("/proc/self/maps").read())
         import vmtally
-        vmtally.start("py_start"); (lambda: 0)(); print(vmtally.counts()["event.py_start"])'""")
-    assert done.stdout.split() == ["False", "1"]
+        vmtally.start("py_start"); (lambda: 0)(); print(vmtally.counts()["event.py_start"])
+        print(vmtally.WSGIMiddleware(max)(2, 3))'""")
+    assert done.stdout.split() == ["False", "1", "3"]
 
 
 def test_it_needs_only_the_c_library_that_its_tag_names(built, tmp_path):
