@@ -15,7 +15,7 @@
 #define COOKIE_ROLE(cookie) ((__u32)(cookie))
 
 /* A role below VMT_COUNTED_PROBES is the enum vmt_probe whose hits are counted. */
-enum role { ROLE_SELECTOR = VMT_COUNTED_PROBES, ROLE_FLUSH };
+enum cookie_role { ROLE_SELECTOR = VMT_COUNTED_PROBES, ROLE_FLUSH };
 
 enum ending {
     ENDING_NONE,
