@@ -3,20 +3,10 @@
 #define CAPTURE_BPF_H
 
 #include "programs.bpf.h"
+#include "thread.bpf.h"
 #include "unwind/frames.h"
 
 #define RECENT_CODES 1024
-
-struct thread_struct {
-    unsigned long fsbase; /* x86-64 */
-    struct {
-        unsigned long tp_value;
-    } uw; /* aarch64 */
-} RELOCATED;
-
-struct task_struct___registers {
-    struct thread_struct thread;
-} RELOCATED;
 
 SCRATCH(walks, struct walk, TRIGGERS);
 
@@ -40,7 +30,7 @@ struct recent_code {
     __u64 number;
 };
 
-SCRATCH(recent_codes, struct recent_code, RECENT_CODES *TRIGGERS);
+SCRATCH(recent_codes, struct recent_code, RECENT_CODES *(TRIGGER_SWITCH + 1));
 
 const volatile __u32 wanted_depth; /* 0, 1 or EVENT_DEPTH */
 __u64 last_code;
@@ -81,37 +71,6 @@ static __always_inline __u64 number_code(struct walk *walk)
     return recent->number;
 }
 
-/* The ID that the thread has in its own PID namespace. */
-static __always_inline __u32 native_id(struct task_struct *task)
-{
-    struct pid *pid = BPF_CORE_READ(task, thread_pid);
-    struct upid *upid = (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-                        (__u64)BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
-
-    return BPF_CORE_READ(upid, nr);
-}
-
-static __always_inline __u64 thread_pointer(struct task_struct___registers *task)
-{
-    if (bpf_core_field_exists(task->thread.fsbase))
-        return BPF_CORE_READ(task, thread.fsbase);
-    return BPF_CORE_READ(task, thread.uw.tp_value);
-}
-
-static __always_inline void describe_thread(struct event_record *event, struct task_struct *task)
-{
-    __u64 own[2], first[2];
-
-    event->flags = is_thread(task) ? 0 : EVENT_IS_FIRST_THREAD;
-    event->tid = native_id(task);
-    event->cgroup = bpf_get_current_cgroup_id();
-    bpf_get_current_comm(own, sizeof(own));
-    BPF_CORE_READ_INTO(&first, task, group_leader, comm);
-    if (own[0] == first[0] && own[1] == first[1])
-        own[0] = 0;
-    __builtin_memcpy(event->thread_name, own, sizeof(own));
-}
-
 /* Fills in `walk->event`, but for its weight. The program's verdict must be PYTHON. */
 __noinline int capture(struct walk *walk, const struct program *program, __u32 trigger, __u64 now)
 {
@@ -127,7 +86,10 @@ __noinline int capture(struct walk *walk, const struct program *program, __u32 t
     walk->event.time_ns = now;
     walk->event.program = program->id;
     walk->event.depth = walk->event.region_size = 0;
-    describe_thread(&walk->event, task);
+    walk->event.flags = is_thread(task) ? 0 : EVENT_IS_FIRST_THREAD;
+    walk->event.tid = native_id(task);
+    walk->event.cgroup = bpf_get_current_cgroup_id();
+    read_thread_name(walk->event.thread_name, task);
     /* A process that is giving up its memory is at no place in Python. */
     if (!BPF_CORE_READ(task, mm))
         return 0;
@@ -135,7 +97,7 @@ __noinline int capture(struct walk *walk, const struct program *program, __u32 t
     walk->wanted_depth = wanted_depth;
     walk->thread = (struct thread){
         .id = walk->event.tid,
-        .pointer = is_thread(task) ? 0 : thread_pointer((void *)task),
+        .pointer = thread_pointer(task),
         .hint = hint,
     };
     unwind(walk);

@@ -6,6 +6,7 @@
 
 #include <vmtally/regions.h>
 #include <vmtally/sampled.h>
+#include <vmtally/versions.h>
 
 #include "monitor_records.h"
 
@@ -18,16 +19,37 @@
 #define CODE_TABLE_BYTES (2U << 20)
 #define ARGUMENTS_SIZE 4096
 
-enum record_kind { RECORD_EVENT, RECORD_CODE, RECORD_PYTHON, RECORD_PROCESS, RECORD_ABSENT };
+enum record_kind {
+    RECORD_EVENT,
+    RECORD_CODE,
+    RECORD_PYTHON,
+    RECORD_PROCESS,
+    RECORD_ABSENT,
+    RECORD_WAIT
+};
 
 /* A moment at which BPF runs. One trigger can interrupt another, so each has its own scratch. */
-enum trigger { TRIGGER_TICK, TRIGGER_FORK, TRIGGERS };
+enum trigger { TRIGGER_TICK, TRIGGER_SWITCH, TRIGGER_FORK, TRIGGER_LISTING, TRIGGERS };
 
 /* A process from one exec to the next. Neither a reused PID nor an exec leaves this the same. */
 struct program_id {
     __u64 started_ns;
     __u32 pid;
     __u32 execs;
+};
+
+enum python_verdict { UNDECIDED, NOT_PYTHON, UNREADABLE_PYTHON, PYTHON };
+
+/* Where a process keeps its CPython. */
+struct cpython {
+    __u64 runtime;
+    __u64 code_type;
+    __u64 counting_start; /* the machine code that the patched VM counts with */
+    __u64 counting_end;
+    __u64 regions; /* its struct vmt_region_table, or 0 */
+    __u32 version; /* PY_VERSION_HEX; 0 before 3.11 */
+    __u32 is_free_threaded;
+    __u32 offsets[VMT_PYTHON_FIELDS];
 };
 
 enum event_flag {
@@ -37,11 +59,14 @@ enum event_flag {
     EVENT_IS_ACTIVE = 1 << 3,       /* the thread holds the GIL, or would if there were one */
     EVENT_HOLDS_GIL = 1 << 4,
     EVENT_COLLECTS = 1 << 5,
-    EVENT_GC_IS_UNSURE = 1 << 6,  /* the collection of EVENT_COLLECTS may be another thread's */
-    EVENT_IS_COUNTING = 1 << 7,   /* in vmtally's own code */
-    EVENT_IS_COMPILED = 1 << 8,   /* the JIT's code may be running, which keeps no instruction */
-    EVENT_IS_EARLY = 1 << 9,      /* the collector has made it of a python_record's `missed_ns` */
-    EVENT_SEES_REGIONS = 1 << 15, /* they are wanted, and its process shows them */
+    EVENT_GC_IS_UNSURE = 1 << 6, /* the collection of EVENT_COLLECTS may be another thread's */
+    EVENT_IS_COUNTING = 1 << 7,  /* in vmtally's own code */
+    EVENT_IS_COMPILED = 1 << 8,  /* the JIT's code may be running, which keeps no instruction */
+    EVENT_IS_EARLY = 1 << 9,     /* the collector has made it of a python_record's `missed_ns` */
+    EVENT_IS_ASYNC = 1 << 10,    /* one of the frames is a coroutine's */
+    EVENT_WAITS_FOR_GIL = 1 << 11,
+    EVENT_IS_ASLEEP = 1 << 12,    /* for the collector: the thread was not runnable */
+    EVENT_SEES_REGIONS = 1 << 13, /* they are wanted, and its process shows them */
 };
 
 struct frame_record {
@@ -65,6 +90,8 @@ struct event_record {
     __u16 units[EVENT_UNITS]; /* the innermost frame's, of which the last is its instruction */
     __u32 depth;
     __u64 region_size; /* bytes of that name, with its NUL; 0 outside any */
+    __u64 step;        /* with EVENT_IS_ASYNC: it differs for each step that an event loop runs */
+    struct frame_record holder; /* with EVENT_WAITS_FOR_GIL: the holder's innermost, or zeros */
     struct frame_record frames[EVENT_DEPTH];
     char region_room[VMT_REGION_FULL_NAME_SIZE];
 };
@@ -94,9 +121,9 @@ struct python_record {
     __u32 kind;
     __u32 parent;
     struct program_id program;
-    __u64 cpu_ns;  /* its CPU clock */
-    __u32 version; /* PY_VERSION_HEX; 0 before 3.11 */
-    __u32 is_readable;
+    __u64 cpu_ns; /* its CPU clock */
+    struct cpython python;
+    __u64 verdict;
     __u64 missed_ns; /* the weight of the ticks that came before this could be told */
     __u64 arguments_size;
     char arguments[ARGUMENTS_SIZE];
@@ -125,9 +152,70 @@ struct absent_record {
     __u64 size;
 };
 
-_Static_assert(sizeof(struct event_record) == 104 + 16 * EVENT_DEPTH + 576, "event layout");
+/* A wait lasts from one switch off the CPU to the next, less the time on it. BPF leaves out those
+ * that are shorter than this and have no event; they are what lies between two wait_records. */
+#define SHORT_WAIT_NS 500000
+
+/* These only grow, and mean something only as differences. */
+struct wait_clock {
+    __u64 asleep_ns;
+    __u64 ready_ns; /* runnable, without a CPU */
+    __u64 count;    /* of the waits that have begun, and so the number of the latest */
+};
+
+enum wait_flag {
+    WAIT_WAS_ASLEEP = 1 << 0, /* the wait that the record measures */
+    WAIT_IS_ASLEEP = 1 << 1,  /* the thread now, for its `cause` */
+    WAIT_HAS_EVENT = 1 << 2,  /* the thread's next event tells where it begins to wait now */
+    WAIT_IS_SAMPLED = 1 << 3, /* the wait that begins now may have gone without an event */
+    WAIT_IS_LAST = 1 << 4,    /* the thread ends, or leaves its program */
+    WAIT_IS_RUNNING = 1 << 5, /* only in a listing */
+    WAIT_IS_FIRST_THREAD = 1 << 6,
+};
+
+enum file_kind { FILE_NONE, FILE_PATH, FILE_PIPE, FILE_SOCKET, FILE_IPV4, FILE_IPV6, FILE_UNIX };
+
+struct wait_cause {
+    __s64 call; /* the system call's number, or -1 */
+    __u64 arguments[4];
+    /* What its descriptor would be, if it is a call that takes one. */
+    __u16 file;
+    __u16 port;             /* the peer's; 0 if that has connected to us */
+    __u8 address[16];       /* likewise */
+    struct path_names path; /* for FILE_UNIX, a sun_path */
+};
+
+/* A thread's latest wait, as the next begins or as far as a listing finds it. It ends with the
+ * names of `cause.path`, at a multiple of 8 bytes. */
+struct wait_record {
+    __u32 kind;
+    __u32 flags;
+    struct program_id program; /* without the PID in a listing */
+    __u64 cgroup;
+    __u64 pointer; /* as in the unwinder's struct thread */
+    __u32 tid;     /* in the process's own PID namespace */
+    __u32 odds;    /* one in so many waits like it has had an event */
+    char thread_name[16];
+    struct wait_clock from; /* zeros if BPF has not seen it begin */
+    struct wait_clock to;
+    __u64 throttled_ns; /* of its cgroups, so far */
+    struct wait_cause cause;
+};
+
+#define WAIT_RECORD_HEAD __builtin_offsetof(struct wait_record, cause.path.names)
+
+static inline __u64 wait_record_size(const struct wait_record *record)
+{
+    __u64 size = (WAIT_RECORD_HEAD + record->cause.path.size + 7) / 8 * 8;
+
+    return size < sizeof(*record) ? size : sizeof(*record);
+}
+
+_Static_assert(WAIT_RECORD_HEAD == 184, "wait layout");
+_Static_assert(sizeof(struct event_record) == 128 + 16 * EVENT_DEPTH + 576, "event layout");
 _Static_assert(sizeof(struct code_record) == 32 + CODE_PIECE_BYTES, "code layout");
-_Static_assert(sizeof(struct python_record) == 64 + 3 * 4096, "python layout");
+_Static_assert(sizeof(struct python_record) == 64 + sizeof(struct cpython) + 3UL * 4096,
+               "python layout");
 _Static_assert(sizeof(struct process_record) == 40, "process layout");
 _Static_assert(sizeof(struct absent_record) == 24, "absent layout");
 

@@ -23,6 +23,7 @@ struct timespec64 {
 } RELOCATED;
 
 struct inode {
+    unsigned short i_mode;
     struct super_block *i_sb;
     unsigned long i_ino;
     __u32 i_generation;
@@ -75,6 +76,7 @@ struct file {
     struct path f_path;
     struct inode *f_inode;
     struct address_space *f_mapping;
+    void *private_data;
 } RELOCATED;
 
 struct backing_file {

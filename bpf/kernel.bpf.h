@@ -45,6 +45,12 @@ struct list_head {
 
 struct sched_entity {
     __u64 sum_exec_runtime;
+    struct cfs_rq *cfs_rq;
+} RELOCATED;
+
+struct sched_info {
+    __u64 run_delay;
+    __u64 last_arrival;
 } RELOCATED;
 
 struct signal_struct {
@@ -91,11 +97,18 @@ struct css_set {
 struct task_struct {
     int pid;
     int tgid;
+    unsigned int __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c) */
+    unsigned int flags;
+    int on_cpu;
+    unsigned long nvcsw;
+    unsigned long nivcsw;
     __u64 start_time;
     __u64 self_exec_id;
     int *clear_child_tid;
     char comm[16];
     struct sched_entity se;
+    struct sched_info sched_info;
+    struct task_group *sched_task_group;
     struct list_head thread_node;
     struct task_struct *real_parent;
     struct task_struct *group_leader;
@@ -103,6 +116,7 @@ struct task_struct {
     struct pid *thread_pid;
     struct mm_struct *mm;
     struct fs_struct *fs;
+    struct files_struct *files;
     struct css_set *cgroups;
 } RELOCATED;
 

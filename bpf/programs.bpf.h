@@ -11,7 +11,7 @@
 #include "unwind/region.h"
 
 #define PROGRAMS_LIMIT 16384
-#define EVENTS_BETWEEN_SEARCHES 32
+#define TICKS_BETWEEN_SEARCHES 32
 #define AUXV_LIMIT 32
 
 struct fs_struct {
@@ -23,7 +23,7 @@ struct program {
     __u32 verdict;
     __u32 is_announced;
     __u64 missed_ns;         /* of ticks while it was undecided */
-    __s64 events_left;       /* NOT_PYTHON holds for so many more events... */
+    __s64 ticks_left;        /* NOT_PYTHON holds for so many more ticks... */
     __u64 code_pages;        /* ...unless a library is loaded */
     __u64 events_since_load; /* while the agent is looked for */
     struct cpython python;
@@ -84,7 +84,7 @@ __noinline int decide(struct program_search *search, __u64 running)
     if (!search)
         return 0;
     search->program.is_announced = false;
-    search->program.events_left = EVENTS_BETWEEN_SEARCHES;
+    search->program.ticks_left = TICKS_BETWEEN_SEARCHES;
     search->program.events_since_load = 0;
     search->program.code_pages = BPF_CORE_READ(memory, exec_vm);
     search->program.verdict = find_python(&search->python, program_headers(memory), running);
@@ -106,8 +106,8 @@ __noinline int announce(struct python_record *record, const struct program *prog
     record->parent = process_id(BPF_CORE_READ(task, real_parent));
     record->program = program->id;
     record->cpu_ns = process_cpu_ns(task);
-    record->version = program->python.version;
-    record->is_readable = program->verdict == PYTHON;
+    record->python = program->python;
+    record->verdict = program->verdict;
     record->missed_ns = program->missed_ns;
     if (size > ARGUMENTS_SIZE)
         size = ARGUMENTS_SIZE;
@@ -118,11 +118,13 @@ __noinline int announce(struct python_record *record, const struct program *prog
     return send(record, sizeof(*record), true);
 }
 
-static __always_inline bool needs_search(struct program *program, struct task_struct *task)
+static __always_inline bool needs_search(struct program *program, struct task_struct *task,
+                                         enum trigger trigger)
 {
     if (program->verdict != NOT_PYTHON)
         return program->verdict == UNDECIDED;
-    return program->events_left-- <= 0 || program->code_pages != BPF_CORE_READ(task, mm, exec_vm);
+    return (trigger == TRIGGER_TICK && program->ticks_left-- <= 0) ||
+           program->code_pages != BPF_CORE_READ(task, mm, exec_vm);
 }
 
 /* The agent can be loaded at any time, and is not on the list of libraries as soon as it is mapped.
@@ -154,7 +156,7 @@ static __always_inline struct program *own_program(__u32 pid, enum trigger trigg
 
     if (!search || !BPF_CORE_READ(task, mm))
         return program;
-    if (!program || needs_search(program, task)) {
+    if (!program || needs_search(program, task, trigger)) {
         search->program.id = id;
         search->program.missed_ns =
             program && program->verdict == UNDECIDED ? program->missed_ns : 0;

@@ -16,6 +16,7 @@ static const struct command {
     {"stat", stat_main, "count what a command or running processes do"},
     {"trace", trace_main, "print events as they happen"},
     {"top", top_main, "show rates by event, function and process, live"},
+    {"dump", dump_main, "show what every thread and task is doing now"},
     {"report", report_main, "add up, filter and print saved results"},
     {"diff", diff_main, "show what changed between two results"},
     {"list", list_main, "show the sets, counters and probes"},

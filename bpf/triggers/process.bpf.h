@@ -3,7 +3,7 @@
 #ifndef TRIGGERS_PROCESS_BPF_H
 #define TRIGGERS_PROCESS_BPF_H
 
-#include "programs.bpf.h"
+#include "waits.bpf.h"
 
 static __always_inline void send_change(struct task_struct *task, enum process_change change)
 {
@@ -21,8 +21,10 @@ static __always_inline void send_change(struct task_struct *task, enum process_c
 }
 
 SEC("raw_tp/sched_process_exec")
-int BPF_PROG(after_exec, struct task_struct *task)
+int BPF_PROG(after_exec, struct task_struct *task, int old_tid)
 {
+    if (is_on && measures_waits)
+        end_waits(old_tid);
     if (is_on && is_target(current_pid()))
         send_change(task, PROCESS_EXECUTED);
     return 0;
@@ -31,6 +33,8 @@ int BPF_PROG(after_exec, struct task_struct *task)
 SEC("raw_tp/sched_process_exit")
 int BPF_PROG(on_thread_exit, struct task_struct *task)
 {
+    if (is_on && measures_waits)
+        end_waits(bpf_get_current_pid_tgid());
     if (is_on && !BPF_CORE_READ(task, signal, live.counter) && is_target(current_pid()))
         send_change(task, PROCESS_ENDED);
     return 0;

@@ -11,5 +11,15 @@
 #define STRING_COMPACT_EXTRA 16 /* more bytes before the characters, unless they are ASCII */
 #define TYPE_IS_BYTES (1U << 27)
 #define TYPE_IS_STRING (1U << 28)
+#define CODE_IS_ASYNC 0x280 /* a coroutine's or an asynchronous generator's */
+#define GIL_BYTES 256       /* at most */
+#define GIL_HOLDER(is_free_threaded) ((is_free_threaded) ? 16 : 8)
+#define REFERENCE_TAGS 3
+
+/* Of a dict's keys. */
+#define KEYS_INDEX_BITS 9
+#define KEYS_KIND 10
+#define KEYS_COUNT 24
+#define KEYS_INDEX 32
 
 #endif

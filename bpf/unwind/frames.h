@@ -9,7 +9,6 @@
 #define FRAME_BYTES 128 /* as much as we read of a frame and of a code object, at most */
 #define CODE_BYTES 256
 #define WINDOW_BYTES 1024
-#define REFERENCE_TAGS 3
 #define TRACE_DEPTH 5 /* the frames that a trace of 3.13's JIT can span */
 
 struct walk {
@@ -17,11 +16,13 @@ struct walk {
     struct cpython python;
     struct thread thread;
     __u32 wanted_depth; /* 0, 1 or EVENT_DEPTH */
+    __u64 futex;        /* that the thread waits on, or 0 */
 
-    /* Its `flags`, `depth`, `frames` and `units` are filled in. */
+    /* What it says of Python is filled in. */
     struct event_record event;
 
     /* The walk's own. */
+    __u64 interpreter;
     __u64 frame; /* the next to be read */
     __u64 checkpoint;
     __u64 gc_frame;     /* under which a collection began, if not the innermost */
@@ -44,7 +45,10 @@ static __always_inline __u64 number_code(struct walk *walk);
 
 /* A field of the frame or the code object that has been copied. */
 #define COPIED(type, words, offset)                                                                \
-    (*(type *)((char *)(words) + ((offset) & (sizeof(words) - sizeof(type)))))
+    ({                                                                                             \
+        typedef type __attribute__((may_alias)) field_type;                                        \
+        *(field_type *)((char *)(words) + ((offset) & (sizeof(words) - sizeof(type))));            \
+    })
 #define FRAME(type, field) COPIED(type, walk->frame_words, OFFSET(field))
 #define CODE(type, field) COPIED(type, walk->code_words, OFFSET(field))
 
@@ -80,6 +84,7 @@ static __always_inline bool read_interpreter(struct walk *walk)
     if (!PEEK(interpreter, walk->thread.state + OFFSET(THREAD_INTERPRETER)) ||
         !PEEK(walk->code.key.interpreter, interpreter + OFFSET(INTERPRETER_ID)))
         return false;
+    walk->interpreter = interpreter;
     if (walk->thread.rank != ACTIVE)
         return true;
     if (walk->python.is_free_threaded && !(PEEK(gil, interpreter + OFFSET(INTERPRETER_GIL)) &&
@@ -155,6 +160,8 @@ __noinline int add_frame(struct walk *walk)
     }
     walk->event.frames[depth] = (struct frame_record){code, (at - first) / 2, FRAME_PYTHON};
     walk->event.depth++;
+    if (CODE(__u32, CODE_FLAGS) & CODE_IS_ASYNC)
+        walk->event.flags |= EVENT_IS_ASYNC;
     if (depth < walk->traced && CODE(__u64, CODE_EXECUTORS))
         walk->event.flags |= EVENT_IS_COMPILED;
     /* 3.12 may point into an instruction's caches, so the units before it go too. */
@@ -208,22 +215,61 @@ static long visit_frame(__u32 step, struct walk **context)
     return walk->is_done;
 }
 
-static __always_inline bool read_frames(struct walk *walk)
+/* Adds frames from `frame` outward, until there are `walk->depth`. Returns whether it could. */
+__noinline int add_frames(struct walk *walk, __u64 frame)
 {
-    walk->gc_frame = 0;
-    walk->depth = walk->wanted_depth == 1 ? 1 : EVENT_DEPTH + 1;
-    if (!find_thread(&walk->thread, &walk->python) ||
-        (walk->thread.rank != NOT_OURS && !read_interpreter(walk)))
+    if (!walk)
         return false;
-    walk->frame = walk->thread.frame;
-    if (!walk->frame || !walk->wanted_depth)
-        return true;
-    read_executor(walk);
-    walk->code.key.program = walk->event.program;
+    walk->frame = frame;
     walk->checkpoint = walk->window_end = 0;
     walk->is_done = false;
     bpf_loop(4 * EVENT_DEPTH, visit_frame, &walk, 0);
     return walk->is_done;
+}
+
+/* The holder runs meanwhile, so its frame may well be unreadable. */
+static __always_inline void read_gil_holder(struct walk *walk)
+{
+    __u64 gil, holder, depth = walk->event.depth;
+    __u32 flags = walk->event.flags;
+
+    if (!PEEK(gil, walk->interpreter + OFFSET(INTERPRETER_GIL)) || walk->futex - gil >= GIL_BYTES)
+        return;
+    walk->event.holder = (struct frame_record){0};
+    walk->depth = depth + 1;
+    walk->traced = 0;
+    barrier_var(depth);
+    if (depth < EVENT_DEPTH && walk->wanted_depth &&
+        PEEK(holder, gil + GIL_HOLDER(walk->python.is_free_threaded)) &&
+        holder != walk->thread.state && add_frames(walk, current_frame(&walk->python, holder)) &&
+        walk->event.depth > depth)
+        walk->event.holder = walk->event.frames[depth];
+    walk->event.depth = depth;
+    walk->event.flags = flags | EVENT_WAITS_FOR_GIL;
+}
+
+static __always_inline bool read_frames(struct walk *walk)
+{
+    walk->gc_frame = 0;
+    walk->depth = walk->wanted_depth == 1 ? 1 : EVENT_DEPTH + 1;
+    walk->code.key.program = walk->event.program;
+    if (!find_thread(&walk->thread, &walk->python))
+        return false;
+    if (walk->thread.rank == NOT_OURS)
+        return true;
+    if (!read_interpreter(walk))
+        return false;
+    if (walk->thread.frame && walk->wanted_depth) {
+        read_executor(walk);
+        if (!add_frames(walk, walk->thread.frame))
+            return false;
+    }
+    /* A loop runs each step in its task's context, and each change of context is counted. */
+    if (walk->event.flags & EVENT_IS_ASYNC)
+        PEEK(walk->event.step, walk->thread.state + OFFSET(THREAD_CONTEXT_VERSION));
+    if (walk->futex)
+        read_gil_holder(walk);
+    return true;
 }
 
 static __always_inline void unwind(struct walk *walk)

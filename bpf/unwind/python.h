@@ -11,26 +11,12 @@
 #ifndef UNWIND_PYTHON_H
 #define UNWIND_PYTHON_H
 
-#include <vmtally/versions.h>
-
+#include "event_records.h"
 #include "unwind/constants.h"
 #include "unwind/symbols.h"
 
 #define DEBUG_COOKIE 0x7970677562656478ULL /* "xdebugpy" */
 #define RELEASE_CANDIDATE 0xC0
-
-enum verdict { UNDECIDED, NOT_PYTHON, UNREADABLE_PYTHON, PYTHON };
-
-struct cpython {
-    __u64 runtime;
-    __u64 code_type;
-    __u64 counting_start; /* the machine code that the patched VM counts with */
-    __u64 counting_end;
-    __u64 regions; /* its struct vmt_region_table, or 0 */
-    __u32 version;
-    __u32 is_free_threaded;
-    __u32 offsets[VMT_PYTHON_FIELDS];
-};
 
 struct python_search {
     struct cpython python;
@@ -60,7 +46,7 @@ static long read_offset(__u32 index, struct python_search **context)
     return 0;
 }
 
-static __always_inline enum verdict read_runtime(struct python_search *search)
+static __always_inline enum python_verdict read_runtime(struct python_search *search)
 {
     struct symbol_search *symbols = &search->symbols;
     struct cpython *python = &search->python;
@@ -93,7 +79,7 @@ static __always_inline enum verdict read_runtime(struct python_search *search)
 /* Fills in `search->python`, and returns the verdict. The arguments are find_symbols()'s. */
 __noinline int find_python(struct python_search *search, __u64 headers, __u64 running)
 {
-    enum verdict verdict;
+    enum python_verdict verdict;
 
     if (!search)
         return UNDECIDED;

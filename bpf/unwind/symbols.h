@@ -167,7 +167,7 @@ static long match_name(__u32 at, struct symbol_search **context)
     if (start > LIBRARY_NAME_SIZE - sizeof(stem))
         return 1;
 #pragma unroll
-    for (int i = 0; i < sizeof(stem) - 1; i++) {
+    for (unsigned i = 0; i < sizeof(stem) - 1; i++) {
         if (search->name[start + i] != stem[i])
             return 0;
     }
@@ -193,7 +193,7 @@ static __always_inline bool is_named_agent(const struct symbol_search *search, l
     if (start > LIBRARY_NAME_SIZE - sizeof(agent))
         return false;
 #pragma unroll
-    for (int i = 0; i < sizeof(agent) - 1; i++)
+    for (unsigned i = 0; i < sizeof(agent) - 1; i++)
         difference |= search->name[start + i] ^ agent[i];
     return !difference;
 }

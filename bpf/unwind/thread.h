@@ -50,6 +50,17 @@ static __always_inline bool is_circling(__u64 *checkpoint, __u32 step, __u64 mem
     return false;
 }
 
+/* 0 if there is none. If that cannot be told, it is an address at which there is no frame. */
+static __always_inline __u64 current_frame(const struct cpython *python, __u64 state)
+{
+    __u64 frame, holder;
+
+    if (!PEEK(holder, state + python->offsets[THREAD_FRAME]))
+        return state;
+    /* 3.12 keeps it at the start of a _PyCFrame. */
+    return minor_of(python) == 12 && PEEK(frame, holder) ? frame : holder;
+}
+
 /* Takes the state if it is the best so far. Returns its thread's ID, or 0.
  *
  * After a fork that CPython is not told of, as uWSGI's, the first thread's state has the parent's
@@ -58,7 +69,7 @@ static __always_inline bool is_circling(__u64 *checkpoint, __u32 step, __u64 mem
 static __always_inline __u64 consider(struct thread *thread, const struct cpython *python,
                                       __u64 state)
 {
-    __u64 ids[2], id, frame, holder;
+    __u64 ids[2], id, frame;
     __u32 status;
     enum rank rank;
 
@@ -67,13 +78,9 @@ static __always_inline __u64 consider(struct thread *thread, const struct cpytho
     if (!id || (id != thread->id && thread->pointer - ids[0] >= PAGE_BYTES))
         return id;
     if (!PEEK(status, state + python->offsets[THREAD_STATUS]) ||
-        (status & (THREAD_IS_BOUND | THREAD_IS_UNBOUND)) != THREAD_IS_BOUND ||
-        !PEEK(frame, state + python->offsets[THREAD_FRAME]))
+        (status & (THREAD_IS_BOUND | THREAD_IS_UNBOUND)) != THREAD_IS_BOUND)
         return 0;
-    /* 3.12 keeps it at the start of a _PyCFrame. If that is unreadable, so is the "frame". */
-    holder = frame;
-    if (minor_of(python) == 12 && !PEEK(frame, holder))
-        frame = holder;
+    frame = current_frame(python, state);
     rank = status & THREAD_IS_ACTIVE ? ACTIVE : frame ? IN_PYTHON : IDLE;
     if (rank > thread->rank) {
         thread->rank = rank;

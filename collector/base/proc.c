@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define MACHINE_PID_NAMESPACE 0xEFFFFFFCU
@@ -190,6 +191,14 @@ int proc_stat(pid_t pid, struct proc_stat *stat)
 {
     *stat = (struct proc_stat){0};
     return visit_lines(pid, "stat", parse_stat, stat);
+}
+
+char *proc_executable(pid_t pid)
+{
+    char link[32], path[PATH_MAX] = "";
+
+    snprintf(link, sizeof(link), "/proc/%d/exe", proc_living_thread(pid));
+    return memory_strdup(readlink(link, path, sizeof(path) - 1) > 0 ? path : "");
 }
 
 pid_t proc_parent(pid_t pid)

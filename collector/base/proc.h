@@ -35,6 +35,7 @@ struct proc_stat {
 
 int proc_stat(pid_t pid, struct proc_stat *stat);
 
+char *proc_executable(pid_t pid);            /* to free; empty if unknown */
 pid_t proc_parent(pid_t pid);                /* 0 if unknown */
 bool proc_cpu_time(pid_t pid, uint64_t *ns); /* false, leaving `ns`, if it has gone */
 bool proc_is_running(pid_t pid);

@@ -4,35 +4,32 @@
 
 #include <vmtally/versions.h>
 
-static bool locate(const struct event *event, uint32_t index, struct stack_frame *frame)
+#include "process/programs.h"
+
+#define FIRST_MINOR_TO_NAME_THREADS 14
+
+static unsigned minor_of(const struct event *event)
 {
-    if (!codes_locate(event->codes, &event->record->frames[index], frame))
-        return false;
-    if (!index && event->flags & EVENT_IS_COMPILED)
-        frame->line = 0;
-    return true;
+    return event->process->program.python.version >> 16 & 0xFF;
 }
 
-static int add_stack(struct event *event, struct stacks *stacks)
+void event_name_thread(struct event *event, const struct processes *processes, uint64_t cgroup,
+                       uint32_t tid, bool is_first, const char *name)
 {
-    static const struct stack_frame cut = {.function = "[more frames]"};
-    const struct stack *stack = NULL;
-    int err = event->flags & EVENT_IS_CUT ? stacks_push(stacks, NULL, &cut, &stack) : 0;
-
-    for (uint32_t i = event->record->depth; !err && i--;) {
-        struct stack_frame frame;
-
-        err = locate(event, i, &frame) ? stacks_push(stacks, stack, &frame, &stack) : -ENOENT;
-    }
-    event->key.stack = err ? NULL : stack;
-    return err;
+    event->key = programs_key(processes, event->process, cgroup);
+    event->key.by |= processes->by & BY_THREAD;
+    event->key.tid = tid;
+    if (is_first)
+        event->key.thread = "MainThread";
+    else if (minor_of(event) >= FIRST_MINOR_TO_NAME_THREADS)
+        event->key.thread = name;
 }
 
 static int add_frame(struct event *event)
 {
     struct stack_frame frame;
 
-    if (!locate(event, 0, &frame))
+    if (!codes_locate_innermost(event->codes, event->record, &frame))
         return -ENOENT;
     key_set_frame(&event->key, &frame);
     return 0;
@@ -40,7 +37,9 @@ static int add_frame(struct event *event)
 
 int event_locate(struct event *event, unsigned by, struct stacks *stacks)
 {
-    int err = by & BY_STACK ? add_stack(event, stacks) : add_frame(event);
+    int err = by & BY_STACK
+                  ? codes_add_stack(event->codes, event->record, stacks, &event->key.stack)
+                  : add_frame(event);
 
     event->key.by |= err ? 0 : by & BY_FINE;
     return err;
@@ -48,7 +47,7 @@ int event_locate(struct event *event, unsigned by, struct stacks *stacks)
 
 const char *event_opcode(const struct event *event)
 {
-    unsigned minor = event->process->program.version >> 16 & 0xFF;
+    unsigned minor = minor_of(event);
     int back = minor == 12 ? codes_units_back(event->codes, &event->record->frames[0]) : 0;
     const char *name;
 

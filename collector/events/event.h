@@ -8,14 +8,19 @@
 struct event {
     enum trigger trigger;
     uint64_t weight_ns;
+    uint64_t count;          /* of waits */
     uint32_t flags;          /* enum event_flag */
     struct process *process; /* NULL if that is unknown */
     struct key key; /* the run's keys, as far as they are known; a source adds the detail */
 
-    /* NULL unless it has frames. */
+    /* NULL unless it is a tick that has frames. */
     const struct event_record *record;
     const struct codes *codes;
 };
+
+/* Gives the key its process and its thread. `name` is the kernel's, and must outlast the key. */
+void event_name_thread(struct event *event, const struct processes *processes, uint64_t cgroup,
+                       uint32_t tid, bool is_first, const char *name);
 
 /* Adds to the key of one that has frames those of `by` that are of the code. Returns 0, -ENOENT if
  * a frame's code object is unknown, or an error of stacks_push(). */

@@ -6,15 +6,18 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "events/cpu_clocks.h"
+#include "events/listing.h"
 #include "events/regions.h"
+#include "events/waits.h"
 #include "process/programs.h"
-
-#define FIRST_MINOR_TO_NAME_THREADS 14
 
 struct events {
     struct events_plan plan;
     struct processes *processes;
     struct stream *stream;
+    struct cpu_clocks *clocks; /* NULL without TRIGGER_TICK */
+    struct waits *waits;       /* NULL without TRIGGER_SWITCH, and after the end */
     struct codes *codes;
     uint64_t clocks_due; /* NEVER unless the stream is on */
     char *refusal;       /* the first warning of a CPython that cannot be read */
@@ -32,12 +35,18 @@ static struct result *rows_of(const struct events *events)
     return events->processes->by & BY_THREAD ? events->thread_rows : *events->plan.result;
 }
 
+struct stacks *events_stacks(const struct events *events)
+{
+    return result_stacks(rows_of(events));
+}
+
 void events_add(struct events *events, const struct key *key, const char *counter, uint64_t value)
 {
     struct key row = *key;
 
     if (events->plan.stream.regions && !key->region)
         return;
+    events->regions.is_inside = true;
     if (row.by & BY_THREAD) {
         threads_name(&events->processes->threads, &row, NAMED_BY_KERNEL);
         row.by |= BY_PROCESS;
@@ -47,32 +56,27 @@ void events_add(struct events *events, const struct key *key, const char *counte
     events->lost_rows |= result_add_row(rows_of(events), &row, counter, value) != 0;
 }
 
-static const char *name_thread(const struct event_record *record, const struct program *program)
-{
-    if (record->flags & EVENT_IS_FIRST_THREAD)
-        return "MainThread";
-    return (program->version >> 16 & 0xFF) >= FIRST_MINOR_TO_NAME_THREADS ? record->thread_name
-                                                                          : NULL;
-}
-
 static void on_event(struct events *events, const struct event_record *record)
 {
     const unsigned by = events->processes->by;
     struct process *process = programs_find(events->processes, &record->program);
-    struct event event = {record->trigger, record->weight_ns, record->flags, process,
-                          .codes = events->codes};
+    struct event event = {record->trigger, record->weight_ns, .flags = record->flags,
+                          .process = process, .codes = events->codes};
     int err = process ? 0 : -ENOENT;
 
     if (process) {
-        event.key = programs_key(events->processes, process, record->cgroup);
-        event.key.by |= by & BY_THREAD;
-        event.key.tid = record->tid;
-        event.key.thread = name_thread(record, &process->program);
+        event_name_thread(&event, events->processes, record->cgroup, record->tid,
+                          record->flags & EVENT_IS_FIRST_THREAD, record->thread_name);
         regions_name(&events->regions, record, by, &event.key);
+    }
+    if (record->trigger == TRIGGER_SWITCH) {
+        if (events->waits)
+            waits_add_event(events->waits, record, events->codes);
+        return;
     }
     if (process && record->depth) {
         event.record = record;
-        err = event_locate(&event, by, result_stacks(rows_of(events)));
+        err = event_locate(&event, by, events_stacks(events));
     }
     if (err == -ENOENT)
         event.flags |= EVENT_IS_LOST;
@@ -147,6 +151,10 @@ static int on_record(void *context, void *record, size_t size)
     case RECORD_PROCESS:
         on_process(events, record);
         break;
+    case RECORD_WAIT:
+        if (events->waits)
+            waits_add_record(events->waits, record);
+        break;
     case RECORD_ABSENT:
         on_absent(events, record);
         break;
@@ -167,8 +175,13 @@ int events_open(const struct events_plan *plan, struct events **opened)
                               .notes = result_new(),
                               .thread_rows = result_new()};
     err = stream_open(&plan->stream, on_record, events, &events->stream);
+    if (!err && plan->stream.triggers & 1 << TRIGGER_TICK)
+        err = cpu_clocks_open(events->stream, plan->stream.period_ns, &events->clocks);
     if (err)
         return err;
+    if (plan->stream.triggers & 1 << TRIGGER_SWITCH)
+        events->waits = waits_new(&(struct waits_plan){
+            events->stream, plan->processes, plan->stream.regions, plan->on_event, plan->context});
     targets_add_data(plan->targets, stream_fd(events->stream));
     return targets_fill_filter(plan->targets, stream_filter(events->stream));
 }
@@ -177,6 +190,8 @@ void events_close(struct events *events)
 {
     if (!events)
         return;
+    waits_free(events->waits);
+    cpu_clocks_close(events->clocks);
     stream_close(events->stream);
     codes_free(events->codes);
     programs_clear(events->processes);
@@ -199,17 +214,44 @@ static void tell_clocks(struct events *events, bool begin)
     }
 }
 
+/* BPF announces a program at its first event, which one that sleeps may never have. */
+static void begin_waits(struct events *events, struct process *process)
+{
+    struct python_record record = {.parent = (uint32_t)proc_parent(process->pid)};
+    struct listing listing;
+
+    listing_take(&listing, events->stream, process->pid);
+    record.verdict = reader_find_python(process->pid, &record.python);
+    if (listing.count && record.verdict > NOT_PYTHON) {
+        record.program = listing.threads->record->program;
+        on_python(events, &record);
+    } else if (reader_was_denied()) {
+        result_warn(events->notes, PROBLEM_NO_PRIVILEGE,
+                    "the threads of process %d are left out until they "
+                    "run, as reading it needs CAP_SYS_PTRACE; run vmtally with sudo",
+                    process->pid);
+        events->notes->exact = false;
+    }
+    listing_release(&listing);
+    if (process->program.is_readable)
+        waits_begin(events->waits, process);
+}
+
 void events_start(struct events *events)
 {
     stream_switch(events->stream, true);
     programs_start(events->processes, stream_filter(events->stream));
     tell_clocks(events, true);
+    FOR_EACH_PROCESS (events->processes) {
+        if (events->waits && process->program.is_python && program_is_running(&process->program))
+            begin_waits(events, process);
+    }
     events->clocks_due = clock_now() + SECOND;
 }
 
 uint64_t events_due(const struct events *events)
 {
-    return events->clocks_due;
+    return clock_earlier(events->clocks_due, events->waits ? waits_due(events->waits) : NEVER);
 }
 
 /* The ring has just been read, so few events come between the clocks and their telling. */
@@ -228,13 +270,24 @@ static void read_clocks(struct events *events, bool last)
 void events_update(struct events *events, bool last)
 {
     stream_deliver(events->stream);
+    if (events->waits && last) {
+        waits_settle(events->waits, *events->plan.result);
+        waits_free(events->waits);
+        events->waits = NULL;
+    } else if (events->waits) {
+        waits_update(events->waits);
+    }
     if (last || clock_now() >= events->clocks_due)
         read_clocks(events, last);
+    if (events->clocks && !last)
+        cpu_clocks_update(events->clocks);
 }
 
 void events_flush(struct events *events)
 {
     stream_deliver(events->stream);
+    if (events->waits)
+        waits_settle(events->waits, *events->plan.result);
     read_clocks(events, false);
 }
 
@@ -251,6 +304,7 @@ static void add_notes(struct events *events, struct result *result)
     }
     strings_clear(&counted);
     problems_add_all(&result->problems, &notes->problems);
+    result->exact &= notes->exact;
     result_clear_description(notes);
     FOR_EACH_PROCESS (events->processes) {
         if (!process->program.has_ended && process->program.executable)

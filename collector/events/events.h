@@ -33,6 +33,9 @@ void events_start(struct events *events);
 uint64_t events_due(const struct events *events);
 void events_update(struct events *events, bool last);
 
+/* The table in which a key's stack is best made. It changes with each result. */
+struct stacks *events_stacks(const struct events *events);
+
 /* Adds to a total of the result, and to its row. In a run by regions, only if the key has one. */
 void events_add(struct events *events, const struct key *key, const char *counter, uint64_t value);
 

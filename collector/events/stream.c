@@ -1,5 +1,6 @@
 #include "events/stream.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include <vmtally/versions.h>
 
 #include "attach/loader.h"
+#include "base/array.h"
 #include "base/memory.h"
 
 #include "events.skel.h"
@@ -19,8 +21,35 @@ struct stream {
     int wakeups;
 };
 
+static bool only_lists(const struct stream_plan *plan)
+{
+    return plan->triggers == 1 << TRIGGER_LISTING;
+}
+
+/* The verifier takes its time over each program, and the kernel over each large map. */
+static void leave_out_unused(struct events_bpf *bpf, const struct stream_plan *plan)
+{
+    struct bpf_map *const large[] = {bpf->maps.ring, bpf->maps.programs, bpf->maps.hints,
+                                     bpf->maps.codes};
+    bool has_switch = plan->triggers & 1 << TRIGGER_SWITCH;
+    struct bpf_program *program;
+
+    bpf_object__for_each_program (program, bpf->obj)
+        bpf_program__set_autoload(program, !only_lists(plan));
+    for (size_t i = 0; i < ARRAY_LENGTH(large); i++)
+        bpf_map__set_autocreate(large[i], !only_lists(plan));
+    bpf_program__set_autoload(bpf->progs.on_tick, plan->triggers & 1 << TRIGGER_TICK);
+    bpf_program__set_autoload(bpf->progs.on_switch, has_switch);
+    bpf_program__set_autoload(bpf->progs.list_thread, has_switch || only_lists(plan));
+    bpf_program__set_autoattach(bpf->progs.list_thread, false);
+    bpf->rodata->measures_waits = has_switch;
+    if (!has_switch)
+        bpf_map__set_max_entries(bpf->maps.waiters, 1);
+}
+
 static int load(struct events_bpf *bpf, const struct stream_plan *plan)
 {
+    leave_out_unused(bpf, plan);
     bpf->rodata->period_ns = plan->period_ns;
     bpf->rodata->wanted_depth = plan->depth;
     bpf->rodata->wants_regions = plan->regions;
@@ -53,7 +82,9 @@ int stream_open(const struct stream_plan *plan, record_visitor *visit, void *con
     *opened = stream;
     stream->wakeups = -1;
     stream->bpf = memory_check(events_bpf__open());
-    err = load(stream->bpf, plan) ?: open_ring(stream, visit, context);
+    err = load(stream->bpf, plan);
+    if (!err && !only_lists(plan))
+        err = open_ring(stream, visit, context);
     return err ? loader_explain(err) : 0;
 }
 
@@ -81,6 +112,30 @@ void stream_switch(struct stream *stream, bool on)
 struct bpf_link *stream_attach_tick(struct stream *stream, int fd)
 {
     return bpf_program__attach_perf_event(stream->bpf->progs.on_tick, fd);
+}
+
+void stream_list(struct stream *stream, pid_t pid, struct buffer *records)
+{
+    union bpf_iter_link_info process = {.task.pid = (__u32)pid};
+    LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &process,
+                .iter_info_len = sizeof(process));
+    int link = bpf_link_create(bpf_program__fd(stream->bpf->progs.list_thread), 0, BPF_TRACE_ITER,
+                               &options);
+    int iterator = link < 0 ? -1 : bpf_iter_create(link);
+    char bytes[1 << 15];
+
+    for (ssize_t size; iterator >= 0 && (size = read(iterator, bytes, sizeof(bytes))) > 0;)
+        fwrite(bytes, 1, (size_t)size, records->stream);
+    buffer_flush(records);
+    if (iterator >= 0)
+        close(iterator);
+    if (link >= 0)
+        close(link);
+}
+
+uint64_t stream_take_untimed(struct stream *stream)
+{
+    return __atomic_exchange_n(&stream->bpf->bss->untimed_switches, 0, __ATOMIC_RELAXED);
 }
 
 int stream_fd(const struct stream *stream)

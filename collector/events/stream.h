@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
+#include "base/buffer.h"
 #include "event_records.h"
 #include "filter.h"
 
@@ -22,7 +24,8 @@ typedef int record_visitor(void *context, void *record, size_t size);
 
 struct stream;
 
-/* Reports its own failure. Call stream_close() even then; NULL is fine. */
+/* With TRIGGER_LISTING alone there is no ring, and it serves only for stream_list().
+ * Reports its own failure. Call stream_close() even then; NULL is fine. */
 int stream_open(const struct stream_plan *plan, record_visitor *visit, void *context,
                 struct stream **stream);
 void stream_close(struct stream *stream);
@@ -32,6 +35,12 @@ void stream_switch(struct stream *stream, bool on);
 
 /* Has a perf event run the tick trigger. The link owns `fd`. On failure it is NULL, with errno. */
 struct bpf_link *stream_attach_tick(struct stream *stream, int fd);
+
+/* Appends a wait_record for each thread of a process, and for none if it has gone. */
+void stream_list(struct stream *stream, pid_t pid, struct buffer *records);
+
+/* How many switches have been left out since the last call, for lack of room for their threads. */
+uint64_t stream_take_untimed(struct stream *stream);
 
 /* Readable when records should not wait. Others may be waiting at any time. */
 int stream_fd(const struct stream *stream);

@@ -72,7 +72,7 @@ enum unit kind_unit(const char *counter)
     /* A breakdown is named after its cause, as in spec.TO_BOOL.failure_reason.bytes. */
     if (group->role == ROLE_BREAKDOWN)
         return group->traits.unit;
-    if (text_ends_with(counter, "_ns"))
+    if (text_ends_with(counter, "_ns") || text_ends_with(counter, ".ns"))
         return UNIT_NANOSECONDS;
     return text_ends_with(counter, "bytes") ? UNIT_BYTES : group->traits.unit;
 }

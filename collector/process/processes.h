@@ -22,12 +22,13 @@ struct program {
 
     /* From its announcement. */
     struct program_id id;
-    uint32_t version; /* PY_VERSION_HEX */
+    struct cpython python;
     bool is_readable;
     char *executable; /* NULL before */
     char *script;
 
-    void *states[SOURCES_LIMIT]; /* see source_state() */
+    uint64_t needs_listing_until; /* some of its waits have had no event */
+    void *states[SOURCES_LIMIT];  /* see source_state() */
 };
 
 /* A name that a process has had, and the ID under which it was looked up. */

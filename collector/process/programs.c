@@ -95,8 +95,10 @@ static char *script_of(const struct processes *processes, const struct python_re
 {
     char room[PATH_NAMES_SIZE + 1];
     const char *folder = monitor_join_names(record->folder.names, record->folder.size, room);
-    struct script script = script_of_arguments((pid_t)record->program.pid, record->arguments,
-                                               record->arguments_size, folder);
+    struct script script = record->executable.size
+                               ? script_of_arguments((pid_t)record->program.pid, record->arguments,
+                                                     record->arguments_size, folder)
+                               : script_of_process((pid_t)record->program.pid);
     pid_t pid = (pid_t)record->parent;
 
     for (int i = 0; script.is_worker && pid && i < GENERATIONS_LIMIT; i++, pid = proc_parent(pid)) {
@@ -130,10 +132,12 @@ struct process *programs_announce(struct processes *processes, const struct pyth
     program->is_python = process->has_run_python = true;
     program->is_denied = false;
     program->id = record->program;
-    program->version = record->version;
-    program->is_readable = record->is_readable;
-    program->executable =
-        memory_strdup(monitor_join_names(record->executable.names, record->executable.size, room));
+    program->python = record->python;
+    program->is_readable = record->verdict == PYTHON;
+    program->executable = record->executable.size
+                              ? memory_strdup(monitor_join_names(record->executable.names,
+                                                                 record->executable.size, room))
+                              : proc_executable(process->pid);
     free(program->script);
     program->script = processes->by & BY_SCRIPT ? script_of(processes, record) : NULL;
     if (program->is_readable)
@@ -225,8 +229,8 @@ void program_describe(const struct program *program, struct result *result)
 {
     char version[VERSION_SIZE] = "older than 3.11";
 
-    if (program->version)
-        spell_version(program->version, version);
+    if (program->python.version)
+        spell_version(program->python.version, version);
     if (program->is_readable) {
         result_add_interpreter(result, program->executable, version, "");
         return;

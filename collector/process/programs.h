@@ -10,7 +10,8 @@ void programs_start(struct processes *processes, struct filter *filter);
 void programs_clear(struct processes *processes);
 
 /* Both give the process whose program is new to us, or else NULL. `was_python` says whether it was
- * known to run CPython before it was announced. */
+ * known to run CPython before it was announced. What a record without an executable lacks is
+ * read from /proc. */
 struct process *programs_announce(struct processes *processes, const struct python_record *record,
                                   bool *was_python);
 struct process *programs_change(struct processes *processes, const struct process_record *record);

@@ -1,7 +1,6 @@
 #include "sources/session.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -23,7 +22,7 @@ VMT_SAMPLED_SETS(AS_DECLARATION)
 static const struct source_row {
     const struct source *source;
     const char *set;      /* NULL unless it is sampled */
-    const char *counters; /* of that set, as a glob */
+    const char *counters; /* of that set, as globs */
 } sources[] = {{&source_counts, NULL, NULL}, {&source_trace, NULL, NULL}, VMT_SAMPLED_SETS(AS_ROW)};
 
 _Static_assert(ARRAY_LENGTH(sources) <= SOURCES_LIMIT, "each source has a state in a program");
@@ -83,7 +82,7 @@ static int choose_sources(struct session *session)
     if (session->run.has_bpf || (next != session->active && !options->per_event))
         return 0;
     return message_error(-EPERM, "%s needs BPF, which is not in use; %s",
-                         next != session->active ? "--per-event" : "sampling time",
+                         next != session->active ? "--per-event" : "sampling time or waits",
                          way_to_bpf(target));
 }
 
@@ -102,9 +101,12 @@ static void on_clock(void *context, struct process *process, uint64_t cpu_ns, bo
 static int open_sources(struct session *session)
 {
     struct run *run = &session->run;
+    const unsigned by = run->options->by;
     struct targets_plan targets = {
         .options = run->options->target, .is_probeless = true, .without_bpf = !run->has_bpf};
-    struct events_plan events = {.stream.regions = run->options->regions,
+    struct events_plan events = {.stream.period_ns = SECOND / (run->options->rate ?: USUAL_RATE),
+                                 .stream.depth = by & BY_STACK ? EVENT_DEPTH : (by & BY_FINE) != 0,
+                                 .stream.regions = run->options->regions,
                                  .processes = &run->processes,
                                  .result = &run->result,
                                  .on_event = on_event,
@@ -115,7 +117,7 @@ static int open_sources(struct session *session)
     FOR_EACH_SOURCE (session, plan)
         each->source->plan(each->self, &targets, &events.stream);
     err = targets_open(&targets, &run->targets);
-    run->processes = (struct processes){.by = run->options->by, .targets = run->targets};
+    run->processes = (struct processes){.by = by, .targets = run->targets};
     events.targets = run->targets;
     if (!err && events.stream.triggers)
         err = events_open(&events, &run->events);
@@ -184,7 +186,7 @@ static int describe_set(const struct run *run, const struct source_row *row)
     int err = 0;
 
     for (size_t i = 0; !err && i < ARRAY_LENGTH(counters); i++) {
-        if (fnmatch(row->counters, counters[i], 0) ||
+        if (!vmt_sampled_is_among(row->counters, counters[i]) ||
             !vmt_selection_samples(selection, counters[i]))
             continue;
         strings_insert(run->has_bpf ? &result->estimated : &result->unavailable, counters[i]);
@@ -276,11 +278,11 @@ int session_stop(struct session *session, const struct target_options *target, i
     struct targets *targets = session ? session->run.targets : NULL;
 
     if (session) {
+        events_close(session->run.events);
         FOR_EACH_SOURCE (session, close)
             each->source->close(each->self);
         for (const struct active *each = session->active; each->source; each++)
             free(each->self);
-        events_close(session->run.events);
         threads_clear(&session->run.processes.threads);
         result_free(session->run.result);
         free(session);

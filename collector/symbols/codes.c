@@ -1,5 +1,6 @@
 #include "symbols/codes.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -133,6 +134,41 @@ bool codes_locate(const struct codes *codes, const struct frame_record *at,
     if (!frame->line)
         frame->line = lines_find(&table, at->unit + 1);
     return true;
+}
+
+bool codes_locate_innermost(const struct codes *codes, const struct event_record *event,
+                            struct stack_frame *frame)
+{
+    if (!codes_locate(codes, event->frames, frame))
+        return false;
+    if (event->flags & EVENT_IS_COMPILED)
+        frame->line = 0;
+    return true;
+}
+
+const char *codes_file(const struct codes *codes, uint64_t number)
+{
+    const struct code *code = find(codes, number, PART_FILE);
+
+    return code ? (const char *)code->parts[PART_FILE].bytes : NULL;
+}
+
+int codes_add_stack(const struct codes *codes, const struct event_record *event,
+                    struct stacks *stacks, const struct stack **stack)
+{
+    static const struct stack_frame cut = {.function = "[more frames]"};
+    int err = event->flags & EVENT_IS_CUT ? stacks_push(stacks, *stack, &cut, stack) : 0;
+
+    for (uint32_t i = event->depth; !err && i--;) {
+        struct stack_frame frame;
+        bool is_known = i ? codes_locate(codes, &event->frames[i], &frame)
+                          : codes_locate_innermost(codes, event, &frame);
+
+        err = is_known ? stacks_push(stacks, *stack, &frame, stack) : -ENOENT;
+    }
+    if (err)
+        *stack = NULL;
+    return err;
 }
 
 int codes_units_back(const struct codes *codes, const struct frame_record *at)

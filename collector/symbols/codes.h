@@ -20,6 +20,16 @@ void codes_add(struct codes *codes, const struct code_record *piece, size_t size
  * the code object is unknown. */
 bool codes_locate(const struct codes *codes, const struct frame_record *at,
                   struct stack_frame *frame);
+bool codes_locate_innermost(const struct codes *codes, const struct event_record *event,
+                            struct stack_frame *frame);
+
+/* Its file name alone, or NULL. */
+const char *codes_file(const struct codes *codes, uint64_t number);
+
+/* Adds to `*stack` the event's frames, of which there may be none. Returns 0, -ENOENT if a code
+ * object is unknown, or an error of stacks_push(). */
+int codes_add_stack(const struct codes *codes, const struct event_record *event,
+                    struct stacks *stacks, const struct stack **stack);
 
 /* A frame of 3.12 can point into an instruction's caches. Gives how many units back the
  * instruction begins, or -1 if that cannot be told. */

@@ -1,7 +1,7 @@
 /* The groups of counters. A group is the first word of its counters' names.
  *
  * place   whether its counts can have rows by function, line and detail
- * unit    COUNT, NANOSECONDS or BYTES. A name that ends in "_ns" or "bytes" has that
+ * unit    COUNT, NANOSECONDS or BYTES. A name that ends in "ns" or "bytes" has that
  *         unit in any group.
  * worse   how a count gets worse, for the gate of `vmtally diff`: by a RISE, by a FALL,
  *         or NEVER. A time never does, since it differs between equal runs.

@@ -3,18 +3,28 @@
 #define VMTALLY_SAMPLED_H
 
 /* X(set, its counters, cost). A set NAME comes from the collector's `source_NAME`. */
-#define VMT_SAMPLED_SETS(X) X(time, "time.*", "next to nothing: sampled from outside")
+#define VMT_SAMPLED_SETS(X)                                                                        \
+    X(time, "time.*", "next to nothing: sampled from outside")                                     \
+    X(waits, "wait.*", "next to nothing: timed in the kernel")                                     \
+    X(tasks, "task.*,loop.*", "next to nothing: sampled from outside")
 
 /* X(name, what it is) */
 #define VMT_SAMPLED_COUNTERS(X)                                                                    \
     X("time.cpu_ns", "CPU time, estimated from samples")                                           \
     X("time.gil_ns", "of that, while holding the GIL")                                             \
-    X("time.gc_ns", "of that, while collecting garbage")
+    X("time.gc_ns", "of that, while collecting garbage")                                           \
+    X("wait.ns", "time that threads were off the CPU")                                             \
+    X("wait.count", "how often they left it")                                                      \
+    X("task.wait_ns", "time that asyncio's tasks were suspended, estimated from samples")          \
+    X("loop.blocked_ns", "time that one step kept an event loop from its other tasks")
 
 /* As VMT_PATTERNED_GROUPS in groups.h. Counters of no group are shown as "Other counters". */
 #define VMT_SAMPLED_GROUPS(X)                                                                      \
     X(TIME, time, "", WHOLE, true, NANOSECONDS, NEVER, "time", "kind", "",                         \
-      "CPU time, estimated from samples")
+      "CPU time, estimated from samples")                                                          \
+    X(WAIT, wait, "", WHOLE, true, COUNT, NEVER, "waits", "kind", "", "Waits")                     \
+    X(TASK, task, "", WHOLE, true, NANOSECONDS, NEVER, "tasks", "kind", "", "Suspended tasks")     \
+    X(LOOP, loop, "", WHOLE, true, NANOSECONDS, NEVER, "loops", "kind", "", "Blocked event loops")
 
 /* The detail of the time in vmtally's own code, where a run counts as well. */
 #define VMT_SAMPLED_COUNTING "[counting]"

@@ -20,9 +20,11 @@ void vmt_selection_free(struct vmt_selection *selection);
 
 bool vmt_selection_has(const struct vmt_selection *selection, const char *counter);
 
-/* Whether a sampled counter is selected that this name or glob matches, or with NULL any. Only a
- * term that begins with its group's name does that, so `all` and `*` do not. */
+/* Whether a sampled counter is selected that one of these names or globs matches, or with NULL
+ * any. Only a term that begins with its group's name does that, so `all` and `*` do not. */
 bool vmt_selection_samples(const struct vmt_selection *selection, const char *among);
+
+bool vmt_sampled_is_among(const char *globs, const char *name);
 
 /* Whether any term is of other counters than the sampled ones. */
 bool vmt_selection_counts(const struct vmt_selection *selection);

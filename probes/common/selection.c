@@ -127,12 +127,24 @@ static bool matches(const char *pattern, const char *name)
     return strcmp(pattern + literal, "*") == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
 }
 
-/* Whether the pattern selects a sampled counter that is `among` those of a glob. */
+bool vmt_sampled_is_among(const char *globs, const char *name)
+{
+    char glob[VMT_NAME_LIMIT];
+
+    while (globs) {
+        globs = next_term(globs, glob);
+        if (matches(glob, name))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the pattern selects a sampled counter that is `among` those of some globs. */
 static bool names_sampled(const char *pattern, const char *among)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(sampled); i++) {
         if (strncasecmp(pattern, sampled[i], strcspn(sampled[i], ".") + 1) == 0 &&
-            matches(pattern, sampled[i]) && (!among || matches(among, sampled[i])))
+            matches(pattern, sampled[i]) && (!among || vmt_sampled_is_among(among, sampled[i])))
             return true;
     }
     return false;
@@ -213,7 +225,8 @@ static int check_known(const struct vmt_selection *selection, const struct vmt_l
             continue;
         if (names_sampled(search.pattern, NULL)) {
             snprintf(error, error_size,
-                     "'time' is sampled from outside the program; run `vmtally stat -e time`");
+                     "time, waits and tasks are sampled from outside the program; run `vmtally "
+                     "stat -e time`");
             return -EINVAL;
         }
         for (size_t j = 0; j < ARRAY_LENGTH(sampled); j++)

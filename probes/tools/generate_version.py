@@ -20,8 +20,8 @@ WIDTH = 100
 
 
 class Field(NamedTuple):
-    member: str     # of its structure; empty if only _Py_DebugOffsets is ever asked
-    listed_as: str  # in _Py_DebugOffsets; or, in capitals, a neighbour that is listed there
+    member: str     # of its structure, or "=" and any C; empty if only _Py_DebugOffsets is asked
+    listed_as: str  # in _Py_DebugOffsets; or, in capitals, a neighbour that is listed; or empty
     since: int = 12
 
 
@@ -38,6 +38,9 @@ STRUCTURES = {
     "TYPE": ("PyTypeObject", "type_object"),
     "BYTES": ("PyBytesObject", "bytes_object"),
     "STRING": ("struct ascii_string", "unicode_object"),
+    "DICT": ("PyDictObject", "dict_object"),
+    "SET": ("PySetObject", ""),
+    "COROUTINE": ("PyCoroObject", ""),
 }
 
 FIELDS = {
@@ -46,7 +49,8 @@ FIELDS = {
     "INTERPRETER_NEXT": Field("next", "next"),
     "INTERPRETER_THREADS": Field("threads.head", "threads_head"),
     "INTERPRETER_GC": Field("gc", "gc"),
-    "INTERPRETER_GIL": Field("", "ceval_gil", since=13),
+    "INTERPRETER_GIL": Field("ceval.gil", "ceval_gil"),
+    "INTERPRETER_MODULES": Field("imports.modules", "imports_modules"),
     "GIL_ENABLED": Field("", "gil_runtime_state_enabled", since=13),
     "GC_COLLECTING": Field("collecting", "collecting"),
     "GC_FRAME": Field("frame", "GC_COLLECTING", since=15),
@@ -58,11 +62,16 @@ FIELDS = {
     "THREAD_TRACING": Field("tracing", "THREAD_FRAME"),
     "THREAD_CONTEXT_VERSION": Field("context_ver", "THREAD_NATIVE_ID"),
     "THREAD_EXECUTOR": Field("current_executor", "THREAD_NATIVE_ID", since=14),
+    "THREAD_SIZE": Field("=sizeof(PyThreadState)", "size"),
+    "THREAD_TASKS": Field("=offsetof(_PyThreadStateImpl, asyncio_tasks_head)", "THREAD_SIZE",
+                          since=14),
     "FRAME_PREVIOUS": Field("previous", "previous"),
     "FRAME_CODE": Field("f_code", "executable"),
     "FRAME_INSTRUCTION": Field("prev_instr", "instr_ptr"),
     "FRAME_OWNER": Field("owner", "owner"),
     "FRAME_COPY": Field("", "tlbc_index", since=14),
+    "FRAME_LOCALS": Field("localsplus", "localsplus"),
+    "FRAME_TOP": Field("stacktop", "FRAME_OWNER") if MINOR < 14 else Field("", "stackpointer"),
     "CODE_FILE": Field("co_filename", "filename"),
     "CODE_NAME": Field("co_qualname", "qualname"),
     "CODE_LINES": Field("co_linetable", "linetable"),
@@ -72,13 +81,25 @@ FIELDS = {
     "CODE_FIRST_TRACEABLE": Field("_co_firsttraceable", "CODE_LINES"),
     "CODE_UNITS": Field("co_code_adaptive", "co_code_adaptive"),
     "CODE_COPIES": Field("", "co_tlbc", since=14),
+    "CODE_FLAGS": Field("co_flags", "CODE_FIRST_LINE"),
+    "CODE_HANDLERS": Field("co_exceptiontable", "CODE_FIRST_LINE"),
+    "CODE_VARIABLES": Field("co_nlocalsplus", "CODE_FIRST_LINE"),
     "OBJECT_TYPE": Field("ob_type", "ob_type"),
     "TYPE_FLAGS": Field("tp_flags", "tp_flags"),
+    "TYPE_NAME": Field("tp_name", "tp_name"),
+    "TYPE_KEYS": Field("=offsetof(PyHeapTypeObject, ht_cached_keys)", "TYPE_FLAGS"),
     "BYTES_SIZE": Field("ob_base.ob_size", "ob_size"),
     "BYTES_DATA": Field("ob_sval", "ob_sval"),
     "STRING_STATE": Field("head.state", "state"),
     "STRING_LENGTH": Field("head.length", "length"),
     "STRING_DATA": Field("data", "asciiobject_size"),
+    "DICT_KEYS": Field("ma_keys", "ma_keys"),
+    "DICT_VALUES": Field("ma_values", "ma_values"),
+    "SET_MASK": Field("mask", "OBJECT_TYPE"),
+    "SET_TABLE": Field("table", "OBJECT_TYPE"),
+    "COROUTINE_FRAME": Field("cr_iframe", "OBJECT_TYPE"),
+    "COROUTINE_STATE": Field("cr_frame_state", "OBJECT_TYPE"),
+    "COROUTINE_EXECUTING": Field("=FRAME_EXECUTING", ""),
 }
 
 PRELUDE = f"""
@@ -88,6 +109,7 @@ PRELUDE = f"""
 #include <pycore_runtime.h>
 #if PY_MINOR_VERSION >= 14
 #include <pycore_interpframe_structs.h>
+#include <pycore_tstate.h>
 #endif
 #include <vmtally/versions.h>
 _Static_assert(VMT_PYTHON_FIELDS == {len(FIELDS)}, "the script must know every field");
@@ -96,13 +118,16 @@ struct ascii_string {{ PyASCIIObject head; char data[]; }};
 
 
 def offset_of(name: str) -> str:
-    return f"offsetof({STRUCTURES[name.split('_')[0]][0]}, {FIELDS[name].member})"
+    member = FIELDS[name].member
+    if member.startswith("="):
+        return member[1:]
+    return f"offsetof({STRUCTURES[name.split('_')[0]][0]}, {member})"
 
 
 def locate(name: str) -> tuple[str, str]:
     """The field's struct vmt_offset, as two expressions in C."""
     listed_as = FIELDS[name].listed_as
-    if MINOR == 12:
+    if MINOR == 12 or not listed_as:
         return "0", offset_of(name)
     if listed_as in FIELDS:
         return locate(listed_as)[0], f"{offset_of(name)} - {offset_of(listed_as)}"

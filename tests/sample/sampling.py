@@ -30,18 +30,22 @@ def is_near(estimate, truth, period=PERIOD):
     return abs(estimate - truth) <= 6 * math.sqrt(truth * period) + 6 * period + truth / 10
 
 
+def spell(result, number):
+    """A stack as ((function, line), ...), outermost first."""
+    frames = []
+    while number is not None:
+        frame, number = result["stacks"][number]
+        frames.append((result["frames"][frame]["function"], result["frames"][frame]["line"]))
+    return tuple(reversed(frames))
+
+
 def stacks(result, counter=CPU):
-    """{((function, line), ...) outermost first: nanoseconds}, for the rows that have a stack."""
-    def spell(number):
-        frames = []
-        while number is not None:
-            frame, number = result["stacks"][number]
-            frames.append((result["frames"][frame]["function"], result["frames"][frame]["line"]))
-        return tuple(reversed(frames))
+    """{spelled stack: nanoseconds}, for the rows that have a stack."""
     sums = {}
     for number, count in result.rows(counter, "stack").items():
         if number is not None:
-            sums[spell(number)] = sums.get(spell(number), 0) + count
+            stack = spell(result, number)
+            sums[stack] = sums.get(stack, 0) + count
     return sums
 
 

@@ -5,7 +5,6 @@
 #include "process/programs.h"
 #include "sources/source.h"
 #include "sources/time/clock_check.h"
-#include "sources/time/cpu_clocks.h"
 #include "sources/time/losses.h"
 
 #define GC_TIME "time.gc_ns"
@@ -20,7 +19,6 @@ struct time_source {
     uint64_t period_ns;
     bool is_selected[ARRAY_LENGTH(counters)];
     bool wants_gc;
-    struct cpu_clocks *clocks;
     struct losses losses; /* of the next result */
     uint64_t ownerless;   /* of its samples, those that no process's clock has claimed yet */
 };
@@ -36,29 +34,13 @@ static void plan(void *self, struct targets_plan *targets, struct stream_plan *s
     const struct session_options *options = time->head.run->options;
 
     (void)targets;
-    time->period_ns = SECOND / (options->rate ?: USUAL_RATE);
+    time->period_ns = stream->period_ns;
     time->wants_gc = vmt_selection_samples(options->selection, GC_TIME);
     for (size_t i = 0; i < ARRAY_LENGTH(counters); i++)
         time->is_selected[i] = vmt_selection_samples(options->selection, counters[i].name);
     stream->triggers |= 1 << TRIGGER_TICK;
-    stream->period_ns = time->period_ns;
-    stream->depth = options->by & BY_STACK ? EVENT_DEPTH : options->by & BY_FINE || time->wants_gc;
+    stream->depth = MAX(stream->depth, time->wants_gc);
     stream->marks_counting = options->by & BY_DETAIL && vmt_selection_counts(options->selection);
-}
-
-static int open_clocks(void *self)
-{
-    struct time_source *time = self;
-
-    return cpu_clocks_open(events_stream(time->head.run->events), time->period_ns, &time->clocks);
-}
-
-static void update(void *self, bool last)
-{
-    const struct time_source *time = self;
-
-    if (!last)
-        cpu_clocks_update(time->clocks);
 }
 
 static void charge(struct time_source *time, const struct key *key, uint32_t flags,
@@ -214,21 +196,11 @@ static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
     return 0;
 }
 
-static void close_clocks(void *self)
-{
-    const struct time_source *time = self;
-
-    cpu_clocks_close(time->clocks);
-}
-
 const struct source source_time = {
     .size = sizeof(struct time_source),
     .plan = plan,
-    .open = open_clocks,
-    .update = update,
     .on_event = on_event,
     .on_clock = on_clock,
     .check = check,
     .conclude = conclude,
-    .close = close_clocks,
 };

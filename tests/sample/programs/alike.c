@@ -2,7 +2,9 @@
 #include <Python.h>
 #include <stddef.h>
 
+#include "pycore_dict.h"
 #include "pycore_frame.h"
+#include "pycore_gil.h"
 #if PY_MINOR_VERSION >= 14
 #include "pycore_interpframe_structs.h"
 #endif
@@ -25,5 +27,12 @@ int main(void)
     SAME(Py_TPFLAGS_BYTES_SUBCLASS, TYPE_IS_BYTES);
     SAME(Py_TPFLAGS_UNICODE_SUBCLASS, TYPE_IS_STRING);
     SAME(FRAME_OWNED_BY_FRAME_OBJECT + 1, FRAME_FIRST_C_OWNER);
+    SAME(CO_COROUTINE | CO_ASYNC_GENERATOR, CODE_IS_ASYNC);
+    SAME(sizeof(struct _gil_runtime_state) <= GIL_BYTES, 1);
+    SAME(offsetof(struct _gil_runtime_state, last_holder), GIL_HOLDER(sizeof(PyObject) > 16));
+    SAME(offsetof(PyDictKeysObject, dk_log2_index_bytes), KEYS_INDEX_BITS);
+    SAME(offsetof(PyDictKeysObject, dk_kind), KEYS_KIND);
+    SAME(offsetof(PyDictKeysObject, dk_nentries), KEYS_COUNT);
+    SAME(offsetof(PyDictKeysObject, dk_indices), KEYS_INDEX);
     return 0;
 }

@@ -148,29 +148,21 @@ uint64_t handover_due(const struct handover *handover)
     return handover->execs ? clock_earlier(due, clock_now() + SHORTEST_PERIOD) : due;
 }
 
-static uint64_t own_cpu_ns(void)
-{
-    struct timespec used;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
-}
-
 static void look_for_unannounced(struct handover *handover)
 {
-    uint64_t before = own_cpu_ns(), rest;
+    uint64_t before = clock_own_cpu(), rest;
 
     unannounced_look(handover->unannounced);
-    rest = (own_cpu_ns() - before) * REST_PER_WORK;
+    rest = (clock_own_cpu() - before) * REST_PER_WORK;
     handover->look_due = clock_now() + MIN(MAX(rest, SHORTEST_PERIOD), LONGEST_PERIOD);
 }
 
 static void copy_blocks(struct handover *handover)
 {
-    uint64_t before = own_cpu_ns(), rest;
+    uint64_t before = clock_own_cpu(), rest;
 
     copies_copy_blocks(handover->copies, handover->parts);
-    rest = (own_cpu_ns() - before) * REST_PER_COPY;
+    rest = (clock_own_cpu() - before) * REST_PER_COPY;
     handover->copy_due = clock_now() + MAX(rest, COPY_PERIOD);
 }
 

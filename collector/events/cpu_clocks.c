@@ -1,4 +1,4 @@
-#include "sources/time/cpu_clocks.h"
+#include "events/cpu_clocks.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>

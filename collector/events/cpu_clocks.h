@@ -1,6 +1,6 @@
 /* A perf event on each CPU, whose ticks run the stream's tick trigger. */
-#ifndef SOURCES_TIME_CPU_CLOCKS_H
-#define SOURCES_TIME_CPU_CLOCKS_H
+#ifndef EVENTS_CPU_CLOCKS_H
+#define EVENTS_CPU_CLOCKS_H
 
 #include "events/stream.h"
 

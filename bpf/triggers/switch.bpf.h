@@ -1,0 +1,160 @@
+/* A thread leaves the CPU, and so ends one wait and begins the next. Each is timed, but an event
+ * costs far more, so a CPU makes only about a thousand a second. */
+#ifndef TRIGGERS_SWITCH_BPF_H
+#define TRIGGERS_SWITCH_BPF_H
+
+#include "capture.bpf.h"
+#include "waits.bpf.h"
+
+/* The time that pays for one event, and how many can be saved up. */
+#define CPU_PRICE_NS 1000000LL
+#define CPU_SAVINGS 64
+#define THREAD_PRICE_NS 50000000ULL
+#define THREAD_SAVINGS 8
+
+#define ODDS_LIMIT (1 << 16)
+#define REMINDER_NS 200000000
+
+struct budget {
+    __s64 paid_until_ns;
+    __u32 odds;
+};
+
+SCRATCH(budgets, struct budget, 1);
+
+__u64 untimed_switches; /* of threads that had no room among the waiters */
+
+/* A thread that seldom waits has an event each time, however busy the others are. */
+static __always_inline bool has_own_turn(struct waiter *waiter, __u64 now)
+{
+    if (waiter->paid_until_ns > now)
+        return false;
+    if (waiter->paid_until_ns + THREAD_SAVINGS * THREAD_PRICE_NS < now)
+        waiter->paid_until_ns = now - THREAD_SAVINGS * THREAD_PRICE_NS;
+    waiter->paid_until_ns += THREAD_PRICE_NS;
+    return true;
+}
+
+/* The odds double when the savings run out, and halve each time that they are full. */
+static __always_inline bool draw(struct budget *budget, __u32 *odds, __s64 now)
+{
+    const __s64 full = CPU_SAVINGS * CPU_PRICE_NS, saved = now - budget->paid_until_ns;
+
+    if (saved >= full) {
+        budget->odds >>= saved < 16 * full ? (__u64)saved / full : 16;
+        budget->paid_until_ns = now - (budget->odds ? full / 2 : full);
+        budget->odds = budget->odds ?: 1;
+    } else if (saved < 0 && budget->odds < ODDS_LIMIT) {
+        budget->odds *= 2;
+        budget->paid_until_ns = now - full / 4;
+    }
+    *odds = budget->odds;
+    if (*odds > 1 && bpf_get_prandom_u32() & (*odds - 1))
+        return false;
+    budget->paid_until_ns += CPU_PRICE_NS;
+    return true;
+}
+
+/* NULL unless it is a thread of a CPython that can be read. */
+static __always_inline struct waiter *add_waiter(struct task_struct *task, __u32 tid)
+{
+    struct waiter waiter = {.cpu_ns = task->se.sum_exec_runtime, .odds = 1, .has_event = true};
+    const struct program *program;
+    __u32 pid = current_pid();
+
+    if (!is_target(pid) || task->flags & IS_EXITING ||
+        !(program = own_program(pid, TRIGGER_SWITCH, 0)) || program->verdict != PYTHON)
+        return NULL;
+    waiter.program = program->id;
+    waiter.is_asleep = task->nvcsw + task->nivcsw > 1;
+    /* Otherwise it is new, and has only waited for its first CPU. */
+    if (!waiter.is_asleep) {
+        waiter.clock.asleep_ns = task->start_time;
+        waiter.cpu_ns = 0;
+    }
+    if (bpf_map_update_elem(&waiters, &tid, &waiter, BPF_ANY))
+        __sync_fetch_and_add(&untimed_switches, 1);
+    return bpf_map_lookup_elem(&waiters, &tid);
+}
+
+static __always_inline void add_cause(struct wait_record *record, struct task_struct *task)
+{
+    struct wait_cause *cause = &record->cause;
+    __u32 polled = -1;
+
+    read_call(cause, task);
+    if (polls_one(cause))
+        PEEK(polled, cause->arguments[0]);
+    read_file(cause, (__u64)BPF_CORE_READ(task, files),
+              polls_one(cause) ? polled : cause->arguments[0]);
+}
+
+static __always_inline void add_event(const struct wait_record *record, __u64 now)
+{
+    struct walk *walk = scratch(&walks, TRIGGER_SWITCH);
+    const struct program *program = own_program(record->program.pid, TRIGGER_SWITCH, 0);
+    bool is_futex = record->flags & WAIT_IS_ASLEEP && record->cause.call == __NR_futex;
+
+    if (!walk || !program || program->verdict != PYTHON)
+        return;
+    walk->futex = is_futex ? record->cause.arguments[0] : 0;
+    capture(walk, program, TRIGGER_SWITCH, now);
+    send_event(&walk->event, 0);
+}
+
+static __always_inline __s64 length_ns(const struct wait_clock *from, const struct wait_clock *to)
+{
+    return to->asleep_ns - from->asleep_ns + to->ready_ns - from->ready_ns;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool is_preempted, struct task_struct *task, struct task_struct *next,
+             unsigned int state)
+{
+    const __u32 tid = task->pid;
+    struct waiter *waiter = bpf_map_lookup_elem(&waiters, &tid);
+    struct wait_record *record;
+    struct budget *budget;
+    struct wait_clock clock;
+    __u32 odds = 1, flags = !is_preempted && state ? WAIT_IS_ASLEEP : 0;
+    __u64 now;
+
+    if (!is_on || !tid || (!waiter && !(waiter = add_waiter(task, tid))))
+        return 0;
+    if (filter.cgroup && !is_in_cgroup(task))
+        return bpf_map_delete_elem(&waiters, &tid), 0;
+    record = scratch(&wait_records, TRIGGER_SWITCH);
+    budget = scratch(&budgets, 0);
+    if (!record || !budget)
+        return 0;
+    now = bpf_ktime_get_ns();
+    waiter->stolen_ns = waiter->clock.asleep_ns ? stolen_ns(task, waiter) : 0;
+    clock = read_clock(task, waiter->stolen_ns, now);
+    clock.count--; /* the kernel has counted this one already */
+    if (has_own_turn(waiter, now) || draw(budget, &odds, now))
+        flags |= WAIT_HAS_EVENT;
+    if (odds > 1 && now - waiter->sampled_ns > REMINDER_NS) {
+        flags |= WAIT_IS_SAMPLED;
+        waiter->sampled_ns = now;
+    }
+    if (flags & ~WAIT_IS_ASLEEP || waiter->has_event ||
+        length_ns(&waiter->clock, &clock) >= SHORT_WAIT_NS) {
+        describe_wait(record, task, waiter);
+        record->flags |= flags;
+        record->program = waiter->program;
+        record->to = clock;
+        if (flags & WAIT_HAS_EVENT && flags & WAIT_IS_ASLEEP)
+            add_cause(record, task);
+        if (send(record, wait_record_size(record), flags & WAIT_IS_SAMPLED) &&
+            flags & WAIT_HAS_EVENT)
+            add_event(record, now);
+    }
+    waiter->clock = clock;
+    waiter->cpu_ns = task->se.sum_exec_runtime;
+    waiter->odds = odds;
+    waiter->is_asleep = flags & WAIT_IS_ASLEEP;
+    waiter->has_event = flags & WAIT_HAS_EVENT;
+    return 0;
+}
+
+#endif

@@ -1,0 +1,129 @@
+#include "dump/dump.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "base/proc.h"
+#include "inspect/objects.h"
+#include "inspect/tasks.h"
+
+#define TRIES 8
+#define INTERPRETERS_LIMIT 1024
+
+static bool has_lost_frames(const struct listing *listing)
+{
+    FOR_EACH_THREAD (listing) {
+        if (thread->place.flags & EVENT_IS_LOST)
+            return true;
+    }
+    return false;
+}
+
+/* A running thread can change its frames while they are read, so it may take several tries. */
+static void add_threads(struct dump *dump, struct dumped_process *process, struct stream *stream,
+                        struct cpython *python)
+{
+    for (int tries = TRIES; tries--; listing_release(&process->listing)) {
+        listing_take(&process->listing, stream, process->pid);
+        FOR_EACH_THREAD (&process->listing)
+            thread->is_located = true;
+        listing_locate(&process->listing,
+                       &(struct listing_plan){python, &dump->stacks, .finds_holders = true,
+                                              .takes_running = true});
+        if (!tries || !has_lost_frames(&process->listing))
+            return;
+    }
+}
+
+static void name_threads_of(struct dumped_process *process, uint64_t interpreter)
+{
+    const struct dict_items active = dict_open(object_global(interpreter, "threading", "_active"));
+
+    for (uint64_t i = 0; i < active.count; i++) {
+        uint64_t object = dict_value(&active, i);
+        uint64_t tid = object ? object_small_int(object_attribute(object, "_native_id")) : 0;
+
+        FOR_EACH_THREAD (&process->listing) {
+            char **name = &process->thread_names[thread - process->listing.threads];
+
+            if (thread->record->tid == tid && !*name)
+                *name = reader_string(object_attribute(object, "_name"));
+        }
+    }
+}
+
+/* As `threading` knows them, or else the kernel. */
+static void name_threads(struct dumped_process *process)
+{
+    uint64_t interpreter = reader_field(reader_python()->runtime, RUNTIME_INTERPRETERS);
+
+    process->thread_names = memory_alloc(process->listing.count, sizeof(char *));
+    for (int i = 0; interpreter && i < INTERPRETERS_LIMIT; i++) {
+        name_threads_of(process, interpreter);
+        interpreter = reader_field(interpreter, INTERPRETER_NEXT);
+    }
+    FOR_EACH_THREAD (&process->listing) {
+        char **name = &process->thread_names[thread - process->listing.threads];
+        const struct wait_record *record = thread->record;
+
+        *name = *name
+                    ?: memory_strdup(record->flags & WAIT_IS_FIRST_THREAD ? "MainThread"
+                                                                          : record->thread_name);
+    }
+}
+
+static void add_tasks(struct dump *dump, struct dumped_process *process)
+{
+    struct task *tasks = tasks_list(&(struct task_hints){0}, &process->task_count);
+
+    process->tasks = memory_alloc(process->task_count, sizeof(*process->tasks));
+    for (size_t i = 0; i < process->task_count; i++) {
+        struct dumped_task *task = &process->tasks[i];
+        const struct frames *frames = task_unwind(&tasks[i], &task->awaited);
+
+        codes_add_stack(frames->codes, frames->record, &dump->stacks, &task->stack);
+        task->name = task_name(&tasks[i]);
+    }
+    free(tasks);
+}
+
+int dump_add(struct dump *dump, struct stream *stream, pid_t pid)
+{
+    struct dumped_process *process;
+    struct cpython python;
+    enum python_verdict verdict = reader_find_python(pid, &python);
+
+    if (reader_was_denied())
+        return -EPERM;
+    if (verdict != PYTHON)
+        return verdict == UNREADABLE_PYTHON ? -ENOTSUP : proc_is_running(pid) ? -ENOEXEC : -ESRCH;
+    process = memory_alloc(1, sizeof(*process));
+    process->pid = pid;
+    ARRAY_APPEND(dump->processes, dump->count, process);
+    add_threads(dump, process, stream, &python);
+    if (!process->listing.count)
+        return -ESRCH;
+    name_threads(process);
+    add_tasks(dump, process);
+    return 0;
+}
+
+void dump_release(struct dump *dump)
+{
+    for (size_t i = 0; i < dump->count; i++) {
+        struct dumped_process *process = dump->processes[i];
+
+        for (size_t j = 0; j < process->listing.count; j++)
+            free(process->thread_names[j]);
+        for (size_t j = 0; j < process->task_count; j++)
+            free(process->tasks[j].name);
+        listing_release(&process->listing);
+        free(process->thread_names);
+        free(process->tasks);
+        free(process);
+    }
+    free(dump->processes);
+    stacks_clear(&dump->stacks);
+}

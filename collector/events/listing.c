@@ -1,0 +1,151 @@
+#include "events/listing.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "events/wait_cause.h"
+#include "inspect/locks.h"
+
+void wait_place_clear(struct wait_place *place)
+{
+    free(place->cause);
+    free(place->region);
+    *place = (struct wait_place){0};
+}
+
+void wait_place_locate(struct wait_place *place, const struct event_record *event,
+                       const struct codes *codes, struct stacks *stacks, bool is_deep)
+{
+    struct stack_frame frame;
+
+    place->flags = event->flags;
+    place->stack = NULL;
+    free(place->region);
+    place->region =
+        event->region_size ? memory_strdup((const char *)&event->frames[event->depth]) : NULL;
+    if (is_deep)
+        codes_add_stack(codes, event, stacks, &place->stack);
+    else if (event->depth && codes_locate_innermost(codes, event, &frame))
+        stacks_push(stacks, NULL, &frame, &place->stack);
+    if (event->flags & EVENT_WAITS_FOR_GIL) {
+        free(place->cause);
+        place->cause = wait_cause_of_gil(event, codes);
+    }
+}
+
+void listing_take(struct listing *listing, struct stream *stream, pid_t pid)
+{
+    *listing = (struct listing){.stream = stream, .pid = pid};
+    buffer_open(&listing->records);
+    stream_list(stream, pid, &listing->records);
+    for (size_t at = 0; at + WAIT_RECORD_HEAD <= listing->records.size;) {
+        struct wait_record *record = (void *)(listing->records.bytes + at);
+
+        record->program.pid = (uint32_t)pid;
+        at += wait_record_size(record);
+        if (at <= listing->records.size)
+            ARRAY_APPEND(listing->threads, listing->count,
+                         (struct listed_thread){.record = record});
+    }
+}
+
+void listing_release(struct listing *listing)
+{
+    FOR_EACH_THREAD (listing) {
+        wait_place_clear(&thread->place);
+        free(thread->held);
+    }
+    free(listing->threads);
+    buffer_close(&listing->records);
+}
+
+static bool has_stood_still(const struct wait_record *then, const struct listing *now, size_t hint)
+{
+    for (size_t i = 0; i < now->count; i++) {
+        const struct wait_record *record = now->threads[(hint + i) % now->count].record;
+
+        if (record->tid == then->tid)
+            return record->to.count == then->to.count &&
+                   !((record->flags | then->flags) & WAIT_IS_RUNNING);
+    }
+    return false;
+}
+
+static struct listed_thread *find_holder(const struct listing *listing, uint64_t futex)
+{
+    FOR_EACH_THREAD (listing) {
+        for (size_t i = 0; futex && thread->is_located && i < thread->held_count; i++) {
+            if (lock_has_futex(thread->held[i], futex))
+                return thread;
+        }
+    }
+    return NULL;
+}
+
+static bool is_in_circle(const struct listing *listing, const struct listed_thread *start)
+{
+    const struct listed_thread *thread = start;
+
+    for (size_t i = 0;
+         i < listing->count && thread->holder && !wait_cause_has_timeout(thread->record); i++) {
+        thread = thread->holder;
+        if (thread == start)
+            return true;
+    }
+    return false;
+}
+
+/* A thread that has run meanwhile may hold a lock, but is in no circle. */
+static void find_holders(struct listing *listing, const struct listing *later)
+{
+    FOR_EACH_THREAD (listing) {
+        if (thread->is_located &&
+            has_stood_still(thread->record, later, (size_t)(thread - listing->threads)))
+            thread->holder = find_holder(listing, wait_cause_futex(thread->record));
+    }
+    FOR_EACH_THREAD (listing) {
+        const struct stack *stack = thread->holder ? thread->holder->place.stack : NULL;
+
+        thread->is_deadlocked = is_in_circle(listing, thread);
+        if (!stack)
+            continue;
+        free(thread->place.cause);
+        thread->place.cause = memory_printf(CAUSE_LOCK " %s%s", stack->frame->function,
+                                            thread->is_deadlocked ? " [deadlock]" : "");
+    }
+}
+
+void listing_locate(struct listing *listing, const struct listing_plan *plan)
+{
+    struct listing later;
+    bool has_begun = false;
+
+    FOR_EACH_THREAD (listing) {
+        const struct frames *frames;
+
+        if (!thread->is_located)
+            continue;
+        if (!has_begun && plan->wants_regions && !plan->python->regions)
+            reader_find_agent(listing->pid, plan->python);
+        if (!has_begun)
+            reader_begin(&thread->record->program, plan->python);
+        has_begun = true;
+        frames =
+            reader_unwind(thread->record, wait_cause_futex(thread->record), plan->wants_regions);
+        thread->place.cause = wait_cause_name(thread->record);
+        wait_place_locate(&thread->place, frames->record, frames->codes, plan->stacks, true);
+        if (plan->finds_holders)
+            locks_add_held(frames, &thread->held, &thread->held_count);
+    }
+    if (!has_begun)
+        return;
+    listing_take(&later, listing->stream, listing->pid);
+    if (plan->finds_holders)
+        find_holders(listing, &later);
+    FOR_EACH_THREAD (listing)
+        thread->is_located &=
+            plan->takes_running ||
+            has_stood_still(thread->record, &later, (size_t)(thread - listing->threads));
+    listing_release(&later);
+}

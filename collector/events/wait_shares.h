@@ -1,0 +1,32 @@
+/* Shares out waits whose sum is known, but whose places are known only for a sample. Each sampled
+ * wait stands for as many as its odds say, and all are then scaled to the sum. */
+#ifndef EVENTS_WAIT_SHARES_H
+#define EVENTS_WAIT_SHARES_H
+
+#include "events/listing.h"
+
+enum wait_amount { ASLEEP_NS, READY_NS, THROTTLED_NS, WAITS, WAIT_AMOUNTS };
+
+struct wait_amounts {
+    uint64_t of[WAIT_AMOUNTS];
+};
+
+/* All zeros is empty. */
+struct wait_shares {
+    struct wait_amounts sum;
+    struct wait_sample *samples;
+    size_t count;
+};
+
+/* `place` is NULL for what no sample can stand for. */
+typedef void wait_visitor(void *context, const struct wait_place *place,
+                          struct wait_amounts amounts);
+
+/* Adds to the sum. If there is a place, it is a sample too, and the place is copied. */
+void wait_shares_add(struct wait_shares *shares, struct wait_amounts amounts,
+                     const struct wait_place *place, double odds);
+
+/* Gives out exactly the sum, and empties the shares. */
+void wait_shares_settle(struct wait_shares *shares, wait_visitor *visit, void *context);
+
+#endif

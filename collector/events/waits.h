@@ -1,0 +1,41 @@
+/* Makes an event of each wait, from the wait_records of BPF and from listings.
+ *
+ * A thread's time off the CPU is the growth of its wait_clock, so it is exact whichever records
+ * come. Most waits have a place from the event at their start. Where BPF has had to leave that out,
+ * we list the threads now and then, which finds the long waits, and the rest are shared out by
+ * samples. */
+#ifndef EVENTS_WAITS_H
+#define EVENTS_WAITS_H
+
+#include "events/event.h"
+#include "events/stream.h"
+#include "model/result.h"
+
+struct waits_plan {
+    struct stream *stream;
+    struct processes *processes;
+    bool wants_regions;
+    void (*on_event)(void *context, struct event *event);
+    void *context;
+};
+
+struct waits;
+
+struct waits *waits_new(const struct waits_plan *plan);
+void waits_free(struct waits *waits); /* NULL is fine */
+
+/* For a process that was running before the stream was. */
+void waits_begin(struct waits *waits, struct process *process);
+
+void waits_add_record(struct waits *waits, const struct wait_record *record);
+void waits_add_event(struct waits *waits, const struct event_record *record,
+                     const struct codes *codes);
+
+/* Call waits_update() at that time. Both it and waits_settle() read the ring. */
+uint64_t waits_due(const struct waits *waits);
+void waits_update(struct waits *waits);
+
+/* Gives the events of all waiting up to now, and warns of any that was missed. */
+void waits_settle(struct waits *waits, struct result *result);
+
+#endif

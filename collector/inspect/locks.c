@@ -1,0 +1,77 @@
+#include "inspect/locks.h"
+
+#include <sys/param.h>
+
+#include "base/array.h"
+#include "base/text.h"
+#include "inspect/objects.h"
+#include "unwind/constants.h"
+
+#define WORD sizeof(uint64_t)
+#define SLOTS_LIMIT 256
+#define MORE_BITS 0x40
+
+/* A number in an exception table has six bits in each byte, the highest first. */
+static uint32_t read_number(uint64_t *at, uint64_t end)
+{
+    uint8_t byte = MORE_BITS;
+    uint32_t number = 0;
+
+    while (byte & MORE_BITS && *at < end) {
+        reader_read(&byte, 1, (*at)++);
+        number = number << 6 | (byte & (MORE_BITS - 1));
+    }
+    return number;
+}
+
+/* A running frame does not say how much of its stack is in use, and above that lie objects that are
+ * gone. But what its innermost handler would keep is there. */
+static uint32_t kept_slots(uint64_t code, uint32_t unit)
+{
+    uint64_t table = reader_field(code, CODE_HANDLERS),
+             at = table + reader_python()->offsets[BYTES_DATA];
+    uint64_t end = at + MIN(reader_field(table, BYTES_SIZE), CODE_TABLE_BYTES);
+
+    while (at < end) {
+        uint32_t start = read_number(&at, end), length = read_number(&at, end), depth;
+
+        read_number(&at, end); /* the handler */
+        depth = read_number(&at, end) >> 1;
+        if (unit - start < length)
+            return MIN(depth, SLOTS_LIMIT);
+    }
+    return 0;
+}
+
+/* Before 3.14 the stack has a bound __exit__. From then it has the method, and then the object. */
+void locks_add_held(const struct frames *frames, uint64_t **objects, size_t *count)
+{
+    for (uint32_t i = 0; i < frames->record->depth; i++) {
+        uint64_t frame = frames->addresses[i],
+                 code = reader_field(frame, FRAME_CODE) & ~REFERENCE_TAGS;
+        uint64_t stack = frame + reader_python()->offsets[FRAME_LOCALS] +
+                         (uint32_t)reader_field(code, CODE_VARIABLES) * WORD;
+        uint64_t below = 0;
+
+        for (uint32_t slot = 0, slots = kept_slots(code, frames->record->frames[i].unit);
+             slot < slots; slot++) {
+            uint64_t object = reader_word(stack + slot * WORD) & ~REFERENCE_TAGS;
+
+            if (text_starts_with(object_type_name(object), "builtin_"))
+                ARRAY_APPEND(*objects, *count, reader_word(object_slot(object, 1)));
+            else if (object_is(below, "method_descriptor"))
+                ARRAY_APPEND(*objects, *count, object);
+            below = object;
+        }
+    }
+}
+
+/* A lock begins with the address of its semaphore, or with a PyMutex. A thread that waits for that
+ * has a semaphore of its own, which follows the mutex's address. */
+bool lock_has_futex(uint64_t object, uint64_t futex)
+{
+    uint64_t start = object_slot(object, 0);
+
+    return (object_is(object, "lock") || object_is(object, "RLock")) &&
+           (reader_word(start) == futex || reader_word(futex - WORD) == start);
+}

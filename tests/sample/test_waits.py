@@ -1,0 +1,278 @@
+"""The set `waits`, against the kernel's own accounts."""
+
+import json
+import os
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from sample.sampling import BURN, CPU, RATE, is_near, spell, stacks
+from sample.waiting import COUNT, MEASURED, WAIT, asleep, reasons, watch
+from support.collector import stat, vmtally
+from support.privileges import UNPRIVILEGED
+from support.process import wait_until
+from support.stock import find
+
+pytestmark = pytest.mark.bpf
+
+# Each function waits for a tenth of a second, for something that another process does.
+REASONS = MEASURED + """
+import fcntl, select, signal, socket, sys
+def later(action):
+    if not (pid := os.fork()):
+        time.sleep(0.1), action(), os._exit(0)
+    return pid
+def connected(family, address):
+    listener = socket.create_server(address, family=family)
+    ours = socket.socket(family)
+    ours.connect(listener.getsockname())
+    return ours, listener.accept()[0], listener
+def on_sleep(): time.sleep(0.1)
+def on_tcp(): client.recv(1)
+def on_timeout(): client.recv(1)
+def on_client(): server.recv(1)
+def on_unix(): near.recv(1)
+def on_accept(): listener._accept()
+def on_pipe(): os.read(reader, 1)
+def on_poll(): select.select([reader, client], [], [])
+def on_child(): os.waitpid(pid, 0)
+def on_lock(): lock.acquire(timeout=0.1)
+def on_file(): fcntl.flock(locked, fcntl.LOCK_EX)
+def on_other(): signal.sigtimedwait([signal.SIGUSR1], 0.1)
+
+client, server, listener = connected(socket.AF_INET, ("127.0.0.1", 0))
+near, far, _ = connected(socket.AF_UNIX, sys.argv[1] + "/socket")
+reader, writer = os.pipe()
+(lock := threading.Lock()).acquire()
+locked, holder = (open(sys.argv[1] + "/file", "w") for _ in range(2))
+fcntl.flock(holder, fcntl.LOCK_EX)
+truth["port"] = listener.getsockname()[1]
+for function, action in [
+        (on_sleep, int), (on_tcp, lambda: server.send(b"x")),
+        (on_timeout, lambda: server.send(b"x")), (on_client, lambda: client.send(b"x")),
+        (on_unix, lambda: far.send(b"x")), (on_pipe, lambda: os.write(writer, b"x")),
+        (on_accept, lambda: socket.create_connection(listener.getsockname())),
+        (on_poll, lambda: os.write(writer, b"x")), (on_child, int), (on_lock, int), (on_other, int),
+        (on_file, lambda: fcntl.flock(holder, fcntl.LOCK_UN))]:
+    client.settimeout(60 if function is on_timeout else None)
+    pid = later(action)
+    with measured(function.__name__):
+        function()
+"""
+
+
+def test_each_reason(plain, script):
+    with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
+        result, truth = watch("function,detail", plain, script(REASONS), folder)
+    peer = f"socket 127.0.0.1:{truth['port']}"
+    for function, reason in {
+            "on_sleep": "sleep", "on_tcp": peer, "on_timeout": peer, "on_accept": "socket",
+            "on_client": "socket 127.0.0.1:*", "on_unix": f"socket {folder}/socket",
+            "on_pipe": "pipe", "on_poll": "poll", "on_child": "child", "on_lock": "lock",
+            "on_file": f"file {folder}/file", "on_other": "other rt_sigtimedwait"}.items():
+        found = reasons(result, function)
+        assert found.keys() - {"cpu"} == {reason}
+        assert found[reason] == pytest.approx(asleep(truth[function]), rel=0.02, abs=2e6), function
+
+
+def test_threads_that_sleep_compute_and_wait(plain, script):
+    result, truth = watch("thread,stack,detail", plain, script(BURN + MEASURED + """
+def nap(): time.sleep(0.02)
+def work(name, rounds):
+    with measured(name):
+        for _ in range(rounds):
+            nap()
+            burn(0.01)
+    truth[name]["tid"] = threading.get_native_id()
+def body(*arguments): work(*arguments)
+threads = [threading.Thread(target=body, args=each) for each in [("a", 10), ("b", 20)]]
+for thread in threads: thread.start()
+for thread in threads: thread.join()
+"""))
+
+    def is_in_work(number):
+        return "work" in dict(spell(result, number))
+
+    for name, rounds in ("a", 10), ("b", 20):
+        own = truth[name]
+        rows = [row for row in result["rows"]
+                if row["key"].get("tid") == own["tid"] and is_in_work(row["key"].get("stack"))]
+        slept = [row["counts"] for row in rows if row["key"]["detail"] == "sleep"]
+        assert sum(counts[COUNT] for counts in slept) == rounds
+        assert sum(counts[WAIT] for counts in slept) == pytest.approx(rounds * 2e7, rel=0.02)
+        # Measuring lets the GIL go, at each end, and the other thread may then take it.
+        waited = sum(row["counts"].get(WAIT, 0) for row in rows)
+        assert waited >= 0.98 * (own["wall"] - own["cpu"])
+        assert sum(row["counts"].get(COUNT, 0) for row in rows) >= own["switches"]
+
+
+def test_every_switch_is_counted_and_time_adds_up(plain, script, spawn, attach):
+    """Too many for each to have a stack. The kernel's counts are read while the thread sleeps."""
+    target = spawn(plain, script("""
+import os, time
+from support.guest import pause
+there, back = os.pipe(), os.pipe()
+if not os.fork():
+    os.close(there[1])
+    while os.read(there[0], 1): os.write(back[1], b"x")
+    os._exit(0)
+def ping(): os.write(there[1], b"x"), os.read(back[0], 1)
+def nap(): time.sleep(0.1)
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+pause()
+for _ in range(5):
+    for _ in range(10000): ping()
+    nap()
+pause()
+"""))
+
+    def accounts():
+        status = Path(f"/proc/{target.pid}/status")
+        wait_until(lambda: "State:\tS" in status.read_text(), "its sleep")
+        return (sum(map(int, re.findall(r"ctxt_switches:\s*(\d+)", status.read_text()))),
+                int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0]))
+
+    target.paused()
+    before = accounts()
+    collector = attach("-e", "waits", "--by", "function,detail", "-p", target.pid)
+    target.step()
+    switches, cpu = (last - first for first, last in zip(before, accounts()))
+    result = collector.stop()
+    assert result.counts[COUNT] == switches > 25000
+    assert result.counts[WAIT] + cpu == pytest.approx(result["seconds"] * 1e9, rel=0.02)
+    assert reasons(result, "nap")["sleep"] == pytest.approx(5e8, rel=0.02)
+    assert sum(reasons(result, "ping", COUNT).values()) == pytest.approx(switches, rel=0.05)
+
+
+def test_threads_that_sleep_throughout(plain, script, spawn, attach):
+    """Nothing in the process runs, from before the start until after the end."""
+    target = spawn(plain, script("""
+import threading, time
+from support.guest import pause
+def sleeper(): time.sleep(1000)
+threading.Thread(target=sleeper, daemon=True).start()
+time.sleep(0.1), pause()
+"""))
+    target.paused()
+    result = attach("-e", "waits", "--by", "function,detail", "-p", target.pid, "-d", 1).result()
+    whole = pytest.approx(result["seconds"] * 1e9, rel=0.02)
+    assert reasons(result, "sleeper") == {"sleep": whole}
+    assert reasons(result, "pause")["pipe"] == whole
+    assert result["exact"] and result["processes"] == 1 and result.counts[COUNT] <= 2
+
+
+def test_intervals_each_have_their_part_of_a_long_wait(python, script, spawn):
+    target = spawn(python, script("from support.guest import pause; pause()"))
+    target.paused()
+    lines = vmtally("stat", "-e", "waits", "--by", "function", "-p", target.pid, "-I", 300, "-d", 1,
+                    "-f", "json").stdout.splitlines()
+    intervals = [json.loads(line) for line in lines]
+    assert len(intervals) >= 2
+    assert all(each["rows"][0]["key"]["function"] == "pause" for each in intervals[:-1])
+    assert sum(each["counts"][WAIT] for each in intervals) == pytest.approx(
+        sum(each["seconds"] for each in intervals) * 1e9, rel=0.02)
+
+
+def test_the_holder_of_the_gil(version, plain, script):
+    result, _ = watch("function,detail", plain, "-Xgil=1" if "t" in version else "-B",
+                      script(MEASURED + """
+def hog():
+    while not done: pass
+def victim():
+    for _ in range(40): time.sleep(0.001)
+done = False
+threading.Thread(target=hog).start()
+victim()
+done = True
+"""))
+    found = reasons(result, "victim")
+    # After each sleep, it waits for the switch interval before it asks for the GIL.
+    assert found["gil hog"] >= 0.9 * 40 * 5e6 and "lock" not in found
+
+
+def test_time_without_a_cpu(python, script):
+    """Two processes share one CPU."""
+    result, truth = watch("function,detail", python, script(BURN + MEASURED + """
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+def rival():
+    while time.process_time() < 0.4: pass
+if not (pid := os.fork()):
+    rival(), os._exit(0)
+with measured("burn"):
+    burn(0.3)
+os.waitpid(pid, 0)
+"""))
+    own = truth["burn"]
+    assert own["queued"] > 1e8
+    assert reasons(result, "burn") == {"cpu": pytest.approx(own["wall"] - own["cpu"], rel=0.05)}
+
+
+def test_a_quota(python, script, cleanup):
+    folder = Path("/sys/fs/cgroup/cpu")
+    is_unified = not (folder / "cpu.cfs_quota_us").exists()
+    group = Path(tempfile.mkdtemp(prefix="vmtally-test-", dir=folder.parent if is_unified else folder))
+    cleanup.callback(group.rmdir)
+    (group / ("cpu.max" if is_unified else "cpu.cfs_quota_us")).write_text("10000")
+    result, _ = watch("function,detail", python, script(BURN + MEASURED + f"""
+with open("{group}/cgroup.procs", "w") as members: members.write("0")
+burn(0.1)
+"""))
+    name, unit = ("throttled_usec", 1000) if is_unified else ("throttled_time", 1)
+    throttled = int(re.search(rf"{name} (\d+)", (group / "cpu.stat").read_text())[1]) * unit
+    found = result.rows(WAIT, "detail")["cpu throttled"]
+    assert found > 5e8 and found == pytest.approx(throttled, rel=0.25)
+
+
+def test_a_wait_that_ends_in_exec_or_exit(python, script):
+    result, _ = watch("function,detail", python, script("""
+import os, threading, time
+def before_exit(): time.sleep(1000)
+def before_exec(): time.sleep(0.2)
+threading.Thread(target=before_exit, daemon=True).start()
+before_exec()
+os.execv("/bin/echo", ["echo", "{}"])
+"""))
+    assert reasons(result, "before_exec")["sleep"] == pytest.approx(2e8, rel=0.02)
+    assert reasons(result, "before_exit")["sleep"] >= 1.9e8
+
+
+def test_waits_by_region(python, script):
+    result = stat("-e", "waits", "--by", "region,detail", "--", python, script("""
+import time, vmtally
+time.sleep(0.1)
+for name, seconds in ("short", 0.1), ("long", 0.3):
+    with vmtally.region(name): time.sleep(seconds)
+"""))
+    slept = {region: ns for (region, detail), ns in result.rows(WAIT, "region", "detail").items()
+             if detail == "sleep"}
+    assert slept == pytest.approx({"short": 1e8, "long": 3e8}, rel=0.02)
+
+
+def test_time_and_waits_share_a_stack(script):
+    result = stat("-e", "time,waits", "--rate", RATE, "--by", "stack", "--", find("3.13").path,
+                  script(BURN + "def both():\n    burn(0.2), time.sleep(0.2)\nboth()"))
+
+    def in_both(counter):
+        return sum(ns for stack, ns in stacks(result, counter).items()
+                   if len(stack) > 1 and stack[1][0] == "both")
+    assert is_near(in_both(CPU), 2e8) and in_both(WAIT) >= 2e8
+
+
+def test_the_error_names_the_privilege():
+    done = vmtally("stat", "-e", "waits", "-p", os.getpid(), under=UNPRIVILEGED, status=1)
+    assert "no permission to load BPF programs" in done.stderr
+
+
+def test_a_process_that_may_not_be_read(python, script, spawn, attach):
+    target = spawn(python, script("""
+import ctypes
+from support.guest import pause
+ctypes.CDLL(None).prctl(4, 0)  # PR_SET_DUMPABLE
+pause()
+"""))
+    target.paused()
+    result = attach("-e", "waits", "-p", target.pid, "-d", 0.1,
+                    under=("setpriv", "--bounding-set=-sys_ptrace")).result()
+    assert not result["exact"] and "CAP_SYS_PTRACE" in result["warnings"][0]

@@ -1,0 +1,47 @@
+"""Programs that measure their own waits by the kernel's accounts, for the tests to compare with."""
+
+import json
+
+from support.collector import stat
+
+WAIT, COUNT = "wait.ns", "wait.count"
+
+# `with measured(name):` adds to `truth[name]` the thread's wall time, its CPU time, its time in the
+# run queue and its switches.
+MEASURED = """
+import atexit, contextlib, json, os, resource, threading, time
+truth = {}
+def reading(accounts):
+    switches = resource.getrusage(resource.RUSAGE_THREAD)
+    queued = int(os.pread(accounts, 100, 0).split()[1])
+    return (time.monotonic_ns(), time.thread_time_ns(), queued,
+            switches.ru_nvcsw + switches.ru_nivcsw)
+@contextlib.contextmanager
+def measured(name):
+    accounts = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
+    before = reading(accounts)
+    yield
+    after = reading(accounts)
+    sums = truth.setdefault(name, dict.fromkeys(["wall", "cpu", "queued", "switches"], 0))
+    for key, first, last in zip(sums, before, after):
+        sums[key] += last - first
+    os.close(accounts)
+atexit.register(lambda: print(json.dumps(truth)))
+"""
+
+
+def watch(keys, *command, sets="waits"):
+    """The result, and what the program has measured."""
+    result = stat("-e", sets, "--by", keys, "--", *command)
+    assert result["exact"], result["warnings"]
+    return result, json.loads(result.stdout)
+
+
+def asleep(truth):
+    return truth["wall"] - truth["cpu"] - truth["queued"]
+
+
+def reasons(result, function, counter=WAIT):
+    """{detail: amount} of the waits whose innermost frame is that function's."""
+    return {detail: amount for (name, detail), amount
+            in result.rows(counter, "function", "detail").items() if name == function}
