@@ -25,9 +25,9 @@ no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, th
 events, exceptions, rare events, garbage collection, allocations, imports, classes and regions. The rest
 needs the patched VM, *vmtally-python3*.
 
-*explain*, *stat*, *trace* and *top* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
-runs as you, and output files are yours. Without privileges, all but *trace* can still count a
-_COMMAND_, but cannot sample its time.
+*explain*, *stat*, *trace*, *top* and *dump* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
+runs as you, and output files are yours. Without privileges, *explain*, *stat* and *top* can still count a
+_COMMAND_, but cannot measure its time or its waits.
 
 # COMMANDS
 
@@ -43,6 +43,10 @@ _COMMAND_, but cannot sample its time.
 
 *top*
 	Show rates by event, function and process on the terminal. Its last line names the keys.
+
+*dump*
+	Show every thread and asyncio task of some processes now: its stack, what it waits for and who
+	holds that, and deadlocks. It takes PIDs, *--children*, *-f* text or json, and *-o*.
 
 *report*
 	Add up, filter and regroup saved results and CPython's pystats dumps.

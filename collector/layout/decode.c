@@ -39,7 +39,9 @@ static int deliver(struct decoding *decoding, struct key key, const char *counte
     key.script = decoding->process.script;
     if (err || !value || !key.by)
         return err;
-    if (key.by & BY_THREAD && decoding->name_thread)
+    decoding->faults.pooled_threads |=
+        key.by & BY_THREAD && !key.tid && !decoding->options->pools_threads;
+    if (key.by & BY_THREAD && key.tid && decoding->name_thread)
         decoding->name_thread(decoding->context, &key);
     /* Only the sums of a suite's later runs are compared. */
     if (key.by & BY_REGION && key.region && text_starts_with(key.region, RUNS_LATER))

@@ -14,6 +14,7 @@ struct decode_options {
     unsigned by;
     bool regions;   /* only what was counted inside regions */
     bool per_event; /* not the counters that have a probe of their own */
+    bool pools_threads;
 };
 
 /* What was amiss. */
@@ -21,6 +22,7 @@ struct decode_faults {
     bool lost_totals;
     bool lost_rows;
     bool cut_stacks;
+    bool pooled_threads;  /* though we did not ask for that */
     bool out_of_memory;   /* the VM was */
     bool disturbed;       /* the program has changed or refused the agent's hooks */
     bool cleared_earlier; /* sys._stats_clear() took counts that are in the baseline */

@@ -14,7 +14,9 @@ struct session_options {
     unsigned by;  /* enum by */
     bool regions; /* count only inside regions; BY_REGION needs it */
     bool per_event;
-    unsigned rate;                     /* samples a second for the set `time`; 0 for the usual */
+    bool
+        pools_threads; /* with BY_THREAD: new threads may share the rows of those that have ended */
+    unsigned rate;     /* samples a second for the set `time`; 0 for the usual */
     unsigned buffer_mb;                /* for snapshots or a trace; 0 for the usual */
     const struct trace_options *trace; /* if not NULL, events are printed instead of counted */
 };

@@ -115,7 +115,7 @@ struct vmt_function {
 
 struct vmt_thread_record {
     struct vmt_record record;
-    __u64 tid;  /* in the process's own PID namespace */
+    __u64 tid;  /* in the process's own PID namespace. The low half is 0 for a pool of threads. */
     __u32 name; /* text, or 0 if none is known. It can change. */
     __u32 padding;
 };

@@ -81,7 +81,8 @@
     X(CLASSES, classes, "count new classes") \
     X(INSTANCES, instances, "count instances that lose their inline values") \
     X(REGION_COUNTS, region_counts, "count each region's entries, CPU time and wall time") \
-    X(REGION_NAMES, region_names, "show each thread's region to a sampler")
+    X(REGION_NAMES, region_names, "show each thread's region to a sampler") \
+    X(POOL_THREADS, pool_threads, "let new threads go on in the rows of those that have ended")
 
 #define VMT_WANTS(X) VMT_EVENTS(X) VMT_ORIGIN(X) VMT_FEATURES(X)
 
@@ -281,7 +282,8 @@ enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
     (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE) | VMT_WANT(BY_DETAIL) | VMT_WANT(BY_STACK) |        \
      VMT_WANT(BY_THREAD))
 /* These say how to count. Alone they count nothing. */
-#define VMT_WANTS_MODES (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK))
+#define VMT_WANTS_MODES                                                                            \
+    (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK) | VMT_WANT(POOL_THREADS))
 
 #define VMT_AS_MISS_REASON(ID, name, cause, advice) VMT_MISS_##ID,
 enum vmt_miss_reason { VMT_MISS_REASONS(VMT_AS_MISS_REASON) VMT_MISS_REASON_COUNT };

@@ -8,7 +8,7 @@
 #include <vmtally/regions.h>
 #include <vmtally/wants.h>
 
-#define VMT_SEMAPHORES 96 /* a multiple of 8, so that a poll reads whole vectors */
+#define VMT_SEMAPHORES 104 /* a multiple of 8, so that a poll reads whole vectors */
 
 #define VMT_ANCESTORS 8
 

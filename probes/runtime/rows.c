@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/memory.h"
+#include "runtime/thread_pools.h"
 
 #define SMALLEST_CACHE 512
 #define LARGEST_CACHE (1U << 20)
@@ -54,7 +55,8 @@ uint32_t vmt_rows_function(const struct vmt_hit *hit)
 
 uint32_t vmt_rows_thread(uint64_t tid)
 {
-    struct vmt_thread_record thread = {.record = {VMT_RECORD_THREAD, sizeof(thread)}, .tid = tid};
+    struct vmt_thread_record thread = {.record = {VMT_RECORD_THREAD, sizeof(thread)},
+                                       .tid = vmt_pool_id(tid)};
     uint32_t reference;
 
     vmt_lock();
@@ -63,10 +65,16 @@ uint32_t vmt_rows_thread(uint64_t tid)
     return reference;
 }
 
+static void add_thread_name(const struct vmt_hit *hit, struct vmt_text_buffer *text)
+{
+    vmt_host_add_thread_name(hit, text);
+    vmt_pool_name(text);
+}
+
 /* A thread can be renamed at any time, so its name is read again whenever it reaches a new site. */
 static void name_thread(struct vmt_thread_record *thread, const struct vmt_hit *hit)
 {
-    uint32_t name = intern_text(hit, 512, vmt_host_add_thread_name);
+    uint32_t name = intern_text(hit, 512, add_thread_name);
 
     if (name && ((const struct vmt_text *)vmt_at(name))->bytes[0])
         VMT_PUBLISH(thread->name, name);

@@ -3,6 +3,7 @@
 #include "Python.h"
 #include "pycore_time.h"
 
+#include "runtime/thread_pools.h"
 #include "vm/gil.h"
 #include "vm/hits.h"
 
@@ -87,12 +88,13 @@ name_of(PyThreadState *tstate)
         char buffer[VMTALLY_NAME_SIZE];
         struct vmt_text_buffer text = VMT_TEXT(buffer);
         vmt_host_add_thread_name(&(Hit){.tstate = tstate}, &text);
+        if (text.length == 0 && user->name[0] == '\0') {
+            text.length = snprintf(buffer, sizeof(buffer), "thread %lu",
+                                   tstate->native_thread_id);
+        }
+        vmt_pool_name(&text);
         if (text.length != 0) {
             memcpy(user->name, vmt_text_end(&text), sizeof(buffer));
-        }
-        else if (user->name[0] == '\0') {
-            snprintf(user->name, sizeof(user->name), "thread %lu",
-                     tstate->native_thread_id);
         }
     }
     return user->name;

@@ -17,7 +17,7 @@ _vmtally_counters() {
 
 _vmtally_formats() {
     case ${words[1]} in
-    trace) echo text json ;;
+    trace | dump) echo text json ;;
     explain) echo text json markdown html ;;
     diff) echo text json csv markdown html ;;
     *) echo text json csv markdown html pystats prometheus folded pprof ;;

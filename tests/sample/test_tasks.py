@@ -81,9 +81,9 @@ asyncio.run(main())
 print(json.dumps(truth))
 """))
     for name, truth in json.loads(result.stdout).items():
-        found = {stack[0][0]: ns for stack, ns in stacks(result, SUSPENDED).items()
-                 if len(stack) > 2 and stack[2][0] == name}
-        assert found["[task]"] == pytest.approx(truth, rel=0.25)
+        found = sum(ns for stack, ns in stacks(result, SUSPENDED).items()
+                    if [function for function, _ in stack[:3]] == ["[task]", "request", name])
+        assert found == pytest.approx(truth, rel=0.25)
 
 
 BLOCKING = BURN + """

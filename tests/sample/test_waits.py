@@ -73,7 +73,7 @@ def test_each_reason(plain, script):
             "on_pipe": "pipe", "on_poll": "poll", "on_child": "child", "on_lock": "lock",
             "on_file": f"file {folder}/file", "on_other": "other rt_sigtimedwait"}.items():
         found = reasons(result, function)
-        assert found.keys() - {"cpu"} == {reason}
+        assert found.keys() - {"cpu", "other (page fault or signal)"} == {reason}
         assert found[reason] == pytest.approx(asleep(truth[function]), rel=0.02, abs=2e6), function
 
 
@@ -160,7 +160,7 @@ time.sleep(0.1), pause()
     whole = pytest.approx(result["seconds"] * 1e9, rel=0.02)
     assert reasons(result, "sleeper") == {"sleep": whole}
     assert reasons(result, "pause")["pipe"] == whole
-    assert result["exact"] and result["processes"] == 1 and result.counts[COUNT] <= 2
+    assert result["exact"] and result["processes"] == 1 and result.counts.get(COUNT, 0) <= 2
 
 
 def test_intervals_each_have_their_part_of_a_long_wait(python, script, spawn):

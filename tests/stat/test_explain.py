@@ -120,3 +120,23 @@ def test_the_command_keeps_its_output_and_its_status(python):
 
 def test_a_command_without_python_is_a_failure():
     assert "nothing was counted" in vmtally("explain", "--", "true", status=125).stderr
+
+
+@pytest.mark.parametrize("host", ["vm", "agent"])
+def test_threads_that_have_ended_cost_nothing(host, python, script, explain):
+    """A thread for each request, each of which reaches a few hundred stacks."""
+    result = explain("--", python if host == "vm" else stock.find("3.13").path, script("""
+        import threading
+        def descend(depth):
+            try: {}[depth]
+            except KeyError: return depth and (descend(depth - 1),
+                                               descend(depth - 1))
+        for _ in range(1500):
+            thread = threading.Thread(target=descend, args=[7])
+            thread.start(), thread.join()
+    """))
+    origins = result.rows("exception.origin", "detail")
+    assert origins["KeyError"] >= 1500 * 255 and "exception.origin" not in result["unattributed"]
+    threads = result.rows("exception.origin", "tid", "thread")
+    assert len(threads) < 20 and threads[0, "Thread-N (descend)"] > 1400 * 255
+    assert ("exceptions", 4) in places(result)

@@ -60,7 +60,8 @@ static void add_holds(const struct charges *charges, const struct result *thread
 {
     FOR_EACH_CHARGE (charges) {
         const struct key holder = holder_of(charge);
-        const struct key thread = {.by = BY_THREAD, .tid = charge->row->key.tid, .thread = ""};
+        const struct key thread = {
+            .by = BY_THREAD, .tid = charge->row->key.tid, .thread = charge->row->key.thread};
         uint64_t held;
 
         if (charge->path->charged->function != function)

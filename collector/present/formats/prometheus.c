@@ -70,8 +70,9 @@ static struct metric metric_of(const char *counter, const struct name_parts *par
 {
     static const char *const suffixes[UNITS] = {"", "_bytes", "_seconds"};
     const struct group *group = kind_group(parts->kind);
-    enum unit unit =
-        group->is_plain && parts->kind != KIND_OTHER ? kind_unit(counter) : group->traits.unit;
+    bool has_many_units =
+        (group->is_plain && parts->kind != KIND_OTHER) || parts->kind == KIND_WAIT;
+    enum unit unit = has_many_units ? kind_unit(counter) : group->traits.unit;
     struct metric metric = {"", group->title, group->aspect_label, unit == UNIT_NANOSECONDS};
 
     for (size_t i = 0; parts->kind == KIND_GC && i < ARRAY_LENGTH(gc_metrics); i++) {
@@ -230,6 +231,8 @@ static void print_metric(struct metrics_file *file, const struct metric *metric,
             continue;
         if (metric->in_seconds && text_ends_with(parts.subject, "_ns"))
             *strrchr(parts.subject, '_') = '\0';
+        else if (metric->in_seconds && strcmp(parts.subject, "ns") == 0)
+            snprintf(parts.subject, sizeof(parts.subject), "time");
         print_counter(file, counter, &parts, metric);
     }
 }

@@ -27,7 +27,7 @@ static void plan(void *self, struct targets_plan *targets, struct stream_plan *s
 
     (void)stream;
     ledger->decoding = (struct decode_options){options->selection, options->by, options->regions,
-                                               options->per_event};
+                                               options->per_event, options->pools_threads};
     ledger->interpreters.options = &ledger->decoding;
     ledger->processes = &run->processes;
     ledger->result = &run->result;

@@ -50,6 +50,9 @@ static const struct problem kinds[GAP_COUNT] = {
     [GAP_CUT_STACKS] = {PROBLEM_STACKS_CUT,
                         "had stacks too deep or too many to keep whole; each such stack has its "
                         "counts, and shows where frames were left out"},
+    [GAP_POOLED_THREADS] =
+        {PROBLEM_ROWS_FULL,
+         "had some threads share their rows, under tid 0, since `vmtally explain` was running too"},
 };
 
 static void add_process(struct affected *affected, pid_t pid)
@@ -80,6 +83,8 @@ void gaps_add_faults(struct gaps *gaps, const struct decode_faults *faults, pid_
         gaps_add(gaps, GAP_LOST_ROWS, pid);
     if (faults->cut_stacks)
         gaps_add(gaps, GAP_CUT_STACKS, pid);
+    if (faults->pooled_threads)
+        gaps_add(gaps, GAP_POOLED_THREADS, pid);
     if (faults->out_of_memory)
         gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
     if (faults->disturbed)
@@ -138,7 +143,7 @@ static void report_kinds(const struct gaps *gaps, struct result *result)
         else if (processes)
             result_warn(result, kinds[gap].code, "%" PRIu64 " processes (the first was %d) %s",
                         processes, gaps->kinds[gap].first, kinds[gap].text);
-        if (processes && gap != GAP_LOST_ROWS && gap != GAP_CUT_STACKS)
+        if (processes && gap < GAP_LOST_ROWS)
             result->exact = false;
     }
 }

@@ -24,8 +24,9 @@ enum gap {
     GAP_SECOND_PYTHON,
     GAP_CLEARED_EARLIER,
     GAP_OVERSTATED,
-    GAP_LOST_ROWS, /* this and the next leave the totals exact */
+    GAP_LOST_ROWS, /* this and the later ones leave the totals exact */
     GAP_CUT_STACKS,
+    GAP_POOLED_THREADS,
     GAP_COUNT,
 };
 

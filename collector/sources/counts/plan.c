@@ -24,13 +24,14 @@ static int plan_counter(const struct vmt_counter *counter, void *context)
     return 0;
 }
 
-static uint32_t modes_of(const struct decode_options *options)
+static uint64_t modes_of(const struct decode_options *options)
 {
     return (options->by & BY_FUNCTION ? VMT_WANT(BY_FUNCTION) : 0) |
            (options->by & BY_LINE ? VMT_WANT(BY_LINE) : 0) |
            (options->by & BY_DETAIL ? VMT_WANT(BY_DETAIL) : 0) |
            (options->by & BY_STACK ? VMT_WANT(BY_STACK) : 0) |
            (options->by & BY_THREAD ? VMT_WANT(BY_THREAD) : 0) |
+           (options->pools_threads ? VMT_WANT(POOL_THREADS) : 0) |
            (options->regions ? VMT_WANT(REGIONS) : 0);
 }
 
@@ -48,7 +49,7 @@ struct request plan_request(const struct decode_options *options, const struct v
         options, vmt_layout_wants(layout, VMT_WANT_IS_SERVED), {.probes = 0}};
     struct request *request = &planning.request;
     /* Rare events cost nothing, and give each process a block that names its script. */
-    uint32_t extras = modes_of(options) | (options->per_event ? VMT_WANT(RARE) : 0);
+    uint64_t extras = modes_of(options) | (options->per_event ? VMT_WANT(RARE) : 0);
 
     request->selected = request->asked =
         vmt_wants_common(planning.served, vmt_selection_wants(options->selection, layout));
