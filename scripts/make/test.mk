@@ -26,7 +26,7 @@ pytest-in-shards: $(TESTED)
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
 	$(Q)$(PYTEST) -v tests/long
 
-test-conda: all reference $(BUILD)/conda/installed ## real packages, such as numpy and Django (needs micromamba)
+test-conda: all reference $(BUILD)/conda/installed $(BUILD)/conda/service/installed ## real packages, such as numpy and Django (needs micromamba)
 	$(Q)$(PYTEST) tests/conda
 
 CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge
@@ -49,4 +49,16 @@ $(BUILD)/conda/installed:
 		opentelemetry-instrumentation pytest uv
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/pyperf --no-deps 'pyperf>=2.8'
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/uwsgi python=3.13 'python_abi=3.13=*_cp313' uwsgi
+	$(Q)touch $@
+
+# These lie a level deeper than the others, whose packages the tests put together in one venv.
+# The two Pythons differ in their event loop, HTTP parser and asynchronous driver too.
+$(BUILD)/conda/service/installed:
+	$(if $(shell command -v micromamba),,$(error these tests need micromamba; install it first))
+	$(call say,CONDA,FastAPI and PostgreSQL)
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/postgresql postgresql
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/3.13 python=3.13 'python_abi=3.13=*_cp313' \
+		fastapi-core uvicorn uvloop httptools sqlalchemy psycopg asyncpg
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/3.14 python=3.14 'python_abi=3.14=*_cp314' \
+		fastapi-core uvicorn sqlalchemy psycopg psycopg-pool
 	$(Q)touch $@
