@@ -47,7 +47,7 @@ static const char help[] =
     "\n\nKeys:\n  " CONTROLS_HELP "\n\n"
     "Examples:\n"
     "  vmtally top -a\n"
-    "  vmtally top -e time -p 1234\n"
+    "  vmtally top -e time,waits -p 1234\n"
     "  vmtally top -e gil,allocs,regions -p 1234\n"
     "  vmtally top -e py_start,exceptions -p 1234 --children\n"
     "  vmtally top -e 'spec.*.miss' -- python3 server.py";

@@ -2,6 +2,7 @@
 #ifndef EXPLAIN_CHARGES_H
 #define EXPLAIN_CHARGES_H
 
+#include "explain/wall.h"
 #include "model/owner.h"
 #include "model/result.h"
 
@@ -9,8 +10,19 @@
 struct known_function {
     const char *file;     /* a glob */
     const char *function; /* likewise */
-    const char *name;     /* as in "it is in database queries"; or NULL */
+    const char *name;     /* as in "it is in logging"; or NULL */
     const char *advice;   /* or NULL */
+};
+
+/* What tells of the calls that a line makes to other processes. All include its libraries. */
+struct line_calls {
+    double cpu_ns;
+    double socket_ns, socket_waits; /* of threads */
+    double await_ns, ready_ns;      /* of tasks */
+
+    /* Of the threads that run the line. */
+    double requests;  /* to any handler; 0 if unknown */
+    double server_ns; /* the CPU time that the user's code has no part in */
 };
 
 /* One for each frame, under the same number. */
@@ -19,7 +31,9 @@ struct line {
     struct line *function; /* the first of its function's lines, which stands for them all */
     enum owner owner;
     const struct known_function *known;
-    double ns, total_ns; /* without its callees, and with them */
+    double ns, total_ns;  /* without its callees, and with them */
+    double dispatched_ns; /* CPU time and waits of the handlers that it calls through a library */
+    struct line_calls calls;
 
     /* Of a function: the evidence of a finding that tells of its unclaimed time too, or NULL. */
     struct result *covered_by;
@@ -31,6 +45,23 @@ struct call_path {
     const struct stack_frame *callee;   /* that the charged line calls; NULL if it is innermost */
     const struct known_function *known; /* the outermost below the charged line, or NULL */
     double total_ns;                    /* with its callees */
+
+    /* A handler is a function of the user's that a library calls. This is the innermost, or NULL.
+     */
+    const struct stack *handler;
+    struct line *dispatcher; /* the user's line that called that library, or NULL */
+
+    bool is_of_main;    /* it starts where a program does */
+    bool is_long_lived; /* it is of such a task */
+};
+
+struct wait {
+    enum reason reason;
+    uint64_t ns, count;  /* a task's waits have no count */
+    uint64_t blocked_ns; /* for which an event loop was blocked, be it by computing */
+    bool is_task;
+    bool is_delay; /* and not idleness: see delays.h */
+    bool is_claimed;
 };
 
 /* One for each row that has a place. */
@@ -41,6 +72,7 @@ struct charge {
     struct line *leaf;
     uint64_t ns; /* sampled, without collections and without the cost of counting */
     uint64_t gc_ns;
+    struct wait wait;
     bool is_time_claimed, are_counts_claimed; /* and so hidden from the later rules */
 };
 
@@ -56,6 +88,8 @@ struct charges {
     size_t count;
     double total_ns; /* all that was sampled, but for the cost of counting */
     double gc_ns;
+    struct wall wall;
+    bool has_user;     /* some frame is the user's */
     bool is_unmatched; /* there are globs, and no file fits them */
 };
 
@@ -70,6 +104,9 @@ const char *charges_counter(const struct charges *charges, const struct cell *ce
 
 /* Whether the charged line is itself the innermost, and has not called a library. */
 bool charge_is_direct(const struct charge *charge);
+
+/* Whether the line is there to run handlers, going by their time beside so much of its own. */
+bool line_dispatches(const struct line *line, double own_ns);
 
 bool charges_are_timed(const struct charges *charges);
 double charges_share(const struct charges *charges, double ns); /* NAN unless they are timed */

@@ -2,6 +2,7 @@
 #ifndef EXPLAIN_FINDING_H
 #define EXPLAIN_FINDING_H
 
+#include "explain/wall.h"
 #include "model/result.h"
 
 #define FINDINGS_LEAST_SHARE 0.02
@@ -9,7 +10,9 @@
 struct finding {
     const char *kind;
     const struct stack_frame *frame;
-    double share; /* of CPU time, unless its text says otherwise; NAN if no time was sampled */
+    double ns;            /* that it costs, which orders the findings; NAN if no time was sampled */
+    double share;         /* NAN likewise */
+    bool is_of_wall_time; /* and not of CPU time */
     bool is_upper_bound;
     struct result *evidence; /* totals; and rows that say which type, module or callee */
     char *text;
@@ -21,6 +24,7 @@ struct finding {
 };
 
 struct findings {
+    struct wall wall;
     struct finding *items; /* costliest first */
     size_t count;
     size_t measured;      /* those after these have no share */

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "base/text.h"
+#include "explain/delays.h"
 #include "explain/notes.h"
 #include "explain/rules.h"
 
@@ -15,8 +16,10 @@ char *findings_set(void)
     struct strings sets = {0};
     char *set;
 
-    for (size_t i = 0; i < rule_count; i++)
-        strings_append(&sets, rules[i]->set);
+    for (size_t i = 0; i < rule_count; i++) {
+        if (!strings_has(&sets, rules[i]->set))
+            strings_append(&sets, rules[i]->set);
+    }
     set = strings_join(&sets, ",");
     strings_clear(&sets);
     return set;
@@ -39,7 +42,7 @@ static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
 
-    return COMPARE(isnan(b->share) ? -1 : b->share, isnan(a->share) ? -1 : a->share)
+    return COMPARE(isnan(b->ns) ? -1 : b->ns, isnan(a->ns) ? -1 : a->ns)
                ?: COMPARE(a->number, b->number)
                ?: strcmp(a->frame->file, b->frame->file)
                ?: COMPARE(a->frame->line, b->frame->line);
@@ -53,6 +56,8 @@ void findings_make(const struct result *result, const struct strings *charge_to,
 
     *findings = (struct findings){0};
     charges_gather(&charges, charge_to);
+    delays_find(&charges);
+    findings->wall = charges.wall;
     for (size_t i = 0; i < rule_count; i++)
         search_run(rules[rule_order[i]], rule_order[i], &charges, findings);
     for (size_t i = 0; i < findings->count; i++) {

@@ -12,6 +12,8 @@
 #define FEW_SAMPLES 200
 #define MOSTLY_WAITING 0.25
 #define MUCH_PLACELESS 0.25
+#define MUCH_WITHOUT_CPU 0.25
+#define HARDLY_WORKING 0.05
 
 static PRINTF_LIKE(2, 3) void add_note(struct strings *notes, const char *format, ...)
 {
@@ -23,14 +25,16 @@ static PRINTF_LIKE(2, 3) void add_note(struct strings *notes, const char *format
 }
 
 /* Names the rules whose counters the interpreter `lacked`, or else that were not selected. */
-static void note_missing(const struct coverage *coverage, bool lacked, const char *remedy,
-                         struct strings *notes)
+static void note_missing(const struct result *result, const struct coverage *coverage, bool lacked,
+                         const char *remedy, struct strings *notes)
 {
     struct strings kinds = {0};
 
     for (size_t i = 0; i < rule_count; i++) {
         const char *needs = rules[i]->needs;
 
+        if (rules[i]->or_needs && result_total(result, rules[i]->or_needs))
+            continue;
         if (needs && coverage_lacks(coverage, needs) == lacked &&
             (lacked || !coverage_has(coverage, needs)))
             strings_append(&kinds, rules[i]->kind);
@@ -56,14 +60,32 @@ static void note_time(const struct charges *charges, struct strings *notes)
                  "The result has no rows by stack or line. Record it with `vmtally explain`.");
     else if (charges_missed_all(charges))
         add_note(notes, "No sample found CPython running.");
-    else if (busy < MOSTLY_WAITING && result->nanoseconds >= SECOND)
-        add_note(notes,
-                 "It used only %.0f%% of one CPU. If it is slow, it is waiting, which no share "
-                 "covers.",
-                 100 * busy);
+    else if (!charges->wall.is_known && busy < MOSTLY_WAITING && result->nanoseconds >= SECOND)
+        add_note(
+            notes,
+            "It used only %.0f%% of one CPU. If it is slow, it is waiting, and this result has "
+            "no waits by stack and detail. Record it with `vmtally explain`.",
+            100 * busy);
     else if (result->samples < FEW_SAMPLES)
         add_note(notes,
                  "There are few samples, so shares are rough. Give it more work, or raise --rate.");
+}
+
+static void note_wall(const struct charges *charges, struct strings *notes)
+{
+    const struct wall *wall = &charges->wall;
+
+    if (!wall->is_known)
+        return;
+    if (wall->working_ns < HARDLY_WORKING * (double)charges->result->nanoseconds)
+        add_note(notes,
+                 "It was idle nearly all the time. Give it load; or if it is stuck, see where "
+                 "with `vmtally dump`.");
+    else if (wall->delay_ns[REASON_THROTTLED] > MUCH_WITHOUT_CPU * wall->working_ns)
+        add_note(notes, "Its cgroup's CPU quota holds it back. Raise cpu.max, or use less CPU.");
+    else if (wall->delay_ns[REASON_CPU] > MUCH_WITHOUT_CPU * wall->working_ns)
+        add_note(notes,
+                 "Its threads often have no CPU to run on, which makes other waits longer too.");
 }
 
 static void note_placeless(const struct charges *charges, struct strings *notes)
@@ -95,12 +117,15 @@ void notes_add(const struct charges *charges, struct strings *notes)
     if (charges->is_unmatched)
         add_note(notes, "--charge-to matches no file of this result.");
     if (has_only_time(charges, coverage)) {
-        add_note(notes, "Only time was sampled. The agent would add exceptions, allocations "
-                        "and classes; the patched VM also the GIL and specialization.");
+        add_note(notes, "Nothing was counted inside the program. The agent would add exceptions, "
+                        "allocations and classes; the patched VM also specialization.");
     } else {
-        note_missing(coverage, true, "The patched VM, vmtally-python3, counts them.", notes);
-        note_missing(coverage, false, "`vmtally explain` on the program counts them.", notes);
+        note_missing(charges->result, coverage, true,
+                     "The patched VM, vmtally-python3, counts them.", notes);
+        note_missing(charges->result, coverage, false,
+                     "`vmtally explain` on the program counts them.", notes);
     }
     note_placeless(charges, notes);
+    note_wall(charges, notes);
     coverage_free(coverage);
 }

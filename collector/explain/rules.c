@@ -5,11 +5,17 @@
 #include "base/array.h"
 
 /* X(kind, number). Rules run from the top, and a sample goes to the first that claims it. The
- * numbers, from 0 without a gap, order the findings of equal share. */
+ * numbers, from 0 without a gap, order the findings of equal cost. */
 #define RULES(X)                                                                                   \
+    X(deadlock, 9)                                                                                 \
     X(gc, 1)                                                                                       \
     X(gil, 2)                                                                                      \
     X(imports, 6)                                                                                  \
+    X(blocked_loop, 10)                                                                            \
+    X(gil_holder, 11)                                                                              \
+    X(round_trips, 12)                                                                             \
+    X(serial_awaits, 13)                                                                           \
+    X(wait, 14)                                                                                    \
     X(class_creation, 7)                                                                           \
     X(exceptions, 3)                                                                               \
     X(rare_event, 8)                                                                               \

@@ -5,11 +5,16 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "explain/evidence.h"
 #include "model/kind.h"
 
 #define LEAST_SAMPLES 5
+#define LEAST_WALL_NS (50.0 * MILLISECOND)
+
+/* So much of the run is worth a finding, however many requests wait for something else. */
+#define MUCH_OF_RUN 0.1
 
 struct claim {
     const struct line *line;
@@ -83,6 +88,26 @@ void search_claim_counts(struct search *search, const struct charge *charge, str
         search_claim_count(search, charge, cell, line);
 }
 
+void search_claim_by_detail(struct search *search, const struct charge *charge, const char *counter,
+                            struct line *line)
+{
+    add_claim(search, (struct claim){line, charge, counter,
+                                     charge_value(search->charges, charge, counter), false});
+}
+
+void search_claim_wait(struct search *search, struct charge *charge, struct line *line)
+{
+    struct wait *wait = &charge->wait;
+
+    if (!line || !wait->is_delay || wait->is_claimed)
+        return;
+    wait->is_claimed = true;
+    search_score(search, line)->weight += (double)wait->ns;
+    search_claim_by_detail(search, charge, wait->is_task ? KIND_TASK_WAIT_TIME : KIND_WAIT_TIME,
+                           line);
+    search_claim_by_detail(search, charge, KIND_WAIT_COUNT, line);
+}
+
 static struct line *heavier(const struct search *search, struct line *old, struct line *new)
 {
     double weight = old ? search_score(search, old)->weight : 0;
@@ -111,7 +136,9 @@ struct finding *search_report(struct search *search, const struct line *line, do
     struct finding finding = {
         .kind = search->rule->kind,
         .frame = line->frame,
+        .ns = share * search->charges->total_ns,
         .share = share,
+        .is_of_wall_time = search->rule->is_of_wall_time,
         .is_upper_bound = search->rule->is_upper_bound,
         .evidence = evidence,
         .number = search->number,
@@ -119,6 +146,25 @@ struct finding *search_report(struct search *search, const struct line *line, do
 
     ARRAY_APPEND(findings->items, findings->count, finding);
     return &findings->items[findings->count - 1];
+}
+
+struct result *search_report_wall(struct search *search, const struct line *line, double ns)
+{
+    struct finding *finding =
+        search_report(search, line, fmin(ns / search->charges->wall.working_ns, 1), result_new());
+
+    finding->ns = ns;
+    return finding->evidence;
+}
+
+void search_report_lines(struct search *search, double least_ns)
+{
+    FOR_EACH_LINE (search->charges) {
+        struct score *score = search_score(search, line);
+
+        if (score->weight >= least_ns)
+            score->evidence = search_report_wall(search, line, score->weight);
+    }
 }
 
 void search_report_function(struct search *search, const struct line *line, double share)
@@ -175,12 +221,15 @@ static const struct count_cost *cost_of(const struct rule *rule, const char *cou
     return NULL;
 }
 
-static double least_ns(const struct charges *charges)
+static double least_ns(const struct rule *rule, const struct charges *charges)
 {
     const struct result *result = charges->result;
     double sample_ns =
         (double)result_total(result, KIND_CPU_TIME) / fmax((double)result->samples, 1);
 
+    if (rule->is_of_wall_time)
+        return fmax(LEAST_WALL_NS, fmin(FINDINGS_LEAST_SHARE * charges->wall.working_ns,
+                                        MUCH_OF_RUN * (double)result->nanoseconds));
     if (charges_are_timed(charges))
         return fmax(FINDINGS_LEAST_SHARE * charges->total_ns, LEAST_SAMPLES * sample_ns);
     return fmax(FINDINGS_LEAST_SHARE * (double)result->nanoseconds, 1);
@@ -194,7 +243,7 @@ void search_run(const struct rule *rule, unsigned number, const struct charges *
         .rule = rule,
         .charges = charges,
         .costs = memory_alloc(counters, sizeof(struct count_cost *)),
-        .least_ns = least_ns(charges),
+        .least_ns = least_ns(rule, charges),
         .scores = memory_alloc(charges->line_count, sizeof(struct score)),
         .number = number,
         .findings = findings,

@@ -1,6 +1,6 @@
 /* A rule, which finds one kind of finding, and its search of one result. A rule claims the samples
  * and the counts that are its own, each for the line that is at fault, and then reports the lines
- * with most. A sample can be claimed only once, so shares of CPU time never overlap. */
+ * with most. A sample or a wait can be claimed only once, so shares of CPU time never overlap. */
 #ifndef EXPLAIN_SEARCH_H
 #define EXPLAIN_SEARCH_H
 
@@ -42,9 +42,11 @@ struct search {
 
 struct rule {
     const char *kind;
-    const char *set;     /* what explain counts for it. scripts/bench reads this line too. */
-    const char *needs;   /* a counter without which a note says that it may be missed; or NULL */
-    bool is_upper_bound; /* the share includes useful work */
+    const char *set;      /* what explain counts for it. scripts/bench reads this line too. */
+    const char *needs;    /* a counter without which a note says that it may be missed; or NULL */
+    const char *or_needs; /* one that will do instead; or NULL */
+    bool is_upper_bound;  /* the share includes useful work */
+    bool is_of_wall_time;
 
     /* Each list may be NULL, and ends with zeros. The first row that fits decides. */
     const struct count_cost *costs;
@@ -87,12 +89,25 @@ void search_claim_counts(struct search *search, const struct charge *charge, str
 void search_claim_other_time(struct search *search, const struct charge *charge,
                              const char *counter, uint64_t ns, struct line *line);
 
+/* Claims a delay, unless it is none or has been claimed, and adds it to the line's weight. */
+void search_claim_wait(struct search *search, struct charge *charge, struct line *line);
+
+/* Claims one counter of the charge, with no weight. */
+void search_claim_by_detail(struct search *search, const struct charge *charge, const char *counter,
+                            struct line *line);
+
 /* Gives each function its weight and its heaviest line. Returns the heaviest of all, or NULL. */
 struct line *search_sum_weights(struct search *search);
 
 /* Adds a finding, which owns the evidence. The pointer holds until the next is added. */
 struct finding *search_report(struct search *search, const struct line *line, double share,
                               struct result *evidence);
+
+/* Adds a finding that costs so much wall time. Returns its evidence, which is empty. */
+struct result *search_report_wall(struct search *search, const struct line *line, double ns);
+
+/* Reports each line that weighs so much wall time, with what was claimed for it. */
+void search_report_lines(struct search *search, double least_ns);
 
 /* Adds a finding whose evidence is all that was claimed in the line's function. */
 void search_report_function(struct search *search, const struct line *line, double share);

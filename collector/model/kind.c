@@ -124,8 +124,11 @@ unsigned kind_tier(const char *counter)
 {
     enum unit unit = kind_unit(counter);
 
-    if (unit == UNIT_NANOSECONDS && kind_of(counter) == KIND_TIME &&
-        strcmp(counter, KIND_CPU_TIME) != 0)
+    if (strcmp(counter, KIND_WAIT_TIME) == 0 || strcmp(counter, KIND_TASK_WAIT_TIME) == 0)
         return UNITS + 1;
+    if (strcmp(counter, KIND_WAIT_COUNT) == 0 || strcmp(counter, KIND_BLOCKED_TIME) == 0 ||
+        (unit == UNIT_NANOSECONDS && kind_of(counter) == KIND_TIME &&
+         strcmp(counter, KIND_CPU_TIME) != 0))
+        return UNITS + 2;
     return unit == UNIT_COUNT ? kind_is_breakdown(kind_of(counter)) : unit + 1;
 }

@@ -13,6 +13,11 @@
 #define KIND_GIL_TIME "time.gil_ns"
 #define KIND_GC_TIME "time.gc_ns"
 
+#define KIND_WAIT_TIME "wait.ns"
+#define KIND_WAIT_COUNT "wait.count"
+#define KIND_TASK_WAIT_TIME "task.wait_ns"
+#define KIND_BLOCKED_TIME "loop.blocked_ns"
+
 /* One for each row of the table, and KIND_OTHER for a group that this version lacks. */
 #define AS_KIND(ID, ...) KIND_##ID,
 enum kind {
@@ -75,8 +80,9 @@ bool kind_is_breakdown(enum kind kind);
 bool kind_is_about_an_opcode(enum kind kind);
 
 /* Counters of different tiers must not be added up or ranked together. Plain counts are
- * tier 0; then come their breakdowns, each other unit, and the parts of CPU time. */
-#define KIND_TIERS (UNITS + 2)
+ * tier 0; then come their breakdowns, each other unit, time spent waiting, and what only
+ * tells more of CPU time or of waits. */
+#define KIND_TIERS (UNITS + 3)
 unsigned kind_tier(const char *counter);
 
 #endif

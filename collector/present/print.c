@@ -33,7 +33,8 @@ static void add_findings(struct document *document, const struct printing *print
 
     if (printing->findings) {
         explanation_add(document, printing->findings);
-    } else if (printing->result->by & BY_CODE && result_total(printing->result, KIND_CPU_TIME)) {
+    } else if (printing->result->by & BY_CODE && (result_total(printing->result, KIND_CPU_TIME) ||
+                                                  result_total(printing->result, KIND_WAIT_TIME))) {
         findings_make(printing->result, &printing->view->charge_to, &findings);
         explanation_add(document, &findings);
         findings_release(&findings);

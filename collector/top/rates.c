@@ -36,7 +36,9 @@ unsigned rates_keys(const struct vmt_selection *selection)
     static const char *const detailed[] = {
         "gil.waits",      "gil.wait_ns",       "alloc.objects",
         "alloc.bytes",    "import.statements", "import.loads",
-        "import.load_ns", "class.created",     "instance.lost_inline_values"};
+        "import.load_ns", "class.created",     "instance.lost_inline_values",
+        KIND_WAIT_TIME,   KIND_WAIT_COUNT,     KIND_TASK_WAIT_TIME,
+        KIND_BLOCKED_TIME};
     unsigned keys = BY_PROCESS | BY_SCRIPT | BY_FUNCTION;
 
     for (size_t i = 0; i < ARRAY_LENGTH(detailed); i++)
@@ -107,6 +109,20 @@ static void spell_key(FILE *out, enum rates_view view, const char *counter, cons
     putc('\0', out);
 }
 
+/* CPU time leads, and then the time that is spent waiting. */
+static unsigned section_of(const struct rate *rate)
+{
+    static const char *const leading[] = {KIND_CPU_TIME, KIND_BLOCKED_TIME, KIND_WAIT_TIME,
+                                          KIND_TASK_WAIT_TIME};
+    unsigned section = 0;
+
+    while (section < ARRAY_LENGTH(leading) && strcmp(rate->counter, leading[section]) != 0)
+        section++;
+    if (section == ARRAY_LENGTH(leading))
+        section += rate->unit;
+    return strcmp(rate->who, UNATTRIBUTED) == 0 ? section + ARRAY_LENGTH(leading) + UNITS : section;
+}
+
 static struct entry *new_entry(const char *texts, size_t size)
 {
     struct entry *entry = memory_alloc(1, sizeof(*entry) + size);
@@ -115,11 +131,8 @@ static struct entry *new_entry(const char *texts, size_t size)
     entry->rate.who = strchr(entry->rate.counter, '\0') + 1;
     entry->rate.where = strchr(entry->rate.who, '\0') + 1;
     entry->rate.unit = kind_unit(entry->rate.counter);
-    entry->rate.section =
-        strcmp(entry->rate.counter, KIND_CPU_TIME) == 0 ? 0 : 1 + entry->rate.unit;
+    entry->rate.section = section_of(&entry->rate);
     entry->rate.estimate = kind_of(entry->rate.counter) == KIND_TIME;
-    if (strcmp(entry->rate.who, UNATTRIBUTED) == 0)
-        entry->rate.section += 1 + UNITS;
     return entry;
 }
 
@@ -149,6 +162,7 @@ static bool find_events(const struct result *interval, const char *counter, size
 {
     static const char *const endings[][2] = {{".pause_ns", "collections"},
                                              {".wait_ns", "waits"},
+                                             {KIND_WAIT_TIME, "count"},
                                              {".load_ns", "loads"},
                                              {"region.cpu_ns", "entries"},
                                              {"region.wall_ns", "entries"}};

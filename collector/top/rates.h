@@ -34,8 +34,8 @@ struct rate {
     enum unit unit;
     bool estimate;
 
-    /* Sizes are compared only within a section: CPU time, counts, each other unit, and then the
-     * same again for what is unattributed. */
+    /* Sizes are compared only within a section: CPU time, each kind of waiting, counts, each other
+     * unit, and then the same again for what is unattributed. */
     unsigned section;
 };
 

@@ -32,6 +32,12 @@
 /* The detail of the time in code that the JIT has compiled, which has no line or opcode. */
 #define VMT_SAMPLED_COMPILED "[jit]"
 
+/* The detail of a step that blocks its event loop without waiting. */
+#define VMT_SAMPLED_COMPUTING "computing"
+
+/* The outermost frame of a long-lived task. */
+#define VMT_SAMPLED_OLD_TASK "[long-lived task]"
+
 enum frame_kind { FRAME_PYTHON, FRAME_NATIVE, FRAME_TASK, FRAME_KINDS };
 
 #endif

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import agent, collector, gate, instructions, large, sampling, tables, wall
+from . import agent, collector, gate, instructions, large, sampling, tables, waits, wall
 from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
 
-PARTS = "workloads", "large", "sampling", "collector", "agent", "gate"
+PARTS = "workloads", "large", "sampling", "waits", "collector", "agent", "gate"
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
@@ -91,6 +91,9 @@ def main() -> None:
     if "sampling" in options.parts and not options.no_wall:
         progress("sampling")
         sampling.report(options.rounds)
+    if "waits" in options.parts and not options.no_wall:
+        progress("waits")
+        waits.report(options.rounds)
     if "gate" in options.parts and not options.no_wall:
         progress("the gate")
         gate.report()

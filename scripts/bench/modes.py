@@ -18,10 +18,10 @@ CONDA = BUILD / "stock/3.13/bin/python3"  # from `make stock-pythons`
 DRIVER = Path(__file__).with_name("driver.py")
 WORKLOADS = ROOT / "tests/workloads"
 EXTENSIONS = BUILD / "conda/extensions/lib/python3.13/site-packages"  # from `make test-conda`
-# What explain counts, less the time, which is sampled from outside.
+# What explain counts, less what is sampled from outside.
 EXPLAINED = ",".join(terms for rule in sorted(ROOT.glob("collector/explain/rules/*.c"))
                      for terms in re.findall(r'\.set = "(.+?)"', rule.read_text())
-                     if terms != "time")
+                     if terms not in ("time", "waits", "tasks"))
 EXPLAINED_KEYS = ",".join(
     re.findall(r"\bBY_(\w+)", (ROOT / "collector/explain/findings.h").read_text())).lower()
 ENVIRONMENT = {

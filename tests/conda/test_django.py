@@ -52,7 +52,8 @@ def findings(python, new_venv, spawn, tmp_path):
 
 
 def test_each_problem_is_named_at_its_own_line(findings):
-    found = {("query" if "queries" in one["text"] else one["kind"], one["line"])
+    # SQLite runs in the process, so its queries are CPU time, and no round trips.
+    found = {("query" if "(django/db/" in one["text"] else one["kind"], one["line"])
              for one in findings(fixed=[])}
     assert len(PROBLEMS) == 7 and found >= set(PROBLEMS.items())
 

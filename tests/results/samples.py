@@ -75,7 +75,8 @@ def stacked(rows, rest=(), **members):
         keyed.append(({"stack": stack} | dict(*others), cells))
         counts.update(cells)
     return made_up(dict(counts), keyed, version=2, stacks=list(stacks),
-                   frames=[dict(zip(FRAME_FIELDS, one)) for one in frames]) | members
+                   frames=[dict(zip((*FRAME_FIELDS, "kind"), one))
+                           for one in frames]) | members
 
 
 def frames_of(result, stack):

@@ -56,7 +56,8 @@ def test_library_work_goes_to_the_nearest_line_of_the_users(found):
             spent([launcher, worker, encode], 5), spent([MAIN], 1.9)]
     first, second = found(*rows)
     assert brief([first, second]) == [("hot_line", "view", 12, 0.4), ("hot_line", "run", 2, 0.05)]
-    assert first["text"] == "75% of it is in database queries." and "one query" in first["advice"]
+    assert first["text"] == "75% of it is in get (django/db/query.py)."
+    assert (first["seconds"], first["basis"]) == (4, "cpu")
     assert (first["file"], first["evidence"]) == ("app.py", {CPU: 40 * PERCENT})
     assert brief(found(*rows, options=["--charge-to", "django/*"])) == [
         ("hot_line", "get", 2, 0.3), ("hot_line", "view", 12, 0.1), ("hot_line", "run", 2, 0.05)]

@@ -59,7 +59,7 @@ def explain(tmp_path):
         done = vmtally("explain", "--rate", 1000, "-o", tmp_path / "found.json", *words, **options)
         result = Result(tmp_path / "found.json", done.stdout, done.stderr)
         # On a loaded machine any program waits, for a CPU.
-        result["notes"] = [note for note in result["notes"] if "it is waiting" not in note]
+        result["notes"] = [note for note in result["notes"] if "no CPU to run on" not in note]
         return result
     return go
 
@@ -79,37 +79,40 @@ def test_the_agent_finds_all_but_misses_and_says_so(version, script, explain):
     result = explain("--", stock.find(version), script(PLANTED), "exceptions")
     lacking = {"specialization"} | ({"gc"} if version == "3.14t" else set())
     assert places(result) >= {place for place in MARKED.items() if place[0] not in lacking}
-    assert "missed: gil, specialization" in result["notes"][0]
+    assert "missed: specialization" in result["notes"][0]
 
 
 def test_a_python_without_the_agent_gives_time_alone(script, explain):
     result = explain("--", stock.find("3.13"), "-I", script(PLANTED))
     assert places(result) >= {(kind, MARKED[kind])
                               for kind in ("imports", "class_creation", "gc", "hot_line")}
-    assert result["notes"][0].startswith("Only time was sampled")
+    assert result["notes"][0].startswith("Nothing was counted inside")
 
 
 def test_a_running_process_that_cannot_take_the_agent_is_still_sampled(script, spawn, explain):
     child = spawn(stock.find("3.13"), script(SPIN))
     child.stdout.read()
     result = explain("-p", child.pid, "-d", 1)
-    assert [result["findings"][0][key] for key in ("kind", "function")] == ["hot_line", "spin"]
+    assert [result["findings"][0][key] for key in ("kind", "function")] == ["gil", "spin"]
     assert "vmtally preload" in result["warnings"][0]
 
 
 def test_a_hog_is_named_with_the_thread_that_waits(python, script, spawn, explain):
     child = spawn(python, script(SPIN))
     child.stdout.read()
-    (finding, *_) = explain("-p", child.pid, "-d", 1)["findings"]
+    result = explain("-p", child.pid, "-d", 1)
+    finding, *others = result["findings"]
     assert (finding["kind"], finding["function"], finding["line"]) == ("gil", "spin", 3)
     assert finding["text"].startswith("MainThread waits") and " hog holds" in finding["text"]
-    assert 0.3 < finding["share"] <= 1  # it sleeps for 1 ms, and waits for 5
+    assert 0.3 < finding["seconds"] / result["seconds"] <= 1.1  # it sleeps 1 ms, and waits 5
+    assert [one["kind"] for one in others].count("gil") == 0
 
 
 def test_the_benchmark_counts_what_explain_does(python, explain):
     bench = runpy.run_path(ROOT / "scripts/bench/modes.py")
     result = explain("--", python, "-c", "pass")
-    assert sorted(result["selected"]) == sorted(["time", *bench["EXPLAINED"].split(",")])
+    assert sorted(result["selected"]) == sorted(
+        ["time", "waits", "tasks", *bench["EXPLAINED"].split(",")])
     assert result["by"] == bench["EXPLAINED_KEYS"].split(",")
 
 

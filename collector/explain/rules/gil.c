@@ -1,4 +1,4 @@
-/* Functions that keep the GIL while other threads wait for it. The share is of wall time.
+/* Functions that keep the GIL while other threads wait for it. It needs the patched VM.
  *
  * Any busy thread keeps others waiting. Only a CPU-bound one is at fault: one that mostly has to be
  * made to give the GIL up, or often has to and spends most of its time in one function. */
@@ -123,7 +123,12 @@ static void measure(struct search *search, const struct result *threads, struct 
     share = add_waits(charges, threads, evidence);
     share = fmax(share, pooled_share(charges->result, evidence, result_row_count(holders)));
     if (share >= FINDINGS_LEAST_SHARE) {
-        search_report(search, search_score(search, function)->heaviest, share, evidence);
+        struct finding *finding =
+            search_report(search, search_score(search, function)->heaviest, share, evidence);
+
+        finding->ns = (double)result_total(evidence, WAIT);
+        if (charges->wall.is_known)
+            finding->share = fmin(finding->ns / charges->wall.working_ns, 1);
         function->covered_by = evidence;
     } else {
         result_free(evidence);
@@ -163,7 +168,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     if (charges_are_timed(charges))
         fprintf(out, "; %.0f%% of CPU time",
                 100 * evidence_sum(evidence, KIND_CPU_TIME) / charges->total_ns);
-    fputs("). It is measured in wall time.", out);
+    fputs(").", out);
     return "Move this work to another process.";
 }
 
@@ -171,6 +176,8 @@ const struct rule rule_gil = {
     .kind = "gil",
     .set = "gil",
     .needs = WAITS,
+    .or_needs = KIND_WAIT_TIME,
+    .is_of_wall_time = true,
     .is_upper_bound = true,
     .find = find,
     .describe = describe,

@@ -7,16 +7,12 @@
 #include "model/kind.h"
 
 #define SERVING "the server or the event loop itself", NULL
-#define QUERIES                                                                                    \
-    "database queries", "If this runs in a loop, fetch all the rows with one query before it."
 
 static const struct known_function functions[] = {
     {"*/socketserver.py", "*.serve_forever", SERVING},
     {"*/asyncio/*", "*run*", SERVING},
     {"*/uvicorn/*", "*", SERVING},
     {"*/gunicorn/*", "*", SERVING},
-    {"*/django/db/*", "*", QUERIES},
-    {"*/sqlalchemy/*", "*", QUERIES},
     {"*/re/_compiler.py", "compile", "compiling regular expressions",
      "Compile each pattern once, and keep it: re's own cache holds only 512."},
     {"*/copy.py", "deepcopy", "copy.deepcopy", "Copy only the parts that will change."},

@@ -233,7 +233,8 @@ static void print_finding(FILE *out, const struct finding *finding)
     put_member(out, ", ", "function", finding->frame->function);
     fprintf(out, ", \"line\": %" PRId32, finding->frame->line);
     if (!isnan(finding->share))
-        fprintf(out, ", \"share\": %.4f, \"upper_bound\": %s", finding->share,
+        fprintf(out, ", \"seconds\": %.3f, \"share\": %.4f, \"basis\": \"%s\", \"upper_bound\": %s",
+                finding->ns / 1e9, finding->share, finding->is_of_wall_time ? "wall" : "cpu",
                 finding->is_upper_bound ? "true" : "false");
     fputs(", \"evidence\": {", out);
     for (size_t i = 0; i < result_counter_count(finding->evidence); i++) {
@@ -246,12 +247,26 @@ static void print_finding(FILE *out, const struct finding *finding)
     putc('}', out);
 }
 
+static void print_wall(FILE *out, const struct wall *wall)
+{
+    fprintf(out, "\"wall\": {\"cpu\": %.3f, \"idle\": %.3f, \"waits\": {", wall->cpu_ns / 1e9,
+            wall->idle_ns / 1e9);
+    for (enum reason reason = 0; reason < REASONS; reason++)
+        fprintf(out, "%s\"%s\": %.3f", reason ? ", " : "", reason_names[reason].word,
+                wall->delay_ns[reason] / 1e9);
+    fputs("}}", out);
+}
+
 static void print_findings(FILE *out, const struct findings *findings,
                            const struct spacing *spacing)
 {
     const char *const names[] = {"findings", "unmeasured"};
     const size_t bounds[] = {0, findings->measured, findings->count};
 
+    if (findings->wall.is_known) {
+        fputs(spacing->member, out);
+        print_wall(out, &findings->wall);
+    }
     for (size_t list = 0; list < 2; list++) {
         fprintf(out, "%s\"%s\": [", spacing->member, names[list]);
         for (size_t i = bounds[list]; i < bounds[list + 1]; i++) {

@@ -29,6 +29,14 @@ static int compare_counters(const void *left, const void *right, void *all)
     return order ? order : COMPARE(i, j);
 }
 
+/* Idle threads would make waits the largest of the estimates. */
+static unsigned tier_of(const struct result *result, const char *counter)
+{
+    if (!result_is_estimate(result, counter))
+        return 3 + kind_tier(counter);
+    return kind_of(counter) == KIND_TIME ? 0 : kind_unit(counter) == UNIT_NANOSECONDS ? 1 : 2;
+}
+
 size_t *profile_rank_counters(const struct result *result)
 {
     size_t count = result_counter_count(result);
@@ -38,7 +46,7 @@ size_t *profile_rank_counters(const struct result *result)
     for (size_t i = 0; i < count; i++) {
         struct counter counter = result_counter(result, i);
 
-        keys[i].tier = result_is_estimate(result, counter.name) ? 0 : 1 + kind_tier(counter.name);
+        keys[i].tier = tier_of(result, counter.name);
         keys[i].total = counter.total;
         numbers[i] = i;
     }

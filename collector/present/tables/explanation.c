@@ -1,23 +1,72 @@
 #include "present/tables/explanation.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "base/array.h"
+#include "base/clock.h"
 #include "present/tables/facts.h"
 
 /* What fits a screen. */
 #define BRIEF_FINDINGS 10
 #define BRIEF_CAUSELESS 3
+#define LEAST_SHARE_SHOWN 0.005
+
+static void add_seconds(struct document *document, double ns)
+{
+    document_entry(document, ns, "~%.2f s", ns / SECOND);
+}
+
+static void add_wall_row(struct document *document, const struct wall *wall, double ns,
+                         const char *what)
+{
+    add_seconds(document, ns);
+    document_share(document, ns, wall->working_ns);
+    document_text(document, what);
+}
+
+static int compare_reasons(const void *left, const void *right, void *delay_ns)
+{
+    const enum reason *a = left, *b = right;
+
+    return COMPARE(((double *)delay_ns)[*b], ((double *)delay_ns)[*a]) ?: COMPARE(*a, *b);
+}
+
+static void add_wall(struct document *document, const struct wall *wall)
+{
+    enum reason order[REASONS];
+
+    for (enum reason reason = 0; reason < REASONS; reason++)
+        order[reason] = reason;
+    qsort_r(order, REASONS, sizeof(*order), compare_reasons, (void *)wall->delay_ns);
+    document_table(document, "Wall time of all threads and tasks");
+    document_column(document, COLUMN_NUMBER, "time");
+    document_column(document, COLUMN_BAR, "share");
+    document_column(document, COLUMN_TEXT, "spent");
+    add_wall_row(document, wall, wall->cpu_ns, "on a CPU");
+    for (size_t i = 0;
+         i < REASONS && wall->delay_ns[order[i]] > LEAST_SHARE_SHOWN * wall->working_ns; i++)
+        add_wall_row(document, wall, wall->delay_ns[order[i]], reason_names[order[i]].text);
+    add_seconds(document, wall->idle_ns);
+    document_unknown(document);
+    document_text(document, "idle");
+}
 
 static void add_row(struct document *document, const struct finding *finding)
 {
     struct key key = {.by = BY_PLACE};
 
     key_set_frame(&key, finding->frame);
-    if (isnan(finding->share))
+    if (isnan(finding->share)) {
         document_unknown(document);
-    else
+        document_unknown(document);
+        document_text(document, "");
+    } else {
+        add_seconds(document, finding->ns);
         document_entry(document, finding->share, "%s%.1f%%", finding->is_upper_bound ? "<~" : "~",
                        100 * finding->share);
+        document_text(document, finding->is_of_wall_time ? "wall" : "CPU");
+    }
     document_text(document, finding->kind);
     document_text(document, finding->frame->function);
     document_place(document, &key);
@@ -33,9 +82,13 @@ void explanation_add(struct document *document, const struct findings *findings)
     size_t shown = 0, causeless = 0;
 
     document->chapter = CHAPTER_FINDINGS;
+    if (findings->wall.is_known)
+        add_wall(document, &findings->wall);
     document_table(document, findings->measured == findings->count ? "Findings, costliest first"
                                                                    : "Findings");
+    document_column(document, COLUMN_NUMBER, "time");
     document_column(document, COLUMN_RATE, "share");
+    document_column(document, COLUMN_TEXT, "of");
     document_column(document, COLUMN_TEXT, "kind");
     document_column(document, COLUMN_TEXT, "function");
     document_column(document, COLUMN_PATH, "place");

@@ -1,0 +1,232 @@
+"""What `-e time,waits,tasks` and `dump` cost, beside py-spy and CPython 3.15's sampling profiler.
+
+A watched program and a plain copy of it take turns in short spells, so both meet the same noise.
+They do not run at once: the kernel charges the cost of a switch to the thread that runs next.
+"""
+
+import ctypes
+import json
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import tables
+from .collector import Figure, seconds_for
+from .modes import BUILD, COLLECTOR, CONDA, ENVIRONMENT, ROOT, BenchError, Command, run
+from .sampling import LATEST, NOTHING, RATE, Tool, is_installed, py_spy
+
+SWITCHER = Path(__file__).with_name("switching_target.py")
+SERVICE = ROOT / "tests/conda/service"
+PACKAGES = BUILD / "conda/service"  # from `make test-conda`
+SWITCH_US = 10
+SPELLS = 60
+SERVICE_SPELLS, SERVICE_SPELL_SECONDS = 20, 0.1
+THREADS = 100
+
+
+def vmtally(pid: str) -> Command:
+    return [COLLECTOR, "stat", "-e", "time,waits,tasks", "--by", "thread,stack,detail",
+            "-o", "out.json", "-p", pid]
+
+
+CONTROL = Tool(NOTHING.title, CONDA, None)
+OURS = Tool("`-e time,waits,tasks`", CONDA, vmtally)
+SPY = Tool("py-spy --idle", CONDA, py_spy("--idle"))
+OF_SERVICE = CONTROL, OURS, SPY
+OF_SWITCHER = (
+    *OF_SERVICE, Tool("py-spy --idle --nonblocking", CONDA, py_spy("--idle", "--nonblocking")),
+    Tool("profiling.sampling, on 3.15", LATEST, lambda pid: [
+        LATEST, "-m", "profiling.sampling", "attach", "--all-threads", "-r", RATE, "--collapsed",
+        "-o", "out", pid]))
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float  # of the watched program's work, over the plain one's
+    cpu: float   # likewise
+    tool: float  # the tool's own share of a CPU
+
+
+class Program:
+    """It answers each line of its input with a line, and ends with its input."""
+
+    def __init__(self, stack: ExitStack, *command: str | Path) -> None:
+        self.process = stack.enter_context(subprocess.Popen(
+            command, env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+
+    def read(self) -> str:
+        assert self.process.stdout
+        if not (line := self.process.stdout.readline()):
+            raise BenchError(f"{self.process.args!r} ended early")
+        return str(line)
+
+    def ask(self) -> str:
+        print(file=self.process.stdin, flush=True)
+        return self.read()
+
+
+def cpu_seconds(pid: int) -> float:
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise BenchError(f"process {pid} ended early")
+    return time.clock_gettime(clock.value)
+
+
+@contextmanager
+def watching(tool: Tool, pid: int, seen: str) -> Iterator[Callable[[], float]]:
+    """Gives a function for the tool's share of a CPU so far. Its profile must name `seen`."""
+    if not tool.command:
+        yield lambda: 0
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with subprocess.Popen(tool.command(str(pid)), cwd=folder, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE, text=True) as profiler:
+            try:
+                assert profiler.stderr
+                if tool is OURS and not any("counting" in line for line in profiler.stderr):
+                    raise BenchError("the collector could not attach")
+                time.sleep(0.2 if tool is OURS else 1)
+                start, used = time.monotonic(), cpu_seconds(profiler.pid)
+                yield lambda: (cpu_seconds(profiler.pid) - used) / (time.monotonic() - start)
+            finally:
+                profiler.send_signal(signal.SIGINT)
+                profiler.communicate()
+        if not any(seen.encode() in path.read_bytes() for path in Path(folder).iterdir()):
+            raise BenchError(f"{tool.title} wrote no profile of {seen}")
+
+
+def spell(switcher: Program) -> list[float]:
+    return [float(word) for word in switcher.ask().split()]
+
+
+def switch_us(switcher: Program) -> float:
+    """The CPU time of a switch in the quieter spells."""
+    return statistics.quantiles((spell(switcher)[1] for _ in range(SPELLS)), n=10)[0]
+
+
+def steps_for_rate(python: Path) -> int:
+    many = 1000
+    with ExitStack() as stack:
+        bare, busy = (switch_us(Program(stack, python, SWITCHER, str(steps), "0"))
+                      for steps in (0, many))
+    return max(round(many * (SWITCH_US - bare) / (busy - bare)), 0)
+
+
+def measure_switcher(tool: Tool, steps: int) -> Cost:
+    with ExitStack() as stack:
+        watched, plain = (Program(stack, tool.python, SWITCHER, str(steps), "0") for _ in range(2))
+        spell(watched), spell(plain)
+        with watching(tool, watched.process.pid, "answer") as tool_share:
+            pairs = [(spell(watched), spell(plain)) for _ in range(SPELLS)]
+            wall, cpu = (statistics.median(ours[i] / its[i] for ours, its in pairs) for i in (0, 1))
+            return Cost(wall, cpu, tool_share())
+
+
+def take_turns(loads: Sequence[Program]) -> None:
+    try:
+        for running, resting in [loads, loads[::-1]] * SERVICE_SPELLS:
+            resting.process.send_signal(signal.SIGSTOP)
+            running.process.send_signal(signal.SIGCONT)
+            time.sleep(SERVICE_SPELL_SECONDS)
+    finally:
+        for load in loads:
+            load.process.send_signal(signal.SIGCONT)
+
+
+def measure_service(tool: Tool, copies: Sequence[tuple[int, Program]]) -> Cost:
+    """Each copy is a PID and its load. The first is watched."""
+    def marks() -> list[tuple[int, float]]:
+        for _, load in copies:
+            print(file=load.process.stdin, flush=True)
+        return [(json.loads(load.read())["requests"], cpu_seconds(pid)) for pid, load in copies]
+
+    with watching(tool, copies[0][0], "orders") as tool_share:
+        before = marks()
+        take_turns([load for _, load in copies])
+        (ours, our_cpu), (its, its_cpu) = (
+            (requests, cpu - old) for (requests, cpu), (_, old) in zip(marks(), before))
+        return Cost(its / ours, our_cpu / ours / (its_cpu / its), tool_share())
+
+
+def service_costs(rounds: int) -> dict[Tool, list[Cost]]:
+    python = PACKAGES / "3.13/bin/python3"
+    if not (PACKAGES / "installed").exists():
+        return {}
+    with ExitStack() as stack:
+        server = Program(stack, python, SERVICE / "serve.py", PACKAGES / "postgresql",
+                         "missing_index,query_in_loop,gil_hog", "2")
+        # These paths never sleep, so a slower service answers fewer requests.
+        copies = [(copy["pid"], Program(stack, python, SERVICE / "load.py", str(copy["port"]),
+                                        "/search", "/orders", "/customer"))
+                  for copy in json.loads(server.read())]
+        for _, load in copies:
+            load.read()
+        return {tool: [measure_service(tool, copies[::-1] if turn % 2 else copies)
+                       for turn in range(rounds)] for tool in filter(is_installed, OF_SERVICE)}
+
+
+def bystander_us(rounds: int) -> list[float]:
+    """All processes pay this at once, so it is the same one with and without a collector."""
+    with ExitStack() as stack:
+        target, bystander = (Program(stack, CONDA, SWITCHER, "0", "0") for _ in range(2))
+        added = []
+        spell(target)
+        for _ in range(rounds):
+            before = switch_us(bystander)
+            with watching(OURS, target.process.pid, "answer"):
+                during = switch_us(bystander)
+            added.append(during - (before + switch_us(bystander)) / 2)
+        return added
+
+
+def dump_ms(rounds: int) -> list[float]:
+    with ExitStack() as stack:
+        target = Program(stack, CONDA, SWITCHER, "0", str(THREADS - 2))
+        spell(target)
+        command: Command = [COLLECTOR, "dump", "-f", "json", str(target.process.pid)]
+        if len(json.loads(run(command))["processes"][0]["threads"]) != THREADS:
+            raise BenchError("dump left threads out")
+        return [1000 * seconds_for(command) for _ in range(rounds)]
+
+
+def spread(values: Sequence[float], form: str) -> str:
+    return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+
+
+def print_costs(title: str, tools: Sequence[Tool], costs: dict[Tool, list[Cost]]) -> None:
+    tables.print_table(f"{title}: the median and the range of the rounds", [
+        ["tool", "wall time", "CPU time", "the tool's share of a CPU"],
+        *([tool.title, spread([cost.wall - 1 for cost in costs[tool]], "+.1%"),
+           spread([cost.cpu - 1 for cost in costs[tool]], "+.1%"),
+           spread([cost.tool for cost in costs[tool]], ".1%")]
+          if tool in costs else [tool.title, "not installed", "", ""] for tool in tools)])
+
+
+def report(rounds: int) -> None:
+    if not CONDA.exists():
+        print("\nWaits are left out: they need `make stock-pythons`.")
+        return
+    service = service_costs(rounds)
+    print_costs("A request to a FastAPI service", OF_SERVICE, service)
+    tools = list(filter(is_installed, OF_SWITCHER))
+    steps = {python: steps_for_rate(python) for python in {tool.python for tool in tools}}
+    switcher = {tool: [measure_switcher(tool, steps[tool.python]) for _ in range(rounds)]
+                for tool in tools}
+    print_costs(f"A program that switches {10**6 // SWITCH_US:,} times a second", OF_SWITCHER,
+                switcher)
+    figures = [
+        ("throughput that the service loses, %", 2,
+         [100 * (1 - 1 / cost.wall) for cost in service.get(OURS, [])]),
+        ("added to the program that switches, %", 5,
+         [100 * (cost.cpu - 1) for cost in switcher[OURS]]),
+        ("added to a switch of a process that is no target, µs", 0.2, bystander_us(rounds)),
+        (f"`dump` of {THREADS} threads, ms", 100, dump_ms(rounds))]
+    tables.print_figures("Waits", [
+        Figure(f"{title} ({min(values):.2f} to {max(values):.2f})", statistics.median(values), limit)
+        for title, limit, values in figures if values])
