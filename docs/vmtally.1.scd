@@ -32,7 +32,8 @@ _COMMAND_, but cannot measure its time or its waits.
 # COMMANDS
 
 *explain*
-	Say what is slow and why, in a target or a saved result: the costliest causes, each with
+	Say what is slow and why, in a target or a saved result: where the wall time went,
+	and the costliest causes of waiting and of CPU time, each with
 	your own line, the evidence and what to change. Running processes are watched for 10 seconds.
 
 *stat*

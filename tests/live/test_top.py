@@ -78,6 +78,22 @@ def test_time_opens_on_functions_and_comes_first(start):
 
 
 @pytest.mark.bpf
+def test_waits_by_function_and_by_reason(start):
+    child, top = start("-e", "waits", "-I", 100, source="""
+        import time
+        from support.guest import pause
+        def nap():
+            for _ in range(5): time.sleep(0.1)
+        pause(), nap(), pause()
+    """)
+    top.shows(r"\[2 functions\]")
+    child.step()
+    top.shows(r"0\.[45]\d+ s +\d+\.\d+ ms  wait\.ns +nap +\S*program.py:3")
+    top.press("4")
+    top.shows(r"0\.[45]\d+ s +(99|10\d)\.\d+ ms  wait\.ns +sleep")
+
+
+@pytest.mark.bpf
 def test_views_sorting_and_filtering(watch):
     child, top = watch()
     top.press("2")
