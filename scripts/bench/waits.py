@@ -38,7 +38,7 @@ def vmtally(pid: str) -> Command:
 CONTROL = Tool(NOTHING.title, CONDA, None)
 OURS = Tool("`-e time,waits,tasks`", CONDA, vmtally)
 SPY = Tool("py-spy --idle", CONDA, py_spy("--idle"))
-OF_SERVICE = CONTROL, OURS, SPY
+OF_SERVICE = CONTROL, OURS, SPY  # its packages have no builds for 3.15
 OF_SWITCHER = (
     *OF_SERVICE, Tool("py-spy --idle --nonblocking", CONDA, py_spy("--idle", "--nonblocking")),
     Tool("profiling.sampling, on 3.15", LATEST, lambda pid: [
@@ -56,9 +56,9 @@ class Cost:
 class Program:
     """It answers each line of its input with a line, and ends with its input."""
 
-    def __init__(self, stack: ExitStack, *command: str | Path) -> None:
-        self.process = stack.enter_context(subprocess.Popen(
-            command, env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+    def __init__(self, *command: str | Path) -> None:
+        self.process = subprocess.Popen(command, env=ENVIRONMENT, stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, text=True)
 
     def read(self) -> str:
         assert self.process.stdout
@@ -69,6 +69,17 @@ class Program:
     def ask(self) -> str:
         print(file=self.process.stdin, flush=True)
         return self.read()
+
+
+@contextmanager
+def programs() -> Iterator[Callable[..., Program]]:
+    """Gives a function that starts a program, which ends with the block."""
+    def start(*command: str | Path) -> Program:
+        program = Program(*command)
+        stack.enter_context(program.process)
+        return program
+    with ExitStack() as stack:
+        yield start
 
 
 def cpu_seconds(pid: int) -> float:
@@ -112,15 +123,15 @@ def switch_us(switcher: Program) -> float:
 
 def steps_for_rate(python: Path) -> int:
     many = 1000
-    with ExitStack() as stack:
-        bare, busy = (switch_us(Program(stack, python, SWITCHER, str(steps), "0"))
+    with programs() as start:
+        bare, busy = (switch_us(start(python, SWITCHER, str(steps), "0"))
                       for steps in (0, many))
     return max(round(many * (SWITCH_US - bare) / (busy - bare)), 0)
 
 
 def measure_switcher(tool: Tool, steps: int) -> Cost:
-    with ExitStack() as stack:
-        watched, plain = (Program(stack, tool.python, SWITCHER, str(steps), "0") for _ in range(2))
+    with programs() as start:
+        watched, plain = (start(tool.python, SWITCHER, str(steps), "0") for _ in range(2))
         spell(watched), spell(plain)
         with watching(tool, watched.process.pid, "answer") as tool_share:
             pairs = [(spell(watched), spell(plain)) for _ in range(SPELLS)]
@@ -158,12 +169,12 @@ def service_costs(rounds: int) -> dict[Tool, list[Cost]]:
     python = PACKAGES / "3.13/bin/python3"
     if not (PACKAGES / "installed").exists():
         return {}
-    with ExitStack() as stack:
-        server = Program(stack, python, SERVICE / "serve.py", PACKAGES / "postgresql",
-                         "missing_index,query_in_loop,gil_hog", "2")
+    with programs() as start:
+        server = start(python, SERVICE / "serve.py", PACKAGES / "postgresql",
+                       "missing_index,query_in_loop,gil_hog", "2")
         # These paths never sleep, so a slower service answers fewer requests.
-        copies = [(copy["pid"], Program(stack, python, SERVICE / "load.py", str(copy["port"]),
-                                        "/search", "/orders", "/customer"))
+        copies = [(copy["pid"], start(python, SERVICE / "load.py", str(copy["port"]),
+                                      "/search", "/orders", "/customer"))
                   for copy in json.loads(server.read())]
         for _, load in copies:
             load.read()
@@ -173,8 +184,8 @@ def service_costs(rounds: int) -> dict[Tool, list[Cost]]:
 
 def bystander_us(rounds: int) -> list[float]:
     """All processes pay this at once, so it is the same one with and without a collector."""
-    with ExitStack() as stack:
-        target, bystander = (Program(stack, CONDA, SWITCHER, "0", "0") for _ in range(2))
+    with programs() as start:
+        target, bystander = (start(CONDA, SWITCHER, "0", "0") for _ in range(2))
         added = []
         spell(target)
         for _ in range(rounds):
@@ -186,8 +197,8 @@ def bystander_us(rounds: int) -> list[float]:
 
 
 def dump_ms(rounds: int) -> list[float]:
-    with ExitStack() as stack:
-        target = Program(stack, CONDA, SWITCHER, "0", str(THREADS - 2))
+    with programs() as start:
+        target = start(CONDA, SWITCHER, "0", str(THREADS - 2))
         spell(target)
         command: Command = [COLLECTOR, "dump", "-f", "json", str(target.process.pid)]
         if len(json.loads(run(command))["processes"][0]["threads"]) != THREADS:
@@ -228,5 +239,5 @@ def report(rounds: int) -> None:
         ("added to a switch of a process that is no target, µs", 0.2, bystander_us(rounds)),
         (f"`dump` of {THREADS} threads, ms", 100, dump_ms(rounds))]
     tables.print_figures("Waits", [
-        Figure(f"{title} ({min(values):.2f} to {max(values):.2f})", statistics.median(values), limit)
-        for title, limit, values in figures if values])
+        Figure(f"{title} ({min(each):.2f} to {max(each):.2f})", statistics.median(each), limit)
+        for title, limit, each in figures if each])

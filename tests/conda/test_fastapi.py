@@ -1,4 +1,4 @@
-"""explain on a FastAPI service under uvicorn with PostgreSQL, with seven planted faults and without.
+"""explain on a FastAPI service under uvicorn with PostgreSQL, with and without seven faults.
 
 The interpreters are stock, and nothing has prepared them.
 """

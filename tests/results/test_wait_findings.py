@@ -201,8 +201,8 @@ def test_a_gather_is_named_only_if_its_tasks_have_no_line_of_the_users(found):
 
 
 @pytest.mark.parametrize("caller, callee", [
-    (library("Middleware.__call__", "site-packages/a/base"), library("next", "site-packages/a/base")),
-    (library("Errors.__call__", "site-packages/a/b"), library("App.__call__", "site-packages/c/d"))])
+    (library("Base.__call__", "site-packages/a/base"), library("next", "site-packages/a/base")),
+    (library("Errors.__call__", "site-packages/a"), library("App.__call__", "site-packages/b"))])
 def test_middleware_is_not_blamed_for_the_requests_that_it_passes_on(found, caller, callee):
     assert found(awaited([caller, VIEW, callee], "lock", 9)) == []
 
