@@ -2,7 +2,7 @@
 #ifndef EXPLAIN_WALL_H
 #define EXPLAIN_WALL_H
 
-#include "explain/reason.h"
+#include "model/reason.h"
 
 struct wall {
     bool is_known; /* waits were measured, by stack and detail */

@@ -1,6 +1,6 @@
 /* What a thread or a task waits for, as the detail of its wait tells. */
-#ifndef EXPLAIN_REASON_H
-#define EXPLAIN_REASON_H
+#ifndef MODEL_REASON_H
+#define MODEL_REASON_H
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "explain/reason.h"
+#include "model/reason.h"
 
 #include <string.h>
 
