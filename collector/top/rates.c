@@ -132,12 +132,11 @@ static struct entry *new_entry(const char *texts, size_t size)
     entry->rate.where = strchr(entry->rate.who, '\0') + 1;
     entry->rate.unit = kind_unit(entry->rate.counter);
     entry->rate.section = section_of(&entry->rate);
-    entry->rate.estimate = kind_of(entry->rate.counter) == KIND_TIME;
     return entry;
 }
 
-static int add(struct rates *rates, enum rates_view view, const char *counter,
-               const struct key *key, uint64_t value, uint64_t events)
+static int add(struct rates *rates, enum rates_view view, const struct result *interval,
+               const char *counter, const struct key *key, uint64_t value, uint64_t events)
 {
     struct entry *entry;
 
@@ -152,6 +151,7 @@ static int add(struct rates *rates, enum rates_view view, const char *counter,
         HASH_ADD_KEYPTR(hh, rates->entries[view], entry->texts, rates->key.size, entry);
     }
     entry->active = rates->intervals;
+    entry->rate.estimate = result_is_estimate(interval, counter);
     entry->rate.latest += value;
     entry->rate.events += events;
     return __builtin_add_overflow(entry->rate.total, value, &entry->rate.total) ? -EOVERFLOW : 0;
@@ -160,12 +160,9 @@ static int add(struct rates *rates, enum rates_view view, const char *counter,
 /* Finds the counter of the events that a time was spent on. */
 static bool find_events(const struct result *interval, const char *counter, size_t *number)
 {
-    static const char *const endings[][2] = {{".pause_ns", "collections"},
-                                             {".wait_ns", "waits"},
-                                             {KIND_WAIT_TIME, "count"},
-                                             {".load_ns", "loads"},
-                                             {"region.cpu_ns", "entries"},
-                                             {"region.wall_ns", "entries"}};
+    static const char *const endings[][2] = {
+        {".pause_ns", "collections"}, {".wait_ns", "waits"},        {KIND_WAIT_TIME, "count"},
+        {".load_ns", "loads"},        {"region.cpu_ns", "entries"}, {"region.wall_ns", "entries"}};
     char name[2 * VMT_NAME_LIMIT];
 
     for (size_t i = 0; i < ARRAY_LENGTH(endings); i++) {
@@ -197,7 +194,8 @@ static int add_counter(struct rates *rates, enum rates_view view, const struct r
 
     if (view != RATES_EVENTS && bucket_repeats_a_count(interval, name))
         return 0;
-    return add(rates, view, name, row ? &row->key : NULL, value_of(interval, view, row, number),
+    return add(rates, view, interval, name, row ? &row->key : NULL,
+               value_of(interval, view, row, number),
                find_events(interval, name, &events) ? value_of(interval, view, row, events) : 0);
 }
 
