@@ -100,7 +100,8 @@ static struct wait wait_of(const struct result *result, const struct row *row)
 {
     uint64_t task_ns = row_value_named(result, row, KIND_TASK_WAIT_TIME);
 
-    return (struct wait){.reason = reason_of(row->key.detail, task_ns),
+    return (struct wait){.detail = row->key.detail,
+                         .reason = reason_of(row->key.detail, task_ns),
                          .ns = task_ns ?: row_value_named(result, row, KIND_WAIT_TIME),
                          .count = row_value_named(result, row, KIND_WAIT_COUNT),
                          .blocked_ns = row_value_named(result, row, KIND_BLOCKED_TIME),

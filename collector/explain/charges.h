@@ -56,6 +56,7 @@ struct call_path {
 };
 
 struct wait {
+    const char *detail; /* the row's, unless its stack tells better */
     enum reason reason;
     uint64_t ns, count;  /* a task's waits have no count */
     uint64_t blocked_ns; /* for which an event loop was blocked, be it by computing */

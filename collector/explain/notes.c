@@ -12,6 +12,7 @@
 #define FEW_SAMPLES 200
 #define MOSTLY_WAITING 0.25
 #define MUCH_PLACELESS 0.25
+#define MANY_UNREAD 0.1
 #define MUCH_WITHOUT_CPU 0.25
 #define HARDLY_WORKING 0.05
 
@@ -71,6 +72,19 @@ static void note_time(const struct charges *charges, struct strings *notes)
                  "There are few samples, so shares are rough. Give it more work, or raise --rate.");
 }
 
+static void note_placeless_tasks(const struct charges *charges, struct strings *notes)
+{
+    double total_ns = (double)result_total(charges->result, KIND_TASK_WAIT_TIME), ns = total_ns;
+
+    FOR_EACH_CHARGE (charges)
+        ns -= charge->wait.is_task ? (double)charge->wait.ns : 0;
+    if (charges->wall.is_known && ns > MANY_UNREAD * total_ns)
+        add_note(notes,
+                 "The stacks of %.0f%% of the tasks could not be read, so their waits are "
+                 "in no finding.",
+                 100 * ns / total_ns);
+}
+
 static void note_wall(const struct charges *charges, struct strings *notes)
 {
     const struct wall *wall = &charges->wall;
@@ -126,6 +140,7 @@ void notes_add(const struct charges *charges, struct strings *notes)
                      "`vmtally explain` on the program counts them.", notes);
     }
     note_placeless(charges, notes);
+    note_placeless_tasks(charges, notes);
     note_wall(charges, notes);
     coverage_free(coverage);
 }

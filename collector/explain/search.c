@@ -203,7 +203,7 @@ static struct key use_of(const struct charge *charge)
 
 static void add_evidence(const struct search *search, const struct claim *claim)
 {
-    const struct key detail = {.by = BY_DETAIL, .detail = claim->charge->row->key.detail};
+    const struct key detail = {.by = BY_DETAIL, .detail = claim->charge->wait.detail};
     const struct key key = claim->is_time ? use_of(claim->charge) : detail;
     struct result *evidence = search_score(search, claim->line)->evidence
                                   ?: search_score(search, claim->line->function)->function_evidence;

@@ -52,6 +52,18 @@ static bool only_passes_on(const struct charge *charge)
              strcmp(method_of(caller), method_of(path->callee)) == 0));
 }
 
+/* A library that waits for an event is waiting for an answer, as psycopg does for its socket. */
+static void tell_events_from_locks(struct charge *charge)
+{
+    const struct stack_frame *leaf = charge->leaf->frame;
+
+    if (charge->wait.reason == REASON_LOCK && leaf != charge->path->callee &&
+        strcmp(leaf->function, "Event.wait") == 0) {
+        charge->wait.reason = REASON_FUTURE;
+        charge->wait.detail = reason_names[REASON_FUTURE].word;
+    }
+}
+
 static bool is_candidate(const struct charge *charge)
 {
     return charge->wait.is_task && charge->path->charged->owner == OWNER_USER &&
@@ -90,9 +102,10 @@ void task_delays_mark(const struct charges *charges)
     FOR_EACH_CHARGE (charges) {
         struct ages *ages = ages_of(&tasks, charge);
 
-        if (charge->wait.is_task)
-            *(charge->path->is_long_lived ? &ages->old_ns : &ages->young_ns) +=
-                (double)charge->wait.ns;
+        if (!charge->wait.is_task)
+            continue;
+        tell_events_from_locks(charge);
+        *(charge->path->is_long_lived ? &ages->old_ns : &ages->young_ns) += (double)charge->wait.ns;
     }
     FOR_EACH_CHARGE (charges) {
         if (is_candidate(charge))

@@ -8,6 +8,7 @@
 
 #include "base/interner.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/kind.h"
 
 #define SEVERAL_WAITS 3  /* more than a thread takes to start and to end */
@@ -131,8 +132,8 @@ static bool is_delay_of_own_loop(const struct threads *threads, const struct cha
                       !line_dispatches(charge->path->charged, (double)charge->wait.ns);
 
     switch (charge->wait.reason) {
-    case REASON_SOCKET:
-        return has_object;
+    case REASON_SOCKET: /* a peer with no port has connected to us, and has no request just now */
+        return has_object && !text_ends_with(charge->row->key.detail, ":*");
     case REASON_CHILD:
         return true;
     case REASON_LOCK: /* a queue, an event or a join is a library's, and has no holder */

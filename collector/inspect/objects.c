@@ -22,16 +22,17 @@ const char *object_type_name(uint64_t object)
     uint64_t text = object ? reader_field(reader_field(object, OBJECT_TYPE), TYPE_NAME) : 0;
     size_t length = 0;
 
-    for (size_t i = 0; i < NAME_SIZE - 1 && reader_read(name + length, 1, text + i) && name[length];
-         i++)
-        length = name[length] == '.' ? 0 : length + 1;
+    while (length < NAME_SIZE - 1 && reader_read(name + length, 1, text + length) && name[length])
+        length++;
     name[length] = '\0';
     return name;
 }
 
 bool object_is(uint64_t object, const char *type_name)
 {
-    return strcmp(object_type_name(object), type_name) == 0;
+    const char *name = object_type_name(object), *dot = strrchr(name, '.');
+
+    return strcmp(dot ? dot + 1 : name, type_name) == 0;
 }
 
 uint64_t object_small_int(uint64_t object)

@@ -10,8 +10,10 @@
 /* The address of the word that follows the object's header by so many. */
 uint64_t object_slot(uint64_t object, unsigned index);
 
-/* Its type's name, without the module. It lasts until the next call. */
+/* Its type's name, with the module of an extension's. It lasts until the next call. */
 const char *object_type_name(uint64_t object);
+
+/* Whether its type has that name, in any module. */
 bool object_is(uint64_t object, const char *type_name);
 
 uint64_t object_small_int(uint64_t object); /* 0 unless it is an int below 2**60 */

@@ -21,6 +21,7 @@
 #define TASK_LINK (3 * WORD) /* from 3.14 */
 #define FUTURE_RESULT 6
 
+/* Cython has types of these names too, in a module of its own. */
 static bool has_frame(uint64_t object)
 {
     const char *type = object_type_name(object);

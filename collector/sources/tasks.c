@@ -89,7 +89,7 @@ static void forget_tasks(struct tasks_source *tasks, uint64_t unseen_since)
 static void add_task(struct run *run, struct process *process, const struct task *task, bool is_old,
                      uint64_t weight_ns)
 {
-    const struct stack_frame root = {.function = is_old ? "[long-lived task]" : "[task]",
+    const struct stack_frame root = {.function = is_old ? VMT_SAMPLED_OLD_TASK : "[task]",
                                      .kind = FRAME_TASK};
     struct stacks *stacks = events_stacks(run->events);
     struct key key = programs_key(&run->processes, process, 0);
@@ -189,7 +189,7 @@ static void on_event(void *self, struct event *event)
     program = source_state(&tasks->head, event->process, sizeof(*program));
     if (event->trigger == TRIGGER_TICK && event->record) {
         blocked_ns = long_step_ns(program, event);
-        key.detail = "computing";
+        key.detail = VMT_SAMPLED_COMPUTING;
     } else if (event->flags & EVENT_IS_ASLEEP && !(event->flags & EVENT_WAITS_FOR_GIL)) {
         blocked_ns = event->weight_ns;
     }

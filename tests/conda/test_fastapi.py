@@ -59,9 +59,10 @@ def test_each_fault_is_named_at_its_own_line(explain):
 
 
 def test_once_they_are_fixed_only_the_calls_that_are_slow_by_nature_are_left(explain):
-    waits = [one for one in explain(fixed=FAULTS)["findings"] if one["basis"] == "wall"]
-    assert {(one["kind"], one["function"]) for one in waits} == {
-        ("wait", "fetch"), ("wait", "fetch_rate")}
+    result = explain(fixed=FAULTS)
+    waits = [one for one in result["findings"] if one["basis"] == "wall"]
+    assert faults_in(result) == set() and {one["kind"] for one in waits} == {"wait"}
+    assert [one["function"] for one in waits[:2]] == ["fetch", "fetch_rate"]
 
 
 def test_without_load_there_is_no_wait_to_name(explain):

@@ -100,8 +100,9 @@ def test_an_idle_server_has_no_finding_and_is_not_called_healthy(answer):
         rested(10), waited([MODULE, library("serve", "socketserver")], "socket", 10, 20, tid=2),
         waited([THREAD, JOB, QUEUE_GET], "lock", 10, 5, tid=3),
         waited([THREAD, OTHER], "sleep", 10, 10, tid=4), waited(LOOP, "poll", 10, 100, tid=5),
+        waited([THREAD, VIEW], "socket 10.0.0.2:*", 10, 1, tid=6),
         awaited([VIEW], "sleep", 10, "[long-lived task]"))
-    assert whole["findings"] == [] and whole["wall"]["idle"] == 50
+    assert whole["findings"] == [] and whole["wall"]["idle"] == 60
     assert "idle nearly all the time" in whole["notes"][-1]
 
 
@@ -187,6 +188,21 @@ def test_awaits_in_sequence_cost_all_but_the_slowest(found):
     assert found(*rows) == [("serial_awaits", 12, 7), ("wait", 32, 6.1)]
 
 
+def test_leaving_a_with_statement_is_not_in_sequence_with_its_body(found):
+    leave = library("Lease.__aexit__", "site-packages/driver/pool")
+    assert found(awaited([ROUTE, VIEW, leave], "future", 2),
+                 awaited([ROUTE, line("view", 13), QUERY], "future", 3)) == [
+        ("wait", 13, 3), ("wait", 12, 2)]
+
+
+def test_a_drivers_event_is_no_contended_lock(answer):
+    event = library("Event.wait", "asyncio/locks")
+    whole = answer(awaited([ROUTE, VIEW, QUERY, event], "lock", 3),
+                   awaited([ROUTE, OTHER, event], "lock", 2))
+    assert (whole["wall"]["waits"]["future"], whole["wall"]["waits"]["lock"]) == (3, 2)
+    assert "awaiting a future" in whole["findings"][0]["text"]
+
+
 @pytest.mark.parametrize("cpu, expected", [
     (0.01, [("wait", 12, 2)]), (0.3, []), (1.5, [("round_trips", 12, 3.5)])])
 def test_awaits_are_told_apart_by_their_cpu_time(found, cpu, expected):
@@ -236,6 +252,12 @@ def test_a_hog_that_the_patched_vm_counts_too_is_named_once(found):
 def test_time_without_a_cpu_is_no_lines_fault(answer, detail, note):
     whole = answer(ran([MODULE], 4), waited([MODULE], detail, 6, 100))
     assert [one["kind"] for one in whole["findings"]] == ["hot_line"] and note in whole["notes"][-1]
+
+
+def test_tasks_whose_stacks_were_lost_are_not_taken_for_idle(answer):
+    counts = {AWAIT: ns(8), CPU: ns(1), "alloc.bytes": 1}
+    assert "75% of the tasks" in answer(ran([MODULE], 1), awaited([VIEW], "lock", 2),
+                                        counts=counts)["notes"][-1]
 
 
 def test_waits_stay_out_of_a_profile_of_time_and_have_tables_by_reason(save):

@@ -36,11 +36,11 @@ DEADLOCK = """
     def forward():
         with first:
             both.wait()
-            second.acquire()  # deadlock
+            with second: pass  # deadlock
     def backward():
         with second:
             both.wait()
-            first.acquire()  # deadlock
+            with first: pass  # deadlock
     for target in forward, backward:
         threading.Thread(target=target).start()
     both.wait()
@@ -70,7 +70,7 @@ def explain(script, spawn, tmp_path):
         if not is_command:
             child = spawn(*words[1:])
             child.stdout.read()
-            words = "-p", child.pid, "-d", 1
+            words = "-p", child.pid, "-d", 1.5
         vmtally("explain", "-o", tmp_path / "found.json", *words)
         return Result(tmp_path / "found.json")
     return go

@@ -24,7 +24,7 @@ static double busy_ns(const struct charges *charges)
 }
 
 /* A finding stands for its function's hot lines too, unless they are much larger. */
-static void report(struct search *search)
+static void report(struct search *search, double least_ns)
 {
     double *cpu_ns = memory_alloc(search->charges->line_count, sizeof(*cpu_ns));
 
@@ -34,7 +34,7 @@ static void report(struct search *search)
     FOR_EACH_LINE (search->charges) {
         struct score *function = search_score(search, line);
 
-        if (function->function_weight < search->least_ns)
+        if (function->function_weight < least_ns)
             continue;
         function->function_evidence =
             search_report_wall(search, function->heaviest, function->function_weight);
@@ -64,7 +64,9 @@ static void find(struct search *search)
         search_score(search, line)->weight += factor * (double)charge->wait.blocked_ns;
         search_claim_by_detail(search, charge, KIND_BLOCKED_TIME, line);
     }
-    report(search);
+    /* One long collection is no reason to name the line that it fell on. */
+    report(search, fmax(search->least_ns,
+                        factor * FINDINGS_LEAST_SHARE * (double)charges->result->nanoseconds));
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)

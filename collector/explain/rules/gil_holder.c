@@ -14,6 +14,8 @@
 #include "model/kind.h"
 
 #define SWITCH_INTERVAL_NS (5.0 * MILLISECOND)
+#define LONG_WAIT_NS                                                                               \
+    (SWITCH_INTERVAL_NS / 5) /* as several threads wait, one frees the others too */
 #define MUCH_CPU 0.2
 
 /* Of a function that is charged, at its first line. */
@@ -37,7 +39,7 @@ static struct result *sum_by_name(const struct charges *charges)
         const struct key holder = function_named(reason_object(charge->row->key.detail));
 
         result_add_row(names, &runner, KIND_CPU_TIME, charge->ns);
-        if (charge->wait.reason == REASON_GIL && !charge->wait.is_claimed) {
+        if (charge->wait.reason == REASON_GIL) {
             result_add_row(names, &holder, KIND_WAIT_TIME, charge->wait.ns);
             result_add_row(names, &holder, KIND_WAIT_COUNT, charge->wait.count);
         }
@@ -68,7 +70,7 @@ static bool is_hog(const struct search *search, const struct holding *holding)
 {
     return holding->cpu_ns >= MUCH_CPU * search->charges->total_ns &&
            holding->cpu_ns >= SWITCH_INTERVAL_NS * holding->blocks &&
-           holding->caused_ns >= SWITCH_INTERVAL_NS / 2 * holding->caused_waits &&
+           holding->caused_ns >= LONG_WAIT_NS * holding->caused_waits &&
            holding->caused_ns >= fmax(search->least_ns, holding->cpu_ns / 2);
 }
 

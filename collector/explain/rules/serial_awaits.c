@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "explain/delays.h"
 #include "explain/evidence.h"
 #include "explain/search.h"
@@ -17,9 +18,13 @@ struct awaits {
     struct line *first;
 };
 
+/* The end of an `async with` has to follow its body. */
 static bool is_slow_await(const struct charge *charge)
 {
-    return charge->wait.is_task && !charge->wait.is_claimed && delay_is_call(charge) &&
+    const struct stack_frame *callee = charge->path->callee;
+
+    return charge->wait.is_task && !(callee && text_ends_with(callee->function, "__aexit__")) &&
+           !charge->wait.is_claimed && delay_is_call(charge) &&
            delays_are_slow_calls(charge->path->charged, true);
 }
 
