@@ -32,7 +32,7 @@ struct threads {
     struct thread *items, **of_charge;
     double longest_life_ns;
     bool serves;          /* some thread has requests */
-    bool main_only_joins; /* so what the others wait for, a COMMAND waits for */
+    bool main_only_joins; /* so it waits for what the others wait for */
 };
 
 static struct thread *thread_of(const struct threads *threads, const struct charge *charge)
@@ -119,9 +119,8 @@ static bool is_foreground(const struct threads *threads, const struct thread *th
     bool is_command = threads->charges->result->command.count > 0;
     bool works = thread->running_ns >= WORKING * thread->life_ns;
 
-    if (thread->is_main)
-        return is_command || works;
-    return !threads->serves && (works || (is_command && threads->main_only_joins));
+    return (is_command || works) &&
+           (thread->is_main || (threads->main_only_joins && !threads->serves));
 }
 
 static bool is_delay_of_own_loop(const struct threads *threads, const struct charge *charge)

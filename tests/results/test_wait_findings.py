@@ -134,10 +134,12 @@ def test_a_main_thread_that_sleeps(found, cpu, members, is_delay):
         ("wait", 12, 8)] * is_delay
 
 
-def test_a_background_job_may_sleep_beside_requests(found):
+def test_a_background_job_may_sleep_beside_a_server(found):
     job = ran([THREAD, JOB], 2, tid=2), waited([THREAD, JOB], "sleep", 8, 80, tid=2)
-    assert found(*job) == [("wait", 32, 8)]
-    assert found(*job, rested(9), ran([*WORKER, VIEW], 1)) == []
+    joins = waited([MODULE, JOIN], "lock", 10, 1, tid=3)
+    assert found(*job, joins) == [("wait", 32, 8)]
+    assert found(*job, joins, rested(9), ran([*WORKER, VIEW], 1)) == []
+    assert found(*job, waited(LOOP, "poll", 10, 100)) == []
 
 
 def test_a_command_waits_for_what_the_threads_that_it_joins_wait_for(found):
