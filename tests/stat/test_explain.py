@@ -142,4 +142,4 @@ def test_threads_that_have_ended_cost_nothing(host, python, script, explain):
     assert origins["KeyError"] >= 1500 * 255 and "exception.origin" not in result["unattributed"]
     threads = result.rows("exception.origin", "tid", "thread")
     assert len(threads) < 20 and threads[0, "Thread-N (descend)"] > 1400 * 255
-    assert ("exceptions", 4) in places(result)
+    assert ("exceptions", 3) in places(result)
