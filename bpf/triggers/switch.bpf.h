@@ -8,7 +8,7 @@
 
 /* The time that pays for one event, and how many can be saved up. */
 #define CPU_PRICE_NS 1000000LL
-#define CPU_SAVINGS 64
+#define CPU_SAVINGS 256
 #define THREAD_PRICE_NS 50000000ULL
 #define THREAD_SAVINGS 8
 
@@ -24,7 +24,7 @@ SCRATCH(budgets, struct budget, 1);
 
 __u64 untimed_switches; /* of threads that had no room among the waiters */
 
-/* A thread that seldom waits has an event each time, however busy the others are. */
+/* A thread that seldom sleeps has an event each time, however busy the others are. */
 static __always_inline bool has_own_turn(struct waiter *waiter, __u64 now)
 {
     if (waiter->paid_until_ns > now)
@@ -131,7 +131,7 @@ int BPF_PROG(on_switch, bool is_preempted, struct task_struct *task, struct task
     waiter->stolen_ns = waiter->clock.asleep_ns ? stolen_ns(task, waiter) : 0;
     clock = read_clock(task, waiter->stolen_ns, now);
     clock.count--; /* the kernel has counted this one already */
-    if (has_own_turn(waiter, now) || draw(budget, &odds, now))
+    if ((flags & WAIT_IS_ASLEEP && has_own_turn(waiter, now)) || draw(budget, &odds, now))
         flags |= WAIT_HAS_EVENT;
     if (odds > 1 && now - waiter->sampled_ns > REMINDER_NS) {
         flags |= WAIT_IS_SAMPLED;

@@ -79,7 +79,7 @@ def test_each_reason(plain, script):
 
 def test_threads_that_sleep_compute_and_wait(plain, script):
     result, truth = watch("thread,stack,detail", plain, script(BURN + MEASURED + """
-def nap(): time.sleep(0.02)
+def nap(): time.sleep(0.08)
 def work(name, rounds):
     with measured(name):
         for _ in range(rounds):
@@ -87,7 +87,7 @@ def work(name, rounds):
             burn(0.01)
     truth[name]["tid"] = threading.get_native_id()
 def body(*arguments): work(*arguments)
-threads = [threading.Thread(target=body, args=each) for each in [("a", 10), ("b", 20)]]
+threads = [threading.Thread(target=body, args=each) for each in [("a", 4), ("b", 8)]]
 for thread in threads: thread.start()
 for thread in threads: thread.join()
 """))
@@ -95,13 +95,13 @@ for thread in threads: thread.join()
     def is_in_work(number):
         return "work" in dict(spell(result, number))
 
-    for name, rounds in ("a", 10), ("b", 20):
+    for name, rounds in ("a", 4), ("b", 8):
         own = truth[name]
         rows = [row for row in result["rows"]
                 if row["key"].get("tid") == own["tid"] and is_in_work(row["key"].get("stack"))]
         slept = [row["counts"] for row in rows if row["key"]["detail"] == "sleep"]
         assert sum(counts[COUNT] for counts in slept) == rounds
-        assert sum(counts[WAIT] for counts in slept) == pytest.approx(rounds * 2e7, rel=0.02)
+        assert sum(counts[WAIT] for counts in slept) == pytest.approx(rounds * 8e7, rel=0.02)
         # Measuring lets the GIL go, at each end, and the other thread may then take it.
         waited = sum(row["counts"].get(WAIT, 0) for row in rows)
         assert waited >= 0.98 * (own["wall"] - own["cpu"])
