@@ -8,7 +8,7 @@
 
 #define RECENT_CODES 1024
 
-SCRATCH(walks, struct walk, TRIGGERS);
+SCRATCH(walks, struct walk, UNWINDING_TRIGGERS);
 
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -30,7 +30,7 @@ struct recent_code {
     __u64 number;
 };
 
-SCRATCH(recent_codes, struct recent_code, RECENT_CODES *(TRIGGER_SWITCH + 1));
+SCRATCH(recent_codes, struct recent_code, (RECENT_CODES * UNWINDING_TRIGGERS));
 
 const volatile __u32 wanted_depth; /* 0, 1 or EVENT_DEPTH */
 __u64 last_code;

@@ -162,7 +162,7 @@ static __always_inline bool predates_arrival(const struct block_start *start, __
            (why != VMT_FLUSH_CHANGE || (arrived_ns && start->born_ns < *arrived_ns));
 }
 
-/* Selectors land here too: they are attached only to raise their semaphores. */
+/* Selectors are linked to this too, but never fire: they only raise their semaphores. */
 SEC("uprobe.s")
 int BPF_KPROBE(on_batch, __u64 address, __u64 why)
 {

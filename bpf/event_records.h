@@ -29,7 +29,14 @@ enum record_kind {
 };
 
 /* A moment at which BPF runs. One trigger can interrupt another, so each has its own scratch. */
-enum trigger { TRIGGER_TICK, TRIGGER_SWITCH, TRIGGER_FORK, TRIGGER_LISTING, TRIGGERS };
+enum trigger {
+    TRIGGER_TICK,
+    TRIGGER_SWITCH,
+    UNWINDING_TRIGGERS,                   /* those above make events, and those below do not */
+    TRIGGER_PROCESS = UNWINDING_TRIGGERS, /* a fork, an exec or an exit */
+    TRIGGER_LISTING,
+    TRIGGERS
+};
 
 /* A process from one exec to the next. Neither a reused PID nor an exec leaves this the same. */
 struct program_id {
@@ -175,8 +182,11 @@ enum wait_flag {
 
 enum file_kind { FILE_NONE, FILE_PATH, FILE_PIPE, FILE_SOCKET, FILE_IPV4, FILE_IPV6, FILE_UNIX };
 
+#define NO_CALL (-1)
+#define STOPPED_CALL (-2)
+
 struct wait_cause {
-    __s64 call; /* the system call's number, or -1 */
+    __s64 call; /* the system call's number, or one of the two above */
     __u64 arguments[4];
     /* What its descriptor would be, if it is a call that takes one. */
     __u16 file;

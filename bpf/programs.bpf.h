@@ -12,6 +12,7 @@
 
 #define PROGRAMS_LIMIT 16384
 #define TICKS_BETWEEN_SEARCHES 32
+#define SEARCH_REST_NS 10000000
 #define AUXV_LIMIT 32
 
 struct fs_struct {
@@ -26,6 +27,7 @@ struct program {
     __s64 ticks_left;        /* NOT_PYTHON holds for so many more ticks... */
     __u64 code_pages;        /* ...unless a library is loaded */
     __u64 events_since_load; /* while the agent is looked for */
+    __u64 searched_ns;
     struct cpython python;
 };
 
@@ -84,6 +86,7 @@ __noinline int decide(struct program_search *search, __u64 running)
     if (!search)
         return 0;
     search->program.is_announced = false;
+    search->program.searched_ns = bpf_ktime_get_ns();
     search->program.ticks_left = TICKS_BETWEEN_SEARCHES;
     search->program.events_since_load = 0;
     search->program.code_pages = BPF_CORE_READ(memory, exec_vm);
@@ -121,8 +124,11 @@ __noinline int announce(struct python_record *record, const struct program *prog
 static __always_inline bool needs_search(struct program *program, struct task_struct *task,
                                          enum trigger trigger)
 {
+    /* Switches can come far more often than the collector can bring a page in. */
     if (program->verdict != NOT_PYTHON)
-        return program->verdict == UNDECIDED;
+        return program->verdict == UNDECIDED &&
+               (trigger != TRIGGER_SWITCH ||
+                bpf_ktime_get_ns() - program->searched_ns > SEARCH_REST_NS);
     return (trigger == TRIGGER_TICK && program->ticks_left-- <= 0) ||
            program->code_pages != BPF_CORE_READ(task, mm, exec_vm);
 }

@@ -9,6 +9,7 @@
 #include "event_records.h"
 #include "file.bpf.h"
 
+#define IS_STOPPED_OR_TRACED 0xC
 #define TYPE_BITS 0170000
 #define TYPE_PIPE 0010000
 #define TYPE_SOCKET 0140000
@@ -80,6 +81,8 @@ static __always_inline void read_call(struct wait_cause *cause, struct task_stru
         BPF_CORE_READ_INTO(&cause->arguments, arm64, regs);
         cause->arguments[0] = BPF_CORE_READ(arm64, orig_x0);
     }
+    if (BPF_CORE_READ(task, __state) & IS_STOPPED_OR_TRACED)
+        cause->call = STOPPED_CALL;
 }
 
 /* A socket that has a timeout waits so. The descriptor is the first int at `arguments[0]`. */

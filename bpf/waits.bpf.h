@@ -53,6 +53,7 @@ struct {
 SCRATCH(wait_records, struct wait_record, TRIGGERS);
 
 const volatile bool measures_waits;
+__u64 lost_waits; /* for lack of room in the ring, or among the waiters */
 
 /* `task` must be a pointer whose type the verifier knows, here and below. */
 static __always_inline struct wait_clock read_clock(struct task_struct *task, __u64 stolen_ns,
@@ -110,12 +111,20 @@ static __always_inline void describe_wait(struct wait_record *record, struct tas
     record->cause.path.size = 0;
 }
 
+static __always_inline bool send_wait(struct wait_record *record)
+{
+    if (send(record, wait_record_size(record), record->flags & WAIT_IS_SAMPLED))
+        return true;
+    __sync_fetch_and_add(&lost_waits, 1);
+    return false;
+}
+
 /* Ends the last wait of the current thread, as that ends or calls exec. Its ID has been `tid`. */
 static __always_inline void end_waits(__u32 tid)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     const struct waiter *waiter = bpf_map_lookup_elem(&waiters, &tid);
-    struct wait_record *record = scratch(&wait_records, TRIGGER_FORK);
+    struct wait_record *record = scratch(&wait_records, TRIGGER_PROCESS);
     const struct program *program;
     __u32 pid = current_pid();
 
@@ -129,7 +138,10 @@ static __always_inline void end_waits(__u32 tid)
     record->program = waiter ? waiter->program : program_of(task, pid);
     record->to = read_clock(task, waiter ? waiter->stolen_ns : 0, bpf_ktime_get_ns());
     if (waiter || !program || program->verdict != NOT_PYTHON)
-        send(record, WAIT_RECORD_HEAD, false);
+        send_wait(record);
+    bpf_map_delete_elem(&waiters, &tid);
+    /* An exec gives it the first thread's ID, under which it may have waited already. */
+    tid = task->pid;
     bpf_map_delete_elem(&waiters, &tid);
 }
 

@@ -17,7 +17,7 @@ static __always_inline void send_change(struct task_struct *task, enum process_c
     };
 
     if (record.program.pid)
-        send(&record, sizeof(record), false);
+        send(&record, sizeof(record), measures_waits && change == PROCESS_JOINED);
 }
 
 SEC("raw_tp/sched_process_exec")
@@ -52,13 +52,13 @@ int BPF_PROG(on_move, void *cgroup, const char *path, struct task_struct *task)
 SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
-    struct program_search *search = scratch(&searches, TRIGGER_FORK);
+    struct program_search *search = scratch(&searches, TRIGGER_PROCESS);
     struct program *original, *copy;
     __u32 pid = current_pid();
 
     if (!is_on || !search || is_thread(child) || filter.mode == FILTER_PIDS)
         return 0;
-    original = is_target(pid) ? own_program(pid, TRIGGER_FORK, 0) : NULL;
+    original = is_target(pid) ? own_program(pid, TRIGGER_PROCESS, 0) : NULL;
     /* clone3 can put a child into another cgroup than its parent's. */
     if (filter_has(&filter, pid) && (!filter.cgroup || is_in_cgroup(child)))
         send_change(child, PROCESS_FORKED);

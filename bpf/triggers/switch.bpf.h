@@ -22,8 +22,6 @@ struct budget {
 
 SCRATCH(budgets, struct budget, 1);
 
-__u64 untimed_switches; /* of threads that had no room among the waiters */
-
 /* A thread that seldom sleeps has an event each time, however busy the others are. */
 static __always_inline bool has_own_turn(struct waiter *waiter, __u64 now)
 {
@@ -73,7 +71,7 @@ static __always_inline struct waiter *add_waiter(struct task_struct *task, __u32
         waiter.cpu_ns = 0;
     }
     if (bpf_map_update_elem(&waiters, &tid, &waiter, BPF_ANY))
-        __sync_fetch_and_add(&untimed_switches, 1);
+        __sync_fetch_and_add(&lost_waits, 1);
     return bpf_map_lookup_elem(&waiters, &tid);
 }
 
@@ -145,8 +143,7 @@ int BPF_PROG(on_switch, bool is_preempted, struct task_struct *task, struct task
         record->to = clock;
         if (flags & WAIT_HAS_EVENT && flags & WAIT_IS_ASLEEP)
             add_cause(record, task);
-        if (send(record, wait_record_size(record), flags & WAIT_IS_SAMPLED) &&
-            flags & WAIT_HAS_EVENT)
+        if (send_wait(record) && flags & WAIT_HAS_EVENT)
             add_event(record, now);
     }
     waiter->clock = clock;

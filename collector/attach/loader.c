@@ -3,8 +3,10 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -40,6 +42,37 @@ bool loader_can_load(void)
     program.license = (uintptr_t)"Dual MIT/GPL";
     fd = (int)syscall(SYS_bpf, BPF_PROG_LOAD, &program, sizeof(program));
     return fd >= 0 && !close(fd) && !access(KERNEL_BTF, R_OK);
+}
+
+/* With CONFIG_HARDENED_USERCOPY such a read took a lock that the interrupted code might hold, from
+ * Linux 5.19 until "mm: Fix copy_from_user_nofault()". Debian's release leaves out the patch level.
+ */
+bool loader_kernel_can_hang(const char *release, const char *version)
+{
+    static const char *const ranges[][2] = {{"5.19", "6.1.36"}, {"6.2", "6.3.10"}};
+    const char *debian = strstr(version, " Debian "),
+               *number = debian ? debian + strlen(" Debian ") : release;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(ranges); i++) {
+        if (strverscmp(number, ranges[i][0]) >= 0 && strverscmp(number, ranges[i][1]) < 0)
+            return true;
+    }
+    return false;
+}
+
+int loader_check_kernel(void)
+{
+    struct utsname system = {0};
+
+    uname(&system);
+    if (!loader_kernel_can_hang(system.release, system.version) ||
+        getenv("VMTALLY_KERNEL_IS_FIXED"))
+        return 0;
+    return message_error(
+        -ENOTSUP,
+        "sampling can hang Linux %s; use 6.1.36, or 6.3.10 or later. If yours has the "
+        "kernel's commit d319f344561d, set VMTALLY_KERNEL_IS_FIXED=1",
+        system.release);
 }
 
 int loader_explain(int error)

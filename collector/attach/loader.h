@@ -19,4 +19,11 @@ int loader_explain(int error);
  * that it has preempted on that CPU. */
 uint64_t loader_skipped_runs(const struct bpf_object *object);
 
+/* Whether reading a process from an interrupt or the scheduler can hang the machine, on the kernel
+ * that has these two texts of uname(2). */
+bool loader_kernel_can_hang(const char *release, const char *version);
+
+/* Fails, with the remedy, on such a kernel. */
+int loader_check_kernel(void);
+
 #endif

@@ -108,7 +108,9 @@ static int explain_failure(pid_t pid, int error)
     if (error == -ENOEXEC)
         return message_error(
             error, "process %d does not run CPython; for its descendants, add --children", pid);
-    return message_error(error, "there is no process %d", pid);
+    if (error == -ESRCH)
+        return message_error(error, "there is no process %d", pid);
+    return message_error(error, "cannot list the threads of process %d: %s", pid, strerror(-error));
 }
 
 /* With --children, only those that run CPython are meant. */

@@ -10,7 +10,6 @@
 #include "inspect/tasks.h"
 
 #define TRIES 8
-#define INTERPRETERS_LIMIT 1024
 
 static bool has_lost_frames(const struct listing *listing)
 {
@@ -103,11 +102,9 @@ int dump_add(struct dump *dump, struct stream *stream, pid_t pid)
     process->pid = pid;
     ARRAY_APPEND(dump->processes, dump->count, process);
     add_threads(dump, process, stream, &python);
-    if (!process->listing.count)
-        return -ESRCH;
     name_threads(process);
     add_tasks(dump, process);
-    return 0;
+    return process->listing.error ?: process->listing.count ? 0 : -ESRCH;
 }
 
 void dump_release(struct dump *dump)

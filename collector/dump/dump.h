@@ -27,7 +27,7 @@ struct dump {
     struct stacks stacks;
 };
 
-/* Returns 0, -ESRCH, -EPERM, -ENOEXEC if it runs no CPython, or -ENOTSUP for one of another
+/* Returns 0 or a negative errno: -ENOEXEC if it runs no CPython, or -ENOTSUP for one of another
  * version. */
 int dump_add(struct dump *dump, struct stream *stream, pid_t pid);
 void dump_release(struct dump *dump);

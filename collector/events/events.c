@@ -20,6 +20,7 @@ struct events {
     struct waits *waits;       /* NULL without TRIGGER_SWITCH, and after the end */
     struct codes *codes;
     uint64_t clocks_due; /* NEVER unless the stream is on */
+    bool has_joined;     /* some program has */
     char *refusal;       /* the first warning of a CPython that cannot be read */
 
     /* For the next result. */
@@ -117,6 +118,7 @@ static void on_process(struct events *events, const struct process_record *recor
         events->plan.on_clock(events->plan.context, process, record->cpu_ns, false);
     }
     process = programs_change(events->processes, record);
+    events->has_joined |= record->change == PROCESS_JOINED;
     if (process)
         events->plan.on_clock(events->plan.context, process, record->cpu_ns, true);
 }
@@ -237,15 +239,25 @@ static void begin_waits(struct events *events, struct process *process)
         waits_begin(events->waits, process);
 }
 
+static void begin_joined(struct events *events)
+{
+    events->has_joined = false;
+    FOR_EACH_PROCESS (events->processes) {
+        struct program *program = &process->program;
+        bool is_due = program->has_joined && program->is_python && program_is_running(program);
+
+        program->has_joined = false;
+        if (is_due && events->waits)
+            begin_waits(events, process);
+    }
+}
+
 void events_start(struct events *events)
 {
     stream_switch(events->stream, true);
     programs_start(events->processes, stream_filter(events->stream));
     tell_clocks(events, true);
-    FOR_EACH_PROCESS (events->processes) {
-        if (events->waits && process->program.is_python && program_is_running(&process->program))
-            begin_waits(events, process);
-    }
+    begin_joined(events);
     events->clocks_due = clock_now() + SECOND;
 }
 
@@ -270,6 +282,8 @@ static void read_clocks(struct events *events, bool last)
 void events_update(struct events *events, bool last)
 {
     stream_deliver(events->stream);
+    if (events->has_joined)
+        begin_joined(events);
     if (events->waits && last) {
         waits_settle(events->waits, *events->plan.result);
         waits_free(events->waits);

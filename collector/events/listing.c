@@ -38,7 +38,7 @@ void listing_take(struct listing *listing, struct stream *stream, pid_t pid)
 {
     *listing = (struct listing){.stream = stream, .pid = pid};
     buffer_open(&listing->records);
-    stream_list(stream, pid, &listing->records);
+    listing->error = stream_list(stream, pid, &listing->records);
     for (size_t at = 0; at + WAIT_RECORD_HEAD <= listing->records.size;) {
         struct wait_record *record = (void *)(listing->records.bytes + at);
 
@@ -72,15 +72,21 @@ static bool has_stood_still(const struct wait_record *then, const struct listing
     return false;
 }
 
+/* If there seem to be several, one has let the lock go inside its `with`. */
 static struct listed_thread *find_holder(const struct listing *listing, uint64_t futex)
 {
+    struct listed_thread *holder = NULL;
+
     FOR_EACH_THREAD (listing) {
-        for (size_t i = 0; futex && thread->is_located && i < thread->held_count; i++) {
-            if (lock_has_futex(thread->held[i], futex))
-                return thread;
+        for (size_t i = 0; futex && thread != holder && i < thread->held_count; i++) {
+            if (!lock_has_futex(thread->held[i], futex))
+                continue;
+            if (holder)
+                return NULL;
+            holder = thread;
         }
     }
-    return NULL;
+    return holder;
 }
 
 static bool is_in_circle(const struct listing *listing, const struct listed_thread *start)

@@ -38,6 +38,7 @@ struct listed_thread {
 struct listing {
     struct listed_thread *threads;
     size_t count;
+    int error; /* why it may lack some */
 
     /* Private. */
     struct stream *stream;

@@ -81,6 +81,8 @@ int stream_open(const struct stream_plan *plan, record_visitor *visit, void *con
 
     *opened = stream;
     stream->wakeups = -1;
+    if (!only_lists(plan) && (err = loader_check_kernel()))
+        return err;
     stream->bpf = memory_check(events_bpf__open());
     err = load(stream->bpf, plan);
     if (!err && !only_lists(plan))
@@ -114,7 +116,7 @@ struct bpf_link *stream_attach_tick(struct stream *stream, int fd)
     return bpf_program__attach_perf_event(stream->bpf->progs.on_tick, fd);
 }
 
-void stream_list(struct stream *stream, pid_t pid, struct buffer *records)
+int stream_list(struct stream *stream, pid_t pid, struct buffer *records)
 {
     union bpf_iter_link_info process = {.task.pid = (__u32)pid};
     LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &process,
@@ -123,19 +125,23 @@ void stream_list(struct stream *stream, pid_t pid, struct buffer *records)
                                &options);
     int iterator = link < 0 ? -1 : bpf_iter_create(link);
     char bytes[1 << 15];
+    ssize_t size = -1;
+    int err;
 
-    for (ssize_t size; iterator >= 0 && (size = read(iterator, bytes, sizeof(bytes))) > 0;)
+    while (iterator >= 0 && (size = read(iterator, bytes, sizeof(bytes))) > 0)
         fwrite(bytes, 1, (size_t)size, records->stream);
+    err = size < 0 && errno != ESRCH ? -errno : 0;
     buffer_flush(records);
     if (iterator >= 0)
         close(iterator);
     if (link >= 0)
         close(link);
+    return err;
 }
 
-uint64_t stream_take_untimed(struct stream *stream)
+uint64_t stream_take_lost_waits(struct stream *stream)
 {
-    return __atomic_exchange_n(&stream->bpf->bss->untimed_switches, 0, __ATOMIC_RELAXED);
+    return __atomic_exchange_n(&stream->bpf->bss->lost_waits, 0, __ATOMIC_RELAXED);
 }
 
 int stream_fd(const struct stream *stream)

@@ -36,11 +36,11 @@ void stream_switch(struct stream *stream, bool on);
 /* Has a perf event run the tick trigger. The link owns `fd`. On failure it is NULL, with errno. */
 struct bpf_link *stream_attach_tick(struct stream *stream, int fd);
 
-/* Appends a wait_record for each thread of a process, and for none if it has gone. */
-void stream_list(struct stream *stream, pid_t pid, struct buffer *records);
+/* Appends a wait_record for each thread of a process, and for none if it has gone. Silent. */
+int stream_list(struct stream *stream, pid_t pid, struct buffer *records);
 
-/* How many switches have been left out since the last call, for lack of room for their threads. */
-uint64_t stream_take_untimed(struct stream *stream);
+/* How many wait_records have not been sent since the last call. */
+uint64_t stream_take_lost_waits(struct stream *stream);
 
 /* Readable when records should not wait. Others may be waiting at any time. */
 int stream_fd(const struct stream *stream);

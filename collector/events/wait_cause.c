@@ -41,7 +41,7 @@ static const struct call {
     CALL(epoll_wait, "poll"), CALL(poll, POLL), CALL(select, SELECT), CALL(vfork, "child"),
     CALL(pause, OTHER), CALL(open, OTHER), CALL(unlink, OTHER), CALL(rename, OTHER),
 #endif
-    {-1, "(page fault or signal)", OTHER},
+    {NO_CALL, "(page fault)", OTHER}, {STOPPED_CALL, "(stopped)", OTHER},
     /* clang-format on */
 };
 

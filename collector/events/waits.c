@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "events/wait_cause.h"
 #include "events/wait_shares.h"
@@ -42,6 +43,13 @@ struct waits {
     uint64_t settlings;
     uint64_t listed_ns, period_ns; /* of the listings; the first is NEVER while none are needed */
     pid_t denied;
+    int error; /* of a listing */
+
+    /* A thread that ends while a listing has it is kept until that is released, or it would be new.
+     */
+    bool is_listing;
+    uint64_t *ended;
+    size_t ended_count;
 };
 
 struct waits *waits_new(const struct waits_plan *plan)
@@ -244,7 +252,9 @@ void waits_add_record(struct waits *waits, const struct wait_record *record)
         process->program.needs_listing_until = clock_now() + SECOND;
         waits->listed_ns = MIN(waits->listed_ns, clock_now());
     }
-    if (record->flags & WAIT_IS_LAST)
+    if (record->flags & WAIT_IS_LAST && waits->is_listing)
+        ARRAY_APPEND(waits->ended, waits->ended_count, waiter->id);
+    else if (record->flags & WAIT_IS_LAST)
         remove_waiter(waits, waiter);
 }
 
@@ -273,6 +283,8 @@ static void list_process(struct waits *waits, struct process *process, struct li
                                 .wants_regions = waits->plan.wants_regions};
 
     listing_take(listing, waits->plan.stream, process->pid);
+    waits->error = listing->error ?: waits->error;
+    waits->is_listing = true;
     stream_deliver(waits->plan.stream);
     if (listing->count && !programs_find(waits->plan.processes, &listing->threads->record->program))
         listing->count = 0;
@@ -304,6 +316,22 @@ static void list_process(struct waits *waits, struct process *process, struct li
     }
 }
 
+static void release_listing(struct waits *waits, struct listing *listing)
+{
+    listing_release(listing);
+    for (size_t i = 0; i < waits->ended_count; i++) {
+        struct waiter *waiter =
+            find_waiter(waits, (uint32_t)(waits->ended[i] >> 32), (uint32_t)waits->ended[i]);
+
+        if (waiter)
+            remove_waiter(waits, waiter);
+    }
+    free(waits->ended);
+    waits->ended = NULL;
+    waits->ended_count = 0;
+    waits->is_listing = false;
+}
+
 void waits_begin(struct waits *waits, struct process *process)
 {
     struct listing listing;
@@ -316,7 +344,7 @@ void waits_begin(struct waits *waits, struct process *process)
         if (waiter->wait == NEVER && !(thread->record->flags & WAIT_IS_ASLEEP))
             place_wait(waiter, thread->record->to.count, &(struct wait_place){0});
     }
-    listing_release(&listing);
+    release_listing(waits, &listing);
 }
 
 uint64_t waits_due(const struct waits *waits)
@@ -338,7 +366,7 @@ void waits_update(struct waits *waits)
         if (process->program.needs_listing_until < now)
             continue;
         list_process(waits, process, &listing, false);
-        listing_release(&listing);
+        release_listing(waits, &listing);
         waits->listed_ns = now;
     }
     waits->period_ns =
@@ -368,12 +396,46 @@ static void settle_process(struct waits *waits, struct process *process)
         if (has_waited(waiter, thread->record))
             charge_wait(waiter, thread->record);
     }
-    listing_release(&listing);
+    release_listing(waits, &listing);
+}
+
+/* Leaves out the stacks that no wait is at any more. */
+static void renew_stacks(struct waits *waits)
+{
+    struct stacks kept = {0};
+
+    for (struct waiter *waiter = waits->table; waiter; waiter = waiter->hh.next) {
+        if (waiter->place.stack)
+            stacks_add(&kept, waiter->place.stack, &waiter->place.stack);
+    }
+    stacks_clear(&waits->stacks);
+    waits->stacks = kept;
+}
+
+static void report_losses(struct waits *waits, struct result *result)
+{
+    uint64_t lost = stream_take_lost_waits(waits->plan.stream);
+
+    if (lost)
+        result_warn(result, PROBLEM_FELL_BEHIND,
+                    "%" PRIu64 " waits are misplaced or left out, as the collector fell "
+                    "behind or there were too many threads; narrow the target",
+                    lost);
+    if (waits->denied)
+        result_warn(result, PROBLEM_NO_PRIVILEGE,
+                    "some waits of process %d are at no place, as "
+                    "reading it needs CAP_SYS_PTRACE; run vmtally with sudo",
+                    waits->denied);
+    if (waits->error)
+        result_warn(result, PROBLEM_LOST_TIME,
+                    "some waits may be left out, as threads could not be listed: %s",
+                    strerror(-waits->error));
+    result->exact &= !lost && !waits->denied && !waits->error;
+    waits->denied = waits->error = 0;
 }
 
 void waits_settle(struct waits *waits, struct result *result)
 {
-    uint64_t untimed = stream_take_untimed(waits->plan.stream);
     struct waiter *waiter, *next;
 
     waits->settlings++;
@@ -386,16 +448,6 @@ void waits_settle(struct waits *waits, struct result *result)
         if (waiter->settled + 1 < waits->settlings)
             remove_waiter(waits, waiter);
     }
-    if (untimed)
-        result_warn(result, PROBLEM_LEFT_OUT,
-                    "there were too many threads to follow, so %" PRIu64
-                    " waits are at no place, or left out; narrow the target",
-                    untimed);
-    if (waits->denied)
-        result_warn(result, PROBLEM_NO_PRIVILEGE,
-                    "some waits of process %d are at no place, as "
-                    "reading it needs CAP_SYS_PTRACE; run vmtally with sudo",
-                    waits->denied);
-    result->exact &= !untimed && !waits->denied;
-    waits->denied = 0;
+    renew_stacks(waits);
+    report_losses(waits, result);
 }

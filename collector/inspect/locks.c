@@ -43,25 +43,47 @@ static uint32_t kept_slots(uint64_t code, uint32_t unit)
     return 0;
 }
 
+/* A condition lets its lock go while it is waited for. */
+static uint64_t lock_released_by(const struct frames *frames, uint32_t index)
+{
+    struct stack_frame frame;
+
+    if (!codes_locate(frames->codes, &frames->record->frames[index], &frame) ||
+        strcmp(frame.function, "Condition.wait") != 0)
+        return 0;
+    return object_attribute(reader_field(frames->addresses[index], FRAME_LOCALS) & ~REFERENCE_TAGS,
+                            "_lock");
+}
+
 /* Before 3.14 the stack has a bound __exit__. From then it has the method, and then the object. */
+static uint64_t object_of_with(uint64_t slot, bool has_one_below)
+{
+    uint64_t object = reader_word(slot) & ~REFERENCE_TAGS;
+
+    if (text_starts_with(object_type_name(object), "builtin_"))
+        return reader_word(object_slot(object, 1));
+    return has_one_below &&
+                   object_is(reader_word(slot - WORD) & ~REFERENCE_TAGS, "method_descriptor")
+               ? object
+               : 0;
+}
+
 void locks_add_held(const struct frames *frames, uint64_t **objects, size_t *count)
 {
+    uint64_t released = 0;
+
     for (uint32_t i = 0; i < frames->record->depth; i++) {
         uint64_t frame = frames->addresses[i],
                  code = reader_field(frame, FRAME_CODE) & ~REFERENCE_TAGS;
         uint64_t stack = frame + reader_python()->offsets[FRAME_LOCALS] +
                          (uint32_t)reader_field(code, CODE_VARIABLES) * WORD;
-        uint64_t below = 0;
 
-        for (uint32_t slot = 0, slots = kept_slots(code, frames->record->frames[i].unit);
-             slot < slots; slot++) {
-            uint64_t object = reader_word(stack + slot * WORD) & ~REFERENCE_TAGS;
+        released = released ?: lock_released_by(frames, i);
+        for (uint32_t slot = kept_slots(code, frames->record->frames[i].unit); slot--;) {
+            uint64_t object = object_of_with(stack + slot * WORD, slot > 0);
 
-            if (text_starts_with(object_type_name(object), "builtin_"))
-                ARRAY_APPEND(*objects, *count, reader_word(object_slot(object, 1)));
-            else if (object_is(below, "method_descriptor"))
+            if (object && object != released)
                 ARRAY_APPEND(*objects, *count, object);
-            below = object;
         }
     }
 }

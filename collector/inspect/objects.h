@@ -5,6 +5,7 @@
 
 #include "inspect/reader.h"
 
+#define INTERPRETERS_LIMIT 1024
 #define OBJECTS_LIMIT (1 << 20) /* that are read of a dict, a set or a list of CPython's */
 
 /* The address of the word that follows the object's header by so many. */

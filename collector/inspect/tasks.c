@@ -10,7 +10,6 @@
 #include "unwind/constants.h"
 
 #define WORD ((int64_t)sizeof(uint64_t))
-#define STATES_LIMIT 16384
 #define TASK_WORDS 24
 #define FIRST_MINOR_WITH_LISTS 14
 
@@ -43,6 +42,7 @@ static int compare_state(uint64_t coroutine)
 struct list {
     struct task *tasks;
     size_t count;
+    uint64_t steps; /* so far; any list that we follow may be a circle */
 };
 
 static void add_task(struct list *list, uint64_t interpreter, uint64_t fields)
@@ -56,17 +56,16 @@ static void add_task(struct list *list, uint64_t interpreter, uint64_t fields)
 /* Each thread has a ring of its tasks. If one ends as we pass it, the rest are missed. */
 static void add_linked(struct list *list, uint64_t interpreter)
 {
-    uint64_t state = reader_field(interpreter, INTERPRETER_THREADS), steps = 0;
+    uint64_t state = reader_field(interpreter, INTERPRETER_THREADS);
 
-    for (int i = 0; state && i < STATES_LIMIT; i++, state = reader_field(state, THREAD_NEXT)) {
+    for (; state && list->steps++ < OBJECTS_LIMIT; state = reader_field(state, THREAD_NEXT)) {
         uint64_t head = state + reader_python()->offsets[THREAD_TASKS], checkpoint = head;
 
         for (uint64_t link = reader_word(head);
-             link && link != head && link != checkpoint && steps < OBJECTS_LIMIT;
+             link && link != head && link != checkpoint && list->steps++ < OBJECTS_LIMIT;
              link = reader_word(link)) {
             add_task(list, interpreter, link - TASK_LINK);
-            steps++;
-            checkpoint = steps & (steps - 1) ? checkpoint : link;
+            checkpoint = list->steps & (list->steps - 1) ? checkpoint : link;
         }
     }
 }
@@ -91,8 +90,8 @@ static void add_weak_set(struct list *list, uint64_t interpreter, struct task_hi
             object_attribute(object_global(interpreter, "_asyncio", "_scheduled_tasks"), "data");
     table = reader_field(hints->set, SET_TABLE);
     mask = reader_field(hints->set, SET_MASK);
-    for (uint64_t i = 0;
-         i <= mask && i < OBJECTS_LIMIT && reader_read(&reference, WORD, table + 2 * i * WORD);
+    for (uint64_t i = 0; i <= mask && list->steps++ < OBJECTS_LIMIT &&
+                         reader_read(&reference, WORD, table + 2 * i * WORD);
          i++) {
         uint64_t task =
             object_is(reference, "ReferenceType") ? reader_word(object_slot(reference, 0)) : 0;
@@ -110,7 +109,7 @@ struct task *tasks_list(struct task_hints *hints, size_t *count)
     struct list list = {0};
 
     /* The first to be made is the last in the list. */
-    for (int i = 0; interpreter && i < STATES_LIMIT; i++, interpreter = next) {
+    for (int i = 0; interpreter && i < INTERPRETERS_LIMIT; i++, interpreter = next) {
         next = reader_field(interpreter, INTERPRETER_NEXT);
         if (reader_minor() >= FIRST_MINOR_WITH_LISTS)
             add_linked(&list, interpreter);

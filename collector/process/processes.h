@@ -27,6 +27,7 @@ struct program {
     char *executable; /* NULL before */
     char *script;
 
+    bool has_joined; /* it became a target while it ran, and its sleeping threads are unseen */
     uint64_t needs_listing_until; /* some of its waits have had no event */
     void *states[SOURCES_LIMIT];  /* see source_state() */
 };

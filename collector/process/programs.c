@@ -85,6 +85,7 @@ void programs_start(struct processes *processes, struct filter *filter)
     proc_visit(add_running, &(struct start){processes, filter});
     /* Identifying opens every library, which is too slow for all the processes of a machine. */
     FOR_EACH_PROCESS (processes) {
+        process->program.has_joined = true;
         if (process->program.is_followed &&
             proc_visit_mappings(process->pid, names_python, NULL) > 0)
             program_identify(process);
@@ -168,6 +169,7 @@ struct process *programs_change(struct processes *processes, const struct proces
             record->is_named_python || (parent && parent->program.is_python);
     }
     process->program.has_ended = false;
+    process->program.has_joined = record->change == PROCESS_JOINED;
     process->program.clock_ns = record->cpu_ns;
     return process;
 }

@@ -16,7 +16,7 @@
 #define TASKS_A_LOOK 64 /* whose frames are read; each then stands for several */
 #define LONG_LIFE (5 * SECOND)
 #define LONG_STEP (50 * MILLISECOND)
-#define LOOPS 8
+#define LOOPS 32
 
 struct known_task {
     struct task_key {
@@ -32,6 +32,7 @@ struct tasks_source {
     bool wants_suspended, wants_blocked;
     uint64_t looked_ns; /* 0 before the first look */
     uint64_t due;
+    uint64_t work_ns; /* of a look, lately */
     struct known_task *known;
     pid_t denied;
 };
@@ -40,7 +41,7 @@ struct async_program {
     struct task_hints hints;
     bool has_tasks; /* or has had; a coroutine can also be run by hand */
     struct step {
-        uint64_t tid, number, cpu_ns;
+        uint64_t tid, number, cpu_ns, seen_ns;
     } steps[LOOPS];
 };
 
@@ -107,7 +108,7 @@ static void add_task(struct run *run, struct process *process, const struct task
     events_add(run->events, &key, SUSPENDED, weight_ns);
 }
 
-/* Returns whether it has any tasks. */
+/* Returns whether it has ever had a task. */
 static bool look_at(struct tasks_source *tasks, struct process *process, uint64_t now)
 {
     struct async_program *program = source_state(&tasks->head, process, sizeof(*program));
@@ -127,10 +128,11 @@ static bool look_at(struct tasks_source *tasks, struct process *process, uint64_
             add_task(tasks->head.run, process, &list[i], is_old, (now - tasks->looked_ns) * stride);
     }
     free(list);
-    return count;
+    return program->has_tasks;
 }
 
-/* The time between looks is random, so that they are in step with no timer of the program's. */
+/* A look stands for the time since the last, so that must not depend on what the last one found. It
+ * is random, to be in step with no timer of the program's. */
 static void look(struct tasks_source *tasks)
 {
     uint64_t now = clock_now(), before_ns = clock_own_cpu(), period = PERIOD_WITHOUT_TASKS;
@@ -141,7 +143,8 @@ static void look(struct tasks_source *tasks)
             period = SHORTEST_PERIOD;
     }
     forget_tasks(tasks, MIN(tasks->looked_ns, now - SECOND));
-    period = MAX(period, (clock_own_cpu() - before_ns) * REST_PER_WORK);
+    tasks->work_ns = (15 * tasks->work_ns + clock_own_cpu() - before_ns) / 16;
+    period = MAX(period, tasks->work_ns * REST_PER_WORK);
     tasks->looked_ns = now;
     tasks->due = now + period / 2 + period / 1000 * arc4random_uniform(1000);
 }
@@ -163,14 +166,28 @@ static void update(void *self, bool last)
         tasks->due = NEVER;
 }
 
+/* That of the thread's loop, or else the one that has gone unused the longest. */
+static struct step *step_of(struct async_program *program, uint32_t tid)
+{
+    struct step *oldest = program->steps;
+
+    for (struct step *step = program->steps; step < program->steps + LOOPS; step++) {
+        if (step->tid == tid)
+            return step;
+        oldest = step->seen_ns < oldest->seen_ns ? step : oldest;
+    }
+    return oldest;
+}
+
 /* What a step has used before it proves long goes to the place where it does so. */
 static uint64_t long_step_ns(struct async_program *program, const struct event *event)
 {
     const struct event_record *record = event->record;
-    struct step *step = &program->steps[record->tid % LOOPS];
+    struct step *step = step_of(program, record->tid);
 
     if (step->tid != record->tid || step->number != record->step)
-        *step = (struct step){record->tid, record->step, 0};
+        *step = (struct step){record->tid, record->step, 0, 0};
+    step->seen_ns = record->time_ns;
     step->cpu_ns += event->weight_ns;
     if (step->cpu_ns < LONG_STEP)
         return 0;

@@ -105,6 +105,29 @@ pause([thread.native_id for thread in threads])
     assert result["deadlocks"] == [] and "holder" not in threads_of(result)[former]
 
 
+def test_a_condition_lets_its_lock_go(plain, script, spawn):
+    """The waiter has timed out, and waits to get back the lock of the `with` that it is in."""
+    target = spawn(plain, script("""
+import threading
+from support.guest import pause
+lock, inside = threading.Lock(), threading.Event()
+condition = threading.Condition(lock)
+def waiter():
+    with lock:
+        inside.set()
+        while True: condition.wait(0.01)
+(thread := threading.Thread(target=waiter, daemon=True)).start()
+inside.wait()
+with lock: pause(thread.native_id)
+"""))
+    waiter = target.paused()
+    wait_until(lambda: "holder" in threads_of(dump(target.pid))[waiter], "its timeout")
+    result = dump(target.pid)
+    assert result["deadlocks"] == [] and threads_of(result)[waiter]["holder"] == target.pid
+    target.suspend()
+    assert threads_of(dump(target.pid))[target.pid]["waiting"] == "other (stopped)"
+
+
 def test_tasks_and_a_running_thread(plain, script, spawn):
     target = spawn(plain, script("""
 import asyncio, os

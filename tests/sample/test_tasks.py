@@ -86,6 +86,21 @@ print(json.dumps(truth))
         assert found == pytest.approx(truth, rel=0.25)
 
 
+def test_tasks_that_come_in_bursts(python, script):
+    result = stat("-e", "task.wait_ns", "--", python, script("""
+import asyncio, time
+total = 0
+async def main():
+    global total
+    began = time.monotonic_ns()
+    await asyncio.sleep(0.06)
+    total += time.monotonic_ns() - began
+for _ in range(30): asyncio.run(main()), time.sleep(0.06)
+print(total)
+"""))
+    assert result.counts[SUSPENDED] == pytest.approx(int(result.stdout), rel=0.25)
+
+
 BLOCKING = BURN + """
 import asyncio
 def in_a_thread(): time.sleep(0.2), burn(0.1)

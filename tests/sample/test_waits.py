@@ -4,6 +4,7 @@ import json
 import os
 import re
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -73,7 +74,7 @@ def test_each_reason(plain, script):
             "on_pipe": "pipe", "on_poll": "poll", "on_child": "child", "on_lock": "lock",
             "on_file": f"file {folder}/file", "on_other": "other rt_sigtimedwait"}.items():
         found = reasons(result, function)
-        assert found.keys() - {"cpu", "other (page fault or signal)"} == {reason}
+        assert found.keys() - {"cpu", "other (page fault)"} == {reason}
         assert found[reason] == pytest.approx(asleep(truth[function]), rel=0.02, abs=2e6), function
 
 
@@ -173,6 +174,28 @@ def test_intervals_each_have_their_part_of_a_long_wait(python, script, spawn):
     assert all(each["rows"][0]["key"]["function"] == "pause" for each in intervals[:-1])
     assert sum(each["counts"][WAIT] for each in intervals) == pytest.approx(
         sum(each["seconds"] for each in intervals) * 1e9, rel=0.02)
+
+
+def test_threads_that_end_while_they_are_listed(python, script):
+    """No thread's sleep may be counted twice."""
+    done = vmtally("stat", "-e", "wait.ns", "--by", "thread,function,detail", "-I", 10, "-f", "json",
+                   "-o", "-", "--", python, script("""
+import json, sys, threading, time
+def sleeper():
+    began = time.monotonic_ns()
+    time.sleep(0.1)
+    lengths[threading.get_native_id()] = time.monotonic_ns() - began
+lengths, threads = {}, [threading.Thread(target=sleeper) for _ in range(2000)]
+for thread in threads: thread.start(), time.sleep(0.0003)
+for thread in threads: thread.join()
+print(json.dumps(lengths), file=sys.stderr)
+"""))
+    slept = Counter()
+    for row in (row for line in done.stdout.splitlines() for row in json.loads(line)["rows"]):
+        if row["key"].get("function") == "sleeper" and row["key"]["detail"] == "sleep":
+            slept[str(row["key"]["tid"])] += row["counts"][WAIT]
+    lengths = json.loads(next(line for line in done.stderr.splitlines() if line.startswith("{")))
+    assert len(slept) > 1000 and all(ns <= lengths[tid] + 2e7 for tid, ns in slept.items())
 
 
 def test_the_holder_of_the_gil(version, plain, script):

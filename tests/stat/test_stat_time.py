@@ -1,6 +1,7 @@
 """The set `time` with each kind of target, and with the other options of stat."""
 
 import json
+import time
 
 import pytest
 
@@ -22,7 +23,7 @@ pause()
 
 def burnt(result, *keys):
     """The time in burn(), by some other keys."""
-    return {key[1:]: time for key, time in result.rows(CPU, "function", *keys).items()
+    return {key[1:]: ns for key, ns in result.rows(CPU, "function", *keys).items()
             if key[0] == "burn"}
 
 
@@ -91,8 +92,8 @@ def test_a_container_whose_files_we_cannot_see(python, script, tmp_path):
                     "sh", "-c", f"mount -t tmpfs none {inside} && "
                     f"cp -a {python.path.parents[1]}/. {inside} && "
                     f"exec {inside}/bin/python3 {program}")
-    [((pid, tid), time)] = burnt(result, "pid", "tid").items()
-    assert tid == 1 != pid and is_near(time, 10**8)
+    [((pid, tid), ns)] = burnt(result, "pid", "tid").items()
+    assert tid == 1 != pid and is_near(ns, 10**8)
 
 
 def test_a_cgroup(box, attach, python, script, new_cgroup):
@@ -102,6 +103,16 @@ def test_a_cgroup(box, attach, python, script, new_cgroup):
     box(run, "sh", "-c", f"echo $$ >{folder}/cgroup.procs; exec {python} {program}")
     times = burnt(collector.stop(), "cgroup")
     assert times.keys() == {(name,)} and is_near(times[name,], 10**8)
+
+
+def test_a_sleeping_process_that_is_moved_into_a_cgroup(box, attach, spawn, python, script, new_cgroup):
+    folder, _ = new_cgroup("inside")
+    collector = box(attach, "-e", "waits", "--by", "function", "--cgroup", folder)
+    target = box(spawn, python, script("import os, support.guest; support.guest.pause(os.getpid())"))
+    box(run, "sh", "-c", f"echo {target.paused()} >{folder}/cgroup.procs")
+    time.sleep(0.3)
+    assert collector.stop().rows("wait.ns", "function")["pause"] > 10**8
+    target.close()
 
 
 def test_only_the_time_inside_a_cgroup_is_due(box, attach, python, script, new_cgroup):
