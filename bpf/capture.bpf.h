@@ -71,16 +71,17 @@ static __always_inline __u64 number_code(struct walk *walk)
     return recent->number;
 }
 
-/* Fills in `walk->event`, but for its weight. The program's verdict must be PYTHON. */
-__noinline int capture(struct walk *walk, const struct program *program, __u32 trigger, __u64 now)
+/* Fills in `walk->event`, but for its weight. The program's verdict must be PYTHON.
+ * It is inlined since Linux 6.1 gives a chain of calls 512 bytes of stack, of which this leaves
+ * few. */
+static __always_inline void capture(struct walk *walk, const struct program *program, __u32 trigger,
+                                    __u64 now)
 {
     struct task_struct *task = current_task();
     const __u32 key = bpf_get_current_pid_tgid();
     const struct thread_hint *known = bpf_map_lookup_elem(&hints, &key);
     struct thread_hint hint = known ? *known : (struct thread_hint){0};
 
-    if (!walk || !program)
-        return 0;
     walk->event.kind = RECORD_EVENT;
     walk->event.trigger = trigger;
     walk->event.time_ns = now;
@@ -92,7 +93,7 @@ __noinline int capture(struct walk *walk, const struct program *program, __u32 t
     read_thread_name(walk->event.thread_name, task);
     /* A process that is giving up its memory is at no place in Python. */
     if (!BPF_CORE_READ(task, mm))
-        return 0;
+        return;
     walk->python = program->python;
     walk->wanted_depth = wanted_depth;
     walk->thread = (struct thread){
@@ -105,7 +106,6 @@ __noinline int capture(struct walk *walk, const struct program *program, __u32 t
         add_region(&walk->event, &walk->python, walk->thread.state);
     if (walk->thread.hint.state != hint.state || walk->thread.hint.owner != hint.owner)
         bpf_map_update_elem(&hints, &key, &walk->thread.hint, BPF_ANY);
-    return 0;
 }
 
 __noinline int send_event(struct event_record *event, __u64 weight_ns)

@@ -56,23 +56,26 @@ static __always_inline bool draw(struct budget *budget, __u32 *odds, __s64 now)
 /* NULL unless it is a thread of a CPython that can be read. */
 static __always_inline struct waiter *add_waiter(struct task_struct *task, __u32 tid)
 {
-    struct waiter waiter = {.cpu_ns = task->se.sum_exec_runtime, .odds = 1, .has_event = true};
+    static const struct waiter unknown = {.odds = 1, .is_asleep = true, .has_event = true};
     const struct program *program;
     __u32 pid = current_pid();
+    struct waiter *waiter;
 
     if (!is_target(pid) || task->flags & IS_EXITING ||
         !(program = own_program(pid, TRIGGER_SWITCH, 0)) || program->verdict != PYTHON)
         return NULL;
-    waiter.program = program->id;
-    waiter.is_asleep = task->nvcsw + task->nivcsw > 1;
-    /* Otherwise it is new, and has only waited for its first CPU. */
-    if (!waiter.is_asleep) {
-        waiter.clock.asleep_ns = task->start_time;
-        waiter.cpu_ns = 0;
-    }
-    if (bpf_map_update_elem(&waiters, &tid, &waiter, BPF_ANY))
+    if (bpf_map_update_elem(&waiters, &tid, &unknown, BPF_ANY))
         __sync_fetch_and_add(&lost_waits, 1);
-    return bpf_map_lookup_elem(&waiters, &tid);
+    waiter = bpf_map_lookup_elem(&waiters, &tid);
+    if (!waiter)
+        return NULL;
+    waiter->program = program->id;
+    /* A new thread has only waited for its first CPU. */
+    if (task->nvcsw + task->nivcsw == 1) {
+        waiter->is_asleep = false;
+        waiter->clock.asleep_ns = task->start_time;
+    }
+    return waiter;
 }
 
 static __always_inline void add_cause(struct wait_record *record, struct task_struct *task)
@@ -119,8 +122,10 @@ int BPF_PROG(on_switch, bool is_preempted, struct task_struct *task, struct task
 
     if (!is_on || !tid || (!waiter && !(waiter = add_waiter(task, tid))))
         return 0;
-    if (filter.cgroup && !is_in_cgroup(task))
-        return bpf_map_delete_elem(&waiters, &tid), 0;
+    if (filter.cgroup && !is_in_cgroup(task)) {
+        bpf_map_delete_elem(&waiters, &tid);
+        return 0;
+    }
     record = scratch(&wait_records, TRIGGER_SWITCH);
     budget = scratch(&budgets, 0);
     if (!record || !budget)

@@ -216,10 +216,8 @@ static long visit_frame(__u32 step, struct walk **context)
 }
 
 /* Adds frames from `frame` outward, until there are `walk->depth`. Returns whether it could. */
-__noinline int add_frames(struct walk *walk, __u64 frame)
+static __always_inline bool add_frames(struct walk *walk, __u64 frame)
 {
-    if (!walk)
-        return false;
     walk->frame = frame;
     walk->checkpoint = walk->window_end = 0;
     walk->is_done = false;

@@ -40,6 +40,7 @@ static const struct call {
 #ifdef SYS_poll /* aarch64 has only their successors */
     CALL(epoll_wait, "poll"), CALL(poll, POLL), CALL(select, SELECT), CALL(vfork, "child"),
     CALL(pause, OTHER), CALL(open, OTHER), CALL(unlink, OTHER), CALL(rename, OTHER),
+    CALL(stat, OTHER), CALL(lstat, OTHER), CALL(readlink, OTHER), CALL(mkdir, OTHER),
 #endif
     {NO_CALL, "(page fault)", OTHER}, {STOPPED_CALL, "(stopped)", OTHER},
     /* clang-format on */
