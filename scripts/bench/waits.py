@@ -26,7 +26,7 @@ SERVICE = ROOT / "tests/conda/service"
 PACKAGES = BUILD / "conda/service"  # from `make test-conda`
 SWITCH_US = 10
 SPELLS = 60
-SERVICE_SPELLS, SERVICE_SPELL_SECONDS = 20, 0.1
+SERVICE_SPELLS, SERVICE_SPELL_SECONDS = 30, 0.1
 THREADS = 100
 
 
@@ -135,7 +135,8 @@ def measure_switcher(tool: Tool, steps: int) -> Cost:
         spell(watched), spell(plain)
         with watching(tool, watched.process.pid, "answer") as tool_share:
             pairs = [(spell(watched), spell(plain)) for _ in range(SPELLS)]
-            wall, cpu = (statistics.median(ours[i] / its[i] for ours, its in pairs) for i in (0, 1))
+            wall, cpu = (sum(ours[i] for ours, _ in pairs) / sum(its[i] for _, its in pairs)
+                         for i in (0, 1))
             return Cost(wall, cpu, tool_share())
 
 

@@ -115,7 +115,6 @@ const struct rule rule_gil_holder = {
     .kind = "gil",
     .set = "waits",
     .is_of_wall_time = true,
-    .is_upper_bound = true,
     .find = find,
     .describe = describe,
 };
