@@ -49,11 +49,11 @@ const char *event_opcode(const struct event *event)
 {
     unsigned minor = minor_of(event);
     int back = minor == 12 ? codes_units_back(event->codes, &event->record->frames[0]) : 0;
+    const struct vmt_version *version = vmt_version_find(minor);
     const char *name;
 
-    if (back < 0 || event->flags & EVENT_IS_COMPILED)
+    if (!version || back < 0 || event->flags & EVENT_IS_COMPILED)
         return NULL;
-    name =
-        vmt_version_find(minor)->opcode_names[event->record->units[EVENT_UNITS - 1 - back] & 0xFF];
+    name = version->opcode_names[event->record->units[EVENT_UNITS - 1 - back] & 0xFF];
     return name[0] ? name : NULL;
 }

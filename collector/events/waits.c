@@ -117,7 +117,8 @@ static void remove_waiter(struct waits *waits, struct waiter *waiter)
 {
     settle_shares(waiter);
     wait_place_clear(&waiter->place);
-    HASH_DEL(waits->table, waiter); /* NOLINT(clang-analyzer-unix.Malloc) */
+    /* NOLINTNEXTLINE(clang-analyzer-*): it does not follow uthash's links */
+    HASH_DEL(waits->table, waiter);
     free(waiter);
 }
 
@@ -405,7 +406,7 @@ static void renew_stacks(struct waits *waits)
     struct stacks kept = {0};
 
     for (struct waiter *waiter = waits->table; waiter; waiter = waiter->hh.next) {
-        if (waiter->place.stack)
+        if (waiter->place.stack) /* NOLINT(clang-analyzer-unix.Malloc) */
             stacks_add(&kept, waiter->place.stack, &waiter->place.stack);
     }
     stacks_clear(&waits->stacks);

@@ -151,7 +151,7 @@ struct process *programs_change(struct processes *processes, const struct proces
     struct process *process = processes_find(processes, (pid_t)record->program.pid);
     const struct process *parent = processes_find(processes, (pid_t)record->parent);
     bool is_running = process && program_is_running(&process->program);
-    bool is_announced = programs_find(processes, &record->program);
+    bool is_announced = process && programs_find(processes, &record->program);
 
     if (record->change == PROCESS_ENDED) {
         if (is_running)

@@ -56,6 +56,8 @@ void threads_forget_ended(struct threads *threads)
 
 void threads_clear(struct threads *threads)
 {
-    while (threads->table)
-        forget(threads, threads->table);
+    struct thread_name *name, *next;
+
+    HASH_ITER (hh, threads->table, name, next)
+        forget(threads, name);
 }

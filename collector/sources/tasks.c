@@ -64,6 +64,7 @@ static bool is_long_lived(struct tasks_source *tasks, pid_t pid, const struct ta
     const struct task_key key = {(uint64_t)pid, task->fields, task_serial(task)};
     struct known_task *known;
 
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it is hashed as bytes */
     HASH_FIND(hh, tasks->known, &key, sizeof(key), known);
     if (!known) {
         known = memory_alloc(1, sizeof(*known));

@@ -66,15 +66,16 @@ def test_a_deadlock(plain, script, spawn, attach):
     assert (threads[behind]["waiting"], threads[behind]["holder"]) == ("lock forward", forward)
     assert threads[behind]["name"] == "behind \N{SNOWMAN}\x1b"
     assert (threads[target.pid]["name"], threads[target.pid]["waiting"]) == ("MainThread", "pipe")
-    assert threads[target.pid]["stack"][0] == {"function": "<module>", "file": str(program), "line": 21}
+    assert threads[target.pid]["stack"][0] == {
+        "function": "<module>", "file": str(program), "line": 21}
 
     text = vmtally("dump", target.pid).stdout
     assert "\x1b" not in text
     assert re.findall(r"program.py:(\d+)", text.split("Deadlock:")[1]) == ["8", "10"]
 
     waits = attach("-e", "waits", "--by", "line,detail", "-p", target.pid, "-d", 0.1).result()
-    assert {(8, "lock inner [deadlock]"), (10, "lock forward [deadlock]"), (17, "lock forward")} <= set(
-        waits.rows("wait.ns", "line", "detail"))
+    assert waits.rows("wait.ns", "line", "detail").keys() >= {
+        (8, "lock inner [deadlock]"), (10, "lock forward [deadlock]"), (17, "lock forward")}
 
 
 def test_a_timeout_or_a_lock_that_was_let_go_is_no_deadlock(plain, script, spawn):
@@ -176,7 +177,8 @@ def test_children(python, script, spawn, tmp_path):
     pid = shell.paused()
     assert "add --children" in vmtally("dump", shell.pid, status=1).stderr
     vmtally("dump", shell.pid, "--children", "-o", tmp_path / "dump.json")
-    assert [each["pid"] for each in json.loads((tmp_path / "dump.json").read_text())["processes"]] == [pid]
+    [process] = json.loads((tmp_path / "dump.json").read_text())["processes"]
+    assert process["pid"] == pid
 
 
 def test_refusals(spawn):

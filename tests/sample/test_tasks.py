@@ -122,7 +122,8 @@ def check_blocked(result):
     for stack, ns in stacks(result, BLOCKED).items():
         for name in {name for name, _ in stack} & {"in_a_thread", "sleeps", "computes", "is_busy"}:
             found[name] = found.get(name, 0) + ns
-    assert found == {"sleeps": pytest.approx(2e8, rel=0.02), "computes": pytest.approx(3e8, rel=0.2)}
+    assert found == {"sleeps": pytest.approx(2e8, rel=0.02),
+                     "computes": pytest.approx(3e8, rel=0.2)}
 
 
 def test_a_blocked_loop_is_told_from_a_busy_one(plain, script):

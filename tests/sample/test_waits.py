@@ -178,8 +178,8 @@ def test_intervals_each_have_their_part_of_a_long_wait(python, script, spawn):
 
 def test_threads_that_end_while_they_are_listed(python, script):
     """No thread's sleep may be counted twice."""
-    done = vmtally("stat", "-e", "wait.ns", "--by", "thread,function,detail", "-I", 10, "-f", "json",
-                   "-o", "-", "--", python, script("""
+    done = vmtally("stat", "-e", "wait.ns", "--by", "thread,function,detail", "-I", 10,
+                   "-f", "json", "-o", "-", "--", python, script("""
 import json, sys, threading, time
 def sleeper():
     began = time.monotonic_ns()
@@ -235,7 +235,8 @@ os.waitpid(pid, 0)
 def test_a_quota(python, script, cleanup):
     folder = Path("/sys/fs/cgroup/cpu")
     is_unified = not (folder / "cpu.cfs_quota_us").exists()
-    group = Path(tempfile.mkdtemp(prefix="vmtally-test-", dir=folder.parent if is_unified else folder))
+    top = folder.parent if is_unified else folder
+    group = Path(tempfile.mkdtemp(prefix="vmtally-test-", dir=top))
     cleanup.callback(group.rmdir)
     (group / ("cpu.max" if is_unified else "cpu.cfs_quota_us")).write_text("10000")
     result, _ = watch("function,detail", python, script(BURN + MEASURED + f"""

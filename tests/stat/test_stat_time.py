@@ -105,10 +105,10 @@ def test_a_cgroup(box, attach, python, script, new_cgroup):
     assert times.keys() == {(name,)} and is_near(times[name,], 10**8)
 
 
-def test_a_sleeping_process_that_is_moved_into_a_cgroup(box, attach, spawn, python, script, new_cgroup):
+def test_a_sleeper_that_joins_a_cgroup(box, attach, spawn, python, script, new_cgroup):
     folder, _ = new_cgroup("inside")
     collector = box(attach, "-e", "waits", "--by", "function", "--cgroup", folder)
-    target = box(spawn, python, script("import os, support.guest; support.guest.pause(os.getpid())"))
+    target = box(spawn, python, script("import os, support.guest as g; g.pause(os.getpid())"))
     box(run, "sh", "-c", f"echo {target.paused()} >{folder}/cgroup.procs")
     time.sleep(0.3)
     assert collector.stop().rows("wait.ns", "function")["pause"] > 10**8
