@@ -34,7 +34,7 @@ struct waiter {
     struct wait_clock clock;
     __u64 cpu_ns;
     __u64 stolen_ns;     /* so far: it had a CPU, but interrupts or a hypervisor took that */
-    __u64 paid_until_ns; /* see has_own_turn() */
+    __s64 paid_until_ns; /* its own budget for events */
     __u64 sampled_ns;    /* when the collector last heard of WAIT_IS_SAMPLED */
     __u32 odds;
     bool is_asleep;

@@ -1,16 +1,19 @@
 /* A thread leaves the CPU, and so ends one wait and begins the next. Each is timed, but an event
- * costs far more, so a CPU makes only about a thousand a second. */
+ * costs far more, so events are made only within a budget of time. */
 #ifndef TRIGGERS_SWITCH_BPF_H
 #define TRIGGERS_SWITCH_BPF_H
 
 #include "capture.bpf.h"
 #include "waits.bpf.h"
 
-/* The time that pays for one event, and how many can be saved up. */
-#define CPU_PRICE_NS 1000000LL
-#define CPU_SAVINGS 256
-#define THREAD_PRICE_NS 50000000ULL
-#define THREAD_SAVINGS 8
+/* An event is paid for with so many times the time that it has taken; and so much can be saved up.
+ */
+#define CPU_PRICE 256
+#define CPU_SAVINGS_NS 256000000LL
+#define THREAD_PRICE 10000
+#define THREAD_SAVINGS_NS 1000000000LL
+#define DEAREST_EVENT_NS                                                                           \
+    50000 /* one that takes longer is sending code objects, which is done once */
 
 #define ODDS_LIMIT (1 << 16)
 #define REMINDER_NS 200000000
@@ -22,21 +25,10 @@ struct budget {
 
 SCRATCH(budgets, struct budget, 1);
 
-/* A thread that seldom sleeps has an event each time, however busy the others are. */
-static __always_inline bool has_own_turn(struct waiter *waiter, __u64 now)
-{
-    if (waiter->paid_until_ns > now)
-        return false;
-    if (waiter->paid_until_ns + THREAD_SAVINGS * THREAD_PRICE_NS < now)
-        waiter->paid_until_ns = now - THREAD_SAVINGS * THREAD_PRICE_NS;
-    waiter->paid_until_ns += THREAD_PRICE_NS;
-    return true;
-}
-
 /* The odds double when the savings run out, and halve each time that they are full. */
 static __always_inline bool draw(struct budget *budget, __u32 *odds, __s64 now)
 {
-    const __s64 full = CPU_SAVINGS * CPU_PRICE_NS, saved = now - budget->paid_until_ns;
+    const __s64 full = CPU_SAVINGS_NS, saved = now - budget->paid_until_ns;
 
     if (saved >= full) {
         budget->odds >>= saved < 16 * full ? (__u64)saved / full : 16;
@@ -47,10 +39,16 @@ static __always_inline bool draw(struct budget *budget, __u32 *odds, __s64 now)
         budget->paid_until_ns = now - full / 4;
     }
     *odds = budget->odds;
-    if (*odds > 1 && bpf_get_prandom_u32() & (*odds - 1))
-        return false;
-    budget->paid_until_ns += CPU_PRICE_NS;
-    return true;
+    return *odds == 1 || !(bpf_get_prandom_u32() & (*odds - 1));
+}
+
+static __always_inline void pay(__s64 *paid_until_ns, __s64 savings_ns, __u64 price, __s64 began_ns)
+{
+    __u64 taken_ns = bpf_ktime_get_ns() - began_ns;
+
+    if (*paid_until_ns < began_ns - savings_ns)
+        *paid_until_ns = began_ns - savings_ns;
+    *paid_until_ns += price * (taken_ns < DEAREST_EVENT_NS ? taken_ns : DEAREST_EVENT_NS);
 }
 
 /* NULL unless it is a thread of a CPython that can be read. */
@@ -113,14 +111,19 @@ int BPF_PROG(on_switch, bool is_preempted, struct task_struct *task, struct task
              unsigned int state)
 {
     const __u32 tid = task->pid;
-    struct waiter *waiter = bpf_map_lookup_elem(&waiters, &tid);
+    struct waiter *waiter;
     struct wait_record *record;
     struct budget *budget;
-    struct wait_clock clock;
     __u32 odds = 1, flags = !is_preempted && state ? WAIT_IS_ASLEEP : 0;
+    bool pays_itself;
     __u64 now;
 
-    if (!is_on || !tid || (!waiter && !(waiter = add_waiter(task, tid))))
+    /* Every thread of the machine comes here. In its first PID namespace, most can leave at once.
+     */
+    if (!is_on || !tid || (!filter.pid_namespace && !filter_has(&filter, task->tgid)))
+        return 0;
+    waiter = bpf_map_lookup_elem(&waiters, &tid) ?: add_waiter(task, tid);
+    if (!waiter)
         return 0;
     if (filter.cgroup && !is_in_cgroup(task)) {
         bpf_map_delete_elem(&waiters, &tid);
@@ -132,26 +135,31 @@ int BPF_PROG(on_switch, bool is_preempted, struct task_struct *task, struct task
         return 0;
     now = bpf_ktime_get_ns();
     waiter->stolen_ns = waiter->clock.asleep_ns ? stolen_ns(task, waiter) : 0;
-    clock = read_clock(task, waiter->stolen_ns, now);
-    clock.count--; /* the kernel has counted this one already */
-    if ((flags & WAIT_IS_ASLEEP && has_own_turn(waiter, now)) || draw(budget, &odds, now))
+    record->to = read_clock(task, waiter->stolen_ns, now);
+    record->to.count--; /* the kernel has counted this one already */
+    /* A thread that seldom sleeps has an event each time, however busy the others are. */
+    pays_itself = flags & WAIT_IS_ASLEEP && waiter->paid_until_ns <= (__s64)now;
+    if (pays_itself || draw(budget, &odds, now))
         flags |= WAIT_HAS_EVENT;
     if (odds > 1 && now - waiter->sampled_ns > REMINDER_NS) {
         flags |= WAIT_IS_SAMPLED;
         waiter->sampled_ns = now;
     }
     if (flags & ~WAIT_IS_ASLEEP || waiter->has_event ||
-        length_ns(&waiter->clock, &clock) >= SHORT_WAIT_NS) {
+        length_ns(&waiter->clock, &record->to) >= SHORT_WAIT_NS) {
         describe_wait(record, task, waiter);
         record->flags |= flags;
         record->program = waiter->program;
-        record->to = clock;
         if (flags & WAIT_HAS_EVENT && flags & WAIT_IS_ASLEEP)
             add_cause(record, task);
         if (send_wait(record) && flags & WAIT_HAS_EVENT)
             add_event(record, now);
     }
-    waiter->clock = clock;
+    if (pays_itself)
+        pay(&waiter->paid_until_ns, THREAD_SAVINGS_NS, THREAD_PRICE, now);
+    else if (flags & WAIT_HAS_EVENT)
+        pay(&budget->paid_until_ns, CPU_SAVINGS_NS, CPU_PRICE, now);
+    waiter->clock = record->to;
     waiter->cpu_ns = task->se.sum_exec_runtime;
     waiter->odds = odds;
     waiter->is_asleep = flags & WAIT_IS_ASLEEP;

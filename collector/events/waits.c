@@ -11,7 +11,7 @@
 #include "process/programs.h"
 
 #define SHORTEST_PERIOD (10 * MILLISECOND) /* of the listings */
-#define REST_PER_WORK 100
+#define REST_PER_WORK 200
 #define SAMPLES_A_SHARE 256
 #define SCHEDULER_TICK (10 * MILLISECOND) /* at most */
 

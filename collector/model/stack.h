@@ -38,8 +38,9 @@ extern const char *const frame_kind_names[FRAME_KINDS];
 
 /* All zeros is an empty table. Its frames and stacks never move. */
 struct stacks {
+    uint64_t serial; /* no other table has had it; 0 while it is empty */
+
     /* Private. */
-    uint64_t serial;
     struct interner texts;
     struct interner frame_identities;
     struct stack_frame **frames;

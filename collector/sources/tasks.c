@@ -12,7 +12,7 @@
 
 #define SHORTEST_PERIOD (20 * MILLISECOND)
 #define PERIOD_WITHOUT_TASKS (100 * MILLISECOND)
-#define REST_PER_WORK 100
+#define REST_PER_WORK 200
 #define TASKS_A_LOOK 64 /* whose frames are read; each then stands for several */
 #define LONG_LIFE (5 * SECOND)
 #define LONG_STEP (50 * MILLISECOND)

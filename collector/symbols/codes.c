@@ -11,6 +11,7 @@
 #include "symbols/lines.h"
 
 #define CODES_BYTES (256U << 20)
+#define RECENT_FRAMES 16384
 #define LAST_CHARACTER 0x10FFFF
 
 struct part {
@@ -26,14 +27,25 @@ struct code {
     struct part parts[CODE_PARTS];
 };
 
+/* Finding a frame's line, and its names in a table of stacks, would be most of an event's cost. */
+struct recent_frame {
+    struct frame_record at;
+    uint64_t table; /* the serial number of the one that has `kept` */
+    const struct stack_frame *kept;
+};
+
 struct codes {
+    struct recent_frame *recent;
     size_t bytes;
     struct code *slots[CODES_KEPT];
 };
 
 struct codes *codes_new(void)
 {
-    return memory_alloc(1, sizeof(struct codes));
+    struct codes *codes = memory_alloc(1, sizeof(*codes));
+
+    codes->recent = memory_alloc(RECENT_FRAMES, sizeof(*codes->recent));
+    return codes;
 }
 
 static void clear_slot(struct codes *codes, struct code **slot)
@@ -48,8 +60,11 @@ static void clear_slot(struct codes *codes, struct code **slot)
 
 void codes_free(struct codes *codes)
 {
-    for (size_t i = 0; codes && i < CODES_KEPT; i++)
+    if (!codes)
+        return;
+    for (size_t i = 0; i < CODES_KEPT; i++)
         clear_slot(codes, &codes->slots[i]);
+    free(codes->recent);
     free(codes);
 }
 
@@ -153,19 +168,36 @@ const char *codes_file(const struct codes *codes, uint64_t number)
     return code ? (const char *)code->parts[PART_FILE].bytes : NULL;
 }
 
+static int push_caller(const struct codes *codes, const struct frame_record *at,
+                       struct stacks *stacks, const struct stack **stack)
+{
+    struct recent_frame *recent =
+        &codes->recent[(at->code * 61 + at->unit + stacks->serial * 4099) % RECENT_FRAMES];
+    struct stack_frame frame;
+    int err;
+
+    if (recent->kept && recent->table == stacks->serial &&
+        memcmp(&recent->at, at, sizeof(*at)) == 0)
+        return stacks_push(stacks, *stack, recent->kept, stack);
+    err = codes_locate(codes, at, &frame) ? stacks_push(stacks, *stack, &frame, stack) : -ENOENT;
+    if (!err)
+        *recent = (struct recent_frame){*at, stacks->serial, (*stack)->frame};
+    return err;
+}
+
 int codes_add_stack(const struct codes *codes, const struct event_record *event,
                     struct stacks *stacks, const struct stack **stack)
 {
     static const struct stack_frame cut = {.function = "[more frames]"};
+    struct stack_frame frame;
     int err = event->flags & EVENT_IS_CUT ? stacks_push(stacks, *stack, &cut, stack) : 0;
 
-    for (uint32_t i = event->depth; !err && i--;) {
-        struct stack_frame frame;
-        bool is_known = i ? codes_locate(codes, &event->frames[i], &frame)
-                          : codes_locate_innermost(codes, event, &frame);
-
-        err = is_known ? stacks_push(stacks, *stack, &frame, stack) : -ENOENT;
-    }
+    for (uint32_t i = event->depth; !err && i > 1; i--)
+        err = push_caller(codes, &event->frames[i - 1], stacks, stack);
+    if (!err && event->depth)
+        err = codes_locate_innermost(codes, event, &frame)
+                  ? stacks_push(stacks, *stack, &frame, stack)
+                  : -ENOENT;
     if (err)
         *stack = NULL;
     return err;
