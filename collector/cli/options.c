@@ -63,6 +63,30 @@ double options_number(const char *option, const char *text)
     return value;
 }
 
+const char *options_text_or_json(const char *format, const char *what)
+{
+    if (strcasecmp(format, "text") != 0 && strcasecmp(format, "json") != 0)
+        options_refuse("-f takes text or json for %s, not '%s'", what, format);
+    return format;
+}
+
+bool options_want_json(const char *format, const char *path)
+{
+    const char *extension = path ? strrchr(path, '.') : NULL;
+
+    if (format)
+        return strcasecmp(format, "json") == 0;
+    return extension &&
+           (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".jsonl") == 0);
+}
+
+const char *options_output(const char *path)
+{
+    if (!path[0])
+        options_refuse("-o needs a file name");
+    return path;
+}
+
 const char *options_file(const char *name)
 {
     static struct interner paths;

@@ -3,6 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include <argp.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -22,6 +23,12 @@ pid_t options_pid(const char *option, const char *text);
 
 /* The value of `option`, which must be a finite number, 0 or more. */
 double options_number(const char *option, const char *text);
+
+/* For a command whose only formats are these two. `what` is its output, such as "a trace". */
+const char *options_text_or_json(const char *format, const char *what);
+bool options_want_json(const char *format, const char *path); /* either may be NULL */
+
+const char *options_output(const char *path); /* the value of -o */
 
 /* The path to give for a file that the user named. A bare name is looked up in PATH later,
  * unless it is a file in the current folder. The text lasts until the program ends. */

@@ -128,9 +128,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         name_format(options, argument);
         return 0;
     case 'o':
-        if (!argument[0])
-            options_refuse("-o needs a file name");
-        options->path = argument;
+        options->path = options_output(argument);
         return 0;
     case ARGP_KEY_END:
         if (options->set[0])

@@ -1,13 +1,11 @@
 /* vmtally dump: what every thread and task is doing now. */
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "attach/loader.h"
 #include "base/output.h"
 #include "base/proc.h"
-#include "base/text.h"
 #include "cli/options.h"
 #include "commands/commands.h"
 #include "dump/dump.h"
@@ -68,14 +66,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         options->children = true;
         return 0;
     case 'f':
-        if (strcasecmp(argument, "text") != 0 && strcasecmp(argument, "json") != 0)
-            options_refuse("-f takes text or json for a dump, not '%s'", argument);
-        options->format = argument;
+        options->format = options_text_or_json(argument, "a dump");
         return 0;
     case 'o':
-        if (!argument[0])
-            options_refuse("-o needs a file name");
-        options->path = argument;
+        options->path = options_output(argument);
         return 0;
     case 'v':
         options->verbose = true;
@@ -140,8 +134,7 @@ static int add_if_descendant(pid_t pid, void *context)
 static int write_dump(const struct dumping *dumping, struct output *output)
 {
     const struct dump_options *options = dumping->options;
-    bool is_json = options->format ? strcasecmp(options->format, "json") == 0
-                                   : options->path && text_ends_with(options->path, ".json");
+    bool is_json = options_want_json(options->format, options->path);
     struct buffer text = {0};
     int err;
 

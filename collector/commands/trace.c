@@ -1,7 +1,5 @@
 /* vmtally trace: a line for each event, as it happens. */
 #include <errno.h>
-#include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "cli/options.h"
@@ -69,28 +67,14 @@ static error_t parse(int key, char *argument, struct argp_state *state)
             options_refuse("--buffer takes a power of two, such as 64, not '%s'", argument);
         return 0;
     case 'f':
-        if (strcasecmp(argument, "text") != 0 && strcasecmp(argument, "json") != 0)
-            options_refuse("-f takes text or json for a trace, not '%s'", argument);
-        options->format = argument;
+        options->format = options_text_or_json(argument, "a trace");
         return 0;
     case 'o':
-        if (!argument[0])
-            options_refuse("-o needs a file name");
-        options->path = argument;
+        options->path = options_output(argument);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
-}
-
-static bool wants_json(const struct command_options *options)
-{
-    const char *extension = options->path ? strrchr(options->path, '.') : NULL;
-
-    if (options->format)
-        return strcasecmp(options->format, "json") == 0;
-    return extension &&
-           (strcasecmp(extension, ".json") == 0 || strcasecmp(extension, ".jsonl") == 0);
 }
 
 static int run(struct command_options *options)
@@ -129,7 +113,7 @@ int trace_main(int argc, char **argv)
         options_refuse("'%s' has no probe to trace; count it with `vmtally stat`", term);
     options.session.target = &options.target;
     options.session.selection = options.set.view.selection;
-    options.tracer.json = wants_json(&options);
+    options.tracer.json = options_want_json(options.format, options.path);
     children_hint(&options.target);
     status = run(&options);
     view_options_release(&options.set);

@@ -1,23 +1,13 @@
 /* Makes an event of each wait, from the wait_records of BPF and from listings.
  *
- * A thread's time off the CPU is the growth of its wait_clock, so it is exact whichever records
- * come. Most waits have a place from the event at their start. Where BPF has had to leave that out,
- * we list the threads now and then, which finds the long waits, and the rest are shared out by
+ * Most waits have a place from the event at their start. Where BPF has had to leave that out, we
+ * list the threads now and then, which finds the long waits, and the rest are shared out by
  * samples. */
 #ifndef EVENTS_WAITS_H
 #define EVENTS_WAITS_H
 
-#include "events/event.h"
-#include "events/stream.h"
+#include "events/waiters.h"
 #include "model/result.h"
-
-struct waits_plan {
-    struct stream *stream;
-    struct processes *processes;
-    bool wants_regions;
-    void (*on_event)(void *context, struct event *event);
-    void *context;
-};
 
 struct waits;
 

@@ -1,0 +1,185 @@
+#include "events/waiters.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "events/wait_cause.h"
+
+#define SAMPLES_A_SHARE 256
+#define SCHEDULER_TICK (10 * MILLISECOND) /* at most */
+
+static void give_event(const struct waiter *waiter, const struct wait_place *place,
+                       struct event event, const char *detail)
+{
+    const struct waits_plan *plan = &waiter->waiters->plan;
+    const unsigned by = plan->processes->by;
+
+    event.trigger = TRIGGER_SWITCH;
+    event.process = processes_find(plan->processes, (pid_t)waiter->program.pid);
+    if (!event.process || !(event.weight_ns | event.count))
+        return;
+    event_name_thread(&event, plan->processes, waiter->cgroup, (uint32_t)waiter->id,
+                      waiter->is_first, waiter->name);
+    event.key.by |= by & BY_DETAIL;
+    event.key.detail = detail;
+    if (place) {
+        event.flags |= place->flags;
+        event.key.by |= place->region ? by & BY_REGION : 0;
+        event.key.region = place->region;
+    }
+    if (place && place->stack) {
+        event.key.by |= by & BY_CODE;
+        event.key.stack = place->stack;
+        key_set_frame(&event.key, place->stack->frame);
+    }
+    plan->on_event(plan->context, &event);
+}
+
+/* A wait counts once, under the reason with which it began. */
+static void give_events(void *context, const struct wait_place *place, struct wait_amounts amounts)
+{
+    const uint64_t *of = amounts.of;
+    bool slept = !place || place->cause, was_throttled = !slept && of[THROTTLED_NS] > of[READY_NS];
+
+    give_event(context, place,
+               (struct event){.weight_ns = of[ASLEEP_NS],
+                              .count = slept * of[WAITS],
+                              .flags = EVENT_IS_ASLEEP},
+               place ? place->cause : NULL);
+    give_event(
+        context, place,
+        (struct event){.weight_ns = of[READY_NS], .count = (!slept && !was_throttled) * of[WAITS]},
+        CAUSE_CPU);
+    give_event(context, place,
+               (struct event){.weight_ns = of[THROTTLED_NS], .count = was_throttled * of[WAITS]},
+               CAUSE_THROTTLED);
+}
+
+void waiter_settle_shares(struct waiter *waiter)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(waiter->shares); i++)
+        wait_shares_settle(&waiter->shares[i], give_events, waiter);
+}
+
+void waiter_remove(struct waiters *waiters, struct waiter *waiter)
+{
+    waiter_settle_shares(waiter);
+    wait_place_clear(&waiter->place);
+    /* NOLINTNEXTLINE(clang-analyzer-*): it does not follow uthash's links */
+    HASH_DEL(waiters->table, waiter);
+    free(waiter);
+}
+
+struct waiter *waiters_find(const struct waiters *waiters, uint32_t pid, uint32_t tid)
+{
+    const uint64_t id = (uint64_t)pid << 32 | tid;
+    struct waiter *waiter;
+
+    HASH_FIND(hh, waiters->table, &id, sizeof(id), waiter);
+    return waiter;
+}
+
+struct waiter *waiters_enter(struct waiters *waiters, const struct wait_record *record)
+{
+    struct waiter *waiter = waiters_find(waiters, record->program.pid, record->tid);
+
+    if (waiter && memcmp(&waiter->program, &record->program, sizeof(record->program)) != 0) {
+        waiter_remove(waiters, waiter);
+        waiter = NULL;
+    }
+    if (!waiter) {
+        waiter = memory_alloc(1, sizeof(*waiter));
+        *waiter = (struct waiter){(uint64_t)record->program.pid << 32 | record->tid,
+                                  waiters,
+                                  record->program,
+                                  .clock = record->from.asleep_ns ? record->from : record->to,
+                                  .throttled_ns = record->throttled_ns,
+                                  .wait = NEVER};
+        HASH_ADD(hh, waiters->table, id, sizeof(waiter->id), waiter);
+    }
+    waiter->cgroup = record->cgroup;
+    waiter->is_first = record->flags & WAIT_IS_FIRST_THREAD;
+    waiter->settled = waiters->settlings;
+    memcpy(waiter->name, record->thread_name, sizeof(waiter->name));
+    return waiter;
+}
+
+void waiter_place(struct waiter *waiter, uint64_t wait, struct wait_place *place)
+{
+    wait_place_clear(&waiter->place);
+    waiter->was_listed &= waiter->wait == wait;
+    waiter->was_examined &= waiter->wait == wait;
+    waiter->wait = wait;
+    waiter->place = *place;
+    *place = (struct wait_place){0};
+}
+
+static uint64_t advance(__u64 *charged, uint64_t reading)
+{
+    uint64_t growth = reading - MIN(reading, *charged);
+
+    *charged += growth;
+    return growth;
+}
+
+static struct wait_amounts advance_clock(struct waiter *waiter, const struct wait_clock *to)
+{
+    return (struct wait_amounts){{[ASLEEP_NS] = advance(&waiter->clock.asleep_ns, to->asleep_ns),
+                                  [READY_NS] = advance(&waiter->clock.ready_ns, to->ready_ns),
+                                  [WAITS] = advance(&waiter->clock.count, to->count)}};
+}
+
+uint64_t wait_length_ns(const struct wait_record *record)
+{
+    int64_t length = (int64_t)(record->to.asleep_ns - record->from.asleep_ns + record->to.ready_ns -
+                               record->from.ready_ns);
+
+    return (uint64_t)MAX(length, 0);
+}
+
+/* One in so many waits of this length has had an event, or has been found by a listing. */
+static double odds_of_place(const struct waiters *waiters, const struct wait_record *record)
+{
+    double listed =
+        fmax((double)wait_length_ns(record) - SHORT_WAIT_NS, 0) / (double)waiters->period_ns;
+
+    return 1 / (1 - (1 - 1.0 / record->odds) * (1 - fmin(listed, 1)));
+}
+
+void waiter_charge(struct waiter *waiter, const struct wait_record *record)
+{
+    const struct wait_place *place = waiter->wait == record->to.count ? &waiter->place : NULL;
+    const uint64_t length = wait_length_ns(record);
+    struct wait_shares *shares = &waiter->shares[length >= SHORT_WAIT_NS];
+    struct wait_amounts amounts;
+    uint64_t *of = amounts.of;
+
+    wait_shares_add(&waiter->shares[0], advance_clock(waiter, &record->from), NULL, 0);
+    amounts = advance_clock(waiter, &record->to);
+    if (place ? !place->cause : !(record->flags & WAIT_WAS_ASLEEP)) {
+        of[READY_NS] += of[ASLEEP_NS];
+        of[ASLEEP_NS] = 0;
+    }
+    of[THROTTLED_NS] = advance(&waiter->throttled_ns, record->throttled_ns);
+    of[THROTTLED_NS] = MIN(of[THROTTLED_NS], of[READY_NS]);
+    of[READY_NS] -= of[THROTTLED_NS];
+    if (record->odds <= 1 || length >= 2 * waiter->waiters->period_ns)
+        give_events(waiter, place, amounts);
+    else
+        wait_shares_add(shares, amounts, place, odds_of_place(waiter->waiters, record));
+    if (shares->count == SAMPLES_A_SHARE)
+        wait_shares_settle(shares, give_events, waiter);
+}
+
+/* The CPU time of a running thread is behind by up to a tick of the scheduler's. */
+bool waiter_has_waited(const struct waiter *waiter, const struct wait_record *record)
+{
+    if (record->to.count < waiter->clock.count ||
+        (record->from.asleep_ns && record->from.count + 1 != record->to.count))
+        return false;
+    return !(record->flags & WAIT_IS_RUNNING) || record->to.count > waiter->clock.count ||
+           record->to.asleep_ns + record->to.ready_ns >
+               waiter->clock.asleep_ns + waiter->clock.ready_ns + SCHEDULER_TICK;
+}
