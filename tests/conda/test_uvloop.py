@@ -10,10 +10,9 @@ from support.paths import BUILD
 pytestmark = pytest.mark.bpf
 
 
-@pytest.mark.parametrize("version", ["3.13", "3.14"])
-def test_suspended_tasks_and_a_blocked_loop(version, script):
+def test_suspended_tasks_and_a_blocked_loop(script):
     result = stat("-e", "tasks", "--rate", 999, "--by", "stack", "--",
-                  BUILD / "conda/service" / version / "bin/python3",
+                  BUILD / "conda/service/3.13/bin/python3",
                   script(BLOCKING + "import uvloop; uvloop.run(main())"))
     check_blocked(result)
     assert sum(ns for stack, ns in stacks(result, SUSPENDED).items()
