@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "explain/evidence.h"
 #include "explain/rules.h"
 #include "model/coverage.h"
 #include "model/kind.h"
@@ -67,7 +68,8 @@ static void note_time(const struct charges *charges, struct strings *notes)
             "It used only %.0f%% of one CPU. If it is slow, it is waiting, and this result has "
             "no waits by stack and detail. Record it with `vmtally explain`.",
             100 * busy);
-    else if (result->samples < FEW_SAMPLES)
+    else if (result->samples < FEW_SAMPLES &&
+             charges->wall.cpu_ns >= MOSTLY_WAITING * charges->wall.working_ns)
         add_note(notes,
                  "There are few samples, so shares are rough. Give it more work, or raise --rate.");
 }
@@ -85,6 +87,27 @@ static void note_placeless_tasks(const struct charges *charges, struct strings *
                  100 * ns / total_ns);
 }
 
+/* A client that is never done looks like a consumer that has nothing to do. */
+static void note_idle(const struct charges *charges, struct strings *notes)
+{
+    const struct charge *longest = NULL;
+
+    FOR_EACH_CHARGE (charges) {
+        if (charge->path->charged->owner == OWNER_USER && charge->wait.reason != REASON_POLL &&
+            !charge->wait.is_delay && charge->wait.ns > (longest ? longest->wait.ns : 0))
+            longest = charge;
+    }
+    if (longest)
+        add_note(notes,
+                 "The longest wait of yours that was taken for idleness is " NAME
+                 ", line %d: %.1f s, %s. `vmtally stat -e "
+                 "waits,tasks --by line,detail` shows them all.",
+                 longest->path->charged->frame->function, longest->path->charged->frame->line,
+                 (double)longest->wait.ns / SECOND, reason_names[longest->wait.reason].text);
+    add_note(notes, "It was idle nearly all the time. Give it load; or if it is stuck, see where "
+                    "with `vmtally dump`.");
+}
+
 static void note_wall(const struct charges *charges, struct strings *notes)
 {
     const struct wall *wall = &charges->wall;
@@ -92,9 +115,7 @@ static void note_wall(const struct charges *charges, struct strings *notes)
     if (!wall->is_known)
         return;
     if (wall->working_ns < HARDLY_WORKING * (double)charges->result->nanoseconds)
-        add_note(notes,
-                 "It was idle nearly all the time. Give it load; or if it is stuck, see where "
-                 "with `vmtally dump`.");
+        note_idle(charges, notes);
     else if (wall->delay_ns[REASON_THROTTLED] > MUCH_WITHOUT_CPU * wall->working_ns)
         add_note(notes, "Its cgroup's CPU quota holds it back. Raise cpu.max, or use less CPU.");
     else if (wall->delay_ns[REASON_CPU] > MUCH_WITHOUT_CPU * wall->working_ns)

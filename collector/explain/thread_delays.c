@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/interner.h"
 #include "base/memory.h"
@@ -19,7 +20,7 @@
 struct thread {
     double life_ns, running_ns;
     double server_ns; /* CPU time that the user's code has no part in */
-    double joining_ns;
+    double joining_ns, sleeping_ns;
     bool is_main;
 
     /* Where it waits between requests: under the handler at that depth, or under none. */
@@ -64,6 +65,29 @@ static void add_rests(struct thread *thread, const struct charge *charge)
     thread->rests += depth == thread->rest_depth ? (double)charge->wait.count : 0;
 }
 
+/* It waits for other threads' results, and not for something to happen. */
+static bool is_joining(const struct charge *charge)
+{
+    const struct stack_frame *callee = charge->path->callee;
+
+    return charge->wait.reason == REASON_LOCK && !charge_is_direct(charge) &&
+           !(callee && (strcmp(callee->function, "Queue.get") == 0 ||
+                        strcmp(callee->function, "Event.wait") == 0));
+}
+
+/* subprocess also waits for a child by reading its pipes, and by polling between short sleeps. */
+static void tell_children_apart(struct charge *charge)
+{
+    enum reason reason = charge->wait.reason;
+
+    if ((reason == REASON_PIPE || reason == REASON_POLL || reason == REASON_SLEEP) &&
+        !charge->wait.is_task && charge->path->callee &&
+        text_ends_with(charge->path->callee->file, "/subprocess.py")) {
+        charge->wait.reason = REASON_CHILD;
+        charge->wait.detail = reason_names[REASON_CHILD].word;
+    }
+}
+
 static void add_to_thread(struct thread *thread, const struct charge *charge)
 {
     const struct line *line = charge->path->charged;
@@ -73,8 +97,8 @@ static void add_to_thread(struct thread *thread, const struct charge *charge)
     thread->running_ns += cpu_ns + (wants_to_run(charge->wait.reason) ? wait_ns : 0);
     if (line->owner != OWNER_USER || line_dispatches(line, line->calls.cpu_ns))
         thread->server_ns += (double)charge->ns;
-    if (charge->wait.reason == REASON_LOCK && !charge_is_direct(charge))
-        thread->joining_ns += wait_ns;
+    thread->joining_ns += is_joining(charge) ? wait_ns : 0;
+    thread->sleeping_ns += charge->wait.reason == REASON_SLEEP ? wait_ns : 0;
     thread->is_main |= charge->path->is_of_main;
     add_rests(thread, charge);
 }
@@ -89,6 +113,7 @@ static void gather(struct threads *threads)
         struct thread *thread = &threads->items[interner_add(&tids, tid, sizeof(*tid))];
 
         threads->of_charge[charge - charges->items] = thread;
+        tell_children_apart(charge);
         if (!charge->wait.is_task)
             add_to_thread(thread, charge);
     }
@@ -123,6 +148,15 @@ static bool is_foreground(const struct threads *threads, const struct thread *th
            (thread->is_main || (threads->main_only_joins && !threads->serves));
 }
 
+/* A peer with no port has connected to us, and has no request just now. */
+static bool is_call_to_server(const struct charge *charge)
+{
+    const char *detail = charge->row->key.detail;
+
+    return charge->wait.reason == REASON_SOCKET && reason_object(detail)[0] &&
+           !text_ends_with(detail, ":*");
+}
+
 static bool is_delay_of_own_loop(const struct threads *threads, const struct charge *charge)
 {
     const struct thread *thread = thread_of(threads, charge);
@@ -131,8 +165,9 @@ static bool is_delay_of_own_loop(const struct threads *threads, const struct cha
                       !line_dispatches(charge->path->charged, (double)charge->wait.ns);
 
     switch (charge->wait.reason) {
-    case REASON_SOCKET: /* a peer with no port has connected to us, and has no request just now */
-        return has_object && !text_ends_with(charge->row->key.detail, ":*");
+    case REASON_SOCKET: /* a heartbeat mostly sleeps */
+        return is_call_to_server(charge) &&
+               (is_awaited || thread->sleeping_ns < thread->life_ns / 2);
     case REASON_CHILD:
         return true;
     case REASON_LOCK: /* a queue, an event or a join is a library's, and has no holder */
@@ -157,7 +192,9 @@ static bool is_delay(const struct threads *threads, const struct charge *charge)
     if (charge->path->charged->owner == OWNER_USER ||
         (!charges->has_user && charges->result->command.count && charge->path->is_of_main))
         return is_delay_of_own_loop(threads, charge);
-    return false;
+    /* A pool can be given a library's function to run. */
+    return charges->result->command.count && threads->main_only_joins && !threads->serves &&
+           is_call_to_server(charge);
 }
 
 static void tell_lines(const struct threads *threads)

@@ -89,8 +89,11 @@ void result_versions(const struct result *result, struct strings *set)
 {
     struct strings versions = {0};
 
-    for (size_t i = 0; i < result->interpreter_count; i++)
-        strings_append(&versions, result->interpreters[i].version);
+    for (size_t i = 0; i < result->interpreter_count; i++) {
+        /* An agent that no process has loaded yet has none. */
+        if (result->interpreters[i].version[0])
+            strings_append(&versions, result->interpreters[i].version);
+    }
     strings_insert_all(set, &versions);
     strings_clear(&versions);
 }

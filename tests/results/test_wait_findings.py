@@ -147,6 +147,31 @@ def test_a_command_waits_for_what_the_threads_that_it_joins_wait_for(found):
     assert found(*rows, command=COMMAND) == [("wait", 32, 10)] and found(*rows) == []
 
 
+def test_a_heartbeat_is_idle_beside_a_main_thread_at_its_queue(found):
+    assert found(waited([MODULE, QUEUE_GET], "lock", 10, 10),
+                 waited([THREAD, JOB], "sleep", 9, 30, tid=2),
+                 waited([THREAD, line("job", 33), QUERY], DATABASE, 1, 30, tid=2),
+                 command=COMMAND) == []
+
+
+def test_a_pool_that_runs_a_librarys_function(found):
+    rows = waited([MODULE, JOIN], "lock", 10, 1), waited([*WORKER, QUERY], DATABASE, 9, 9, tid=2)
+    assert [(kind, seconds) for kind, _, seconds in found(*rows, command=COMMAND)] == [("wait", 9)]
+    assert found(*rows) == []
+
+
+@pytest.mark.parametrize("detail", ["pipe", "poll", "sleep", "child"])
+def test_each_way_in_which_subprocess_waits_is_for_a_child(answer, detail):
+    [one] = answer(waited([MODULE, JOB, library("run", "subprocess")], detail, 9, 30))["findings"]
+    assert (one["line"], one["seconds"]) == (32, 9) and "a child process" in one["text"]
+
+
+def test_what_is_taken_for_idleness_is_named(answer):
+    notes = answer(waited(LOOP, "poll", 10, 100),
+                   awaited([VIEW], "socket", 10, "[long-lived task]"))["notes"]
+    assert any("idleness is view, line 12: 10.0 s" in note for note in notes)
+
+
 def test_a_worker_of_the_users_is_idle_at_its_queue_but_not_at_its_database(found):
     assert found(waited([THREAD, JOB, QUEUE_GET], "lock", 6, 100),
                  waited([THREAD, line("job", 33), QUERY], DATABASE, 4, 100)) == [("wait", 33, 4)]

@@ -26,7 +26,8 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     if (length > 1)
         fprintf(out, "is in %.*s, and ", length > 60 ? 60 : length - 1, holder);
     fputs("waits in turn for a lock of this thread's.", out);
-    return "Take the locks in the same order everywhere. `vmtally dump` shows the threads.";
+    return "Take the locks in the same order everywhere; or, if one thread takes a lock twice, use "
+           "an RLock. `vmtally dump` shows the threads.";
 }
 
 const struct rule rule_deadlock = {

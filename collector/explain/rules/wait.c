@@ -1,10 +1,14 @@
 /* The delays that no other rule has claimed, by line. A quick call is no fault, and time without a
  * CPU, the GIL or the event loop is not the fault of the line that waits. */
+#include <string.h>
+
 #include "base/clock.h"
 #include "explain/delays.h"
 #include "explain/evidence.h"
 #include "explain/search.h"
 #include "model/kind.h"
+
+#define WHOLE_RUN 0.9
 
 static const char *const advice[REASONS] = {
     [REASON_SOCKET] = "The other end is slow: make it do less, as an index does for a query, or "
@@ -43,17 +47,19 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     double waits = (double)result_value(evidence, top.key, KIND_WAIT_COUNT);
     const char *object = reason_object(top.key->detail);
 
-    (void)charges;
     fprintf(out, "%.0f%% of it is %s", 100 * top.part, reason_names[reason].text);
     if (object[0])
         fprintf(out, " (%s" NAME ")", reason == REASON_LOCK ? "held in " : "", object);
-    if (waits > 0) {
+    if (waits > 0 && reason != REASON_CHILD) {
         fputs(": ", out);
         evidence_print_number(out, waits, "wait", "waits");
         fprintf(out, " of %.1f ms",
                 (double)result_value(evidence, top.key, KIND_WAIT_TIME) / waits / MILLISECOND);
     }
     fputc('.', out);
+    if (!waits && strcmp(counter, KIND_WAIT_TIME) == 0 && top.part == 1 &&
+        finding->ns >= WHOLE_RUN * (double)charges->result->nanoseconds)
+        return "It has waited here since before the run. If it hangs, see `vmtally dump`.";
     return advice[reason] ?: advice[REASON_OTHER];
 }
 

@@ -100,7 +100,10 @@ static void warn(struct result *result)
                     "folded stacks hold one counter, and these are of %s; choose "
                     "another with -e",
                     name);
-    if (name && result_is_estimate(result, name))
+    if (name && result_is_estimate(result, name) && kind_of(name) != KIND_TIME)
+        result_warn(result, PROBLEM_OUTPUT_LIMIT,
+                    "%s is an estimate, which folded stacks cannot show", name);
+    else if (name && result_is_estimate(result, name))
         result_warn(result, PROBLEM_OUTPUT_LIMIT,
                     "%s is an estimate from %" PRIu64 " samples, which folded stacks "
                     "cannot show",

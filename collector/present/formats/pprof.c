@@ -295,11 +295,14 @@ static void put_description(struct profile *profile)
         protobuf_number(&profile->pending, PROFILE_TIME, result->started * SECOND);
     protobuf_number(&profile->pending, PROFILE_DURATION, MIN(result->nanoseconds, INT64_MAX));
     for (size_t i = 0; i < result->estimated.count; i++) {
+        const char *name = result->estimated.items[i];
         char text[2 * VMT_NAME_LIMIT];
+        int length = snprintf(text, sizeof(text), "%.*s is an estimate", VMT_NAME_LIMIT, name);
 
-        snprintf(text, sizeof(text),
-                 "%.*s is an estimate from %" PRIu64 " samples, and %" PRIu64 " lost",
-                 VMT_NAME_LIMIT, result->estimated.items[i], result->samples, result->lost_samples);
+        if (kind_of(name) == KIND_TIME)
+            snprintf(text + length, sizeof(text) - (size_t)length,
+                     " from %" PRIu64 " samples, and %" PRIu64 " lost", result->samples,
+                     result->lost_samples);
         put_comment(profile, text);
     }
     if (!result->exact)
