@@ -202,7 +202,7 @@ struct wait_record {
     __u32 flags;
     struct program_id program; /* without the PID in a listing */
     __u64 cgroup;
-    __u64 pointer; /* as in the unwinder's struct thread */
+    __u64 pointer; /* in a listing: as in the unwinder's struct thread */
     __u32 tid;     /* in the process's own PID namespace */
     __u32 odds;    /* one in so many waits like it has had an event */
     char thread_name[16];

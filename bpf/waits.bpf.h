@@ -36,6 +36,7 @@ struct waiter {
     __u64 stolen_ns;     /* so far: it had a CPU, but interrupts or a hypervisor took that */
     __s64 paid_until_ns; /* its own budget for events */
     __u64 sampled_ns;    /* when the collector last heard of WAIT_IS_SAMPLED */
+    __u32 tid;
     __u32 odds;
     bool is_asleep;
     bool has_event;
@@ -55,7 +56,8 @@ SCRATCH(wait_records, struct wait_record, TRIGGERS);
 const volatile bool measures_waits;
 __u64 lost_waits; /* for lack of room in the ring, or among the waiters */
 
-/* `task` must be a pointer whose type the verifier knows, here and below. */
+/* `task` must be a pointer whose type the verifier knows, here and below. Its fields are then
+ * loaded directly, which takes far less time than a call to read each. */
 static __always_inline struct wait_clock read_clock(struct task_struct *task, __u64 stolen_ns,
                                                     __u64 now)
 {
@@ -87,9 +89,9 @@ static __always_inline __u64 throttled_ns(struct task_struct *task)
     if (!bpf_core_type_exists(struct cfs_bandwidth) ||
         !bpf_core_field_exists(group->cfs_bandwidth.throttled_time))
         return 0;
-    group = BPF_CORE_READ(task, sched_task_group);
-    for (int i = 0; group && i < GROUPS_LIMIT; i++, group = BPF_CORE_READ(group, parent))
-        sum += BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
+    group = task->sched_task_group;
+    for (int i = 0; group && i < GROUPS_LIMIT; i++, group = group->parent)
+        sum += group->cfs_bandwidth.throttled_time;
     return sum;
 }
 
@@ -98,11 +100,10 @@ static __always_inline void describe_wait(struct wait_record *record, struct tas
                                           const struct waiter *waiter)
 {
     record->kind = RECORD_WAIT;
-    record->flags = (is_thread(task) ? 0 : WAIT_IS_FIRST_THREAD) |
+    record->flags = (task->pid == task->tgid ? WAIT_IS_FIRST_THREAD : 0) |
                     (!waiter || waiter->is_asleep ? WAIT_WAS_ASLEEP : 0);
-    record->cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
-    record->pointer = thread_pointer(task);
-    record->tid = native_id(task);
+    record->cgroup = task->cgroups->dfl_cgrp->kn->id;
+    record->tid = waiter ? waiter->tid : native_id(task);
     record->odds = waiter ? waiter->odds : 1;
     read_thread_name(record->thread_name, task);
     record->from = waiter ? waiter->clock : (struct wait_clock){0};

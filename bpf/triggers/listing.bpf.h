@@ -28,6 +28,7 @@ int list_thread(struct bpf_iter__task *context)
     tid = task->pid;
     waiter = bpf_map_lookup_elem(&waiters, &tid);
     describe_wait(record, task, waiter);
+    record->pointer = thread_pointer(task);
     record->program = program_of(task, 0);
     record->to = read_clock(task, waiter ? waiter->stolen_ns : 0, bpf_ktime_get_ns());
     cause = &record->cause;

@@ -8,8 +8,8 @@
 
 /* An event is paid for with so many times the time that it has taken; and so much can be saved up.
  */
-#define CPU_PRICE 256
-#define CPU_SAVINGS_NS 256000000LL
+#define CPU_PRICE 512
+#define CPU_SAVINGS_NS 512000000LL
 #define THREAD_PRICE 10000
 #define THREAD_SAVINGS_NS 1000000000LL
 #define DEAREST_EVENT_NS                                                                           \
@@ -68,6 +68,7 @@ static __always_inline struct waiter *add_waiter(struct task_struct *task, __u32
     if (!waiter)
         return NULL;
     waiter->program = program->id;
+    waiter->tid = native_id(task);
     /* A new thread has only waited for its first CPU. */
     if (task->nvcsw + task->nivcsw == 1) {
         waiter->is_asleep = false;
