@@ -188,7 +188,7 @@ static void on_absent(struct sampler *sampler, const struct sample_absent *absen
 
     for (uint64_t at = 0; !err && at < absent->address % page + absent->size; at += page)
         err = proc_read_memory((pid_t)absent->pid, absent->address / page * page + at, &byte, 1);
-    if (program)
+    if (program && err != -ESRCH)
         program->is_denied = err == -EPERM;
 }
 
