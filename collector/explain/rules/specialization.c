@@ -83,7 +83,7 @@ static bool may_have_missed(const struct misses *misses, const struct charge *ch
     const char *opcode = charge->row->key.detail;
     uint64_t families = misses_at(misses, charge)->families;
 
-    for (uint32_t i = 0; i < FAMILIES_LIMIT && families >> i; i++) {
+    for (uint32_t i = 0; i < FAMILIES_LIMIT && i < misses->families.count; i++) {
         if (families >> i & 1 &&
             (!opcode[0] || text_starts_with(opcode, misses->families.entries[i].bytes)))
             return true;
