@@ -105,12 +105,24 @@ vmtally_instruction(PyThreadState *tstate, _PyInterpreterFrame *frame,
 }
 #define _Py_call_instrumentation_instruction vmtally_instruction
 
+// Inlined at every event, it adds up to 3% to a loop that never raises (gcc
+// 12).
+static Py_NO_INLINE void
+vmtally_catch_up(PyThreadState *tstate)
+{
+    _PyVmtally_CatchUp(tstate);
+}
+
 static inline Py_ALWAYS_INLINE void
 vmtally_exception(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
                   _Py_CODEUNIT *instr, PyObject *exception)
 {
-    if (1U << event & VMT_WANTS_EXCEPTIONS) {
+    if (event == PY_MONITORING_EVENT_RAISE) {
         _PyVmtally_CatchUp(tstate);
+    }
+    else if (1U << event & VMT_WANTS_EXCEPTIONS &&
+             VMTALLY_UNLIKELY(vmt_raised(VMT_SEMAPHORE_FLUSH))) {
+        vmtally_catch_up(tstate);
     }
     // exception.origin is decided at RAISE, and needs to see each PY_UNWIND.
     uint32_t needs = 1U << event;
