@@ -10,6 +10,7 @@ vmtally - count what CPython does, from outside
 *vmtally stat* _TARGET_ [_VIEW_] [*--regions*] [*--per-event*] [*-I* _MS_]++
 *vmtally trace* _TARGET_ [*-e* _SET_] [*--stack* _N_] [*-f* text|json] [*-o* _FILE_]++
 *vmtally top* _TARGET_ [*-e* _SET_] [*-I* _MS_]++
+*vmtally dump* _PID_... [*--children*] [*-f* text|json] [*-o* _FILE_]++
 *vmtally report* _INPUT_... [_VIEW_]++
 *vmtally diff* _BASE_ _HEAD_ [_VIEW_] [*--fail-over* _PERCENT_]++
 *vmtally list* [*-p* _PID_ | _BINARY_] [*-e* _SET_]++

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import time
 
 
 class Tree:
@@ -33,6 +34,9 @@ if "--serve" in sys.argv:
     while os.read(0, 1):
         with vmtally.region("request"):
             work()
+            until = time.thread_time() + 0.05  # long enough to be sampled
+            while time.thread_time() < until:
+                pass
         print("served", flush=True)
 else:
     work()
