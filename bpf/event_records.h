@@ -76,10 +76,16 @@ enum event_flag {
     EVENT_SEES_REGIONS = 1 << 13, /* they are wanted, and its process shows them */
 };
 
+/* A frame that C has called is an entry. It and its callees, up to the next entry, run in one call
+ * of the eval loop. Any other value is a word of that call's C frame, counted from 1 at the stack
+ * pointer. */
+enum { NO_ENTRY, ENTRY_IS_FAR = 0xFFFE, ENTRY_HAS_NO_ADDRESS };
+
 struct frame_record {
-    __u64 code; /* the number that its code_record has given it */
-    __u32 unit; /* the index of its instruction */
-    __u32 kind; /* enum frame_kind */
+    __u64 code;  /* the number that its code_record has given it */
+    __u32 unit;  /* the index of its instruction */
+    __u16 kind;  /* enum frame_kind */
+    __u16 entry; /* only if C frames are wanted */
 };
 
 /* Where a thread was, and for how long. It has `depth` frames, the innermost first, and right after

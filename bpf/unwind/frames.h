@@ -15,8 +15,9 @@ struct walk {
     /* Given. */
     struct cpython python;
     struct thread thread;
-    __u32 wanted_depth; /* 0, 1 or EVENT_DEPTH */
-    __u64 futex;        /* that the thread waits on, or 0 */
+    __u32 wanted_depth;  /* 0, 1 or EVENT_DEPTH */
+    __u64 futex;         /* that the thread waits on, or 0 */
+    __u64 stack_pointer; /* 0 unless C frames are wanted */
 
     /* What it says of Python is filled in. */
     struct event_record event;
@@ -158,7 +159,7 @@ __noinline int add_frame(struct walk *walk)
         walk->event.flags |= EVENT_IS_CUT;
         return true;
     }
-    walk->event.frames[depth] = (struct frame_record){code, (at - first) / 2, FRAME_PYTHON};
+    walk->event.frames[depth] = (struct frame_record){code, (at - first) / 2, .kind = FRAME_PYTHON};
     walk->event.depth++;
     if (CODE(__u32, CODE_FLAGS) & CODE_IS_ASYNC)
         walk->event.flags |= EVENT_IS_ASYNC;
@@ -168,6 +169,23 @@ __noinline int add_frame(struct walk *walk)
     if (!depth && minor_of(&walk->python) == 12)
         return PEEK(walk->event.units, at - (EVENT_UNITS - 1) * 2);
     return depth || PEEK(walk->event.units[EVENT_UNITS - 1], at);
+}
+
+/* Says that C has called the frame that was added last. `address` is of anything that this call of
+ * the eval loop keeps on the C stack, or 0. */
+__noinline int mark_entry(struct walk *walk, __u64 address)
+{
+    __u64 last, word;
+
+    if (!walk || !walk->stack_pointer)
+        return 0;
+    last = walk->event.depth - 1;
+    word = (address - walk->stack_pointer) / 8 + 1;
+    barrier_var(last);
+    if (last < EVENT_DEPTH && !walk->event.frames[last].entry)
+        walk->event.frames[last].entry =
+            address ? (word < ENTRY_IS_FAR ? word : ENTRY_IS_FAR) : ENTRY_HAS_NO_ADDRESS;
+    return 0;
 }
 
 /* A frame's callers mostly lie just below it, and a read costs far more than its bytes do. */
@@ -205,8 +223,10 @@ static long visit_frame(__u32 step, struct walk **context)
         return 1;
     if (walk->frame == walk->gc_frame)
         walk->event.flags |= EVENT_COLLECTS;
-    if (owner >= FRAME_FIRST_C_OWNER)
+    if (owner >= FRAME_FIRST_C_OWNER) {
         walk->traced = 0;
+        mark_entry(walk, walk->frame);
+    }
     walk->frame = FRAME(__u64, FRAME_PREVIOUS);
     /* A whole stack ends in the frame by which C entered Python. */
     walk->is_done = (!walk->frame && owner >= FRAME_FIRST_C_OWNER) ||

@@ -176,8 +176,8 @@ static int push_caller(const struct codes *codes, const struct frame_record *at,
     struct stack_frame frame;
     int err;
 
-    if (recent->kept && recent->table == stacks->serial &&
-        memcmp(&recent->at, at, sizeof(*at)) == 0)
+    if (recent->kept && recent->table == stacks->serial && recent->at.code == at->code &&
+        recent->at.unit == at->unit && recent->at.kind == at->kind)
         return stacks_push(stacks, *stack, recent->kept, stack);
     err = codes_locate(codes, at, &frame) ? stacks_push(stacks, *stack, &frame, stack) : -ENOENT;
     if (!err)
@@ -185,19 +185,27 @@ static int push_caller(const struct codes *codes, const struct frame_record *at,
     return err;
 }
 
-int codes_add_stack(const struct codes *codes, const struct event_record *event,
+int codes_add_frame(const struct codes *codes, const struct event_record *event, uint32_t index,
                     struct stacks *stacks, const struct stack **stack)
 {
     static const struct stack_frame cut = {.function = "[more frames]"};
+    bool is_cut = index + 1 == event->depth && event->flags & EVENT_IS_CUT;
+    int err = is_cut ? stacks_push(stacks, *stack, &cut, stack) : 0;
     struct stack_frame frame;
-    int err = event->flags & EVENT_IS_CUT ? stacks_push(stacks, *stack, &cut, stack) : 0;
 
-    for (uint32_t i = event->depth; !err && i > 1; i--)
-        err = push_caller(codes, &event->frames[i - 1], stacks, stack);
-    if (!err && event->depth)
-        err = codes_locate_innermost(codes, event, &frame)
-                  ? stacks_push(stacks, *stack, &frame, stack)
-                  : -ENOENT;
+    if (err || index)
+        return err ?: push_caller(codes, &event->frames[index], stacks, stack);
+    return codes_locate_innermost(codes, event, &frame) ? stacks_push(stacks, *stack, &frame, stack)
+                                                        : -ENOENT;
+}
+
+int codes_add_stack(const struct codes *codes, const struct event_record *event,
+                    struct stacks *stacks, const struct stack **stack)
+{
+    int err = 0;
+
+    for (uint32_t i = event->depth; !err && i--;)
+        err = codes_add_frame(codes, event, i, stacks, stack);
     if (err)
         *stack = NULL;
     return err;

@@ -31,6 +31,10 @@ const char *codes_file(const struct codes *codes, uint64_t number);
 int codes_add_stack(const struct codes *codes, const struct event_record *event,
                     struct stacks *stacks, const struct stack **stack);
 
+/* The same for one of them, which are added from the last to the first. */
+int codes_add_frame(const struct codes *codes, const struct event_record *event, uint32_t index,
+                    struct stacks *stacks, const struct stack **stack);
+
 /* A frame of 3.12 can point into an instruction's caches. Gives how many units back the
  * instruction begins, or -1 if that cannot be told. */
 int codes_units_back(const struct codes *codes, const struct frame_record *at);
