@@ -18,6 +18,7 @@
 #include "base/strings.h"
 #include "model/key.h"
 #include "model/problems.h"
+#include "model/timeline.h"
 
 #define RESULT_VERSION 2 /* of results with stacks or threads; all others are 1 */
 #define RESULT_COUNTERS_LIMIT (1U << 20)
@@ -52,6 +53,8 @@ struct result {
     struct strings estimated; /* a set: the counters that were sampled */
     uint64_t samples;         /* that the estimates rest on */
     uint64_t lost_samples;    /* that were dropped, or could not be read */
+
+    struct timeline *timeline; /* NULL if none was kept */
 
     /* Only from a view of stacks, and else NULL: rows by function or line that hold their own
      * counts and those of all that they called. They do not add up to any total. */
