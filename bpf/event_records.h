@@ -174,6 +174,7 @@ struct wait_clock {
     __u64 asleep_ns;
     __u64 ready_ns; /* runnable, without a CPU */
     __u64 count;    /* of the waits that have begun, and so the number of the latest */
+    __u64 time_ns;  /* of the reading, by CLOCK_MONOTONIC */
 };
 
 enum wait_flag {
@@ -227,7 +228,7 @@ static inline __u64 wait_record_size(const struct wait_record *record)
     return size < sizeof(*record) ? size : sizeof(*record);
 }
 
-_Static_assert(WAIT_RECORD_HEAD == 184, "wait layout");
+_Static_assert(WAIT_RECORD_HEAD == 200, "wait layout");
 _Static_assert(sizeof(struct event_record) == 128 + 16 * EVENT_DEPTH + 576, "event layout");
 _Static_assert(sizeof(struct code_record) == 32 + CODE_PIECE_BYTES, "code layout");
 _Static_assert(sizeof(struct python_record) == 64 + sizeof(struct cpython) + 3UL * 4096,

@@ -66,7 +66,7 @@ static __always_inline struct wait_clock read_clock(struct task_struct *task, __
     if (bpf_core_field_exists(task->sched_info.run_delay))
         ready_ns += task->sched_info.run_delay;
     return (struct wait_clock){now - task->se.sum_exec_runtime - ready_ns, ready_ns,
-                               task->nvcsw + task->nivcsw};
+                               task->nvcsw + task->nivcsw, now};
 }
 
 /* For a thread that is leaving the CPU. */

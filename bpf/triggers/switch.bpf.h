@@ -72,7 +72,7 @@ static __always_inline struct waiter *add_waiter(struct task_struct *task, __u32
     /* A new thread has only waited for its first CPU. */
     if (task->nvcsw + task->nivcsw == 1) {
         waiter->is_asleep = false;
-        waiter->clock.asleep_ns = task->start_time;
+        waiter->clock.asleep_ns = waiter->clock.time_ns = task->start_time;
     }
     return waiter;
 }

@@ -102,6 +102,7 @@ static void parse_options(int argc, char **argv, struct explain_options *options
     options->session.selection = options->view.view.selection;
     options->session.by = FINDINGS_KEYS;
     options->session.pools_threads = true;
+    options->session.keeps_timeline = true;
 }
 
 static int explain(const struct explain_options *options, const struct result *result,

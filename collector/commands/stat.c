@@ -10,6 +10,7 @@
 #include "cli/view_options.h"
 #include "commands/commands.h"
 #include "commands/stat_progress.h"
+#include "model/kind.h"
 #include "present/writer.h"
 #include "sources/session.h"
 
@@ -116,6 +117,9 @@ static void refuse_conflicts(const struct stat_options *options)
     if (session->per_event && session->by & (BY_THREAD | BY_FINE))
         options_refuse("--per-event has rows by process, cgroup and script only; drop it to count "
                        "by other keys or with --file");
+    if (options->view.format == &format_timeline &&
+        !vmt_selection_samples(session->selection, KIND_CPU_TIME "," KIND_WAIT_TIME))
+        options_refuse("a timeline is made of CPU time and waits; add -e time,waits");
     if (options->interval_ns && !format_serves(options->view.format, FORMAT_FOR_INTERVALS))
         options_refuse("the format %s cannot hold intervals; drop -I, or use %s",
                        options->view.format->name, format_names(names, FORMAT_FOR_INTERVALS));
@@ -139,6 +143,8 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
     struct session_options *session = &options->session;
 
     options_parse(&argp, argc, argv, ARGP_IN_ORDER, options);
+    if (options->view.format == &format_timeline)
+        view_options_default(&options->view, "time,waits");
     view_options_default(&options->view, session_default_set(&options->target));
     target_counters_check(&options->view, &options->target);
     if (options->view.format->wants_stacks && !(options->view.view.by & BY_CODE))
@@ -148,6 +154,7 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
     session->selection = options->view.view.selection;
     session->by = view_keys(&options->view.view);
     session->regions |= (session->by & BY_REGION) != 0;
+    session->keeps_timeline = options->view.format->wants_timeline && !options->interval_ns;
     refuse_conflicts(options);
 }
 

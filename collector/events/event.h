@@ -16,6 +16,11 @@ struct event {
     /* NULL unless it is a tick that has frames. */
     const struct event_record *record;
     const struct codes *codes;
+
+    /* When, by clock_now(). It begins at `from_ns`, or if that is 0 has just ended. It lasts for
+     * its weight, unless that is a share of many waits, which have been going on until `until_ns`.
+     */
+    uint64_t from_ns, until_ns;
 };
 
 /* Gives the key its process and its thread. `name` is the kernel's, and must outlast the key. */

@@ -61,8 +61,8 @@ static void on_event(struct events *events, const struct event_record *record)
 {
     const unsigned by = events->processes->by;
     struct process *process = programs_find(events->processes, &record->program);
-    struct event event = {record->trigger, record->weight_ns, .flags = record->flags,
-                          .process = process, .codes = events->codes};
+    struct event event = {record->trigger,    record->weight_ns,      .flags = record->flags,
+                          .process = process, .codes = events->codes, .from_ns = record->time_ns};
     int err = process ? 0 : -ENOENT;
 
     if (process) {

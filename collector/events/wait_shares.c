@@ -8,6 +8,7 @@
 struct wait_sample {
     struct wait_place place;
     double weights[WAIT_AMOUNTS];
+    uint64_t from_ns, to_ns;
 };
 
 void wait_shares_add(struct wait_shares *shares, struct wait_amounts amounts,
@@ -19,8 +20,15 @@ void wait_shares_add(struct wait_shares *shares, struct wait_amounts amounts,
         shares->sum.of[i] += amounts.of[i];
         sample.weights[i] = (double)amounts.of[i] * odds;
     }
+    if (place || wait_amounts_ns(&amounts)) {
+        shares->sum.from_ns = shares->sum.from_ns ?: amounts.from_ns;
+        shares->sum.to_ns = amounts.to_ns;
+    }
     if (!place)
         return;
+    sample.from_ns = shares->sum.from_ns;
+    sample.to_ns = shares->sum.to_ns;
+    shares->sum.from_ns = 0;
     sample.place = *place;
     sample.place.cause = place->cause ? memory_strdup(place->cause) : NULL;
     sample.place.region = place->region ? memory_strdup(place->region) : NULL;
@@ -36,7 +44,7 @@ void wait_shares_settle(struct wait_shares *shares, wait_visitor *visit, void *c
         all[i % WAIT_AMOUNTS] += shares->samples[i / WAIT_AMOUNTS].weights[i % WAIT_AMOUNTS];
     for (struct wait_sample *sample = shares->samples; sample < shares->samples + shares->count;
          sample++) {
-        struct wait_amounts share = {{0}};
+        struct wait_amounts share = {.from_ns = sample->from_ns, .to_ns = sample->to_ns};
 
         /* What has been given out so far is rounded, not each share, so nothing is lost. */
         for (enum wait_amount i = 0; i < WAIT_AMOUNTS; i++) {
@@ -49,6 +57,8 @@ void wait_shares_settle(struct wait_shares *shares, wait_visitor *visit, void *c
         visit(context, &sample->place, share);
         wait_place_clear(&sample->place);
     }
+    if (shares->count)
+        rest.from_ns = shares->samples->from_ns;
     visit(context, NULL, rest);
     free(shares->samples);
     *shares = (struct wait_shares){0};

@@ -9,11 +9,17 @@ enum wait_amount { ASLEEP_NS, READY_NS, THROTTLED_NS, WAITS, WAIT_AMOUNTS };
 
 struct wait_amounts {
     uint64_t of[WAIT_AMOUNTS];
+    uint64_t from_ns, to_ns; /* the time in which they lie */
 };
+
+static inline uint64_t wait_amounts_ns(const struct wait_amounts *amounts)
+{
+    return amounts->of[ASLEEP_NS] + amounts->of[READY_NS] + amounts->of[THROTTLED_NS];
+}
 
 /* All zeros is empty. */
 struct wait_shares {
-    struct wait_amounts sum;
+    struct wait_amounts sum; /* its times are of what has come since the last sample */
     struct wait_sample *samples;
     size_t count;
 };
@@ -26,7 +32,8 @@ typedef void wait_visitor(void *context, const struct wait_place *place,
 void wait_shares_add(struct wait_shares *shares, struct wait_amounts amounts,
                      const struct wait_place *place, double odds);
 
-/* Gives out exactly the sum, and empties the shares. */
+/* Gives out exactly the sum, and empties the shares. A sample stands for the time since the last.
+ */
 void wait_shares_settle(struct wait_shares *shares, wait_visitor *visit, void *context);
 
 #endif

@@ -37,30 +37,36 @@ static void give_event(const struct waiter *waiter, const struct wait_place *pla
     plan->on_event(plan->context, &event);
 }
 
-/* A wait counts once, under the reason with which it began. */
-static void give_events(void *context, const struct wait_place *place, struct wait_amounts amounts)
+/* A wait counts once, under the reason with which it began. Its parts follow each other, while
+ * those of a share are spread over all its time. */
+static void give_events(const struct waiter *waiter, const struct wait_place *place,
+                        struct wait_amounts amounts, bool is_share)
 {
     const uint64_t *of = amounts.of;
-    bool slept = !place || place->cause, was_throttled = !slept && of[THROTTLED_NS] > of[READY_NS];
+    const char *const details[] = {place ? place->cause : NULL, CAUSE_CPU, CAUSE_THROTTLED};
+    const enum wait_amount first = !place || place->cause            ? ASLEEP_NS
+                                   : of[THROTTLED_NS] > of[READY_NS] ? THROTTLED_NS
+                                                                     : READY_NS;
+    struct event event = {.from_ns = amounts.from_ns, .until_ns = is_share ? amounts.to_ns : 0};
 
-    give_event(context, place,
-               (struct event){.weight_ns = of[ASLEEP_NS],
-                              .count = slept * of[WAITS],
-                              .flags = EVENT_IS_ASLEEP},
-               place ? place->cause : NULL);
-    give_event(
-        context, place,
-        (struct event){.weight_ns = of[READY_NS], .count = (!slept && !was_throttled) * of[WAITS]},
-        CAUSE_CPU);
-    give_event(context, place,
-               (struct event){.weight_ns = of[THROTTLED_NS], .count = was_throttled * of[WAITS]},
-               CAUSE_THROTTLED);
+    for (enum wait_amount part = ASLEEP_NS; part <= THROTTLED_NS; part++) {
+        event.weight_ns = of[part];
+        event.count = part == first ? of[WAITS] : 0;
+        event.flags = part == ASLEEP_NS ? EVENT_IS_ASLEEP : 0;
+        give_event(waiter, place, event, details[part]);
+        event.from_ns += is_share ? 0 : of[part];
+    }
+}
+
+static void give_share(void *waiter, const struct wait_place *place, struct wait_amounts amounts)
+{
+    give_events(waiter, place, amounts, true);
 }
 
 void waiter_settle_shares(struct waiter *waiter)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(waiter->shares); i++)
-        wait_shares_settle(&waiter->shares[i], give_events, waiter);
+        wait_shares_settle(&waiter->shares[i], give_share, waiter);
 }
 
 void waiter_remove(struct waiters *waiters, struct waiter *waiter)
@@ -126,9 +132,13 @@ static uint64_t advance(__u64 *charged, uint64_t reading)
 
 static struct wait_amounts advance_clock(struct waiter *waiter, const struct wait_clock *to)
 {
-    return (struct wait_amounts){{[ASLEEP_NS] = advance(&waiter->clock.asleep_ns, to->asleep_ns),
-                                  [READY_NS] = advance(&waiter->clock.ready_ns, to->ready_ns),
-                                  [WAITS] = advance(&waiter->clock.count, to->count)}};
+    struct wait_amounts amounts = {.from_ns = waiter->clock.time_ns};
+
+    amounts.of[ASLEEP_NS] = advance(&waiter->clock.asleep_ns, to->asleep_ns);
+    amounts.of[READY_NS] = advance(&waiter->clock.ready_ns, to->ready_ns);
+    amounts.of[WAITS] = advance(&waiter->clock.count, to->count);
+    amounts.to_ns = amounts.from_ns + advance(&waiter->clock.time_ns, to->time_ns);
+    return amounts;
 }
 
 uint64_t wait_length_ns(const struct wait_record *record)
@@ -166,11 +176,11 @@ void waiter_charge(struct waiter *waiter, const struct wait_record *record)
     of[THROTTLED_NS] = MIN(of[THROTTLED_NS], of[READY_NS]);
     of[READY_NS] -= of[THROTTLED_NS];
     if (record->odds <= 1 || length >= 2 * waiter->waiters->period_ns)
-        give_events(waiter, place, amounts);
+        give_events(waiter, place, amounts, false);
     else
         wait_shares_add(shares, amounts, place, odds_of_place(waiter->waiters, record));
     if (shares->count == SAMPLES_A_SHARE)
-        wait_shares_settle(shares, give_events, waiter);
+        wait_shares_settle(shares, give_share, waiter);
 }
 
 /* The CPU time of a running thread is behind by up to a tick of the scheduler's. */

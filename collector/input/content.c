@@ -39,6 +39,7 @@ static void add_result(const struct result *one, struct content_sum *sum, struct
         sum->result = result_new();
         result_describe_as(sum->result, one);
         fault_check(fault, result_add_counts(sum->result, one));
+        result_add_timeline(sum->result, one, NULL);
     }
     check_regions(sum);
     if (result_has_long_list(sum->result))

@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "input/saved_stacks.h"
+#include "input/saved_timeline.h"
 #include "input/values.h"
 #include "model/coverage.h"
 
@@ -277,7 +278,7 @@ static void read_row(struct json_reader *reader, const struct saved_stacks *stac
 }
 
 /* Each of these needs those before it, so they are read in this order wherever they stand. */
-enum { FRAMES, STACKS, ROWS, TABLES };
+enum { FRAMES, STACKS, ROWS, TIMELINE, TABLES };
 
 /* Takes a bookmark for each, which is all zeros if it is absent. */
 static void read_tables(struct json_reader at[TABLES], struct result *result)
@@ -292,6 +293,8 @@ static void read_tables(struct json_reader at[TABLES], struct result *result)
         for (json_open(&at[ROWS], '['); json_item(&at[ROWS]);)
             read_row(&at[ROWS], &stacks, result);
     }
+    if (at[TIMELINE].at)
+        saved_timeline_read(&at[TIMELINE], &stacks, result);
     saved_stacks_release(&stacks);
 }
 
@@ -306,6 +309,7 @@ static const struct member {
     [FRAMES] = {.name = "frames"},
     [STACKS] = {.name = "stacks"},
     [ROWS] = {.name = "rows"},
+    [TIMELINE] = {.name = "timeline"},
     [TABLES] = {"counts", .read = read_counts},
     {"by", .read = read_by},
     {"interpreters", .read = read_interpreters},

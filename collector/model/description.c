@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "model/kind.h"
 
 static int compare_interpreters(const void *left, const void *right)
 {
@@ -200,6 +201,36 @@ static bool is_in_set(const char *text, const void *set)
     return strings_contains(set, text);
 }
 
+void result_add_timeline(struct result *into, const struct result *from,
+                         const struct timeline_filter *filter)
+{
+    if (!from->timeline)
+        return;
+    into->timeline = into->timeline ?: timeline_new(result_stacks(into), from->timeline->start_us);
+    timeline_add_all(into->timeline, from->timeline, filter);
+}
+
+static bool lacks_timeline(const struct result *result)
+{
+    return !result->timeline &&
+           (result_total(result, KIND_CPU_TIME) || result_total(result, KIND_WAIT_TIME));
+}
+
+/* A timeline of only some of the time would not agree with the rows. */
+static int merge_figures(struct result *into, const struct result *from)
+{
+    bool is_partial = lacks_timeline(into) || lacks_timeline(from);
+    int err = result_add_counts(into, from);
+
+    if (is_partial || err) {
+        timeline_free(into->timeline);
+        into->timeline = NULL;
+    } else {
+        result_add_timeline(into, from, NULL);
+    }
+    return err;
+}
+
 int result_merge(struct result *into, const struct result *from)
 {
     if (__builtin_add_overflow(into->nanoseconds, from->nanoseconds, &into->nanoseconds) ||
@@ -221,5 +252,5 @@ int result_merge(struct result *into, const struct result *from)
         result_warn(into, PROBLEM_INPUTS_DIFFER,
                     "the inputs come from different CPython versions; opcodes are "
                     "matched by name");
-    return result_add_counts(into, from);
+    return merge_figures(into, from);
 }

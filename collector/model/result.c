@@ -64,6 +64,7 @@ void result_clear_description(struct result *result)
     strings_clear(&result->estimated);
     strings_clear(&result->failure_numbers);
     result_free(result->with_callees);
+    timeline_free(result->timeline);
     *result = (struct result){.exact = true, .store = result->store};
 }
 
@@ -104,6 +105,8 @@ const char *result_strerror(int error)
         return "past the limit of 1,048,576 counters, 4,194,304 rows or 65,536 items in a list";
     case -ERANGE:
         return "past the limit of 8,388,608 stacks or frames, or of 65,536 frames in a stack";
+    case -ENODATA:
+        return "it has no timeline; make one with explain, or with stat -e time,waits and no -I";
     case -EILSEQ:
         return "a counter's name is not UTF-8";
     case -ENOTSUP:

@@ -124,6 +124,10 @@ struct stacks *result_stacks(const struct result *result);
 /* Adds the totals and rows of `from`, and nothing else. */
 int result_add_counts(struct result *into, const struct result *from);
 
+/* Adds the timeline of `from`, if it has one. The filter may be NULL. */
+void result_add_timeline(struct result *into, const struct result *from,
+                         const struct timeline_filter *filter);
+
 /* Takes away the totals and rows of `baseline`, stopping at 0. */
 void result_subtract(struct result *result, const struct result *baseline);
 

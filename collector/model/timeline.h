@@ -14,6 +14,7 @@
 #define TIMELINE_SPANS_LIMIT 40000
 #define TIMELINE_THREADS_LIMIT 128 /* and the pool */
 #define TIMELINE_DETAILS_LIMIT 4096
+#define TIMELINE_TEXT_LIMIT 1024 /* bytes of a detail or a name */
 #define TIMELINE_END_LIMIT_US (1ULL << 53)
 
 /* A thread is in one at a time. Those before STATE_WAITING add up to time.cpu_ns. */
@@ -28,6 +29,9 @@ enum thread_state {
 
 /* Its word in JSON, and its text for people. */
 struct reason_names state_names(enum thread_state state);
+
+/* The counter that its time is part of. */
+const char *state_counter(enum thread_state state);
 
 /* A thread spent `ns` in one state and at one stack, somewhere between two times. Take that as
  * spread evenly: a part of the span has that part of `ns`.
@@ -47,6 +51,7 @@ struct timeline_span {
 struct timeline_thread {
     uint32_t pid, tid;
     const char *name; /* "" if unknown */
+    bool is_pooled;   /* private */
 };
 
 /* In a result that has been through a view it is settled: the threads are in order of pid and tid
@@ -59,6 +64,38 @@ struct timeline {
     size_t thread_count;
     struct timeline_span *spans;
     size_t span_count;
+
+    /* Private. */
+    struct stacks *stacks;
+    struct interner details, names, identities;
 };
+
+#define FOR_EACH_SPAN(timeline)                                                                    \
+    for (struct timeline_span *span = (timeline)->spans;                                           \
+         (size_t)(span - (timeline)->spans) < (timeline)->span_count; span++)
+
+/* The table of stacks is the result's, and is only borrowed. NULL is fine to free. */
+struct timeline *timeline_new(struct stacks *stacks, uint64_t start_us);
+void timeline_free(struct timeline *timeline);
+
+/* Gives the index of the thread, or of the pool if there are too many. */
+uint32_t timeline_add_thread(struct timeline *timeline, struct timeline_thread thread);
+
+/* The stack may be of any table, and the detail may be NULL. The timeline grows to hold it. */
+void timeline_add(struct timeline *timeline, struct timeline_span span);
+
+/* Each may be NULL, may change what it is given, and returns whether to keep that. */
+struct timeline_filter {
+    bool (*thread)(void *context, struct timeline_thread *thread);
+    bool (*span)(void *context, struct timeline_span *span);
+    void *context;
+};
+
+/* Adds one timeline to another, each at its own time. The filter may be NULL. */
+void timeline_add_all(struct timeline *into, const struct timeline *from,
+                      const struct timeline_filter *filter);
+
+/* Nothing can be added afterwards. */
+void timeline_settle(struct timeline *timeline);
 
 #endif

@@ -106,6 +106,16 @@ static void find_lineless(struct source *source)
     source->lineless = lineless;
 }
 
+/* Moves the key to the stack that the view has for it. Returns whether --file keeps it. */
+static bool place_key(const struct view *view, const struct source *source, struct key *key)
+{
+    if (key->stack && source->ownership.any_user)
+        charge_key(&source->ownership, key);
+    if (key->stack && source->lineless)
+        key->stack = source->lineless[key->stack->number];
+    return !view->file || (key->by & BY_CODE && text_path_matches(view->file, key->file));
+}
+
 static struct result *regroup(const struct view *view, const struct source *source)
 {
     const struct result *from = source->result;
@@ -116,11 +126,7 @@ static struct result *regroup(const struct view *view, const struct source *sour
         const struct row *row = result_row(from, i);
         struct key key = row->key;
 
-        if (key.stack && source->ownership.any_user)
-            charge_key(&source->ownership, &key);
-        if (key.stack && source->lineless)
-            key.stack = source->lineless[key.stack->number];
-        if (view->file && !((key.by & BY_CODE) && text_path_matches(view->file, key.file)))
+        if (!place_key(view, source, &key))
             continue;
         if (view->by)
             key.by = by_reachable(key.by) & view->by;
@@ -281,6 +287,40 @@ static void add_callees(const struct view *view, const struct source *source, st
     result_free(stacks);
 }
 
+struct timeline_view {
+    const struct view *view;
+    const struct source *source;
+    struct result *to;
+};
+
+/* A span whose row the view has dropped stays, without its stack. */
+static bool view_span(void *context, struct timeline_span *span)
+{
+    const struct timeline_view *of = context;
+    struct key key = {.by = BY_STACK, .stack = span->stack};
+
+    if (span->stack) {
+        key_set_frame(&key, span->stack->frame);
+        span->stack = place_key(of->view, of->source, &key)
+                          ? stacks_find(result_stacks(of->to), key.stack)
+                          : NULL;
+    }
+    return result_total(of->to, state_counter(span->state)) > 0;
+}
+
+static void add_timeline(const struct view *view, const struct source *source, struct result *to)
+{
+    struct timeline_view context = {view, source, to};
+
+    if (!view->keeps_timeline || !source->result->timeline ||
+        (view->selection && !is_selected(KIND_CPU_TIME, view->selection) &&
+         !is_selected(KIND_WAIT_TIME, view->selection)))
+        return;
+    result_add_timeline(to, source->result,
+                        &(struct timeline_filter){.span = view_span, .context = &context});
+    timeline_settle(to->timeline);
+}
+
 struct result *view_apply(const struct view *view, const struct result *result)
 {
     struct source source = {.result = result, .coverage = coverage_new(result)};
@@ -297,6 +337,7 @@ struct result *view_apply(const struct view *view, const struct result *result)
     struct result *viewed = sort_rows(regroup(view, &source), view->top);
     describe(view, &source, viewed);
     add_callees(view, &source, viewed);
+    add_timeline(view, &source, viewed);
 
     coverage_free(source.coverage);
     ownership_release(&source.ownership);

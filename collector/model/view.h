@@ -19,6 +19,7 @@ struct view {
      * matches one. A stack that has no such frame stays whole. */
     struct strings charge_to;
     enum view_callees callees;
+    bool keeps_timeline;
     bool keeps_callers; /* by function without line, stacks stay whole, and their frames lose their
                            lines */
 };

@@ -39,6 +39,7 @@ struct format {
     bool wants_top_rows; /* the view is to apply --top; other formats see to it themselves */
     bool for_terminal;   /* it shows the warnings, so they need not go to stderr as well */
     bool wants_stacks;   /* stat counts by stack, unless it is given another place to count by */
+    bool wants_timeline; /* stat keeps one if it samples, and the view passes it on */
     bool is_binary;
     bool prints_findings; /* in print_result() */
     enum view_callees callees;
@@ -56,7 +57,8 @@ struct format {
 
 /* The table: X(name) stands for `format_<name>`, in formats/<name>.c. */
 #define FORMATS(X)                                                                                 \
-    X(text) X(json) X(csv) X(markdown) X(html) X(pystats) X(prometheus) X(folded) X(pprof)
+    X(text)                                                                                        \
+    X(json) X(csv) X(markdown) X(html) X(pystats) X(prometheus) X(folded) X(pprof) X(timeline)
 
 #define AS_DECLARATION(name) extern const struct format format_##name;
 FORMATS(AS_DECLARATION)

@@ -73,6 +73,7 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
     if (!writer->options.format->wants_top_rows)
         view.top = 0;
     view.callees = writer->options.format->callees;
+    view.keeps_timeline = writer->options.format->wants_timeline;
 
     viewed = view_apply(&view, result);
     if (writer->options.format->warn)

@@ -16,14 +16,16 @@
 #define AS_ROW(name, counters, cost) {&source_##name, #name, counters},
 #define AS_NAME(name, text) name,
 
-extern const struct source source_counts, source_trace;
+extern const struct source source_counts, source_trace, source_timeline;
 VMT_SAMPLED_SETS(AS_DECLARATION)
 
 static const struct source_row {
     const struct source *source;
     const char *set;      /* NULL unless it is sampled */
     const char *counters; /* of that set, as globs */
-} sources[] = {{&source_counts, NULL, NULL}, {&source_trace, NULL, NULL}, VMT_SAMPLED_SETS(AS_ROW)};
+} sources[] = {{&source_counts, NULL, NULL},
+               {&source_trace, NULL, NULL},
+               VMT_SAMPLED_SETS(AS_ROW){&source_timeline, NULL, NULL}};
 
 _Static_assert(ARRAY_LENGTH(sources) <= SOURCES_LIMIT, "each source has a state in a program");
 
@@ -47,12 +49,15 @@ const char *session_default_set(const struct target_options *target)
     return target->command ? "events,rare" : "rare,exceptions,gc";
 }
 
-static bool is_wanted(const struct run *run, const struct source_row *row)
+static bool is_wanted(const struct session *session, const struct source_row *row)
 {
+    const struct run *run = &session->run;
     const struct session_options *options = run->options;
 
     if (options->trace)
         return row->source == &source_trace;
+    if (row->source == &source_timeline)
+        return options->keeps_timeline && session->active->source;
     if (row->set)
         return run->has_bpf && vmt_selection_samples(options->selection, row->counters);
     /* Only that source can ask a process to show its regions. */
@@ -74,7 +79,7 @@ static int choose_sources(struct session *session)
     session->run.has_bpf =
         !target->command || options->trace || (!target->no_bpf && loader_can_load());
     for (unsigned i = 0; i < ARRAY_LENGTH(sources); i++) {
-        if (!is_wanted(&session->run, &sources[i]))
+        if (!is_wanted(session, &sources[i]))
             continue;
         *next = (struct active){sources[i].source, memory_alloc(1, sources[i].source->size)};
         *next++->self = (struct source_head){&session->run, i};

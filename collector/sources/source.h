@@ -14,6 +14,7 @@ struct session_options {
     unsigned by;  /* enum by */
     bool regions; /* count only inside regions; BY_REGION needs it */
     bool per_event;
+    bool keeps_timeline; /* in the first result, if CPU time or waits are sampled */
     bool
         pools_threads; /* with BY_THREAD: new threads may share the rows of those that have ended */
     unsigned rate;     /* samples a second for the set `time`; 0 for the usual */

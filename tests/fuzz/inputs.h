@@ -22,12 +22,13 @@ static inline struct result *read_input(const char *bytes, size_t size)
     struct result *sum = content_finish(&content);
     REQUIRE(fault.error ? fault.reason[0] != '\0' : sum != NULL);
     if (!fault.error)
-        viewed = view_apply(&(struct view){.callees = CALLEES_IF_REGROUPED}, sum);
+        viewed = view_apply(&(struct view){.callees = CALLEES_IF_REGROUPED, .keeps_timeline = true},
+                            sum);
     result_free(sum);
     return viewed;
 }
 
-/* A format may refuse only a sum that overflows. */
+/* A format may refuse only a sum that overflows, or the lack of a timeline. */
 static inline void print_as(const struct format *format, FILE *out, const struct result *result)
 {
     struct printing printing = {.result = result,
@@ -39,7 +40,7 @@ static inline void print_as(const struct format *format, FILE *out, const struct
 
     REQUIRE(printing.totals);
     int err = print_result_as(format, out, &printing);
-    REQUIRE(!err || err == -EOVERFLOW);
+    REQUIRE(!err || err == -EOVERFLOW || (err == -ENODATA && !result->timeline));
     result_free(printing.totals);
 }
 

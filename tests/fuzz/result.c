@@ -43,6 +43,7 @@ static void print_through_view(const struct result *result)
 {
     uint64_t choice = result->samples;
     const struct view view = {
+        .keeps_timeline = true,
         .by = choice % (2 * (uint64_t)BY_LAST),
         .file = choice & 2 * (uint64_t)BY_LAST ? "*a*" : NULL,
         .charge_to = {(char *[]){"*b*"}, (choice & 4 * (uint64_t)BY_LAST) != 0}};

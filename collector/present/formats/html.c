@@ -196,6 +196,7 @@ static int print_document(FILE *out, const struct document *document)
 const struct format format_html = {
     .name = "html",
     .extension = "htm",
+    .wants_timeline = true,
     .print_document = print_document,
     .document = {.rows = 500, .columns = 5, .neighbours = true, .is_page = true},
 };

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "present/format.h"
 #include "present/formats/changes.h"
+#include "present/formats/json_timeline.h"
 #include "present/formats/stack_text.h"
 
 static void put_member(FILE *out, const char *before, const char *name, const char *text)
@@ -301,6 +302,8 @@ static int print_result(FILE *out, const struct printing *printing)
     if (result->with_callees)
         print_rows(out, "with_callees", result->with_callees, spacing, printing->view->top);
     print_totals(out, result, spacing, true);
+    if (result->timeline)
+        json_put_timeline(out, spacing->member, result->timeline);
     fputs("}\n", out);
     return 0;
 }
@@ -409,6 +412,7 @@ const struct format format_json = {
     .extension = "jsonl",
     .intervals = INTERVALS_APPENDED,
     .wants_top_rows = true,
+    .wants_timeline = true,
     .callees = CALLEES_IF_REGROUPED,
     .prints_findings = true,
     .print_result = print_result,
