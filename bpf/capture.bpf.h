@@ -98,13 +98,14 @@ static __always_inline void capture(struct walk *walk, const struct program *pro
     walk->wanted_depth = wanted_depth;
     walk->thread = (struct thread){
         .id = walk->event.tid,
+        .is_first = !is_thread(task),
         .pointer = thread_pointer(task),
         .hint = hint,
     };
     unwind(walk);
     if (wants_regions)
         add_region(&walk->event, &walk->python, walk->thread.state);
-    if (walk->thread.hint.state != hint.state || walk->thread.hint.owner != hint.owner)
+    if (walk->thread.hint.state != hint.state || walk->thread.hint.serial != hint.serial)
         bpf_map_update_elem(&hints, &key, &walk->thread.hint, BPF_ANY);
 }
 

@@ -54,7 +54,7 @@ struct cpython {
     __u64 counting_start; /* the machine code that the patched VM counts with */
     __u64 counting_end;
     __u64 regions; /* its struct vmt_region_table, or 0 */
-    __u32 version; /* PY_VERSION_HEX; 0 before 3.11 */
+    __u32 version; /* PY_VERSION_HEX; 0 before 3.9 */
     __u32 is_free_threaded;
     __u32 offsets[VMT_PYTHON_FIELDS];
 };
@@ -112,13 +112,14 @@ struct event_record {
 enum code_part { PART_FILE, PART_NAME, PART_LINES, PART_UNITS, CODE_PARTS };
 
 /* A piece of one part of a code object. Parts and pieces come in order, and all of them before the
- * first event that names the code object. Only 3.12 sends PART_UNITS. */
+ * first event that names the code object. Only 3.11 and 3.12 send PART_UNITS. */
 struct code_record {
     __u32 kind;
     __u32 part;
     __u64 code; /* its number, from 1; none is given twice */
     __s32 first_line;
-    __u32 width; /* bytes of a character */
+    __u16 minor; /* of its CPython's version */
+    __u16 width; /* bytes of a character */
     __u32 offset;
     __u32 total; /* bytes of the part */
     __u8 bytes[CODE_PIECE_BYTES];

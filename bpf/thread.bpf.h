@@ -25,13 +25,11 @@ static __always_inline __u32 native_id(struct task_struct *task)
     return BPF_CORE_READ(upid, nr);
 }
 
-/* As the unwinder takes it: only for a process's first thread. */
+/* As the unwinder's struct thread takes it. */
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
     struct task_struct___registers *registers = (void *)task;
 
-    if (is_thread(task))
-        return 0;
     if (bpf_core_field_exists(registers->thread.fsbase))
         return BPF_CORE_READ(registers, thread.fsbase);
     return BPF_CORE_READ(registers, thread.uw.tp_value);

@@ -8,9 +8,11 @@
 #define STRING_KIND 0x7
 #define STRING_IS_COMPACT 0x8
 #define STRING_IS_ASCII 0x10
+#define DIGEST_WORDS 32
 
 /* An address is soon reused, but an interpreter gives each code object a version of its own. The
- * rest tells objects apart where that counter starts anew, and notices a change of file name. */
+ * rest tells objects apart where that counter starts anew, and notices a change of file name.
+ * Before 3.12, digest_code() stands in for the version. */
 struct code_key {
     struct program_id program;
     __u64 interpreter; /* its ID */
@@ -26,10 +28,49 @@ struct code_object {
     struct code_key key;
     __u64 units; /* how many it has */
 
+    __u64 head[DIGEST_WORDS]; /* of the object that is being digested */
+
     /* While it is being sent. */
     __u64 part_address;
     struct code_record piece;
 };
+
+/* Adds to `sum` the length and the first 200 bytes or so of a string, or of bytes. */
+__noinline __u64 digest(struct code_object *code, const struct cpython *python, __u64 object,
+                        __u64 sum)
+{
+    __u64 size, rest = PAGE_BYTES - object % PAGE_BYTES;
+    __u32 state;
+
+    if (!code || !python)
+        return 0;
+    barrier_var(rest);
+    if (!PEEK(code->head, object) && rest < sizeof(code->head))
+        peek(code->head, rest, object);
+    size = code->head[python->offsets[BYTES_SIZE] / 8 % DIGEST_WORDS];
+    state = code->head[python->offsets[STRING_STATE] / 8 % DIGEST_WORDS] >> 2;
+    if (object == code->key.lines)
+        size += python->offsets[BYTES_DATA];
+    else if (!(state & STRING_IS_COMPACT))
+        size = python->offsets[STRING_WIDE_DATA] + 8;
+    else
+        size = size * (state & STRING_KIND) + (state & STRING_IS_ASCII
+                                                   ? python->offsets[STRING_DATA]
+                                                   : python->offsets[STRING_WIDE_DATA]);
+    /* The first word is the count of references. */
+    for (__u64 i = 1; i < DIGEST_WORDS && i * 8 < size; i++)
+        sum = ((sum ^ sum >> 32) + code->head[i]) * 0x9E3779B97F4A7C15;
+    return sum;
+}
+
+/* A code object that takes the place of a freed one often finds all of that one's addresses. */
+static __always_inline __u32 digest_code(struct code_object *code, const struct cpython *python)
+{
+    __u64 sum = digest(code, python, code->key.file, code->key.address);
+
+    sum = digest(code, python, code->key.name, sum);
+    return digest(code, python, code->key.lines, sum) >> 32 ?: 1;
+}
 
 static long send_next_piece(__u32 index, struct code_object **context)
 {
@@ -96,19 +137,19 @@ static __always_inline bool send_string(struct code_object *code, const struct c
     width = state & STRING_KIND;
     if (width != 1 && width != 2 && width != 4)
         return false;
-    data = string + python->offsets[STRING_DATA];
+    data = string + python->offsets[STRING_WIDE_DATA];
     if (!(state & STRING_IS_COMPACT)) {
-        if (!PEEK(data, data + STRING_COMPACT_EXTRA))
+        if (!PEEK(data, data))
             return false;
-    } else if (!(state & STRING_IS_ASCII)) {
-        data += STRING_COMPACT_EXTRA;
+    } else if (state & STRING_IS_ASCII) {
+        data = string + python->offsets[STRING_DATA];
     }
     return send_part(code, data, (length < CODE_NAME_LENGTH ? length : CODE_NAME_LENGTH) * width,
                      width);
 }
 
-/* Returns whether it could. A line table that is too large goes as an empty one, which leaves the
- * function. */
+/* Returns whether it could. A line table that is too large goes as one that has no line, which
+ * leaves the function: an empty one, or half a pair in 3.9. */
 __noinline int send_code(struct code_object *code, const struct cpython *python, __u64 number)
 {
     const struct code_key *key;
@@ -121,13 +162,14 @@ __noinline int send_code(struct code_object *code, const struct cpython *python,
     code->piece.part = PART_FILE;
     code->piece.code = number;
     code->piece.first_line = key->first_line;
+    code->piece.minor = minor_of(python);
     if (!send_string(code, python, key->file) || !send_string(code, python, key->name) ||
         !is_instance(python, key->lines, TYPE_IS_BYTES) ||
         !PEEK(size, key->lines + python->offsets[BYTES_SIZE]) ||
         !send_part(code, key->lines + python->offsets[BYTES_DATA],
-                   size > CODE_TABLE_BYTES ? 0 : size, 1))
+                   size > CODE_TABLE_BYTES ? minor_of(python) == 9 : size, 1))
         return false;
-    if (minor_of(python) == 12)
+    if (can_point_into_caches(python))
         send_part(code, key->address + python->offsets[CODE_UNITS], code->units * 2, 2);
     return true;
 }

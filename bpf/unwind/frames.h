@@ -4,6 +4,7 @@
 #define UNWIND_FRAMES_H
 
 #include "unwind/code.h"
+#include "unwind/gil.h"
 #include "unwind/thread.h"
 
 #define FRAME_BYTES 128 /* as much as we read of a frame and of a code object, at most */
@@ -24,7 +25,8 @@ struct walk {
 
     /* The walk's own. */
     __u64 interpreter;
-    __u64 frame; /* the next to be read */
+    __u64 frame;  /* the next to be read */
+    __u64 cframe; /* the last that has been passed */
     __u64 checkpoint;
     __u64 gc_frame;     /* under which a collection began, if not the innermost */
     __u32 depth;        /* the frames that are needed */
@@ -36,6 +38,8 @@ struct walk {
     __u64 frame_words[FRAME_BYTES / 8];
     __u64 code_words[CODE_BYTES / 8];
     struct code_object code; /* of the frame that has been copied */
+    __u64 first_unit;        /* of that code */
+    __u64 unit;              /* the address of that frame's instruction */
 };
 
 /* The includer defines this too. It gives the number under which the collector knows `walk->code`,
@@ -110,7 +114,7 @@ static __always_inline void read_executor(struct walk *walk)
 static __always_inline bool copy_code(struct walk *walk)
 {
     struct code_key *key = &walk->code.key;
-    __u64 size = OFFSET(CODE_UNITS);
+    __u64 size = has_frame_objects(&walk->python) ? OFFSET(CODE_LINES) + 8 : OFFSET(CODE_UNITS);
 
     key->address = FRAME(__u64, FRAME_CODE) & ~REFERENCE_TAGS;
     barrier_var(size);
@@ -121,37 +125,70 @@ static __always_inline bool copy_code(struct walk *walk)
     key->name = CODE(__u64, CODE_NAME);
     key->lines = CODE(__u64, CODE_LINES);
     key->first_line = CODE(__s32, CODE_FIRST_LINE);
-    key->version = CODE(__u32, CODE_VERSION);
-    walk->code.units = CODE(__u64, BYTES_SIZE);
+    key->version =
+        OFFSET(CODE_VERSION) ? CODE(__u32, CODE_VERSION) : digest_code(&walk->code, &walk->python);
     return true;
 }
 
-/* Without the GIL, each thread runs a copy of its own. Their list begins with its size. */
-static __always_inline __u64 first_unit(struct walk *walk)
+/* Finds the instruction of a frame object, which has its index. The units are an object apart. */
+static __always_inline bool find_indexed_unit(struct walk *walk)
 {
-    __u64 first = walk->code.key.address + OFFSET(CODE_UNITS);
+    __u64 bytes = CODE(__u64, CODE_UNITS);
+    __s64 index = FRAME(__s32, FRAME_INSTRUCTION);
 
+    walk->first_unit = bytes + OFFSET(BYTES_DATA);
+    walk->unit = walk->first_unit + (index == -1                    ? 0
+                                     : minor_of(&walk->python) == 9 ? index
+                                                                    : 2 * index);
+    if (!PEEK(walk->code.units, bytes + OFFSET(BYTES_SIZE)))
+        return false;
+    walk->code.units /= 2;
+    return true;
+}
+
+static __always_inline bool find_unit(struct walk *walk)
+{
+    if (has_frame_objects(&walk->python))
+        return find_indexed_unit(walk);
+    walk->code.units = CODE(__u64, BYTES_SIZE);
+    walk->first_unit = walk->code.key.address + OFFSET(CODE_UNITS);
+    /* Without the GIL, each thread runs a copy of its own. Their list begins with its size. */
     if (OFFSET(CODE_COPIES))
-        PEEK(first, CODE(__u64, CODE_COPIES) + 8 + FRAME(__u32, FRAME_COPY) * 8ULL);
-    return first;
+        PEEK(walk->first_unit, CODE(__u64, CODE_COPIES) + 8 + FRAME(__u32, FRAME_COPY) * 8ULL);
+    walk->unit = FRAME(__u64, FRAME_INSTRUCTION);
+    /* Such a frame begins just before its first instruction. */
+    if (can_point_into_caches(&walk->python) && walk->unit == walk->first_unit - 2)
+        walk->unit = walk->first_unit;
+    return true;
+}
+
+static __always_inline bool read_instruction(struct walk *walk)
+{
+    __u16 *last = &walk->event.units[EVENT_UNITS - 1];
+
+    if (can_point_into_caches(&walk->python))
+        return PEEK(walk->event.units, walk->unit - (EVENT_UNITS - 1) * 2);
+    if (!PEEK(*last, walk->unit))
+        return false;
+    /* A frame object stays at the prefix of the instruction that it runs. */
+    return !has_frame_objects(&walk->python) || (*last & 0xFF) != EXTENDED_ARG_OPCODE ||
+           PEEK(*last, walk->unit + 2);
 }
 
 /* Adds the frame that has been copied. Returns false if it is not that of a code object. */
 __noinline int add_frame(struct walk *walk)
 {
-    __u64 first, at, depth, code;
+    __u64 at, depth, code;
 
     if (!walk || !copy_code(walk))
         return false;
     /* The frame that CPython puts under an inlined __init__ is of no function. */
     if (!walk->code.key.version && walk->code.key.file == walk->code.key.name)
         return true;
-    first = first_unit(walk);
-    at = FRAME(__u64, FRAME_INSTRUCTION);
-    /* A frame of 3.12 begins just before its first instruction. */
-    if (minor_of(&walk->python) == 12 && at == first - 2)
-        at = first;
-    if ((at - first) % 2 || (at - first) / 2 >= walk->code.units || !(code = number_code(walk)))
+    if (!find_unit(walk))
+        return false;
+    at = walk->unit - walk->first_unit;
+    if (at % 2 || at / 2 >= walk->code.units || !(code = number_code(walk)))
         return false;
     depth = walk->event.depth;
     barrier_var(depth);
@@ -159,16 +196,13 @@ __noinline int add_frame(struct walk *walk)
         walk->event.flags |= EVENT_IS_CUT;
         return true;
     }
-    walk->event.frames[depth] = (struct frame_record){code, (at - first) / 2, .kind = FRAME_PYTHON};
+    walk->event.frames[depth] = (struct frame_record){code, at / 2, .kind = FRAME_PYTHON};
     walk->event.depth++;
     if (CODE(__u32, CODE_FLAGS) & CODE_IS_ASYNC)
         walk->event.flags |= EVENT_IS_ASYNC;
     if (depth < walk->traced && CODE(__u64, CODE_EXECUTORS))
         walk->event.flags |= EVENT_IS_COMPILED;
-    /* 3.12 may point into an instruction's caches, so the units before it go too. */
-    if (!depth && minor_of(&walk->python) == 12)
-        return PEEK(walk->event.units, at - (EVENT_UNITS - 1) * 2);
-    return depth || PEEK(walk->event.units[EVENT_UNITS - 1], at);
+    return depth || read_instruction(walk);
 }
 
 /* Says that C has called the frame that was added last. `address` is of anything that this call of
@@ -191,10 +225,12 @@ __noinline int mark_entry(struct walk *walk, __u64 address)
 /* A frame's callers mostly lie just below it, and a read costs far more than its bytes do. */
 static __always_inline bool copy_frame(struct walk *walk)
 {
-    __u64 frame = walk->frame, end = frame + OFFSET(FRAME_OWNER) + 1, size, at;
+    bool is_apart = has_frame_objects(&walk->python);
+    __u64 frame = walk->frame, size, at;
+    __u64 end = frame + (is_apart ? OFFSET(FRAME_INSTRUCTION) + 4 : OFFSET(FRAME_OWNER) + 1);
 
     if (frame < walk->window_start || end > walk->window_end || end < frame) {
-        size = walk->wanted_depth == 1 ? 0 : frame % WINDOW_BYTES;
+        size = walk->wanted_depth == 1 || is_apart ? 0 : frame % WINDOW_BYTES;
         walk->window_start = frame - size;
         walk->window_end = end;
         size += end - frame;
@@ -211,6 +247,27 @@ static __always_inline bool copy_frame(struct walk *walk)
     return true;
 }
 
+/* Whether C entered the eval loop at the frame that has been copied. From 3.12, such a frame is of
+ * no function. */
+static __always_inline bool is_entry(struct walk *walk)
+{
+    if (has_frame_objects(&walk->python))
+        return true;
+    return OFFSET(FRAME_IS_ENTRY) ? FRAME(__u8, FRAME_IS_ENTRY)
+                                  : FRAME(__u8, FRAME_OWNER) >= FRAME_FIRST_C_OWNER;
+}
+
+/* Each call of the eval loop has one on the C stack, in 3.10 and 3.11. Otherwise this gives 0. */
+static __always_inline __u64 next_cframe(struct walk *walk)
+{
+    __u64 link = walk->cframe ? walk->cframe + OFFSET(CFRAME_PREVIOUS)
+                              : walk->thread.state + OFFSET(THREAD_CFRAME);
+
+    if (walk->stack_pointer && OFFSET(THREAD_CFRAME))
+        PEEK(walk->cframe, link);
+    return walk->cframe;
+}
+
 static long visit_frame(__u32 step, struct walk **context)
 {
     struct walk *walk = *context;
@@ -218,18 +275,18 @@ static long visit_frame(__u32 step, struct walk **context)
 
     if (is_circling(&walk->checkpoint, step, walk->frame) || !copy_frame(walk))
         return 1;
-    owner = FRAME(__u8, FRAME_OWNER);
+    owner = OFFSET(FRAME_OWNER) ? FRAME(__u8, FRAME_OWNER) : 0;
     if (owner > FRAME_LAST_OWNER || (owner < FRAME_FIRST_C_OWNER && !add_frame(walk)))
         return 1;
     if (walk->frame == walk->gc_frame)
         walk->event.flags |= EVENT_COLLECTS;
-    if (owner >= FRAME_FIRST_C_OWNER) {
+    if (is_entry(walk)) {
         walk->traced = 0;
-        mark_entry(walk, walk->frame);
+        mark_entry(walk, owner >= FRAME_FIRST_C_OWNER ? walk->frame : next_cframe(walk));
     }
     walk->frame = FRAME(__u64, FRAME_PREVIOUS);
     /* A whole stack ends in the frame by which C entered Python. */
-    walk->is_done = (!walk->frame && owner >= FRAME_FIRST_C_OWNER) ||
+    walk->is_done = (!walk->frame && is_entry(walk)) ||
                     (walk->event.depth >= walk->depth && walk->event.depth >= walk->traced) ||
                     walk->event.flags & EVENT_IS_CUT;
     return walk->is_done;
@@ -239,7 +296,7 @@ static long visit_frame(__u32 step, struct walk **context)
 static __always_inline bool add_frames(struct walk *walk, __u64 frame)
 {
     walk->frame = frame;
-    walk->checkpoint = walk->window_end = 0;
+    walk->checkpoint = walk->window_end = walk->cframe = 0;
     walk->is_done = false;
     bpf_loop(4 * EVENT_DEPTH, visit_frame, &walk, 0);
     return walk->is_done;
@@ -248,10 +305,10 @@ static __always_inline bool add_frames(struct walk *walk, __u64 frame)
 /* The holder runs meanwhile, so its frame may well be unreadable. */
 static __always_inline void read_gil_holder(struct walk *walk)
 {
-    __u64 gil, holder, depth = walk->event.depth;
+    __u64 gil = find_gil(&walk->python, walk->interpreter), holder, depth = walk->event.depth;
     __u32 flags = walk->event.flags;
 
-    if (!PEEK(gil, walk->interpreter + OFFSET(INTERPRETER_GIL)) || walk->futex - gil >= GIL_BYTES)
+    if (!gil || !is_futex_of_gil(&walk->python, gil, walk->futex))
         return;
     walk->event.holder = (struct frame_record){0};
     walk->depth = depth + 1;

@@ -28,6 +28,18 @@ static __always_inline __u32 minor_of(const struct cpython *python)
     return python->version >> 16 & 0xFF;
 }
 
+/* Before 3.11 a frame is an object on the heap, and each has its own call of the eval loop. */
+static __always_inline bool has_frame_objects(const struct cpython *python)
+{
+    return minor_of(python) < 11;
+}
+
+/* Their frames point at the last code unit that has been read, which may be a cache. */
+static __always_inline bool can_point_into_caches(const struct cpython *python)
+{
+    return minor_of(python) == 11 || minor_of(python) == 12;
+}
+
 static long read_offset(__u32 index, struct python_search **context)
 {
     struct python_search *search = *context;
@@ -65,6 +77,8 @@ static __always_inline enum python_verdict read_runtime(struct python_search *se
         start.version = start.is_free_threaded = 0;
         if (symbols->addresses[SYMBOL_VERSION])
             LOOK(symbols, start.version, symbols->addresses[SYMBOL_VERSION]);
+        else if (symbols->addresses[SYMBOL_SINCE_3_9])
+            start.version = VMT_VERSION_OF(symbols->addresses[SYMBOL_SINCE_3_10] ? 10 : 9);
     }
     python->version = start.version;
     python->is_free_threaded = start.is_free_threaded;

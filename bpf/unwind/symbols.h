@@ -20,6 +20,8 @@ enum symbol {
     SYMBOL_RUNTIME,
     SYMBOL_CODE_TYPE,
     SYMBOL_VERSION,
+    SYMBOL_SINCE_3_9,
+    SYMBOL_SINCE_3_10,
     SYMBOL_START,
     SYMBOL_END,
     SYMBOL_REGIONS,
@@ -33,6 +35,8 @@ static const volatile __u32 symbol_hashes[SYMBOLS] = {
     0x88b5a111, /* _PyRuntime */
     0x72bde1ca, /* PyCode_Type */
     0x0433d953, /* Py_Version */
+    0xceefe27b, /* PyCMethod_New */
+    0x5252bc34, /* Py_NewRef */
     0xc8aa2f9e, /* _PyVmtally_CodeStart */
     0xdc376627, /* _PyVmtally_CodeEnd */
     0x47c68cec, /* _PyVmtally_Regions */
@@ -178,7 +182,7 @@ static long match_name(__u32 at, struct symbol_search **context)
 static __always_inline bool has_all_symbols(const struct symbol_search *search)
 {
     return search->addresses[SYMBOL_RUNTIME] && search->addresses[SYMBOL_CODE_TYPE] &&
-           search->addresses[SYMBOL_VERSION] &&
+           search->addresses[SYMBOL_SINCE_3_9] &&
            (!search->wants_agent || search->addresses[SYMBOL_REGIONS]);
 }
 

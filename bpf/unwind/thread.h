@@ -2,7 +2,7 @@
 #ifndef UNWIND_THREAD_H
 #define UNWIND_THREAD_H
 
-#include "unwind/python.h"
+#include "unwind/gil.h"
 
 #define THREADS_LIMIT 16384
 
@@ -13,13 +13,14 @@ enum rank { NOT_OURS, IDLE, IN_PYTHON, ACTIVE };
  * no state, and since new states come first, that holds while another's stays the first. */
 struct thread_hint {
     __u64 state;
-    __u64 owner; /* of that state, if it is another's */
+    __u64 serial; /* of that state, if it is another's */
 };
 
 struct thread {
     /* Given; the rest starts as zeros. */
-    __u32 id;      /* in its own PID namespace */
-    __u64 pointer; /* only for the first thread: pthread_self(), or less than a page above it */
+    __u32 id;                /* in its own PID namespace */
+    bool is_first;           /* of its process */
+    __u64 pointer;           /* pthread_self(), or less than a page above it; see is_of_thread() */
     struct thread_hint hint; /* is brought up to date */
 
     /* Found. */
@@ -57,37 +58,53 @@ static __always_inline __u64 current_frame(const struct cpython *python, __u64 s
 
     if (!PEEK(holder, state + python->offsets[THREAD_FRAME]))
         return state;
-    /* 3.12 keeps it at the start of a _PyCFrame. */
-    return minor_of(python) == 12 && PEEK(frame, holder) ? frame : holder;
+    /* 3.11 and 3.12 keep it in a _PyCFrame. */
+    if (minor_of(python) != 11 && minor_of(python) != 12)
+        return holder;
+    return PEEK(frame, holder + python->offsets[CFRAME_FRAME]) ? frame : holder;
 }
 
-/* Takes the state if it is the best so far. Returns its thread's ID, or 0.
+/* `ids` are a state's pthread ID and, from 3.11, its kernel's ID.
  *
  * After a fork that CPython is not told of, as uWSGI's, the first thread's state has the parent's
- * ID, and only its pthread ID is right. Later threads go by their ID, as they can get the pthread
- * ID of one that the fork has left behind. */
-static __always_inline __u64 consider(struct thread *thread, const struct cpython *python,
-                                      __u64 state)
+ * ID, and only its pthread ID is right. Later threads go by their ID where there is one, as they
+ * can get the pthread ID of one that the fork has left behind. */
+static __always_inline bool is_of_thread(const struct thread *thread, const struct cpython *python,
+                                         const __u64 ids[2])
 {
-    __u64 ids[2], id, frame;
-    __u32 status;
+    bool has_id = python->offsets[THREAD_NATIVE_ID];
+
+    return (has_id && ids[1] == thread->id) ||
+           ((thread->is_first || !has_id) && thread->pointer - ids[0] < PAGE_BYTES);
+}
+
+/* Takes the state if it is the best so far. Returns whether it has a thread yet. */
+static __always_inline bool consider(struct thread *thread, const struct cpython *python,
+                                     __u64 state)
+{
+    bool has_status = minor_of(python) >= 12, is_active;
+    __u64 ids[2], frame;
+    __u32 status = 0;
     enum rank rank;
 
-    PEEK(ids, state + python->offsets[THREAD_NATIVE_ID] - THREAD_ID_BEFORE_NATIVE_ID);
-    id = ids[1];
-    if (!id || (id != thread->id && thread->pointer - ids[0] >= PAGE_BYTES))
-        return id;
+    PEEK(ids, state + python->offsets[THREAD_ID]);
+    if (!ids[0])
+        return false;
+    /* An older state has its maker's IDs until its own thread counts itself in. */
+    if (!is_of_thread(thread, python, ids))
+        return has_status || (PEEK(status, state + python->offsets[THREAD_STATUS]) && status);
     if (!PEEK(status, state + python->offsets[THREAD_STATUS]) ||
-        (status & (THREAD_IS_BOUND | THREAD_IS_UNBOUND)) != THREAD_IS_BOUND)
-        return 0;
+        (has_status && (status & (THREAD_IS_BOUND | THREAD_IS_UNBOUND)) != THREAD_IS_BOUND))
+        return false;
+    is_active = has_status ? status & THREAD_IS_ACTIVE : has_the_one_gil(python, state);
     frame = current_frame(python, state);
-    rank = status & THREAD_IS_ACTIVE ? ACTIVE : frame ? IN_PYTHON : IDLE;
+    rank = is_active ? ACTIVE : frame ? IN_PYTHON : IDLE;
     if (rank > thread->rank) {
         thread->rank = rank;
         thread->state = state;
         thread->frame = frame;
     }
-    return id;
+    return true;
 }
 
 static long try_state(__u32 step, struct thread_search *search)
@@ -108,6 +125,20 @@ static long try_state(__u32 step, struct thread_search *search)
     return thread->is_done || !PEEK(thread->candidate, state + python->offsets[THREAD_NEXT]);
 }
 
+/* Before 3.12, a state that has been freed looks like an idle one. Before 3.11, one that a fork has
+ * left behind passes for ours until our own has taken the GIL. */
+static __always_inline bool may_have_a_later_state(const struct thread *thread,
+                                                   const struct cpython *python)
+{
+    __u64 holder, ids[2];
+
+    if (minor_of(python) < 12 && thread->rank == IDLE)
+        return true;
+    return minor_of(python) < 11 && PEEK(holder, find_gil(python, 0) + GIL_HOLDER(false)) &&
+           holder != thread->state && PEEK(ids, holder + python->offsets[THREAD_ID]) &&
+           is_of_thread(thread, python, ids);
+}
+
 /* Sets `state`, `frame` and `rank`. Returns false if the lists of states cannot be read. */
 __noinline int find_thread(struct thread *thread, const struct cpython *python)
 {
@@ -117,7 +148,7 @@ __noinline int find_thread(struct thread *thread, const struct cpython *python)
 
     if (!thread || !python)
         return false;
-    if (thread->hint.state && !thread->hint.owner)
+    if (thread->hint.state && !thread->hint.serial)
         consider(thread, python, thread->hint.state);
     if (thread->rank == ACTIVE)
         return true;
@@ -125,11 +156,12 @@ __noinline int find_thread(struct thread *thread, const struct cpython *python)
         return false;
     if (thread->interpreter &&
         PEEK(second, thread->interpreter + python->offsets[INTERPRETER_NEXT]) && !second) {
-        if (thread->rank != NOT_OURS)
+        if (thread->rank != NOT_OURS && !may_have_a_later_state(thread, python))
             return true;
         PEEK(first.state, thread->interpreter + python->offsets[INTERPRETER_THREADS]);
-        PEEK(first.owner, first.state + python->offsets[THREAD_NATIVE_ID]);
-        if (first.owner && thread->hint.state == first.state && thread->hint.owner == first.owner)
+        PEEK(first.serial, first.state + python->offsets[THREAD_SERIAL]);
+        if (first.serial && thread->hint.state == first.state &&
+            thread->hint.serial == first.serial)
             return true;
     }
     bpf_loop(THREADS_LIMIT, try_state, &search, 0);

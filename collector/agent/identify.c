@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <vmtally/block.h>
+#include <vmtally/versions.h>
 #include <vmtally/wakeup.h>
 
 #include "base/fd_path.h"
@@ -74,6 +75,8 @@ static uint32_t read_version(const struct file *file)
     uint64_t address = exported(file->elf, "Py_Version"), offset;
     uint32_t version;
 
+    if (!address && exported(file->elf, "PyCMethod_New"))
+        return VMT_VERSION_OF(exported(file->elf, "Py_NewRef") ? 10 : 9);
     if (!address || !elf_file_offset(file->elf, address, PF_R, &offset) ||
         pread(file->fd, &version, sizeof(version), (off_t)offset) != sizeof(version))
         return 0;
@@ -250,12 +253,29 @@ bool program_takes_agent(const char *program)
     return !identify_program(program, &python) && !python.patched && python_takes_agent(&python);
 }
 
+const char *python_spell_version(uint32_t version, char text[PYTHON_VERSION_SIZE])
+{
+    static const char *const levels[16] = {[0xA] = "a", [0xB] = "b", [0xC] = "rc"};
+    const char *level = levels[version >> 4 & 0xF];
+    unsigned minor = version >> 16 & 0xFF;
+    int used = snprintf(text, PYTHON_VERSION_SIZE, "%u.%u", version >> 24, minor);
+
+    if (minor >= VMT_FIRST_MINOR_WITH_VERSION)
+        used +=
+            snprintf(text + used, PYTHON_VERSION_SIZE - (size_t)used, ".%u", version >> 8 & 0xFF);
+    if (level)
+        snprintf(text + used, PYTHON_VERSION_SIZE - (size_t)used, "%s%u", level, version & 0xF);
+    return version ? text : "older than 3.9";
+}
+
 const char *python_name(const struct python *python, char name[PYTHON_NAME_SIZE])
 {
-    if (!python->version)
-        return python->pypy ? "PyPy" : "a CPython older than 3.11";
-    snprintf(name, PYTHON_NAME_SIZE, "%sCPython %u.%u.%u",
-             python->free_threaded ? "free-threaded " : "", python->version >> 24,
-             python_minor(python), python->version >> 8 & 0xff);
-    return name;
+    char version[PYTHON_VERSION_SIZE];
+
+    snprintf(name, PYTHON_NAME_SIZE, "%sCPython %s",
+             !python->version        ? "a "
+             : python->free_threaded ? "free-threaded "
+                                     : "",
+             python_spell_version(python->version, version));
+    return python->pypy ? "PyPy" : name;
 }

@@ -8,7 +8,7 @@
 #include "base/proc.h"
 
 struct python {
-    uint32_t version; /* PY_VERSION_HEX; 0 before 3.11, and for PyPy */
+    uint32_t version; /* PY_VERSION_HEX; 0 before 3.9, and for PyPy */
     bool free_threaded;
     bool patched;
     bool pypy;
@@ -37,6 +37,10 @@ static inline unsigned python_minor(const struct python *python)
 
 bool python_takes_agent(const struct python *python);
 bool program_takes_agent(const char *program);
+
+/* As in "3.14.2", "3.15.0rc1", "3.10" or "older than 3.9". */
+#define PYTHON_VERSION_SIZE 24
+const char *python_spell_version(uint32_t version, char text[PYTHON_VERSION_SIZE]);
 
 /* As in "CPython 3.14.2", "free-threaded CPython 3.14.2" or "PyPy". */
 #define PYTHON_NAME_SIZE 48

@@ -8,7 +8,7 @@
 
 #define FIRST_MINOR_TO_NAME_THREADS 14
 
-static unsigned minor_of(const struct event *event)
+unsigned event_minor(const struct event *event)
 {
     return event->process->program.python.version >> 16 & 0xFF;
 }
@@ -21,7 +21,7 @@ void event_name_thread(struct event *event, const struct processes *processes, u
     event->key.tid = tid;
     if (is_first)
         event->key.thread = "MainThread";
-    else if (minor_of(event) >= FIRST_MINOR_TO_NAME_THREADS)
+    else if (event_minor(event) >= FIRST_MINOR_TO_NAME_THREADS)
         event->key.thread = name;
 }
 
@@ -47,12 +47,13 @@ int event_locate(struct event *event, unsigned by, struct stacks *stacks)
 
 const char *event_opcode(const struct event *event)
 {
-    unsigned minor = minor_of(event);
-    int back = minor == 12 ? codes_units_back(event->codes, &event->record->frames[0]) : 0;
+    unsigned minor = event_minor(event);
+    int back =
+        minor == 11 || minor == 12 ? codes_units_back(event->codes, &event->record->frames[0]) : 0;
     const struct vmt_version *version = vmt_version_find(minor);
     const char *name;
 
-    if (!version || back < 0 || event->flags & EVENT_IS_COMPILED)
+    if (!version || back < 0 || back >= EVENT_UNITS || event->flags & EVENT_IS_COMPILED)
         return NULL;
     name = version->opcode_names[event->record->units[EVENT_UNITS - 1 - back] & 0xFF];
     return name[0] ? name : NULL;

@@ -31,6 +31,8 @@ void event_name_thread(struct event *event, const struct processes *processes, u
  * a frame's code object is unknown, or an error of stacks_push(). */
 int event_locate(struct event *event, unsigned by, struct stacks *stacks);
 
+unsigned event_minor(const struct event *event); /* of its CPython's version */
+
 /* That of the innermost frame, or NULL if it cannot be told. */
 const char *event_opcode(const struct event *event);
 

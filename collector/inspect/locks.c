@@ -10,6 +10,7 @@
 #define WORD sizeof(uint64_t)
 #define SLOTS_LIMIT 256
 #define MORE_BITS 0x40
+#define BLOCKS_LIMIT 20
 
 /* A number in an exception table has six bits in each byte, the highest first. */
 static uint32_t read_number(uint64_t *at, uint64_t end)
@@ -24,9 +25,7 @@ static uint32_t read_number(uint64_t *at, uint64_t end)
     return number;
 }
 
-/* A running frame does not say how much of its stack is in use, and above that lie objects that are
- * gone. But what its innermost handler would keep is there. */
-static uint32_t kept_slots(uint64_t code, uint32_t unit)
+static uint32_t slots_in_table(uint64_t code, uint32_t unit)
 {
     uint64_t table = reader_field(code, CODE_HANDLERS),
              at = table + reader_python()->offsets[BYTES_DATA];
@@ -38,9 +37,34 @@ static uint32_t kept_slots(uint64_t code, uint32_t unit)
         read_number(&at, end); /* the handler */
         depth = read_number(&at, end) >> 1;
         if (unit - start < length)
-            return MIN(depth, SLOTS_LIMIT);
+            return depth;
     }
     return 0;
+}
+
+/* Before 3.11, a frame lists the handlers that it has set up. */
+static uint32_t slots_in_blocks(uint64_t frame)
+{
+    uint32_t count = (uint32_t)reader_field(frame, FRAME_BLOCK_COUNT);
+    struct {
+        uint32_t type, handler, slots;
+    } block = {0};
+
+    if (count && count <= BLOCKS_LIMIT)
+        reader_read(&block, sizeof(block),
+                    frame + reader_python()->offsets[FRAME_BLOCKS] + (count - 1) * sizeof(block));
+    return block.slots;
+}
+
+/* A running frame does not say how much of its stack is in use, and above that lie objects that are
+ * gone. But what its innermost handler would keep is there. */
+static uint32_t kept_slots(uint64_t frame, uint32_t unit)
+{
+    uint32_t slots = reader_python()->offsets[FRAME_BLOCKS]
+                         ? slots_in_blocks(frame)
+                         : slots_in_table(reader_field(frame, FRAME_CODE) & ~REFERENCE_TAGS, unit);
+
+    return MIN(slots, SLOTS_LIMIT);
 }
 
 /* A condition lets its lock go while it is waited for. */
@@ -49,7 +73,7 @@ static uint64_t lock_released_by(const struct frames *frames, uint32_t index)
     struct stack_frame frame;
 
     if (!codes_locate(frames->codes, &frames->record->frames[index], &frame) ||
-        strcmp(frame.function, "Condition.wait") != 0)
+        !stack_frame_is_method(&frame, "/threading.py", "Condition.wait"))
         return 0;
     return object_attribute(reader_field(frames->addresses[index], FRAME_LOCALS) & ~REFERENCE_TAGS,
                             "_lock");
@@ -73,13 +97,10 @@ void locks_add_held(const struct frames *frames, uint64_t **objects, size_t *cou
     uint64_t released = 0;
 
     for (uint32_t i = 0; i < frames->record->depth; i++) {
-        uint64_t frame = frames->addresses[i],
-                 code = reader_field(frame, FRAME_CODE) & ~REFERENCE_TAGS;
-        uint64_t stack = frame + reader_python()->offsets[FRAME_LOCALS] +
-                         (uint32_t)reader_field(code, CODE_VARIABLES) * WORD;
+        uint64_t frame = frames->addresses[i], stack = frame_stack(frame);
 
         released = released ?: lock_released_by(frames, i);
-        for (uint32_t slot = kept_slots(code, frames->record->frames[i].unit); slot--;) {
+        for (uint32_t slot = kept_slots(frame, frames->record->frames[i].unit); slot--;) {
             uint64_t object = object_of_with(stack + slot * WORD, slot > 0);
 
             if (object && object != released)

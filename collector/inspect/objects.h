@@ -20,6 +20,9 @@ bool object_is(uint64_t object, const char *type_name);
 uint64_t object_small_int(uint64_t object); /* 0 unless it is an int below 2**60 */
 uint64_t object_attribute(uint64_t instance, const char *name);
 
+/* The address of the first slot above its variables. */
+uint64_t frame_stack(uint64_t frame);
+
 /* A global of a module that has been imported. */
 uint64_t object_global(uint64_t interpreter, const char *module, const char *name);
 

@@ -223,7 +223,9 @@ const struct frames *reader_unwind(const struct wait_record *thread, uint64_t fu
     struct walk *walk = &reader.walk;
 
     walk->event.region_size = walk->event.flags = walk->event.depth = 0;
-    walk->thread = (struct thread){.id = thread->tid, .pointer = thread->pointer};
+    walk->thread = (struct thread){.id = thread->tid,
+                                   .is_first = thread->flags & WAIT_IS_FIRST_THREAD,
+                                   .pointer = thread->pointer};
     walk->futex = futex;
     unwind(walk);
     if (with_region)

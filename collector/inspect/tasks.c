@@ -18,7 +18,7 @@
 #define TASK_NAME WORD
 #define TASK_CONTEXT (2 * WORD)
 #define TASK_LINK (3 * WORD) /* from 3.14 */
-#define FUTURE_RESULT 6
+#define FUTURE_TRACEBACK 5
 
 /* Cython has types of these names too, in a module of its own. */
 static bool has_frame(uint64_t object)
@@ -29,13 +29,22 @@ static bool has_frame(uint64_t object)
            strcmp(type, "async_generator") == 0;
 }
 
+static uint64_t frame_of(uint64_t coroutine)
+{
+    uint64_t field = coroutine + reader_python()->offsets[COROUTINE_FRAME];
+
+    return reader_minor() < 11 ? reader_word(field) : field;
+}
+
 /* Negative if it has yet to start or is suspended, and positive once it has finished. */
 static int compare_state(uint64_t coroutine)
 {
     const uint32_t *offsets = reader_python()->offsets;
+    uint64_t holder = reader_minor() < 11 ? frame_of(coroutine) : coroutine;
     int8_t state;
 
-    reader_read(&state, 1, coroutine + offsets[COROUTINE_STATE]);
+    if (!reader_read(&state, 1, holder + offsets[COROUTINE_STATE]))
+        return 1;
     return state - (int)offsets[COROUTINE_EXECUTING];
 }
 
@@ -83,18 +92,19 @@ static uint64_t find_offset(uint64_t task)
 /* A set's entry is an object and its hash. */
 static void add_weak_set(struct list *list, uint64_t interpreter, struct task_hints *hints)
 {
+    const char *name = reader_minor() < 12 ? "_all_tasks" : "_scheduled_tasks";
     uint64_t table, mask, reference;
 
     if (!object_is(hints->set, "set"))
-        hints->set =
-            object_attribute(object_global(interpreter, "_asyncio", "_scheduled_tasks"), "data");
+        hints->set = object_attribute(object_global(interpreter, "_asyncio", name), "data");
     table = reader_field(hints->set, SET_TABLE);
     mask = reader_field(hints->set, SET_MASK);
     for (uint64_t i = 0; i <= mask && list->steps++ < OBJECTS_LIMIT &&
                          reader_read(&reference, WORD, table + 2 * i * WORD);
          i++) {
-        uint64_t task =
-            object_is(reference, "ReferenceType") ? reader_word(object_slot(reference, 0)) : 0;
+        uint64_t task = object_is(reference, reader_minor() < 10 ? "weakref" : "ReferenceType")
+                            ? reader_word(object_slot(reference, 0))
+                            : 0;
 
         if (!task || object_is(task, "NoneType"))
             continue;
@@ -120,7 +130,7 @@ struct task *tasks_list(struct task_hints *hints, size_t *count)
     return list.tasks;
 }
 
-/* Until its name is asked for, a task has only the number. */
+/* From 3.12, until its name is asked for, a task has only the number. */
 char *task_name(const struct task *task)
 {
     uint64_t name = reader_word(task->fields + TASK_NAME);
@@ -128,31 +138,49 @@ char *task_name(const struct task *task)
     return reader_string(name) ?: memory_printf("Task-%" PRIu64, object_small_int(name));
 }
 
+/* Addresses are soon reused. The end of a name has the number, unless the program gave the name. */
 uint64_t task_serial(const struct task *task)
 {
     uint64_t name = reader_word(task->fields + TASK_NAME);
+    uint64_t end = name + reader_python()->offsets[STRING_DATA] + reader_field(name, STRING_LENGTH);
 
-    return object_small_int(name) ?: name ^ reader_word(task->fields) << 16;
+    return object_small_int(name)
+               ?: name ^ reader_word(task->fields) << 16 ^ reader_word(end - WORD);
+}
+
+static uint64_t top_of_stack(uint64_t frame)
+{
+    uint64_t top = reader_field(frame, FRAME_TOP);
+
+    if (reader_minor() == 9 || reader_minor() >= 14)
+        return top;
+    return (uint32_t)top * WORD + (reader_minor() == 10
+                                       ? frame_stack(frame)
+                                       : frame + reader_python()->offsets[FRAME_LOCALS]);
 }
 
 /* What a suspended frame awaits is on top of its stack. From 3.15 an empty slot lies above it. */
 static uint64_t awaited_by(uint64_t frame)
 {
-    uint64_t locals = frame + reader_python()->offsets[FRAME_LOCALS],
-             top = reader_field(frame, FRAME_TOP);
-    uint32_t variables =
-        (uint32_t)reader_field(reader_field(frame, FRAME_CODE) & ~REFERENCE_TAGS, CODE_VARIABLES);
-    uint64_t awaited = 0;
+    uint64_t stack = frame_stack(frame), top = top_of_stack(frame), awaited = 0;
 
-    if (reader_minor() < 14)
-        top = locals + (uint32_t)top * WORD;
-    for (int i = 1; !awaited && i <= 2 && top - i * WORD >= locals + variables * WORD; i++)
+    for (int i = 1; !awaited && i <= 2 && top - i * WORD >= stack; i++)
         awaited = reader_word(top - i * WORD) & ~REFERENCE_TAGS;
     /* These only wrap a coroutine or an asynchronous generator. */
     if (object_is(awaited, "coroutine_wrapper") ||
         text_starts_with(object_type_name(awaited), "async_generator_a"))
         awaited = reader_word(object_slot(awaited, 0));
     return awaited;
+}
+
+/* A future has its exception's traceback, its result and, in debug mode, the stack that made it.
+ * Early releases of 3.10, and 3.9, lack the first. */
+static bool is_done(uint64_t future)
+{
+    uint64_t second = reader_word(object_slot(future, FUTURE_TRACEBACK + 1));
+
+    return reader_word(object_slot(future, FUTURE_TRACEBACK)) ||
+           (second && !object_is(second, "StackSummary"));
 }
 
 /* asyncio's own coroutines all await a plain future, so they go by their files. */
@@ -190,14 +218,14 @@ const struct frames *task_unwind(const struct task *task, const char **awaited)
     const struct frames *frames;
 
     do {
-        *--innermost = coroutine + reader_python()->offsets[COROUTINE_FRAME];
+        *--innermost = frame_of(coroutine);
         coroutine = is_running ? 0 : awaited_by(*innermost);
     } while (innermost > addresses && has_frame(coroutine) && compare_state(coroutine) < 0);
     frames = reader_name_frames(task->interpreter, innermost,
                                 (size_t)(addresses + EVENT_DEPTH - innermost));
     if (is_running)
         *awaited = NULL;
-    else if (!future || reader_word(object_slot(future, FUTURE_RESULT)))
+    else if (!future || is_done(future))
         *awaited = "cpu";
     else if (object_is(future, "Task") || object_is(future, "_GatheringFuture"))
         *awaited = "tasks";

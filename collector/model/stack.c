@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define BLOCK_STACKS 256
 
@@ -315,4 +316,11 @@ int stack_compare(const struct stack *a, const struct stack *b)
             order = COMPARE(a->hash, b->hash);
     }
     return order;
+}
+
+bool stack_frame_is_method(const struct stack_frame *frame, const char *file, const char *method)
+{
+    return strcmp(frame->function, method) == 0 ||
+           (strcmp(frame->function, strchr(method, '.') + 1) == 0 &&
+            text_ends_with(frame->file, file));
 }

@@ -77,6 +77,10 @@ const struct stack *stacks_at(const struct stacks *stacks, size_t number);
 size_t stacks_frame_count(const struct stacks *stacks);
 const struct stack_frame *stacks_frame_at(const struct stacks *stacks, size_t number);
 
+/* Whether the frame is of a method of the standard library's, as in "/queue.py" and "Queue.get".
+ * Before 3.11 a frame does not name its class. */
+bool stack_frame_is_method(const struct stack_frame *frame, const char *file, const char *method);
+
 /* A total order that depends only on the frames, for stacks of any tables. */
 int stack_compare(const struct stack *a, const struct stack *b);
 

@@ -9,7 +9,6 @@
 #include "target/cgroup.h"
 
 #define GENERATIONS_LIMIT 32
-#define VERSION_SIZE 32
 
 struct process *programs_find(const struct processes *processes, const struct program_id *id)
 {
@@ -216,23 +215,11 @@ struct key programs_key(const struct processes *processes, struct process *proce
     return processes_key(processes, process->pid, &process->cgroup, program->script);
 }
 
-static void spell_version(uint32_t version, char text[VERSION_SIZE])
-{
-    static const char *const levels[16] = {[0xA] = "a", [0xB] = "b", [0xC] = "rc"};
-    const char *level = levels[version >> 4 & 0xF];
-    int used = snprintf(text, VERSION_SIZE, "%u.%u.%u", version >> 24, version >> 16 & 0xFF,
-                        version >> 8 & 0xFF);
-
-    if (level)
-        snprintf(text + used, VERSION_SIZE - (size_t)used, "%s%u", level, version & 0xF);
-}
-
 void program_describe(const struct program *program, struct result *result)
 {
-    char version[VERSION_SIZE] = "older than 3.11";
+    char room[PYTHON_VERSION_SIZE];
+    const char *version = python_spell_version(program->python.version, room);
 
-    if (program->python.version)
-        spell_version(program->python.version, version);
     if (program->is_readable) {
         result_add_interpreter(result, program->executable, version, "");
         return;

@@ -22,6 +22,7 @@ struct part {
 struct code {
     uint64_t number;
     int32_t first_line;
+    unsigned minor;
     unsigned whole;  /* how many parts are */
     uint32_t filled; /* bytes of the next */
     struct part parts[CODE_PARTS];
@@ -115,7 +116,8 @@ void codes_add(struct codes *codes, const struct code_record *piece, size_t size
     if (piece->part == PART_FILE && !piece->offset) {
         clear_slot(codes, slot);
         *slot = memory_alloc(1, sizeof(**slot));
-        **slot = (struct code){.number = piece->code, .first_line = piece->first_line};
+        **slot = (struct code){
+            .number = piece->code, .first_line = piece->first_line, .minor = piece->minor};
     }
     if (*slot && (*slot)->number == piece->code && !fill(codes, *slot, piece, size))
         clear_slot(codes, slot);
@@ -137,7 +139,7 @@ bool codes_locate(const struct codes *codes, const struct frame_record *at,
     if (!code)
         return false;
     table = (struct line_table){code->parts[PART_LINES].bytes, code->parts[PART_LINES].size,
-                                code->first_line};
+                                code->first_line, code->minor};
     *frame = (struct stack_frame){
         .file = (const char *)code->parts[PART_FILE].bytes,
         .function = (const char *)code->parts[PART_NAME].bytes,
@@ -214,11 +216,12 @@ int codes_add_stack(const struct codes *codes, const struct event_record *event,
 int codes_units_back(const struct codes *codes, const struct frame_record *at)
 {
     const struct code *code = find(codes, at->code, PART_UNITS);
+    const struct vmt_version *version = code ? vmt_version_find(code->minor) : NULL;
 
-    if (!code || at->unit >= code->parts[PART_UNITS].size / 2)
+    if (!version || at->unit >= code->parts[PART_UNITS].size / 2)
         return -1;
     for (size_t unit = 0, units;; unit += units) {
-        units = vmt_version_3_12.opcode_units[code->parts[PART_UNITS].bytes[2 * unit]];
+        units = version->opcode_units[code->parts[PART_UNITS].bytes[2 * unit]];
         if (unit == at->unit || at->unit < unit + units)
             return (int)(at->unit - unit);
         if (!units)

@@ -35,7 +35,7 @@ int codes_add_stack(const struct codes *codes, const struct event_record *event,
 int codes_add_frame(const struct codes *codes, const struct event_record *event, uint32_t index,
                     struct stacks *stacks, const struct stack **stack);
 
-/* A frame of 3.12 can point into an instruction's caches. Gives how many units back the
+/* A frame of 3.11 or 3.12 can point into an instruction's caches. Gives how many units back the
  * instruction begins, or -1 if that cannot be told. */
 int codes_units_back(const struct codes *codes, const struct frame_record *at);
 

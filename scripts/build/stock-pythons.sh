@@ -1,8 +1,8 @@
 #!/bin/bash
 # usage: stock-pythons.sh FOLDER
 #
-# Installs each stock CPython that the agent fits from conda-forge into the cache, and 3.11,
-# which it does not, and links to them from FOLDER. Without micromamba it only says so.
+# Installs each stock CPython that can be sampled from conda-forge into the cache, and links to
+# them from FOLDER. Without micromamba it only says so.
 set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/common.sh"
@@ -12,7 +12,7 @@ mkdir -p "$1" "$CACHE/conda"
 exec 9>"$CACHE/conda/lock"
 flock 9
 
-for name in 3.11 3.12 3.13 3.14 3.15 3.14t; do
+for name in 3.9 3.10 3.11 3.12 3.13 3.14 3.15 3.14t; do
     prefix=$CACHE/conda/$name
     if [[ ! -e $prefix/installed ]] && command -v micromamba >/dev/null; then
         say CONDA "CPython $name"

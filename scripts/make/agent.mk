@@ -60,7 +60,7 @@ $(MIDDLEWARE): probes/tools/quote.sed probes/python/middleware.py
 
 tidy/probes/agent/%: TIDY_FLAGS = $(AGENT_CFLAGS)
 
-stock-pythons: ## every stock CPython that the agent fits, for tests (needs micromamba)
+stock-pythons: ## every stock CPython that can be sampled, for tests (needs micromamba)
 	$(Q)scripts/build/stock-pythons.sh $(BUILD)/stock
 
 -include $(AGENT_OBJECTS:.o=.d) $(LOADER_OBJECTS:.o=.d)

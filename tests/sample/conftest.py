@@ -3,9 +3,14 @@ import pytest
 from support import stock
 
 
-@pytest.fixture(params=stock.VERSIONS)
+@pytest.fixture(params=stock.SAMPLED)
 def version(request):
     return request.param
+
+
+@pytest.fixture
+def minor(version):
+    return stock.minor_of(version)
 
 
 @pytest.fixture

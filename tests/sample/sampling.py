@@ -30,6 +30,11 @@ def is_near(estimate, truth, period=PERIOD):
     return abs(estimate - truth) <= 6 * math.sqrt(truth * period) + 6 * period + truth / 10
 
 
+def named(minor, *names):
+    """The functions' names in that version, with spaces. Before 3.11 a method's lacks its class."""
+    return " ".join(name.split(".")[-1] if minor < 11 else name for name in names)
+
+
 def spell(result, number):
     """A stack as ((function, line), ...), outermost first."""
     frames = []

@@ -4,14 +4,15 @@ import json
 
 import pytest
 
-from sample.sampling import BURN, CPU, PROGRAMS, RATE, is_near, sample, stacks
+from sample.sampling import BURN, CPU, PROGRAMS, RATE, is_near, named, sample, stacks
+from support import stock
 from support.collector import stat
 from support.process import run
 
 pytestmark = pytest.mark.bpf
 
 
-def test_stacks_through_classes_generators_coroutines_and_c(plain, script):
+def test_stacks_through_classes_generators_coroutines_and_c(plain, minor, script):
     program = script("""
         import time
         class Thing:
@@ -32,11 +33,11 @@ def test_stacks_through_classes_generators_coroutines_and_c(plain, script):
     """)
     found = stacks(sample("stack", "--", plain, program))
     whole = (("<module>", 16), ("key", 13), ("outer", 11), ("inner", 9), ("generate", 7))
-    inside = {stack[:-1] for stack in found if stack[-1] == ("Thing.__init__", 4)}
+    inside = {stack[:-1] for stack in found if stack[-1] == (named(minor, "Thing.__init__"), 4)}
     assert inside == {whole}
 
 
-def test_a_reused_address_never_gives_the_old_name(plain, script):
+def test_a_reused_address_never_gives_the_old_name(plain, minor, script):
     """Two kinds of code object, which differ in their line tables alone, take turns."""
     program = script("""
         import gc, json, time, types
@@ -50,12 +51,12 @@ def test_a_reused_address_never_gives_the_old_name(plain, script):
             codes = [templates[0].replace(co_linetable=lines) for _ in range(300)]
             code = max(codes, key=lambda code: id(code) in addresses[1 - kind])
             addresses[kind].add(id(code))
-            types.FunctionType(code, {})()
+            types.FunctionType(code, globals())()
         for _ in range(20):
             gc.collect(0), run(0)
             gc.collect(0), run(1)
         print(json.dumps(len(addresses[0] & addresses[1])))
-    """)
+    """.replace("co_linetable", "co_lnotab" if minor == 9 else "co_linetable"))
     result = sample("stack", "--", plain, program)
     pairs = {(stack[0][1], stack[-1][1]) for stack in stacks(result)
              if stack[-1][0] == "spin" and stack[-1][1] > 1}
@@ -85,14 +86,14 @@ def test_more_code_objects_than_the_collector_keeps(python, script):
     assert result["lost_samples"] < result["samples"] / 10
 
 
-def test_names_of_every_width_and_a_long_line_table(plain, script):
+def test_names_of_every_width_and_a_long_line_table(plain, minor, script):
     program = script(BURN + r"""
 class Text(str): pass
 for name in "plain", "café", "稀に", "🐍", "lone\udc80", "nul\0", Text("subclass"):
     type(burn)(burn.__code__.replace(co_qualname=name, co_filename=name), globals())(0.02)
 long = "x = 0\n" * 10000 + "burn(0.02)\n"
 exec(compile(long, "long", "exec"))
-""")
+""".replace("co_qualname", "co_name" if minor < 11 else "co_qualname"))
     result = sample("stack", "--", plain, "-B", program)
     frames = {(frame["file"], frame["function"]) for frame in result["frames"]}
     names = "plain", "café", "稀に", "🐍", r"lone\udc80", r"nul\x00", "subclass"
@@ -100,13 +101,14 @@ exec(compile(long, "long", "exec"))
     assert {stack[1] for stack in stacks(result) if stack[-1][0] == "burn"} == {("<module>", 10001)}
 
 
-def test_a_line_table_that_is_too_large_leaves_the_function(python, script):
+@pytest.mark.parametrize("version", ["3.9", "3.10", "3.13"])
+def test_a_line_table_that_is_too_large_leaves_the_function(plain, minor, script):
     program = script(BURN + """
 table = burn.__code__.co_linetable
 burn.__code__ = burn.__code__.replace(co_linetable=table * (2**21 // len(table) + 1))
 burn(0.1)
-""")
-    assert is_near(sample("line", "--", python, program).rows(CPU, "function", "line")["burn", 0],
+""".replace("co_linetable", "co_lnotab" if minor == 9 else "co_linetable"))
+    assert is_near(sample("line", "--", plain, program).rows(CPU, "function", "line")["burn", 0],
                    10**8)
 
 
@@ -122,8 +124,8 @@ down(509)
         ("[more frames]", 513), ("<module>", 512)}
 
 
-def test_the_opcode_is_one_that_the_line_has(plain, script):
-    """Calls and returns are what makes a frame of 3.12 point into an instruction's caches."""
+def test_the_opcode_is_one_that_the_line_has(plain, minor, script):
+    """Calls and returns are what makes a frame of 3.11 or 3.12 point into caches."""
     program = script("""
         import dis, json, sys, time
         class Thing:
@@ -137,8 +139,12 @@ def test_the_opcode_is_one_that_the_line_has(plain, script):
         def opcodes():
             code, lines = hot.__code__, {}
             for each in dis.get_instructions(code):
-                name = dis._all_opname[code._co_code_adaptive[each.offset]]
-                lines.setdefault(each.positions.lineno, []).extend([name, each.opname])
+                if sys.version_info < (3, 11):
+                    name, line = each.opname, each.starts_line or line
+                else:
+                    name = dis._all_opname[code._co_code_adaptive[each.offset]]
+                    line = each.positions.lineno
+                lines.setdefault(line, []).extend([name, each.opname])
             return lines
         thing = Thing()
         while time.thread_time() < 0.3:
@@ -150,31 +156,42 @@ def test_the_opcode_is_one_that_the_line_has(plain, script):
     found = {(line, opcode): time for (function, line, opcode), time
              in result.rows(CPU, "function", "line", "detail").items() if function == "hot"}
     assert {key for key in found if key[1] not in possible[str(key[0])]} == set()
-    assert {(8, "LOAD_ATTR_PROPERTY"), (9, "CALL_PY_EXACT_ARGS")} <= found.keys()
+    assert (9, "CALL_FUNCTION" if minor < 11 else "CALL_PY_EXACT_ARGS") in found
+    assert (8, "LOAD_ATTR" + ("_PROPERTY" if minor > 11 else "_ADAPTIVE" * (minor == 11))) in found
 
 
-@pytest.mark.parametrize("version", ["3.14"])
-def test_a_thread_in_a_subinterpreter(plain, script):
-    program = script(f"""
-        from concurrent import interpreters
-        interpreters.create().exec({BURN + "burn(0.1)"!r})
-    """)
+@pytest.mark.parametrize("version", ["3.9", "3.10"])
+def test_an_instruction_with_a_long_argument(plain, script):
+    source = "import time\n" + "".join(f"x{number} = 0\n" for number in range(300))
+    program = script(source + "while time.thread_time() < 0.15: big = [0] * 99999; del big")
+    found = sample("detail", "--", plain, program).rows(CPU, "detail")
+    assert found["DELETE_NAME"] > 1e7 > found.get("EXTENDED_ARG", 0)
+
+
+@pytest.mark.parametrize("version, start", [
+    ("3.10", "from _xxsubinterpreters import *; run_string(create(), source)"),
+    ("3.14", "from concurrent import interpreters; interpreters.create().exec(source)")],
+    ids=["3.10", "3.14"])
+def test_a_thread_in_a_subinterpreter(plain, start, script):
+    program = script(f"source = {BURN + 'burn(0.1)'!r}; {start}")
     assert is_near(sample("function", "--", plain, program).rows(CPU, "function")["burn"], 10**8)
 
 
-def test_a_thread_of_c_that_enters_python_now_and_then(python, script, tmp_path):
+@pytest.mark.parametrize("version", ["3.9", "3.11", "3.13"])
+def test_a_thread_of_c_that_enters_python_now_and_then(plain, script, tmp_path):
     run("cc", "-shared", "-fPIC", "-o", tmp_path / "caller.so", PROGRAMS / "caller.c")
     program = script(BURN + f"""
 import ctypes
 ctypes.CDLL("{tmp_path}/caller.so").call_from_a_thread(ctypes.CFUNCTYPE(None)(lambda: burn(0.01)))
 """)
-    result = sample("thread,function", "--", python, program)
+    result = sample("thread,function", "--", plain, program)
     times = result.rows(CPU, "tid", "function")
     [tid] = [tid for tid, function in times if function == "burn"]
     assert is_near(times[tid, "burn"], 10**8) and is_near(times[tid, None], 10**8)
 
 
-def test_many_threads_that_end(python, script):
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.13"])
+def test_many_threads_that_end(plain, script):
     program = script(BURN + """
 import threading
 for _ in range(3):
@@ -183,11 +200,12 @@ for _ in range(3):
     for thread in threads: thread.start()
     for thread in threads: thread.join()
 """)
-    threads = sample("thread,function", "--", python, program).rows(CPU, "function", "tid")
+    threads = sample("thread,function", "--", plain, program).rows(CPU, "function", "tid")
     assert is_near(sum(time for (name, _), time in threads.items() if name == "burn"), 3.2e8)
     assert sum(name == "burn" for name, _ in threads) > 250
 
 
+@pytest.mark.parametrize("version", stock.VERSIONS)
 def test_a_thread_has_one_row_for_its_time_and_its_counts(plain, script):
     """The kernel knows no more than 15 bytes of a name, and before 3.14 none."""
     names = [f"a name that is too long for the kernel {number}" for number in range(2)]

@@ -39,12 +39,13 @@ def check_splits(*command, has_gil=True, **options):
     return result
 
 
-def test_stock(plain, version):
+def test_stock(plain, version, minor):
     result = check_splits(plain, has_gil=not version.endswith("t"))
-    assert [each["version"][:4] for each in result["interpreters"]] == [version[:4]]
+    assert [each["version"] for each in result["interpreters"]] == [
+        f"3.{minor}" if minor < 11 else run(plain, "-V").stdout.split()[1]]
     names = {name for function, name in result.rows(CPU, "function", "thread")
              if function == "in_thread"}
-    assert names == {"second" if version >= "3.14" else ""}
+    assert names == {"second" if minor >= 14 else ""}
 
 
 @pytest.mark.parametrize("version", ["3.14t"])

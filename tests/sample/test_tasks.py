@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from sample.sampling import BURN, spell, stacks
+from sample.sampling import BURN, named, spell, stacks
 from support.collector import stat
 
 pytestmark = pytest.mark.bpf
 SUSPENDED, BLOCKED = "task.wait_ns", "loop.blocked_ns"
 
 
-def test_tasks_by_their_chains_of_awaits(plain, script, spawn, attach):
+def test_tasks_by_their_chains_of_awaits(plain, minor, script, spawn, attach):
     target = spawn(plain, script("""
 import asyncio, os, socket, types
 async def sleeper(): await asyncio.sleep(1000)
@@ -50,8 +50,8 @@ asyncio.run(main())
     whole = result["seconds"] * 1e9
     assert found == pytest.approx({
         ("outer sleeper sleep", "sleep"): 2 * whole,
-        ("locked Event.wait", "lock"): whole,
-        ("reader StreamReader.read StreamReader._wait_for_data", "socket"): whole,
+        (named(minor, "locked", "Event.wait"), "lock"): whole,
+        (named(minor, "reader", "StreamReader.read", "StreamReader._wait_for_data"), "socket"): whole,
         ("parent", "tasks"): whole,
         ("plain", "future"): whole,
         ("iterator numbers plain", "future"): whole,
@@ -73,10 +73,10 @@ async def request():
         await step()
         truth[step.__name__] += time.monotonic_ns() - began
 async def main():
-    async with asyncio.TaskGroup() as group:
-        for _ in range(1000):
-            group.create_task(request())
-            await asyncio.sleep(0.002)
+    for _ in range(1000):
+        last = asyncio.create_task(request())
+        await asyncio.sleep(0.002)
+    await last
 asyncio.run(main())
 print(json.dumps(truth))
 """))

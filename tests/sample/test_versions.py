@@ -5,10 +5,10 @@ from support.paths import ROOT
 from support.process import run
 
 
-def test_the_file_is_what_the_script_writes(plain, version):
-    """A free-threaded build must give the same file as its version's usual one."""
+def test_the_file_is_what_the_script_writes(plain, minor):
+    """A free-threaded build, and an earlier release, must give the same file."""
     written = run(plain, "-B", ROOT / "probes/tools/generate_version.py").stdout
-    assert (ROOT / f"probes/versions/{version.rstrip('t')}.c").read_text() == written
+    assert (ROOT / f"probes/versions/3.{minor}.c").read_text() == written
 
 
 def test_what_every_version_has_alike(plain, tmp_path):

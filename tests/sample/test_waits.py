@@ -199,7 +199,7 @@ print(json.dumps(lengths), file=sys.stderr)
 
 
 def test_the_holder_of_the_gil(version, plain, script):
-    result, _ = watch("function,detail", plain, "-Xgil=1" if "t" in version else "-B",
+    result, _ = watch("function,detail", plain, "-Xgil=1" if version.endswith("t") else "-B",
                       script(MEASURED + """
 def hog():
     while not done: pass

@@ -1,4 +1,4 @@
-"""Stock interpreters, for the agent. `make stock-pythons` installs them under build/stock."""
+"""Stock interpreters. `make stock-pythons` installs them under build/stock."""
 
 import sys
 from pathlib import Path
@@ -10,13 +10,15 @@ from support.interpreter import Interpreter
 from support.paths import AGENT, BUILD, STOCK_PYTHON
 from support.process import run
 
-VERSIONS = ("3.12", "3.13", "3.14", "3.15", "3.14t")
+VERSIONS = ("3.12", "3.13", "3.14", "3.15", "3.14t")  # that the agent fits
+SAMPLED = ("3.9", "3.10", "3.11", "debian", *VERSIONS)
 ATTACHABLE = ("3.14", "3.15", "3.14t")  # without having been prepared
+DEBIAN = Path("/usr/bin/python3")  # static and stripped
 
 
 def find(version):
     """The interpreter, or a skip. The reference build can stand in for its own version."""
-    path = BUILD / "stock" / version / "bin/python3"
+    path = DEBIAN if version == "debian" else BUILD / "stock" / version / "bin/python3"
     if not path.exists() and version == "3.13":
         path = STOCK_PYTHON
     if not path.exists():
@@ -24,8 +26,14 @@ def find(version):
     return Interpreter(path, AGENT, path)
 
 
+def minor_of(version):
+    if version == "debian":
+        version = DEBIAN.resolve().name
+    return int(version.rstrip("t").split(".")[1])
+
+
 def too_old():
-    """CPython 3.11: the one that runs the tests on Debian 12, and otherwise conda-forge's."""
+    """For the agent, CPython 3.11: the one that runs the tests on Debian 12, or conda-forge's."""
     if sys.version_info >= (3, 12):
         return find("3.11")
     return Interpreter(Path(sys.executable).resolve(), None)

@@ -65,20 +65,29 @@ static void charge_dropped(struct time_source *time, uint64_t weight_ns)
     time->losses.dropped += samples;
 }
 
+static bool has_any(const char *opcode, const char *const *parts)
+{
+    while (*parts && !strstr(opcode, *parts))
+        parts++;
+    return *parts;
+}
+
 /* Whether it is certain that no collection has begun at the innermost frame. */
 static bool is_outside_gc(const struct event *event)
 {
     /* A collection can begin in these, or in an instruction that they stand in for. */
-    static const char *const collecting[] = {"CALL",     "RESUME",  "JUMP_BACKWARD",
-                                             "EXECUTOR", "FORMAT_", "CONVERT_VALUE",
-                                             "IMPORT_",  "_LINE",   "_INSTRUCTION"};
+    static const char *const collecting[] = {
+        "CALL",          "RESUME",  "JUMP_BACKWARD", "EXECUTOR",     "FORMAT_",
+        "CONVERT_VALUE", "IMPORT_", "_LINE",         "_INSTRUCTION", NULL};
+    /* Before 3.12 it begins wherever an object is made, which these never do. */
+    static const char *const never[] = {
+        "LOAD_FAST",     "STORE_FAST",   "LOAD_CONST", "JUMP_ABSOLUTE",
+        "JUMP_BACKWARD", "JUMP_FORWARD", NULL};
     const char *opcode = event_opcode(event);
 
-    for (size_t i = 0; opcode && i < ARRAY_LENGTH(collecting); i++) {
-        if (strstr(opcode, collecting[i]))
-            return false;
-    }
-    return opcode != NULL;
+    if (!opcode)
+        return false;
+    return event_minor(event) < 12 ? has_any(opcode, never) : !has_any(opcode, collecting);
 }
 
 /* A thread is in the collector or in a finalizer, unless a finalizer has let another one run. So
