@@ -16,7 +16,6 @@
 #include "unwind/symbols.h"
 
 #define DEBUG_COOKIE 0x7970677562656478ULL /* "xdebugpy" */
-#define RELEASE_CANDIDATE 0xC0
 
 struct python_search {
     struct cpython python;
@@ -82,9 +81,7 @@ static __always_inline enum python_verdict read_runtime(struct python_search *se
     }
     python->version = start.version;
     python->is_free_threaded = start.is_free_threaded;
-    /* Before its release candidates, a version's structures still change. */
-    if (python->version >> 24 != 3 || minor_of(python) - VMT_OLDEST_MINOR >= VMT_VERSION_COUNT ||
-        (python->version & 0xFF) < RELEASE_CANDIDATE)
+    if (!vmt_version_is_readable(python->version))
         return UNREADABLE_PYTHON;
     bpf_loop(VMT_PYTHON_FIELDS, read_offset, &search, 0);
     return PYTHON;

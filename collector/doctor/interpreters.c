@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include <vmtally/problems.h>
+#include <vmtally/versions.h>
+#include <vmtally/wakeup.h>
 
 #include "agent/check.h"
 #include "agent/files.h"
@@ -85,6 +87,11 @@ static struct diagnosis check_stock(pid_t pid, const struct python *python)
     char words[AGENT_ERROR_SIZE], name[PYTHON_NAME_SIZE];
     int err = agent_check(pid, python);
 
+    if (!python_takes_agent(python) && vmt_version_is_readable(python->version))
+        return diagnosis_make(OUTCOME_WARNING,
+                              "process %d runs %s, which gives time, waits and tasks but no "
+                              "counts, as it " VMT_AGENT_UNFIT,
+                              pid, python_name(python, name));
     if (!err && python->agent)
         err = wakeup_is_due(pid, python->agent, WAKE_IF_BEHIND);
     else if (!err)

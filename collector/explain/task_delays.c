@@ -58,7 +58,7 @@ static void tell_events_from_locks(struct charge *charge)
     const struct stack_frame *leaf = charge->leaf->frame;
 
     if (charge->wait.reason == REASON_LOCK && leaf != charge->path->callee &&
-        strcmp(leaf->function, "Event.wait") == 0) {
+        stack_frame_is_method(leaf, "/asyncio/locks.py", "Event.wait")) {
         charge->wait.reason = REASON_FUTURE;
         charge->wait.detail = reason_names[REASON_FUTURE].word;
     }

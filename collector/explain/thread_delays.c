@@ -71,8 +71,8 @@ static bool is_joining(const struct charge *charge)
     const struct stack_frame *callee = charge->path->callee;
 
     return charge->wait.reason == REASON_LOCK && !charge_is_direct(charge) &&
-           !(callee && (strcmp(callee->function, "Queue.get") == 0 ||
-                        strcmp(callee->function, "Event.wait") == 0));
+           !(callee && (stack_frame_is_method(callee, "/queue.py", "Queue.get") ||
+                        stack_frame_is_method(callee, "/threading.py", "Event.wait")));
 }
 
 /* subprocess also waits for a child by reading its pipes, and by polling between short sleeps. */

@@ -224,8 +224,8 @@ void program_describe(const struct program *program, struct result *result)
         result_add_interpreter(result, program->executable, version, "");
         return;
     }
-    result_warn(
-        result, PROBLEM_OLD_INTERPRETER,
-        "the time of %s is at no place: its version is %s, and sampling needs CPython 3.%d to 3.%d",
-        program->executable, version, VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);
+    result_warn(result, PROBLEM_OLD_INTERPRETER,
+                "the time of %s is at no place: its version is %s, and sampling needs a release of "
+                "CPython 3.%d to 3.%d",
+                program->executable, version, VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);
 }

@@ -97,7 +97,7 @@ const char *missed_words(const struct python *python, bool launched, char why[MI
     else if (launched)
         reason = "ran without vmtally's agent; keep PYTHONPATH and drop -I, -E and -S, or for all "
                  "but -S run `vmtally preload` on it or its venv";
-    snprintf(why, MISSED_WORDS_SIZE, "%s (%s) is left out: it %s", python->path,
+    snprintf(why, MISSED_WORDS_SIZE, "%s (%s) is left out of the counts: it %s", python->path,
              python_name(python, name), reason);
     return why;
 }

@@ -8,11 +8,6 @@
 #include "agent/files.h"
 #include "base/message.h"
 
-static bool can_be_sampled(const struct python *python)
-{
-    return vmt_version_find(python_minor(python)) != NULL;
-}
-
 /* A process without probes must be able to take the agent, unless its time will do. */
 static int check_stock(const struct target_options *options, pid_t pid, int error)
 {
@@ -21,7 +16,7 @@ static int check_stock(const struct target_options *options, pid_t pid, int erro
     if ((error != -ENODATA && error != -ENOEXEC) || identify_process(pid, &python) ||
         python.patched)
         return binaries_explain(pid, error);
-    if (options->takes_any_python && can_be_sampled(&python))
+    if (options->takes_any_python && vmt_version_is_readable(python.version))
         return 0;
     error = agent_check(pid, &python);
     return error ? agent_report_error(pid, &python, error) : 0;
@@ -84,9 +79,10 @@ int named_check_python(const struct target_options *options)
         if (err == -ENOEXEC)
             return message_error(err, "process %d is not CPython; check the PID, or add --children",
                                  options->pids[i]);
-        if (!err && !can_be_sampled(&python))
+        if (!err && !vmt_version_is_readable(python.version))
             return message_error(
-                -ENOTSUP, "process %d runs %s, and sampling needs CPython 3.%d to 3.%d",
+                -ENOTSUP,
+                "process %d runs %s, and sampling needs a release of CPython 3.%d to 3.%d",
                 options->pids[i], python_name(&python, name), VMT_OLDEST_MINOR, VMT_NEWEST_MINOR);
     }
     return 0;

@@ -18,6 +18,13 @@ enum { VMT_VERSIONS(VMT_AS_INDEX) VMT_VERSION_COUNT };
 #define VMT_FIRST_MINOR_WITH_VERSION 11
 #define VMT_VERSION_OF(minor) (3U << 24 | (minor) << 16 | 0xF0)
 
+/* Of a PY_VERSION_HEX. Before its release candidates, a version's structures still change. */
+static inline int vmt_version_is_readable(__u32 version)
+{
+    return version >> 24 == 3 && (version >> 16 & 0xFF) - VMT_OLDEST_MINOR < VMT_VERSION_COUNT &&
+           (version & 0xFF) >= 0xC0;
+}
+
 /* The fields that the unwinder and the agent read. The script says which member each is. */
 enum vmt_python_field {
     RUNTIME_INTERPRETERS,

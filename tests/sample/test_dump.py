@@ -181,10 +181,10 @@ def test_children(python, script, spawn, tmp_path):
     assert process["pid"] == pid
 
 
-def test_refusals(spawn):
-    old = spawn(stock.find("3.11").path, "-c", "print(0, flush=True); input()")
+def test_refusals(spawn, tmp_path):
+    old = spawn(stock.unreadable(tmp_path), "-c", "print(0, flush=True); input()")
     old.stdout.read()
-    assert "needs 3.12 to 3.15" in vmtally("dump", old.pid, status=1).stderr
+    assert "needs 3.9 to 3.15" in vmtally("dump", old.pid, status=1).stderr
     assert "no process 4194303" in vmtally("dump", 4194303, status=1).stderr
     assert "one or more PIDs" in vmtally("dump", status=2).stderr
     assert "no permission" in vmtally("dump", os.getpid(), under=UNPRIVILEGED, status=1).stderr

@@ -27,7 +27,7 @@ def burnt(result, *keys):
             if key[0] == "burn"}
 
 
-@pytest.mark.parametrize("version", stock.VERSIONS)
+@pytest.mark.parametrize("version", stock.SAMPLED)
 def test_a_running_process_and_no_other(version, spawn, attach, script):
     target, bystander = (spawn(stock.find(version).path, script(WAITS)) for _ in range(2))
     for each in target, bystander:
@@ -234,16 +234,17 @@ def test_a_process_that_is_no_python(spawn):
     assert "not CPython" in refusal(vmtally("stat", "-e", "time", "-p", sleeper.pid, status=1))
 
 
-def test_an_older_python_is_named(python, spawn, script):
-    old = stock.find("3.11").path
+def test_a_python_that_cannot_be_read_is_named(python, spawn, script, tmp_path):
+    old = stock.unreadable(tmp_path)
     target = spawn(old, script(WAITS))
     target.paused()
-    assert "3.12 to 3.15" in refusal(vmtally("stat", "-e", "time", "-p", target.pid, status=1))
+    assert "3.9 to 3.15" in refusal(vmtally("stat", "-e", "time", "-p", target.pid, status=1))
     program = script(BURN + "burn(0.05)")
-    assert "3.12 to 3.15" in refusal(vmtally("stat", *TIME, "--", old, program, status=125))
+    assert "3.9 to 3.15" in refusal(vmtally("stat", *TIME, "--", old, program, status=125))
     result = sample("process", "--", "sh", "-c", f"{old} {program}; {python} {program}")
     assert len(result.rows(CPU, "pid")) == 2 and is_near(result["lost_samples"] * PERIOD, 6e7)
-    assert not result["exact"] and ["version is 3.11" in each for each in result["warnings"]] == [1]
+    assert not result["exact"]
+    assert ["version is 3.11.0a1" in each for each in result["warnings"]] == [1]
 
 
 def test_a_command_gets_no_agent():

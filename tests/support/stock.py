@@ -1,5 +1,7 @@
 """Stock interpreters. `make stock-pythons` installs them under build/stock."""
 
+import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -37,6 +39,18 @@ def too_old():
     if sys.version_info >= (3, 12):
         return find("3.11")
     return Interpreter(Path(sys.executable).resolve(), None)
+
+
+def unreadable(folder):
+    """A CPython 3.11 that says it is 3.11.0a1, whose structures would differ. It finds its library
+    where the original does."""
+    original, copy = find("3.11").path.resolve(), folder / "python-alpha"
+    address = re.search(r"(\w+) R Py_Version", run("nm", "-D", original).stdout)[1]
+    shutil.copy(original, copy)
+    with open(copy, "r+b") as image:
+        image.seek(int(address, 16))  # read-only data lies at its own offset
+        image.write((0x030B00A1).to_bytes(4, "little"))
+    return copy
 
 
 def new_venv(python, folder, preload=False):

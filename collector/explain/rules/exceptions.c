@@ -42,8 +42,9 @@ static bool is_origin(const struct search *search, const struct cell *cell)
 
 static bool handles_exception(const char *opcode)
 {
-    static const char *const opcodes[] = {"RAISE_VARARGS",   "RERAISE",        "PUSH_EXC_INFO",
-                                          "CHECK_EXC_MATCH", "CHECK_EG_MATCH", "POP_EXCEPT"};
+    static const char *const opcodes[] = {"RAISE_VARARGS",        "RERAISE",        "PUSH_EXC_INFO",
+                                          "CHECK_EXC_MATCH",      "CHECK_EG_MATCH", "POP_EXCEPT",
+                                          "JUMP_IF_NOT_EXC_MATCH"};
 
     for (size_t i = 0; i < ARRAY_LENGTH(opcodes); i++) {
         if (strcmp(opcode, opcodes[i]) == 0)

@@ -46,6 +46,13 @@ static void find(struct search *search)
     }
 }
 
+/* 3.11 calls most functions of C in a PRECALL. */
+static bool is_call_of_c(const char *opcode)
+{
+    return (text_starts_with(opcode, "CALL") || text_starts_with(opcode, "PRECALL_")) &&
+           !strstr(opcode, "CALL_PY");
+}
+
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
 {
     struct top_row use = evidence_top_row(finding->evidence, KIND_CPU_TIME);
@@ -54,7 +61,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     const char *library = owner_library_part(use.key->file), *opcode = use.key->detail;
 
     (void)charges;
-    if (text_starts_with(opcode, "CALL") && !text_starts_with(opcode, "CALL_PY"))
+    if (is_call_of_c(opcode))
         fprintf(out, "%.0f%% of it is in C code that this line calls", 100 * use.part);
     else if (use.key->function[0] || opcode[0])
         fprintf(out, "%.0f%% of it is in " NAME "%s", 100 * use.part, use.key->function, opcode);
