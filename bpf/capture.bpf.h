@@ -2,8 +2,7 @@
 #ifndef CAPTURE_BPF_H
 #define CAPTURE_BPF_H
 
-#include "programs.bpf.h"
-#include "thread.bpf.h"
+#include "native.bpf.h"
 #include "unwind/frames.h"
 
 #define RECENT_CODES 1024
@@ -96,6 +95,8 @@ static __always_inline void capture(struct walk *walk, const struct program *pro
         return;
     walk->python = program->python;
     walk->wanted_depth = wanted_depth;
+    if (c_depth == ALL_C_FRAMES)
+        walk->stack_pointer = user_stack_pointer(bpf_get_current_task_btf());
     walk->thread = (struct thread){
         .id = walk->event.tid,
         .is_first = !is_thread(task),

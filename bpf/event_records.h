@@ -25,7 +25,9 @@ enum record_kind {
     RECORD_PYTHON,
     RECORD_PROCESS,
     RECORD_ABSENT,
-    RECORD_WAIT
+    RECORD_WAIT,
+    RECORD_NATIVE, /* these two are in native_records.h */
+    RECORD_MAPPING
 };
 
 /* A moment at which BPF runs. One trigger can interrupt another, so each has its own scratch. */

@@ -12,6 +12,10 @@
 
 #define PATH_STEPS_LIMIT 256
 
+#define VM_WRITE 0x2
+#define VM_EXEC 0x4
+#define VM_SHARED 0x8
+
 struct super_block {
     __u32 s_dev;
     unsigned long s_magic;
@@ -91,6 +95,20 @@ struct vm_area_struct {
     struct mm_struct *vm_mm;
     struct file *vm_file;
 } RELOCATED;
+
+/* For the tracepoint ma_write; NULL if it is of no file of the current process's.
+ *
+ * Every new mapping, by exec, the dynamic linker or dlopen(), is written to its process's maple
+ * tree. No other tracepoint sees them all without slowing each system call or page fault. Other
+ * trees hold other things, which do not point at the current process's memory. */
+static __always_inline struct file *newly_mapped_file(struct vm_area_struct *area)
+{
+    struct file *file = area ? BPF_CORE_READ(area, vm_file) : NULL;
+    struct mm_struct *memory = file ? BPF_CORE_READ(area, vm_mm) : NULL;
+    struct task_struct *task = current_task();
+
+    return memory && memory == BPF_CORE_READ(task, mm) ? file : NULL;
+}
 
 static __always_inline __u64 changed_ns(struct inode *inode)
 {

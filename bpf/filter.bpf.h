@@ -32,6 +32,13 @@ static __always_inline __u32 process_id(struct task_struct *task)
     return visible_number(BPF_CORE_READ(task, signal, pids[PIDTYPE_TGID]));
 }
 
+static __always_inline __u32 thread_id(struct task_struct *task)
+{
+    if (!filter.pid_namespace)
+        return BPF_CORE_READ(task, pid);
+    return visible_number(BPF_CORE_READ(task, thread_pid));
+}
+
 static __always_inline __u32 current_pid(void)
 {
     return filter.pid_namespace ? process_id(current_task()) : bpf_get_current_pid_tgid() >> 32;
@@ -39,11 +46,7 @@ static __always_inline __u32 current_pid(void)
 
 static __always_inline __u32 current_tid(void)
 {
-    struct task_struct *task = current_task();
-
-    if (!filter.pid_namespace)
-        return bpf_get_current_pid_tgid();
-    return visible_number(BPF_CORE_READ(task, thread_pid));
+    return filter.pid_namespace ? thread_id(current_task()) : bpf_get_current_pid_tgid();
 }
 
 /* Whether the task is in the filter's cgroup, or below it. */

@@ -5,9 +5,6 @@
 #define LOADS_LIMIT 16384
 #define REMOVED_CGROUPS_LIMIT 512
 
-#define VM_WRITE 0x2
-#define VM_EXEC 0x4
-#define VM_SHARED 0x8
 #define SIGNAL_GROUP_EXIT 0x4
 
 /* CPython has 3 MB of code, and after it 800 KB of initialized data. A C library has far less. */
@@ -88,21 +85,17 @@ static __always_inline bool is_large_data(struct vm_area_struct *area, __u64 fla
            BPF_CORE_READ(area, vm_end) - BPF_CORE_READ(area, vm_start) >= DATA_BYTES_LEAST;
 }
 
-/* Every new mapping, by exec, the dynamic linker or dlopen(), is written to its process's maple
- * tree. No other tracepoint sees them all without slowing each system call or page fault. Other
- * trees hold other things, which do not point at the current process's memory. */
 SEC("raw_tp/ma_write")
 int BPF_PROG(on_mapping, const char *caller, void *tree, long index, struct vm_area_struct *area)
 {
-    struct file *file = area ? BPF_CORE_READ(area, vm_file) : NULL;
+    struct file *file = newly_mapped_file(area);
     struct task_struct *task = current_task();
     struct load_key key = {0};
     const __u8 told = 1;
-    struct mm_struct *memory;
     __u64 flags;
     __u32 pid;
 
-    if (!file || !(memory = BPF_CORE_READ(area, vm_mm)) || memory != BPF_CORE_READ(task, mm))
+    if (!file)
         return 0;
     if (question.asker && question.asker == current_pid()) {
         read_version(&question.file, file);

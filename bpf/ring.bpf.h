@@ -27,13 +27,17 @@ static __always_inline void *scratch(void *map, __u32 index)
 }
 
 /* The collector sleeps until something is urgent, or another part of the ring has filled. */
-static __always_inline bool send(void *record, __u64 size, bool is_urgent)
+static __always_inline __u64 wakeup_flag(__u64 size, bool is_urgent)
 {
     const __u64 step = EVENTS_RING_BYTES / 16, used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
 
     is_urgent |= used % step + BPF_RINGBUF_HDR_SZ + size >= step;
-    return !bpf_ringbuf_output(&ring, record, size,
-                               is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+    return is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline bool send(void *record, __u64 size, bool is_urgent)
+{
+    return !bpf_ringbuf_output(&ring, record, size, wakeup_flag(size, is_urgent));
 }
 
 #endif

@@ -65,19 +65,28 @@ struct unix_sock {
     struct sock *peer;
 } RELOCATED;
 
+static __always_inline __s64 current_call(struct task_struct *task)
+{
+    struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
+    struct pt_regs___arm64 *arm64 = (void *)x86;
+
+    if (bpf_core_field_exists(x86->orig_ax))
+        return BPF_CORE_READ(x86, orig_ax);
+    return BPF_CORE_READ(arm64, syscallno);
+}
+
 static __always_inline void read_call(struct wait_cause *cause, struct task_struct *task)
 {
     struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
     struct pt_regs___arm64 *arm64 = (void *)x86;
 
+    cause->call = current_call(task);
     if (bpf_core_field_exists(x86->orig_ax)) {
-        cause->call = BPF_CORE_READ(x86, orig_ax);
         cause->arguments[0] = BPF_CORE_READ(x86, di);
         cause->arguments[1] = BPF_CORE_READ(x86, si);
         cause->arguments[2] = BPF_CORE_READ(x86, dx);
         cause->arguments[3] = BPF_CORE_READ(x86, r10);
     } else {
-        cause->call = BPF_CORE_READ(arm64, syscallno);
         BPF_CORE_READ_INTO(&cause->arguments, arm64, regs);
         cause->arguments[0] = BPF_CORE_READ(arm64, orig_x0);
     }

@@ -6,11 +6,11 @@ vmtally - count what CPython does, from outside
 
 # SYNOPSIS
 
-*vmtally explain* _TARGET_|_INPUT_... [*--charge-to* _GLOB_] [*-f* _FORMAT_] [*-o* _FILE_]++
+*vmtally explain* _TARGET_|_INPUT_... [*--charge-to* _GLOB_] [*--native*] [*-f* _FORMAT_] [*-o* _FILE_]++
 *vmtally stat* _TARGET_ [_VIEW_] [*--regions*] [*--per-event*] [*-I* _MS_]++
 *vmtally trace* _TARGET_ [*-e* _SET_] [*--stack* _N_] [*-f* text|json] [*-o* _FILE_]++
 *vmtally top* _TARGET_ [*-e* _SET_] [*-I* _MS_]++
-*vmtally dump* _PID_... [*--children*] [*-f* text|json] [*-o* _FILE_]++
+*vmtally dump* _PID_... [*--children*] [*--native*] [*-f* text|json] [*-o* _FILE_]++
 *vmtally report* _INPUT_... [_VIEW_]++
 *vmtally diff* _BASE_ _HEAD_ [_VIEW_] [*--fail-over* _PERCENT_]++
 *vmtally list* [*-p* _PID_ | _BINARY_] [*-e* _SET_]++
@@ -48,7 +48,7 @@ _COMMAND_, but cannot measure its time or its waits.
 
 *dump*
 	Show every thread and asyncio task of some processes now: its stack, what it waits for and who
-	holds that, and deadlocks. It takes PIDs, *--children*, *-f* text or json, and *-o*.
+	holds that, and deadlocks. It takes PIDs, *--children*, *--native*, *-f* text or json, and *-o*.
 
 *report*
 	Add up, filter and regroup saved results and CPython's pystats dumps.
@@ -104,6 +104,10 @@ _COMMAND_, but cannot measure its time or its waits.
 *--by* _KEYS_
 	Keep rows by process, thread, cgroup, script, region, stack, function, line or detail.
 	Stacks regroup to functions and lines, both as self and as total with callees.
+
+*--native*
+	Sample C frames between and beneath the Python frames, for *time* and *waits*.
+	By function, C functions then have rows of their own.
 
 *--charge-to* _GLOB_
 	Give each count to the innermost frame whose file matches. It may be repeated, and

@@ -1,9 +1,13 @@
 /* The collector lists a process's threads: each one's wait so far, and what it waits for. It reads
- * these records from the iterator, and not from the ring. */
+ * these records from the iterator, and not from the ring. With ALL_C_FRAMES, a struct machine
+ * follows each. */
 #ifndef TRIGGERS_LISTING_BPF_H
 #define TRIGGERS_LISTING_BPF_H
 
+#include "native.bpf.h"
 #include "waits.bpf.h"
+
+SCRATCH(machines, struct machine, 1);
 
 struct bpf_iter_meta {
     struct seq_file *seq;
@@ -19,11 +23,12 @@ int list_thread(struct bpf_iter__task *context)
 {
     struct wait_record *record = scratch(&wait_records, TRIGGER_LISTING);
     struct task_struct *task = context->task;
+    struct machine *machine = scratch(&machines, 0);
     const struct waiter *waiter;
     struct wait_cause *cause;
     __u32 tid, polled = -1;
 
-    if (!task || !record || task->flags & IS_EXITING)
+    if (!task || !record || !machine || task->flags & IS_EXITING)
         return 0;
     tid = task->pid;
     waiter = bpf_map_lookup_elem(&waiters, &tid);
@@ -43,6 +48,11 @@ int list_thread(struct bpf_iter__task *context)
                   polls_one(cause) ? polled : cause->arguments[0]);
     }
     bpf_seq_write(context->meta->seq, record, wait_record_size(record));
+    if (c_depth == ALL_C_FRAMES) {
+        read_machine(machine, task);
+        machine->thread = thread_id(task);
+        bpf_seq_write(context->meta->seq, machine, sizeof(*machine));
+    }
     return 0;
 }
 

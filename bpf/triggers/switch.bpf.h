@@ -99,6 +99,8 @@ static __always_inline void add_event(const struct wait_record *record, __u64 no
         return;
     walk->futex = is_futex ? record->cause.arguments[0] : 0;
     capture(walk, program, TRIGGER_SWITCH, now);
+    if (c_depth == ALL_C_FRAMES)
+        send_native(&walk->event, false);
     send_event(&walk->event, 0);
 }
 

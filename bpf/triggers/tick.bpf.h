@@ -59,7 +59,12 @@ int on_tick(struct bpf_perf_event_data *ctx)
     capture(walk, program, TRIGGER_TICK, now);
     if (marks_counting && is_counting_code(&walk->python, running))
         walk->event.flags |= EVENT_IS_COUNTING;
-    send_event(&walk->event, period_ns);
+    if (!c_depth || send_native(&walk->event, (__s64)running < 0)) {
+        send_event(&walk->event, period_ns);
+    } else {
+        __sync_fetch_and_add(&dropped_ns[TRIGGER_TICK], period_ns);
+        walk->event.time_ns = 0;
+    }
     return 0;
 }
 

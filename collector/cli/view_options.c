@@ -8,13 +8,14 @@
 #include "model/coverage.h"
 #include "model/other_python.h"
 
-enum { OPTION_BY = 0x1000, OPTION_CHARGE_TO, OPTION_FILE, OPTION_TOP };
+enum { OPTION_BY = 0x1000, OPTION_CHARGE_TO, OPTION_FILE, OPTION_NATIVE, OPTION_TOP };
 
 /* clang-format off */
 #define SET_OPTION {"events", 'e', "SET", 0, "Sets, counters, globs or event names, with commas", 0}
 #define OUTPUT_OPTIONS \
     {"charge-to", OPTION_CHARGE_TO, "GLOB", 0, \
      "Give each count to the innermost frame whose file matches; repeatable", 0}, \
+    {"native", OPTION_NATIVE, NULL, 0, "Sample C frames too, and give C functions their own rows", 0}, \
     {"format", 'f', "FORMAT", 0, "Which format to write", 0}, \
     {"output", 'o', "FILE", 0, "Write to FILE; without -f, its extension picks the format", 0}
 /* clang-format on */
@@ -120,6 +121,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
         return 0;
     case OPTION_FILE:
         options->view.file = argument;
+        return 0;
+    case OPTION_NATIVE:
+        options->view.native = true;
         return 0;
     case OPTION_TOP:
         options->view.top = options_count("--top", argument, 1, UINT64_MAX);

@@ -1,4 +1,4 @@
-/* The VIEW options, -e --by --charge-to --file --top -f -o, as an argp child. Its input is
+/* The VIEW options, -e --by --charge-to --file --native --top -f -o, as an argp child. Its input is
  * a zeroed struct view_options, which the parent sets in state->child_inputs. */
 #ifndef CLI_VIEW_OPTIONS_H
 #define CLI_VIEW_OPTIONS_H
@@ -21,7 +21,7 @@ struct view_options {
 
 extern const struct argp view_options_argp;
 extern const struct argp view_options_set_argp;    /* only -e */
-extern const struct argp view_options_output_argp; /* only --charge-to, -f and -o */
+extern const struct argp view_options_output_argp; /* only --charge-to, --native, -f and -o */
 
 /* Selects `set` unless -e was given. */
 void view_options_default(struct view_options *options, const char *set);

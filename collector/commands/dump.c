@@ -17,6 +17,7 @@ struct dump_options {
     pid_t pids[TARGET_PIDS_LIMIT];
     size_t pid_count;
     bool children;
+    enum c_depth c_depth;
     bool verbose;
     const char *format;
     const char *path;
@@ -29,10 +30,11 @@ struct dumping {
     int error; /* the first that has been reported */
 };
 
-enum { OPTION_CHILDREN = 0x300 };
+enum { OPTION_CHILDREN = 0x300, OPTION_NATIVE };
 
 static const struct argp_option option_list[] = {
     {"children", OPTION_CHILDREN, NULL, 0, "Their descendants that run CPython, too", 0},
+    {"native", OPTION_NATIVE, NULL, 0, "Show C frames among the Python frames", 0},
     {"format", 'f', "FORMAT", 0, "text or json", 0},
     {"output", 'o', "FILE", 0, "Write to FILE; without -f, .json means json", 0},
     {"verbose", 'v', NULL, 0, "Show libbpf's log", 0},
@@ -64,6 +66,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
     switch (key) {
     case OPTION_CHILDREN:
         options->children = true;
+        return 0;
+    case OPTION_NATIVE:
+        options->c_depth = ALL_C_FRAMES;
         return 0;
     case 'f':
         options->format = options_text_or_json(argument, "a dump");
@@ -161,9 +166,11 @@ int dump_main(int argc, char **argv)
 
     options_parse(&argp, argc, argv, 0, &options);
     loader_set_log(options.verbose);
+    dumping.dump.natives = natives_new(options.c_depth);
     err = output_open(options.path, STDOUT_FILENO, OUTPUT_WHOLE, &output)
-              ?: stream_open(&(struct stream_plan){.triggers = 1 << TRIGGER_LISTING}, NULL, NULL,
-                             &dumping.stream);
+              ?: stream_open(&(struct stream_plan){.triggers = 1 << TRIGGER_LISTING,
+                                                   .c_depth = options.c_depth},
+                             NULL, NULL, &dumping.stream);
     for (size_t i = 0; !err && i < options.pid_count; i++)
         add_process(&dumping, options.pids[i]);
     if (!err && options.children)

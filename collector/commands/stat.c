@@ -105,6 +105,8 @@ static void refuse_conflicts(const struct stat_options *options)
     char names[FORMAT_NAMES_SIZE];
 
     rate_option_check(session->rate, session->selection);
+    if (session->c_depth && !vmt_selection_samples(session->selection, "time.*,wait.*"))
+        options_refuse("--native is for the sets time and waits; add -e time, or drop --native");
     if (session->regions && vmt_selection_samples(session->selection, "task.*"))
         options_refuse("a suspended task has no region; drop --regions and the key region, or "
                        "leave task.wait_ns out");
@@ -147,12 +149,14 @@ static void parse_options(int argc, char **argv, struct stat_options *options)
         view_options_default(&options->view, "time,waits");
     view_options_default(&options->view, session_default_set(&options->target));
     target_counters_check(&options->view, &options->target);
-    if (options->view.format->wants_stacks && !(options->view.view.by & BY_CODE))
+    if ((options->view.format->wants_stacks || options->view.view.native) &&
+        !(options->view.view.by & BY_CODE))
         options->view.view.by |= BY_STACK;
     options->target.takes_any_python = vmt_selection_samples(options->view.view.selection, NULL);
     session->target = &options->target;
     session->selection = options->view.view.selection;
     session->by = view_keys(&options->view.view);
+    session->c_depth = options->view.view.native ? ALL_C_FRAMES : NO_C_FRAMES;
     session->regions |= (session->by & BY_REGION) != 0;
     session->keeps_timeline = options->view.format->wants_timeline && !options->interval_ns;
     refuse_conflicts(options);

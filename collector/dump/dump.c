@@ -29,8 +29,8 @@ static void add_threads(struct dump *dump, struct dumped_process *process, struc
         FOR_EACH_THREAD (&process->listing)
             thread->is_located = true;
         listing_locate(&process->listing,
-                       &(struct listing_plan){python, &dump->stacks, .finds_holders = true,
-                                              .takes_running = true});
+                       &(struct listing_plan){python, &dump->stacks, dump->natives,
+                                              .finds_holders = true, .takes_running = true});
         if (!tries || !has_lost_frames(&process->listing))
             return;
     }
@@ -123,4 +123,5 @@ void dump_release(struct dump *dump)
     }
     free(dump->processes);
     stacks_clear(&dump->stacks);
+    natives_free(dump->natives);
 }

@@ -25,6 +25,7 @@ struct dump {
     struct dumped_process **processes;
     size_t count;
     struct stacks stacks;
+    struct natives *natives; /* given, if the stream lists machines; it is released too */
 };
 
 /* Returns 0 or a negative errno: -ENOEXEC if it runs no CPython, or -ENOTSUP for one of another

@@ -23,7 +23,7 @@ static bool begins_deadlock(const struct listed_thread *first)
     return thread == first;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): at most EVENT_DEPTH deep */
+/* NOLINTNEXTLINE(misc-no-recursion): at most EVENT_DEPTH + C_FRAMES_LIMIT deep */
 static void visit_outermost_first(FILE *out, const struct stack *stack,
                                   void (*print)(FILE *out, const struct stack *stack))
 {
@@ -36,9 +36,11 @@ static void visit_outermost_first(FILE *out, const struct stack *stack,
 static void print_place(FILE *out, const struct stack_frame *frame)
 {
     text_put_printable(out, frame->function);
-    fputs(" (", out);
+    fputs(frame->file[0] ? " (" : "", out);
     text_put_printable(out, frame->file);
-    fprintf(out, ":%d)\n", frame->line);
+    if (frame->line)
+        fprintf(out, ":%d", frame->line);
+    fputs(frame->file[0] ? ")\n" : "\n", out);
 }
 
 static void print_frame_text(FILE *out, const struct stack *stack)
@@ -68,7 +70,7 @@ static void print_deadlock_text(FILE *out, const struct listed_thread *first)
     do {
         fprintf(out, "    thread %u waits for thread %u in ", thread->record->tid,
                 thread->holder->record->tid);
-        print_place(out, thread->place.stack ? thread->place.stack->frame
+        print_place(out, thread->place.stack ? stack_place(thread->place.stack)
                                              : &(struct stack_frame){"", "?", .line = 0});
     } while ((thread = thread->holder) != first);
 }
@@ -101,7 +103,8 @@ static void print_frame_json(FILE *out, const struct stack *stack)
     text_put_json(out, stack->frame->function);
     fputs(", \"file\": ", out);
     text_put_json(out, stack->frame->file);
-    fprintf(out, ", \"line\": %d}", stack->frame->line);
+    fprintf(out, ", \"line\": %d%s}", stack->frame->line,
+            stack->frame->kind == FRAME_NATIVE ? ", \"kind\": \"native\"" : "");
 }
 
 /* The members that a thread and a task have alike, and the object's end. */

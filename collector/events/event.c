@@ -4,6 +4,7 @@
 
 #include <vmtally/versions.h>
 
+#include "events/merge.h"
 #include "process/programs.h"
 
 #define FIRST_MINOR_TO_NAME_THREADS 14
@@ -42,6 +43,18 @@ int event_locate(struct event *event, unsigned by, struct stacks *stacks)
                   : add_frame(event);
 
     event->key.by |= err ? 0 : by & BY_FINE;
+    return err;
+}
+
+int event_locate_in_c(struct event *event, const struct event_record *record,
+                      const struct c_stack *c_stack, unsigned by, struct stacks *stacks)
+{
+    int err =
+        merge_add_stack(event->codes, record, c_stack, event->record ? event_opcode(event) : NULL,
+                        stacks, &event->key.stack);
+
+    if (event->key.stack)
+        event->key.by |= by & (event->record ? BY_FINE : BY_CODE);
     return err;
 }
 

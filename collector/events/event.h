@@ -4,6 +4,7 @@
 
 #include "process/processes.h"
 #include "symbols/codes.h"
+#include "symbols/native/natives.h"
 
 struct event {
     enum trigger trigger;
@@ -30,6 +31,10 @@ void event_name_thread(struct event *event, const struct processes *processes, u
 /* Adds to the key of one that has frames those of `by` that are of the code. Returns 0, -ENOENT if
  * a frame's code object is unknown, or an error of stacks_push(). */
 int event_locate(struct event *event, unsigned by, struct stacks *stacks);
+
+/* The same with C frames, for a stack. `record` need have no Python frames. */
+int event_locate_in_c(struct event *event, const struct event_record *record,
+                      const struct c_stack *c_stack, unsigned by, struct stacks *stacks);
 
 unsigned event_minor(const struct event *event); /* of its CPython's version */
 

@@ -12,6 +12,9 @@
 #include "events/waits.h"
 #include "process/programs.h"
 
+/* A library is read at its first sample, which is best done while its process is there. */
+#define C_FRAMES_DELAY (100 * MILLISECOND)
+
 struct events {
     struct events_plan plan;
     struct processes *processes;
@@ -19,9 +22,10 @@ struct events {
     struct cpu_clocks *clocks; /* NULL without TRIGGER_TICK */
     struct waits *waits;       /* NULL without TRIGGER_SWITCH, and after the end */
     struct codes *codes;
-    uint64_t clocks_due; /* NEVER unless the stream is on */
-    bool has_joined;     /* some program has */
-    char *refusal;       /* the first warning of a CPython that cannot be read */
+    struct natives *natives; /* NULL without C frames */
+    uint64_t clocks_due;     /* NEVER unless the stream is on */
+    bool has_joined;         /* some program has */
+    char *refusal;           /* the first warning of a CPython that cannot be read */
 
     /* For the next result. */
     struct result *notes;       /* its interpreters and warnings */
@@ -63,6 +67,7 @@ static void on_event(struct events *events, const struct event_record *record)
     struct process *process = programs_find(events->processes, &record->program);
     struct event event = {record->trigger,    record->weight_ns,      .flags = record->flags,
                           .process = process, .codes = events->codes, .from_ns = record->time_ns};
+    const struct c_stack *c_stack = process ? natives_of_event(events->natives, record) : NULL;
     int err = process ? 0 : -ENOENT;
 
     if (process) {
@@ -72,13 +77,14 @@ static void on_event(struct events *events, const struct event_record *record)
     }
     if (record->trigger == TRIGGER_SWITCH) {
         if (events->waits)
-            waits_add_event(events->waits, record, events->codes);
+            waits_add_event(events->waits, record, events->codes, c_stack);
         return;
     }
-    if (process && record->depth) {
-        event.record = record;
+    event.record = process && record->depth ? record : NULL;
+    if (c_stack)
+        err = event_locate_in_c(&event, record, c_stack, by, events_stacks(events));
+    else if (event.record)
         err = event_locate(&event, by, events_stacks(events));
-    }
     if (err == -ENOENT)
         event.flags |= EVENT_IS_LOST;
     else if (err)
@@ -117,6 +123,8 @@ static void on_process(struct events *events, const struct process_record *recor
         process->program.is_identified |= record->change != PROCESS_JOINED;
         events->plan.on_clock(events->plan.context, process, record->cpu_ns, false);
     }
+    if (events->natives && record->change == PROCESS_FORKED)
+        mappings_inherit(natives_mappings(events->natives), record);
     process = programs_change(events->processes, record);
     events->has_joined |= record->change == PROCESS_JOINED;
     if (process)
@@ -160,6 +168,12 @@ static int on_record(void *context, void *record, size_t size)
     case RECORD_ABSENT:
         on_absent(events, record);
         break;
+    case RECORD_NATIVE:
+        natives_keep(events->natives, record);
+        break;
+    case RECORD_MAPPING:
+        mappings_add(natives_mappings(events->natives), record);
+        break;
     }
     return 0;
 }
@@ -173,6 +187,7 @@ int events_open(const struct events_plan *plan, struct events **opened)
     *events = (struct events){.plan = *plan,
                               .processes = plan->processes,
                               .codes = codes_new(),
+                              .natives = natives_new(plan->stream.c_depth),
                               .clocks_due = NEVER,
                               .notes = result_new(),
                               .thread_rows = result_new()};
@@ -182,8 +197,9 @@ int events_open(const struct events_plan *plan, struct events **opened)
     if (err)
         return err;
     if (plan->stream.triggers & 1 << TRIGGER_SWITCH)
-        events->waits = waits_new(&(struct waits_plan){
-            events->stream, plan->processes, plan->stream.regions, plan->on_event, plan->context});
+        events->waits =
+            waits_new(&(struct waits_plan){events->stream, plan->processes, plan->stream.regions,
+                                           plan->on_event, plan->context, events->natives});
     targets_add_data(plan->targets, stream_fd(events->stream));
     return targets_fill_filter(plan->targets, stream_filter(events->stream));
 }
@@ -196,6 +212,7 @@ void events_close(struct events *events)
     cpu_clocks_close(events->clocks);
     stream_close(events->stream);
     codes_free(events->codes);
+    natives_free(events->natives);
     programs_clear(events->processes);
     result_free(events->notes);
     result_free(events->thread_rows);
@@ -263,7 +280,10 @@ void events_start(struct events *events)
 
 uint64_t events_due(const struct events *events)
 {
-    return clock_earlier(events->clocks_due, events->waits ? waits_due(events->waits) : NEVER);
+    uint64_t due =
+        clock_earlier(events->clocks_due, events->waits ? waits_due(events->waits) : NEVER);
+
+    return events->natives ? clock_earlier(due, clock_now() + C_FRAMES_DELAY) : due;
 }
 
 /* The ring has just been read, so few events come between the clocks and their telling. */
@@ -277,6 +297,7 @@ static void read_clocks(struct events *events, bool last)
     stream_deliver(events->stream);
     tell_clocks(events, false);
     programs_sweep(events->processes);
+    natives_sweep(events->natives, events->processes);
 }
 
 void events_update(struct events *events, bool last)
@@ -347,6 +368,7 @@ int events_conclude(struct events *events)
 
     add_notes(events, result);
     add_thread_rows(events, result);
+    natives_report(events->natives, result);
     if (events->plan.stream.regions)
         regions_report(&events->regions, result);
     if (events->lost_rows)

@@ -4,6 +4,8 @@
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "events/c_stacks.h"
+#include "events/merge.h"
 #include "events/wait_cause.h"
 #include "inspect/locks.h"
 
@@ -15,7 +17,8 @@ void wait_place_clear(struct wait_place *place)
 }
 
 void wait_place_locate(struct wait_place *place, const struct event_record *event,
-                       const struct codes *codes, struct stacks *stacks, bool is_deep)
+                       const struct codes *codes, const struct c_stack *c_stack,
+                       struct stacks *stacks, bool is_deep)
 {
     struct stack_frame frame;
 
@@ -25,7 +28,7 @@ void wait_place_locate(struct wait_place *place, const struct event_record *even
     place->region =
         event->region_size ? memory_strdup((const char *)&event->frames[event->depth]) : NULL;
     if (is_deep)
-        codes_add_stack(codes, event, stacks, &place->stack);
+        merge_add_stack(codes, event, c_stack, NULL, stacks, &place->stack);
     else if (event->depth && codes_locate_innermost(codes, event, &frame))
         stacks_push(stacks, NULL, &frame, &place->stack);
     if (event->flags & EVENT_WAITS_FOR_GIL) {
@@ -41,12 +44,17 @@ void listing_take(struct listing *listing, struct stream *stream, pid_t pid)
     listing->error = stream_list(stream, pid, &listing->records);
     for (size_t at = 0; at + WAIT_RECORD_HEAD <= listing->records.size;) {
         struct wait_record *record = (void *)(listing->records.bytes + at);
+        const struct machine *machine = NULL;
 
         record->program.pid = (uint32_t)pid;
         at += wait_record_size(record);
+        if (stream_lists_machines(stream)) {
+            machine = (void *)(listing->records.bytes + at);
+            at += sizeof(*machine);
+        }
         if (at <= listing->records.size)
             ARRAY_APPEND(listing->threads, listing->count,
-                         (struct listed_thread){.record = record});
+                         (struct listed_thread){record, .machine = machine});
     }
 }
 
@@ -117,9 +125,25 @@ static void find_holders(struct listing *listing, const struct listing *later)
         if (!stack)
             continue;
         free(thread->place.cause);
-        thread->place.cause = memory_printf(CAUSE_LOCK " %s%s", stack->frame->function,
+        thread->place.cause = memory_printf(CAUSE_LOCK " %s%s", stack_place(stack)->function,
                                             thread->is_deadlocked ? " [deadlock]" : "");
     }
+}
+
+static void locate_thread(struct listed_thread *thread, const struct listing_plan *plan)
+{
+    struct native_record *copy =
+        thread->machine ? c_stack_copy(thread->record, thread->machine, plan->takes_running) : NULL;
+    const struct frames *frames;
+
+    reader_mark_entries(copy ? copy->machine.registers[STACK_POINTER] : 0);
+    frames = reader_unwind(thread->record, wait_cause_futex(thread->record), plan->wants_regions);
+    thread->place.cause = wait_cause_name(thread->record);
+    wait_place_locate(&thread->place, frames->record, frames->codes,
+                      copy ? natives_unwind(plan->natives, copy) : NULL, plan->stacks, true);
+    if (plan->finds_holders)
+        locks_add_held(frames, &thread->held, &thread->held_count);
+    free(copy);
 }
 
 void listing_locate(struct listing *listing, const struct listing_plan *plan)
@@ -128,8 +152,6 @@ void listing_locate(struct listing *listing, const struct listing_plan *plan)
     bool has_begun = false;
 
     FOR_EACH_THREAD (listing) {
-        const struct frames *frames;
-
         if (!thread->is_located)
             continue;
         if (!has_begun && plan->wants_regions && !plan->python->regions)
@@ -137,12 +159,7 @@ void listing_locate(struct listing *listing, const struct listing_plan *plan)
         if (!has_begun)
             reader_begin(&thread->record->program, plan->python);
         has_begun = true;
-        frames =
-            reader_unwind(thread->record, wait_cause_futex(thread->record), plan->wants_regions);
-        thread->place.cause = wait_cause_name(thread->record);
-        wait_place_locate(&thread->place, frames->record, frames->codes, plan->stacks, true);
-        if (plan->finds_holders)
-            locks_add_held(frames, &thread->held, &thread->held_count);
+        locate_thread(thread, plan);
     }
     if (!has_begun)
         return;

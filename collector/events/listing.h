@@ -5,6 +5,7 @@
 
 #include "events/stream.h"
 #include "inspect/reader.h"
+#include "symbols/native/natives.h"
 
 /* Where a thread waits, and for what. All zeros is unknown. */
 struct wait_place {
@@ -17,12 +18,14 @@ struct wait_place {
 void wait_place_clear(struct wait_place *place);
 
 /* Gives a place its frames and its region, and the GIL for its cause. Unless `is_deep`, one frame
- * will do. */
+ * will do. `c_stack` may be NULL. */
 void wait_place_locate(struct wait_place *place, const struct event_record *event,
-                       const struct codes *codes, struct stacks *stacks, bool is_deep);
+                       const struct codes *codes, const struct c_stack *c_stack,
+                       struct stacks *stacks, bool is_deep);
 
 struct listed_thread {
     struct wait_record *record;
+    const struct machine *machine; /* NULL unless all C frames are wanted */
 
     /* From listing_locate(). */
     bool is_located;
@@ -53,6 +56,7 @@ void listing_release(struct listing *listing);
 struct listing_plan {
     struct cpython *python;
     struct stacks *stacks;
+    struct natives *natives; /* for threads that have a machine */
     bool wants_regions;
     bool finds_holders; /* among the threads that are located */
     bool takes_running; /* though its frames may be of several moments */

@@ -42,6 +42,8 @@ static void leave_out_unused(struct events_bpf *bpf, const struct stream_plan *p
     bpf_program__set_autoload(bpf->progs.on_switch, has_switch);
     bpf_program__set_autoload(bpf->progs.list_thread, has_switch || only_lists(plan));
     bpf_program__set_autoattach(bpf->progs.list_thread, false);
+    bpf_program__set_autoload(bpf->progs.on_mapping, plan->c_depth && !only_lists(plan));
+    bpf_program__set_autoattach(bpf->progs.on_mapping, false);
     bpf->rodata->measures_waits = has_switch;
     if (!has_switch)
         bpf_map__set_max_entries(bpf->maps.waiters, 1);
@@ -52,6 +54,7 @@ static int load(struct events_bpf *bpf, const struct stream_plan *plan)
     leave_out_unused(bpf, plan);
     bpf->rodata->period_ns = plan->period_ns;
     bpf->rodata->wanted_depth = plan->depth;
+    bpf->rodata->c_depth = plan->c_depth;
     bpf->rodata->wants_regions = plan->regions;
     bpf->rodata->marks_counting = plan->marks_counting;
     for (unsigned i = 0; i < VMT_VERSION_COUNT; i++)
@@ -87,6 +90,9 @@ int stream_open(const struct stream_plan *plan, record_visitor *visit, void *con
     err = load(stream->bpf, plan);
     if (!err && !only_lists(plan))
         err = open_ring(stream, visit, context);
+    /* The kernel may lack its tracepoint. Mappings are then all read from /proc. */
+    if (!err && bpf_program__autoload(stream->bpf->progs.on_mapping))
+        stream->bpf->links.on_mapping = bpf_program__attach(stream->bpf->progs.on_mapping);
     return err ? loader_explain(err) : 0;
 }
 
@@ -137,6 +143,11 @@ int stream_list(struct stream *stream, pid_t pid, struct buffer *records)
     if (link >= 0)
         close(link);
     return err;
+}
+
+bool stream_lists_machines(const struct stream *stream)
+{
+    return stream->bpf->rodata->c_depth == ALL_C_FRAMES;
 }
 
 uint64_t stream_take_lost_waits(struct stream *stream)

@@ -13,7 +13,7 @@
 
 static const char POLL[] = "poll", SELECT[] = "select", OTHER[] = "other";
 
-/* The system calls in which threads are seen to sleep. Any other goes by its number. */
+/* The system calls in which threads are seen to sleep or work. Any other goes by its number. */
 static const struct call {
     int64_t number;
     const char *name;
@@ -37,6 +37,9 @@ static const struct call {
     CALL(mprotect, OTHER), CALL(madvise, OTHER), CALL(msync, OTHER), CALL(brk, OTHER),
     CALL(rt_sigsuspend, OTHER), CALL(rt_sigtimedwait, OTHER), CALL(restart_syscall, OTHER),
     CALL(io_uring_enter, OTHER), CALL(io_getevents, OTHER), CALL(exit_group, OTHER),
+    CALL(clock_gettime, OTHER), CALL(sched_yield, OTHER), CALL(getrandom, OTHER), CALL(getpid, OTHER),
+    CALL(fstat, OTHER), CALL(lseek, OTHER), CALL(mremap, OTHER), CALL(epoll_ctl, OTHER),
+    CALL(socket, OTHER), CALL(rt_sigaction, OTHER), CALL(rt_sigprocmask, OTHER), CALL(exit, OTHER),
 #ifdef SYS_poll /* aarch64 has only their successors */
     CALL(epoll_wait, "poll"), CALL(poll, POLL), CALL(select, SELECT), CALL(vfork, "child"),
     CALL(pause, OTHER), CALL(open, OTHER), CALL(unlink, OTHER), CALL(rename, OTHER),
@@ -97,15 +100,30 @@ static char *name_call(const struct call *call, const struct wait_cause *cause)
                ?: memory_printf("other %s", call->name);
 }
 
+static const struct call *find_call(int64_t number)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(calls); i++) {
+        if (calls[i].number == number)
+            return &calls[i];
+    }
+    return NULL;
+}
+
 char *wait_cause_name(const struct wait_record *record)
 {
+    const struct call *call;
+
     if (!(record->flags & WAIT_IS_ASLEEP))
         return NULL;
-    for (size_t i = 0; i < ARRAY_LENGTH(calls); i++) {
-        if (calls[i].number == record->cause.call)
-            return name_call(&calls[i], &record->cause);
-    }
-    return memory_printf("other %lld", record->cause.call);
+    call = find_call(record->cause.call);
+    return call ? name_call(call, &record->cause) : memory_printf("other %lld", record->cause.call);
+}
+
+const char *wait_cause_call_name(int64_t number)
+{
+    const struct call *call = find_call(number);
+
+    return call ? call->name : NULL;
 }
 
 char *wait_cause_of_gil(const struct event_record *event, const struct codes *codes)

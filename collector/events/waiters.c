@@ -32,7 +32,7 @@ static void give_event(const struct waiter *waiter, const struct wait_place *pla
     if (place && place->stack) {
         event.key.by |= by & BY_CODE;
         event.key.stack = place->stack;
-        key_set_frame(&event.key, place->stack->frame);
+        key_set_frame(&event.key, stack_place(place->stack));
     }
     plan->on_event(plan->context, &event);
 }

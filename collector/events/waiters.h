@@ -12,6 +12,7 @@ struct waits_plan {
     bool wants_regions;
     void (*on_event)(void *context, struct event *event);
     void *context;
+    struct natives *natives; /* may be NULL */
 };
 
 struct waiters {

@@ -69,12 +69,12 @@ void waits_add_record(struct waits *waits, const struct wait_record *record)
 }
 
 void waits_add_event(struct waits *waits, const struct event_record *record,
-                     const struct codes *codes)
+                     const struct codes *codes, const struct c_stack *c_stack)
 {
     struct waiter *waiter = waiters_find(&waits->waiters, record->program.pid, record->tid);
 
     if (waiter && !waiter->was_listed)
-        wait_place_locate(&waiter->place, record, codes, &waits->stacks,
+        wait_place_locate(&waiter->place, record, codes, c_stack, &waits->stacks,
                           waits->waiters.plan.processes->by & BY_STACK);
 }
 
@@ -90,6 +90,7 @@ static void list_process(struct waits *waits, struct process *process, struct li
                          bool is_settling)
 {
     struct listing_plan plan = {&process->program.python, &waits->stacks,
+                                .natives = waits->waiters.plan.natives,
                                 .wants_regions = waits->waiters.plan.wants_regions};
 
     listing_take(listing, waits->waiters.plan.stream, process->pid);

@@ -19,7 +19,7 @@ void waits_begin(struct waits *waits, struct process *process);
 
 void waits_add_record(struct waits *waits, const struct wait_record *record);
 void waits_add_event(struct waits *waits, const struct event_record *record,
-                     const struct codes *codes);
+                     const struct codes *codes, const struct c_stack *c_stack);
 
 /* Call waits_update() at that time. Both it and waits_settle() read the ring. */
 uint64_t waits_due(const struct waits *waits);

@@ -217,6 +217,11 @@ char *reader_string(uint64_t object)
     return text ? memory_strdup(text) : NULL;
 }
 
+void reader_mark_entries(uint64_t stack_pointer)
+{
+    reader.walk.stack_pointer = stack_pointer;
+}
+
 const struct frames *reader_unwind(const struct wait_record *thread, uint64_t futex,
                                    bool with_region)
 {

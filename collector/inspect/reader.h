@@ -35,6 +35,10 @@ struct frames {
     uint64_t addresses[EVENT_DEPTH];
 };
 
+/* Has the next frames say where C has called them, on the stack with this pointer; or not, with 0.
+ */
+void reader_mark_entries(uint64_t stack_pointer);
+
 /* The frames of a thread that a listing has found off the CPU. */
 const struct frames *reader_unwind(const struct wait_record *thread, uint64_t futex,
                                    bool with_region);

@@ -26,7 +26,7 @@ enum by {
 /* Only the fields that `by` names count, and NULL is taken as "". A row may have
  * fewer keys than its result: an opcode count has a process but no function.
  *
- * A stack may be of any table, since a result copies it. Its innermost frame stands in for the
+ * A stack may be of any table, since a result copies it. Its stack_place() stands in for the
  * key's file, function and lines. A NULL stack takes away BY_STACK and BY_PLACE. */
 struct key {
     unsigned by;

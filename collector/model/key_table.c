@@ -54,7 +54,7 @@ static int identify(struct key_table *table, const struct key *key, struct ident
         }
     }
     if (kept->stack)
-        key_set_frame(kept, kept->stack->frame);
+        key_set_frame(kept, stack_place(kept->stack));
     return 0;
 }
 

@@ -77,6 +77,16 @@ const struct stack *stacks_at(const struct stacks *stacks, size_t number);
 size_t stacks_frame_count(const struct stacks *stacks);
 const struct stack_frame *stacks_frame_at(const struct stacks *stacks, size_t number);
 
+/* Where a stack is in the source: its innermost frame that is not native, if it has one. */
+static inline const struct stack_frame *stack_place(const struct stack *stack)
+{
+    for (const struct stack *at = stack; at; at = at->caller) {
+        if (at->frame->kind != FRAME_NATIVE)
+            return at->frame;
+    }
+    return stack->frame;
+}
+
 /* Whether the frame is of a method of the standard library's, as in "/queue.py" and "Queue.get".
  * Before 3.11 a frame does not name its class. */
 bool stack_frame_is_method(const struct stack_frame *frame, const char *file, const char *method);

@@ -19,7 +19,8 @@ static bool drops_lines(const struct view *view)
 
 unsigned view_keys(const struct view *view)
 {
-    unsigned by = view->charge_to.count || drops_lines(view) ? view->by | BY_STACK : view->by;
+    unsigned by =
+        view->charge_to.count || view->native || drops_lines(view) ? view->by | BY_STACK : view->by;
 
     return view->file && !(by & BY_CODE) ? by | BY_FUNCTION : by;
 }
@@ -111,6 +112,8 @@ static bool place_key(const struct view *view, const struct source *source, stru
 {
     if (key->stack && source->ownership.any_user)
         charge_key(&source->ownership, key);
+    if (key->stack && view->native && !(view->by & BY_LINE))
+        key_set_frame(key, key->stack->frame);
     if (key->stack && source->lineless)
         key->stack = source->lineless[key->stack->number];
     return !view->file || (key->by & BY_CODE && text_path_matches(view->file, key->file));

@@ -20,6 +20,7 @@ struct view {
     struct strings charge_to;
     enum view_callees callees;
     bool keeps_timeline;
+    bool native; /* by function without line, a stack goes to its innermost frame even in C */
     bool keeps_callers; /* by function without line, stacks stay whole, and their frames lose their
                            lines */
 };

@@ -111,6 +111,7 @@ static int open_sources(struct session *session)
         .options = run->options->target, .is_probeless = true, .without_bpf = !run->has_bpf};
     struct events_plan events = {.stream.period_ns = SECOND / (run->options->rate ?: USUAL_RATE),
                                  .stream.depth = by & BY_STACK ? EVENT_DEPTH : (by & BY_FINE) != 0,
+                                 .stream.c_depth = run->options->c_depth,
                                  .stream.regions = run->options->regions,
                                  .processes = &run->processes,
                                  .result = &run->result,

@@ -11,8 +11,9 @@
 struct session_options {
     const struct target_options *target;
     const struct vmt_selection *selection;
-    unsigned by;  /* enum by */
-    bool regions; /* count only inside regions; BY_REGION needs it */
+    unsigned by;          /* enum by */
+    bool regions;         /* count only inside regions; BY_REGION needs it */
+    enum c_depth c_depth; /* of what is sampled; it needs BY_STACK */
     bool per_event;
     bool keeps_timeline; /* in the first result, if CPU time or waits are sampled */
     bool

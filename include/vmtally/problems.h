@@ -30,6 +30,7 @@
     X(NEEDS_BPF, needs_bpf)                                                                        \
     X(LOST_TIME, lost_time)                                                                        \
     X(FEW_SAMPLES, few_samples)                                                                    \
+    X(NO_SYMBOLS, no_symbols)                                                                      \
     X(GC_TIME_SHORT, gc_time_short)                                                                \
     X(INPUTS_DIFFER, inputs_differ)                                                                \
     X(INPUTS_OVERLAP, inputs_overlap)                                                              \

@@ -38,6 +38,13 @@
 /* The outermost frame of a long-lived task. */
 #define VMT_SAMPLED_OLD_TASK "[long-lived task]"
 
+/* The files of native frames that are of no library. A frame of the kernel names a system call. */
+#define VMT_SAMPLED_KERNEL "[kernel]"
+#define VMT_SAMPLED_NO_FILE "[no file]"
+
+/* The native frame that stands where a C stack could not be followed. */
+#define VMT_SAMPLED_MORE_C_FRAMES "[more C frames]"
+
 enum frame_kind { FRAME_PYTHON, FRAME_NATIVE, FRAME_TASK, FRAME_KINDS };
 
 #endif

@@ -1,11 +1,12 @@
 # The collector, with its BPF programs and the code that it shares with the VM.
 
-PACKAGES := libbpf libelf ncursesw zlib
+PACKAGES := libbpf libdw libelf ncursesw zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
 COLLECTOR_CPPFLAGS = -D_GNU_SOURCE -Iinclude -Icollector -Ibpf -isystem $(BUILD)/gen \
 	$(shell $(PKG_CONFIG) --cflags $(PACKAGES))
 COLLECTOR_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(COLLECTOR_CPPFLAGS) $(CPPFLAGS) $(CFLAGS)
-COLLECTOR_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lm
+# libsupc++ is for the names of C++ functions.
+COLLECTOR_LIBS = -pthread $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lsupc++ -lm
 
 COLLECTOR_SOURCES := $(sort $(shell find collector probes/common probes/versions -name '*.c'))
 COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%.c=$(BUILD)/obj/%.o)

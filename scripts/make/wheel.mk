@@ -3,7 +3,9 @@
 WHEEL_STAGE := $(BUILD)/wheel
 STRIP ?= strip
 # glibc stays shared: users, locales and character sets are the system's.
-STATIC_LIBS = $(filter-out -ldl -lm -lpthread -pthread,$(shell $(PKG_CONFIG) --static --libs $(PACKAGES)))
+# The parts of libdw that read compressed files are not used.
+STATIC_LIBS = -lsupc++ $(filter-out -ldl -lm -lpthread -pthread -lbz2 -llzma, \
+	$(shell $(PKG_CONFIG) --static --libs $(PACKAGES)))
 
 $(WHEEL_STAGE)/vmtally: $(BUILD)/obj/collector/main.o $(BUILD)/libvmtally.a
 	$(call say,LINK,$@)

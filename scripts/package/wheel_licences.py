@@ -8,7 +8,7 @@ from pathlib import Path
 
 HEADER_LIBRARIES = [Path("/usr/include/uthash.h")]
 # Their licences ask for no notice in a program that links them.
-TOOLCHAIN = re.compile(r"lib(vmtally|gcc\w*|c_nonshared|pthread|dl|rt)\.a")
+TOOLCHAIN = re.compile(r"lib(vmtally|gcc\w*|c_nonshared|pthread|dl|rt|supc\+\+)\.a")
 
 NOTICE = """\
 vmtally is under the MIT licence in LICENSE. Its program `vmtally` also holds these libraries,
@@ -16,9 +16,9 @@ unchanged. Each has its licence in the file named after its source package.
 
 {}
 
-`apt-get source PACKAGE=VERSION` fetches a library's source. libelf is used under the GNU Lesser
-General Public License, version 3 or later. To use a libelf of your own, install its libelf.a and
-run `make wheel` in vmtally's source.
+`apt-get source PACKAGE=VERSION` fetches a library's source. libelf and libdw are used under the GNU
+Lesser General Public License, version 3 or later. To use builds of your own, install their libelf.a
+and libdw.a, and run `make wheel` in vmtally's source.
 """
 
 
