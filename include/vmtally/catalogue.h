@@ -82,6 +82,7 @@
     X(INSTANCES, instances, "count instances that lose their inline values") \
     X(REGION_COUNTS, region_counts, "count each region's entries, CPU time and wall time") \
     X(REGION_NAMES, region_names, "show each thread's region to a sampler") \
+    X(MEMORY, memory, "sample allocations, and keep each sample until it is freed") \
     X(POOL_THREADS, pool_threads, "let new threads go on in the rows of those that have ended")
 
 #define VMT_WANTS(X) VMT_EVENTS(X) VMT_ORIGIN(X) VMT_FEATURES(X)
@@ -111,6 +112,7 @@
     X("bytecodes", "bytecode.*", "low; moderate with rows") \
     X("gil", "gil.*", "next to nothing: a clock reading when the GIL changes hands") \
     X("allocs", "alloc.*", "low; moderate with rows") \
+    X("memory", "memory.*", "low: a few machine instructions an allocation") \
     X("imports", "import.*", "next to nothing") \
     X("classes", "class.*", "next to nothing") \
     X("instances", "instance.*", "next to nothing") \
@@ -179,6 +181,11 @@
 #define VMT_ALLOC_COUNTERS(X) \
     X(objects, "", "objects made, those from freelists included") \
     X(bytes, "", "bytes taken from the object and memory allocators")
+
+/* The second does not only grow, so its slot stays 0, and readers add up the block's samples. */
+#define VMT_MEMORY_COUNTERS(X) \
+    X(allocated_bytes, "", "bytes allocated by Python and C libraries, estimated from samples") \
+    X(live_bytes, "", "of those, the ones still allocated at the end")
 
 #define VMT_IMPORT_COUNTERS(X) \
     X(statements, "", "import statements executed") \

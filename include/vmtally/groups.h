@@ -21,6 +21,7 @@
       "bytecodes", "Bytecodes") \
     X(GIL, gil, VMT_GIL_COUNTERS, GIL, true, COUNT, NEVER, "gil", "The GIL") \
     X(ALLOC, alloc, VMT_ALLOC_COUNTERS, ALLOCS, true, COUNT, RISE, "allocs", "Allocations") \
+    X(MEMORY, memory, VMT_MEMORY_COUNTERS, MEMORY, true, BYTES, NEVER, "memory", "Memory") \
     X(IMPORT, import, VMT_IMPORT_COUNTERS, IMPORTS, true, COUNT, RISE, "imports", "Imports") \
     X(CLASS, class, VMT_CLASS_COUNTERS, CLASSES, true, COUNT, RISE, "classes", "Classes") \
     X(INSTANCE, instance, VMT_INSTANCE_COUNTERS, INSTANCES, true, COUNT, RISE, \

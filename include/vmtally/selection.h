@@ -18,6 +18,7 @@ int vmt_selection_parse(const struct vmt_layout *layout, const char *text,
                         struct vmt_selection **selection, char *error, size_t error_size);
 void vmt_selection_free(struct vmt_selection *selection);
 
+/* Only a term that begins with "memory" selects those counters, which are estimates. */
 bool vmt_selection_has(const struct vmt_selection *selection, const char *counter);
 
 /* Whether a sampled counter is selected that one of these names or globs matches, or with NULL

@@ -17,6 +17,7 @@
 #define BLANKS " \t\r\n"
 #define WILDCARDS "*?["
 #define LIST_LIMIT 256
+#define MEMORY_GROUP "memory."
 
 struct list {
     size_t length;
@@ -308,8 +309,12 @@ void vmt_selection_free(struct vmt_selection *selection)
 
 bool vmt_selection_has(const struct vmt_selection *selection, const char *counter)
 {
+    size_t named = strncmp(counter, MEMORY_GROUP, strlen(MEMORY_GROUP)) ? 0 : strlen(MEMORY_GROUP);
+
     for (size_t i = 0; i < selection->patterns.length; i++) {
-        if (matches(selection->patterns.items[i], counter))
+        const char *pattern = selection->patterns.items[i];
+
+        if (strncasecmp(pattern, counter, named) == 0 && matches(pattern, counter))
             return true;
     }
     return false;
