@@ -6,13 +6,13 @@ vmtally - count what CPython does, from outside
 
 # SYNOPSIS
 
-*vmtally explain* _TARGET_|_INPUT_... [*--charge-to* _GLOB_] [*--native*] [*-f* _FORMAT_] [*-o* _FILE_]++
+*vmtally explain* _TARGET_|_INPUT_... [*--charge-to* _GLOB_] [*--thread* _GLOB_] [*--native*] [*-f* _FORMAT_] [*-o* _FILE_]++
 *vmtally stat* _TARGET_ [_VIEW_] [*--regions*] [*--per-event*] [*-I* _MS_]++
 *vmtally trace* _TARGET_ [*-e* _SET_] [*--stack* _N_] [*-f* text|json] [*-o* _FILE_]++
 *vmtally top* _TARGET_ [*-e* _SET_] [*-I* _MS_]++
 *vmtally dump* _PID_... [*--children*] [*--native*] [*-f* text|json] [*-o* _FILE_]++
-*vmtally report* _INPUT_... [_VIEW_]++
-*vmtally diff* _BASE_ _HEAD_ [_VIEW_] [*--fail-over* _PERCENT_]++
+*vmtally report* _INPUT_... [_VIEW_] [*--thread* _GLOB_]++
+*vmtally diff* _BASE_ _HEAD_ [_VIEW_] [*--thread* _GLOB_] [*--fail-over* _PERCENT_]++
 *vmtally list* [*-p* _PID_ | _BINARY_] [*-e* _SET_]++
 *vmtally doctor* [*-p* _PID_]++
 *vmtally preload* [*--remove*] _PYTHON_++
@@ -117,6 +117,10 @@ _COMMAND_, but cannot measure its time or its waits.
 	Keep only the rows from matching source files, or only the largest. *trace* takes
 	*--file* too, and shows only the events in such files.
 
+*--thread* _GLOB_
+	For *report*, *diff* and *explain*: keep only the threads whose name or id matches, in the
+	totals too. It needs rows by thread.
+
 *-f*, *--format* _FORMAT_
 	text, json, csv, markdown, html, pystats, prometheus, folded or pprof; *diff* has the first
 	five. The last two are for flame graphs, and make *stat* count by stack.
@@ -140,7 +144,7 @@ _COMMAND_, but cannot measure its time or its waits.
 
 *--rate* _HZ_
 	*stat*, *top*, *explain*: samples a second for the set *time*, which is CPU time sampled from outside
-	in any CPython 3.12 to 3.15. The default is 199.
+	in any CPython 3.9 to 3.15. The default is 199.
 
 *--label* _NAME_=_VALUE_
 	*stat*: put a label in the result.

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/options.h"
+#include "cli/thread_option.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
 #include "compare/false_positives.h"
@@ -18,6 +19,7 @@
 
 struct diff_options {
     struct view_options view;
+    const char *thread;
     struct comparison_options comparing;
     struct vmt_selection *unit; /* the counters of --per; NULL for seconds */
     char *inputs[SIDES];
@@ -89,6 +91,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->view;
+        state->child_inputs[1] = &options->thread;
         return 0;
     case OPTION_PER:
         parse_per(options, argument);
@@ -212,6 +215,12 @@ static int compare(const struct diff_options *options, struct result *const side
     return status;
 }
 
+static int load(const struct diff_options *options, int side, struct result *sides[SIDES])
+{
+    return input_load(&options->inputs[side], 1, &sides[side])
+               ?: thread_option_apply(options->thread, options->inputs[side], &sides[side]);
+}
+
 static int diff(const struct diff_options *options)
 {
     const struct writer_options writing = {
@@ -220,8 +229,8 @@ static int diff(const struct diff_options *options)
     struct writer *writer;
     int status = STATUS_FAILED;
 
-    if (!writer_open(&writing, &writer) && !input_load(&options->inputs[BASE], 1, &sides[BASE]) &&
-        !input_load(&options->inputs[HEAD], 1, &sides[HEAD])) {
+    if (!writer_open(&writing, &writer) && !load(options, BASE, sides) &&
+        !load(options, HEAD, sides)) {
         view_options_check_saved(options->view.view.selection, "", sides[BASE], sides[HEAD]);
         view_options_check_saved(options->unit, PER_TAKES, sides[BASE], sides[HEAD]);
         status = compare(options, sides, writer);
@@ -234,7 +243,8 @@ static int diff(const struct diff_options *options)
 
 int diff_main(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &view_options_argp}, {0}};
+    static const struct argp_child children[] = {
+        {.argp = &view_options_argp}, {.argp = &thread_option_argp}, {0}};
     static const struct argp argp = {.options = option_table,
                                      .parser = parse_option,
                                      .args_doc = "BASE HEAD",

@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "cli/target_checks.h"
 #include "cli/target_options.h"
+#include "cli/thread_option.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
 #include "explain/findings.h"
@@ -19,6 +20,7 @@
 struct explain_options {
     struct target_options target;
     struct view_options view;
+    const char *thread;
     struct session_options session;
     char **inputs;
     size_t input_count;
@@ -43,6 +45,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         state->child_inputs[0] = &options->target;
         state->child_inputs[1] = &options->view;
         state->child_inputs[2] = &options->session.rate;
+        state->child_inputs[3] = &options->thread;
         return 0;
     case ARGP_KEY_ARG:
         if (state->quoted)
@@ -75,6 +78,7 @@ static void parse_options(int argc, char **argv, struct explain_options *options
         {&target_options_argp, 0, NULL, 0},
         {&view_options_output_argp, 0, NULL, 0},
         {&rate_option_argp, 0, NULL, 3},
+        {&thread_option_argp, 0, NULL, 0},
         {0},
     };
     static const struct argp argp = {
@@ -102,7 +106,7 @@ static void parse_options(int argc, char **argv, struct explain_options *options
     options->session.selection = options->view.view.selection;
     options->session.by = FINDINGS_KEYS;
     options->session.c_depth = options->view.view.native ? ALL_C_FRAMES : NO_C_FRAMES;
-    options->session.pools_threads = true;
+    options->session.pools_threads = !options->thread;
     options->session.keeps_timeline = true;
 }
 
@@ -128,6 +132,8 @@ static int explain_inputs(const struct explain_options *options, struct writer *
     int err = input_load(options->inputs, options->input_count, &sum);
 
     if (!err)
+        err = thread_option_apply(options->thread, "the input", &sum);
+    if (!err)
         err = explain(options, sum, writer);
     result_free(sum);
     return err;
@@ -146,6 +152,8 @@ static int explain_run(const struct explain_options *options, struct session *se
     if (!err)
         err = session_take(session, &result);
     session_guard(session, true);
+    if (!err)
+        err = thread_option_apply(options->thread, "the run", &result);
     if (!err)
         err = explain(options, result, writer);
     session_guard(session, false);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
+#include "cli/thread_option.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
 #include "input/input.h"
@@ -10,6 +11,7 @@
 
 struct report_options {
     struct view_options view;
+    const char *thread;
     char **inputs;
     size_t input_count;
 };
@@ -31,6 +33,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_INIT:
         state->child_inputs[0] = &options->view;
+        state->child_inputs[1] = &options->thread;
         return 0;
     case ARGP_KEY_ARGS:
         options->inputs = state->argv + state->next;
@@ -58,6 +61,8 @@ static int report(const struct report_options *options)
 
     if (!err)
         err = input_load(options->inputs, options->input_count, &sum);
+    if (!err)
+        err = thread_option_apply(options->thread, "the input", &sum);
     if (!err) {
         view_options_check_saved(options->view.view.selection, "", sum, NULL);
         err = writer_write(writer, sum, true);
@@ -69,7 +74,8 @@ static int report(const struct report_options *options)
 
 int report_main(int argc, char **argv)
 {
-    static const struct argp_child children[] = {{.argp = &view_options_argp}, {0}};
+    static const struct argp_child children[] = {
+        {.argp = &view_options_argp}, {.argp = &thread_option_argp}, {0}};
     static const struct argp argp = {
         .parser = parse_option, .args_doc = "INPUT...", .doc = help, .children = children};
     struct report_options options = {0};

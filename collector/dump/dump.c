@@ -6,8 +6,8 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "base/proc.h"
-#include "inspect/objects.h"
 #include "inspect/tasks.h"
+#include "inspect/thread_names.h"
 
 #define TRIES 8
 
@@ -36,33 +36,23 @@ static void add_threads(struct dump *dump, struct dumped_process *process, struc
     }
 }
 
-static void name_threads_of(struct dumped_process *process, uint64_t interpreter)
+static void name_thread(void *context, uint32_t tid, const char *text)
 {
-    const struct dict_items active = dict_open(object_global(interpreter, "threading", "_active"));
+    struct dumped_process *process = context;
 
-    for (uint64_t i = 0; i < active.count; i++) {
-        uint64_t object = dict_value(&active, i);
-        uint64_t tid = object ? object_small_int(object_attribute(object, "_native_id")) : 0;
+    FOR_EACH_THREAD (&process->listing) {
+        char **name = &process->thread_names[thread - process->listing.threads];
 
-        FOR_EACH_THREAD (&process->listing) {
-            char **name = &process->thread_names[thread - process->listing.threads];
-
-            if (thread->record->tid == tid && !*name)
-                *name = reader_string(object_attribute(object, "_name"));
-        }
+        if (thread->record->tid == tid && !*name)
+            *name = memory_strdup(text);
     }
 }
 
 /* As `threading` knows them, or else the kernel. */
 static void name_threads(struct dumped_process *process)
 {
-    uint64_t interpreter = reader_field(reader_python()->runtime, RUNTIME_INTERPRETERS);
-
     process->thread_names = memory_alloc(process->listing.count, sizeof(char *));
-    for (int i = 0; interpreter && i < INTERPRETERS_LIMIT; i++) {
-        name_threads_of(process, interpreter);
-        interpreter = reader_field(interpreter, INTERPRETER_NEXT);
-    }
+    thread_names_visit(name_thread, process);
     FOR_EACH_THREAD (&process->listing) {
         char **name = &process->thread_names[thread - process->listing.threads];
         const struct wait_record *record = thread->record;

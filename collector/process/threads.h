@@ -9,8 +9,9 @@ struct threads {
     struct thread_name *table;
 };
 
-/* The kernel keeps 15 bytes of a name, and before 3.14 CPython gives it none. */
-enum name_origin { NAMED_BY_KERNEL, NAMED_BY_PYTHON };
+/* From the worst to the best. The kernel keeps 15 bytes of a name, and before 3.14 CPython gives it
+ * none. One that comes with counts is in their rows already. */
+enum name_origin { NAMED_BY_KERNEL, NAMED_FROM_OUTSIDE, NAMED_BY_PYTHON };
 
 /* Offers `key->thread` as the name of the key's thread, and replaces it with the best one so far.
  * That lasts until the next call. */

@@ -16,7 +16,7 @@
 #define AS_ROW(name, counters, cost) {&source_##name, #name, counters},
 #define AS_NAME(name, text) name,
 
-extern const struct source source_counts, source_trace, source_timeline;
+extern const struct source source_counts, source_trace, source_thread_names, source_timeline;
 VMT_SAMPLED_SETS(AS_DECLARATION)
 
 static const struct source_row {
@@ -25,7 +25,8 @@ static const struct source_row {
     const char *counters; /* of that set, as globs */
 } sources[] = {{&source_counts, NULL, NULL},
                {&source_trace, NULL, NULL},
-               VMT_SAMPLED_SETS(AS_ROW){&source_timeline, NULL, NULL}};
+               VMT_SAMPLED_SETS(AS_ROW){&source_thread_names, NULL, NULL},
+               {&source_timeline, NULL, NULL}};
 
 _Static_assert(ARRAY_LENGTH(sources) <= SOURCES_LIMIT, "each source has a state in a program");
 
@@ -56,6 +57,9 @@ static bool is_wanted(const struct session *session, const struct source_row *ro
 
     if (options->trace)
         return row->source == &source_trace;
+    if (row->source == &source_thread_names)
+        return options->by & BY_THREAD && session->active->source &&
+               vmt_selection_samples(options->selection, NULL);
     if (row->source == &source_timeline)
         return options->keeps_timeline && session->active->source;
     if (row->set)

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/random.h"
 #include "inspect/tasks.h"
 #include "process/programs.h"
 #include "sources/source.h"
@@ -121,7 +122,7 @@ static bool look_at(struct tasks_source *tasks, struct process *process, uint64_
     program->has_tasks |= count > 0;
     tasks->denied = reader_was_denied() ? process->pid : tasks->denied;
     stride = count / TASKS_A_LOOK + 1;
-    chosen = arc4random_uniform((uint32_t)stride);
+    chosen = random_below((uint32_t)stride);
     for (size_t i = 0; tasks->wants_suspended && i < count; i++) {
         bool is_old = is_long_lived(tasks, process->pid, &list[i], now);
 
@@ -147,7 +148,7 @@ static void look(struct tasks_source *tasks)
     tasks->work_ns = (15 * tasks->work_ns + clock_own_cpu() - before_ns) / 16;
     period = MAX(period, tasks->work_ns * REST_PER_WORK);
     tasks->looked_ns = now;
-    tasks->due = now + period / 2 + period / 1000 * arc4random_uniform(1000);
+    tasks->due = now + period / 2 + period / 1000 * random_below(1000);
 }
 
 static uint64_t due(void *self)

@@ -302,7 +302,7 @@ int targets_explain_none(const struct targets *targets)
         return message_error(-ESRCH,
                              "nothing was counted: %s ran no interpreter with vmtally's probes or "
                              "agent; use CPython 3.12 to 3.15 or the one that comes with vmtally, "
-                             "or name a patched one with --python",
+                             "or name a patched one with --python. -e time needs neither, from 3.9",
                              options->command[0]);
     return message_error(-ESRCH,
                          "nothing was counted: no interpreter with vmtally's probes or agent ran "

@@ -3,6 +3,8 @@
 usage: wheel_backend.py BUILD FOLDER
 """
 
+from __future__ import annotations
+
 import base64
 import hashlib
 import io
@@ -32,7 +34,7 @@ def defined(name: str, path: str) -> str:
 
 
 VERSION = defined("VERSION", "collector/main.c")
-MINORS = range(int(defined("VMT_AGENT_OLDEST", "include/vmtally/wakeup.h")),
+MINORS = range(int(defined("VMT_OLDEST_MINOR", "include/vmtally/versions.h")),
                int(defined("VMT_AGENT_NEWEST", "include/vmtally/wakeup.h")) + 1)
 NAME = f"vmtally-{VERSION}"
 
@@ -106,7 +108,7 @@ def with_record(files: Files) -> Files:
 def pack(build: Path, folder: Path) -> Path:
     stage = build / "wheel"
     platform = platform_tag([stage / "vmtally", *stage.glob("agent/*.so")])
-    # The ABI is "none" because one agent fits each of these, with the GIL or without.
+    # The ABI is "none" because the same files serve each of these, with the GIL or without.
     pythons = [f"cp3{minor}" for minor in MINORS]
     files = with_record({**contents(stage),
                          **description(stage, [f"{each}-none-{platform}" for each in pythons])})

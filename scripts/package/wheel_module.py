@@ -9,6 +9,9 @@ import sys
 
 
 def _load() -> None:
+    if sys.hexversion < 0x030C0000:
+        raise ImportError("the module vmtally needs CPython 3.12 or later; the command vmtally "
+                          "samples this one without it")
     site = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     # PREFIX/lib/python3.N/site-packages, or the folder of `pip install --target`.
     for prefix in os.path.normpath(f"{site}/../../.."), site:

@@ -1,5 +1,7 @@
 """The wheel, and the Debian package that has no interpreter."""
 
+import json
+import os
 import re
 import shutil
 import zipfile
@@ -39,6 +41,19 @@ def test_a_user_installs_it_and_counts(built, version, public_folder):
     assert done.stdout.split() == ["False", "1", "3"]
 
 
+@pytest.mark.parametrize("version", ["3.9", "3.11"])
+def test_it_installs_and_samples_where_the_agent_does_not_fit(built, version, tmp_path):
+    python = stock.find(version)
+    run(python, "-m", "pip", "install", "--no-index", "--prefix", tmp_path, built)
+    site = {"PYTHONPATH": tmp_path / f"lib/python{version}/site-packages"}
+    run(tmp_path / "bin/vmtally", "explain", "-o", tmp_path / "result.json", "--", python, "-c",
+        "def spin(): sum(range(30_000_000))\nspin()")
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert "spin" in [finding["function"] for finding in result["findings"]]
+    assert "alloc.bytes" in result["unavailable"] and "3.12 to 3.15" in result["warnings"][0]
+    assert "needs CPython 3.12" in run(python, "-c", "import vmtally", env=site, status=1).stderr
+
+
 def test_it_needs_only_the_c_library_that_its_tag_names(built, tmp_path):
     zipfile.ZipFile(built).extractall(tmp_path)
     binaries = [path for path in tmp_path.rglob("*")
@@ -48,6 +63,8 @@ def test_it_needs_only_the_c_library_that_its_tag_names(built, tmp_path):
             if not name.startswith("ld-linux")} == {"libc.so.6", "libm.so.6"}
     newest = max(map(int, re.findall(r"GLIBC_2\.(\d+)", listing)))
     assert f"-manylinux_2_{newest}_" in built.name
+    # Debian 12's build must also serve the systems whose Python is 3.9 or 3.10.
+    assert newest <= 34 or os.confstr("CS_GNU_LIBC_VERSION") != "glibc 2.36"
 
 
 def test_it_has_types_the_plugin_and_the_licences(built):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from live.terminal import Terminal
+from support import stock
 from support.collector import vmtally
 from support.paths import STOCK_PYTHON
 from support.process import TIMEOUT, wait_until
@@ -34,8 +35,8 @@ PAUSED = r"PAUSED  \d+ s  1 process  -e \w+ *$"
 @pytest.fixture
 def start(spawn, python, script, collector, cleanup):
     """start(*options) gives a process at its first pause, and a top started on it."""
-    def go(*options, source=PROGRAM, wrapper=()):
-        child = spawn(python, script(source))
+    def go(*options, source=PROGRAM, wrapper=(), on=python):
+        child = spawn(on, script(source))
         child.paused()
         return child, Terminal(cleanup, *wrapper, collector, "top", "-p", child.pid, *options)
     return go
@@ -295,8 +296,9 @@ def test_stdout_must_be_a_terminal():
     assert done.stdout == "" and "needs a terminal" in done.stderr and "stat -I" in done.stderr
 
 
-def test_time_by_function(start):
-    child, top = start("-e", "time", "--rate", 999, "-I", 100, source="""
+@pytest.mark.parametrize("version", ["3.9", "debian", "3.13"])
+def test_time_by_function(start, version):
+    child, top = start("-e", "time", "--rate", 999, "-I", 100, on=stock.find(version), source="""
         import time
         from support.guest import pause
         def spin():

@@ -219,3 +219,22 @@ for thread in threads: thread.join()
     rows = [row for row in result["rows"] if row["key"].get("tid")]
     assert sorted(row["key"]["thread"] for row in rows) == ["MainThread", *names]
     assert all(row["counts"][CPU] and row["counts"]["event.py_start"] for row in rows)
+
+
+def test_threads_that_are_not_counted_have_their_names(plain, script, spawn, attach):
+    target = spawn(plain, script(BURN + """
+import threading
+from support.guest import pause
+def work(): burn(0.05), done.wait(), time.sleep(1000)
+pause()
+done = threading.Barrier(3)
+for name in "a name that is too long for the kernel", "other":
+    threading.Thread(target=work, name=name, daemon=True).start()
+done.wait(), pause()
+"""))
+    target.paused()
+    collector = attach("-e", "time", "--rate", RATE, "--by", "thread,function", "-p", target.pid)
+    target.step()
+    times = collector.stop().rows(CPU, "function", "thread")
+    assert {name for function, name in times if function == "burn"} == {
+        "a name that is too long for the kernel", "other"}

@@ -45,7 +45,8 @@ def test_stock(plain, version, minor):
         f"3.{minor}" if minor < 11 else run(plain, "-V").stdout.split()[1]]
     names = {name for function, name in result.rows(CPU, "function", "thread")
              if function == "in_thread"}
-    assert names == {"second" if minor >= 14 else ""}
+    # Before 3.14 it can end before its name has been read.
+    assert names in ({"second"}, {"second" if minor >= 14 else ""})
 
 
 @pytest.mark.parametrize("version", ["3.14t"])

@@ -63,10 +63,10 @@ COROUTINES = """
 """
 
 
-@pytest.fixture
-def explain(script, spawn, tmp_path):
+@pytest.fixture(params=["3.9", "3.13"])
+def explain(request, script, spawn, tmp_path):
     def go(source, is_command=False):
-        words = "--", stock.find("3.13"), script(source)
+        words = "--", stock.find(request.param), script(source)
         if not is_command:
             child = spawn(*words[1:])
             child.stdout.read()
