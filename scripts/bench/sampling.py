@@ -34,8 +34,9 @@ class Cost:
     cpu: float      # seconds in the tool, from its start to its written profile
 
 
-def vmtally(keys: str) -> Callable[[str], Command]:
-    return lambda pid: [COLLECTOR, "stat", "-e", "time", "--by", keys, "-o", "out.json", "-p", pid]
+def vmtally(keys: str, *options: str) -> Callable[[str], Command]:
+    return lambda pid: [COLLECTOR, "stat", "-e", "time", "--by", keys, *options, "-o", "out.json",
+                        "-p", pid]
 
 
 def py_spy(*options: str) -> Callable[[str], Command]:
@@ -46,8 +47,11 @@ NOTHING = Tool("nothing", STOCK, None)
 OURS = Tool("`-e time --by stack`", STOCK, vmtally("stack"))
 SPY = Tool("py-spy", STOCK, py_spy())
 QUIET_SPY = Tool("py-spy --nonblocking", STOCK, py_spy("--nonblocking"))
+NATIVE = Tool("`-e time --native`", STOCK, vmtally("stack", "--native"))
+NATIVE_SPY = Tool("py-spy --native", STOCK, py_spy("--native"))
 TOOLS = (
     NOTHING, Tool("`-e time --by line`", STOCK, vmtally("line")), OURS, SPY, QUIET_SPY,
+    NATIVE, NATIVE_SPY,
     Tool("`-e time --by stack`, on 3.15", LATEST, vmtally("stack")),
     Tool("profiling.sampling, on 3.15", LATEST, lambda pid: [
         LATEST, "-m", "profiling.sampling", "attach", "-r", RATE, "--collapsed", "-o", "out", pid]),
@@ -80,10 +84,15 @@ def is_installed(tool: Tool) -> bool:
 def targets(costs: dict[Tool, Cost]) -> Iterator[Figure]:
     yield Figure("added to the target's time by `-e time --by stack`, %",
                  100 * (costs[OURS].held_up - costs[NOTHING].held_up), 1)
-    for spy in SPY, QUIET_SPY:
-        if spy in costs:
-            yield Figure(f"its CPU time over that of {spy.title}",
-                         costs[OURS].cpu / costs[spy].cpu, 1)
+    for ours, spy in (OURS, SPY), (OURS, QUIET_SPY), (NATIVE, NATIVE_SPY):
+        if spy not in costs:
+            continue
+        yield Figure(f"{ours.title} over {spy.title}: CPU time",
+                     costs[ours].cpu / costs[spy].cpu, 0.5)
+        if spy != QUIET_SPY:  # which does not hold the target up
+            added = [costs[tool].held_up - costs[NOTHING].held_up for tool in (ours, spy)]
+            yield Figure(f"{ours.title} over {spy.title}: added to the target's time",
+                         added[0] / added[1], 0.5)
 
 
 def report(rounds: int) -> None:

@@ -27,6 +27,7 @@ test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, besid
 	$(Q)$(PYTEST) -v tests/long
 
 test-conda: all reference $(BUILD)/conda/installed $(BUILD)/conda/service/installed ## real packages, such as numpy and Django (needs micromamba)
+	$(call install_packages,conda)
 	$(Q)$(PYTEST) tests/conda
 
 CONDA_CREATE := micromamba create -q -y --override-channels -c conda-forge

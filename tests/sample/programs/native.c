@@ -81,3 +81,15 @@ void mangled(int ms)
     spin(ms);
     sink++;
 }
+
+#ifdef HOSTILE
+/* Its rules save a register with the number 2^22, and copy the table of registers again and again.
+ */
+OWN_FRAME void hostile(int ms)
+{
+    __asm__(".cfi_escape 0x05, 0x80, 0x80, 0x80, 0x02, 0x01\n"
+            ".rept 100000\n.cfi_escape 0x0a, 0x0b\n.endr");
+    spin(ms);
+    sink++;
+}
+#endif
