@@ -122,8 +122,9 @@ _COMMAND_, but cannot measure its time or its waits.
 	totals too. It needs rows by thread.
 
 *-f*, *--format* _FORMAT_
-	text, json, csv, markdown, html, pystats, prometheus, folded or pprof; *diff* has the first
-	five. The last two are for flame graphs, and make *stat* count by stack.
+	text, json, csv, markdown, html, pystats, prometheus, folded, pprof or timeline; *diff* has the
+	first five. The last three make *stat* count by stack: folded and pprof are for flame graphs, and
+	timeline (_.trace.json_) is a track for each thread, for Perfetto.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_, whose extension picks the format unless *-f* does. The default is standard

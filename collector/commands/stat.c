@@ -52,6 +52,7 @@ static const char help[] =
     "  vmtally stat -- vmtally-python3 bench.py\n"
     "  vmtally stat -e vm -p 1234 -d 10\n"
     "  vmtally stat -e time --by line -p 1234 -d 10\n"
+    "  vmtally stat -p 1234 -d 10 -o threads.trace.json\n"
     "  vmtally stat -e rare --by script,line,detail -o rare.html -- ./suite.sh\n"
     "  vmtally stat -a --by cgroup -I 15000 -o python.prom";
 

@@ -18,9 +18,9 @@ _vmtally_counters() {
 _vmtally_formats() {
     case ${words[1]} in
     trace | dump) echo text json ;;
-    explain) echo text json markdown html ;;
+    explain) echo text json markdown html timeline ;;
     diff) echo text json csv markdown html ;;
-    *) echo text json csv markdown html pystats prometheus folded pprof ;;
+    *) echo text json csv markdown html pystats prometheus folded pprof timeline ;;
     esac
 }
 

@@ -281,7 +281,7 @@ def test_shares_of_cpu_time_never_overlap(found, seed):
 @pytest.mark.parametrize("words, status, message", [
     ([], 2, "nothing to explain"),
     ([VERSION1, "-p", "1"], 2, "put -- before a COMMAND"),
-    ([VERSION1, "-f", "csv"], 2, "use text, json, markdown or html"),
+    ([VERSION1, "-f", "csv"], 2, "use text, json, markdown, html or timeline"),
     (["no-such.json"], 1, "no-such.json"),
 ])
 def test_refusals(words, status, message):
