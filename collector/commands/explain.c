@@ -10,6 +10,7 @@
 #include "cli/thread_option.h"
 #include "cli/view_options.h"
 #include "commands/commands.h"
+#include "explain/condense.h"
 #include "explain/findings.h"
 #include "input/input.h"
 #include "present/writer.h"
@@ -154,8 +155,13 @@ static int explain_run(const struct explain_options *options, struct session *se
     session_guard(session, true);
     if (!err)
         err = thread_option_apply(options->thread, "the run", &result);
-    if (!err)
+    if (!err) {
+        struct result *whole = result;
+
+        result = condense(whole, &options->view.view.charge_to);
+        result_free(whole);
         err = explain(options, result, writer);
+    }
     session_guard(session, false);
     result_free(result);
     return err;

@@ -7,7 +7,9 @@
 
 #include <vmtally/sampled.h>
 
+#include "base/array.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/kind.h"
 
 uint64_t charge_value(const struct charges *charges, const struct charge *charge,
@@ -58,42 +60,67 @@ bool charges_missed_all(const struct charges *charges)
            (!result->processes || problems_have(&result->problems, PROBLEM_FEW_SAMPLES));
 }
 
-/* Copies the stacks of tasks with plain frames, so that a line's awaits meet its CPU time. Returns
- * the copies by the number of the original, and NULL for other stacks. */
-static const struct stack **copy_task_stacks(struct stacks *stacks, const struct stacks *from)
+/* One of the result's stacks, as the rules see it. */
+struct plain_stack {
+    const struct stack *python;       /* NULL if it has no such frame, or is past the limit */
+    const struct stack_frame *native; /* beneath those; of the result's table */
+};
+
+/* Everything calls these, so they say less than their callers do. */
+static bool is_common_ground(const struct stack_frame *native)
 {
-    const struct stack **copies = memory_alloc(stacks_count(from), sizeof(struct stack *));
+    static const char *const starts[] = {"[",          "libc.",     "libc-", "ld-",
+                                         "libpthread", "libpython", "python"};
+    const char *name = strrchr(native->file, '/') ? strrchr(native->file, '/') + 1 : native->file;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
+        if (text_starts_with(name, starts[i]))
+            return true;
+    }
+    return !name[0];
+}
+
+/* Native frames are taken out, so that a line is the same with them and without. The frames of
+ * tasks become plain ones, so that a line's awaits meet its CPU time. */
+static struct plain_stack *copy_stacks(struct stacks *stacks, const struct stacks *from)
+{
+    struct plain_stack *copies = memory_alloc(stacks_count(from), sizeof(*copies));
 
     for (size_t i = 0; i < stacks_count(from); i++) {
         const struct stack *stack = stacks_at(from, i);
         struct stack_frame plain = *stack->frame;
+        struct plain_stack outer = stack->caller ? copies[stack->caller->number] : copies[i];
 
-        if (plain.kind != FRAME_TASK)
+        if (plain.kind == FRAME_NATIVE) {
+            copies[i] = outer;
+            if (!outer.native || !is_common_ground(&plain) || is_common_ground(outer.native))
+                copies[i].native = stack->frame;
             continue;
+        }
+        plain.table = plain.kind == FRAME_PYTHON ? plain.table : 0;
         plain.kind = FRAME_PYTHON;
-        plain.table = 0;
-        if (stacks_push(stacks, stack->caller ? copies[stack->caller->number] : NULL, &plain,
-                        &copies[i]))
-            copies[i] = NULL;
+        if (stacks_push(stacks, outer.python, &plain, &copies[i].python))
+            copies[i].python = NULL;
     }
     return copies;
 }
 
-/* A row by line or function has a stack of one frame. NULL without a place, or past the limit. */
-static const struct stack *stack_of(struct stacks *stacks, const struct stack *const *of_tasks,
-                                    const struct key *key)
+/* A row by line or function has a stack of one frame, as has one of only native frames. */
+static bool find_stack(struct stacks *stacks, const struct plain_stack *copies,
+                       struct charge *charge)
 {
+    const struct key *key = &charge->row->key;
     const struct stack_frame frame = {.file = key->file,
                                       .function = key->function,
                                       .first_line = key->first_line,
                                       .line = key_line(key)};
-    const struct stack *stack;
 
-    if (key->by & BY_STACK && of_tasks[key->stack->number])
-        return of_tasks[key->stack->number];
-    if (key->by & BY_STACK)
-        return stacks_add(stacks, key->stack, &stack) ? NULL : stack;
-    return !(key->by & BY_PLACE) || stacks_push(stacks, NULL, &frame, &stack) ? NULL : stack;
+    if (!(key->by & BY_STACK))
+        return key->by & BY_PLACE && !stacks_push(stacks, NULL, &frame, &charge->stack);
+    charge->stack = copies[key->stack->number].python;
+    charge->native = copies[key->stack->number].native;
+    return charge->stack ||
+           (charge->native && !stacks_push(stacks, NULL, charge->native, &charge->stack));
 }
 
 static struct wait wait_of(const struct result *result, const struct row *row)
@@ -108,7 +135,7 @@ static struct wait wait_of(const struct result *result, const struct row *row)
                          .is_task = task_ns};
 }
 
-static void add_row(struct charges *charges, const struct stack *const *of_tasks,
+static void add_row(struct charges *charges, const struct plain_stack *copies,
                     const struct row *row)
 {
     uint64_t ns = row_value_named(charges->result, row, KIND_CPU_TIME);
@@ -119,7 +146,7 @@ static void add_row(struct charges *charges, const struct stack *const *of_tasks
     if (strcmp(row->key.detail, VMT_SAMPLED_COUNTING) == 0) {
         charges->total_ns -= (double)ns;
         charges->gc_ns -= (double)gc_ns;
-    } else if ((charge.stack = stack_of(charges->stacks, of_tasks, &row->key))) {
+    } else if (find_stack(charges->stacks, copies, &charge)) {
         charges->items[charges->count++] = charge;
     }
 }
@@ -146,41 +173,23 @@ static void make_lines(struct charges *charges, const struct ownership *ownershi
     free(firsts);
 }
 
-static void make_path(struct charges *charges, const struct stack *stack,
-                      const struct stack *charged)
+static void find_libraries(struct charges *charges)
 {
-    struct call_path *path = &charges->paths[stack->number];
+    struct line **firsts = memory_alloc(charges->line_count, sizeof(struct line *));
+    struct interner names = {0};
 
-    path->charged = &charges->lines[charged->frame->number];
-    if (charged != stack) {
-        const struct call_path *outer = &charges->paths[stack->caller->number];
+    FOR_EACH_LINE (charges) {
+        char *name = line->owner == OWNER_USER ? NULL : owner_library_name(line->frame);
 
-        path->callee = outer->callee ?: stack->frame;
-        path->known = outer->known ?: charges->lines[stack->frame->number].known;
+        if (name) {
+            uint32_t number = interner_add(&names, name, strlen(name));
+
+            line->library = firsts[number] = firsts[number] ?: line;
+        }
+        free(name);
     }
-}
-
-static void find_handler(struct charges *charges, const struct stack *stack)
-{
-    struct call_path *path = &charges->paths[stack->number];
-    const char *function = stack->frame->function;
-    bool is_module = strcmp(function, "<module>") == 0;
-
-    if (!stack->caller) {
-        path->is_of_main = is_module || strcmp(function, "_run_module_as_main") == 0;
-        path->is_long_lived = strcmp(function, VMT_SAMPLED_OLD_TASK) == 0;
-        return;
-    }
-
-    const struct call_path *outer = &charges->paths[stack->caller->number];
-    bool is_handler = !is_module && charges->lines[stack->frame->number].owner == OWNER_USER &&
-                      charges->lines[stack->caller->frame->number].owner != OWNER_USER;
-
-    path->is_of_main = outer->is_of_main;
-    path->is_long_lived = outer->is_long_lived;
-    path->handler = is_handler ? stack : outer->handler;
-    path->dispatcher =
-        is_handler && outer->charged->owner == OWNER_USER ? outer->charged : outer->dispatcher;
+    interner_clear(&names);
+    free(firsts);
 }
 
 static void sum_times(struct charges *charges)
@@ -210,10 +219,7 @@ static void link_rows(struct charges *charges, const struct strings *charge_to)
     charges->has_user = ownership.any_user;
     charges->is_unmatched = charge_to->count && !ownership.any_user;
     make_lines(charges, &ownership);
-    for (size_t i = 0; i < charges->path_count; i++) {
-        make_path(charges, stacks_at(charges->stacks, i), ownership.charged[i]);
-        find_handler(charges, stacks_at(charges->stacks, i));
-    }
+    find_libraries(charges);
     FOR_EACH_CHARGE (charges) {
         charge->path = &charges->paths[charge->stack->number];
         charge->leaf = &charges->lines[charge->stack->frame->number];
@@ -224,14 +230,14 @@ static void link_rows(struct charges *charges, const struct strings *charge_to)
 void charges_gather(struct charges *charges, const struct strings *charge_to)
 {
     const struct result *result = charges->result;
-    const struct stack **of_tasks = copy_task_stacks(charges->stacks, result_stacks(result));
+    struct plain_stack *copies = copy_stacks(charges->stacks, result_stacks(result));
 
     charges->items = memory_alloc(result_row_count(result), sizeof(*charges->items));
     charges->total_ns = (double)result_total(result, KIND_CPU_TIME);
     charges->gc_ns = (double)result_total(result, KIND_GC_TIME);
     for (size_t i = 0; i < result_row_count(result); i++)
-        add_row(charges, of_tasks, result_row(result, i));
-    free(of_tasks);
+        add_row(charges, copies, result_row(result, i));
+    free(copies);
     /* A file may say anything. */
     charges->total_ns = fmax(charges->total_ns, 0);
     charges->gc_ns = fmax(charges->gc_ns, 0);

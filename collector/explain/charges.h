@@ -1,4 +1,4 @@
-/* A result's rows, each with the line that it is charged to, as model/owner.h decides. */
+/* A result's rows, each with the line that it is charged to, as blame.h decides. */
 #ifndef EXPLAIN_CHARGES_H
 #define EXPLAIN_CHARGES_H
 
@@ -10,8 +10,8 @@
 struct known_function {
     const char *file;     /* a glob */
     const char *function; /* likewise */
-    const char *name;     /* as in "it is in logging"; or NULL */
     const char *advice;   /* or NULL */
+    bool owns_handlers;   /* following the advice also does away with what it calls back */
 };
 
 /* What tells of the calls that a line makes to other processes. All include its libraries. */
@@ -29,7 +29,9 @@ struct line_calls {
 struct line {
     const struct stack_frame *frame;
     struct line *function; /* the first of its function's lines, which stands for them all */
+    struct line *library;  /* likewise for its package or C library; NULL if it is of none */
     enum owner owner;
+    bool passes_on; /* what a library does beneath it is not of its asking */
     const struct known_function *known;
     double ns, total_ns;  /* without its callees, and with them */
     double dispatched_ns; /* CPU time and waits of the handlers that it calls through a library */
@@ -44,13 +46,17 @@ struct call_path {
     struct line *charged;
     const struct stack_frame *callee;   /* that the charged line calls; NULL if it is innermost */
     const struct known_function *known; /* the outermost below the charged line, or NULL */
-    double total_ns;                    /* with its callees */
+    const struct stack *call; /* ends in that one, or else in the first there that is no wrapper */
+    double total_ns;          /* with its callees */
 
     /* A handler is a function of the user's that a library calls. This is the innermost, or NULL.
      */
     const struct stack *handler;
+    const struct call_path *handler_caller;
     struct line *dispatcher; /* the user's line that called that library, or NULL */
 
+    bool is_importing;  /* the import system is at work, with no frame of the user's beneath it */
+    bool is_startup;    /* a module is being loaded, which happens once */
     bool is_of_main;    /* it starts where a program does */
     bool is_long_lived; /* it is of such a task */
 };
@@ -68,13 +74,16 @@ struct wait {
 /* One for each row that has a place. */
 struct charge {
     const struct row *row;
-    const struct stack *stack;
+    const struct stack *stack;        /* without its native frames, unless it has no others */
+    const struct stack_frame *native; /* the one that tells most of what it runs, or NULL */
     struct call_path *path;
     struct line *leaf;
     uint64_t ns; /* sampled, without collections and without the cost of counting */
     uint64_t gc_ns;
     struct wait wait;
-    bool is_time_claimed, are_counts_claimed; /* and so hidden from the later rules */
+    bool are_counts_claimed;        /* and so hidden from the later rules */
+    const struct line *claimed_for; /* by the rule that is running; or NULL */
+    const struct result *claimant;  /* the evidence of the finding that has its time; or NULL */
 };
 
 struct charges {
@@ -94,7 +103,7 @@ struct charges {
     bool is_unmatched; /* there are globs, and no file fits them */
 };
 
-/* Give it the first three, and zeros. The stacks must be empty. */
+/* Give it the first three, and zeros. The stacks must be empty. blame_assign() comes next. */
 void charges_gather(struct charges *charges, const struct strings *charge_to);
 void charges_release(struct charges *charges);
 
@@ -112,7 +121,7 @@ bool line_dispatches(const struct line *line, double own_ns);
 bool charges_are_timed(const struct charges *charges);
 double charges_share(const struct charges *charges, double ns); /* NAN unless they are timed */
 
-/* The share of the time that is under no Python frame. */
+/* The share of the time that is under no frame. */
 double charges_placeless(const struct charges *charges);
 
 /* Whether the time is 0 only because sampling has missed the program. */

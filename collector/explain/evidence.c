@@ -63,6 +63,18 @@ void evidence_print_number(FILE *out, double number, const char *one, const char
             number == 1 ? one : many);
 }
 
+void evidence_print_estimate(FILE *out, const struct result *result, const char *counter,
+                             double number, const char *one, const char *many)
+{
+    if (result_is_estimate(result, counter)) {
+        double unit = pow(10, fmax(floor(log10(fmax(number, 1))) - 1, 0));
+
+        number = round(number / unit) * unit;
+        fputc('~', out);
+    }
+    evidence_print_number(out, number, one, many);
+}
+
 bool evidence_print_count(FILE *out, const struct result *evidence, const char *counter,
                           const char *one, const char *many)
 {
@@ -70,7 +82,7 @@ bool evidence_print_count(FILE *out, const struct result *evidence, const char *
     uint64_t count = result_total(evidence, counter);
 
     if (count)
-        evidence_print_number(out, (double)count, one, many);
+        evidence_print_estimate(out, evidence, counter, (double)count, one, many);
     if (top.key->detail[0])
         fprintf(out, " (%s" NAME ")",
                 top.part == 1    ? ""

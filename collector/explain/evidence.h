@@ -23,6 +23,10 @@ struct top_row evidence_top_row(const struct result *evidence, const char *count
 
 void evidence_print_number(FILE *out, double number, const char *one, const char *many);
 
+/* The same for a number that comes from that counter of the result, with ~ if that is estimated. */
+void evidence_print_estimate(FILE *out, const struct result *result, const char *counter,
+                             double number, const char *one, const char *many);
+
 /* As in "1,200 exceptions (mostly KeyError)". Returns whether there were any. */
 bool evidence_print_count(FILE *out, const struct result *evidence, const char *counter,
                           const char *one, const char *many);

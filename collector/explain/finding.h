@@ -16,8 +16,9 @@ struct finding {
     bool is_upper_bound;
     struct result *evidence; /* totals; and rows that say which type, module or callee */
     char *text;
-    const char *advice;
-    bool lacks_cause; /* a line that is merely hot, for which we know no cause */
+    const char *advice; /* NULL if there is nothing specific to say */
+    bool is_startup;    /* it happens once, as modules are loaded */
+    char *library;      /* the name of one whose own work it is, or NULL */
 
     /* Private. */
     unsigned number; /* of its rule */
@@ -25,6 +26,8 @@ struct finding {
 
 struct findings {
     struct wall wall;
+    double cpu_ns;         /* the whole of every share of CPU time: all but the cost of counting */
+    double unexplained;    /* the share of that which no finding covers; NAN if there is none */
     struct finding *items; /* costliest first */
     size_t count;
     size_t measured;      /* those after these have no share */

@@ -1,6 +1,7 @@
 #include "explain/notes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -15,6 +16,7 @@
 #define MUCH_PLACELESS 0.25
 #define MANY_UNREAD 0.1
 #define MUCH_WITHOUT_CPU 0.25
+#define MUCH_IN_LIBRARY 0.25
 #define HARDLY_WORKING 0.05
 
 static PRINTF_LIKE(2, 3) void add_note(struct strings *notes, const char *format, ...)
@@ -144,8 +146,22 @@ static bool has_only_time(const struct charges *charges, const struct coverage *
             strings_has(&result->unavailable, "alloc.bytes"));
 }
 
-void notes_add(const struct charges *charges, struct strings *notes)
+/* The user's own package may be installed like any other. */
+static void note_library(const struct charges *charges, struct findings *findings)
 {
+    const struct finding *first = findings->items;
+
+    if (findings->count && first->library && first->share >= MUCH_IN_LIBRARY &&
+        charges->lines[first->frame->number].owner == OWNER_PACKAGE &&
+        owner_library_part(first->frame->file))
+        add_note(&findings->notes, "To look inside " NAME ", give --charge-to '*/" NAME "%s'.",
+                 first->library, first->library,
+                 strchr(owner_library_part(first->frame->file) + 1, '/') ? "/*" : ".py");
+}
+
+void notes_add(const struct charges *charges, struct findings *findings)
+{
+    struct strings *notes = &findings->notes;
     struct coverage *coverage = coverage_new(charges->result);
 
     note_time(charges, notes);
@@ -160,6 +176,7 @@ void notes_add(const struct charges *charges, struct strings *notes)
         note_missing(charges->result, coverage, false,
                      "`vmtally explain` on the program counts them.", notes);
     }
+    note_library(charges, findings);
     note_placeless(charges, notes);
     note_placeless_tasks(charges, notes);
     note_wall(charges, notes);

@@ -21,6 +21,7 @@
     X(rare_event, 8)                                                                               \
     X(specialization, 4)                                                                           \
     X(allocation, 5)                                                                               \
+    X(library, 15)                                                                                 \
     X(hot_line, 0)
 
 #define AS_DECLARATION(kind, number) extern const struct rule rule_##kind;

@@ -21,7 +21,6 @@ struct claim {
     const struct charge *charge;
     const char *counter;
     uint64_t value;
-    bool is_time;
 };
 
 struct score *search_score(const struct search *search, const struct line *line)
@@ -61,14 +60,14 @@ static void add_claim(struct search *search, struct claim claim)
 void search_claim_other_time(struct search *search, const struct charge *charge,
                              const char *counter, uint64_t ns, struct line *line)
 {
-    add_claim(search, (struct claim){line, charge, counter, ns, true});
+    add_claim(search, (struct claim){line, charge, counter, ns});
 }
 
 void search_claim_time(struct search *search, struct charge *charge, struct line *line)
 {
-    if (!line || charge->is_time_claimed)
+    if (!line || charge->claimant || charge->claimed_for)
         return;
-    charge->is_time_claimed = true;
+    charge->claimed_for = line;
     search_score(search, line)->weight += (double)charge->ns;
     search_claim_other_time(search, charge, KIND_CPU_TIME, charge->ns, line);
 }
@@ -78,8 +77,8 @@ void search_claim_count(struct search *search, const struct charge *charge, cons
 {
     if (line && !charges_are_timed(search->charges))
         search_score(search, line)->weight += max_ns(search, cell);
-    add_claim(search, (struct claim){line, charge, charges_counter(search->charges, cell),
-                                     cell->value, false});
+    add_claim(search,
+              (struct claim){line, charge, charges_counter(search->charges, cell), cell->value});
 }
 
 void search_claim_counts(struct search *search, const struct charge *charge, struct line *line)
@@ -92,7 +91,7 @@ void search_claim_by_detail(struct search *search, const struct charge *charge, 
                             struct line *line)
 {
     add_claim(search, (struct claim){line, charge, counter,
-                                     charge_value(search->charges, charge, counter), false});
+                                     charge_value(search->charges, charge, counter)});
 }
 
 void search_claim_wait(struct search *search, struct charge *charge, struct line *line)
@@ -108,7 +107,7 @@ void search_claim_wait(struct search *search, struct charge *charge, struct line
     search_claim_by_detail(search, charge, KIND_WAIT_COUNT, line);
 }
 
-static struct line *heavier(const struct search *search, struct line *old, struct line *new)
+struct line *search_heavier(const struct search *search, struct line *old, struct line *new)
 {
     double weight = old ? search_score(search, old)->weight : 0;
 
@@ -123,8 +122,8 @@ struct line *search_sum_weights(struct search *search)
         struct score *function = search_score(search, line->function);
 
         function->function_weight += search_score(search, line)->weight;
-        function->heaviest = heavier(search, function->heaviest, line);
-        heaviest = heavier(search, heaviest, line);
+        function->heaviest = search_heavier(search, function->heaviest, line);
+        heaviest = search_heavier(search, heaviest, line);
     }
     return heaviest;
 }
@@ -182,34 +181,33 @@ void search_report_functions(struct search *search)
         const struct score *function = search_score(search, line);
 
         if (function->heaviest && function->function_weight >= search->least_ns &&
-            (charges_are_timed(charges) || function->heaviest == heaviest))
+            (charges_are_timed(charges) ? !line->library : function->heaviest == heaviest))
             search_report_function(search, function->heaviest,
                                    charges_share(charges, function->function_weight));
     }
 }
 
-/* What the time went on: a known function, another callee, or one of the line's own opcodes. */
-static struct key use_of(const struct charge *charge)
+static struct result *evidence_of(const struct search *search, const struct line *line)
 {
-    const struct call_path *path = charge->path;
-
-    if (path->known && path->known->name)
-        return (struct key){.by = BY_FUNCTION, .function = path->known->name};
-    if (path->callee)
-        return (struct key){
-            .by = BY_FUNCTION, .file = path->callee->file, .function = path->callee->function};
-    return (struct key){.by = BY_DETAIL, .detail = charge->row->key.detail};
+    return search_score(search, line)->evidence
+               ?: search_score(search, line->function)->function_evidence;
 }
 
-static void add_evidence(const struct search *search, const struct claim *claim)
+/* Time that has led to no finding is left to the later rules. */
+static void settle_claims(const struct search *search)
 {
-    const struct key detail = {.by = BY_DETAIL, .detail = claim->charge->wait.detail};
-    const struct key key = claim->is_time ? use_of(claim->charge) : detail;
-    struct result *evidence = search_score(search, claim->line)->evidence
-                                  ?: search_score(search, claim->line->function)->function_evidence;
+    for (const struct claim *one = search->claims; one < search->claims + search->claim_count;
+         one++) {
+        const struct key detail = {.by = BY_DETAIL, .detail = one->charge->wait.detail};
 
-    if (evidence)
-        evidence_add(evidence, &key, claim->counter, claim->value);
+        if (evidence_of(search, one->line))
+            evidence_add(evidence_of(search, one->line), &detail, one->counter, one->value);
+    }
+    FOR_EACH_CHARGE (search->charges) {
+        if (charge->claimed_for)
+            charge->claimant = evidence_of(search, charge->claimed_for);
+        charge->claimed_for = NULL;
+    }
 }
 
 static const struct count_cost *cost_of(const struct rule *rule, const char *counter)
@@ -252,8 +250,7 @@ void search_run(const struct rule *rule, unsigned number, const struct charges *
     for (size_t i = 0; i < counters; i++)
         search.costs[i] = cost_of(rule, result_counter(charges->result, i).name);
     rule->find(&search);
-    for (size_t i = 0; i < search.claim_count; i++)
-        add_evidence(&search, &search.claims[i]);
+    settle_claims(&search);
     free(search.claims);
     free(search.scores);
     free(search.costs);

@@ -54,7 +54,8 @@ struct rule {
 
     void (*find)(struct search *search);
 
-    /* Prints what the evidence shows, and returns the advice. All rules have run by then. */
+    /* Prints what the evidence shows, and returns the advice, or NULL if none is sure to fit. All
+     * rules have run by then. */
     const char *(*describe)(FILE *out, const struct charges *charges, struct finding *finding);
 };
 
@@ -96,6 +97,9 @@ void search_claim_wait(struct search *search, struct charge *charge, struct line
 void search_claim_by_detail(struct search *search, const struct charge *charge, const char *counter,
                             struct line *line);
 
+/* The one with more weight. `old` may be NULL, and stays so unless `new` has some. */
+struct line *search_heavier(const struct search *search, struct line *old, struct line *new);
+
 /* Gives each function its weight and its heaviest line. Returns the heaviest of all, or NULL. */
 struct line *search_sum_weights(struct search *search);
 
@@ -112,8 +116,9 @@ void search_report_lines(struct search *search, double least_ns);
 /* Adds a finding whose evidence is all that was claimed in the line's function. */
 void search_report_function(struct search *search, const struct line *line, double share);
 
-/* The usual end of a search: reports each function that weighs enough, at its heaviest line.
- * If no time was sampled, it reports only the heaviest line of all. */
+/* The usual end of a search: reports each function that weighs enough, at its heaviest line, and
+ * leaves a library's to that library's finding. If no time was sampled, it reports only the
+ * heaviest line of all. */
 void search_report_functions(struct search *search);
 
 #endif

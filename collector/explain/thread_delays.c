@@ -207,7 +207,8 @@ static void tell_lines(const struct threads *threads)
         const void *pair[] = {thread, line};
         uint32_t known = told.count;
 
-        if (charge->wait.is_task || interner_add(&told, pair, sizeof(pair)) < known)
+        if (charge->wait.is_task || !(charge->ns || charge->wait.ns) ||
+            interner_add(&told, pair, sizeof(pair)) < known)
             continue;
         line->calls.server_ns += thread->server_ns;
         line->calls.requests += requests_of(threads, charge);

@@ -61,6 +61,17 @@ const char *owner_library_part(const char *path)
     return folder ? strchr(folder + 1, '/') : NULL;
 }
 
+char *owner_library_name(const struct stack_frame *frame)
+{
+    const char *name = owner_library_part(frame->file), *slash = strrchr(frame->file, '/');
+
+    if (frame->kind == FRAME_NATIVE)
+        return memory_strdup(slash ? slash + 1 : frame->file);
+    if (text_starts_with(frame->file, "<frozen "))
+        name = strchr(frame->file, ' ');
+    return name ? memory_printf("%.*s", (int)strcspn(name + 1, "/.>"), name + 1) : NULL;
+}
+
 static enum owner owner_among(const struct strings *charge_to, const char *path)
 {
     for (size_t i = 0; i < charge_to->count; i++) {
@@ -77,7 +88,10 @@ struct ownership ownership_find(const struct stacks *stacks, const struct string
     bool any_user = false;
 
     for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
-        owners[i] = owner_among(charge_to, stacks_frame_at(stacks, i)->file);
+        const struct stack_frame *frame = stacks_frame_at(stacks, i);
+
+        owners[i] =
+            frame->kind == FRAME_NATIVE ? OWNER_PYTHON : owner_among(charge_to, frame->file);
         any_user |= owners[i] == OWNER_USER;
     }
     for (size_t i = 0; i < stacks_count(stacks); i++) {

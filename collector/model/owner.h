@@ -11,6 +11,10 @@ enum owner { OWNER_PYTHON, OWNER_PACKAGE, OWNER_USER };
 /* What follows site-packages or the standard library's folder, with its slash; or NULL. */
 const char *owner_library_part(const char *path);
 
+/* The package or module that a library's frame is of, or the file name of a native frame. NULL for
+ * other frames. Free it. */
+char *owner_library_name(const struct stack_frame *frame);
+
 /* Whose the frames of one table are, and to which of its frames each stack is charged: the
  * innermost of those that are nearest to the user. */
 struct ownership {

@@ -55,12 +55,12 @@ def test_library_work_goes_to_the_nearest_line_of_the_users(found):
     rows = [spent([launcher, worker, VIEW, query, encode], 30), spent([launcher, worker, VIEW], 10),
             spent([launcher, worker, encode], 5), spent([MAIN], 1.9)]
     first, second = found(*rows)
-    assert brief([first, second]) == [("hot_line", "view", 12, 0.4), ("hot_line", "run", 2, 0.05)]
-    assert first["text"] == "75% of it is in get (django/db/query.py)."
+    assert brief([first, second]) == [("hot_line", "view", 12, 0.4), ("library", "run", 2, 0.05)]
+    assert first["text"].startswith("75% of it is in get (django/db/query.py).")
     assert (first["seconds"], first["basis"]) == (4, "cpu")
     assert (first["file"], first["evidence"]) == ("app.py", {CPU: 40 * PERCENT})
     assert brief(found(*rows, options=["--charge-to", "django/*"])) == [
-        ("hot_line", "get", 2, 0.3), ("hot_line", "view", 12, 0.1), ("hot_line", "run", 2, 0.05)]
+        ("hot_line", "get", 2, 0.3), ("hot_line", "view", 12, 0.1), ("library", "run", 2, 0.05)]
 
 
 def test_the_cost_of_counting_is_in_no_share(found):
@@ -202,12 +202,6 @@ def test_it_says_what_was_not_looked_for(explain):
         timed(selected=["time", "allocs"]))
 
 
-def test_a_servers_own_loop_is_no_cause(explain):
-    loop = frame("BaseServer.serve_forever", file=PYTHON + "socketserver.py")
-    text = explain(timed(spent([MAIN, loop], 60)))
-    assert "the server or the event loop itself." in text and "No known cause" in text
-
-
 def test_a_program_that_waits_and_a_glob_that_fits_nothing_are_named(explain):
     assert "only 10% of one CPU" in explain(timed(spent([MAIN], 9), seconds=100.0))
     assert "matches no file" in explain(timed(spent([MAIN], 9)), "--charge-to", "typo/*")
@@ -228,7 +222,7 @@ def test_a_healthy_program_gets_a_short_answer_and_any_other_one_screen(explain)
     assert len(explain(timed(*hot)).splitlines()) <= 15
     raising = [happened(path, "E" * 200, {"exception.origin": 10**6}) for path, _, _ in hot]
     lines = explain(timed(*hot, *raising)).splitlines()
-    assert len(lines) <= 50 and max(map(len, lines)) <= 100 and "and 30 more" in lines[-1]
+    assert len(lines) <= 50 and max(map(len, lines)) <= 100 and "and 30 more" in lines[-2]
     assert explain(timed(*hot, *raising), "-f", "markdown").count("| exceptions |") == 40
 
 

@@ -120,15 +120,15 @@ def test_objects_have_their_bytes_by_type_and_by_line(tables):
     shown = tables(ALLOCATIONS)
     assert by_place(shown) == ["Allocations by detail", "Allocations by line, detail"]
     assert shown["Allocations by detail"] == [
-        ["objects", "share", "bytes", "type"], ["99", "99.0%", "1,000", "tuple"],
-        ["1", "1.0%", "9,000", "bytes"]]
+        ["bytes", "share", "objects", "type"], ["9,000", "90.0%", "1", "bytes"],
+        ["1,000", "10.0%", "99", "tuple"]]
     assert tables(ALLOCATIONS, "-e", "alloc.bytes", "--by", "line")["Allocations by line"][:2] == [
         ["bytes", "share", "function", "place"], ["9,400", "94.0%", "f", "app.py:2"]]
 
 
 def test_a_second_table_comes_only_if_the_first_hides_the_largest(tables):
-    assert tables(ALLOCATIONS, "--top", 2)["Allocations by line, detail, most bytes first"][1] == [
-        "1", "9,000", "90.0%", "f", "bytes", "app.py:2"]
+    assert tables(ALLOCATIONS, "--top", 1)["Allocations by line, detail, most objects first"][
+        1] == ["600", "60", "60.0%", "f", "tuple", "app.py:1"]
 
     imports = counted([
         (line(1, "csv"), {"import.statements": 1, "import.loads": 1, "import.load_ns": 2 * MS}),
@@ -185,12 +185,12 @@ def test_exceptions_are_one_table(tables):
 def test_a_topic_has_callers_too(tables):
     shown = tables(stacked([([frame("main"), frame("make")],
                              {"alloc.objects": 3, "alloc.bytes": 90}),
-                            ([frame("main")], {"alloc.objects": 1, "alloc.bytes": 8})]))
+                            ([frame("main")], {"alloc.objects": 1, "alloc.bytes": 10})]))
     assert [row[:6] for row in shown["Allocations by function"]] == [
-        ["objects", "share", "bytes", "with callees", "share", "function"],
-        ["3", "75.0%", "90", "3", "75.0%", "make"], ["1", "25.0%", "8", "4", "100.0%", "main"]]
+        ["bytes", "share", "objects", "with callees", "share", "function"],
+        ["90", "90.0%", "3", "90", "90.0%", "make"], ["10", "10.0%", "1", "100", "100.0%", "main"]]
     assert shown["Allocations by function, with callees"][1][:5] == [
-        "4", "100.0%", "1", "25.0%", "main"]
+        "100", "100.0%", "10", "10.0%", "main"]
 
 
 def test_each_script_has_its_hit_rate(tables):

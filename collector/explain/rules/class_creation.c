@@ -1,9 +1,13 @@
 /* Lines that make classes, with the class bodies and metaclasses that run under them. */
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "explain/evidence.h"
 #include "explain/search.h"
+
+#define FEW_CLASSES 2 /* of one statement: a dataclass with slots is made twice */
 
 static const struct count_cost costs[] = {{"class.created", 500000}, {0}};
 
@@ -58,13 +62,26 @@ static void find(struct search *search)
     search_report_functions(search);
 }
 
+/* The classes that one line has made; infinite if none were counted anywhere. */
+static double count_at(const struct charges *charges, const struct stack_frame *frame)
+{
+    double count = result_total(charges->result, "class.created") ? 0 : INFINITY;
+
+    FOR_EACH_CHARGE (charges) {
+        if (charge->path->charged->frame == frame)
+            count += (double)charge_value(charges, charge, "class.created");
+    }
+    return count;
+}
+
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
 {
-    (void)charges;
     if (!evidence_print_count(out, finding->evidence, "class.created", "class", "classes"))
         fputs("Classes", out);
     fputs(" made here.", out);
-    return "Make the class once, at the top of the file, or cache it.";
+    finding->is_startup |= strcmp(finding->frame->function, "<module>") == 0 &&
+                           count_at(charges, finding->frame) <= FEW_CLASSES;
+    return finding->is_startup ? NULL : "Make the class once, at the top of the file, or cache it.";
 }
 
 const struct rule rule_class_creation = {

@@ -118,12 +118,25 @@ static void find(struct search *search)
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
 {
+    static const struct {
+        const char *type, *advice;
+    } cures[] = {
+        {"KeyError", "Test for the key instead of catching this, with dict.get() or `in`."},
+        {"AttributeError", "Give getattr() a default instead of catching this."},
+        {"StopIteration", "Give next() a default instead of catching this."},
+    };
+    struct top_row top = evidence_top_row(finding->evidence, "exception.origin");
+
     (void)charges;
     if (evidence_print_count(out, finding->evidence, "exception.origin", "exception", "exceptions"))
         fputs(" started at or under this line.", out);
     else
         fputs("Exceptions are raised or handled here.", out);
-    return "Test for the usual case instead of catching it, as with dict.get() or `in`.";
+    for (size_t i = 0; top.part > 0.5 && i < ARRAY_LENGTH(cures); i++) {
+        if (strcmp(top.key->detail, cures[i].type) == 0)
+            return cures[i].advice;
+    }
+    return "Test for the usual case instead of catching it.";
 }
 
 const struct rule rule_exceptions = {

@@ -65,7 +65,7 @@ static double gc_ns_under_frames(const struct charges *charges)
     double ns = 0;
 
     FOR_EACH_CHARGE (charges)
-        ns += (double)charge->gc_ns;
+        ns += charge->leaf->frame->kind == FRAME_NATIVE ? 0 : (double)charge->gc_ns;
     return ns;
 }
 

@@ -122,7 +122,7 @@ static void measure(struct search *search, const struct result *threads, struct 
     add_holds(charges, threads, function, evidence, holders);
     share = add_waits(charges, threads, evidence);
     share = fmax(share, pooled_share(charges->result, evidence, result_row_count(holders)));
-    if (share >= FINDINGS_LEAST_SHARE) {
+    if (share >= FINDINGS_LEAST_SHARE && result_total(evidence, FORCED) >= LEAST_SWITCHES) {
         struct finding *finding =
             search_report(search, search_score(search, function)->heaviest, share, evidence);
 

@@ -1,94 +1,243 @@
 /* The time that no other rule has claimed, by line, with the libraries that the line calls. */
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
+#include "explain/call_advice.h"
 #include "explain/evidence.h"
 #include "explain/search.h"
-#include "model/kind.h"
+#include "explain/uses.h"
 
-#define SERVING "the server or the event loop itself", NULL
+#define MOST 0.5
+#define MUCH 0.25
+#define C_CALLS_SHOWN 3
 
-static const struct known_function functions[] = {
-    {"*/socketserver.py", "*.serve_forever", SERVING},
-    {"*/asyncio/*", "*run*", SERVING},
-    {"*/uvicorn/*", "*", SERVING},
-    {"*/gunicorn/*", "*", SERVING},
-    {"*/re/_compiler.py", "compile", "compiling regular expressions",
-     "Compile each pattern once, and keep it: re's own cache holds only 512."},
-    {"*/copy.py", "deepcopy", "copy.deepcopy", "Copy only the parts that will change."},
-    {"*/logging/__init__.py", "*", "logging", "Log less here, or at a level that is switched off."},
-    {0},
-};
+#define MANY_QUERIES 50
+#define QUICK_QUERY_NS (2.0 * MILLISECOND) /* with all that an ORM does for it */
+#define SLOW_QUERY_NS (5.0 * MILLISECOND)
 
-static const struct known_function *function_named(const char *name)
+static const char c_code[] = "C code that this line calls";
+
+/* The path by which the finding's line has led to the charge. */
+static const struct call_path *path_of(const struct charge *charge)
 {
-    for (const struct known_function *one = functions; one->file; one++) {
-        if (strcmp(one->name, name) == 0)
-            return one;
-    }
-    return NULL;
+    const struct call_path *outer = charge->path->handler_caller;
+
+    return outer && outer->known && outer->known->owns_handlers ? outer : charge->path;
 }
 
 static void find(struct search *search)
 {
     FOR_EACH_CHARGE (search->charges)
-        search_claim_time(search, charge, charge->path->charged);
+        search_claim_time(search, charge, path_of(charge)->charged);
     FOR_EACH_LINE (search->charges) {
         struct score *score = search_score(search, line);
-        double share = charges_share(search->charges, score->weight);
 
         score->evidence = line->function->covered_by;
-        if (!score->evidence && score->weight >= search->least_ns) {
-            score->evidence = result_new();
-            search_report(search, line, share, score->evidence)->lacks_cause =
-                line->owner != OWNER_USER;
-        }
+        if (!score->evidence && score->weight >= search->least_ns)
+            search_report(search, line, charges_share(search->charges, score->weight),
+                          score->evidence = result_new());
     }
 }
 
 /* 3.11 calls most functions of C in a PRECALL. */
 static bool is_call_of_c(const char *opcode)
 {
-    return (text_starts_with(opcode, "CALL") || text_starts_with(opcode, "PRECALL_")) &&
+    return (text_starts_with(opcode, "CALL") || text_starts_with(opcode, "PRECALL_") ||
+            text_starts_with(opcode, "INSTRUMENTED_CALL")) &&
            !strstr(opcode, "CALL_PY");
+}
+
+/* A call of Python code, any call of C code, or another of the line's own opcodes. */
+static struct use_name name_use(const struct charge *charge)
+{
+    const struct call_path *path = path_of(charge);
+    const char *opcode = charge->row->key.detail;
+
+    if (path->call) {
+        const struct stack_frame *frame =
+            path->known && path->known->owns_handlers ? path->callee : path->call->frame;
+
+        return (struct use_name){frame->file, frame->function};
+    }
+    if (is_call_of_c(opcode))
+        return (struct use_name){.function = c_code};
+    return (struct use_name){.function = opcode[0] ? opcode : "the line itself, or C code"};
+}
+
+static struct use_name name_leaf(const struct charge *charge)
+{
+    const struct stack_frame *leaf = charge->leaf->frame;
+
+    return path_of(charge)->call ? (struct use_name){leaf->file, leaf->function}
+                                 : (struct use_name){0};
+}
+
+static void print_python_call(FILE *out, const struct use *whole, const struct use *use)
+{
+    const struct charges *charges = whole->charges;
+    const struct call_path *path = path_of(use->example);
+    const struct line *callee = &charges->lines[path->call->frame->number];
+    const struct use leaf = use_largest(whole, name_leaf, 0);
+    double starts = use_count(charges, USE_STARTS, callee, path->charged);
+    double steps = use_count(charges, USE_RESUMES, callee, path->charged);
+
+    if (path->known && path->known->owns_handlers) {
+        starts = steps = 0;
+        FOR_EACH_CHARGE (charges) {
+            if (charge->path->handler == charge->stack && path_of(charge)->charged == path->charged)
+                starts += (double)charge_value(charges, charge, USE_STARTS);
+        }
+    }
+    if (starts + steps > 0) {
+        fputs(path->known && path->known->owns_handlers ? ", which makes " : ": ", out);
+        use_print_calls(out, charges, steps > starts ? USE_RESUMES : USE_STARTS,
+                        fmax(starts, steps), use->ns);
+    }
+    fputc('.', out);
+    if (use_part(&leaf) >= MUCH && leaf.name.function != use->name.function) {
+        fputs(" Beneath the line, ", out);
+        use_print(out, &leaf, true);
+        fputc('.', out);
+    }
+}
+
+static struct key named(const char *name)
+{
+    return (struct key){.by = BY_DETAIL, .detail = name};
+}
+
+/* The line's own calls that start no Python frame, or else all queries beneath it, by name. */
+static struct result *count_calls(const struct charges *charges, const struct line *line,
+                                  bool of_queries)
+{
+    struct result *calls = result_new();
+    struct strings python = {0};
+
+    FOR_EACH_CHARGE (charges) {
+        if (charge->stack->caller && charge->stack->caller->frame == line->frame)
+            strings_insert(&python, charge->stack->frame->function);
+    }
+    FOR_EACH_CHARGE (charges) {
+        const struct key key = named(charge->row->key.detail);
+
+        if (charge->path->charged == line &&
+            (of_queries ? call_advice_is_query(key.detail)
+                        : charge_is_direct(charge) && !strings_contains(&python, key.detail)))
+            evidence_add(calls, &key, USE_CALLS, charge_value(charges, charge, USE_CALLS));
+    }
+    strings_clear(&python);
+    return calls;
+}
+
+/* Samples do not say which of a line's calls takes the time, so it names the most frequent. */
+static const char *print_c_calls(FILE *out, const struct use *use, const struct line *line)
+{
+    struct result *calls = count_calls(use->charges, line, false);
+    double total = (double)result_total(calls, USE_CALLS), most = 0;
+    const char *advice = NULL;
+    size_t shown = 0;
+
+    for (size_t i = 0; i < result_row_count(calls); i++)
+        most = fmax(most, (double)result_row(calls, i)->cells->value);
+    for (size_t i = 0; i < result_row_count(calls); i++) {
+        const struct row *row = result_row(calls, i);
+
+        if ((double)row->cells->value < most / 10)
+            continue;
+        advice = advice ?: call_advice_of(row->key.detail);
+        if (++shown <= C_CALLS_SHOWN + 1)
+            fprintf(out, "%s" NAME, shown == 1 ? " (" : ", ",
+                    shown <= C_CALLS_SHOWN ? row->key.detail : "...");
+    }
+    if (shown) {
+        fputs("): ", out);
+        use_print_calls(out, use->charges, USE_CALLS, total, use->ns);
+    }
+    fputc('.', out);
+    result_free(calls);
+    return advice;
+}
+
+/* The finding's time in the lines that hand queries to the driver. */
+static double time_in_queries(const struct use *whole)
+{
+    bool *sends = memory_alloc(whole->charges->line_count, sizeof(*sends));
+    double ns = 0;
+
+    FOR_EACH_CHARGE (whole->charges)
+        sends[charge->leaf->frame->number] |= call_advice_is_query(charge->row->key.detail);
+    FOR_EACH_CHARGE (whole->charges) {
+        if (charge->claimant == whole->evidence && sends[charge->leaf->frame->number])
+            ns += (double)charge->ns;
+    }
+    free(sends);
+    return ns;
+}
+
+/* In a database that runs in the process, queries are CPU time. */
+static const char *print_queries(FILE *out, const struct use *whole, const struct line *line)
+{
+    const struct charges *charges = whole->charges;
+    struct result *calls = count_calls(charges, line, true);
+    double queries = evidence_top_row(calls, USE_CALLS).part * evidence_sum(calls, USE_CALLS);
+    double database_ns = queries > 0 ? time_in_queries(whole) : 0;
+
+    result_free(calls);
+    if (queries >= MANY_QUERIES && whole->ns <= QUICK_QUERY_NS * queries) {
+        fputs(" That is ", out);
+        evidence_print_estimate(out, charges->result, USE_CALLS, queries, "", "round trips");
+        fputs(" to the database.", out);
+        return "If this runs in a loop, ask for all that it needs at once: with one query, or "
+               "with executemany().";
+    }
+    if (database_ns > MOST * whole->ns && database_ns >= SLOW_QUERY_NS * queries)
+        return "Each query is slow in the database: read its plan, and give it an index.";
+    return NULL;
+}
+
+/* A known function's advice is for whoever calls its package, and not for that one's callers. */
+static const char *advice_of_known(const struct charges *charges, const struct call_path *path)
+{
+    bool is_called = path->known && charges->lines[path->callee->number].library ==
+                                        charges->lines[path->call->frame->number].library;
+
+    return is_called ? path->known->advice : NULL;
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
 {
-    struct top_row use = evidence_top_row(finding->evidence, KIND_CPU_TIME);
-    const struct known_function *known =
-        use.key->file[0] ? NULL : function_named(use.key->function);
-    const char *library = owner_library_part(use.key->file), *opcode = use.key->detail;
+    const struct line *line = &charges->lines[finding->frame->number];
+    const struct use whole = use_of_finding(charges, finding->evidence);
+    const struct use use = use_largest(&whole, name_use, 0);
+    const char *advice;
+    double calls;
 
-    (void)charges;
-    if (is_call_of_c(opcode))
-        fprintf(out, "%.0f%% of it is in C code that this line calls", 100 * use.part);
-    else if (use.key->function[0] || opcode[0])
-        fprintf(out, "%.0f%% of it is in " NAME "%s", 100 * use.part, use.key->function, opcode);
-    else
-        fputs("It is in the line itself, or in C code that it calls", out);
-    if (library)
-        fprintf(out, " (" NAME ")", library + 1);
-    fputc('.', out);
-    if (known && known->advice)
-        return known->advice;
-    if (known || (use.key->function[0] && finding->lacks_cause)) {
-        finding->lacks_cause = true;
-        return "This is a library's own work.";
+    use_print(out, &use, true);
+    if (use.name.file) {
+        print_python_call(out, &whole, &use);
+        advice = advice_of_known(charges, path_of(use.example));
+    } else if (use.name.function == c_code) {
+        advice = print_c_calls(out, &use, line);
+    } else {
+        advice = call_advice_of(use.name.function);
+        if ((calls = use_count(charges, USE_STARTS, line, NULL)) > 1) {
+            fputs(", and its function has ", out);
+            use_print_calls(out, charges, USE_STARTS, calls, 0);
+        }
+        fputc('.', out);
     }
-    if (use.key->function[0])
-        return "Call it less often, or give it less to do. To look inside, give --charge-to for "
-               "its files and again for yours.";
-    if (use.part > 0.5 && strcmp(opcode, "CONTAINS_OP") == 0)
-        return "If this searches a list, keep a set or a dict for it.";
-    finding->lacks_cause = true;
-    return "Run this line less often, or give it less to do.";
+    use_print_native(out, &whole);
+    return print_queries(out, &whole, line) ?: use_part(&use) > MOST ? advice : NULL;
 }
 
 const struct rule rule_hot_line = {
     .kind = "hot_line",
-    .set = "time",
-    .functions = functions,
+    .set = "event.py_start,event.py_resume,event.call",
+    .functions = call_advice_functions,
     .find = find,
     .describe = describe,
 };

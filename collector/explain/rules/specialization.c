@@ -149,6 +149,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
 {
     const struct result *evidence = finding->evidence;
     const char *counter = evidence_top_counter(evidence, "spec.*.miss_reason.*");
+    const char *misses = evidence_top_counter(evidence, "spec.*.miss") ?: "";
     const char *lost = evidence_top_row(evidence, "instance.lost_inline_values").key->detail;
     const char *class = classes_name_in_miss(evidence_top_row(evidence, counter).key->detail);
     const struct miss_reason *reason =
@@ -156,8 +157,9 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     struct name_parts parts;
 
     (void)charges;
-    kind_split(evidence_top_counter(evidence, "spec.*.miss") ?: "", &parts);
-    evidence_print_number(out, evidence_sum(evidence, "spec.*.miss"), "miss", "misses");
+    kind_split(misses, &parts);
+    evidence_print_estimate(out, evidence, misses, evidence_sum(evidence, "spec.*.miss"), "miss",
+                            "misses");
     fprintf(out, ", most of them of " NAME, parts.subject);
     if (lost[0]) {
         fprintf(out, ": objects lose their inline values here, by setting " NAME ".", lost);

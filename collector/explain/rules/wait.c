@@ -23,7 +23,6 @@ static const char *const advice[REASONS] = {
     [REASON_FUTURE] = "What it awaits is slow: make that do less. If this runs in a loop, start "
                       "the calls together with asyncio.gather().",
     [REASON_TASKS] = "The slowest of those tasks sets the time: make it do less.",
-    [REASON_OTHER] = "Make this call less often, or do other work meanwhile.",
 };
 
 static void find(struct search *search)
@@ -31,7 +30,7 @@ static void find(struct search *search)
     FOR_EACH_CHARGE (search->charges) {
         struct line *line = charge->path->charged;
 
-        if (advice[charge->wait.reason] &&
+        if ((advice[charge->wait.reason] || charge->wait.reason == REASON_OTHER) &&
             (!delay_is_call(charge) || delays_are_slow_calls(line, charge->wait.is_task)))
             search_claim_wait(search, charge, line);
     }
@@ -60,7 +59,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     if (!waits && strcmp(counter, KIND_WAIT_TIME) == 0 && top.part == 1 &&
         finding->ns >= WHOLE_RUN * (double)charges->result->nanoseconds)
         return "It has waited here since before the run. If it hangs, see `vmtally dump`.";
-    return advice[reason] ?: advice[REASON_OTHER];
+    return advice[reason];
 }
 
 const struct rule rule_wait = {

@@ -233,6 +233,9 @@ static void print_finding(FILE *out, const struct finding *finding)
     put_member(out, ", ", "file", finding->frame->file);
     put_member(out, ", ", "function", finding->frame->function);
     fprintf(out, ", \"line\": %" PRId32, finding->frame->line);
+    if (finding->library)
+        put_member(out, ", ", "library", finding->library);
+    fprintf(out, ", \"startup\": %s", finding->is_startup ? "true" : "false");
     if (!isnan(finding->share))
         fprintf(out, ", \"seconds\": %.3f, \"share\": %.4f, \"basis\": \"%s\", \"upper_bound\": %s",
                 finding->ns / 1e9, finding->share, finding->is_of_wall_time ? "wall" : "cpu",
@@ -244,7 +247,7 @@ static void print_finding(FILE *out, const struct finding *finding)
         put_count(out, i ? ", " : "", counter.name, counter.total);
     }
     put_member(out, "}, ", "text", finding->text);
-    put_member(out, ", ", "advice", finding->advice);
+    put_member(out, ", ", "advice", finding->advice ?: "");
     putc('}', out);
 }
 
@@ -276,6 +279,8 @@ static void print_findings(FILE *out, const struct findings *findings,
         }
         putc(']', out);
     }
+    if (!isnan(findings->unexplained))
+        fprintf(out, "%s\"unexplained\": %.4f", spacing->member, findings->unexplained);
     put_strings(out, spacing->member, "notes", &findings->notes);
 }
 

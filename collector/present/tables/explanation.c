@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -9,7 +10,7 @@
 
 /* What fits a screen. */
 #define BRIEF_FINDINGS 10
-#define BRIEF_CAUSELESS 3
+#define BRIEF_WITHOUT_ADVICE 3
 #define LEAST_SHARE_SHOWN 0.005
 
 static void add_seconds(struct document *document, double ns)
@@ -70,16 +71,25 @@ static void add_row(struct document *document, const struct finding *finding)
     document_text(document, finding->kind);
     document_text(document, finding->frame->function);
     document_place(document, &key);
-    if (finding->lacks_cause)
-        document_text(document, finding->text);
-    else
+    if (finding->advice)
         document_entry(document, NAN, "%s %s", finding->text, finding->advice);
+    else
+        document_text(document, finding->text);
+}
+
+/* Always the costliest: the first few, and as far down as the last that has advice. */
+static size_t count_brief(const struct findings *findings)
+{
+    size_t count = MIN(findings->count, BRIEF_FINDINGS);
+
+    while (count > BRIEF_WITHOUT_ADVICE && !findings->items[count - 1].advice)
+        count--;
+    return count;
 }
 
 void explanation_add(struct document *document, const struct findings *findings)
 {
-    bool is_brief = document->options.is_brief;
-    size_t shown = 0, causeless = 0;
+    size_t shown = document->options.is_brief ? count_brief(findings) : findings->count;
 
     document->chapter = CHAPTER_FINDINGS;
     if (findings->wall.is_known)
@@ -93,15 +103,8 @@ void explanation_add(struct document *document, const struct findings *findings)
     document_column(document, COLUMN_TEXT, "function");
     document_column(document, COLUMN_PATH, "place");
     document_column(document, COLUMN_PROSE, "evidence and advice");
-    for (const struct finding *one = findings->items; one < findings->items + findings->count;
-         one++) {
-        causeless += one->lacks_cause;
-        if (is_brief &&
-            (shown == BRIEF_FINDINGS || (one->lacks_cause && causeless > BRIEF_CAUSELESS)))
-            continue;
-        add_row(document, one);
-        shown++;
-    }
+    for (size_t i = 0; i < shown; i++)
+        add_row(document, &findings->items[i]);
     if (shown < findings->count)
         document_note(document, "and %zu more (-f markdown, html or json)",
                       findings->count - shown);
@@ -110,8 +113,9 @@ void explanation_add(struct document *document, const struct findings *findings)
     else if (!findings->count)
         document_note(document, "Nothing was found that takes %.0f%% of the time.",
                       100 * FINDINGS_LEAST_SHARE);
-    else if (causeless == findings->count)
-        document_note(document, "No known cause: these are simply the busiest lines.");
+    else if (!isnan(findings->unexplained))
+        document_note(document, "%.0f%% of the CPU time is in no finding.",
+                      100 * findings->unexplained);
     for (size_t i = 0; i < findings->notes.count; i++)
         document_note(document, "%s", findings->notes.items[i]);
 }

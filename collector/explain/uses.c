@@ -1,0 +1,138 @@
+#include "explain/uses.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/interner.h"
+#include "explain/evidence.h"
+
+#define MUCH_NATIVE 0.25
+
+struct use use_of_finding(const struct charges *charges, const struct result *evidence)
+{
+    struct use whole = {.charges = charges, .evidence = evidence};
+
+    FOR_EACH_CHARGE (charges)
+        whole.ns += charge->claimant == evidence ? (double)charge->ns : 0;
+    whole.whole_ns = whole.ns;
+    return whole;
+}
+
+static int compare_uses(const void *left, const void *right)
+{
+    const struct use *a = left, *b = right;
+
+    return COMPARE(b->ns, a->ns)
+               ?: strcmp(a->name.function, b->name.function)
+               ?: strcmp(a->name.file ?: "", b->name.file ?: "");
+}
+
+struct use use_largest(const struct use *whole, use_namer *namer, size_t rank)
+{
+    struct use none = {whole->charges, whole->evidence, .whole_ns = whole->whole_ns}, found;
+    struct use *parts = NULL;
+    struct interner names = {0};
+    size_t count = 0;
+
+    FOR_EACH_CHARGE (whole->charges) {
+        if (charge->claimant != whole->evidence || !charge->ns)
+            continue;
+
+        const struct use_name name = namer(charge);
+        if (!name.function)
+            continue;
+
+        uint32_t number = interner_add(&names, &name, sizeof(name));
+        if (number >= count)
+            ARRAY_APPEND(parts, count, none);
+        parts[number].ns += (double)charge->ns;
+        parts[number].name = name;
+        if (!parts[number].example || charge->ns > parts[number].example->ns)
+            parts[number].example = charge;
+    }
+    if (count)
+        qsort(parts, count, sizeof(*parts), compare_uses);
+    found = rank < count ? parts[rank] : none;
+    interner_clear(&names);
+    free(parts);
+    return found;
+}
+
+double use_part(const struct use *use)
+{
+    return use->ns / fmax(use->whole_ns, 1);
+}
+
+static const char *base_name(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+void use_print(FILE *out, const struct use *use, bool is_first)
+{
+    const char *file = use->name.file ?: "", *library = owner_library_part(file);
+
+    fprintf(out, "%.0f%%%s in " NAME, 100 * use_part(use), is_first ? " of it is" : "",
+            use->name.function);
+    if (file[0])
+        fprintf(out, " (" NAME ")", library ? library + 1 : base_name(file));
+}
+
+static struct use_name name_native_library(const struct charge *charge)
+{
+    return (struct use_name){.function = charge->native ? charge->native->file : NULL};
+}
+
+static struct use_name name_native_function(const struct charge *charge)
+{
+    const struct stack_frame *native = charge->native;
+
+    return native ? (struct use_name){native->file, native->function} : (struct use_name){0};
+}
+
+void use_print_native(FILE *out, const struct use *whole)
+{
+    const struct use library = use_largest(whole, name_native_library, 0);
+    const struct use function = use_largest(whole, name_native_function, 0);
+
+    if (use_part(&library) < MUCH_NATIVE)
+        return;
+    fprintf(out, " %.0f%% is in the C code of " NAME, 100 * use_part(&library),
+            base_name(library.name.function));
+    if (function.name.file == library.name.function && function.name.function[0])
+        fprintf(out, ", and %.0f%% in its " NAME, 100 * use_part(&function),
+                function.name.function);
+    fputc('.', out);
+}
+
+void use_print_calls(FILE *out, const struct charges *charges, const char *counter, double calls,
+                     double ns)
+{
+    bool resumes = strcmp(counter, USE_RESUMES) == 0;
+    double each_ns = ns / calls;
+
+    evidence_print_estimate(out, charges->result, counter, calls, resumes ? "step" : "call",
+                            resumes ? "steps" : "calls");
+    if (each_ns >= MILLISECOND / 10.0)
+        fprintf(out, " of ~%.*f ms", each_ns < 10 * MILLISECOND, each_ns / MILLISECOND);
+    else if (ns > 0)
+        fprintf(out, " of ~%.*f us", each_ns < 10000, each_ns / 1000);
+}
+
+double use_count(const struct charges *charges, const char *counter, const struct line *function,
+                 const struct line *charged)
+{
+    double count = 0;
+
+    FOR_EACH_CHARGE (charges) {
+        const struct call_path *path = charge->path;
+
+        if (charge->leaf->function == function->function &&
+            (!charged || (path->charged == charged && path->call == charge->stack)))
+            count += (double)charge_value(charges, charge, counter);
+    }
+    return count;
+}
