@@ -137,7 +137,9 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
     /* A shortage from before the baseline may have left a thread with nowhere to count. */
     if (vmt_wants_any(vmt_wants_common(now->short_of, decoding->wants))) {
         faults->disturbed |= now->flags & VMT_BLOCK_DISTURBED;
-        faults->out_of_memory |= !faults->disturbed;
+        faults->unseen_tasks |=
+            now->flags & VMT_BLOCK_UNSEEN_TASKS && VMT_WANTED(&decoding->wants, REGION_COUNTS);
+        faults->out_of_memory |= !faults->disturbed && !faults->unseen_tasks;
     }
     for (unsigned want = 0; want < decoding->layout->wants.length; want++) {
         if (now->switched_on[want] != before->switched_on[want])

@@ -25,6 +25,7 @@ struct decode_faults {
     bool pooled_threads;  /* though we did not ask for that */
     bool out_of_memory;   /* the VM was */
     bool disturbed;       /* the program has changed or refused the agent's hooks */
+    bool unseen_tasks;    /* the agent has noticed a change of task late */
     bool cleared_earlier; /* sys._stats_clear() took counts that are in the baseline */
     bool overstated;      /* an earlier reading gave more than there has turned out to be */
     bool has_region;      /* one has been entered */

@@ -44,7 +44,8 @@ enum vmt_block_flag {
     VMT_BLOCK_WORKER = 1,    /* a multiprocessing worker: its parent's script applies */
     VMT_BLOCK_ROWS_FULL = 2, /* some counts have no site; totals are unaffected */
     VMT_BLOCK_MISSED_INTERPRETERS = 0x100, /* some have run without the agent */
-    VMT_BLOCK_DISTURBED = 0x200, /* `short_of` is the program's doing; memory was not lacking */
+    VMT_BLOCK_DISTURBED = 0x200,    /* `short_of` is the program's doing; memory was not lacking */
+    VMT_BLOCK_UNSEEN_TASKS = 0x400, /* it is of regions' time, as tasks were switched unseen */
 };
 
 struct vmt_block {

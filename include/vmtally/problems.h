@@ -48,6 +48,9 @@ const char *problem_name(enum problem_code code);
 #define VMT_LACKED_MEMORY "lacked the memory to count everything, so totals may be short"
 
 /* And so do these. */
+#define VMT_UNSEEN_TASKS                                                                           \
+    "switched tasks unseen, as uvloop and eager tasks do before Python 3.14, so region.cpu_ns "    \
+    "may be under the wrong regions; time.cpu_ns by region is right"
 #define VMT_DISTURBED                                                                              \
     "changed or refused a hook of vmtally's agent, such as its sys.monitoring tool or its entry "  \
     "in gc.callbacks, or had another hook on the allocators, so totals may be short"

@@ -135,7 +135,7 @@ static void follow_context(struct interp *interp, struct thread *thread, bool is
     thread->context_version = FRAME_FIELD(uint64_t, PyThreadState_Get(), context_version);
     if (is_late && thread->region_state.timed &&
         VMT_WANTED(&interp->shared.counting, REGION_COUNTS))
-        vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
+        vmt_block_note_unseen_tasks();
     if (vmt_regions_follow_task(&self, vmt_task_region(&interp->shared)))
         thread->generation = interp->generation - 1;
 }

@@ -176,13 +176,20 @@ print_warnings(FILE *out, const struct vmt_result *result, bool json,
 {
     Listing listing = {out, result, json, 0};
     if (result->consumer->lost_counts) {
+        __u32 flags = result->consumer->loss_flags;
+        enum problem_code code = PROBLEM_NO_MEMORY;
+        const char *cause = VMT_LACKED_MEMORY;
+        if (flags & VMT_BLOCK_DISTURBED) {
+            code = PROBLEM_HOOK_CHANGED;
+            cause = VMT_DISTURBED;
+        }
+        else if (flags & VMT_BLOCK_UNSEEN_TASKS) {
+            code = PROBLEM_LOST_COUNTS;
+            cause = VMT_UNSEEN_TASKS;
+        }
         char warning[256];
-        snprintf(warning, sizeof(warning), "process %d %s", getpid(),
-                 result->consumer->was_disturbed ? VMT_DISTURBED
-                                                 : VMT_LACKED_MEMORY);
-        print(result->consumer->was_disturbed ? PROBLEM_HOOK_CHANGED
-                                              : PROBLEM_NO_MEMORY,
-              warning, &listing);
+        snprintf(warning, sizeof(warning), "process %d %s", getpid(), cause);
+        print(code, warning, &listing);
     }
     if (list_unavailable(NULL, result, json)) {
         bool lacks_tool = VMT_WANTED(&result->consumer->unserved, PY_START);

@@ -350,6 +350,12 @@ void vmt_block_note_loss(struct vmt_wants wants)
         __atomic_or_fetch(&first.header.short_of.words[i], wants.words[i], __ATOMIC_RELAXED);
 }
 
+void vmt_block_note_unseen_tasks(void)
+{
+    __atomic_or_fetch(&first.header.flags, VMT_BLOCK_UNSEEN_TASKS, __ATOMIC_RELAXED);
+    vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(REGION_COUNTS)));
+}
+
 void vmt_block_note_disturbance(struct vmt_wants wants)
 {
     __atomic_or_fetch(&first.header.flags, VMT_BLOCK_DISTURBED, __ATOMIC_RELAXED);

@@ -48,6 +48,7 @@ void vmt_block_renew(uint32_t inherited_parts);
 void vmt_block_note_loss(struct vmt_wants wants);
 /* Likewise, if it is because the program has changed or refused a hook. */
 void vmt_block_note_disturbance(struct vmt_wants wants);
+void vmt_block_note_unseen_tasks(void);
 
 /* Room for a record, zeroed, or NULL. No reader sees it before vmt_block_commit(), which returns
  * its reference. Reserve nothing else in between. */

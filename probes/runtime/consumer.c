@@ -24,7 +24,7 @@ static void note_loss(struct vmt_consumer *consumer)
     if (consumer->on && vmt_block &&
         vmt_wants_any(vmt_wants_common(consumer->wants, vmt_block->short_of))) {
         consumer->lost_counts = true;
-        consumer->was_disturbed = vmt_block->flags & VMT_BLOCK_DISTURBED;
+        consumer->loss_flags = vmt_block->flags;
     }
 }
 
@@ -90,7 +90,7 @@ void vmt_consumer_stop(struct vmt_consumer *consumer)
 void vmt_consumer_clear(struct vmt_consumer *consumer)
 {
     vmt_lock();
-    consumer->lost_counts = consumer->was_disturbed = false;
+    consumer->lost_counts = false;
     if (consumer->sum) {
         memset(consumer->sum, 0, size_in_use(consumer));
         add_process(consumer, consumer->sum, -1);

@@ -17,7 +17,7 @@ struct vmt_consumer {
     bool on;
     bool marks_region;      /* being on is a region for `vmtally stat --regions` */
     bool lost_counts;       /* as of the last stop or reading */
-    bool was_disturbed;     /* that was the cause, and not a lack of memory */
+    __u32 loss_flags;       /* the block's, which tell the cause of that */
     struct vmt_totals *sum; /* while on, less the process's counts at the start */
 };
 

@@ -120,7 +120,8 @@ static void describe_block(struct vmt_wants asked, struct vmt_wants served, uint
     for (int i = 0; i < VMT_WANT_WORDS; i++)
         __atomic_and_fetch(&vmt_block->short_of.words[i], asked.words[i], __ATOMIC_RELAXED);
     if (!vmt_wants_any(vmt_block->short_of))
-        __atomic_and_fetch(&vmt_block->flags, ~VMT_BLOCK_DISTURBED, __ATOMIC_RELAXED);
+        __atomic_and_fetch(&vmt_block->flags, ~(VMT_BLOCK_DISTURBED | VMT_BLOCK_UNSEEN_TASKS),
+                           __ATOMIC_RELAXED);
 }
 
 static void set_asked(struct vmt_interpreter *interpreter, bool asked)

@@ -60,7 +60,7 @@ def test_each_request_is_in_the_region_of_its_route(serve, attach, name, command
     ask(port, "/fail")  # by its answer, the others have ended
     result = collector.stop()
 
-    assert loop == "uvloop" or "hook_changed" not in [one["code"] for one in result["problems"]]
+    assert "hook_changed" not in [one["code"] for one in result["problems"]]
     assert statuses == [200, 500, 404, 404]
     # The program's converter has run once for each request.
     assert re.findall(rb"\d", answers[-1][1]) == [b"3" if "<" in item else b"0"]

@@ -1,4 +1,4 @@
-"""The set `tasks` on a loop that is written in C."""
+"""Tasks and their regions on a loop that is written in C."""
 
 import pytest
 
@@ -17,3 +17,23 @@ def test_suspended_tasks_and_a_blocked_loop(script):
     check_blocked(result)
     assert sum(ns for stack, ns in stacks(result, SUSPENDED).items()
                if stack[-1][0] == "to_thread") == pytest.approx(3e8, abs=2e8)
+
+
+@pytest.mark.parametrize("counter, codes", [("py_start", []), ("regions", ["lost_counts"])])
+def test_regions_warn_only_of_the_time_that_the_agent_cannot_follow(script, counter, codes):
+    result = stat("-e", counter, "--by", "region,function", "--",
+                  BUILD / "conda/service/3.13/bin/python3", script("""
+        import asyncio, uvloop, vmtally
+        def step(): pass
+        async def handle(name):
+            with vmtally.region(name, per_task=True):
+                for _ in range(50): step(); await asyncio.sleep(0)
+        async def main(): await asyncio.gather(handle("a"), handle("b"))
+        uvloop.run(main())
+    """))
+    assert [one["code"] for one in result["problems"]] == codes
+    if codes:
+        assert "uvloop" in result["warnings"][0]
+    else:
+        starts = result.rows("event.py_start", "region", "function")
+        assert starts["a", "step"] == starts["b", "step"] == 50

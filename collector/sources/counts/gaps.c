@@ -20,6 +20,7 @@ static const struct problem kinds[GAP_COUNT] = {
                          "had counts that could not be read or added up, so totals are short"},
     [GAP_OUT_OF_MEMORY] = {PROBLEM_NO_MEMORY, VMT_LACKED_MEMORY},
     [GAP_DISTURBED] = {PROBLEM_HOOK_CHANGED, VMT_DISTURBED},
+    [GAP_UNSEEN_TASKS] = {PROBLEM_LOST_COUNTS, VMT_UNSEEN_TASKS},
     [GAP_NO_BASELINE] = {PROBLEM_MISSED_START,
                          "came into view while already running, so the start was missed"},
     [GAP_MOVED_OUT] = {PROBLEM_LEFT_CGROUP,
@@ -89,6 +90,8 @@ void gaps_add_faults(struct gaps *gaps, const struct decode_faults *faults, pid_
         gaps_add(gaps, GAP_OUT_OF_MEMORY, pid);
     if (faults->disturbed)
         gaps_add(gaps, GAP_DISTURBED, pid);
+    if (faults->unseen_tasks)
+        gaps_add(gaps, GAP_UNSEEN_TASKS, pid);
     if (faults->overstated)
         gaps_add(gaps, GAP_OVERSTATED, pid);
     if (faults->cleared_earlier)
