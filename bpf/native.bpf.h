@@ -47,7 +47,29 @@ static __always_inline void read_machine(struct machine *machine, struct task_st
     machine->thread_pointer = thread_pointer(task);
     machine->first_stack = BPF_CORE_READ(memory, start_stack);
     machine->vdso = (__u64)BPF_CORE_READ((struct mm_struct___vdso *)memory, context.vdso);
-    machine->parent = process_id(BPF_CORE_READ(task, real_parent));
+}
+
+/* Global, so that the verifier goes through its loop only once. */
+__noinline int current_parent(void)
+{
+    return (int)process_id(bpf_get_current_task_btf()->real_parent);
+}
+
+struct stack_copy {
+    __u8 *into;
+    __u64 room; /* in pages */
+    __u64 start;
+};
+
+/* One read of them all would fail for a single page that the thread has never touched. */
+static long copy_page(__u32 index, const struct stack_copy *copy)
+{
+    __u64 page = index;
+
+    barrier_var(page);
+    if (page < copy->room)
+        peek(copy->into + page * C_STACK_PAGE, C_STACK_PAGE, copy->start + page * C_STACK_PAGE);
+    return 0;
 }
 
 /* For the current thread, before its event is sent. Returns false if the ring has no room. */
@@ -79,13 +101,10 @@ __noinline int send_native(const struct event_record *event, bool is_in_kernel)
     record->is_in_kernel = is_in_kernel;
     record->call = current_call(task);
     read_machine(&record->machine, task);
+    record->machine.parent = current_parent();
     record->stack_start = start;
     record->stack_size = pages * C_STACK_PAGE;
-    for (__u64 at = 0; at < room * C_STACK_PAGE; at += C_STACK_PAGE) {
-        if (at >= *(volatile __u64 *)&record->stack_size)
-            break;
-        peek(record->stack + at, C_STACK_PAGE, start + at);
-    }
+    bpf_loop(pages, copy_page, &(struct stack_copy){record->stack, room, start}, 0);
     bpf_ringbuf_submit(record, wakeup);
     return true;
 }

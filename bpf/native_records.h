@@ -25,7 +25,7 @@ struct machine {
     __u64 first_stack; /* where the first thread's starts, which an exec changes */
     __u64 vdso;
     __u32 thread; /* as the collector numbers it; only in a listing */
-    __u32 parent;
+    __u32 parent; /* not in a listing */
 };
 
 /* It comes before the event of the same thread and time. */

@@ -106,7 +106,7 @@ static void parse_options(int argc, char **argv, struct explain_options *options
     options->session.target = target;
     options->session.selection = options->view.view.selection;
     options->session.by = FINDINGS_KEYS;
-    options->session.c_depth = options->view.view.native ? ALL_C_FRAMES : NO_C_FRAMES;
+    options->session.c_depth = options->view.view.native ? ALL_C_FRAMES : INNERMOST_C_FRAME;
     options->session.pools_threads = !options->thread;
     options->session.keeps_timeline = true;
 }

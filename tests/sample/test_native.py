@@ -14,7 +14,7 @@ from sample.c_frames import (IN_C, KERNEL, MORE, build_library, has_in_order, sh
                              times, true_shares)
 from sample.sampling import CPU, is_near
 from support import stock
-from support.collector import stat, vmtally
+from support.collector import Result, stat, vmtally
 from support.process import run, wait_until
 
 pytestmark = pytest.mark.bpf
@@ -175,6 +175,20 @@ def test_damaged_libraries(usual, library, script, tmp_path):
     result = stat(*NATIVE, "--", usual,
                   script(LOAD + "for path in sys.argv[1:]: load(path).work_alone(10)"), *paths)
     assert is_about(time_in(result, "<module>", "libdamaged"), 300)
+
+
+def test_explain_takes_the_innermost_frames_by_itself(usual, library, tmp_path):
+    vmtally("explain", "--rate", RATE, "-o", tmp_path / "out.json", "--", usual, IN_C, library, 0.3)
+    result = Result(tmp_path / "out.json")
+    innermost = {stack[-2:] for stack, ns in times(result).items() if ns > 3e7}
+    assert {tuple(function for function, _, _ in stack) for stack in innermost} >= {
+        ("spin",), ("call_c", "called_back")}
+    for names in ["compress", "libz"], ["in_kernel", KERNEL]:
+        assert time_in(result, *names) > 0.8 * time_in(result, names[0]) > 1e8
+    findings = {finding["function"]: finding for finding in result["findings"]}
+    assert (findings["spin"]["kind"], findings["spin"]["file"]) == ("library", str(library))
+    assert "libz" in json.dumps(findings["compress"]) and "sre_" in json.dumps(findings["match"])
+    assert "kernel" in json.dumps(findings["in_kernel"]).replace("in_kernel", "")
 
 
 def test_no_debug_server_is_asked(usual, library, script):
