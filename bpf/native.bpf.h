@@ -55,21 +55,24 @@ __noinline int current_parent(void)
     return (int)process_id(bpf_get_current_task_btf()->real_parent);
 }
 
-struct stack_copy {
-    __u8 *into;
-    __u64 room; /* in pages */
-    __u64 start;
-};
-
 /* One read of them all would fail for a single page that the thread has never touched. */
-static long copy_page(__u32 index, const struct stack_copy *copy)
+static __always_inline void copy_pages(struct bpf_dynptr *room, __u64 start)
 {
-    __u64 page = index;
+    for (__u64 at = 0; at < C_STACK_PAGES * C_STACK_PAGE; at += C_STACK_PAGE) {
+        void *page = bpf_dynptr_data(room, sizeof(struct native_record) + at, C_STACK_PAGE);
 
-    barrier_var(page);
-    if (page < copy->room)
-        peek(copy->into + page * C_STACK_PAGE, C_STACK_PAGE, copy->start + page * C_STACK_PAGE);
-    return 0;
+        if (!page)
+            return;
+        peek(page, C_STACK_PAGE, start + at);
+    }
+}
+
+/* Global, so that the verifier does not follow each of its branches through copy_pages(). */
+__noinline __u64 current_stack_size(__u64 start)
+{
+    struct task_struct *task = bpf_get_current_task_btf();
+
+    return C_STACK_PAGE * c_stack_pages(start, task->mm->start_stack, thread_pointer(task));
 }
 
 /* For the current thread, before its event is sent. Returns false if the ring has no room. */
@@ -78,21 +81,19 @@ __noinline int send_native(const struct event_record *event, bool is_in_kernel)
     struct task_struct *task = bpf_get_current_task_btf();
     const __u64 start = c_stack_start(user_stack_pointer(task));
     struct native_record *record;
-    __u64 pages = 0, room = 0, size, wakeup;
+    struct bpf_dynptr room;
+    __u64 stack_size, wakeup;
 
     if (!event || !task->mm)
         return true;
-    if (c_depth == ALL_C_FRAMES) {
-        pages = c_stack_pages(start, task->mm->start_stack, thread_pointer(task));
-        /* The verifier must know the size of a reservation, so there are only a few. */
-        for (room = 2; room < C_STACK_PAGES && room < pages; room *= 2)
-            barrier_var(room);
-    }
-    size = sizeof(*record) + room * C_STACK_PAGE;
-    wakeup = wakeup_flag(size, false);
-    record = bpf_ringbuf_reserve(&ring, size, 0);
-    if (!record)
+    stack_size = c_depth == ALL_C_FRAMES ? current_stack_size(start) : 0;
+    wakeup = wakeup_flag(sizeof(*record) + stack_size, false);
+    bpf_ringbuf_reserve_dynptr(&ring, sizeof(*record) + stack_size, 0, &room);
+    record = bpf_dynptr_data(&room, 0, sizeof(*record));
+    if (!record) {
+        bpf_ringbuf_discard_dynptr(&room, 0);
         return false;
+    }
     record->kind = RECORD_NATIVE;
     record->slot = bpf_get_smp_processor_id() * UNWINDING_TRIGGERS + event->trigger;
     record->time_ns = event->time_ns;
@@ -103,9 +104,10 @@ __noinline int send_native(const struct event_record *event, bool is_in_kernel)
     read_machine(&record->machine, task);
     record->machine.parent = current_parent();
     record->stack_start = start;
-    record->stack_size = pages * C_STACK_PAGE;
-    bpf_loop(pages, copy_page, &(struct stack_copy){record->stack, room, start}, 0);
-    bpf_ringbuf_submit(record, wakeup);
+    record->stack_size = stack_size;
+    if (c_depth == ALL_C_FRAMES)
+        copy_pages(&room, start);
+    bpf_ringbuf_submit_dynptr(&room, wakeup);
     return true;
 }
 
