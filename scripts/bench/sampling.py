@@ -16,6 +16,7 @@ from .modes import BUILD, COLLECTOR, ENVIRONMENT, STOCK, BenchError, Command
 TARGET = Path(__file__).with_name("sampling_target.py")
 PY_SPY = BUILD / "conda/extensions/bin/py-spy"
 LATEST = BUILD / "stock/3.15/bin/python3"
+OLDEST = BUILD / "stock/3.9/bin/python3"
 RATE = "199"
 SECONDS = 5
 DEPTH = 30
@@ -49,9 +50,11 @@ SPY = Tool("py-spy", STOCK, py_spy())
 QUIET_SPY = Tool("py-spy --nonblocking", STOCK, py_spy("--nonblocking"))
 NATIVE = Tool("`-e time --native`", STOCK, vmtally("stack", "--native"))
 NATIVE_SPY = Tool("py-spy --native", STOCK, py_spy("--native"))
+OLD = Tool("`-e time --by stack`, on 3.9", OLDEST, vmtally("stack"))
+OLD_SPY = Tool("py-spy, on 3.9", OLDEST, py_spy())
 TOOLS = (
     NOTHING, Tool("`-e time --by line`", STOCK, vmtally("line")), OURS, SPY, QUIET_SPY,
-    NATIVE, NATIVE_SPY,
+    NATIVE, NATIVE_SPY, OLD, OLD_SPY,
     Tool("`-e time --by stack`, on 3.15", LATEST, vmtally("stack")),
     Tool("profiling.sampling, on 3.15", LATEST, lambda pid: [
         LATEST, "-m", "profiling.sampling", "attach", "-r", RATE, "--collapsed", "-o", "out", pid]),
@@ -84,7 +87,7 @@ def is_installed(tool: Tool) -> bool:
 def targets(costs: dict[Tool, Cost]) -> Iterator[Figure]:
     yield Figure("added to the target's time by `-e time --by stack`, %",
                  100 * (costs[OURS].held_up - costs[NOTHING].held_up), 1)
-    for ours, spy in (OURS, SPY), (OURS, QUIET_SPY), (NATIVE, NATIVE_SPY):
+    for ours, spy in (OURS, SPY), (OURS, QUIET_SPY), (NATIVE, NATIVE_SPY), (OLD, OLD_SPY):
         if spy not in costs:
             continue
         yield Figure(f"{ours.title} over {spy.title}: CPU time",
