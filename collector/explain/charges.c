@@ -64,6 +64,7 @@ bool charges_missed_all(const struct charges *charges)
 struct plain_stack {
     const struct stack *python;       /* NULL if it has no such frame, or is past the limit */
     const struct stack_frame *native; /* beneath those; of the result's table */
+    const struct stack_frame *kernel;
 };
 
 /* Everything calls these, so they say less than their callers do. */
@@ -93,7 +94,9 @@ static struct plain_stack *copy_stacks(struct stacks *stacks, const struct stack
 
         if (plain.kind == FRAME_NATIVE) {
             copies[i] = outer;
-            if (!outer.native || !is_common_ground(&plain) || is_common_ground(outer.native))
+            if (strcmp(plain.file, VMT_SAMPLED_KERNEL) == 0)
+                copies[i].kernel = stack->frame;
+            else if (!outer.native || !is_common_ground(&plain) || is_common_ground(outer.native))
                 copies[i].native = stack->frame;
             continue;
         }
@@ -114,13 +117,15 @@ static bool find_stack(struct stacks *stacks, const struct plain_stack *copies,
                                       .function = key->function,
                                       .first_line = key->first_line,
                                       .line = key_line(key)};
+    const struct stack_frame *only;
 
     if (!(key->by & BY_STACK))
         return key->by & BY_PLACE && !stacks_push(stacks, NULL, &frame, &charge->stack);
     charge->stack = copies[key->stack->number].python;
     charge->native = copies[key->stack->number].native;
-    return charge->stack ||
-           (charge->native && !stacks_push(stacks, NULL, charge->native, &charge->stack));
+    charge->kernel = copies[key->stack->number].kernel;
+    only = charge->native ?: charge->kernel;
+    return charge->stack || (only && !stacks_push(stacks, NULL, only, &charge->stack));
 }
 
 static struct wait wait_of(const struct result *result, const struct row *row)

@@ -76,6 +76,7 @@ struct charge {
     const struct row *row;
     const struct stack *stack;        /* without its native frames, unless it has no others */
     const struct stack_frame *native; /* the one that tells most of what it runs, or NULL */
+    const struct stack_frame *kernel; /* what the kernel does beneath that, or NULL */
     struct call_path *path;
     struct line *leaf;
     uint64_t ns; /* sampled, without collections and without the cost of counting */

@@ -10,6 +10,7 @@
 #include "explain/evidence.h"
 
 #define MUCH_NATIVE 0.25
+#define MUCH_KERNEL 0.1
 
 struct use use_of_finding(const struct charges *charges, const struct result *evidence)
 {
@@ -106,6 +107,25 @@ void use_print_native(FILE *out, const struct use *whole)
         fprintf(out, ", and %.0f%% in its " NAME, 100 * use_part(&function),
                 function.name.function);
     fputc('.', out);
+}
+
+static struct use_name name_kernel(const struct charge *charge)
+{
+    return (struct use_name){.function = charge->kernel ? charge->kernel->file : NULL};
+}
+
+static struct use_name name_kernel_work(const struct charge *charge)
+{
+    return (struct use_name){.function = charge->kernel ? charge->kernel->function : NULL};
+}
+
+void use_print_kernel(FILE *out, const struct use *whole)
+{
+    const struct use kernel = use_largest(whole, name_kernel, 0);
+
+    if (use_part(&kernel) >= MUCH_KERNEL)
+        fprintf(out, " %.0f%% is the kernel's work, above all for " NAME ".",
+                100 * use_part(&kernel), use_largest(whole, name_kernel_work, 0).name.function);
 }
 
 void use_print_calls(FILE *out, const struct charges *charges, const char *counter, double calls,

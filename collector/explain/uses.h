@@ -37,6 +37,9 @@ void use_print(FILE *out, const struct use *use, bool is_first);
 /* Adds a sentence on the C library that has much of the finding's time, if there is one. */
 void use_print_native(FILE *out, const struct use *whole);
 
+/* Adds one on the kernel's part, if that is large. */
+void use_print_kernel(FILE *out, const struct use *whole);
+
 /* As in "~1,200 calls of 0.35 ms", which take `ns` together; without their time if that is 0. */
 void use_print_calls(FILE *out, const struct charges *charges, const char *counter, double calls,
                      double ns);

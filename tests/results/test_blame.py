@@ -185,7 +185,7 @@ def test_many_queries_are_told_from_a_slow_one(found, is_direct, queries, words)
 
 
 BLAS = [native("worker", "/opt/lib/libopenblas.so.0"), native("dgemm", "/opt/lib/libopenblas.so.0")]
-KERNEL = [native("sched_yield", "/lib/libc.so.6"), native("[kernel]", "[kernel]")]
+KERNEL = [native("sched_yield", "/lib/libc.so.6"), native("sched_yield", "[kernel]")]
 
 
 def test_threads_of_a_c_library_are_its_finding(found):  # noqa: F811
@@ -202,3 +202,11 @@ def test_native_frames_are_named_and_never_charged(found):  # noqa: F811
     assert brief([first, second]) == [("hot_line", "view", 12, 0.4), ("library", "validate", 2, 0.2)]
     assert "75% is in the C code of libopenblas.so.0, and 75% in its dgemm." in first["text"]
     assert "100% is in the C code of libopenblas.so.0" in second["text"]
+
+
+def test_the_kernel_has_its_part_beneath_a_library(found):  # noqa: F811
+    fault = native("page fault or interrupt", "[kernel]")
+    (finding,) = found(spent([MAIN, VIEW, *BLAS], 20), spent([MAIN, VIEW, *BLAS, fault], 25),
+                       spent([MAIN, VIEW, *KERNEL], 5))
+    assert finding["text"].endswith("90% in its dgemm. 60% is the kernel's work, above all for "
+                                    "page fault or interrupt.")

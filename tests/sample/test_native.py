@@ -188,7 +188,7 @@ def test_explain_takes_the_innermost_frames_by_itself(usual, library, tmp_path):
     findings = {finding["function"]: finding for finding in result["findings"]}
     assert (findings["spin"]["kind"], findings["spin"]["file"]) == ("library", str(library))
     assert "libz" in json.dumps(findings["compress"]) and "sre_" in json.dumps(findings["match"])
-    assert "kernel" in json.dumps(findings["in_kernel"]).replace("in_kernel", "")
+    assert "the kernel's work, above all for getrandom" in findings["in_kernel"]["text"]
 
 
 def test_no_debug_server_is_asked(usual, library, script):

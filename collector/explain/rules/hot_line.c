@@ -231,6 +231,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
         fputc('.', out);
     }
     use_print_native(out, &whole);
+    use_print_kernel(out, &whole);
     return print_queries(out, &whole, line) ?: use_part(&use) > MOST ? advice : NULL;
 }
 

@@ -84,6 +84,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     print_functions(out, &whole);
     if (!is_native)
         use_print_native(out, &whole);
+    use_print_kernel(out, &whole);
     return NULL;
 }
 
