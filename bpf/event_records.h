@@ -2,6 +2,7 @@
 #ifndef EVENT_RECORDS_H
 #define EVENT_RECORDS_H
 
+#include <asm/unistd.h>
 #include <linux/types.h>
 
 #include <vmtally/regions.h>
@@ -204,6 +205,16 @@ struct wait_cause {
     __u8 address[16];       /* likewise */
     struct path_names path; /* for FILE_UNIX, a sun_path */
 };
+
+/* A socket that has a timeout waits so. The descriptor is the first int at `arguments[0]`. */
+static inline int polls_one(const struct wait_cause *cause)
+{
+#ifdef __NR_poll
+    if (cause->call == __NR_poll)
+        return cause->arguments[1] == 1;
+#endif
+    return cause->call == __NR_ppoll && cause->arguments[1] == 1;
+}
 
 /* A thread's latest wait, as the next begins or as far as a listing finds it. It ends with the
  * names of `cause.path`, at a multiple of 8 bytes. */

@@ -2,8 +2,6 @@
 #ifndef WAIT_CAUSE_BPF_H
 #define WAIT_CAUSE_BPF_H
 
-#include <asm/unistd.h>
-
 #include <bpf/bpf_endian.h>
 
 #include "event_records.h"
@@ -92,16 +90,6 @@ static __always_inline void read_call(struct wait_cause *cause, struct task_stru
     }
     if (BPF_CORE_READ(task, __state) & IS_STOPPED_OR_TRACED)
         cause->call = STOPPED_CALL;
-}
-
-/* A socket that has a timeout waits so. The descriptor is the first int at `arguments[0]`. */
-static __always_inline bool polls_one(const struct wait_cause *cause)
-{
-#ifdef __NR_poll
-    if (cause->call == __NR_poll)
-        return cause->arguments[1] == 1;
-#endif
-    return cause->call == __NR_ppoll && cause->arguments[1] == 1;
 }
 
 /* Of the two ends, only the listener's has a name. */

@@ -26,9 +26,9 @@ no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, th
 events, exceptions, rare events, garbage collection, allocations, imports, classes and regions. The rest
 needs the patched VM, *vmtally-python3*.
 
-*explain*, *stat*, *trace*, *top* and *dump* load BPF programs, so run them with *sudo*(8). A _COMMAND_ then still
-runs as you, and output files are yours. Without privileges, *explain*, *stat* and *top* can still count a
-_COMMAND_, but cannot measure its time or its waits.
+Without privileges, vmtally counts a _COMMAND_, and samples the time and waits of that or of your own processes.
+Counting a running process, *-a*, *--native* and *trace* load BPF programs, so run them with *sudo*(8). A _COMMAND_
+then still runs as you, and output files are yours.
 
 # COMMANDS
 
@@ -89,7 +89,7 @@ _COMMAND_, but cannot measure its time or its waits.
 	SIGHUP. A _COMMAND_ is never cut short, and signals are passed on to it.
 
 *--no-bpf*
-	Count a _COMMAND_ as without privileges, even with them.
+	Work as without privileges, even with them.
 
 *-v*, *--verbose*
 	Show each file that is attached, and libbpf's log.

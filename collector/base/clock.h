@@ -38,6 +38,13 @@ static inline uint64_t clock_deadline(int timeout_ms)
     return timeout_ms < 0 ? NEVER : clock_now() + (uint64_t)timeout_ms * MILLISECOND;
 }
 
+static inline struct timespec clock_until(uint64_t deadline)
+{
+    uint64_t ns = deadline - clock_earlier(deadline, clock_now());
+
+    return (struct timespec){(time_t)(ns / SECOND), (long)(ns % SECOND)};
+}
+
 static inline int clock_timeout(uint64_t deadline)
 {
     uint64_t now = clock_now();

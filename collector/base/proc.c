@@ -171,19 +171,30 @@ bool proc_hides_others(void)
 /* The name ends at the last ')', and may hold spaces and newlines: the last line counts. */
 static int parse_stat(char *line, void *context)
 {
-    enum { STATE = 3, PARENT, GROUP, SESSION, FLAGS = 9, STACK = 28 };
+    enum { STATE = 3, PARENT, GROUP, SESSION, FLAGS = 9, THREADS = 20, STARTED = 22 };
+    enum { SIZE = 23, CODE = 26, STACK = 28 };
     enum { PF_FORKNOEXEC = 0x40 };
     uint64_t fields[STACK + 1] = {0};
-    char *at = strrchr(line, ')');
+    struct proc_stat *stat = context;
+    char *at = strrchr(line, ')'), *name = strchr(line, '(');
 
     if (!at || strlen(at) < sizeof(") S"))
         return 0;
+    *at = '\0';
+    snprintf(stat->name, sizeof(stat->name), "%s", name && name < at ? name + 1 : line);
+    stat->state = at[strlen(") ")];
     at += strlen(") S");
     for (int i = STATE + 1; i <= STACK; i++)
         fields[i] = strtoull(at, &at, 10);
-    *(struct proc_stat *)context =
-        (struct proc_stat){(pid_t)fields[PARENT], (pid_t)fields[GROUP], (pid_t)fields[SESSION],
-                           fields[STACK], fields[FLAGS] & PF_FORKNOEXEC};
+    stat->parent = (pid_t)fields[PARENT];
+    stat->group = (pid_t)fields[GROUP];
+    stat->session = (pid_t)fields[SESSION];
+    stat->threads = fields[THREADS];
+    stat->started = fields[STARTED];
+    stat->stack = fields[STACK];
+    stat->code = fields[CODE];
+    stat->has_memory = fields[SIZE];
+    stat->is_fork = fields[FLAGS] & PF_FORKNOEXEC;
     return 0;
 }
 
@@ -368,4 +379,27 @@ int proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size)
     if (got < 0)
         return -errno;
     return (size_t)got == size ? 0 : -EFAULT;
+}
+
+const char *proc_read_remedy(pid_t pid)
+{
+    static const char *const by_yama_scope[] = {
+        "it has made itself private, or a security module or seccomp filter forbids it; run "
+        "vmtally with sudo",
+        "Yama lets you read only what vmtally starts; give it as -- COMMAND, run vmtally with "
+        "sudo, or `sudo sysctl kernel.yama.ptrace_scope=0`",
+        "Yama lets only root read a process; run vmtally with sudo, or `sudo sysctl "
+        "kernel.yama.ptrace_scope=0`",
+        "Yama lets nobody read a process; boot with a lower kernel.yama.ptrace_scope",
+    };
+    FILE *yama = fopen("/proc/sys/kernel/yama/ptrace_scope", "re");
+    unsigned scope = yama ? (unsigned)(fgetc(yama) - '0') : 0;
+    char user[64] = "";
+
+    if (yama)
+        fclose(yama);
+    if (!proc_field(pid, "status", "Uid:", user, sizeof(user)) &&
+        strtoul(user, NULL, 10) != getuid() && scope != 3)
+        return "it is another user's; run vmtally as that user, or with sudo";
+    return by_yama_scope[scope <= 3 ? scope : 0];
 }

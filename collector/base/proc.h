@@ -26,11 +26,17 @@ bool proc_hides_others(void);
 
 /* Fields of /proc/PID/stat. */
 struct proc_stat {
+    char name[16];
+    char state; /* of its first thread, as ps(1) shows it */
     pid_t parent;
     pid_t group;
     pid_t session;
-    uint64_t stack; /* where it starts; 0 if we may not know */
-    bool is_fork;   /* it has not called exec */
+    uint64_t threads;
+    uint64_t started; /* in ticks since the boot */
+    uint64_t stack;   /* where it starts; 0 if we may not know */
+    uint64_t code;    /* likewise, but 1 */
+    bool has_memory;
+    bool is_fork; /* it has not called exec */
 };
 
 int proc_stat(pid_t pid, struct proc_stat *stat);
@@ -65,5 +71,8 @@ int proc_open_mapped(const struct mapping *mapping);
 
 /* All of the bytes, or an error. The process is neither stopped nor woken. */
 int proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size);
+
+/* What to do about an -EPERM from that. */
+const char *proc_read_remedy(pid_t pid);
 
 #endif

@@ -19,7 +19,7 @@ static const struct argp_option option_list[] = {
     {"cgroup", OPTION_CGROUP, "PATH", 0, "As -a, within one service or container", 0},
     {"python", OPTION_PYTHON, "PATH", 0, "An interpreter that may start later; repeatable", 0},
     {"duration", 'd', "SECONDS", 0, "Stop after this long", 0},
-    {"no-bpf", OPTION_NO_BPF, NULL, 0, "Count a COMMAND as without privileges; not for trace", 0},
+    {"no-bpf", OPTION_NO_BPF, NULL, 0, "Work as without privileges; not for trace or -a", 0},
     {"verbose", 'v', NULL, 0, "Show each file that is attached, and libbpf's log", 0},
     {0},
 };
@@ -72,8 +72,9 @@ static void check(const struct target_options *options)
         options_refuse("more than one target; give one of -- COMMAND, -p PID and -a or --cgroup");
     if (options->children && !options->pid_count)
         options_refuse("--children needs -p; a COMMAND's descendants are always counted");
-    if (options->no_bpf && !options->command)
-        options_refuse("--no-bpf needs -- COMMAND; running processes can be counted only with BPF");
+    if (options->no_bpf && options->all)
+        options_refuse(
+            "--no-bpf needs -- COMMAND or -p; all processes can be watched only with BPF");
     if (options->python_count && target_is_pids_alone(options))
         options_refuse("--python has no use with -p alone, which finds each process's own file");
 }

@@ -25,7 +25,7 @@ struct dump_options {
 
 struct dumping {
     const struct dump_options *options;
-    struct stream *stream;
+    struct stream *stream; /* NULL without BPF */
     struct dump dump;
     int error; /* the first that has been reported */
 };
@@ -96,10 +96,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 static int explain_failure(pid_t pid, int error)
 {
     if (error == -EPERM)
-        return message_error(
-            error,
-            "no permission to read process %d; run vmtally with sudo, or give it CAP_SYS_PTRACE",
-            pid);
+        return message_error(error, "no permission to read process %d: %s", pid,
+                             proc_read_remedy(pid));
     if (error == -ENOTSUP)
         return message_error(
             error, "process %d runs a CPython that cannot be read; dump needs 3.%d to 3.%d", pid,
@@ -156,6 +154,19 @@ static int write_dump(const struct dumping *dumping, struct output *output)
     return err && err != -EPIPE ? err : dumping->error;
 }
 
+static int open_stream(struct dumping *dumping)
+{
+    const struct stream_plan plan = {.triggers = 1 << TRIGGER_LISTING,
+                                     .c_depth = dumping->options->c_depth};
+
+    if (loader_can_load())
+        return stream_open(&plan, NULL, NULL, &dumping->stream);
+    if (plan.c_depth)
+        return message_error(-EPERM, "--native needs BPF, which is not in use; run vmtally with "
+                                     "sudo, or see `vmtally doctor`");
+    return 0;
+}
+
 int dump_main(int argc, char **argv)
 {
     static const struct argp argp = {option_list, parse, "PID...", .doc = help};
@@ -167,10 +178,7 @@ int dump_main(int argc, char **argv)
     options_parse(&argp, argc, argv, 0, &options);
     loader_set_log(options.verbose);
     dumping.dump.natives = natives_new(options.c_depth);
-    err = output_open(options.path, STDOUT_FILENO, OUTPUT_WHOLE, &output)
-              ?: stream_open(&(struct stream_plan){.triggers = 1 << TRIGGER_LISTING,
-                                                   .c_depth = options.c_depth},
-                             NULL, NULL, &dumping.stream);
+    err = output_open(options.path, STDOUT_FILENO, OUTPUT_WHOLE, &output) ?: open_stream(&dumping);
     for (size_t i = 0; !err && i < options.pid_count; i++)
         add_process(&dumping, options.pids[i]);
     if (!err && options.children)

@@ -126,7 +126,7 @@ struct diagnosis check_lockdown(void)
     if (libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_probe_read_kernel, NULL) <= 0)
         return diagnosis_make(OUTCOME_FAILED,
                               "BPF may not read kernel memory (mode: %s); boot with "
-                              "lockdown=integrity instead, or count a command with --no-bpf",
+                              "lockdown=integrity instead, or use --no-bpf",
                               mode);
     return diagnosis_make(OUTCOME_OK, "BPF may read kernel memory (mode: %s)", mode);
 }

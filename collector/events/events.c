@@ -6,8 +6,10 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "events/cpu_clocks.h"
 #include "events/listing.h"
+#include "events/polling/poller.h"
 #include "events/regions.h"
 #include "events/waits.h"
 #include "process/programs.h"
@@ -18,7 +20,8 @@
 struct events {
     struct events_plan plan;
     struct processes *processes;
-    struct stream *stream;
+    struct stream *stream; /* it has this or the poller */
+    struct poller *poller;
     struct cpu_clocks *clocks; /* NULL without TRIGGER_TICK */
     struct waits *waits;       /* NULL without TRIGGER_SWITCH, and after the end */
     struct codes *codes;
@@ -178,6 +181,48 @@ static int on_record(void *context, void *record, size_t size)
     return 0;
 }
 
+static void on_denial(void *context, struct process *process)
+{
+    struct events *events = context;
+    char name[16] = "", *text;
+
+    proc_field(process->pid, "comm", "", name, sizeof(name));
+    if (!program_identify(process) && !text_starts_with(name, "python")) {
+        process->program.is_denied = true;
+        return;
+    }
+    text = memory_printf("no permission to read process %d: %s", process->pid,
+                         proc_read_remedy(process->pid));
+    result_warn(events->notes, PROBLEM_NO_PRIVILEGE, "%s", text);
+    events->notes->exact = false;
+    free(events->refusal);
+    events->refusal = text;
+}
+
+static int open_stream(struct events *events)
+{
+    const struct events_plan *plan = &events->plan;
+    int err = stream_open(&plan->stream, on_record, events, &events->stream);
+
+    if (!err && plan->stream.triggers & 1 << TRIGGER_TICK)
+        err = cpu_clocks_open(events->stream, plan->stream.period_ns, &events->clocks);
+    if (!err)
+        targets_add_data(plan->targets, stream_fd(events->stream));
+    return err;
+}
+
+static struct filter *filter_of(struct events *events)
+{
+    return events->poller ? poller_filter(events->poller) : stream_filter(events->stream);
+}
+
+static void deliver(struct events *events)
+{
+    if (events->poller)
+        poller_deliver(events->poller);
+    stream_deliver(events->stream);
+}
+
 int events_open(const struct events_plan *plan, struct events **opened)
 {
     struct events *events = memory_alloc(1, sizeof(*events));
@@ -186,32 +231,34 @@ int events_open(const struct events_plan *plan, struct events **opened)
     *opened = events;
     *events = (struct events){.plan = *plan,
                               .processes = plan->processes,
-                              .codes = codes_new(),
+                              .codes = plan->polls ? reader_codes() : codes_new(),
                               .natives = natives_new(plan->stream.c_depth),
                               .clocks_due = NEVER,
                               .notes = result_new(),
                               .thread_rows = result_new()};
-    err = stream_open(&plan->stream, on_record, events, &events->stream);
-    if (!err && plan->stream.triggers & 1 << TRIGGER_TICK)
-        err = cpu_clocks_open(events->stream, plan->stream.period_ns, &events->clocks);
+    err = plan->polls
+              ? poller_open(&(struct poller_plan){&events->plan.stream, plan->targets,
+                                                  plan->processes, on_record, on_denial, events},
+                            &events->poller)
+              : open_stream(events);
     if (err)
         return err;
     if (plan->stream.triggers & 1 << TRIGGER_SWITCH)
         events->waits =
             waits_new(&(struct waits_plan){events->stream, plan->processes, plan->stream.regions,
                                            plan->on_event, plan->context, events->natives});
-    targets_add_data(plan->targets, stream_fd(events->stream));
-    return targets_fill_filter(plan->targets, stream_filter(events->stream));
+    return targets_fill_filter(plan->targets, filter_of(events));
 }
 
 void events_close(struct events *events)
 {
     if (!events)
         return;
+    poller_close(events->poller);
     waits_free(events->waits);
     cpu_clocks_close(events->clocks);
     stream_close(events->stream);
-    codes_free(events->codes);
+    codes_free(events->plan.polls ? NULL : events->codes);
     natives_free(events->natives);
     programs_clear(events->processes);
     result_free(events->notes);
@@ -272,9 +319,12 @@ static void begin_joined(struct events *events)
 void events_start(struct events *events)
 {
     stream_switch(events->stream, true);
-    programs_start(events->processes, stream_filter(events->stream));
+    programs_start(events->processes, filter_of(events));
     tell_clocks(events, true);
-    begin_joined(events);
+    if (events->poller)
+        poller_start(events->poller, events->waits ? waits_waiters(events->waits) : NULL);
+    else
+        begin_joined(events);
     events->clocks_due = clock_now() + SECOND;
 }
 
@@ -283,6 +333,8 @@ uint64_t events_due(const struct events *events)
     uint64_t due =
         clock_earlier(events->clocks_due, events->waits ? waits_due(events->waits) : NEVER);
 
+    if (events->poller)
+        return poller_due(events->poller);
     return events->natives ? clock_earlier(due, clock_now() + C_FRAMES_DELAY) : due;
 }
 
@@ -294,7 +346,7 @@ static void read_clocks(struct events *events, bool last)
     programs_read_clocks(events->processes);
     stream_switch(events->stream, !last);
     events->clocks_due = last ? NEVER : clock_now() + SECOND;
-    stream_deliver(events->stream);
+    deliver(events);
     tell_clocks(events, false);
     programs_sweep(events->processes);
     natives_sweep(events->natives, events->processes);
@@ -302,15 +354,21 @@ static void read_clocks(struct events *events, bool last)
 
 void events_update(struct events *events, bool last)
 {
-    stream_deliver(events->stream);
+    if (events->poller && !last)
+        poller_update(events->poller);
+    else
+        deliver(events);
     if (events->has_joined)
         begin_joined(events);
-    if (events->waits && last) {
+    if (events->waits && last)
         waits_settle(events->waits, *events->plan.result);
+    else if (events->waits)
+        waits_update(events->waits);
+    if (events->poller && last)
+        poller_stop(events->poller);
+    if (last) {
         waits_free(events->waits);
         events->waits = NULL;
-    } else if (events->waits) {
-        waits_update(events->waits);
     }
     if (last || clock_now() >= events->clocks_due)
         read_clocks(events, last);
@@ -320,7 +378,7 @@ void events_update(struct events *events, bool last)
 
 void events_flush(struct events *events)
 {
-    stream_deliver(events->stream);
+    deliver(events);
     if (events->waits)
         waits_settle(events->waits, *events->plan.result);
     read_clocks(events, false);

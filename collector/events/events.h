@@ -9,6 +9,7 @@
 
 struct events_plan {
     struct stream_plan stream;
+    bool polls; /* /proc, in place of BPF */
     struct processes *processes;
     struct targets *targets; /* opened, and not yet started */
     struct result *const *result;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "events/c_stacks.h"
 #include "events/merge.h"
+#include "events/polling/readings.h"
 #include "events/wait_cause.h"
 #include "inspect/locks.h"
 
@@ -41,7 +42,8 @@ void listing_take(struct listing *listing, struct stream *stream, pid_t pid)
 {
     *listing = (struct listing){.stream = stream, .pid = pid};
     buffer_open(&listing->records);
-    listing->error = stream_list(stream, pid, &listing->records);
+    listing->error = stream ? stream_list(stream, pid, &listing->records)
+                            : readings_list(pid, &listing->records);
     for (size_t at = 0; at + WAIT_RECORD_HEAD <= listing->records.size;) {
         struct wait_record *record = (void *)(listing->records.bytes + at);
         const struct machine *machine = NULL;

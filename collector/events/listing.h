@@ -49,7 +49,8 @@ struct listing {
     struct buffer records;
 };
 
-/* It has no threads if the process has gone. It must not move until it is released. */
+/* Without a stream it is from /proc. It has no threads if the process has gone. It must not move
+ * until it is released. */
 void listing_take(struct listing *listing, struct stream *stream, pid_t pid);
 void listing_release(struct listing *listing);
 

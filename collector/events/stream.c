@@ -114,7 +114,8 @@ struct filter *stream_filter(struct stream *stream)
 
 void stream_switch(struct stream *stream, bool on)
 {
-    stream->bpf->bss->is_on = on;
+    if (stream)
+        stream->bpf->bss->is_on = on;
 }
 
 struct bpf_link *stream_attach_tick(struct stream *stream, int fd)
@@ -147,12 +148,12 @@ int stream_list(struct stream *stream, pid_t pid, struct buffer *records)
 
 bool stream_lists_machines(const struct stream *stream)
 {
-    return stream->bpf->rodata->c_depth == ALL_C_FRAMES;
+    return stream && stream->bpf->rodata->c_depth == ALL_C_FRAMES;
 }
 
 uint64_t stream_take_lost_waits(struct stream *stream)
 {
-    return __atomic_exchange_n(&stream->bpf->bss->lost_waits, 0, __ATOMIC_RELAXED);
+    return stream ? __atomic_exchange_n(&stream->bpf->bss->lost_waits, 0, __ATOMIC_RELAXED) : 0;
 }
 
 int stream_fd(const struct stream *stream)
@@ -164,11 +165,14 @@ void stream_deliver(struct stream *stream)
 {
     struct epoll_event wakeup;
 
+    if (!stream)
+        return;
     epoll_wait(stream->wakeups, &wakeup, 1, 0);
     ring_buffer__consume(stream->ring);
 }
 
 uint64_t stream_take_dropped(struct stream *stream, enum trigger trigger)
 {
-    return __atomic_exchange_n(&stream->bpf->bss->dropped_ns[trigger], 0, __ATOMIC_RELAXED);
+    return stream ? __atomic_exchange_n(&stream->bpf->bss->dropped_ns[trigger], 0, __ATOMIC_RELAXED)
+                  : 0;
 }

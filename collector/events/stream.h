@@ -23,6 +23,7 @@ struct stream_plan {
 
 typedef int record_visitor(void *context, void *record, size_t size);
 
+/* A run without BPF has NULL, which can be switched, delivers nothing and has lost nothing. */
 struct stream;
 
 /* With TRIGGER_LISTING alone there is no ring, and it serves only for stream_list().

@@ -126,6 +126,13 @@ const char *wait_cause_call_name(int64_t number)
     return call ? call->name : NULL;
 }
 
+bool wait_cause_has_file(const struct wait_record *record)
+{
+    const struct call *call = record->flags & WAIT_IS_ASLEEP ? find_call(record->cause.call) : NULL;
+
+    return call && (call->word == OF_FILE || polls_one(&record->cause));
+}
+
 char *wait_cause_of_gil(const struct event_record *event, const struct codes *codes)
 {
     struct stack_frame frame;

@@ -16,6 +16,7 @@ char *wait_cause_of_gil(const struct event_record *event, const struct codes *co
 
 const char *wait_cause_call_name(int64_t number); /* NULL for a rare system call */
 
+bool wait_cause_has_file(const struct wait_record *record);    /* its name would need one */
 uint64_t wait_cause_futex(const struct wait_record *record);   /* 0 if it waits on none */
 bool wait_cause_has_timeout(const struct wait_record *record); /* of a futex */
 

@@ -158,23 +158,42 @@ static double odds_of_place(const struct waiters *waiters, const struct wait_rec
     return 1 / (1 - (1 - 1.0 / record->odds) * (1 - fmin(listed, 1)));
 }
 
-void waiter_charge(struct waiter *waiter, const struct wait_record *record)
+struct wait_amounts waiter_advance(struct waiter *waiter, const struct wait_record *record,
+                                   bool has_slept)
 {
-    const struct wait_place *place = waiter->wait == record->to.count ? &waiter->place : NULL;
-    const uint64_t length = wait_length_ns(record);
-    struct wait_shares *shares = &waiter->shares[length >= SHORT_WAIT_NS];
-    struct wait_amounts amounts;
+    struct wait_amounts amounts = advance_clock(waiter, &record->to);
     uint64_t *of = amounts.of;
 
-    wait_shares_add(&waiter->shares[0], advance_clock(waiter, &record->from), NULL, 0);
-    amounts = advance_clock(waiter, &record->to);
-    if (place ? !place->cause : !(record->flags & WAIT_WAS_ASLEEP)) {
+    if (!has_slept) {
         of[READY_NS] += of[ASLEEP_NS];
         of[ASLEEP_NS] = 0;
     }
     of[THROTTLED_NS] = advance(&waiter->throttled_ns, record->throttled_ns);
     of[THROTTLED_NS] = MIN(of[THROTTLED_NS], of[READY_NS]);
     of[READY_NS] -= of[THROTTLED_NS];
+    return amounts;
+}
+
+void waiter_sample(struct waiter *waiter, struct wait_shares *shares, struct wait_amounts weights)
+{
+    weights.from_ns = weights.to_ns = waiter->clock.time_ns;
+    wait_shares_add(shares, weights, &waiter->place, 1);
+    for (enum wait_amount i = 0; i < WAIT_AMOUNTS; i++)
+        shares->sum.of[i] -= weights.of[i];
+    if (shares->count >= SAMPLES_A_SHARE)
+        wait_shares_settle(shares, give_share, waiter);
+}
+
+void waiter_charge(struct waiter *waiter, const struct wait_record *record)
+{
+    const struct wait_place *place = waiter->wait == record->to.count ? &waiter->place : NULL;
+    const uint64_t length = wait_length_ns(record);
+    struct wait_shares *shares = &waiter->shares[length >= SHORT_WAIT_NS];
+    struct wait_amounts amounts;
+
+    wait_shares_add(&waiter->shares[0], advance_clock(waiter, &record->from), NULL, 0);
+    amounts =
+        waiter_advance(waiter, record, place ? !!place->cause : record->flags & WAIT_WAS_ASLEEP);
     if (record->odds <= 1 || length >= 2 * waiter->waiters->period_ns)
         give_events(waiter, place, amounts, false);
     else

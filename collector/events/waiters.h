@@ -7,7 +7,7 @@
 #include "events/wait_shares.h"
 
 struct waits_plan {
-    struct stream *stream;
+    struct stream *stream; /* NULL without BPF */
     struct processes *processes;
     bool wants_regions;
     void (*on_event)(void *context, struct event *event);
@@ -18,8 +18,9 @@ struct waits_plan {
 struct waiters {
     struct waits_plan plan;
     struct waiter *table;
-    uint64_t settlings; /* how many results have been taken */
-    uint64_t period_ns; /* of the listings */
+    struct stacks stacks; /* of the places, which outlast a result */
+    uint64_t settlings;   /* how many results have been taken */
+    uint64_t period_ns;   /* of the listings */
 };
 
 struct waiter {
@@ -55,6 +56,12 @@ void waiter_place(struct waiter *waiter, uint64_t wait, struct wait_place *place
 /* Gives the events of all waiting up to the record, or keeps some for waiter_settle_shares(). */
 void waiter_charge(struct waiter *waiter, const struct wait_record *record);
 void waiter_settle_shares(struct waiter *waiter);
+
+/* Without BPF. The first takes all waiting up to the record, for its caller to share out. The
+ * second makes the present place a sample of those shares, and adds nothing to their sum. */
+struct wait_amounts waiter_advance(struct waiter *waiter, const struct wait_record *record,
+                                   bool has_slept);
+void waiter_sample(struct waiter *waiter, struct wait_shares *shares, struct wait_amounts weights);
 
 /* Whether a listing's record has anything to charge. */
 bool waiter_has_waited(const struct waiter *waiter, const struct wait_record *record);

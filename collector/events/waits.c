@@ -13,8 +13,7 @@
 
 struct waits {
     struct waiters waiters;
-    struct stacks stacks; /* of the places, which outlast a result */
-    uint64_t listed_ns;   /* NEVER while no listing is needed */
+    uint64_t listed_ns; /* NEVER while no listing is needed */
     pid_t denied;
     int error; /* of a listing */
 
@@ -39,8 +38,13 @@ void waits_free(struct waits *waits)
         return;
     while (waits->waiters.table)
         waiter_remove(&waits->waiters, waits->waiters.table);
-    stacks_clear(&waits->stacks);
+    stacks_clear(&waits->waiters.stacks);
     free(waits);
+}
+
+struct waiters *waits_waiters(struct waits *waits)
+{
+    return &waits->waiters;
 }
 
 void waits_add_record(struct waits *waits, const struct wait_record *record)
@@ -74,7 +78,7 @@ void waits_add_event(struct waits *waits, const struct event_record *record,
     struct waiter *waiter = waiters_find(&waits->waiters, record->program.pid, record->tid);
 
     if (waiter && !waiter->was_listed)
-        wait_place_locate(&waiter->place, record, codes, c_stack, &waits->stacks,
+        wait_place_locate(&waiter->place, record, codes, c_stack, &waits->waiters.stacks,
                           waits->waiters.plan.processes->by & BY_STACK);
 }
 
@@ -84,12 +88,19 @@ static bool needs_holder(const struct waiter *waiter, const struct wait_record *
            !(waiter->wait == record->to.count && waiter->was_examined);
 }
 
+/* Without BPF, a thread that has moved on since the last poll is left to the next. */
+static bool is_left_to_poll(const struct waiter *waiter, const struct wait_record *record)
+{
+    return !waiter->waiters->plan.stream &&
+           (waiter->wait != record->to.count || !(record->flags & WAIT_IS_ASLEEP));
+}
+
 /* Gives a place to each wait of some length that lacks one. The ring is read after the listing is
  * taken, so that no record is older than that. */
 static void list_process(struct waits *waits, struct process *process, struct listing *listing,
                          bool is_settling)
 {
-    struct listing_plan plan = {&process->program.python, &waits->stacks,
+    struct listing_plan plan = {&process->program.python, &waits->waiters.stacks,
                                 .natives = waits->waiters.plan.natives,
                                 .wants_regions = waits->waiters.plan.wants_regions};
 
@@ -118,7 +129,7 @@ static void list_process(struct waits *waits, struct process *process, struct li
         struct waiter *waiter = waiters_enter(&waits->waiters, thread->record);
         bool is_placed = waiter->wait == thread->record->to.count;
 
-        if (!thread->is_located ||
+        if (!thread->is_located || is_left_to_poll(waiter, thread->record) ||
             (waiter->wait != NEVER && waiter->wait > thread->record->to.count))
             continue;
         waits->denied = reader_was_denied() ? process->pid : waits->denied;
@@ -195,7 +206,7 @@ static void settle_process(struct waits *waits, struct process *process)
     FOR_EACH_THREAD (&listing) {
         struct waiter *waiter = waiters_enter(&waits->waiters, thread->record);
 
-        if (waiter_has_waited(waiter, thread->record))
+        if (waiter_has_waited(waiter, thread->record) && !is_left_to_poll(waiter, thread->record))
             waiter_charge(waiter, thread->record);
     }
     release_listing(waits, &listing);
@@ -210,8 +221,8 @@ static void renew_stacks(struct waits *waits)
         if (waiter->place.stack) /* NOLINT(clang-analyzer-unix.Malloc) */
             stacks_add(&kept, waiter->place.stack, &waiter->place.stack);
     }
-    stacks_clear(&waits->stacks);
-    waits->stacks = kept;
+    stacks_clear(&waits->waiters.stacks);
+    waits->waiters.stacks = kept;
 }
 
 static void report_losses(struct waits *waits, struct result *result)

@@ -14,6 +14,8 @@ struct waits;
 struct waits *waits_new(const struct waits_plan *plan);
 void waits_free(struct waits *waits); /* NULL is fine */
 
+struct waiters *waits_waiters(struct waits *waits); /* for the poller to charge */
+
 /* For a process that was running before the stream was. */
 void waits_begin(struct waits *waits, struct process *process);
 

@@ -10,13 +10,15 @@
 
 #include "base/memory.h"
 #include "base/proc.h"
+#include "base/text.h"
+#include "inspect/pages.h"
 
-#define PAGES 256
-#define PAGE_SIZE_READ 4096
 #define KNOWN_CODES 8192
+#define HINTS 1024
+#define COPIES 16 /* of a running thread's frames, at most */
 
 /* What unwind/python.h asks of its includer, and what BPF has built in. */
-static bool peek(void *into, size_t size, uint64_t address);
+#define peek pages_read
 static long peek_text(char *into, size_t size, uint64_t address);
 static bool send_piece(const struct code_record *piece, size_t size);
 static struct vmt_offset version_offsets[VMT_VERSION_COUNT][VMT_PYTHON_FIELDS];
@@ -35,15 +37,7 @@ static struct vmt_offset version_offsets[VMT_VERSION_COUNT][VMT_PYTHON_FIELDS];
 #pragma GCC diagnostic pop
 
 static struct reader {
-    pid_t pid;
-    uint64_t look;
-    bool was_denied;
-    struct page {
-        uint64_t look;
-        uint64_t address;
-        char bytes[PAGE_SIZE_READ];
-    } pages[PAGES];
-
+    bool was_denied; /* other than a page */
     struct codes *codes;
     uint64_t last_code;
     struct known_code {
@@ -51,40 +45,16 @@ static struct reader {
         uint64_t number;
     } known[KNOWN_CODES];
 
+    struct known_thread {
+        struct program_id program;
+        uint32_t tid;
+        bool had_pointer;
+        struct thread_hint hint;
+    } threads[HINTS];
+
     struct walk walk;
     struct frames frames;
 } reader;
-
-static const char *read_page(uint64_t address)
-{
-    struct page *page = &reader.pages[address / PAGE_SIZE_READ % PAGES];
-
-    if (page->look != reader.look || page->address != address) {
-        int err =
-            address ? proc_read_memory(reader.pid, address, page->bytes, PAGE_SIZE_READ) : -EFAULT;
-
-        reader.was_denied |= err == -EPERM;
-        page->look = err ? 0 : reader.look;
-        page->address = address;
-    }
-    return page->look ? page->bytes : NULL;
-}
-
-static bool peek(void *into, size_t size, uint64_t address)
-{
-    for (size_t done = 0, part; done < size; done += part) {
-        size_t start = (address + done) % PAGE_SIZE_READ;
-        const char *page = read_page(address + done - start);
-
-        if (!page) {
-            memset(into, 0, size);
-            return false;
-        }
-        part = MIN(size - done, PAGE_SIZE_READ - start);
-        memcpy((char *)into + done, page + start, part);
-    }
-    return true;
-}
 
 static long peek_text(char *into, size_t size, uint64_t address)
 {
@@ -118,17 +88,20 @@ static __always_inline __u64 number_code(struct walk *walk)
     return known->number;
 }
 
+struct codes *reader_codes(void)
+{
+    return reader.codes = reader.codes ?: codes_new();
+}
+
 static void begin(pid_t pid)
 {
-    for (unsigned i = 0; !reader.codes && i < VMT_VERSION_COUNT; i++)
+    for (unsigned i = 0; !reader.frames.codes && i < VMT_VERSION_COUNT; i++)
         memcpy(version_offsets[i], vmt_version_find(VMT_OLDEST_MINOR + i)->offsets,
                sizeof(version_offsets[i]));
-    reader.codes = reader.codes ?: codes_new();
-    reader.frames.codes = reader.codes;
+    reader.frames.codes = reader_codes();
     reader.frames.record = &reader.walk.event;
-    reader.pid = pid;
-    reader.look++;
     reader.was_denied = false;
+    pages_begin(pid);
 }
 
 static uint64_t program_headers(pid_t pid)
@@ -154,7 +127,7 @@ enum python_verdict reader_find_python(pid_t pid, struct cpython *python)
     begin(pid);
     verdict = find_python(&search, program_headers(pid), 0);
     *python = search.python;
-    return reader.was_denied ? UNDECIDED : verdict;
+    return reader_was_denied() ? UNDECIDED : verdict;
 }
 
 void reader_find_agent(pid_t pid, struct cpython *python)
@@ -183,7 +156,7 @@ unsigned reader_minor(void)
 
 bool reader_was_denied(void)
 {
-    return reader.was_denied;
+    return reader.was_denied || pages_were_denied();
 }
 
 bool reader_read(void *into, size_t size, uint64_t address)
@@ -222,17 +195,103 @@ void reader_mark_entries(uint64_t stack_pointer)
     reader.walk.stack_pointer = stack_pointer;
 }
 
+static void unwind_anew(struct walk *walk, const struct thread *given)
+{
+    walk->event.region_size = walk->event.flags = walk->event.depth = 0;
+    walk->thread = *given;
+    unwind(walk);
+}
+
+/* The pages that say where a thread is, innermost first. Returns whether one is new. */
+static bool watch_frames(const struct cpython *python, uint64_t state)
+{
+    uint64_t slot = state + python->offsets[THREAD_FRAME], frame;
+    bool is_new = pages_watch(slot);
+
+    is_new |= pages_watch(reader_word(slot));
+    frame = current_frame(python, state);
+    for (int i = 0; frame && i < EVENT_DEPTH; i++, frame = reader_field(frame, FRAME_PREVIOUS)) {
+        is_new |= pages_watch(frame);
+        is_new |= pages_watch(frame + FRAME_BYTES - 1);
+    }
+    return is_new;
+}
+
+/* A frame that has been left stays in memory, at its last instruction. */
+static bool has_left_frame(const struct walk *walk)
+{
+    const char *opcode = vmt_version_find(minor_of(&walk->python))
+                             ->opcode_names[walk->event.units[EVENT_UNITS - 1] & 0xFF];
+
+    return walk->event.depth &&
+           (text_starts_with(opcode, "RETURN_") || text_starts_with(opcode, "YIELD_"));
+}
+
+/* A call can begin and end while the frames are being copied, which tears the copy. To take the
+ * first sound one would favour the functions that last. So the first copy chooses the frame, by a
+ * single pointer, and the others wait for the thread to be there again. */
+static void unwind_running(struct walk *walk, const struct thread *given)
+{
+    enum { IS_SOUND = 1, IS_FRESH = 2, IS_CHOSEN = 4, IS_BEST = 7 };
+    static struct event_record best_event;
+    static struct frames best_frames;
+    const uint64_t state = given->hint.state;
+    uint64_t chosen = 0;
+    unsigned best = 0;
+
+    watch_frames(&walk->python, state);
+    for (int i = 0; i < COPIES; i++) {
+        unsigned worth;
+        uint64_t frame;
+
+        pages_renew_watched();
+        frame = current_frame(&walk->python, state);
+        chosen = i ? chosen : frame;
+        worth = IS_SOUND | (frame == chosen ? IS_CHOSEN : 0) |
+                (watch_frames(&walk->python, state) ? 0 : IS_FRESH);
+        if (worth <= best)
+            continue;
+        unwind_anew(walk, given);
+        worth &= walk->event.flags & EVENT_IS_LOST ? 0 : has_left_frame(walk) ? ~IS_FRESH : IS_BEST;
+        if (worth == IS_BEST)
+            return;
+        if (worth > best) {
+            best = worth;
+            best_event = walk->event;
+            best_frames = reader.frames;
+        }
+    }
+    if (best) {
+        walk->event = best_event;
+        reader.frames = best_frames;
+    }
+}
+
 const struct frames *reader_unwind(const struct wait_record *thread, uint64_t futex,
                                    bool with_region)
 {
+    struct known_thread *known = &reader.threads[thread->tid % HINTS];
     struct walk *walk = &reader.walk;
+    struct thread given = {.id = thread->tid,
+                           .is_first = thread->flags & WAIT_IS_FIRST_THREAD,
+                           .pointer = thread->pointer};
 
-    walk->event.region_size = walk->event.flags = walk->event.depth = 0;
-    walk->thread = (struct thread){.id = thread->tid,
-                                   .is_first = thread->flags & WAIT_IS_FIRST_THREAD,
-                                   .pointer = thread->pointer};
+    /* A forked child has no pointer for a moment, and may then seem to have no state. */
+    if (known->tid == thread->tid && (known->had_pointer || !known->hint.serial) &&
+        memcmp(&known->program, &walk->event.program, sizeof(known->program)) == 0)
+        given.hint = known->hint;
+    pages_forget_watched();
     walk->futex = futex;
-    unwind(walk);
+    walk->thread = given;
+    if (thread->flags & WAIT_IS_RUNNING && find_thread(&walk->thread, &walk->python) &&
+        walk->thread.rank != NOT_OURS) {
+        given.hint = (struct thread_hint){walk->thread.state, 0};
+        unwind_running(walk, &given);
+    } else {
+        unwind_anew(walk, &given);
+    }
+    *known =
+        (struct known_thread){walk->event.program, thread->tid, thread->pointer, walk->thread.hint};
     if (with_region)
         add_region(&walk->event, &walk->python, walk->thread.state);
     return &reader.frames;

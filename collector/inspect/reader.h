@@ -39,7 +39,9 @@ struct frames {
  */
 void reader_mark_entries(uint64_t stack_pointer);
 
-/* The frames of a thread that a listing has found off the CPU. */
+struct codes *reader_codes(void); /* that all its frames name */
+
+/* The frames of a thread that a listing has found. */
 const struct frames *reader_unwind(const struct wait_record *thread, uint64_t futex,
                                    bool with_region);
 

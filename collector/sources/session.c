@@ -7,6 +7,7 @@
 
 #include "attach/loader.h"
 #include "base/clock.h"
+#include "sources/counts/unavailable.h"
 #include "sources/windows.h"
 
 #define PRIORITY (-10)
@@ -50,6 +51,11 @@ const char *session_default_set(const struct target_options *target)
     return target->command ? "events,rare" : "rare,exceptions,gc";
 }
 
+static bool can_count(const struct run *run)
+{
+    return run->has_bpf || run->options->target->command;
+}
+
 static bool is_wanted(const struct session *session, const struct source_row *row)
 {
     const struct run *run = &session->run;
@@ -63,10 +69,10 @@ static bool is_wanted(const struct session *session, const struct source_row *ro
     if (row->source == &source_timeline)
         return options->keeps_timeline && session->active->source;
     if (row->set)
-        return run->has_bpf && vmt_selection_samples(options->selection, row->counters);
+        return vmt_selection_samples(options->selection, row->counters);
     /* Only that source can ask a process to show its regions. */
-    return row->source == &source_counts &&
-           (vmt_selection_counts(options->selection) || (options->regions && run->has_bpf));
+    return row->source == &source_counts && can_count(run) &&
+           (vmt_selection_counts(options->selection) || options->regions);
 }
 
 static const char *way_to_bpf(const struct target_options *target)
@@ -74,25 +80,37 @@ static const char *way_to_bpf(const struct target_options *target)
     return target->no_bpf ? "drop --no-bpf" : "run vmtally with sudo, or see `vmtally doctor`";
 }
 
+/* Where nothing can be done without it, the failure to load it says what is wrong. */
+static bool takes_bpf(const struct session_options *options)
+{
+    const struct target_options *target = options->target;
+
+    if (options->trace || target->all)
+        return true;
+    return !target->no_bpf &&
+           (!(target->command || vmt_selection_samples(options->selection, NULL)) ||
+            loader_can_load());
+}
+
 static int choose_sources(struct session *session)
 {
     const struct session_options *options = session->run.options;
-    const struct target_options *target = options->target;
     struct active *next = session->active;
+    const char *refused = options->per_event                 ? "--per-event"
+                          : options->c_depth == ALL_C_FRAMES ? "--native"
+                                                             : NULL;
 
-    session->run.has_bpf =
-        !target->command || options->trace || (!target->no_bpf && loader_can_load());
+    session->run.has_bpf = takes_bpf(options);
     for (unsigned i = 0; i < ARRAY_LENGTH(sources); i++) {
         if (!is_wanted(session, &sources[i]))
             continue;
         *next = (struct active){sources[i].source, memory_alloc(1, sources[i].source->size)};
         *next++->self = (struct source_head){&session->run, i};
     }
-    if (session->run.has_bpf || (next != session->active && !options->per_event))
+    if (session->run.has_bpf || (next != session->active && !refused))
         return 0;
     return message_error(-EPERM, "%s needs BPF, which is not in use; %s",
-                         next != session->active ? "--per-event" : "sampling time or waits",
-                         way_to_bpf(target));
+                         refused ?: "counting a running process", way_to_bpf(options->target));
 }
 
 static void on_event(void *context, struct event *event)
@@ -115,8 +133,10 @@ static int open_sources(struct session *session)
         .options = run->options->target, .is_probeless = true, .without_bpf = !run->has_bpf};
     struct events_plan events = {.stream.period_ns = SECOND / (run->options->rate ?: USUAL_RATE),
                                  .stream.depth = by & BY_STACK ? EVENT_DEPTH : (by & BY_FINE) != 0,
-                                 .stream.c_depth = run->options->c_depth,
+                                 .stream.c_depth =
+                                     run->has_bpf ? run->options->c_depth : NO_C_FRAMES,
                                  .stream.regions = run->options->regions,
+                                 .polls = !run->has_bpf,
                                  .processes = &run->processes,
                                  .result = &run->result,
                                  .on_event = on_event,
@@ -187,7 +207,7 @@ enum wait_result session_wait(struct session *session, int input_fd, int timeout
     return run->has_failed ? WAIT_STOPPED : outcome;
 }
 
-/* The counters of a sampled set are estimates, or without BPF unavailable. */
+/* The counters of a sampled set are estimates. */
 static int describe_set(const struct run *run, const struct source_row *row)
 {
     static const char *const counters[] = {VMT_SAMPLED_COUNTERS(AS_NAME)};
@@ -199,12 +219,8 @@ static int describe_set(const struct run *run, const struct source_row *row)
         if (!vmt_sampled_is_among(row->counters, counters[i]) ||
             !vmt_selection_samples(selection, counters[i]))
             continue;
-        strings_insert(run->has_bpf ? &result->estimated : &result->unavailable, counters[i]);
-        if (run->has_bpf)
-            err = result_add(result, counters[i], 0);
-        else
-            result_warn(result, PROBLEM_NEEDS_BPF, "%s is unavailable, as sampling needs BPF; %s",
-                        row->set, way_to_bpf(run->options->target));
+        strings_insert(&result->estimated, counters[i]);
+        err = result_add(result, counters[i], 0);
     }
     return err;
 }
@@ -225,6 +241,13 @@ static int describe(struct run *run)
     for (char **word = options->target->command; word && *word; word++) {
         if (result->command.count < STRINGS_LIMIT)
             strings_append(&result->command, *word);
+    }
+    if (!can_count(run) && vmt_selection_counts(options->selection)) {
+        unavailable_find(options->selection, &vmt_builtin_layout, (struct vmt_wants){{0}},
+                         &result->unavailable);
+        result_warn(result, PROBLEM_NEEDS_BPF,
+                    "counts are unavailable, as counting a running process needs BPF; %s",
+                    way_to_bpf(options->target));
     }
     for (size_t i = 0; !err && i < ARRAY_LENGTH(sources); i++)
         err = sources[i].set ? describe_set(run, &sources[i]) : 0;

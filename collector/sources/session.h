@@ -13,8 +13,8 @@ const char *session_default_set(const struct target_options *target);
 /* On success the targets are being counted, and the user has been told so. Call
  * session_stop() even after a failure.
  *
- * A COMMAND is counted without BPF if that is refused us, or with --no-bpf. Time is then
- * `unavailable`, and a session for time alone or per event is refused. */
+ * If BPF is refused us, or with --no-bpf, only a COMMAND is counted, and the sampled sets come from
+ * polling. A session per event, for C frames or for all processes is then refused. */
 int session_start(const struct session_options *options, struct session **session);
 
 /* Waits, does the session's work and returns, at the latest when the time is up (-1 for

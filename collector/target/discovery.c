@@ -294,7 +294,8 @@ int discovery_open(const struct targets_plan *plan, struct scope *scope, struct 
         options->command, options->all ? scope : NULL, on_agent_gap, read_monitor, discovery});
     /* The monitor, whose filter stays empty, then only remembers the names of cgroups. */
     if (plan->is_probeless)
-        return named_check_python(options);
+        return (plan->without_bpf ? named_check_readable(options) : 0)
+                   ?: named_check_python(options);
     discovery->placer.options = plan->options;
     discovery->placer.binaries = discovery->binaries;
     discovery->placer.per_process = target_is_pids_alone(plan->options);

@@ -9,8 +9,9 @@
 struct targets_plan {
     const struct target_options *options; /* must outlive the targets */
     bool is_probeless;                    /* it places no probes, so calls no targets_start() */
-    bool without_bpf;                     /* COMMAND's processes hand over their own counts */
-    bool marks;                           /* COMMAND gets a mark */
+    bool without_bpf;
+    bool hands_over; /* COMMAND's processes do so with their own counts */
+    bool marks;      /* COMMAND gets a mark */
     uint32_t mark_wants;
     bool costly; /* the probes slow bystanders: spare those of a COMMAND where we can */
 };

@@ -7,6 +7,7 @@
 #include "agent/check.h"
 #include "agent/files.h"
 #include "base/message.h"
+#include "base/proc.h"
 
 /* A process without probes must be able to take the agent, unless its time will do. */
 static int check_stock(const struct target_options *options, pid_t pid, int error)
@@ -67,6 +68,19 @@ int named_find(const struct target_options *options, struct binaries *binaries)
     int err = find_processes(options, binaries);
 
     return err || target_is_pids_alone(options) ? err : find_files(options, binaries);
+}
+
+int named_check_readable(const struct target_options *options)
+{
+    for (size_t i = 0; i < options->pid_count; i++) {
+        char byte;
+
+        /* The permission is checked before the address. */
+        if (proc_read_memory(options->pids[i], 0, &byte, 1) == -EPERM)
+            return message_error(-EPERM, "no permission to read process %d: %s", options->pids[i],
+                                 proc_read_remedy(options->pids[i]));
+    }
+    return 0;
 }
 
 int named_check_python(const struct target_options *options)

@@ -11,4 +11,7 @@ int named_find(const struct target_options *options, struct binaries *binaries);
 /* For a run without probes: refuses a process of -p alone that is known not to suit sampling. */
 int named_check_python(const struct target_options *options);
 
+/* Without BPF: we must be allowed to read each one's memory. */
+int named_check_readable(const struct target_options *options);
+
 #endif

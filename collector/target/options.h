@@ -19,7 +19,7 @@ struct target_options {
     const char *pythons[TARGET_PYTHONS_LIMIT];
     size_t python_count;
     uint64_t duration_ns; /* 0 for no limit */
-    bool no_bpf;          /* for a COMMAND, even if we may use it */
+    bool no_bpf;          /* even if we may use it */
     bool verbose;
 
     /* Set by the command. */

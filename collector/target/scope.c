@@ -152,11 +152,23 @@ static int adopt(pid_t pid, void *context)
     return 0;
 }
 
+/* BPF adds what a member forks from now on, so a pass that adds nothing is the last. */
+int scope_adopt(struct scope *scope)
+{
+    struct adoption adoption = {scope->filter, true};
+    int err = 0;
+
+    while (!err && adoption.grew) {
+        adoption.grew = false;
+        err = proc_visit(adopt, &adoption);
+    }
+    return err;
+}
+
 int scope_start(struct scope *scope, struct filter *filter)
 {
     const struct target_options *options = scope->options;
-    struct adoption adoption = {filter, options->children};
-    int err = 0;
+    int err;
 
     scope->filter = filter;
     filter->pid_namespace = scope->pid_namespace;
@@ -170,11 +182,7 @@ int scope_start(struct scope *scope, struct filter *filter)
         if (scope->roots[i].fd >= 0)
             filter_add(filter, (__u32)scope->roots[i].pid);
     }
-    /* BPF adds what a member forks from now on, so a pass that adds nothing is the last. */
-    while (!err && adoption.grew) {
-        adoption.grew = false;
-        err = proc_visit(adopt, &adoption);
-    }
+    err = options->children ? scope_adopt(scope) : 0;
     return err ? message_error(err, "cannot look for descendants in /proc: %s", strerror(-err)) : 0;
 }
 

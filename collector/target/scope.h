@@ -16,6 +16,8 @@ void scope_close(struct scope *scope);
  * and scope_has() asks the last. */
 int scope_start(struct scope *scope, struct filter *filter);
 
+int scope_adopt(struct scope *scope); /* the members' descendants that are none yet; silent */
+
 bool scope_has(const struct scope *scope, pid_t pid);
 
 /* Readable when a named process or COMMAND has ended. */

@@ -78,7 +78,7 @@ static void allow_many_descriptors(void)
 static int hold_command(struct targets *targets)
 {
     int err = command_hold(&targets->command, targets->plan.options->command,
-                           !targets->plan.is_probeless || targets->plan.without_bpf);
+                           !targets->plan.is_probeless || targets->plan.hands_over);
     int follow;
 
     if (err || !targets->plan.marks)
@@ -115,6 +115,11 @@ int targets_open(const struct targets_plan *plan, struct targets **opened)
 int targets_fill_filter(struct targets *targets, struct filter *filter)
 {
     return scope_start(targets->scope, filter);
+}
+
+void targets_adopt(struct targets *targets)
+{
+    scope_adopt(targets->scope);
 }
 
 void targets_add_data(struct targets *targets, int fd)
@@ -231,13 +236,15 @@ enum wait_result targets_wait(struct targets *targets, int input_fd, uint64_t wa
     };
     bool resting = clock_now() < targets->resting;
     nfds_t count = resting ? MONITOR : DATA + targets->data_count;
+    struct timespec timeout;
 
     for (unsigned i = 0; i < targets->data_count; i++)
         fds[DATA + i] = (struct pollfd){targets->data[i], POLLIN, 0};
     wake = clock_earlier(wake, clock_earlier(targets->deadline, targets->look_again));
     wake = clock_earlier(wake, resting ? targets->resting : discovery_due(targets->discovery));
+    timeout = clock_until(wake);
     if (!targets->stopped)
-        poll(fds, count, clock_timeout(wake));
+        ppoll(fds, count, wake == NEVER ? NULL : &timeout, NULL);
     for (nfds_t i = MONITOR; i < count; i++) {
         if (fds[i].revents)
             targets->resting = clock_now() + REST;

@@ -24,6 +24,9 @@ int targets_open(const struct targets_plan *plan, struct targets **targets);
 /* For a BPF object that places no probes. Its filter_fork must be attached. */
 int targets_fill_filter(struct targets *targets, struct filter *filter);
 
+/* Adds to that filter the descendants that /proc shows, where no BPF keeps it current. */
+void targets_adopt(struct targets *targets);
+
 /* Has targets_wait() wake when a buffer's descriptor is readable, but at most every 50 ms. */
 void targets_add_data(struct targets *targets, int fd);
 

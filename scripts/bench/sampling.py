@@ -46,6 +46,7 @@ def py_spy(*options: str) -> Callable[[str], Command]:
 
 NOTHING = Tool("nothing", STOCK, None)
 OURS = Tool("`-e time --by stack`", STOCK, vmtally("stack"))
+POLLED = Tool("`-e time --by stack`, without root", STOCK, vmtally("stack", "--no-bpf"))
 SPY = Tool("py-spy", STOCK, py_spy())
 QUIET_SPY = Tool("py-spy --nonblocking", STOCK, py_spy("--nonblocking"))
 NATIVE = Tool("`-e time --native`", STOCK, vmtally("stack", "--native"))
@@ -53,7 +54,7 @@ NATIVE_SPY = Tool("py-spy --native", STOCK, py_spy("--native"))
 OLD = Tool("`-e time --by stack`, on 3.9", OLDEST, vmtally("stack"))
 OLD_SPY = Tool("py-spy, on 3.9", OLDEST, py_spy())
 TOOLS = (
-    NOTHING, Tool("`-e time --by line`", STOCK, vmtally("line")), OURS, SPY, QUIET_SPY,
+    NOTHING, Tool("`-e time --by line`", STOCK, vmtally("line")), OURS, POLLED, SPY, QUIET_SPY,
     NATIVE, NATIVE_SPY, OLD, OLD_SPY,
     Tool("`-e time --by stack`, on 3.15", LATEST, vmtally("stack")),
     Tool("profiling.sampling, on 3.15", LATEST, lambda pid: [
@@ -87,15 +88,16 @@ def is_installed(tool: Tool) -> bool:
 def targets(costs: dict[Tool, Cost]) -> Iterator[Figure]:
     yield Figure("added to the target's time by `-e time --by stack`, %",
                  100 * (costs[OURS].held_up - costs[NOTHING].held_up), 1)
-    for ours, spy in (OURS, SPY), (OURS, QUIET_SPY), (NATIVE, NATIVE_SPY), (OLD, OLD_SPY):
+    for ours, spy, most in ((OURS, SPY, 0.5), (OURS, QUIET_SPY, 0.5), (NATIVE, NATIVE_SPY, 0.5),
+                            (OLD, OLD_SPY, 0.5), (POLLED, SPY, 1), (POLLED, QUIET_SPY, 1)):
         if spy not in costs:
             continue
         yield Figure(f"{ours.title} over {spy.title}: CPU time",
-                     costs[ours].cpu / costs[spy].cpu, 0.5)
+                     costs[ours].cpu / costs[spy].cpu, most)
         if spy != QUIET_SPY:  # which does not hold the target up
             added = [costs[tool].held_up - costs[NOTHING].held_up for tool in (ours, spy)]
             yield Figure(f"{ours.title} over {spy.title}: added to the target's time",
-                         added[0] / added[1], 0.5)
+                         added[0] / added[1], most)
 
 
 def report(rounds: int) -> None:

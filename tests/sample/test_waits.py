@@ -1,7 +1,6 @@
 """The set `waits`, against the kernel's own accounts."""
 
 import json
-import os
 import re
 import tempfile
 from collections import Counter
@@ -64,9 +63,9 @@ for function, action in [
 """
 
 
-def test_each_reason(plain, script):
+def check_reasons(python, program, slack_ns, **options):
     with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
-        result, truth = watch("function,detail", plain, script(REASONS), folder)
+        result, truth = watch("function,detail", python, program, folder, **options)
     peer = f"socket 127.0.0.1:{truth['port']}"
     for function, reason in {
             "on_sleep": "sleep", "on_tcp": peer, "on_timeout": peer, "on_accept": "socket",
@@ -75,7 +74,16 @@ def test_each_reason(plain, script):
             "on_file": f"file {folder}/file", "on_other": "other rt_sigtimedwait"}.items():
         found = reasons(result, function)
         assert found.keys() - {"cpu", "other (page fault)"} == {reason}
-        assert found[reason] == pytest.approx(asleep(truth[function]), rel=0.02, abs=2e6), function
+        assert found[reason] == pytest.approx(asleep(truth[function]), 0.02, slack_ns), function
+
+
+def test_each_reason(plain, script):
+    check_reasons(plain, script(REASONS), 2e6)
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.15"])
+def test_each_reason_without_root(plain, script):
+    check_reasons(plain, script(REASONS), 3e7, under=UNPRIVILEGED)
 
 
 def test_threads_that_sleep_compute_and_wait(plain, script):
@@ -282,11 +290,6 @@ def test_time_and_waits_share_a_stack(script):
         return sum(ns for stack, ns in stacks(result, counter).items()
                    if len(stack) > 1 and stack[1][0] == "both")
     assert is_near(in_both(CPU), 2e8) and in_both(WAIT) >= 2e8
-
-
-def test_the_error_names_the_privilege():
-    done = vmtally("stat", "-e", "waits", "-p", os.getpid(), under=UNPRIVILEGED, status=1)
-    assert "no permission to load BPF programs" in done.stderr
 
 
 def test_a_process_that_may_not_be_read(python, script, spawn, attach):

@@ -30,9 +30,9 @@ atexit.register(lambda: print(json.dumps(truth)))
 """
 
 
-def watch(keys, *command, sets="waits"):
+def watch(keys, *command, sets="waits", **options):
     """The result, and what the program has measured."""
-    result = stat("-e", sets, "--by", keys, "--", *command)
+    result = stat("-e", sets, "--by", keys, "--", *command, **options)
     assert result["exact"], result["warnings"]
     return result, json.loads(result.stdout)
 

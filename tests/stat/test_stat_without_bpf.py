@@ -227,14 +227,14 @@ def test_intervals_add_up(host, tmp_path):
                if row["key"].get("function") == "tick") == 20_000
 
 
-def test_time_is_unavailable(python):
-    result = count("-e", "time,py_start", "--by", "function", "--", python, *doing("ticks(3)"))
-    assert ticks_in(result) == 3
-    assert "time.cpu_ns" in result["unavailable"] and "time.cpu_ns" not in result.counts
+def test_time_is_sampled_beside_the_counts(python):
+    result = count("-e", "time,py_start", "--by", "function", "--", python,
+                   *doing("ticks(3), sum(range(10**7))"))
+    assert ticks_in(result) == 3 and result.rows("time.cpu_ns", "function")["<module>"] > 1e7
 
 
 @pytest.mark.parametrize("words, status, why", [
-    ("stat -e time", 125, "needs BPF"), ("stat --per-event", 125, "needs BPF"),
+    ("stat -e time --native", 125, "needs BPF"), ("stat --per-event", 125, "needs BPF"),
     ("trace", 125, "vmtally stat -- COMMAND"), ("trace --no-bpf", 2, "needs BPF")])
 def test_what_is_nothing_without_bpf_is_refused(python, words, status, why):
     done = vmtally(*words.split(), "--", python, "-c", "print(1)", under=UNPRIVILEGED,

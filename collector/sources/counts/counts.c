@@ -34,6 +34,7 @@ static void plan(void *self, struct targets_plan *targets, struct stream_plan *s
     counts->ours = plan_request(&ledger->decoding, &vmt_builtin_layout);
     ledger->needs_blocks = counts->ours.needs_blocks || !options->per_event;
     targets->is_probeless = !run->has_bpf;
+    targets->hands_over = !run->has_bpf;
     targets->marks = run->has_bpf;
     targets->mark_wants = probing_mark_wants(&counts->ours);
     targets->costly = options->per_event;

@@ -1,0 +1,41 @@
+/* Looks at one thread at each poll. One that is running gives a tick, and one that is asleep gives
+ * a wait. One that has not run since the last poll costs only a reading of its accounts. */
+#ifndef EVENTS_POLLING_LOOKS_H
+#define EVENTS_POLLING_LOOKS_H
+
+#include "events/polling/readings.h"
+#include "events/polling/ticks.h"
+#include "events/waiters.h"
+
+#define SLEEP_PLACES 8
+
+/* What the looks at a program's threads share. */
+struct looks {
+    struct program_reading program;
+    struct cpython python;
+    const struct stream_plan *plan;
+    struct ticks ticks;
+    struct waiters *waiters; /* NULL without TRIGGER_SWITCH */
+    uint64_t polled_ns;      /* when the last poll was */
+    bool takes_ticks;        /* at this poll */
+    bool has_past; /* the threads that are found now were there before the run or an exec */
+};
+
+/* Start from {files}. */
+struct polled_thread {
+    struct proc_thread files;
+    struct reading last; /* of the last look that found a change; zeros before the first */
+    uint32_t flags;      /* of its wait_record */
+    struct tick_account account;
+    uint64_t sleeps_before;              /* between that look and the one before */
+    bool has_slept;                      /* and how long is not known yet */
+    uint64_t sleep_places[SLEEP_PLACES]; /* the latest, as hashes */
+};
+
+/* Returns whether it has run since the last poll, or a negative errno. */
+int looks_take(struct looks *looks, struct polled_thread *thread);
+
+/* For one that has ended, or is no longer watched. */
+void looks_end(struct looks *looks, struct polled_thread *thread);
+
+#endif
