@@ -6,7 +6,7 @@ vmtally - count what CPython does, from outside
 
 # SYNOPSIS
 
-*vmtally explain* _TARGET_|_INPUT_... [*--charge-to* _GLOB_] [*--thread* _GLOB_] [*--native*] [*-f* _FORMAT_] [*-o* _FILE_]++
+*vmtally explain* _TARGET_|_INPUT_... [*--deep*] [*--charge-to* _GLOB_] [*--thread* _GLOB_] [*--native*] [*-f* _FORMAT_] [*-o* _FILE_]++
 *vmtally stat* _TARGET_ [_VIEW_] [*--regions*] [*--per-event*] [*-I* _MS_]++
 *vmtally trace* _TARGET_ [*-e* _SET_] [*--stack* _N_] [*-f* text|json] [*-o* _FILE_]++
 *vmtally top* _TARGET_ [*-e* _SET_] [*-I* _MS_]++
@@ -36,6 +36,8 @@ then still runs as you, and output files are yours.
 	Say what is slow and why, in a target or a saved result: where the wall time went,
 	and the costliest causes of waiting and of CPU time, each with
 	your own line, the evidence and what to change. Running processes are watched for 10 seconds.
+	It hardly slows the program, as its counts are estimates. *--deep* counts exactly, and says
+	what that cost.
 
 *stat*
 	Count, and write one result, or one for each interval.

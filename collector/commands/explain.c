@@ -18,6 +18,8 @@
 
 #define USUAL_DURATION (10 * SECOND)
 
+enum { OPTION_DEEP = 0x300 };
+
 struct explain_options {
     struct target_options target;
     struct view_options view;
@@ -25,6 +27,7 @@ struct explain_options {
     struct session_options session;
     char **inputs;
     size_t input_count;
+    bool is_deep;
 };
 
 static const char help[] =
@@ -48,6 +51,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
         state->child_inputs[2] = &options->session.rate;
         state->child_inputs[3] = &options->thread;
         return 0;
+    case OPTION_DEEP:
+        options->is_deep = true;
+        return 0;
     case ARGP_KEY_ARG:
         if (state->quoted)
             return ARGP_ERR_UNKNOWN;
@@ -67,10 +73,11 @@ static void check_source(const struct explain_options *options)
     if (!options->input_count && !target_is_given(target))
         options_refuse("nothing to explain; give -- COMMAND, -p PID, -a or a saved result");
     if (options->input_count && (target_is_given(target) || target->duration_ns ||
-                                 target->python_count || options->session.rate))
-        options_refuse("'%s' is taken for a saved result, which needs no target, -d or --rate; "
-                       "put -- before a COMMAND",
-                       options->inputs[0]);
+                                 target->python_count || options->session.rate || options->is_deep))
+        options_refuse(
+            "'%s' is taken for a saved result, which needs no target, -d, --rate or --deep; "
+            "put -- before a COMMAND",
+            options->inputs[0]);
 }
 
 static void parse_options(int argc, char **argv, struct explain_options *options)
@@ -82,7 +89,12 @@ static void parse_options(int argc, char **argv, struct explain_options *options
         {&thread_option_argp, 0, NULL, 0},
         {0},
     };
+    static const struct argp_option own[] = {
+        {"deep", OPTION_DEEP, NULL, 0, "Count everything exactly, which slows the program down", 3},
+        {0},
+    };
     static const struct argp argp = {
+        .options = own,
         .parser = parse,
         .args_doc = "-- COMMAND...\n-p PID[,PID]\n-a\nINPUT...",
         .doc = help,
@@ -108,6 +120,7 @@ static void parse_options(int argc, char **argv, struct explain_options *options
     options->session.by = FINDINGS_KEYS;
     options->session.c_depth = options->view.view.native ? ALL_C_FRAMES : INNERMOST_C_FRAME;
     options->session.pools_threads = !options->thread;
+    options->session.is_light = !options->is_deep;
     options->session.keeps_timeline = true;
 }
 

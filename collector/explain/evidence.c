@@ -70,7 +70,8 @@ void evidence_print_estimate(FILE *out, const struct result *result, const char 
         double unit = pow(10, fmax(floor(log10(fmax(number, 1))) - 1, 0));
 
         number = round(number / unit) * unit;
-        fputc('~', out);
+        /* The others were counted in bursts, in which the program is slower. */
+        fputs(text_starts_with(counter, "memory.") ? "~" : "at least ~", out);
     }
     evidence_print_number(out, number, one, many);
 }

@@ -18,6 +18,7 @@
 #define MUCH_WITHOUT_CPU 0.25
 #define MUCH_IN_LIBRARY 0.25
 #define HARDLY_WORKING 0.05
+#define MUCH_COUNTING 0.05
 
 static PRINTF_LIKE(2, 3) void add_note(struct strings *notes, const char *format, ...)
 {
@@ -74,6 +75,18 @@ static void note_time(const struct charges *charges, struct strings *notes)
              charges->wall.cpu_ns >= MOSTLY_WAITING * charges->wall.working_ns)
         add_note(notes,
                  "There are few samples, so shares are rough. Give it more work, or raise --rate.");
+}
+
+/* CPython also does more for a program that is counted, and samples cannot tell that apart. */
+static void note_cost(const struct charges *charges, struct strings *notes)
+{
+    double ratio = (double)result_total(charges->result, KIND_CPU_TIME) / charges->total_ns;
+
+    if (charges->result->samples >= FEW_SAMPLES && ratio > 1 + MUCH_COUNTING)
+        add_note(notes,
+                 "Counting made it at least %.2f times as slow, so shares are rough. `vmtally "
+                 "explain` without --deep gives true ones.",
+                 ratio);
 }
 
 static void note_placeless_tasks(const struct charges *charges, struct strings *notes)
@@ -165,6 +178,7 @@ void notes_add(const struct charges *charges, struct findings *findings)
     struct coverage *coverage = coverage_new(charges->result);
 
     note_time(charges, notes);
+    note_cost(charges, notes);
     if (charges->is_unmatched)
         add_note(notes, "--charge-to matches no file of this result.");
     if (has_only_time(charges, coverage)) {

@@ -133,13 +133,14 @@ void use_print_calls(FILE *out, const struct charges *charges, const char *count
 {
     bool resumes = strcmp(counter, USE_RESUMES) == 0;
     double each_ns = ns / calls;
+    const char *about = result_is_estimate(charges->result, counter) ? "at most ~" : "~";
 
     evidence_print_estimate(out, charges->result, counter, calls, resumes ? "step" : "call",
                             resumes ? "steps" : "calls");
     if (each_ns >= MILLISECOND / 10.0)
-        fprintf(out, " of ~%.*f ms", each_ns < 10 * MILLISECOND, each_ns / MILLISECOND);
+        fprintf(out, " of %s%.*f ms", about, each_ns < 10 * MILLISECOND, each_ns / MILLISECOND);
     else if (ns > 0)
-        fprintf(out, " of ~%.*f us", each_ns < 10000, each_ns / 1000);
+        fprintf(out, " of %s%.*f us", about, each_ns < 10000, each_ns / 1000);
 }
 
 double use_count(const struct charges *charges, const char *counter, const struct line *function,

@@ -141,6 +141,8 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
             now->flags & VMT_BLOCK_UNSEEN_TASKS && VMT_WANTED(&decoding->wants, REGION_COUNTS);
         faults->out_of_memory |= !faults->disturbed && !faults->unseen_tasks;
     }
+    decoding->bursts =
+        (struct burst_times){now->light_ns - before->light_ns, now->burst_ns - before->burst_ns};
     for (unsigned want = 0; want < decoding->layout->wants.length; want++) {
         if (now->switched_on[want] != before->switched_on[want])
             vmt_wants_add(&events, want);

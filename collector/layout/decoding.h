@@ -14,7 +14,13 @@ struct decode_options {
     unsigned by;
     bool regions;   /* only what was counted inside regions */
     bool per_event; /* not the counters that have a probe of their own */
+    bool is_light;  /* see probes/runtime/light.h */
     bool pools_threads;
+};
+
+struct burst_times {
+    uint64_t all_ns;
+    uint64_t on_ns;
 };
 
 /* What was amiss. */
@@ -44,6 +50,7 @@ struct decoding {
     void *context;
     struct result *result;
     struct decode_faults faults;
+    struct burst_times bursts;
 };
 
 /* Where a visit puts the counters that were asked for. */

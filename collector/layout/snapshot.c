@@ -19,8 +19,8 @@ static int read_header(const struct block_source *source, struct vmt_block *head
     if (err)
         return err;
     if (header->magic != VMT_BLOCK_MAGIC || !header->nonce ||
-        header->version != VMT_LAYOUT_VERSION || header->size < sizeof(*header) ||
-        header->size > VMT_PAGE)
+        header->version != VMT_LAYOUT_VERSION ||
+        header->size < offsetof(struct vmt_block, light_ns) || header->size > VMT_PAGE)
         return -EBADMSG;
     for (unsigned i = 0; i < VMT_SEGMENTS; i++) {
         if (header->segments[i].size > VMT_SEGMENT_LIMIT)

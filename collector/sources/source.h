@@ -15,6 +15,7 @@ struct session_options {
     bool regions;         /* count only inside regions; BY_REGION needs it */
     enum c_depth c_depth; /* of what is sampled; it needs BY_STACK */
     bool per_event;
+    bool is_light;       /* by thread, stack and detail, as probes/runtime/light.h says */
     bool keeps_timeline; /* in the first result, if CPU time or waits are sampled */
     bool
         pools_threads; /* with BY_THREAD: new threads may share the rows of those that have ended */

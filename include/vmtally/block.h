@@ -70,6 +70,10 @@ struct vmt_block {
 
     __u32 frees[VMT_PARTS_LIMIT]; /* by part: how often it has been freed */
     struct vmt_segment segments[VMT_SEGMENTS];
+
+    /* A header may end here. These stay 0 without the want LIGHT. */
+    __u64 light_ns; /* the CPU time that bursts stand for */
+    __u64 burst_ns; /* of that, in them */
 };
 
 enum vmt_record_kind {
@@ -192,7 +196,7 @@ struct vmt_shares {
 };
 
 _Static_assert(sizeof(__u64) == 8 && sizeof(__u32) == 4, "counter widths");
-_Static_assert(sizeof(struct vmt_block) == 2824, "block header layout");
+_Static_assert(sizeof(struct vmt_block) == 2840, "block header layout");
 _Static_assert(sizeof(struct vmt_function) == 24, "function layout");
 _Static_assert(sizeof(struct vmt_site) == 40, "site layout");
 _Static_assert(sizeof(struct vmt_thread_record) == 24, "thread layout");

@@ -83,7 +83,8 @@
     X(REGION_COUNTS, region_counts, "count each region's entries, CPU time and wall time") \
     X(REGION_NAMES, region_names, "show each thread's region to a sampler") \
     X(MEMORY, memory, "sample allocations, and keep each sample until it is freed") \
-    X(POOL_THREADS, pool_threads, "let new threads go on in the rows of those that have ended")
+    X(POOL_THREADS, pool_threads, "let new threads go on in the rows of those that have ended") \
+    X(LIGHT, light, "keep rows from samples, and count calls, misses and classes in bursts")
 
 #define VMT_WANTS(X) VMT_EVENTS(X) VMT_ORIGIN(X) VMT_FEATURES(X)
 
@@ -288,6 +289,8 @@ enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
 #define VMT_WANTS_ROWS                                                                             \
     (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE) | VMT_WANT(BY_DETAIL) | VMT_WANT(BY_STACK) |        \
      VMT_WANT(BY_THREAD))
+#define VMT_WANTS_IN_BURSTS                                                                        \
+    (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(CALL) | VMT_WANT(SPEC) | VMT_WANT(CLASSES))
 /* These say how to count. Alone they count nothing. */
 #define VMT_WANTS_MODES                                                                            \
     (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK) | VMT_WANT(POOL_THREADS))

@@ -8,6 +8,7 @@
 #include "agent/stacks.h"
 #include "agent/superinstructions.h"
 #include "agent/threads.h"
+#include "runtime/light.h"
 
 #define POLL_EVERY 256 /* counts of one event */
 
@@ -115,23 +116,52 @@ static bool bears_on_origins(const struct callback *callback)
            1U << callback->event & (VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND));
 }
 
-CALLBACK(events_report)
+static PyObject *report(const struct callback *callback, PyObject *const *args, size_t nargs,
+                        bool is_event, bool is_origin)
 {
-    const struct callback *callback = (const void *)self;
     struct interp *interp = callback->interp;
-    size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
-    bool is_origin = bears_on_origins(callback) && nargs > 2 && follow_exception(callback, args);
-    struct vmt_hit hit;
+    struct vmt_hit hit = make_hit(callback, args, nargs);
 
-    if (nargs < 2)
-        return Py_None;
-    hit = make_hit(callback, args, nargs);
-    if (interp->shared.watched >> callback->event & 1)
+    if (is_event)
         hit_report(&hit, callback->event, is_counted(interp, callback->event));
     if (is_origin)
         hit_report(&hit, VMT_PROBE_EXCEPTION_ORIGIN,
                    is_counted(interp, VMT_PROBE_EXCEPTION_ORIGIN));
     return poll_semaphores(interp);
+}
+
+CALLBACK(events_report)
+{
+    const struct callback *callback = (const void *)self;
+    size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
+    bool is_origin = bears_on_origins(callback) && nargs > 2 && follow_exception(callback, args);
+
+    if (nargs < 2)
+        return Py_None;
+    return report(callback, args, nargs, callback->interp->shared.watched >> callback->event & 1,
+                  is_origin);
+}
+
+static inline bool repeat(struct vmt_writer *writer, enum vmt_probe probe)
+{
+    if (!writer || !vmt_light_repeat(writer, VMT_SLOT(probes) + probe, 1))
+        return false;
+    writer->counts->probes[probe]++;
+    return true;
+}
+
+/* For RAISE and PY_UNWIND while rows are sampled, when most need no hit. */
+static CALLBACK(count_exception_lightly)
+{
+    const struct callback *callback = (const void *)self;
+    size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
+    bool is_origin = nargs > 2 && follow_exception(callback, args);
+    bool is_event = nargs > 2 && is_counted(callback->interp, callback->event);
+    struct vmt_writer *writer = writer_here(callback->interp);
+
+    is_event = is_event && !repeat(writer, callback->event);
+    is_origin = is_origin && !repeat(writer, VMT_PROBE_EXCEPTION_ORIGIN);
+    return is_event || is_origin ? report(callback, args, nargs, is_event, is_origin) : Py_None;
 }
 
 static inline PyObject *add_one(const struct callback *callback, __u64 *count)
@@ -315,6 +345,9 @@ static vectorcallfunc choose(const struct callback *callback)
 
     if (!(interp->shared.watched & event) && !bears_on_origins(callback))
         return wants & VMT_WANT(BY_STACK) && event & (STARTS | ENDS) ? announce : ignore;
+    if (bears_on_origins(callback) && VMT_WANTED(&interp->shared.counting, LIGHT) &&
+        !interp->shared.probed)
+        return count_exception_lightly;
     if (!(wants & event) || interp->shared.probed & event)
         return events_report;
     if (bears_on_origins(callback)) {

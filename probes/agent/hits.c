@@ -4,10 +4,28 @@
 #include "agent/threads.h"
 #include "agent/wakeup.h"
 #include "python/lines.h"
+#include "runtime/light.h"
 
 /* A thread's name is read for its first hits, in which `threading` learns of it, and then for one
  * in so many. */
 #define NAME_EVERY 256
+
+static __u64 *add_to_row(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
+{
+    struct vmt_writer *writer = hit->state->writer;
+    int64_t began_ns = vmt_light_begin_place(writer, weight);
+    const struct vmt_row_key key = {
+        .where = (const char *)hit->code + hit_place(hit),
+        .version = vmt_hit_code(hit) ? vmt_hit_code(hit)->co_version : 0,
+        .slot = slot,
+        .context = stacks_context(hit),
+    };
+    __u64 *row = vmt_hit_row(writer, hit, key);
+
+    vmt_rows_add(row, weight);
+    vmt_light_end_place(writer, slot, row, began_ns);
+    return row;
+}
 
 __u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
 {
@@ -16,17 +34,8 @@ __u64 *hit_add(const struct vmt_hit *hit, uint32_t slot, uint64_t weight)
 
     if (!writer || !weight)
         return NULL;
-    if (writer->row_wants) {
-        const struct vmt_row_key key = {
-            .where = (const char *)hit->code + hit_place(hit),
-            .version = vmt_hit_code(hit) ? vmt_hit_code(hit)->co_version : 0,
-            .slot = slot,
-            .context = stacks_context(hit),
-        };
-
-        row = vmt_hit_row(writer, hit, key);
-        vmt_rows_add(row, weight);
-    }
+    if (writer->row_wants)
+        row = vmt_light_repeat(writer, slot, weight) ?: add_to_row(hit, slot, weight);
     ((__u64 *)writer->counts)[slot] += weight;
     return row;
 }

@@ -9,7 +9,8 @@
 
 uint32_t stacks_events(struct interp *interp, uint32_t events)
 {
-    if (!VMT_WANTED(&interp->shared.counting, BY_STACK))
+    if (!VMT_WANTED(&interp->shared.counting, BY_STACK) ||
+        (VMT_WANTED(&interp->shared.counting, LIGHT) && !(events & VMT_WANTS_INSTRUMENTED)))
         return interp->stacks.events = 0;
     if (events || VMT_WANTED(&interp->shared.counting, ALLOCS))
         return STARTS | interp->stacks.events;

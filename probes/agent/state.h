@@ -94,6 +94,7 @@ struct interp {
         int id;
         uint32_t registered; /* a mask of events, as is the next */
         uint32_t enabled;
+        uint32_t exact;    /* of those, the ones that suspended frames have too */
         bool is_asking;    /* for an id, so that call is not the program's */
         bool is_disturbed; /* by the program, so those two may be untrue */
         PyObject *callbacks[EVENT_COUNT];

@@ -8,6 +8,7 @@
 #include "agent/stacks.h"
 #include "agent/superinstructions.h"
 #include "agent/suspended.h"
+#include "runtime/light.h"
 
 #define NAME "vmtally"
 #define ABOUT_CALLS (VMT_WANT(CALL) | VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
@@ -165,11 +166,12 @@ static bool update_suspended(struct interp *interp, PyObject *code)
  * PY_START, it drops the LINE of a body that is on its `def` line once the function is warm. */
 static bool enable(struct interp *interp, uint32_t events)
 {
-    uint32_t changed;
+    uint32_t changed, exact;
 
     events |= events & ABOUT_CALLS & ~VMT_WANT(CALL) ? ABOUT_CALLS : 0;
     events |= events & VMT_WANT(LINE) ? VMT_WANT(PY_START) : 0;
-    if (events == interp->tool.enabled)
+    exact = vmt_light_exact_events(events);
+    if (events == interp->tool.enabled && exact == interp->tool.exact)
         return true;
     if (interp->split_code)
         superinstructions_end(interp, set_events(interp->tool.id, 0) ? update_code : NULL);
@@ -178,10 +180,12 @@ static bool enable(struct interp *interp, uint32_t events)
                         (superinstructions_begin(interp, events) ? SUPERINSTRUCTION_EVENTS : 0)))
         return false;
     /* On 3.12 all the old events have been taken out above. */
-    changed = abi_minor() == 12 ? events : events ^ interp->tool.enabled;
+    changed = abi_minor() == 12 ? exact : exact ^ interp->tool.exact;
     interp->tool.enabled = events;
-    return !(changed & VMT_WANTS_INSTRUMENTED) || suspended_update(interp, update_suspended) ||
-           succeeded(NULL) || !events;
+    interp->tool.exact = exact;
+    /* Code is brought up to date before it gives one of STARTS. */
+    return !(changed & ~STARTS) || suspended_update(interp, update_suspended) || succeeded(NULL) ||
+           !events;
 }
 
 /* The callbacks that these events need. */
@@ -221,7 +225,7 @@ static bool has_id(struct interp *interp)
     superinstructions_end(interp, NULL);
     interp->tool.id = NO_ID;
     interp->tool.is_disturbed = false;
-    interp->tool.registered = interp->tool.enabled = 0;
+    interp->tool.registered = interp->tool.enabled = interp->tool.exact = 0;
     return false;
 }
 

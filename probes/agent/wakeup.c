@@ -97,13 +97,12 @@ bool wakeup_has_restarted(void)
 
 void wakeup_poll(struct interp *interp)
 {
-    if (!vmt_is_stale(&interp->shared)) {
-        if (interp->shared.asked)
-            vmt_flush_if_due();
-    } else if (interp->python &&
-               !__atomic_load_n(&interp->wakeup->calling_thread, __ATOMIC_SEQ_CST) &&
-               !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
-               !queue_request(interp)) {
+    if (interp->shared.asked && !vmt_is_stale(&interp->shared))
+        vmt_flush_if_due();
+    if (vmt_is_stale(&interp->shared) && interp->python &&
+        !__atomic_load_n(&interp->wakeup->calling_thread, __ATOMIC_SEQ_CST) &&
+        !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
+        !queue_request(interp)) {
         __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
     }
 }

@@ -24,7 +24,7 @@ enum {
     VMT_WANT_GROUPS(VMT_AS_GROUP) VMT_SEMAPHORE_WANTS,
     VMT_SEMAPHORE_FOLLOWS = VMT_SEMAPHORE_WANTS + VMT_WANT_COUNT,
     /* These are no probe's. The VM changes them, so that polls notice the
-     * Python API, and what another interpreter has switched for the process. */
+     * Python API, a burst, and what another interpreter has switched for the process. */
     VMT_SEMAPHORE_API = VMT_SEMAPHORE_FOLLOWS + VMT_FOLLOWS,
     VMT_SEMAPHORE_SWITCHES,
 };

@@ -5,6 +5,7 @@
 
 #include "runtime/handover.h"
 #include "runtime/host.h"
+#include "runtime/light.h"
 #include "runtime/memory.h"
 #include "runtime/rows.h"
 #include "runtime/shares.h"
@@ -50,6 +51,7 @@ void vmt_flush_if_due(void)
 {
     time_t now = time(NULL), last = __atomic_load_n(&process.flushed, __ATOMIC_RELAXED);
 
+    vmt_light_poll();
     if (now == last)
         return;
     __atomic_store_n(&process.flushed, now, __ATOMIC_RELAXED);
@@ -134,7 +136,7 @@ static void apply_semaphores(struct vmt_interpreter *interpreter, uint16_t *seen
 {
     struct vmt_wants asked = vmt_wants_asked(seen), served = vmt_host_served();
 
-    interpreter->counting = process.counting = vmt_wants_common(asked, served);
+    interpreter->counting = process.counting = vmt_wants_common(vmt_light_wants(asked), served);
     interpreter->probed = vmt_probed_events(seen) & vmt_wants_mask(&served);
     interpreter->watched = (vmt_wants_mask(&process.counting) & WATCHABLE) | interpreter->probed;
     interpreter->in_stats_region = vmt_in_stats_region();
@@ -179,6 +181,7 @@ static void update_writer(struct vmt_writer *writer, struct vmt_wants wants)
     if (writer->region_shares)
         vmt_shares_switch(writer, NULL);
     vmt_stacks_forget(writer);
+    vmt_light_use_samples(writer, VMT_WANTED(&wants, LIGHT));
     if (row_wants != writer->row_wants)
         vmt_rows_forget_cache(writer);
     writer->row_wants = row_wants;
@@ -258,9 +261,11 @@ bool vmt_finish_fork(void)
         return false;
     vmt_lock();
     process.forked = false;
+    vmt_light_after_fork();
     for (struct vmt_writer *writer = vmt_writers; writer; writer = writer->next) {
         vmt_rows_forget_cache(writer);
         vmt_stacks_forget(writer);
+        vmt_light_use_samples(writer, false);
         writer->forked_in_region = writer->region_shares != 0;
         writer->region_shares = writer->row_region = 0;
     }

@@ -10,6 +10,7 @@ _Static_assert(VMT_WANT_BIT_STACK == VMT_MARK_WANT_COUNT - 1, "the mark fixes th
 static struct {
     struct vmt_wants api_wants;
     bool in_stats_region;
+    bool in_burst;
     uint64_t mark;
 } process;
 
@@ -23,16 +24,28 @@ __attribute__((constructor)) static void read_mark(void)
         process.mark = limit.rlim_cur;
 }
 
-void vmt_set_api_wants(struct vmt_wants wants, bool in_stats_region)
+static void make_stale(void)
 {
     static uint16_t changes;
 
-    process.api_wants = wants;
-    process.in_stats_region = in_stats_region;
     /* Back to 0 when nothing is wanted, which is the cheapest to poll. */
     changes = changes == UINT16_MAX ? 1 : changes + 1;
-    __atomic_store_n(&vmt_semaphores[VMT_SEMAPHORE_API], vmt_wants_any(wants) ? changes : 0,
+    __atomic_store_n(&vmt_semaphores[VMT_SEMAPHORE_API],
+                     vmt_wants_any(process.api_wants) || process.in_burst ? changes : 0,
                      __ATOMIC_RELAXED);
+}
+
+void vmt_set_api_wants(struct vmt_wants wants, bool in_stats_region)
+{
+    process.api_wants = wants;
+    process.in_stats_region = in_stats_region;
+    make_stale();
+}
+
+void vmt_set_burst(bool on)
+{
+    process.in_burst = on;
+    make_stale();
 }
 
 struct vmt_wants vmt_api_wants(void)

@@ -12,7 +12,8 @@
 #define VMT_EVENTS_OF_FUNCTION_RETURN                                                              \
     (VMT_WANT(PY_RETURN) | VMT_WANT(PY_YIELD) | VMT_WANT(PY_UNWIND))
 
-/* Takes effect at each interpreter's next sync. */
+/* These two take effect at each interpreter's next sync. */
+void vmt_set_burst(bool on);
 void vmt_set_api_wants(struct vmt_wants wants, bool in_stats_region);
 struct vmt_wants vmt_api_wants(void);
 bool vmt_in_stats_region(void);

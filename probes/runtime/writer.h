@@ -21,10 +21,11 @@ struct vmt_writer {
     /* The rest is the runtime's. */
     struct vmt_row_cache *cache;
     struct vmt_stacks *stacks;
-    uint64_t sites;      /* that it has among the rows, which outlive a cache */
-    uint32_t row_wants;  /* a mask; 0 if it keeps no rows */
-    uint32_t row_region; /* its region's name, as a text among the rows */
-    uint32_t parts;      /* bits: those that it refers to */
+    struct vmt_row_sample *samples; /* by slot; NULL unless rows are sampled */
+    uint64_t sites;                 /* that it has among the rows, which outlive a cache */
+    uint32_t row_wants;             /* a mask; 0 if it keeps no rows */
+    uint32_t row_region;            /* its region's name, as a text among the rows */
+    uint32_t parts;                 /* bits: those that it refers to */
     uint32_t tables[VMT_TABLES];
     uint32_t checkpoints[VMT_TABLES];
     uint32_t region_shares; /* of the region that it is in, or 0 */

@@ -1,6 +1,7 @@
 #include "Python.h"
 
 #include "python/lines.h"
+#include "runtime/light.h"
 #include "vm/hits.h"
 #include "vm/stacks.h"
 
@@ -65,9 +66,14 @@ _PyVmtally_RowOf(const Hit *hit, uint32_t slot)
 void
 _PyVmtally_AddToRow(const Hit *hit, uint32_t slot, uint64_t weight)
 {
-    if (VMTALLY_THREAD(hit->tstate)->writer->row_wants != 0) {
-        vmt_rows_add(_PyVmtally_RowOf(hit, slot), weight);
+    struct vmt_writer *writer = VMTALLY_THREAD(hit->tstate)->writer;
+    if (writer->row_wants == 0 || vmt_light_repeat(writer, slot, weight)) {
+        return;
     }
+    int64_t began_ns = vmt_light_begin_place(writer, weight);
+    __u64 *row = _PyVmtally_RowOf(hit, slot);
+    vmt_rows_add(row, weight);
+    vmt_light_end_place(writer, slot, row, began_ns);
 }
 
 struct vmt_frame
@@ -77,7 +83,8 @@ vmt_host_frame(const Hit *hit)
         return (struct vmt_frame){0};
     }
     return (struct vmt_frame){
-        .address = hit->frame,
+        // Nothing is announced while rows are sampled.
+        .address = VMTALLY_WANTED(hit->tstate, LIGHT) ? NULL : hit->frame,
         .where = hit->where,
         .version = ((PyCodeObject *)hit->code)->co_version,
     };

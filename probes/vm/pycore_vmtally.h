@@ -80,6 +80,7 @@ struct _vmtally_interp {
     uint32_t scope_epoch; // changes with the watched events, for extensions
     uint16_t hidden;      // the local events to instrument for
     uint16_t applied;     // of those, for the code being instrumented now
+    uint16_t exact;       // of those, the ones that suspended frames have too
     uint16_t dropped;     // of those, the ones that some code goes without
     bool has_tools;       // a sys.monitoring tool has instrumented some code
     bool switches_stacks; // some thread has had a second data stack

@@ -157,8 +157,9 @@ vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
     bool allocs =
         VMT_WANTED(&wants, ALLOCS) || semaphores[VMT_PROBE_ALLOC_OBJECT];
     uint32_t mask = vmt_wants_mask(&wants);
+    bool announces = mask & VMT_WANT(BY_STACK) && !VMT_WANTED(&wants, LIGHT);
     unsigned stubs = (mask & VMT_WANT(OPCODES) ? VMTALLY_STUBS_PAIRS : 0) |
-                     (mask & VMT_WANT(BY_STACK) ? VMTALLY_STUBS_RESUME : 0) |
+                     (announces ? VMTALLY_STUBS_RESUME : 0) |
                      (mask & VMT_WANT(BYTECODES) ? VMTALLY_STUBS_TOTAL : 0) |
                      (mask & VMT_WANT(BYTECODES) && mask & VMT_WANTS_ROWS
                           ? VMTALLY_STUBS_PLACE

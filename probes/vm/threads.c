@@ -38,9 +38,10 @@ _PyVmtally_Bind(PyThreadState *tstate)
         state->shared.watched | (counting & VMTALLY_FOLLOWS_FRAMES);
     thread->plain = counting & state->shared.watched & ~state->shared.probed;
     if (state->writer != NULL) {
-        bool has_details = counting & VMT_WANT(BY_DETAIL);
+        uint32_t quick =
+            counting & VMT_WANT(BY_DETAIL) ? VMT_WANT(PY_START) : UINT32_MAX;
         state->writer->quick_events =
-            has_details || state->has_tools ? 0 : thread->plain;
+            state->has_tools ? 0 : thread->plain & quick;
     }
     if (counting & VMT_WANTS_ROWS) {
         thread->plain = 0;

@@ -7,7 +7,9 @@ VMTALLY_OBJS= $(patsubst $(srcdir)/%.c,%.o,$(wildcard $(VMTALLY_SRC)/*/*.c))
 VMTALLY_BOUNDS= Python/vmtally/vm/code_start.o Python/vmtally/vm/code_end.o
 PYTHON_OBJS+= $(firstword $(VMTALLY_BOUNDS)) $(filter-out $(VMTALLY_BOUNDS),$(VMTALLY_OBJS)) \
 	$(lastword $(VMTALLY_BOUNDS))
-$(VMTALLY_BOUNDS): CONFIGURE_CFLAGS_NODIST+= -fno-lto
+# Neither LTO nor a profile may move code out from between them.
+$(VMTALLY_OBJS): CONFIGURE_CFLAGS_NODIST+= -fno-lto \
+	$(if $(findstring clang,$(CC)),,-fno-reorder-functions -fno-reorder-blocks-and-partition)
 CONFIGURE_CFLAGS_NODIST+= -I$(VMTALLY_SRC) -IPython/vmtally/generated
 
 # They follow the tree, so that a new opcode or failure kind needs only `make`.

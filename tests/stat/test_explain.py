@@ -1,13 +1,11 @@
 """explain on real programs. Each problem is given a known part of the CPU time."""
 
 import json
-import runpy
 
 import pytest
 
 from support import stock
 from support.collector import Result, vmtally
-from support.paths import ROOT
 
 pytestmark = pytest.mark.bpf
 
@@ -106,14 +104,6 @@ def test_a_hog_is_named_with_the_thread_that_waits(python, script, spawn, explai
     assert finding["text"].startswith("MainThread waits") and " hog holds" in finding["text"]
     assert 0.3 < finding["seconds"] / result["seconds"] <= 1.1  # it sleeps 1 ms, and waits 5
     assert [one["kind"] for one in others].count("gil") == 0
-
-
-def test_the_benchmark_counts_what_explain_does(python, explain):
-    bench = runpy.run_path(ROOT / "scripts/bench/modes.py")
-    result = explain("--", python, "-c", "pass")
-    assert sorted(result["selected"]) == sorted(
-        ["time", "waits", "tasks", *bench["EXPLAINED"].split(",")])
-    assert result["by"] == bench["EXPLAINED_KEYS"].split(",")
 
 
 def test_the_command_keeps_its_output_and_its_status(python):

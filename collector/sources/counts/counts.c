@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "sources/counts/bursts.h"
 #include "sources/counts/probing.h"
 #include "sources/counts/spool/handover.h"
 #include "sources/counts/unavailable.h"
@@ -26,8 +27,9 @@ static void plan(void *self, struct targets_plan *targets, struct stream_plan *s
     struct ledger *ledger = &counts->ledger;
 
     (void)stream;
-    ledger->decoding = (struct decode_options){options->selection, options->by, options->regions,
-                                               options->per_event, options->pools_threads};
+    ledger->decoding =
+        (struct decode_options){options->selection, options->by,       options->regions,
+                                options->per_event, options->is_light, options->pools_threads};
     ledger->interpreters.options = &ledger->decoding;
     ledger->processes = &run->processes;
     ledger->result = &run->result;
@@ -139,6 +141,7 @@ static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
     struct ledger *ledger = &counts->ledger;
     struct run *run = counts->head.run;
     uint32_t wants = vmt_wants_mask(&counts->ours.asked) | vmt_wants_mask(&counts->ours.selected);
+    int err;
 
     read_ledger(counts);
     interpreters_describe(&ledger->interpreters, run->result);
@@ -150,7 +153,11 @@ static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
                                                            from_ns, to_ns});
     gaps_report(&ledger->gaps, wants, run->result);
     gaps_next_interval(&ledger->gaps);
-    return vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, run);
+    err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, run);
+    if (!err && run->options->is_light)
+        err = bursts_scale(run->result, ledger->bursts);
+    ledger->bursts = (struct burst_times){0};
+    return err;
 }
 
 static void close_supply(void *self)

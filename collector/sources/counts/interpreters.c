@@ -7,6 +7,7 @@
 
 #include "agent/identify.h"
 #include "layout/records.h"
+#include "sources/counts/plan.h"
 #include "sources/counts/unavailable.h"
 
 #define PYTHONS_LIMIT 256
@@ -73,9 +74,10 @@ static void describe_unavailable(const struct decode_options *options,
                                  struct interpreter_file *file, struct result *result)
 {
     const struct strings *names = &file->unavailable;
+    const struct vmt_layout *layout = file->binary->layout;
 
     if (!file->unavailable_is_known)
-        unavailable_find(options->selection, file->binary->layout, file->served,
+        unavailable_find(options->selection, layout, plan_served(options, layout, file->served),
                          &file->unavailable);
     file->unavailable_is_known = true;
     strings_insert_all(&result->unavailable, names);

@@ -23,6 +23,7 @@ struct ledger {
     struct interpreters interpreters;
 
     struct gaps gaps;
+    struct burst_times bursts;
     uint64_t nonces[NONCES_LIMIT]; /* of the first blocks in the result */
     size_t nonce_count;
     bool counting;

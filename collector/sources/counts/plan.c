@@ -43,6 +43,27 @@ static struct vmt_wants if_served(const struct planning *planning, const struct 
                             vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(wants), layout));
 }
 
+/* LIGHT stands for these. An interpreter that lacks it keeps exact rows, and has no bursts. */
+static void lighten(struct planning *planning, const struct vmt_layout *layout)
+{
+    struct vmt_wants light = if_served(planning, layout, VMT_WANT(LIGHT));
+    uint64_t replaced = VMT_WANTS_IN_BURSTS | (vmt_wants_any(light) ? VMT_WANTS_ROWS : 0);
+    struct vmt_wants *asked = &planning->request.asked;
+
+    *asked =
+        vmt_wants_union(vmt_wants_without(*asked, if_served(planning, layout, replaced)), light);
+}
+
+struct vmt_wants plan_served(const struct decode_options *options, const struct vmt_layout *layout,
+                             struct vmt_wants served)
+{
+    const struct planning planning = {.served = served};
+
+    if (!options->is_light || vmt_wants_any(if_served(&planning, layout, VMT_WANT(LIGHT))))
+        return served;
+    return vmt_wants_without(served, if_served(&planning, layout, VMT_WANTS_IN_BURSTS));
+}
+
 struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout)
 {
     struct planning planning = {
@@ -65,6 +86,8 @@ struct request plan_request(const struct decode_options *options, const struct v
     }
     if (request->needs_blocks && !options->per_event)
         request->selected = request->asked;
+    if (options->is_light)
+        lighten(&planning, layout);
     request->parts =
         VMT_PART(MAIN) | (options->regions ? VMT_PART(REGIONS) : 0) |
         (options->by & BY_SITES ? VMT_PART(ROWS) : 0) |

@@ -15,6 +15,10 @@ struct request {
 
 struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout);
 
+/* Of the wants that a binary serves, those that it can count in the way that is planned. */
+struct vmt_wants plan_served(const struct decode_options *options, const struct vmt_layout *layout,
+                             struct vmt_wants served);
+
 /* Whether a process that has seen these wants has yet to see some of ours. */
 static inline bool request_lacks(const struct request *request, struct vmt_wants asked)
 {

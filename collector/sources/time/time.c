@@ -19,6 +19,7 @@ struct time_source {
     uint64_t period_ns;
     bool is_selected[ARRAY_LENGTH(counters)];
     bool wants_gc;
+    bool counts_starts;
     struct losses losses; /* of the next result */
     uint64_t ownerless;   /* of its samples, those that no process's clock has claimed yet */
 };
@@ -35,6 +36,7 @@ static void plan(void *self, struct targets_plan *targets, struct stream_plan *s
 
     (void)targets;
     time->period_ns = stream->period_ns;
+    time->counts_starts = vmt_selection_has(options->selection, "event.py_start");
     time->wants_gc = vmt_selection_samples(options->selection, GC_TIME);
     for (size_t i = 0; i < ARRAY_LENGTH(counters); i++)
         time->is_selected[i] = vmt_selection_samples(options->selection, counters[i].name);
@@ -101,11 +103,16 @@ static bool is_gc_shared(struct timed_program *program, const struct event *even
     return is_unsure && program->is_gc_shared;
 }
 
-static const char *name_detail(const struct event *event)
+/* What CPython spends on its way to our code is at the instruction that we have had instrumented.
+ */
+static const char *name_detail(const struct time_source *time, const struct event *event)
 {
-    if (event->flags & EVENT_IS_COUNTING)
+    const char *opcode = event_opcode(event);
+
+    if (event->flags & EVENT_IS_COUNTING ||
+        (time->counts_starts && opcode && !strcmp(opcode, "INSTRUMENTED_RESUME")))
         return VMT_SAMPLED_COUNTING;
-    return event->flags & EVENT_IS_COMPILED ? VMT_SAMPLED_COMPILED : event_opcode(event);
+    return event->flags & EVENT_IS_COMPILED ? VMT_SAMPLED_COMPILED : opcode;
 }
 
 static void on_event(void *self, struct event *event)
@@ -124,7 +131,7 @@ static void on_event(void *self, struct event *event)
     program = source_state(&time->head, event->process, sizeof(*program));
     clock_check_add(&program->check, samples);
     if (event->key.by & BY_DETAIL)
-        event->key.detail = name_detail(event);
+        event->key.detail = name_detail(time, event);
     if (time->wants_gc && is_gc_shared(program, event)) {
         event->flags &= ~(uint32_t)EVENT_COLLECTS;
         losses->in_gc_unsure += samples;

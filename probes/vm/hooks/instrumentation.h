@@ -5,6 +5,7 @@
 // then no longer shows where a tool has returned DISABLE, so code with both
 // gets the per-instruction arrays that CPython keeps for several tools.
 #include "runtime/block.h"
+#include "runtime/light.h"
 #include "runtime/memory.h"
 #include "vm/events.h"
 #include "vm/suspended.h"
@@ -204,7 +205,7 @@ vmtally_update_code(PyCodeObject *code, PyInterpreterState *interp)
 }
 
 static void
-vmtally_reinstrument(PyThreadState *tstate)
+vmtally_reinstrument(PyThreadState *tstate, bool with_suspended)
 {
     PyInterpreterState *interp = tstate->interp;
     uint32_t version = global_version(interp) + (1 << _PY_EVAL_EVENTS_BITS);
@@ -213,7 +214,7 @@ vmtally_reinstrument(PyThreadState *tstate)
         set_global_version(tstate, version);
     }
     if (version == 0 || instrument_all_executing_code_objects(interp) < 0 ||
-        _PyVmtally_InstrumentSuspended(interp) < 0) {
+        (with_suspended && _PyVmtally_InstrumentSuspended(interp) < 0)) {
         vmtally_drop_events(interp, interp->vmtally.hidden);
     }
     _PyErr_SetRaisedException(tstate, pending);
@@ -227,14 +228,18 @@ _PyVmtally_InstrumentWatched(PyThreadState *tstate)
     if (state->shared.watched & VMTALLY_ENDS_OF_CALLS) {
         hidden |= VMT_WANT(CALL);
     }
-    if (hidden == state->hidden) {
+    uint16_t exact = (uint16_t)vmt_light_exact_events(hidden);
+    if (hidden == state->hidden && exact == state->exact) {
         // The block may be newer than the shortage.
         vmtally_drop_events(tstate->interp, state->dropped);
         return;
     }
+    uint32_t changed = (exact ^ state->exact) | (exact & state->dropped);
     state->hidden = hidden;
+    state->exact = exact;
     state->dropped = 0;
-    vmtally_reinstrument(tstate);
+    // Code is brought up to date before it gives PY_START.
+    vmtally_reinstrument(tstate, changed & ~VMT_WANT(PY_START));
 }
 
 // A tool gets a LINE event on the line of a RESUME only if that RESUME is not

@@ -1,0 +1,161 @@
+#include "runtime/light.h"
+
+#include <sys/param.h>
+
+#include "runtime/memory.h"
+#include "runtime/system.h"
+#include "runtime/wants.h"
+
+#define MILLISECOND 1000000L
+
+/* Finding places takes a 500th of the time for each slot, once it has used up a first allowance. */
+#define PLACE_SHARE 500
+#define ALLOWANCE_NS (1000 * MILLISECOND)
+#define LONGEST_PLACE_NS 50000 /* the thread may have been off its CPU */
+#define LARGEST_MEAN (1 << 13)
+
+#define BURST_SHARE 64
+/* The first bursts are early and short, so that a brief program has some. */
+#define FIRST_PAUSE_NS (100 * MILLISECOND)
+#define LONGEST_PAUSE_NS (1200 * MILLISECOND)
+/* The process's CPU clock takes a system call, which is slow where there are many threads. */
+#define SOONEST_ACCOUNT_NS (MILLISECOND / 4)
+#define LATEST_ACCOUNT_NS (50 * MILLISECOND)
+
+#define ROWS (VMT_WANTS_ROWS & ~VMT_WANT(BY_FUNCTION))
+#define NEED_EVERY_PLACE                                                                           \
+    (VMT_WANTS_ROWS | VMT_WANT(BYTECODES) | VMT_WANT(ALLOCS) | VMT_WANT(REGIONS))
+#define SAMPLES_SIZE (sizeof(struct vmt_counts) / sizeof(__u64) * sizeof(struct vmt_row_sample))
+
+static struct {
+    bool is_asked;
+    bool is_alone;    /* nobody else wants instrumented events */
+    bool is_on;       /* in a burst of ours, or because another wants the same */
+    bool is_ours;     /* a burst */
+    int64_t due_ns;   /* of the next thing to do, or 0 if there is none */
+    int64_t left_ns;  /* of this burst or pause, in CPU time */
+    int64_t pause_ns; /* the latest */
+    int64_t cpu_ns;   /* up to which the block's header is true */
+} bursts;
+
+/* Up to `limit`, so that no rhythm of the program's is in step with ours. */
+static uint64_t draw(int64_t now_ns, uint64_t limit)
+{
+    return ((uint64_t)now_ns * 0x9e3779b97f4a7c15 >> 32) * (limit + 1) >> 32;
+}
+
+static void account(void)
+{
+    int64_t cpu_ns = vmt_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+    if (bursts.is_asked && vmt_block) {
+        vmt_block->light_ns += cpu_ns - bursts.cpu_ns;
+        vmt_block->burst_ns += bursts.is_on ? cpu_ns - bursts.cpu_ns : 0;
+    }
+    bursts.left_ns -= cpu_ns - bursts.cpu_ns;
+    bursts.cpu_ns = cpu_ns;
+}
+
+static void switch_burst(bool on)
+{
+    if (!on) {
+        int64_t mean =
+            bursts.pause_ns ? MIN(2 * bursts.pause_ns, LONGEST_PAUSE_NS) : FIRST_PAUSE_NS;
+
+        bursts.pause_ns = mean * 3 / 4 + (int64_t)draw(vmt_now_ns(), mean / 2);
+    }
+    bursts.left_ns = bursts.pause_ns / (on ? BURST_SHARE - 1 : 1);
+    if (on != bursts.is_ours)
+        vmt_set_burst(on);
+    __atomic_store_n(&bursts.is_ours, on, __ATOMIC_RELAXED);
+}
+
+static void schedule(void)
+{
+    int64_t wait_ns = MIN(MAX(bursts.left_ns, SOONEST_ACCOUNT_NS), LATEST_ACCOUNT_NS);
+
+    __atomic_store_n(&bursts.due_ns, bursts.is_asked ? vmt_now_ns() + wait_ns : 0,
+                     __ATOMIC_RELAXED);
+}
+
+struct vmt_wants vmt_light_wants(struct vmt_wants asked)
+{
+    bool is_asked = VMT_WANTED(&asked, LIGHT);
+
+    if (is_asked || bursts.is_asked)
+        account();
+    if (is_asked != bursts.is_asked) {
+        bursts.is_asked = is_asked;
+        bursts.pause_ns = 0;
+        switch_burst(false);
+        schedule();
+    }
+    bursts.is_alone = is_asked && !(asked.words[0] & VMT_WANTS_INSTRUMENTED);
+    if (!is_asked)
+        return asked;
+    bursts.is_on = bursts.is_ours || asked.words[0] & VMT_WANTS_IN_BURSTS;
+    if (bursts.is_on || asked.words[0] & NEED_EVERY_PLACE)
+        asked.words[0] &= ~VMT_WANT(LIGHT);
+    asked.words[0] |= ROWS | (bursts.is_on ? VMT_WANTS_IN_BURSTS : 0);
+    return asked;
+}
+
+uint32_t vmt_light_exact_events(uint32_t events)
+{
+    return __atomic_load_n(&bursts.is_alone, __ATOMIC_RELAXED) ? 0
+                                                               : events & VMT_WANTS_INSTRUMENTED;
+}
+
+/* The coarse clock is cheaper, and good enough for a pause. */
+void vmt_light_poll(void)
+{
+    int64_t due_ns = __atomic_load_n(&bursts.due_ns, __ATOMIC_RELAXED);
+    bool in_burst = __atomic_load_n(&bursts.is_ours, __ATOMIC_RELAXED);
+
+    if (!due_ns || vmt_clock_ns(in_burst ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE) < due_ns)
+        return;
+    vmt_lock();
+    account();
+    if (bursts.is_asked && bursts.left_ns <= 0)
+        switch_burst(!bursts.is_ours);
+    schedule();
+    vmt_unlock();
+}
+
+void vmt_light_after_fork(void)
+{
+    bursts.is_asked = false;
+    switch_burst(false);
+    schedule();
+}
+
+int64_t vmt_light_begin_place(const struct vmt_writer *writer, uint64_t weight)
+{
+    return writer->samples && weight < VMT_LIGHT_WEIGHT ? vmt_now_ns() : 0;
+}
+
+/* The number is drawn before this hit's cost is known, or deep stacks would stand for more. */
+void vmt_light_end_place(struct vmt_writer *writer, uint32_t slot, __u64 *row, int64_t began_ns)
+{
+    struct vmt_row_sample *sample;
+    int64_t now;
+
+    if (!began_ns || !writer->samples)
+        return;
+    sample = &writer->samples[slot];
+    now = vmt_now_ns();
+    sample->row = row;
+    sample->left = (uint32_t)draw(now, 2 * (uint64_t)sample->mean);
+    sample->due_ns = MAX(sample->due_ns, now - ALLOWANCE_NS) +
+                     PLACE_SHARE * MIN(now - began_ns, LONGEST_PLACE_NS);
+    sample->mean =
+        sample->due_ns > now ? MIN(2 * sample->mean + 1, LARGEST_MEAN) : sample->mean / 2;
+}
+
+void vmt_light_use_samples(struct vmt_writer *writer, bool use)
+{
+    struct vmt_row_sample *old = writer->samples;
+
+    VMT_PUBLISH(writer->samples, use ? vmt_map(SAMPLES_SIZE) : NULL);
+    vmt_unmap(old, SAMPLES_SIZE);
+}
