@@ -2,15 +2,18 @@
 
 import argparse
 import os
+import re
 import runpy
+import signal
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import agent, collector, gate, instructions, large, sampling, tables, waits, wall
+from . import agent, collector, counting, explain, gate, instructions, large, sampling, tables, waits
 from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
+from .paired import Way
 
-PARTS = "workloads", "large", "sampling", "waits", "collector", "agent", "gate"
+PARTS = "explain", "counting", "workloads", "large", "sampling", "waits", "collector", "agent", "gate"
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
@@ -39,7 +42,18 @@ def parse_options() -> argparse.Namespace:
                         help="show the C functions in which each mode differs from stock")
     parser.add_argument("--scale", type=positive, default=5, help="the size of each workload")
     parser.add_argument("--rounds", type=positive, default=5, help="timed processes a mode")
-    return parser.parse_args()
+    parser.add_argument("--seconds", type=positive, default=4, help="of each paired run")
+    parser.add_argument("--ways", default="", metavar="REGEX", help="of the paired runs, only these")
+    parser.add_argument("--pyperformance", nargs="+", metavar="FOLDER",
+                        help="for the paired runs, these benchmarks instead of the workloads")
+    options = parser.parse_args()
+    options.programs = [*map(os.path.abspath, options.pyperformance or [])] or options.workloads
+    options.programs = [*options.programs, "docutils"]
+    return options
+
+
+def chosen(ways: Sequence[Way], options: argparse.Namespace) -> list[Way]:
+    return [way for way in ways if re.search(options.ways, way.name)]
 
 
 def progress(text: str) -> None:
@@ -67,11 +81,6 @@ def report_workloads(options: argparse.Namespace) -> None:
     modes = [mode for mode in MODES if mode.name in options.modes]
     measures = {"instructions": tables.ratios_to_stock(count_instructions(modes, options))}
     tables.print_workloads("Machine instructions against stock", measures["instructions"])
-    if not options.no_wall:
-        progress(f"wall time: {options.rounds} rounds")
-        measures["wall time"] = tables.ratios_to_stock(
-            wall.best_times([BASE, *modes], options.workloads, options.scale, options.rounds))
-        tables.print_workloads("Wall time against stock", measures["wall time"])
     tables.print_means(modes, measures)
     tables.print_targets(measures["instructions"])
 
@@ -80,6 +89,15 @@ def main() -> None:
     options = parse_options()
     if not options.no_wall:
         collector.require_privileges()
+    # The tools end by SIGINT, which a shell has told its background jobs to ignore.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if "explain" in options.parts and not options.no_wall:
+        progress("explain")
+        explain.report(chosen(explain.WAYS, options), options.programs, options.seconds,
+                       options.rounds)
+    if "counting" in options.parts and not options.no_wall:
+        progress("counting")
+        counting.report(chosen(counting.WAYS, options), options.programs, options.seconds)
     if "workloads" in options.parts:
         report_workloads(options)
     if "agent" in options.parts:

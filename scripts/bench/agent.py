@@ -12,10 +12,10 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from .instructions import CACHE, digest, read_cachegrind
-from .modes import BUILD, COLLECTOR, DRIVER, WORKLOADS, BenchError, Command, run
+from .modes import BUILD, COLLECTOR, DRIVER, STOCK_314, WORKLOADS, BenchError, Command, run
 from .tables import format_ratio, print_table, print_workloads, verdict
 
-PYTHON = BUILD / "stock/3.14/bin/python3"
+PYTHON = STOCK_314
 AGENT = BUILD / "agent"
 START_UP_LIMIT = 2_000_000
 
@@ -55,7 +55,7 @@ def measure(way: Way, workloads: Sequence[str], scale: int) -> list[tuple[int, o
     with tempfile.TemporaryDirectory() as folder:
         output = under_valgrind(
             folder,
-            [PYTHON, *(way.options or ()), DRIVER, "marks", way.peer, str(scale), *workloads],
+            [PYTHON, *(way.options or ()), DRIVER, way.peer, str(scale), *workloads],
             PYTHONPATH=":".join(path), VMTALLY_DIR=folder)
         results = (json.loads(each.read_text()) for each in Path(folder).glob("*.json"))
         if way.options and not any(any(result["counts"].values()) for result in results):

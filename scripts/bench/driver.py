@@ -1,4 +1,4 @@
-"""usage: driver.py marks|times PEER SCALE WORKLOAD...
+"""usage: driver.py PEER SCALE WORKLOAD...
 
 Runs inside the interpreter that is being measured, and prints one JSON object.
 """
@@ -10,34 +10,37 @@ import json
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
 Run = Callable[[int], object]
-REPEATS = 5
 
 
-def count_with_callbacks(wanted: Callable[[str], bool]) -> None:
-    """The cheapest tool that Python allows: one closure and one increment an event."""
-    def counter() -> Callable[..., None]:
-        count = 0
+def counter() -> Callable[..., None]:
+    """The cheapest that Python allows: one closure and one increment an event."""
+    count = 0
 
-        def callback(code: object, offset: int, first: object = 0, second: object = 0) -> None:
-            nonlocal count
-            count += 1
-        return callback
+    def callback(code: object, offset: int, first: object = 0, second: object = 0) -> None:
+        nonlocal count
+        count += 1
+    return callback
 
+
+def listen(wanted: Callable[[str], bool], make: Callable[[], object] = counter) -> None:
     monitoring: Any = getattr(sys, "monitoring")
     monitoring.use_tool_id(monitoring.PROFILER_ID, "bench")
     events = [bit for name, bit in vars(monitoring.events).items() if bit and wanted(name)]
     for event in events:
-        monitoring.register_callback(monitoring.PROFILER_ID, event, counter())
+        monitoring.register_callback(monitoring.PROFILER_ID, event, make())
     monitoring.set_events(monitoring.PROFILER_ID, sum(events))
 
 
+def is_of_events(name: str) -> bool:
+    """From 3.14, BRANCH stands for two others."""
+    return name != "INSTRUCTION" and (name != "BRANCH" or sys.version_info < (3, 14))
+
+
 def track_with_memray() -> None:
-    sys.path.append(os.environ["EXTENSIONS"])
     memray = importlib.import_module("memray")
     nowhere = memray.FileDestination(os.devnull, overwrite=True, compress_on_exit=False)
     tracker = memray.Tracker(destination=nowhere, trace_python_allocators=True)
@@ -51,8 +54,11 @@ PEERS: dict[str, Callable[[], object]] = {
     "cprofile": lambda: importlib.import_module("cProfile").Profile().enable(),
     "tracemalloc": lambda: importlib.import_module("tracemalloc").start(),
     "memray": track_with_memray,
-    "py_start": lambda: count_with_callbacks(lambda name: name == "PY_START"),
-    "events": lambda: count_with_callbacks(lambda name: name != "INSTRUCTION"),
+    "py_start": lambda: listen(lambda name: name == "PY_START"),
+    "events": lambda: listen(is_of_events),
+    "nothing": lambda: listen(is_of_events, lambda: importlib.import_module("nothing").nothing),
+    "coverage": lambda: importlib.import_module("coverage").Coverage(
+        data_file=None, cover_pylib=True, include="*").start(),
 }
 
 
@@ -74,23 +80,15 @@ def marks(run: Run, scale: int) -> dict[str, object]:
     return {"before": before, "after": mark(), "answer": answer}
 
 
-def times(run: Run, scale: int) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        run(scale)
-        return time.perf_counter() - start
-    return min(once() for _ in range(REPEATS))
-
-
-def main(method: str, peer: str, scale: str, *names: str) -> None:
-    measure = marks if method == "marks" else times
+def main(peer: str, scale: str, *names: str) -> None:
+    sys.path += os.environ["PACKAGES"].split(":")
     runs: dict[str, Run] = {name: importlib.import_module("workloads").load(name) for name in names}
     PEERS[peer]()
     results = {}
     for name, run in runs.items():
         run(1)
         gc.collect()
-        results[name] = measure(run, int(scale))
+        results[name] = marks(run, int(scale))
     print(json.dumps(results))
 
 

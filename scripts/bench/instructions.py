@@ -55,7 +55,7 @@ def measure(mode: Mode, workload: str, scale: int) -> Profile:
     with tempfile.TemporaryDirectory() as folder:
         output = run(
             [*cachegrind(folder), mode.private_python(folder), *counting_options(mode),
-             *mode.driver_arguments("marks", scale, [workload])],
+             *mode.driver_arguments(scale, [workload])],
             VMTALLY_DIR=folder)
         results = (json.loads(path.read_text()) for path in Path(folder).glob("*.json"))
         if mode.select and not any(mode.may_be_idle or any(result["counts"].values())

@@ -1,7 +1,6 @@
 """The ways to run a workload, and the targets that they are held to."""
 
 import os
-import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -15,21 +14,19 @@ PROBED = BUILD / "python/bin/python3"
 STOCK = BUILD / "reference/stock/bin/python3"
 PYSTATS = BUILD / "reference/pystats-optimized/bin/python3"
 CONDA = BUILD / "stock/3.13/bin/python3"  # from `make stock-pythons`
+STOCK_314 = BUILD / "stock/3.14/bin/python3"
+PEERS = BUILD / "conda/peers"  # from `make bench`
 DRIVER = Path(__file__).with_name("driver.py")
 WORKLOADS = ROOT / "tests/workloads"
 EXTENSIONS = BUILD / "conda/extensions/lib/python3.13/site-packages"  # from `make test-conda`
-# What explain counts, less what is sampled from outside.
-EXPLAINED = ",".join(terms for rule in sorted(ROOT.glob("collector/explain/rules/*.c"))
-                     for terms in re.findall(r'\.set = "(.+?)"', rule.read_text())
-                     if terms not in ("time", "waits", "tasks"))
-EXPLAINED_KEYS = ",".join(
-    re.findall(r"\bBY_(\w+)", (ROOT / "collector/explain/findings.h").read_text())).lower()
 ENVIRONMENT = {
     "PATH": os.environ.get("PATH", os.defpath),
     "PYTHONHASHSEED": "0",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONPATH": str(WORKLOADS.parent),
-    "EXTENSIONS": str(EXTENSIONS),
+    "PACKAGES": ":".join(map(str, [*PEERS.glob("3.13/lib/python3.13/site-packages"),
+                                   *PEERS.glob("pyperf/lib/*/site-packages"), EXTENSIONS,
+                                   BUILD / "bench"])),
 }
 
 Command = Sequence[str | Path]
@@ -66,8 +63,8 @@ class Mode:
         copy.parents[1].joinpath("lib").symlink_to(self.python.parents[1] / "lib")
         return copy
 
-    def driver_arguments(self, method: str, scale: int, workloads: Sequence[str]) -> Command:
-        return [DRIVER, method, self.peer, str(scale), *workloads]
+    def driver_arguments(self, scale: int, workloads: Sequence[str]) -> Command:
+        return [DRIVER, self.peer, str(scale), *workloads]
 
 
 BASE = Mode("stock", "stock CPython", STOCK)
@@ -95,7 +92,6 @@ MODES = (
     Mode("tracemalloc", "tracemalloc", STOCK, peer="tracemalloc"),
     *([Mode("memray", "memray, on Python's allocators", STOCK, peer="memray")]
       if (EXTENSIONS / "memray").exists() else []),
-    Mode("explain", "what explain counts", select=EXPLAINED, by=EXPLAINED_KEYS),
 )
 
 
@@ -123,5 +119,4 @@ TARGETS = (
     Target("bytecodes", 1.3), Target("bytecodes", 1.15),
     Target("gil", 1.01), Target("imports", 1.01), Target("classes", 1.01),
     Target("allocs", 1.25),
-    Target("explain", 1.5),
 )

@@ -4,21 +4,19 @@ A watched program and a plain copy of it take turns in short spells, so both mee
 They do not run at once: the kernel charges the cost of a switch to the thread that runs next.
 """
 
-import ctypes
 import json
 import signal
 import statistics
-import subprocess
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import tables
 from .collector import Figure, seconds_for
-from .modes import BUILD, COLLECTOR, CONDA, ENVIRONMENT, ROOT, BenchError, Command, run
+from .modes import BUILD, COLLECTOR, CONDA, ROOT, BenchError, Command, run
+from .programs import Program, Usage, attached, cpu_seconds, programs, spread
 from .sampling import LATEST, NOTHING, RATE, Tool, is_installed, py_spy
 
 SWITCHER = Path(__file__).with_name("switching_target.py")
@@ -27,6 +25,7 @@ PACKAGES = BUILD / "conda/service"  # from `make test-conda`
 SWITCH_US = 10
 SPELLS = 60
 SERVICE_SPELLS, SERVICE_SPELL_SECONDS = 30, 0.1
+LATENCY_SECONDS = 8
 THREADS = 100
 
 
@@ -50,66 +49,12 @@ OF_SWITCHER = (
 class Cost:
     wall: float  # of the watched program's work, over the plain one's
     cpu: float   # likewise
-    tool: float  # the tool's own share of a CPU
+    tool: Usage
+    p99: float | None = None  # of a service's latency, likewise
 
 
-class Program:
-    """It answers each line of its input with a line, and ends with its input."""
-
-    def __init__(self, *command: str | Path) -> None:
-        self.process = subprocess.Popen(command, env=ENVIRONMENT, stdin=subprocess.PIPE,
-                                        stdout=subprocess.PIPE, text=True)
-
-    def read(self) -> str:
-        assert self.process.stdout
-        if not (line := self.process.stdout.readline()):
-            raise BenchError(f"{self.process.args!r} ended early")
-        return str(line)
-
-    def ask(self) -> str:
-        print(file=self.process.stdin, flush=True)
-        return self.read()
-
-
-@contextmanager
-def programs() -> Iterator[Callable[..., Program]]:
-    """Gives a function that starts a program, which ends with the block."""
-    def start(*command: str | Path) -> Program:
-        program = Program(*command)
-        stack.enter_context(program.process)
-        return program
-    with ExitStack() as stack:
-        yield start
-
-
-def cpu_seconds(pid: int) -> float:
-    clock = ctypes.c_int()
-    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
-        raise BenchError(f"process {pid} ended early")
-    return time.clock_gettime(clock.value)
-
-
-@contextmanager
-def watching(tool: Tool, pid: int, seen: str) -> Iterator[Callable[[], float]]:
-    """Gives a function for the tool's share of a CPU so far. Its profile must name `seen`."""
-    if not tool.command:
-        yield lambda: 0
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        with subprocess.Popen(tool.command(str(pid)), cwd=folder, stdout=subprocess.DEVNULL,
-                              stderr=subprocess.PIPE, text=True) as profiler:
-            try:
-                assert profiler.stderr
-                if tool is OURS and not any("counting" in line for line in profiler.stderr):
-                    raise BenchError("the collector could not attach")
-                time.sleep(0.2 if tool is OURS else 1)
-                start, used = time.monotonic(), cpu_seconds(profiler.pid)
-                yield lambda: (cpu_seconds(profiler.pid) - used) / (time.monotonic() - start)
-            finally:
-                profiler.send_signal(signal.SIGINT)
-                profiler.communicate()
-        if not any(seen.encode() in path.read_bytes() for path in Path(folder).iterdir()):
-            raise BenchError(f"{tool.title} wrote no profile of {seen}")
+def watching(tool: Tool, pid: int, seen: str) -> AbstractContextManager[Usage]:
+    return attached(tool.command and tool.command(str(pid)), seen)
 
 
 def spell(switcher: Program) -> list[float]:
@@ -133,11 +78,11 @@ def measure_switcher(tool: Tool, steps: int) -> Cost:
     with programs() as start:
         watched, plain = (start(tool.python, SWITCHER, str(steps), "0") for _ in range(2))
         spell(watched), spell(plain)
-        with watching(tool, watched.process.pid, "answer") as tool_share:
+        with watching(tool, watched.process.pid, "answer") as usage:
             pairs = [(spell(watched), spell(plain)) for _ in range(SPELLS)]
             wall, cpu = (sum(ours[i] for ours, _ in pairs) / sum(its[i] for _, its in pairs)
                          for i in (0, 1))
-            return Cost(wall, cpu, tool_share())
+            return Cost(wall, cpu, usage)
 
 
 def take_turns(loads: Sequence[Program]) -> None:
@@ -151,22 +96,29 @@ def take_turns(loads: Sequence[Program]) -> None:
             load.process.send_signal(signal.SIGCONT)
 
 
-def measure_service(tool: Tool, copies: Sequence[tuple[int, Program]]) -> Cost:
+def measure_service(tool: Tool, copies: Sequence[tuple[int, Program]], with_latency: bool) -> Cost:
     """Each copy is a PID and its load. The first is watched."""
-    def marks() -> list[tuple[int, float]]:
+    def marks(figure: str) -> list[tuple[float, float]]:
         for _, load in copies:
-            print(file=load.process.stdin, flush=True)
-        return [(json.loads(load.read())["requests"], cpu_seconds(pid)) for pid, load in copies]
+            load.tell()
+        return [(json.loads(load.read())[figure], cpu_seconds(pid)) for pid, load in copies]
 
-    with watching(tool, copies[0][0], "orders") as tool_share:
-        before = marks()
+    with watching(tool, copies[0][0], "orders") as usage:
+        before = marks("requests")
         take_turns([load for _, load in copies])
         (ours, our_cpu), (its, its_cpu) = (
-            (requests, cpu - old) for (requests, cpu), (_, old) in zip(marks(), before))
-        return Cost(its / ours, our_cpu / ours / (its_cpu / its), tool_share())
+            (requests, cpu - old) for (requests, cpu), (_, old) in zip(marks("requests"), before))
+        cost = Cost(its / ours, our_cpu / ours / (its_cpu / its), usage)
+        if not with_latency:
+            return cost
+        # A load that is stopped has no true latency, so now both run at once.
+        time.sleep(LATENCY_SECONDS)
+        (ours, _), (its, _) = marks("p99")
+        return replace(cost, p99=ours / its)
 
 
-def service_costs(rounds: int) -> dict[Tool, list[Cost]]:
+def service_costs(tools: Sequence[Tool], rounds: int,
+                  with_latency: bool = False) -> dict[Tool, list[Cost]]:
     python = PACKAGES / "3.13/bin/python3"
     if not (PACKAGES / "installed").exists():
         return {}
@@ -179,8 +131,8 @@ def service_costs(rounds: int) -> dict[Tool, list[Cost]]:
                   for copy in json.loads(server.read())]
         for _, load in copies:
             load.read()
-        return {tool: [measure_service(tool, copies[::-1] if turn % 2 else copies)
-                       for turn in range(rounds)] for tool in filter(is_installed, OF_SERVICE)}
+        return {tool: [measure_service(tool, copies[::-1] if turn % 2 else copies, with_latency)
+                       for turn in range(rounds)] for tool in filter(is_installed, tools)}
 
 
 def bystander_us(rounds: int) -> list[float]:
@@ -207,24 +159,25 @@ def dump_ms(rounds: int) -> list[float]:
         return [1000 * seconds_for(command) for _ in range(rounds)]
 
 
-def spread(values: Sequence[float], form: str) -> str:
-    return f"{statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
+def describe(costs: Sequence[Cost]) -> list[str]:
+    p99 = [cost.p99 - 1 for cost in costs if cost.p99]
+    return [spread([cost.wall - 1 for cost in costs], "+.1%"),
+            spread([cost.cpu - 1 for cost in costs], "+.1%"), spread(p99, "+.1%") if p99 else "",
+            spread([cost.tool.share for cost in costs], ".1%")]
 
 
 def print_costs(title: str, tools: Sequence[Tool], costs: dict[Tool, list[Cost]]) -> None:
     tables.print_table(f"{title}: the median and the range of the rounds", [
-        ["tool", "wall time", "CPU time", "the tool's share of a CPU"],
-        *([tool.title, spread([cost.wall - 1 for cost in costs[tool]], "+.1%"),
-           spread([cost.cpu - 1 for cost in costs[tool]], "+.1%"),
-           spread([cost.tool for cost in costs[tool]], ".1%")]
-          if tool in costs else [tool.title, "not installed", "", ""] for tool in tools)])
+        ["tool", "wall time", "CPU time", "p99", "the tool's share of a CPU"],
+        *([tool.title, *(describe(costs[tool]) if tool in costs else ["not installed", "", "", ""])]
+          for tool in tools)])
 
 
 def report(rounds: int) -> None:
     if not CONDA.exists():
         print("\nWaits are left out: they need `make stock-pythons`.")
         return
-    service = service_costs(rounds)
+    service = service_costs(OF_SERVICE, rounds)
     print_costs("A request to a FastAPI service", OF_SERVICE, service)
     tools = list(filter(is_installed, OF_SWITCHER))
     steps = {python: steps_for_rate(python) for python in {tool.python for tool in tools}}
