@@ -9,6 +9,9 @@ from sample.test_dump import test_a_deadlock, test_tasks_and_a_running_thread  #
 from sample.test_places import test_threads_that_are_not_counted_have_their_names  # noqa: F401
 from sample.test_splits import test_stock  # noqa: F401
 from sample.test_tasks import test_tasks_by_their_chains_of_awaits  # noqa: F401
+from sample.test_uncounted import (  # noqa: F401
+    test_explain_finds_time_and_waits_and_says_why_it_counts_nothing,
+    test_the_kernel_is_beneath_the_line_that_calls_it)
 from sample.test_waits import test_each_reason, test_the_holder_of_the_gil  # noqa: F401
 from support.collector import vmtally
 from support.paths import TARBALL
