@@ -1,6 +1,6 @@
 """Builds the wheel: as a PEP 517 backend for pip, and as a script for `make wheel`.
 
-usage: wheel_backend.py BUILD FOLDER
+usage: wheel_backend.py STAGE FOLDER
 """
 
 from __future__ import annotations
@@ -55,17 +55,23 @@ def metadata(licences: list[str]) -> bytes:
     ]).encode()
 
 
-def platform_tag(binaries: list[Path]) -> str:
+def dynamic_sections(*binaries: Path) -> str:
+    return subprocess.check_output(["readelf", "--wide", "--dynamic", "--version-info", *binaries],
+                                   text=True, env={**os.environ, "LC_ALL": "C"})
+
+
+def platform_tag(collector: Path, agent: list[Path]) -> str:
     """Read from the files themselves, so that the wheel claims no more than is true (PEP 600)."""
-    listing = subprocess.check_output(["readelf", "--wide", "--dynamic", "--version-info",
-                                       *binaries], text=True, env={**os.environ, "LC_ALL": "C"})
+    machine = MACHINES[int.from_bytes(collector.read_bytes()[18:20], "little")]
+    if "(NEEDED)" not in dynamic_sections(collector):
+        return f"musllinux_1_1_{machine}"  # where the agent is refused, with the reason
+    listing = dynamic_sections(collector, *agent)
     for library in re.findall(r"\(NEEDED\).*\[(.*)\]", listing):
         if not GLIBC.fullmatch(library):
             sys.exit(f"vmtally: the wheel would need {library}, which is not a part of glibc")
     listing = listing.replace("GLIBC_ABI_DT_RELR", "GLIBC_2.36")
     glibc = max(map(int, re.findall(r"Name: GLIBC_2\.(\d+)", listing)))
-    machine = int.from_bytes(binaries[0].read_bytes()[18:20], "little")
-    return f"manylinux_2_{glibc}_{MACHINES[machine]}"
+    return f"manylinux_2_{glibc}_{machine}"
 
 
 def contents(stage: Path) -> Files:
@@ -105,9 +111,8 @@ def with_record(files: Files) -> Files:
     return {**files, record: "".join([*lines, f"{record},,\n"]).encode()}
 
 
-def pack(build: Path, folder: Path) -> Path:
-    stage = build / "wheel"
-    platform = platform_tag([stage / "vmtally", *stage.glob("agent/*.so")])
+def pack(stage: Path, folder: Path) -> Path:
+    platform = platform_tag(stage / "vmtally", list(stage.glob("agent/*.so")))
     # The ABI is "none" because the same files serve each of these, with the GIL or without.
     pythons = [f"cp3{minor}" for minor in MINORS]
     files = with_record({**contents(stage),
@@ -133,7 +138,7 @@ def build_wheel(wheel_directory: str, config_settings: object = None,
         packages = (ROOT / "scripts/build/packages.txt").read_text().partition("[wheel]\n")[2]
         sys.exit("vmtally could not be compiled. On Debian, this installs what that takes:\n"
                  "  sudo apt install " + " ".join(packages.partition("\n\n")[0].split()))
-    return pack(ROOT / "build", Path(wheel_directory)).name
+    return pack(ROOT / "build/wheel", Path(wheel_directory)).name
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:

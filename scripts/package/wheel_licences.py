@@ -17,8 +17,9 @@ unchanged. Each has its licence in the file named after its source package.
 {}
 
 `apt-get source PACKAGE=VERSION` fetches a library's source. libelf and libdw are used under the GNU
-Lesser General Public License, version 3 or later. To use builds of your own, install their libelf.a
-and libdw.a, and run `make wheel` in vmtally's source.
+Lesser General Public License, version 3 or later, and glibc, if it is listed, under version 2.1 or
+later. To use builds of your own, install their archives, and run `make wheel` in vmtally's
+source.
 """
 
 

@@ -15,9 +15,9 @@ from support.process import run
 pytestmark = pytest.mark.bpf  # for root, who alone can become another user
 
 
-def make(target, variable, folder):
+def make(target, variable, folder, *options):
     run("make", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", target, f"{variable}={folder}",
-        timeout=900)
+        *options, timeout=900)
     [made] = folder.iterdir()
     return made
 
@@ -52,6 +52,16 @@ def test_it_installs_and_samples_where_the_agent_does_not_fit(built, version, tm
     assert "spin" in [finding["function"] for finding in result["findings"]]
     assert "alloc.bytes" in result["unavailable"] and "3.12 to 3.15" in result["warnings"][0]
     assert "needs CPython 3.12" in run(python, "-c", "import vmtally", env=site, status=1).stderr
+
+
+def test_the_wheel_for_musl_needs_no_library(tmp_path):
+    made = make("wheel", "WHEEL_FOLDER", tmp_path / "made", "MUSL=1")
+    python, program = stock.find("3.11"), tmp_path / "site/bin/vmtally"
+    run(python, "-m", "pip", "install", "--no-index", "--only-binary", ":all:", "--platform",
+        f"musllinux_1_1_{os.uname().machine}", "--target", tmp_path / "site", made)
+    assert "no dynamic section" in run("readelf", "--dynamic", program).stdout
+    assert "builtin_sum" in run(program, "stat", "-e", "time", "--native", "-f", "folded", "--",
+                                python, "-c", "sum(range(10_000_000))").stderr
 
 
 def test_it_needs_only_the_c_library_that_its_tag_names(built, tmp_path):
