@@ -70,15 +70,14 @@ struct plain_stack {
 /* Everything calls these, so they say less than their callers do. */
 static bool is_common_ground(const struct stack_frame *native)
 {
-    static const char *const starts[] = {"[",          "libc.",     "libc-", "ld-",
-                                         "libpthread", "libpython", "python"};
+    static const char *const starts[] = {"[", "libc.", "libc-", "ld-", "libpthread"};
     const char *name = strrchr(native->file, '/') ? strrchr(native->file, '/') + 1 : native->file;
 
     for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
         if (text_starts_with(name, starts[i]))
             return true;
     }
-    return !name[0];
+    return !name[0] || owner_is_interpreter(native->file);
 }
 
 /* Native frames are taken out, so that a line is the same with them and without. The frames of

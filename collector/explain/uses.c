@@ -101,6 +101,13 @@ void use_print_native(FILE *out, const struct use *whole)
 
     if (use_part(&library) < MUCH_NATIVE)
         return;
+    /* Samples keep only some of the interpreter's functions, so its whole part is not known. */
+    if (owner_is_interpreter(library.name.function)) {
+        if (use_part(&function) >= MUCH_NATIVE && function.name.file == library.name.function)
+            fprintf(out, " %.0f%% is in the interpreter's " NAME ".", 100 * use_part(&function),
+                    function.name.function);
+        return;
+    }
     fprintf(out, " %.0f%% is in the C code of " NAME, 100 * use_part(&library),
             base_name(library.name.function));
     if (function.name.file == library.name.function && function.name.function[0])

@@ -72,6 +72,13 @@ char *owner_library_name(const struct stack_frame *frame)
     return name ? memory_printf("%.*s", (int)strcspn(name + 1, "/.>"), name + 1) : NULL;
 }
 
+bool owner_is_interpreter(const char *path)
+{
+    const char *name = strrchr(path, '/');
+
+    return name && (text_starts_with(name, "/python") || text_starts_with(name, "/libpython"));
+}
+
 static enum owner owner_among(const struct strings *charge_to, const char *path)
 {
     for (size_t i = 0; i < charge_to->count; i++) {

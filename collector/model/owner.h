@@ -15,6 +15,9 @@ const char *owner_library_part(const char *path);
  * other frames. Free it. */
 char *owner_library_name(const struct stack_frame *frame);
 
+/* Whether the file of a native frame is named as CPython's are. */
+bool owner_is_interpreter(const char *path);
+
 /* Whose the frames of one table are, and to which of its frames each stack is charged: the
  * innermost of those that are nearest to the user. */
 struct ownership {

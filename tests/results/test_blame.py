@@ -210,3 +210,12 @@ def test_the_kernel_has_its_part_beneath_a_library(found):  # noqa: F811
                        spent([MAIN, VIEW, *KERNEL], 5))
     assert finding["text"].endswith("90% in its dgemm. 60% is the kernel's work, above all for "
                                     "page fault or interrupt.")
+
+
+@pytest.mark.parametrize("other, is_named", [("sre_match", True), ("sre_count", False)])
+def test_of_the_interpreter_only_a_large_function_is_named(other, is_named, found):  # noqa: F811
+    (finding,) = found(spent([MAIN, VIEW], 30), *(
+        spent([MAIN, VIEW, native(name, "/usr/bin/python3.13")], ms)
+        for name, ms in (("sre_match", 10), (other, 10))))
+    assert ("40% is in the interpreter's sre_match." in finding["text"]) == is_named
+    assert "python3.13" not in finding["text"]

@@ -32,11 +32,12 @@ def test_explain_finds_time_and_waits_and_says_why_it_counts_nothing(plain, scri
     vmtally("explain", "--rate", 997, "-o", tmp_path / "out.json", "--", plain, script(PROGRAM))
     result = Result(tmp_path / "out.json")
     found = {(one["kind"], one["function"], one["line"]): one for one in result["findings"]}
-    for place in ("hot_line", "computes", 3), ("hot_line", "asks_the_kernel", 5), ("wait", "sleeps", 7):
+    in_kernel = "hot_line", "asks_the_kernel", 5
+    for place in ("hot_line", "computes", 3), in_kernel, ("wait", "sleeps", 7):
         assert found[place]["seconds"] == pytest.approx(0.3, rel=0.25)
-    assert "the kernel's work, above all for getrandom" in found["hot_line", "asks_the_kernel", 5]["text"]
+    assert "the kernel's work, above all for getrandom" in found[in_kernel]["text"]
     assert "gc.0.collections" in result["unavailable"]
-    assert [each for each in result["problems"] if each["code"] == "left_out" and "agent" in each["text"]]
+    assert "agent" in {each["code"]: each["text"] for each in result["problems"]}["left_out"]
 
 
 def test_the_kernel_is_beneath_the_line_that_calls_it(plain, script):

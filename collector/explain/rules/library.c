@@ -80,7 +80,8 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
 
     finding->library = owner_library_name(finding->frame);
     fprintf(out, "The work of " NAME ", %s.", finding->library,
-            is_native ? "under no line of Python" : "for no line of yours");
+            is_native ? "in threads that run no Python, or at start-up or exit"
+                      : "for no line of yours");
     print_functions(out, &whole);
     if (!is_native)
         use_print_native(out, &whole);

@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "model/owner.h"
 #include "symbols/native/sites.h"
 
 #define VDSO_BYTES (16U << 10) /* at most */
@@ -63,13 +63,6 @@ void natives_sweep(struct natives *natives, const struct processes *processes)
     sites_trim(natives->sites);
 }
 
-static bool is_named_python(const char *path)
-{
-    const char *name = strrchr(path, '/');
-
-    return name && (text_starts_with(name, "/python") || text_starts_with(name, "/libpython"));
-}
-
 /* Names a frame, and gives its site or NULL. */
 static const struct site *locate(struct natives *natives, uint64_t address, struct c_frame *frame)
 {
@@ -83,7 +76,7 @@ static const struct site *locate(struct natives *natives, uint64_t address, stru
     frame->library = mapping ? mapping->path : "[vdso]";
     site = sites_find(natives->sites, record, mapping, address);
     frame->function = site ? site->function : UNKNOWN_FUNCTION;
-    frame->is_interpreter = site ? site->is_interpreter : is_named_python(frame->library);
+    frame->is_interpreter = site ? site->is_interpreter : owner_is_interpreter(frame->library);
     if (!site && !natives->unread)
         natives->unread = memory_strdup(frame->library);
     return site;
