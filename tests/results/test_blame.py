@@ -199,7 +199,8 @@ def test_native_frames_are_named_and_never_charged(found):  # noqa: F811
     between = native("builtin_sorted", "/home/me/bin/python3.13")
     first, second = found(spent([MAIN, between, VIEW, *BLAS], 30), spent([MAIN, between, VIEW], 10),
                           spent([*SERVER, VALIDATE, *BLAS, *KERNEL], 20))
-    assert brief([first, second]) == [("hot_line", "view", 12, 0.4), ("library", "validate", 2, 0.2)]
+    assert brief([first, second]) == [("hot_line", "view", 12, 0.4),
+                                      ("library", "validate", 2, 0.2)]
     assert "75% is in the C code of libopenblas.so.0, and 75% in its dgemm." in first["text"]
     assert "100% is in the C code of libopenblas.so.0" in second["text"]
 

@@ -162,7 +162,8 @@ load(sys.argv[2]).work_alone(100)
 def test_damaged_libraries(usual, library, script, tmp_path):
     """Bytes are changed at random where the dynamic linker does not look."""
     image, paths = library.read_bytes(), []
-    listed = re.findall(r"\.eh_frame\w* +\w+ +\w+ (\w+) (\w+)", run("readelf", "-SW", library).stdout)
+    listed = re.findall(r"\.eh_frame\w* +\w+ +\w+ (\w+) (\w+)",
+                        run("readelf", "-SW", library).stdout)
     parts = [range(int(start, 16), int(start, 16) + int(size, 16)) for start, size in listed]
     parts.append(range(int.from_bytes(image[0x28:0x30], "little"), len(image)))  # section headers
     assert len(parts) == 3

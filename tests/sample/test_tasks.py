@@ -51,7 +51,8 @@ asyncio.run(main())
     assert found == pytest.approx({
         ("outer sleeper sleep", "sleep"): 2 * whole,
         (named(minor, "locked", "Event.wait"), "lock"): whole,
-        (named(minor, "reader", "StreamReader.read", "StreamReader._wait_for_data"), "socket"): whole,
+        (named(minor, "reader", "StreamReader.read", "StreamReader._wait_for_data"),
+         "socket"): whole,
         ("parent", "tasks"): whole,
         ("plain", "future"): whole,
         ("iterator numbers plain", "future"): whole,

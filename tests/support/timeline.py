@@ -19,7 +19,8 @@ class Span(NamedTuple):
 
     def between(self, begin, end):
         """The part of `ns` that lies there."""
-        return self.ns * max(min(self.end, end) - max(self.begin, begin), 0) / (self.end - self.begin)
+        overlap = max(min(self.end, end) - max(self.begin, begin), 0)
+        return self.ns * overlap / (self.end - self.begin)
 
 
 def functions(result, stack):
