@@ -47,7 +47,8 @@ def test_perf_agrees_on_the_innermost_symbols(command, tmp_path):
     for stack, ns in times(result).items():
         function, file, kind = stack[-1] if stack else ("", "", "")
         ours[KERNEL if file == KERNEL else function if kind == "native" else "Python"] += ns
-    for line in run("perf", "script", "-i", data, "-c", "python3", "-F", "ip,sym").stdout.splitlines():
+    listing = run("perf", "script", "-i", data, "-c", "python3", "-F", "ip,sym").stdout
+    for line in listing.splitlines():
         address, symbol = line.split(maxsplit=1)
         symbol = re.sub(r"^_PyEval_EvalFrameDefault", "Python", symbol.partition(".")[0])
         theirs[KERNEL if int(address, 16) >> 63 else symbol] += 1

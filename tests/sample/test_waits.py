@@ -88,7 +88,9 @@ def test_each_reason_without_root(plain, script):
 
 def test_threads_that_sleep_compute_and_wait(plain, script):
     result, truth = watch("thread,stack,detail", plain, script(BURN + MEASURED + """
-def nap(): time.sleep(0.08)
+import select
+# time.sleep() has a deadline from 3.11, and sleeps less if it first has to wait for a CPU.
+def nap(): select.select([], [], [], 0.08)
 def work(name, rounds):
     with measured(name):
         for _ in range(rounds):
@@ -210,9 +212,13 @@ def test_the_holder_of_the_gil(version, plain, script):
     result, _ = watch("function,detail", plain, "-Xgil=1" if version.endswith("t") else "-B",
                       script(MEASURED + """
 def hog():
-    while not done: pass
+    global has_run
+    while not done: has_run = True
 def victim():
-    for _ in range(40): time.sleep(0.001)
+    global has_run
+    for _ in range(40):
+        has_run = False
+        while not has_run: time.sleep(0.001)  # on a busy machine, hog may miss its turn
 done = False
 threading.Thread(target=hog).start()
 victim()
