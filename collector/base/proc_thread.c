@@ -8,8 +8,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 #define LONG_FILE (64 << 10) /* a status lists the user's groups */
-#define FIELDS_BEFORE_CPU 36 /* in stat, after the name */
 
 static int open_file(const struct proc_thread *thread, const char *name)
 {
@@ -119,14 +120,30 @@ int proc_thread_call(const struct proc_thread *thread, long long *number, uint64
     return 0;
 }
 
-int proc_thread_cpu(const struct proc_thread *thread)
+/* The scheduler's clock when it last charged the thread, or 0. The file has milliseconds. */
+static uint64_t last_charged_ns(const struct proc_thread *thread)
 {
-    char text[1024];
-    const char *at = read_file(thread, "stat", text, sizeof(text)) ? NULL : strrchr(text, ')');
+    char text[256], *at;
+    uint64_t ms;
 
-    for (int i = 0; at && i <= FIELDS_BEFORE_CPU; i++)
-        at = strchr(at + 1, ' ');
-    return at ? (int)strtol(at, NULL, 10) : -ESRCH;
+    read_file(thread, "sched", text, sizeof(text));
+    at = strstr(text, "\nse.exec_start  ");
+    if (!at || !(at = strchr(at, ':')))
+        return 0;
+    ms = strtoull(at + 1, &at, 10);
+    return *at == '.' ? ms * MILLISECOND + strtoull(at + 1, NULL, 10) : 0;
+}
+
+uint64_t proc_thread_left_cpu(const struct proc_thread *thread)
+{
+    const uint64_t theirs = last_charged_ns(thread);
+    uint64_t now;
+
+    if (!theirs)
+        return 0;
+    clock_own_cpu(); /* which charges us */
+    now = clock_now();
+    return now + theirs - last_charged_ns(&(struct proc_thread){getpid(), gettid(), -1});
 }
 
 /* The register that has it is for a tracer alone. But glibc tells the kernel of a list that lies

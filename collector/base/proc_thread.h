@@ -40,7 +40,9 @@ int proc_thread_status(const struct proc_thread *thread, struct thread_status *s
 /* The system call in which it sleeps, or -1 for none. -EAGAIN if it does not sleep. */
 int proc_thread_call(const struct proc_thread *thread, long long *number, uint64_t arguments[4]);
 
-int proc_thread_cpu(const struct proc_thread *thread); /* that it is on, or was on last */
+/* When it last ran, by clock_now(); 0 if the kernel does not say. Each CPU has a clock of its own
+ * for this, so it is right only for a thread that ran on ours. */
+uint64_t proc_thread_left_cpu(const struct proc_thread *thread);
 
 /* An address less than a page above its pthread_self(), or 0. */
 uint64_t proc_thread_pointer(const struct proc_thread *thread);

@@ -64,6 +64,41 @@ def test_the_wheel_for_musl_needs_no_library(tmp_path):
                                 python, "-c", "sum(range(10_000_000))").stderr
 
 
+SLOW = """
+import hashlib, time
+def repeat(work, seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end: work()
+def add(ones=[1] * 500_000): sum(ones)
+def digest(data=bytes(1 << 20)): hashlib.md5(data)
+def order(words=[str(n)[::-1] for n in range(20_000)]): sorted(words)
+def nap(): time.sleep(0.2)
+for _ in range(5):
+    repeat(add, 0.3), repeat(digest, 0.18), repeat(order, 0.12), nap()
+"""
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.14"])
+def test_a_user_gets_the_findings_that_root_gets(built, version, public_folder):
+    python = stock.find(version)
+    shutil.copy(built, public_folder)
+    (public_folder / "slow.py").write_text(SLOW)
+    wheel.as_a_user(python, public_folder, f"""
+        python/bin/python3 -m pip install --quiet --no-index --prefix . {built.name}
+        bin/vmtally explain -o user.json -- python/bin/python3 slow.py""")
+    run("bin/vmtally", "explain", "-o", "root.json", "--", python, "slow.py", cwd=public_folder)
+
+    def main_findings(name):
+        """A share of the wall time would depend on the machine's load."""
+        return {(each["kind"], each["function"], each["line"]):
+                each["share"] if each["basis"] == "cpu" else each["seconds"] / 4
+                for each in json.loads((public_folder / name).read_text())["findings"]
+                if each["seconds"] > 0.3 and each["function"]}
+    expected = main_findings("root.json")
+    assert {function for _, function, _ in expected} == {"add", "digest", "order", "nap"}
+    assert main_findings("user.json") == pytest.approx(expected, abs=0.03)
+
+
 def test_it_needs_only_the_c_library_that_its_tag_names(built, tmp_path):
     zipfile.ZipFile(built).extractall(tmp_path)
     binaries = [path for path in tmp_path.rglob("*")

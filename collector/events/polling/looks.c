@@ -4,13 +4,14 @@
 #include "events/polling/looks.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "events/wait_cause.h"
 
 #define TRIES 4
+#define EARLY_NS 20000 /* how far from its time a poll may seem to have begun */
+#define LATE_NS 200000
 
 enum { OF_SLEEP, OF_QUEUE }; /* a waiter's shares */
 
@@ -65,39 +66,32 @@ static bool read_frames(const struct looks *looks, const struct polled_thread *t
     return fits;
 }
 
-static bool has_slept_at(const struct polled_thread *thread, uint64_t place)
+/* It would be running, had we not taken its CPU at the poll's random moment. */
+static bool was_preempted_by_us(const struct looks *looks, const struct polled_thread *thread)
 {
-    for (int i = 0; i < SLEEP_PLACES; i++) {
-        if (thread->sleep_places[i] == place)
-            return true;
-    }
-    return false;
+    return proc_thread_left_cpu(&thread->files) - (looks->due_ns - EARLY_NS) < EARLY_NS + LATE_NS;
 }
 
-/* A thread that is queued on our own CPU would be running but for us, unless it has just been
- * woken. Its frames are then those of its sleep. */
-static bool was_running(const struct polled_thread *thread, const struct look *look)
-{
-    if (look->record.flags & (WAIT_IS_RUNNING | WAIT_IS_ASLEEP))
-        return look->record.flags & WAIT_IS_RUNNING;
-    if (look->reading.status.state != 'R' || !look->preemptions ||
-        proc_thread_cpu(&thread->files) != sched_getcpu())
-        return false;
-    return !look->sleeps || look->frames->record->flags & EVENT_IS_ACTIVE ||
-           !has_slept_at(thread, look->place);
-}
-
-static void add_tick(struct looks *looks, const struct look *look)
+/* Any other preempted thread is a poor sample, as the kernel prefers some system calls for that.
+ * One that has just been woken is none, as its frames are those of its sleep. */
+static void add_tick(struct looks *looks, const struct polled_thread *thread,
+                     const struct look *look)
 {
     struct event_record *event = look->frames->record;
+    bool is_preempted = !(look->record.flags & (WAIT_IS_RUNNING | WAIT_IS_ASLEEP)) &&
+                        look->reading.status.state == 'R' && look->preemptions;
+    bool is_fair = look->record.flags & WAIT_IS_RUNNING ||
+                   (is_preempted && was_preempted_by_us(looks, thread));
 
+    if (!is_fair && !(is_preempted && (!look->sleeps || event->flags & EVENT_IS_ACTIVE)))
+        return;
     event->kind = RECORD_EVENT;
     event->trigger = TRIGGER_TICK;
     event->time_ns = look->reading.time_ns;
     event->tid = look->record.tid;
     event->flags |= look->record.flags & WAIT_IS_FIRST_THREAD ? EVENT_IS_FIRST_THREAD : 0;
     memcpy(event->thread_name, look->record.thread_name, sizeof(event->thread_name));
-    ticks_add(&looks->ticks, event);
+    ticks_add(&looks->ticks, event, is_fair);
 }
 
 /* Ends the sleep that the last look found. It may have been woken long before it ran. */
@@ -228,12 +222,10 @@ int looks_take(struct looks *looks, struct polled_thread *thread)
     look.sleeps = look.reading.status.sleeps - last->status.sleeps;
     look.preemptions = look.reading.status.preemptions - last->status.preemptions;
     look.arrivals = look.reading.accounts.arrivals - last->accounts.arrivals;
-    if (looks->takes_ticks && was_running(thread, &look))
-        add_tick(looks, &look);
+    if (looks->due_ns)
+        add_tick(looks, thread, &look);
     if (looks->waiters)
         add_wait(looks, thread, &look);
-    if (look.record.flags & WAIT_IS_ASLEEP && look.fits && !has_slept_at(thread, look.place))
-        thread->sleep_places[look.reading.status.sleeps % SLEEP_PLACES] = look.place;
     thread->has_slept =
         look.record.flags & WAIT_IS_ASLEEP ||
         (!(look.record.flags & WAIT_IS_RUNNING) && (thread->has_slept || look.sleeps));

@@ -7,8 +7,6 @@
 #include "events/polling/ticks.h"
 #include "events/waiters.h"
 
-#define SLEEP_PLACES 8
-
 /* What the looks at a program's threads share. */
 struct looks {
     struct program_reading program;
@@ -17,7 +15,7 @@ struct looks {
     struct ticks ticks;
     struct waiters *waiters; /* NULL without TRIGGER_SWITCH */
     uint64_t polled_ns;      /* when the last poll was */
-    bool takes_ticks;        /* at this poll */
+    uint64_t due_ns;         /* when this one was due; 0 if it takes no ticks */
     bool has_past; /* the threads that are found now were there before the run or an exec */
 };
 
@@ -27,9 +25,8 @@ struct polled_thread {
     struct reading last; /* of the last look that found a change; zeros before the first */
     uint32_t flags;      /* of its wait_record */
     struct tick_account account;
-    uint64_t sleeps_before;              /* between that look and the one before */
-    bool has_slept;                      /* and how long is not known yet */
-    uint64_t sleep_places[SLEEP_PLACES]; /* the latest, as hashes */
+    uint64_t sleeps_before; /* between that look and the one before */
+    bool has_slept;         /* and how long is not known yet */
 };
 
 /* Returns whether it has run since the last poll, or a negative errno. */

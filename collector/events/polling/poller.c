@@ -32,8 +32,8 @@ struct poller {
     struct poller_plan plan;
     struct waiters *waiters;
     struct polled *table;
-    pid_t parent;     /* the one that is being polled */
-    bool takes_ticks; /* at this poll */
+    pid_t parent;      /* the one that is being polled */
+    uint64_t tick_due; /* as looks.due_ns */
     uint64_t due, scan_due;
     uint64_t period_ns;
     uint64_t work_ns; /* of a poll, lately */
@@ -124,7 +124,7 @@ static void begin_program(struct poller *poller, struct polled *polled)
         {.plan = poller->plan.stream,
          .ticks = {poller->plan.stream->period_ns, poller->period_ns},
          .waiters = poller->waiters,
-         .takes_ticks = poller->takes_ticks,
+         .due_ns = poller->tick_due,
          .has_past = has_past},
         .on_child = poller->filter.mode == FILTER_TREE ? on_child : NULL,
         .context = poller,
@@ -207,7 +207,7 @@ static bool poll_process(struct poller *poller, struct polled *polled)
     if (!is_there)
         return false;
     poller->parent = polled->pid;
-    looks->takes_ticks = poller->takes_ticks;
+    looks->due_ns = poller->tick_due;
     looks->ticks.poll_ns = poller->period_ns;
     if (polled->verdict == PYTHON)
         has_run |= polled_threads_look(&polled->threads, clock_ns);
@@ -222,7 +222,8 @@ static bool poll_process(struct poller *poller, struct polled *polled)
 /* A poll that we make for ends of our own gives no ticks. */
 static void poll_all(struct poller *poller, bool is_timed)
 {
-    poller->takes_ticks = is_timed && poller->plan.stream->triggers & 1 << TRIGGER_TICK;
+    poller->tick_due =
+        is_timed && poller->plan.stream->triggers & 1 << TRIGGER_TICK ? poller->due : 0;
     for (struct polled *polled = poller->table, *next; polled; polled = next) {
         bool is_there = poll_process(poller, polled);
 

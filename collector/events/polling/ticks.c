@@ -14,6 +14,7 @@
 
 struct kept_tick {
     struct event_record *event;
+    bool is_fair;
     bool is_weighed;
 };
 
@@ -23,11 +24,12 @@ static size_t size_of(const struct event_record *event)
            event->region_size;
 }
 
-void ticks_add(struct ticks *ticks, const struct event_record *event)
+void ticks_add(struct ticks *ticks, const struct event_record *event, bool is_fair)
 {
     struct event_record *copy = memcpy(memory_alloc(1, size_of(event)), event, size_of(event));
 
-    ARRAY_APPEND(ticks->items, ticks->count, (struct kept_tick){copy, false});
+    copy->weight_ns = 0;
+    ARRAY_APPEND(ticks->items, ticks->count, (struct kept_tick){copy, is_fair, false});
 }
 
 static bool is_chosen(const struct kept_tick *tick, uint32_t tid)
@@ -38,10 +40,15 @@ static bool is_chosen(const struct kept_tick *tick, uint32_t tid)
 static void weigh(struct ticks *ticks, uint32_t tid, int64_t *owed_ns)
 {
     const uint64_t most_ns = MOST_POLLS * ticks->poll_ns;
-    uint64_t count = 0, periods, sum;
+    uint64_t count = 0, fair = 0, periods, sum;
+    bool takes_all;
 
-    for (size_t i = 0; i < ticks->count; i++)
+    for (size_t i = 0; i < ticks->count; i++) {
         count += is_chosen(&ticks->items[i], tid);
+        fair += is_chosen(&ticks->items[i], tid) && ticks->items[i].is_fair;
+    }
+    takes_all = (int64_t)(fair * most_ns) < *owed_ns;
+    count = takes_all ? count : fair;
     periods = (MIN((uint64_t)MAX(*owed_ns, 0), count * most_ns) + ticks->period_ns / 2) /
               ticks->period_ns;
     periods = count ? periods : 0;
@@ -50,7 +57,7 @@ static void weigh(struct ticks *ticks, uint32_t tid, int64_t *owed_ns)
          tick++) {
         if (!is_chosen(tick, tid))
             continue;
-        sum += periods;
+        sum += tick->is_fair || takes_all ? periods : 0;
         tick->event->weight_ns = sum / count * ticks->period_ns;
         tick->is_weighed = true;
         sum %= count;

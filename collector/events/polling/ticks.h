@@ -22,7 +22,8 @@ struct tick_account {
     int64_t owed_ns;
 };
 
-void ticks_add(struct ticks *ticks, const struct event_record *event);
+/* A sample that is not fair gets time only where the fair ones are too few. */
+void ticks_add(struct ticks *ticks, const struct event_record *event, bool is_fair);
 
 /* Gives a thread's samples its own time up to `clock_ns`. If that is too little to be sure of a
  * sample, it shares with the like and with the threads that no poll has seen. */
