@@ -10,8 +10,8 @@
 #include "events/wait_cause.h"
 
 #define TRIES 4
-#define EARLY_NS 20000 /* how far from its time a poll may seem to have begun */
-#define LATE_NS 200000
+#define EARLY_NS 20000   /* by so much, the scheduler's clock may differ from ours */
+#define LATE_DISCOUNT 64 /* so a late poll's sample matters only where there is no other */
 
 enum { OF_SLEEP, OF_QUEUE }; /* a waiter's shares */
 
@@ -69,7 +69,8 @@ static bool read_frames(const struct looks *looks, const struct polled_thread *t
 /* It would be running, had we not taken its CPU at the poll's random moment. */
 static bool was_preempted_by_us(const struct looks *looks, const struct polled_thread *thread)
 {
-    return proc_thread_left_cpu(&thread->files) - (looks->due_ns - EARLY_NS) < EARLY_NS + LATE_NS;
+    return proc_thread_left_cpu(&thread->files) - (looks->time->due_ns - EARLY_NS) <
+           EARLY_NS + POLL_LATE_NS;
 }
 
 /* Any other preempted thread is a poor sample, as the kernel prefers some system calls for that.
@@ -184,7 +185,9 @@ static void add_wait(const struct looks *looks, const struct polled_thread *thre
     sample_queue(waiter, ready_ns - first_ns, is_asleep ? 0 : look->preemptions);
     if (is_asleep && look->sleeps && look->fits)
         waiter_sample(waiter, &waiter->shares[OF_SLEEP],
-                      (struct wait_amounts){.of = {[ASLEEP_NS] = looks->ticks.poll_ns}});
+                      (struct wait_amounts){
+                          .of = {[ASLEEP_NS] = looks->ticks.poll_ns /
+                                               (looks->time->is_on_time ? 1 : LATE_DISCOUNT)}});
 }
 
 /* A new thread has its start to be charged, but for the sleep in that. */
@@ -222,7 +225,7 @@ int looks_take(struct looks *looks, struct polled_thread *thread)
     look.sleeps = look.reading.status.sleeps - last->status.sleeps;
     look.preemptions = look.reading.status.preemptions - last->status.preemptions;
     look.arrivals = look.reading.accounts.arrivals - last->accounts.arrivals;
-    if (looks->due_ns)
+    if (looks->time->due_ns && looks->plan->triggers & 1 << TRIGGER_TICK)
         add_tick(looks, thread, &look);
     if (looks->waiters)
         add_wait(looks, thread, &look);

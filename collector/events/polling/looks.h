@@ -7,6 +7,15 @@
 #include "events/polling/ticks.h"
 #include "events/waiters.h"
 
+#define POLL_LATE_NS 200000
+
+/* A poll that has waited for a CPU is no longer at a random moment, but in step with the scheduler.
+ */
+struct poll_time {
+    uint64_t due_ns; /* 0 for one that we make for ends of our own, which gives no ticks */
+    bool is_on_time;
+};
+
 /* What the looks at a program's threads share. */
 struct looks {
     struct program_reading program;
@@ -15,7 +24,7 @@ struct looks {
     struct ticks ticks;
     struct waiters *waiters; /* NULL without TRIGGER_SWITCH */
     uint64_t polled_ns;      /* when the last poll was */
-    uint64_t due_ns;         /* when this one was due; 0 if it takes no ticks */
+    const struct poll_time *time;
     bool has_past; /* the threads that are found now were there before the run or an exec */
 };
 

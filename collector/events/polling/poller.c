@@ -32,8 +32,8 @@ struct poller {
     struct poller_plan plan;
     struct waiters *waiters;
     struct polled *table;
-    pid_t parent;      /* the one that is being polled */
-    uint64_t tick_due; /* as looks.due_ns */
+    pid_t parent;          /* the one that is being polled */
+    struct poll_time time; /* of this poll */
     uint64_t due, scan_due;
     uint64_t period_ns;
     uint64_t work_ns; /* of a poll, lately */
@@ -124,7 +124,7 @@ static void begin_program(struct poller *poller, struct polled *polled)
         {.plan = poller->plan.stream,
          .ticks = {poller->plan.stream->period_ns, poller->period_ns},
          .waiters = poller->waiters,
-         .due_ns = poller->tick_due,
+         .time = &poller->time,
          .has_past = has_past},
         .on_child = poller->filter.mode == FILTER_TREE ? on_child : NULL,
         .context = poller,
@@ -207,7 +207,6 @@ static bool poll_process(struct poller *poller, struct polled *polled)
     if (!is_there)
         return false;
     poller->parent = polled->pid;
-    looks->due_ns = poller->tick_due;
     looks->ticks.poll_ns = poller->period_ns;
     if (polled->verdict == PYTHON)
         has_run |= polled_threads_look(&polled->threads, clock_ns);
@@ -219,11 +218,9 @@ static bool poll_process(struct poller *poller, struct polled *polled)
     return is_there;
 }
 
-/* A poll that we make for ends of our own gives no ticks. */
-static void poll_all(struct poller *poller, bool is_timed)
+static void poll_all(struct poller *poller, uint64_t due_ns)
 {
-    poller->tick_due =
-        is_timed && poller->plan.stream->triggers & 1 << TRIGGER_TICK ? poller->due : 0;
+    poller->time = (struct poll_time){due_ns, clock_now() - due_ns < POLL_LATE_NS};
     for (struct polled *polled = poller->table, *next; polled; polled = next) {
         bool is_there = poll_process(poller, polled);
 
@@ -285,7 +282,7 @@ void poller_start(struct poller *poller, struct waiters *waiters)
             add_process(poller, process->pid)->clock_ns = process->program.clock_ns;
     }
     ask_to_be_on_time();
-    poll_all(poller, false);
+    poll_all(poller, 0);
     poller->due = clock_now() + poller->period_ns;
     poller->scan_due = poller->filter.mode == FILTER_TREE ? clock_now() + SECOND / 4 : NEVER;
 }
@@ -303,7 +300,7 @@ void poller_update(struct poller *poller)
     if (now < poller->due)
         return;
     before_ns = clock_own_cpu();
-    poll_all(poller, true);
+    poll_all(poller, poller->due);
     poller->work_ns = (15 * poller->work_ns + clock_own_cpu() - before_ns) / 16;
     poller->period_ns = MAX(poller->plan.stream->period_ns, poller->work_ns * PERIOD_PER_WORK);
     gap_ns = poller->period_ns / 2 + poller->period_ns / 1000 * arc4random_uniform(1000);
@@ -316,7 +313,7 @@ void poller_deliver(struct poller *poller)
 {
     if (poller->due == NEVER)
         return;
-    poll_all(poller, false);
+    poll_all(poller, 0);
     for (struct polled *polled = poller->table; polled; polled = polled->hh.next) {
         if (polled->verdict != PYTHON)
             continue;
