@@ -39,7 +39,7 @@ def test_forks_children_and_execs(plain, script):
     program = script(BURN + """
 import os, subprocess, sys, threading
 def in_thread():
-    thread = threading.Thread(target=burn, args=[0.1])
+    thread = threading.Thread(target=burn, args=[0.2])
     thread.start(), thread.join()
 if len(sys.argv) == 1:
     if not os.fork():
@@ -47,12 +47,12 @@ if len(sys.argv) == 1:
         os.execv(sys.executable, [sys.executable, __file__, "exec"])
     subprocess.run(["sh", "-c", f"{sys.executable} {__file__} child; true"])
     os.wait()
-burn(0.1)
+burn(0.2)
 """)
     result = poll("process,function", "--", plain, program)
     burnt = sorted(ns for (function, _), ns in result.rows(CPU, "function", "pid").items()
                    if function == "burn")
-    assert burnt == pytest.approx([1e8, 1e8, 2e8], rel=0.3)
+    assert burnt == pytest.approx([2e8, 2e8, 4e8], rel=0.3)
 
 
 @one_version
