@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/message.h"
+#include "base/random.h"
 #include "events/polling/threads.h"
 #include "process/programs.h"
 
@@ -303,7 +304,7 @@ void poller_update(struct poller *poller)
     poll_all(poller, poller->due);
     poller->work_ns = (15 * poller->work_ns + clock_own_cpu() - before_ns) / 16;
     poller->period_ns = MAX(poller->plan.stream->period_ns, poller->work_ns * PERIOD_PER_WORK);
-    gap_ns = poller->period_ns / 2 + poller->period_ns / 1000 * arc4random_uniform(1000);
+    gap_ns = poller->period_ns / 2 + poller->period_ns / 1000 * random_below(1000);
     poller->due = MAX(poller->due + gap_ns, clock_now() + gap_ns / 2);
     if (now >= poller->scan_due)
         add_orphans(poller);

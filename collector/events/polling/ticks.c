@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "base/random.h"
 
 #define ANY_THREAD 0
 #define FEWEST_POLLS 8
@@ -52,7 +53,7 @@ static void weigh(struct ticks *ticks, uint32_t tid, int64_t *owed_ns)
     periods = (MIN((uint64_t)MAX(*owed_ns, 0), count * most_ns) + ticks->period_ns / 2) /
               ticks->period_ns;
     periods = count ? periods : 0;
-    sum = arc4random_uniform((uint32_t)count);
+    sum = random_below((uint32_t)count);
     for (struct kept_tick *tick = ticks->items; count && tick < ticks->items + ticks->count;
          tick++) {
         if (!is_chosen(tick, tid))
