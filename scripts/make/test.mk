@@ -26,7 +26,7 @@ pytest-in-shards: $(TESTED)
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
 	$(Q)$(PYTEST) -v tests/long
 
-test-conda: all reference $(BUILD)/conda/installed $(BUILD)/conda/service/installed $(BUILD)/perfetto/installed ## real packages, such as numpy and Django (needs micromamba)
+test-conda: all reference $(BUILD)/conda/installed $(BUILD)/conda/service/installed $(BUILD)/perfetto/installed $(BUILD)/conda-libraries/installed ## real packages, such as numpy and Django (needs micromamba)
 	$(call install_packages,conda)
 	$(Q)$(PYTEST) tests/conda
 
@@ -68,4 +68,11 @@ $(BUILD)/conda/service/installed:
 		fastapi-core uvicorn uvloop httptools sqlalchemy psycopg asyncpg
 	$(Q)$(CONDA_CREATE) -p $(abspath $(@D))/3.14 python=3.14 'python_abi=3.14=*_cp314' \
 		fastapi-core uvicorn sqlalchemy psycopg psycopg-pool
+	$(Q)touch $@
+
+$(BUILD)/conda-libraries/installed:
+	$(if $(shell command -v micromamba),,$(error these tests need micromamba; install it first))
+	$(call say,CONDA,libraries whose calls explain names)
+	$(Q)$(CONDA_CREATE) -p $(abspath $(@D)) python=3.14 'python_abi=3.14=*_cp314' \
+		docutils fastapi-core pandas sqlalchemy
 	$(Q)touch $@

@@ -1,4 +1,4 @@
-"""explain on a Django service under gunicorn, with seven planted problems and without them."""
+"""explain on Django under gunicorn, with seven problems of 5% each, and without them."""
 
 import http.client
 import threading
@@ -53,7 +53,7 @@ def findings(python, new_venv, spawn, tmp_path):
 
 def test_each_problem_is_named_at_its_own_line(findings):
     # SQLite runs in the process, so its queries are CPU time, and no round trips.
-    found = {("query" if "(django/db/" in one["text"] else one["kind"], one["line"])
+    found = {("query" if "at once" in one["advice"] else one["kind"], one["line"])
              for one in findings(fixed=[])}
     assert len(PROBLEMS) == 7 and found >= set(PROBLEMS.items())
 

@@ -267,6 +267,12 @@ def test_a_hog_runs_for_long_and_keeps_others_waiting_for_long(answer, waits, bl
     assert [(one["kind"], one["line"], one["seconds"]) for one in whole["findings"]] == expected
 
 
+@pytest.mark.parametrize("tid, expected", [(2, [("gil", 32, 1.5)]), (1, [])])
+def test_a_small_hog_is_one_only_in_a_thread_of_its_own(found, tid, expected):
+    assert found(ran([THREAD, JOB], 0.5, tid), ran([*WORKER, OTHER], 9.5), rested(1),
+                 waited([*WORKER, VIEW], "gil job", 1.5, 300)) == expected
+
+
 def test_a_hog_that_the_patched_vm_counts_too_is_named_once(found):
     hog = {"detail": "hog", "tid": 2, "thread": "hog"}
     assert found(ran([THREAD, JOB], 4, tid=2), waited([*WORKER, VIEW], "gil job", 6, 1200),

@@ -1,8 +1,9 @@
 /* What gil.c finds from the patched VM's counts, from outside. A wait for the GIL names the
  * holder's innermost function, and the CPU samples in that function lead to the user's line.
  *
- * Any busy thread keeps others waiting. A function is at fault only if it has much of the CPU time,
- * runs for long without blocking, and makes the others wait until they force it to let go. */
+ * Any busy thread keeps others waiting. A function is at fault only if it has much of the CPU time
+ * or a thread of its own, runs for long without blocking, and makes the others wait until they
+ * force it to let go. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,7 @@
 struct holding {
     double cpu_ns, blocks;
     double caused_ns, caused_waits;
+    double threads_ns, threads_blocks; /* of all that the threads do which run it */
 };
 
 static struct key function_named(const char *name)
@@ -29,7 +31,22 @@ static struct key function_named(const char *name)
     return (struct key){.by = BY_DETAIL, .detail = name};
 }
 
-/* By the name of an innermost function: its CPU time, and the waits behind it. */
+static struct key thread_of(const struct charge *charge)
+{
+    return (struct key){.by = BY_THREAD, .tid = charge->row->key.tid};
+}
+
+static uint64_t blocks_of(const struct charge *charge)
+{
+    enum reason reason = charge->wait.reason;
+
+    return reason == REASON_GIL || reason == REASON_CPU || reason == REASON_THROTTLED
+               ? 0
+               : charge->wait.count;
+}
+
+/* By the name of an innermost function: its CPU time, and the waits behind it. By thread: its CPU
+ * time, and how often it blocks. */
 static struct result *sum_by_name(const struct charges *charges)
 {
     struct result *names = result_new();
@@ -37,7 +54,10 @@ static struct result *sum_by_name(const struct charges *charges)
     FOR_EACH_CHARGE (charges) {
         const struct key runner = function_named(charge->leaf->frame->function);
         const struct key holder = function_named(reason_object(charge->row->key.detail));
+        const struct key thread = thread_of(charge);
 
+        result_add_row(names, &thread, KIND_CPU_TIME, charge->ns);
+        result_add_row(names, &thread, KIND_WAIT_COUNT, blocks_of(charge));
         result_add_row(names, &runner, KIND_CPU_TIME, charge->ns);
         if (charge->wait.reason == REASON_GIL) {
             result_add_row(names, &holder, KIND_WAIT_TIME, charge->wait.ns);
@@ -51,10 +71,8 @@ static void add_holding(struct search *search, const struct result *names,
                         const struct charge *charge, struct holding *holding)
 {
     const struct key name = function_named(charge->leaf->frame->function);
-    enum reason reason = charge->wait.reason;
 
-    if (reason != REASON_GIL && reason != REASON_CPU && reason != REASON_THROTTLED)
-        holding->blocks += (double)charge->wait.count;
+    holding->blocks += (double)blocks_of(charge);
     if (!charge->ns)
         return;
 
@@ -65,10 +83,31 @@ static void add_holding(struct search *search, const struct result *names,
     search_score(search, charge->path->charged)->weight += (double)charge->ns;
 }
 
+static void add_threads(const struct charges *charges, const struct result *names,
+                        struct holding *holdings)
+{
+    struct interner added = {0};
+
+    FOR_EACH_CHARGE (charges) {
+        const struct key thread = thread_of(charge);
+        const uint32_t pair[] = {charge->path->charged->function->frame->number, thread.tid};
+        uint32_t known = added.count;
+
+        if (!charge->ns || interner_add(&added, pair, sizeof(pair)) < known)
+            continue;
+        holdings[pair[0]].threads_ns += (double)result_value(names, &thread, KIND_CPU_TIME);
+        holdings[pair[0]].threads_blocks += (double)result_value(names, &thread, KIND_WAIT_COUNT);
+    }
+    interner_clear(&added);
+}
+
 /* If the others lose much less than it takes, it is a hot line first of all. */
 static bool is_hog(const struct search *search, const struct holding *holding)
 {
-    return holding->cpu_ns >= MUCH_CPU * search->charges->total_ns &&
+    bool has_own_thread = holding->cpu_ns > holding->threads_ns / 2 &&
+                          holding->threads_ns >= SWITCH_INTERVAL_NS * holding->threads_blocks;
+
+    return (has_own_thread || holding->cpu_ns >= MUCH_CPU * search->charges->total_ns) &&
            holding->cpu_ns >= SWITCH_INTERVAL_NS * holding->blocks &&
            holding->caused_ns >= LONG_WAIT_NS * holding->caused_waits &&
            holding->caused_ns >= fmax(search->least_ns, holding->cpu_ns / 2);
@@ -87,6 +126,7 @@ static void find(struct search *search)
     FOR_EACH_CHARGE (charges)
         add_holding(search, names, charge,
                     &holdings[charge->path->charged->function->frame->number]);
+    add_threads(charges, names, holdings);
     search_sum_weights(search);
     FOR_EACH_LINE (charges) {
         const struct holding *holding = &holdings[line->frame->number];

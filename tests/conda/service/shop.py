@@ -1,5 +1,6 @@
 """A Django service with seven planted problems. FIXED names those to leave out, with commas.
 
+Each problem is given 5% of its process's CPU time, and honest work has the rest.
 The line that each finding should name ends in a comment with the problem's name.
 """
 
@@ -124,19 +125,47 @@ def specialization():
     return total
 
 
+SHARE = 0.05
+started = time.process_time()
+spent = collections.Counter()
+
+
+def is_due(step):
+    return spent[step] < SHARE * (time.process_time() - started)
+
+
+def run(step):
+    before = time.thread_time()
+    step()
+    spent[step] += time.thread_time() - before
+
+
 def hog():
+    for number in range(500_000):
+        number % 7  # gil
+
+
+def reindex():
     while True:
-        for number in range(200_000):
-            number % 7  # gil
         time.sleep(0.1)
+        if is_due(hog):
+            run(hog)
 
 
-STEPS = [globals().get(f"{step.__name__}_fixed", step) if step.__name__ in FIXED else step
-         for step in (query, exceptions, gc, class_creation, imports, specialization)]
+def honest_work():
+    total = 0.0
+    for number in range(60_000):
+        total += number * 0.5
+    return total
 
 
 def order(request):
-    return JsonResponse({"totals": [step() for step in STEPS]})
+    for step in query, exceptions, gc, class_creation, imports, specialization:
+        if step.__name__ in FIXED:
+            globals().get(f"{step.__name__}_fixed", step)()
+        elif is_due(step):
+            run(step)
+    return JsonResponse({"total": honest_work()})
 
 
 urlpatterns = [path("", order)]
@@ -147,4 +176,4 @@ if __name__ == "__main__":
         editor.create_model(Book)
     Book.objects.bulk_create(Book(price=price) for price in range(100))
 elif "gil" not in FIXED:
-    threading.Thread(target=hog, name="reindexer", daemon=True).start()
+    threading.Thread(target=reindex, name="reindexer", daemon=True).start()
