@@ -5,6 +5,10 @@
 
 #include "base/text.h"
 
+#define BURST_WEIGHT 64 /* about how many a hit in a burst stands for */
+#define ENOUGH_HITS 10
+#define UNSEEN_HITS 3 /* so many were due, one time in twenty that none is seen */
+
 void evidence_add(struct result *evidence, const struct key *key, const char *counter,
                   uint64_t value)
 {
@@ -63,15 +67,32 @@ void evidence_print_number(FILE *out, double number, const char *one, const char
             number == 1 ? one : many);
 }
 
+static bool is_from_bursts(const struct result *result, const char *counter)
+{
+    return result_is_estimate(result, counter) && !text_starts_with(counter, "memory.");
+}
+
+double evidence_support(const struct result *result, const char *counter, double number)
+{
+    return is_from_bursts(result, counter) ? number / (BURST_WEIGHT * ENOUGH_HITS) : number;
+}
+
+double evidence_at_most(const struct result *result, const char *counter, double number)
+{
+    return number + (is_from_bursts(result, counter) ? BURST_WEIGHT * UNSEEN_HITS : 0);
+}
+
 void evidence_print_estimate(FILE *out, const struct result *result, const char *counter,
                              double number, const char *one, const char *many)
 {
-    if (result_is_estimate(result, counter)) {
-        double unit = pow(10, fmax(floor(log10(fmax(number, 1))) - 1, 0));
+    double unit = pow(10, fmax(floor(log10(fmax(number, 1))) - 1, 0));
+    /* In a run with bursts, an exact total is shared out among its rows by sampling. */
+    bool is_placed_by_chance = unit > 1 && is_from_bursts(result, "event.py_start");
 
+    if (result_is_estimate(result, counter) || is_placed_by_chance) {
         number = round(number / unit) * unit;
-        /* The others were counted in bursts, in which the program is slower. */
-        fputs(text_starts_with(counter, "memory.") ? "~" : "at least ~", out);
+        /* The program is slower in a burst. */
+        fputs(is_from_bursts(result, counter) ? "at least ~" : "~", out);
     }
     evidence_print_number(out, number, one, many);
 }
@@ -80,15 +101,16 @@ bool evidence_print_count(FILE *out, const struct result *evidence, const char *
                           const char *one, const char *many)
 {
     struct top_row top = evidence_top_row(evidence, counter);
-    uint64_t count = result_total(evidence, counter);
+    double count = (double)result_total(evidence, counter);
 
-    if (count)
-        evidence_print_estimate(out, evidence, counter, (double)count, one, many);
+    if (evidence_support(evidence, counter, count) < 1)
+        return false;
+    evidence_print_estimate(out, evidence, counter, count, one, many);
     if (top.key->detail[0])
         fprintf(out, " (%s" NAME ")",
                 top.part == 1    ? ""
                 : top.part > 0.5 ? "mostly "
                                  : "such as ",
                 top.key->detail);
-    return count;
+    return true;
 }

@@ -23,11 +23,18 @@ struct top_row evidence_top_row(const struct result *evidence, const char *count
 
 void evidence_print_number(FILE *out, double number, const char *one, const char *many);
 
-/* The same for a number that comes from that counter of the result, with ~ if that is estimated. */
+/* How much of what it takes to trust a number from that counter of the result this one has. From 1
+ * it is enough: any exact count is, but not an estimate from the few hits of some bursts. */
+double evidence_support(const struct result *result, const char *counter, double number);
+
+/* The most that the true number can be, as far as the chance of being seen in a burst goes. */
+double evidence_at_most(const struct result *result, const char *counter, double number);
+
+/* Prints a number that comes from that counter of the result, with ~ if it is estimated. */
 void evidence_print_estimate(FILE *out, const struct result *result, const char *counter,
                              double number, const char *one, const char *many);
 
-/* As in "1,200 exceptions (mostly KeyError)". Returns whether there were any. */
+/* As in "1,200 exceptions (mostly KeyError)". Prints only if there were enough to say so. */
 bool evidence_print_count(FILE *out, const struct result *evidence, const char *counter,
                           const char *one, const char *many);
 

@@ -33,17 +33,29 @@ static double max_ns(const struct search *search, const struct cell *cell)
     return (double)cell->value * search->costs[cell->counter]->max_ns;
 }
 
+static double support(const struct search *search, const struct cell *cell)
+{
+    const struct charges *charges = search->charges;
+
+    return max_ns(search, cell) > 0
+               ? evidence_support(charges->result, charges_counter(charges, cell),
+                                  (double)cell->value)
+               : 0;
+}
+
 void search_add_costs(struct search *search, const struct charge *charge, const struct line *line)
 {
-    FOR_EACH_COUNT (search, charge)
+    FOR_EACH_COUNT (search, charge) {
         search_score(search, line)->max_ns += max_ns(search, cell);
+        search_score(search, line)->support += support(search, cell);
+    }
 }
 
 bool search_counts_explain(const struct search *search, const struct line *line, double ns)
 {
     const struct score *score = search_score(search, line);
 
-    return score->max_ns > 0 && ns <= score->max_ns;
+    return score->support >= 1 && ns <= score->max_ns;
 }
 
 bool search_counts_explain_leaf(const struct search *search, const struct charge *charge)
@@ -75,7 +87,7 @@ void search_claim_time(struct search *search, struct charge *charge, struct line
 void search_claim_count(struct search *search, const struct charge *charge, const struct cell *cell,
                         struct line *line)
 {
-    if (line && !charges_are_timed(search->charges))
+    if (line && !charges_are_timed(search->charges) && support(search, cell) >= 1)
         search_score(search, line)->weight += max_ns(search, cell);
     add_claim(search,
               (struct claim){line, charge, charges_counter(search->charges, cell), cell->value});

@@ -24,6 +24,7 @@ struct search {
 
     struct score {
         double max_ns;           /* the most that the line's counts can cost */
+        double support;          /* of those counts, as evidence_support() gives it */
         double weight;           /* what was claimed for it: nanoseconds, unless the rule differs */
         struct result *evidence; /* that gets its claims, if not its function's */
 
@@ -72,7 +73,7 @@ struct score *search_score(const struct search *search, const struct line *line)
 /* Adds the most that the charge's counts can cost to the line's score. */
 void search_add_costs(struct search *search, const struct charge *charge, const struct line *line);
 
-/* Whether the line's counts can cost that much. */
+/* Whether the line's counts can be trusted, and can cost that much. */
 bool search_counts_explain(const struct search *search, const struct line *line, double ns);
 
 /* Whether the counts of the charge's innermost line can cost all of that line's own time. The time

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/interner.h"
+#include "base/memory.h"
 #include "explain/evidence.h"
 
 #define MUCH_NATIVE 0.25
@@ -60,6 +61,45 @@ struct use use_largest(const struct use *whole, use_namer *namer, size_t rank)
     interner_clear(&names);
     free(parts);
     return found;
+}
+
+struct use use_deepest(const struct use *whole, double part)
+{
+    const struct charges *charges = whole->charges;
+    struct use deepest = {charges, whole->evidence, .whole_ns = whole->whole_ns};
+    struct {
+        double ns, height; /* the second sums how many frames it is above each sample, by time */
+        const struct charge *latest;
+    } *sums = memory_alloc(charges->line_count, sizeof(*sums));
+    double least_height = INFINITY;
+
+    FOR_EACH_CHARGE (charges) {
+        const struct stack *stack = charge->stack;
+
+        if (charge->claimant != whole->evidence)
+            continue;
+        for (double height = 0; charges->paths[stack->number].callee;
+             stack = stack->caller, height++) {
+            size_t i = charges->lines[stack->frame->number].function->frame->number;
+
+            if (sums[i].latest == charge)
+                continue;
+            sums[i].latest = charge;
+            sums[i].ns += (double)charge->ns;
+            sums[i].height += (double)charge->ns * height;
+        }
+    }
+    FOR_EACH_LINE (charges) {
+        size_t i = line->frame->number;
+
+        if (sums[i].ns > part * whole->ns && sums[i].height / sums[i].ns < least_height) {
+            least_height = sums[i].height / sums[i].ns;
+            deepest.ns = sums[i].ns;
+            deepest.name = (struct use_name){line->frame->file, line->frame->function};
+        }
+    }
+    free(sums);
+    return deepest;
 }
 
 double use_part(const struct use *use)
@@ -135,13 +175,16 @@ void use_print_kernel(FILE *out, const struct use *whole)
                 100 * use_part(&kernel), use_largest(whole, name_kernel_work, 0).name.function);
 }
 
-void use_print_calls(FILE *out, const struct charges *charges, const char *counter, double calls,
-                     double ns)
+void use_print_calls(FILE *out, const char *lead, const struct charges *charges,
+                     const char *counter, double calls, double ns)
 {
     bool resumes = strcmp(counter, USE_RESUMES) == 0;
     double each_ns = ns / calls;
     const char *about = result_is_estimate(charges->result, counter) ? "at most ~" : "~";
 
+    if (evidence_support(charges->result, counter, calls) < 1)
+        return;
+    fputs(lead, out);
     evidence_print_estimate(out, charges->result, counter, calls, resumes ? "step" : "call",
                             resumes ? "steps" : "calls");
     if (each_ns >= MILLISECOND / 10.0)

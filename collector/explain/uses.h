@@ -29,6 +29,10 @@ struct use use_of_finding(const struct charges *charges, const struct result *ev
 /* Of those parts of a finding that have a name, the largest after `rank` others. */
 struct use use_largest(const struct use *whole, use_namer *namer, size_t rank);
 
+/* The deepest function beneath the charged lines that has, with its callees, more than that part of
+ * the finding. It has no example, and no name if there is none. */
+struct use use_deepest(const struct use *whole, double part);
+
 double use_part(const struct use *use);
 
 /* As in "75% of it is in get (django/db/query.py)", and then "20% in render (...)". */
@@ -40,9 +44,10 @@ void use_print_native(FILE *out, const struct use *whole);
 /* Adds one on the kernel's part, if that is large. */
 void use_print_kernel(FILE *out, const struct use *whole);
 
-/* As in "~1,200 calls of 0.35 ms", which take `ns` together; without their time if that is 0. */
-void use_print_calls(FILE *out, const struct charges *charges, const char *counter, double calls,
-                     double ns);
+/* Prints `lead`, and then as in "1,200 calls of ~0.3 ms", which take `ns` together; without their
+ * time if that is 0. It prints nothing if too few were counted. */
+void use_print_calls(FILE *out, const char *lead, const struct charges *charges,
+                     const char *counter, double calls, double ns);
 
 /* How often the function of that line was started, or what `counter` says, on behalf of `charged`;
  * or of any line, if that is NULL. */

@@ -1,5 +1,4 @@
 /* Lines that make classes, with the class bodies and metaclasses that run under them. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,16 +61,19 @@ static void find(struct search *search)
     search_report_functions(search);
 }
 
-/* The classes that one line has made; infinite if none were counted anywhere. */
-static double count_at(const struct charges *charges, const struct stack_frame *frame)
+/* Whether classes were counted, and that line has made no more than one statement does. */
+static bool makes_few(const struct charges *charges, const struct stack_frame *frame)
 {
-    double count = result_total(charges->result, "class.created") ? 0 : INFINITY;
+    const struct result *result = charges->result;
+    double count = 0;
 
     FOR_EACH_CHARGE (charges) {
         if (charge->path->charged->frame == frame)
             count += (double)charge_value(charges, charge, "class.created");
     }
-    return count;
+    if (result_is_estimate(result, "class.created"))
+        return evidence_support(result, "class.created", count) < 1;
+    return result_total(result, "class.created") && count <= FEW_CLASSES;
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
@@ -79,8 +81,8 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     if (!evidence_print_count(out, finding->evidence, "class.created", "class", "classes"))
         fputs("Classes", out);
     fputs(" made here.", out);
-    finding->is_startup |= strcmp(finding->frame->function, "<module>") == 0 &&
-                           count_at(charges, finding->frame) <= FEW_CLASSES;
+    finding->is_startup |=
+        strcmp(finding->frame->function, "<module>") == 0 && makes_few(charges, finding->frame);
     return finding->is_startup ? NULL : "Make the class once, at the top of the file, or cache it.";
 }
 

@@ -82,6 +82,7 @@ static void print_python_call(FILE *out, const struct use *whole, const struct u
     const struct call_path *path = path_of(use->example);
     const struct line *callee = &charges->lines[path->call->frame->number];
     const struct use leaf = use_largest(whole, name_leaf, 0);
+    struct use inner = use_deepest(whole, MOST);
     double starts = use_count(charges, USE_STARTS, callee, path->charged);
     double steps = use_count(charges, USE_RESUMES, callee, path->charged);
 
@@ -92,15 +93,15 @@ static void print_python_call(FILE *out, const struct use *whole, const struct u
                 starts += (double)charge_value(charges, charge, USE_STARTS);
         }
     }
-    if (starts + steps > 0) {
-        fputs(path->known && path->known->owns_handlers ? ", which makes " : ": ", out);
-        use_print_calls(out, charges, steps > starts ? USE_RESUMES : USE_STARTS,
-                        fmax(starts, steps), use->ns);
-    }
+    use_print_calls(out, path->known && path->known->owns_handlers ? ", which makes " : ": ",
+                    charges, steps > starts ? USE_RESUMES : USE_STARTS, fmax(starts, steps),
+                    use->ns);
     fputc('.', out);
-    if (use_part(&leaf) >= MUCH && leaf.name.function != use->name.function) {
+    if (use_part(&leaf) >= MUCH && (!inner.ns || inner.name.function == use->name.function))
+        inner = leaf;
+    if (inner.name.function && inner.name.function != use->name.function) {
         fputs(" Beneath the line, ", out);
-        use_print(out, &leaf, true);
+        use_print(out, &inner, true);
         fputc('.', out);
     }
 }
@@ -153,10 +154,9 @@ static const char *print_c_calls(FILE *out, const struct use *use, const struct 
             fprintf(out, "%s" NAME, shown == 1 ? " (" : ", ",
                     shown <= C_CALLS_SHOWN ? row->key.detail : "...");
     }
-    if (shown) {
-        fputs("): ", out);
-        use_print_calls(out, use->charges, USE_CALLS, total, use->ns);
-    }
+    if (shown)
+        fputc(')', out);
+    use_print_calls(out, ": ", use->charges, USE_CALLS, total, use->ns);
     fputc('.', out);
     result_free(calls);
     return advice;
@@ -187,14 +187,16 @@ static const char *print_queries(FILE *out, const struct use *whole, const struc
     double database_ns = queries > 0 ? time_in_queries(whole) : 0;
 
     result_free(calls);
-    if (queries >= MANY_QUERIES && whole->ns <= QUICK_QUERY_NS * queries) {
+    if (queries >= MANY_QUERIES && evidence_support(charges->result, USE_CALLS, queries) >= 1 &&
+        whole->ns <= QUICK_QUERY_NS * queries) {
         fputs(" That is ", out);
         evidence_print_estimate(out, charges->result, USE_CALLS, queries, "", "round trips");
         fputs(" to the database.", out);
         return "If this runs in a loop, ask for all that it needs at once: with one query, or "
                "with executemany().";
     }
-    if (database_ns > MOST * whole->ns && database_ns >= SLOW_QUERY_NS * queries)
+    if (database_ns > MOST * whole->ns &&
+        database_ns >= SLOW_QUERY_NS * evidence_at_most(charges->result, USE_CALLS, queries))
         return "Each query is slow in the database: read its plan, and give it an index.";
     return NULL;
 }
@@ -224,10 +226,8 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
         advice = print_c_calls(out, &use, line);
     } else {
         advice = call_advice_of(use.name.function);
-        if ((calls = use_count(charges, USE_STARTS, line, NULL)) > 1) {
-            fputs(", and its function has ", out);
-            use_print_calls(out, charges, USE_STARTS, calls, 0);
-        }
+        if ((calls = use_count(charges, USE_STARTS, line, NULL)) > 1)
+            use_print_calls(out, ", and its function has ", charges, USE_STARTS, calls, 0);
         fputc('.', out);
     }
     use_print_native(out, &whole);

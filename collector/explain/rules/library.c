@@ -65,10 +65,7 @@ static void print_functions(FILE *out, const struct use *whole)
         fputs(rank ? "; " : " ", out);
         use_print(out, &use, !rank);
         calls = use_count(whole->charges, USE_STARTS, use.example->path->charged, NULL);
-        if (calls > 0) {
-            fputs(", with ", out);
-            use_print_calls(out, whole->charges, USE_STARTS, calls, 0);
-        }
+        use_print_calls(out, ", with ", whole->charges, USE_STARTS, calls, 0);
     }
     fputc('.', out);
 }
