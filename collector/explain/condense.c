@@ -7,7 +7,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "explain/blame.h"
+#include "explain/call_advice.h"
 #include "explain/rules.h"
+#include "explain/uses.h"
 #include "model/kind.h"
 
 #define WHOLE_ROWS 200
@@ -87,13 +89,21 @@ static bool is_of_interest(const struct condenser *condenser, const struct line 
     return line->owner == OWNER_USER || *sampled_mark(condenser, line->frame);
 }
 
+/* Of the calls that a library makes, only queries are told of. */
+static bool is_librarys_call(const struct charges *charges, const struct charge *charge)
+{
+    return charge->row->cell_count == 1 && charge_value(charges, charge, USE_CALLS) &&
+           !charge_is_direct(charge) && !call_advice_is_query(charge->row->key.detail);
+}
+
 /* Picks the parts of the charge's stack whose last frames are to stay, innermost first. */
 static size_t pick(const struct condenser *condenser, const struct charge *charge,
                    const struct stack *kept[KEPT_FRAMES])
 {
     const struct call_path *paths = condenser->charges.paths, *path = charge->path;
     bool has_charged = is_of_interest(condenser, path->charged), is_beneath = true;
-    bool has_leaf = has_charged && !path->is_importing && is_of_interest(condenser, charge->leaf);
+    bool has_leaf = has_charged && !path->is_importing && is_of_interest(condenser, charge->leaf) &&
+                    !is_librarys_call(&condenser->charges, charge);
     bool needs_importer = path->is_importing || path->is_startup;
     size_t count = 0;
 

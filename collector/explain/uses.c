@@ -63,39 +63,40 @@ struct use use_largest(const struct use *whole, use_namer *namer, size_t rank)
     return found;
 }
 
+/* The frames beneath the charged line, from the innermost, if the charge is one of the samples. */
+#define FOR_EACH_CALLEE(use, charge)                                                               \
+    for (const struct stack *callee = (charge)->stack;                                             \
+         (charge)->ns && (charge)->claimant == (use)->evidence &&                                  \
+         (use)->charges->paths[callee->number].callee;                                             \
+         callee = callee->caller)
+
 struct use use_deepest(const struct use *whole, double part)
 {
     const struct charges *charges = whole->charges;
     struct use deepest = {charges, whole->evidence, .whole_ns = whole->whole_ns};
-    struct {
-        double ns, height; /* the second sums how many frames it is above each sample, by time */
-        const struct charge *latest;
+    struct sum {
+        double ns;
+        const struct charge *latest; /* so that a recursion counts once */
     } *sums = memory_alloc(charges->line_count, sizeof(*sums));
-    double least_height = INFINITY;
 
     FOR_EACH_CHARGE (charges) {
-        const struct stack *stack = charge->stack;
+        FOR_EACH_CALLEE (whole, charge) {
+            struct sum *sum = &sums[charges->lines[callee->frame->number].function->frame->number];
 
-        if (charge->claimant != whole->evidence)
-            continue;
-        for (double height = 0; charges->paths[stack->number].callee;
-             stack = stack->caller, height++) {
-            size_t i = charges->lines[stack->frame->number].function->frame->number;
-
-            if (sums[i].latest == charge)
-                continue;
-            sums[i].latest = charge;
-            sums[i].ns += (double)charge->ns;
-            sums[i].height += (double)charge->ns * height;
+            if (sum->latest != charge)
+                *sum = (struct sum){sum->ns + (double)charge->ns, charge};
         }
     }
-    FOR_EACH_LINE (charges) {
-        size_t i = line->frame->number;
+    /* A callee has no more than its caller, and comes first if it has as much. */
+    FOR_EACH_CHARGE (charges) {
+        FOR_EACH_CALLEE (whole, charge) {
+            const struct stack_frame *frame = charges->lines[callee->frame->number].function->frame;
+            double ns = sums[frame->number].ns;
 
-        if (sums[i].ns > part * whole->ns && sums[i].height / sums[i].ns < least_height) {
-            least_height = sums[i].height / sums[i].ns;
-            deepest.ns = sums[i].ns;
-            deepest.name = (struct use_name){line->frame->file, line->frame->function};
+            if (ns > part * whole->ns && (!deepest.ns || ns < deepest.ns)) {
+                deepest.ns = ns;
+                deepest.name = (struct use_name){frame->file, frame->function};
+            }
         }
     }
     free(sums);

@@ -156,8 +156,45 @@ def test_the_costly_call_is_named_past_its_wrappers_with_its_number(found):  # n
     assert (finding["text"], finding["advice"]) == (
         "100% of it is in validate (checks/model.py): 12,345 calls of ~0.2 ms. "
         "Beneath the line, 75% of it is in parse (checks/parser.py).", "")
-    assert ": ~12,000 calls" in found(*rows, estimated=[CPU, STARTS])[0]["text"]
+    assert ": at least ~12,000 calls" in found(*rows, estimated=[CPU, STARTS])[0]["text"]
     assert "calls" not in found(*rows[:2])[0]["text"]
+
+
+def test_the_deepest_function_with_most_of_a_calls_time_is_named(found):  # noqa: F811
+    guess = [VIEW, VALIDATE, package("cast", "checks/types"), package("guess", "dates/words")]
+    pieces = [spent([*guess, *[package(f"try{n}", "dates/words")] * 3], 3) for n in range(5)]
+    (finding,) = found(spent(guess[:3], 5), *pieces)
+    assert finding["text"].endswith("Beneath the line, 75% of it is in guess (dates/words.py).")
+
+
+BURSTS = {"estimated": [CPU, STARTS, CALLS, "class.created", "spec.LOAD_ATTR.miss"]}
+
+
+@pytest.mark.parametrize("count, is_enough", [(512, False), (6400, True)])
+def test_nothing_is_claimed_from_the_few_hits_of_a_burst(found, count, is_enough):  # noqa: F811
+    (call,) = found(spent([VIEW, VALIDATE], 20), happened([VIEW, VALIDATE], "", {STARTS: count}),
+                    **BURSTS)
+    assert ("calls" in call["text"]) == is_enough
+    (query,) = found(spent([VIEW], 3), happened([VIEW], "any.Cursor.execute", {CALLS: count}),
+                     **BURSTS)
+    assert ("round trips" in query["text"], bool(query["advice"])) == (is_enough, is_enough)
+    made = happened([VIEW], "Row", {"class.created": count})
+    (line,) = found(spent([VIEW], 2.5), made, **BURSTS)
+    assert line["kind"] == ("class_creation" if is_enough else "hot_line")
+
+
+def test_rows_that_were_placed_by_sampling_are_given_as_estimates(found):  # noqa: F811
+    rows = spent([VIEW], 5), happened([VIEW], "KeyError", {"exception.origin": 234_567})
+    assert found(*rows)[0]["text"].startswith("234,567 exceptions")
+    assert found(*rows, **BURSTS)[0]["text"].startswith("~230,000 exceptions")
+
+
+@pytest.mark.parametrize("escapes", [True, False])
+def test_no_advice_on_exceptions_that_a_library_catches_itself(found, escapes):  # noqa: F811
+    raised = {"exception.origin": 10 ** 6, "event.raise": 10 ** 6}
+    (finding,) = found(spent([VIEW, VALIDATE], 5), happened([VIEW, VALIDATE], "KeyError", raised),
+                       happened([VIEW], "KeyError", {"event.raise": 10 ** 6 if escapes else 9}))
+    assert finding["kind"] == "exceptions" and bool(finding["advice"]) == escapes
 
 
 def test_advice_for_a_call_goes_only_to_whoever_makes_it(found):  # noqa: F811

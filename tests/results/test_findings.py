@@ -141,12 +141,14 @@ def test_one_long_collection_falls_on_a_line_by_chance(found, full_ones, functio
     assert (finding["kind"], finding["function"], finding["share"]) == ("gc", function, 0.1)
 
 
-def test_the_collections_at_exit_have_advice_of_their_own(explain):
-    result = timed(happened([MAIN], "CALL", {CPU: PERCENT, GC: PERCENT}))
-    result["counts"][GC] += 4 * PERCENT
-    (finding,) = json.loads(explain(result, "-f", "json"))["findings"]
-    assert finding["share"] == 0.05 and finding["text"].startswith("80% of it is under no line")
-    assert "as the program ends" in finding["advice"]
+@pytest.mark.parametrize("place", [[("/bin/python3", "gc_collect", 0, 0, "native")], None])
+def test_the_collections_at_exit_are_no_lines_fault(explain, place):
+    at_exit = [happened(place, "", {CPU: 9 * PERCENT, GC: 9 * PERCENT})] if place else []
+    result = timed(happened([VIEW], "CALL", {CPU: 3 * PERCENT, GC: 3 * PERCENT}), *at_exit)
+    result["counts"][GC] = 12 * PERCENT
+    first, second = json.loads(explain(result, "-f", "json"))["findings"]
+    assert brief([first, second]) == [("gc", "[exit]", 0, 0.09), ("gc", *VIEW[1:4:2], 0.03)]
+    assert "atexit" in first["advice"] and "set_threshold" in second["advice"]
 
 
 def test_the_imports_of_pythons_own_start_are_no_hot_line(found):

@@ -116,6 +116,20 @@ static void find(struct search *search)
     search_report_functions(search);
 }
 
+/* An exception is raised anew in each frame that it reaches. */
+static bool stay_in_library(const struct charges *charges, const struct finding *finding)
+{
+    const struct line *function = charges->lines[finding->frame->number].function;
+    double here = 0, beneath = 0;
+
+    FOR_EACH_CHARGE (charges) {
+        if (charge->path->charged->function == function)
+            *(charge_is_direct(charge) ? &here : &beneath) +=
+                (double)charge_value(charges, charge, "event.raise");
+    }
+    return beneath > 0 && here < evidence_sum(finding->evidence, "exception.origin") / 2;
+}
+
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
 {
     static const struct {
@@ -127,11 +141,14 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     };
     struct top_row top = evidence_top_row(finding->evidence, "exception.origin");
 
-    (void)charges;
     if (evidence_print_count(out, finding->evidence, "exception.origin", "exception", "exceptions"))
         fputs(" started at or under this line.", out);
     else
         fputs("Exceptions are raised or handled here.", out);
+    if (stay_in_library(charges, finding)) {
+        fputs(" The library that it calls catches most of them itself.", out);
+        return NULL;
+    }
     for (size_t i = 0; top.part > 0.5 && i < ARRAY_LENGTH(cures); i++) {
         if (strcmp(top.key->detail, cures[i].type) == 0)
             return cures[i].advice;

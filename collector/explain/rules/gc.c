@@ -1,4 +1,5 @@
-/* All collections, as one finding at the line that sets most of them off. */
+/* The collections of a running program, as one finding at the line that sets most of them off.
+ * Those at its exit have another cure, and are a finding of their own. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +13,25 @@
 
 static const struct count_cost costs[] = {{"gc.*.pause_ns", 1}, {"gc.*.collections", 0}, {0}};
 
+static const struct stack_frame exit_frame = {.file = "", .function = "[exit]"};
+
+static bool is_under_python(const struct charge *charge)
+{
+    return charge->leaf->frame->kind != FRAME_NATIVE;
+}
+
+static double running_ns(const struct charges *charges)
+{
+    double ns = 0;
+
+    FOR_EACH_CHARGE (charges)
+        ns += is_under_python(charge) ? (double)charge->gc_ns : 0;
+    return ns;
+}
+
 /* A long collection falls on a line by chance, unless that line keeps setting them off. So the
  * number of collections has weight too, and the time of a line with very few has none. */
-static void weigh_lines(struct search *search)
+static void weigh_lines(struct search *search, double whole_ns)
 {
     const struct charges *charges = search->charges;
     struct {
@@ -25,7 +42,7 @@ static void weigh_lines(struct search *search)
     FOR_EACH_CHARGE (charges) {
         size_t i = charge->path->charged->frame->number;
 
-        sums[i].ns += (double)charge->gc_ns;
+        sums[i].ns += is_under_python(charge) ? (double)charge->gc_ns : 0;
         FOR_EACH_COUNT (search, charge) {
             if (strstr(charges_counter(charges, cell), ".collections")) {
                 sums[i].collections += (double)cell->value;
@@ -37,7 +54,7 @@ static void weigh_lines(struct search *search)
         bool is_chance = all > 0 && sums[i].collections < LEAST_COLLECTIONS;
 
         search->scores[i].weight =
-            sums[i].collections / fmax(all, 1) + (is_chance ? 0 : 2 * sums[i].ns / charges->gc_ns);
+            sums[i].collections / fmax(all, 1) + (is_chance ? 0 : 2 * sums[i].ns / whole_ns);
     }
     free(sums);
 }
@@ -45,6 +62,7 @@ static void weigh_lines(struct search *search)
 static void find(struct search *search)
 {
     const struct charges *charges = search->charges;
+    double ns = running_ns(charges), exit_ns = charges->gc_ns - ns;
     const struct line *line;
 
     FOR_EACH_CHARGE (charges) {
@@ -53,20 +71,16 @@ static void find(struct search *search)
     }
     if (!charges_are_timed(charges)) {
         search_report_functions(search);
-    } else if (charges->gc_ns >= search->least_ns) {
-        weigh_lines(search);
-        if ((line = search_sum_weights(search)))
-            search_report_function(search, line, charges_share(charges, charges->gc_ns));
+        return;
     }
-}
-
-static double gc_ns_under_frames(const struct charges *charges)
-{
-    double ns = 0;
-
-    FOR_EACH_CHARGE (charges)
-        ns += charge->leaf->frame->kind == FRAME_NATIVE ? 0 : (double)charge->gc_ns;
-    return ns;
+    if (ns >= search->least_ns) {
+        weigh_lines(search, ns);
+        if ((line = search_sum_weights(search)))
+            search_report_function(search, line, charges_share(charges, ns));
+    }
+    if (exit_ns >= search->least_ns && charges->result->by & BY_CODE)
+        search_report(search, &(struct line){.frame = &exit_frame}, charges_share(charges, exit_ns),
+                      result_new());
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
@@ -74,12 +88,11 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     const struct result *result = charges->result, *evidence = finding->evidence;
     double all = evidence_sum(result, "gc.*.collections"),
            here = evidence_sum(evidence, "gc.*.collections");
-    double outside = 1 - gc_ns_under_frames(charges) / fmax(charges->gc_ns, 1);
 
-    if (charges->gc_ns > 0 && outside > 0.5) {
-        fprintf(out, "%.0f%% of it is under no line of Python, as in the collections at exit.",
-                100 * outside);
-        return "Call gc.freeze() as the program ends, and they will skip its objects.";
+    if (finding->frame == &exit_frame) {
+        fputs("Collections under no line of Python, as when the program exits.", out);
+        return "Call atexit.register(gc.freeze), and they will skip its objects. Close files "
+               "first, as objects in cycles are then never finalized.";
     }
     if (all > 0) {
         evidence_print_number(out, all, "collection, ", "collections, ");
@@ -88,7 +101,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
         fprintf(out, "; this function set off %.0f%% of them.", 100 * here / all);
     } else {
         fprintf(out, "%.0f%% of the time in collections began in this function.",
-                100 * evidence_sum(evidence, KIND_GC_TIME) / fmax(charges->gc_ns, 1));
+                100 * evidence_sum(evidence, KIND_GC_TIME) / fmax(running_ns(charges), 1));
     }
     return "Keep fewer containers alive at once, or raise gc.set_threshold(). gc.freeze() after "
            "start-up shortens full collections.";
