@@ -34,6 +34,11 @@ const struct known_function call_advice_functions[] = {
      .advice = "This is PyYAML's emitter in Python. Give yaml.dump() Dumper=yaml.CSafeDumper."},
     {"*/jinja2/environment.py", "*compile",
      .advice = "This compiles a template. Do that once, and keep it."},
+    {"*/django/db/models/query.py", "QuerySet.get", .is_query = true},
+    {"*/django/db/models/fields/related_descriptors.py", "*OneDescriptor.__get__",
+     .is_query = true},
+    {"*/sqlalchemy/engine/base.py", "Connection.execute", .is_query = true},
+    {"*/sqlalchemy/orm/session.py", "Session.get", .is_query = true},
     {0},
 };
 

@@ -12,6 +12,7 @@ struct known_function {
     const char *function; /* likewise */
     const char *advice;   /* or NULL */
     bool owns_handlers;   /* following the advice also does away with what it calls back */
+    bool is_query;        /* it sends one, and its own work is about the same for each */
 };
 
 /* What tells of the calls that a line makes to other processes. All include its libraries. */

@@ -54,7 +54,7 @@ def test_the_costly_calls_of_pandas(explain):
     assert "score" not in found
 
 
-def test_a_slow_query_gets_no_advice_about_loops(explain):
+def test_many_queries_are_told_from_a_slow_one(explain):
     found = by_function(explain("""
     from sqlalchemy import create_engine, text
     base = create_engine("sqlite://").connect()
@@ -66,8 +66,8 @@ def test_a_slow_query_gets_no_advice_about_loops(explain):
         base.execute(text("select count(*) from items where hex(key) like '%99%'"))
     STEPS = many, slow
     """))
-    assert "round trips" in found["many"] and "at once" in found["many"]
-    assert "in Connection.execute" in found["slow"] and "loop" not in found["slow"]
+    assert "at once" in found["many"]
+    assert "in Connection.execute" in found["slow"] and "index" in found["slow"]
 
 
 def test_validation_by_a_framework_behind_middleware(explain):

@@ -221,6 +221,14 @@ def test_many_queries_are_told_from_a_slow_one(found, is_direct, queries, words)
     assert ("40,000 round trips" in finding["text"]) == (queries == 40_000)
 
 
+@pytest.mark.parametrize("in_driver, words", [(1, "at once"), (8, ""), (60, "index")])
+def test_samples_alone_tell_them_apart_beneath_an_orm(found, in_driver, words):  # noqa: F811
+    get = [VIEW, package("QuerySet.get", "django/db/models/query")]
+    own = [spent([*get, package(f"step{n}", "django/db/models/sql")], 1) for n in range(4)]
+    (finding,) = found(spent([*get, package("execute", "django/db/driver")], in_driver), *own)
+    assert words in finding["advice"] and bool(words) == bool(finding["advice"])
+
+
 BLAS = [native("worker", "/opt/lib/libopenblas.so.0"), native("dgemm", "/opt/lib/libopenblas.so.0")]
 KERNEL = [native("sched_yield", "/lib/libc.so.6"), native("sched_yield", "[kernel]")]
 

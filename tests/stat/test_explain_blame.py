@@ -63,7 +63,7 @@ def test_a_result_is_in_proportion_to_what_it_says(python, script, explain, tmp_
     """Each of 2 ** 13 stacks makes a class, and none of those is lost."""
     explain("--", python, "-c", "pass")
     assert (tmp_path / "found.json").stat().st_size < 500_000
-    result = explain("--rate", 199, "--", python, script("""
+    result = explain("--deep", "--rate", 199, "--", python, script("""
         def descend(depth):
             if not depth:
                 return type("Leaf", (), {})

@@ -13,6 +13,7 @@
 
 #define MOST 0.5
 #define MUCH 0.25
+#define NEARLY_ALL 0.9
 #define C_CALLS_SHOWN 3
 
 #define MANY_QUERIES 50
@@ -20,6 +21,10 @@
 #define SLOW_QUERY_NS (5.0 * MILLISECOND)
 
 static const char c_code[] = "C code that this line calls";
+static const char for_many_queries[] = "If this runs in a loop, ask for all that it needs at once: "
+                                       "with one query, or with executemany().";
+static const char for_slow_queries[] =
+    "Each query is slow in the database: read its plan, and give it an index.";
 
 /* The path by which the finding's line has led to the charge. */
 static const struct call_path *path_of(const struct charge *charge)
@@ -192,22 +197,34 @@ static const char *print_queries(FILE *out, const struct use *whole, const struc
         fputs(" That is ", out);
         evidence_print_estimate(out, charges->result, USE_CALLS, queries, "", "round trips");
         fputs(" to the database.", out);
-        return "If this runs in a loop, ask for all that it needs at once: with one query, or "
-               "with executemany().";
+        return for_many_queries;
     }
     if (database_ns > MOST * whole->ns &&
         database_ns >= SLOW_QUERY_NS * evidence_at_most(charges->result, USE_CALLS, queries))
-        return "Each query is slow in the database: read its plan, and give it an index.";
+        return for_slow_queries;
     return NULL;
 }
 
-/* A known function's advice is for whoever calls its package, and not for that one's callers. */
-static const char *advice_of_known(const struct charges *charges, const struct call_path *path)
+/* This needs no counts. The time of slow queries is all in the one function that calls the driver,
+ * and that of quick ones is spread over the library. */
+static const char *advice_of_query(const struct use *whole)
 {
-    bool is_called = path->known && charges->lines[path->callee->number].library ==
-                                        charges->lines[path->call->frame->number].library;
+    const struct use leaf = use_largest(whole, name_leaf, 0);
 
-    return is_called ? path->known->advice : NULL;
+    return use_part(&leaf) < MOST         ? for_many_queries
+           : use_part(&leaf) > NEARLY_ALL ? for_slow_queries
+                                          : NULL;
+}
+
+/* A known function's advice is for whoever calls its package, and not for that one's callers. */
+static const char *advice_of_known(const struct use *whole, const struct call_path *path)
+{
+    const struct line *lines = whole->charges->lines;
+
+    if (!path->known ||
+        lines[path->callee->number].library != lines[path->call->frame->number].library)
+        return NULL;
+    return path->known->is_query ? advice_of_query(whole) : path->known->advice;
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
@@ -221,7 +238,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     use_print(out, &use, true);
     if (use.name.file) {
         print_python_call(out, &whole, &use);
-        advice = advice_of_known(charges, path_of(use.example));
+        advice = advice_of_known(&whole, path_of(use.example));
     } else if (use.name.function == c_code) {
         advice = print_c_calls(out, &use, line);
     } else {
