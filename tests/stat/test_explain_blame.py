@@ -40,12 +40,14 @@ QUERIES = """
 """
 
 
-def test_many_queries_and_a_slow_one(script, explain):  # noqa: F811
-    result = explain("--", stock.find("3.13"), script(QUERIES))
+@pytest.mark.parametrize("deep", [[], ["--deep"]])
+def test_many_queries_and_a_slow_one(script, explain, deep):  # noqa: F811
+    result = explain(*deep, "--", stock.find("3.13"), script(QUERIES))
     found = {one["function"]: one for one in of_cpu(result)}
     assert "(sqlite3.Connection.execute)" in found["many"]["text"]
     assert "round trips" in found["many"]["text"] and "at once" in found["many"]["advice"]
-    assert "index" in found["slow"]["advice"]
+    assert "libsqlite3" in found["slow"]["text"] and "loop" not in found["slow"]["advice"]
+    assert "index" in found["slow"]["advice"] or not deep  # bursts see too few of its calls
 
 
 def test_the_classes_that_libraries_make_as_they_load_are_start_up(
