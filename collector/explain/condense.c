@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/memory.h"
@@ -29,8 +30,7 @@ static bool has_sample(const struct charges *charges, const struct charge *charg
         const char *counter = charges_counter(charges, cell);
         enum kind kind = kind_of(counter);
 
-        if (kind == KIND_TIME || kind == KIND_WAIT || kind == KIND_TASK || kind == KIND_LOOP ||
-            text_starts_with(counter, "memory."))
+        if (kind == KIND_TIME || kind == KIND_WAIT || kind == KIND_TASK || kind == KIND_LOOP)
             return true;
     }
     return false;
@@ -89,11 +89,22 @@ static bool is_of_interest(const struct condenser *condenser, const struct line 
     return line->owner == OWNER_USER || *sampled_mark(condenser, line->frame);
 }
 
-/* Of the calls that a library makes, only queries are told of. */
-static bool is_librarys_call(const struct charges *charges, const struct charge *charge)
+/* Of a library's calls and its memory, findings tell only whose they are; but for queries. */
+static bool needs_leaf(const struct charges *charges, const struct charge *charge)
 {
-    return charge->row->cell_count == 1 && charge_value(charges, charge, USE_CALLS) &&
-           !charge_is_direct(charge) && !call_advice_is_query(charge->row->key.detail);
+    FOR_EACH_CELL (charge->row) {
+        const char *counter = charges_counter(charges, cell);
+
+        if (strcmp(counter, USE_CALLS) != 0 && !text_starts_with(counter, "memory."))
+            return true;
+    }
+    return charge_is_direct(charge) || call_advice_is_query(charge->row->key.detail);
+}
+
+/* A leak need not take any CPU time, and its detail says when it grew. */
+static bool is_live_memory(const struct condenser *condenser, const struct charge *charge)
+{
+    return charge_value(&condenser->charges, charge, "memory.live_bytes");
 }
 
 /* Picks the parts of the charge's stack whose last frames are to stay, innermost first. */
@@ -101,9 +112,11 @@ static size_t pick(const struct condenser *condenser, const struct charge *charg
                    const struct stack *kept[KEPT_FRAMES])
 {
     const struct call_path *paths = condenser->charges.paths, *path = charge->path;
-    bool has_charged = is_of_interest(condenser, path->charged), is_beneath = true;
+    bool is_beneath = true;
+    bool has_charged =
+        is_of_interest(condenser, path->charged) || is_live_memory(condenser, charge);
     bool has_leaf = has_charged && !path->is_importing && is_of_interest(condenser, charge->leaf) &&
-                    !is_librarys_call(&condenser->charges, charge);
+                    needs_leaf(&condenser->charges, charge);
     bool needs_importer = path->is_importing || path->is_startup;
     size_t count = 0;
 
@@ -138,7 +151,7 @@ static void add_shortened(const struct condenser *condenser, const struct charge
     }
     if (last != charge->stack) {
         stacks_push(stacks, key.stack, &gap, &key.stack);
-        key.detail = "";
+        key.detail = is_live_memory(condenser, charge) ? key.detail : "";
     }
     result_add_cells(condenser->to, &key, condenser->charges.result, charge->row);
 }
