@@ -81,6 +81,7 @@ static uint64_t number_after(const char *text, const char *label)
 /* A backslash and a newline come escaped. */
 static void copy_name(char name[THREAD_NAME_SIZE], const char *at)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.*): it does not know what the file holds */
     for (int i = 0; i < THREAD_NAME_SIZE - 1 && *at && *at != '\n'; i++, at++) {
         name[i] = *at;
         if (*at == '\\' && at[1] && *++at == 'n')

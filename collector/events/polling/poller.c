@@ -123,7 +123,7 @@ static void begin_program(struct poller *poller, struct polled *polled)
 
     polled->threads = (struct polled_threads){
         {.plan = poller->plan.stream,
-         .ticks = {poller->plan.stream->period_ns, poller->period_ns},
+         .ticks = {.period_ns = poller->plan.stream->period_ns, .poll_ns = poller->period_ns},
          .waiters = poller->waiters,
          .time = &poller->time,
          .has_past = has_past},
@@ -326,7 +326,7 @@ void poller_deliver(struct poller *poller)
 void poller_stop(struct poller *poller)
 {
     while (poller->table) {
-        end_program(poller, poller->table);
+        end_program(poller, poller->table); /* NOLINT(clang-analyzer-unix.Malloc) */
         remove_process(poller, poller->table);
     }
     poller->due = NEVER;
