@@ -10,21 +10,28 @@
 #define SECOND (1000 * MILLISECOND)
 #define NEVER UINT64_MAX
 
-static inline uint64_t clock_now(void)
+static inline uint64_t clock_ns_of(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+static inline uint64_t clock_read(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    clock_gettime(clock, &now);
+    return clock_ns_of(now);
+}
+
+static inline uint64_t clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
 }
 
 /* The CPU time of the calling thread. */
 static inline uint64_t clock_own_cpu(void)
 {
-    struct timespec used;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static inline uint64_t clock_earlier(uint64_t a, uint64_t b)

@@ -24,10 +24,19 @@ struct finding {
     unsigned number; /* of its rule */
 };
 
+/* A wait that holds up work. */
+struct delay {
+    const struct row *row; /* of the result that was explained */
+    enum reason reason;
+    uint64_t ns;
+};
+
 struct findings {
     struct wall wall;
-    double cpu_ns;         /* the whole of every share of CPU time: all but the cost of counting */
-    double unexplained;    /* the share of that which no finding covers; NAN if there is none */
+    double cpu_ns;        /* the whole of every share of CPU time: all but the cost of counting */
+    double unexplained;   /* the share of that which no finding covers; NAN if there is none */
+    struct delay *delays; /* that the wall time has */
+    size_t delay_count;
     struct finding *items; /* costliest first */
     size_t count;
     size_t measured;      /* those after these have no share */

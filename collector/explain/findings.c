@@ -87,6 +87,11 @@ void findings_make(const struct result *result, const struct strings *charge_to,
     blame_assign(&charges);
     delays_find(&charges);
     findings->wall = charges.wall;
+    FOR_EACH_CHARGE (&charges) {
+        if (charge->wait.is_delay)
+            ARRAY_APPEND(findings->delays, findings->delay_count,
+                         (struct delay){charge->row, charge->wait.reason, charge->wait.ns});
+    }
     for (size_t i = 0; i < rule_count; i++)
         search_run(rules[rule_order[i]], rule_order[i], &charges, findings);
     for (size_t i = 0; i < findings->count; i++) {
@@ -110,6 +115,7 @@ void findings_release(struct findings *findings)
         free(findings->items[i].library);
     }
     free(findings->items);
+    free(findings->delays);
     strings_clear(&findings->notes);
     stacks_clear(&findings->stacks);
 }

@@ -327,6 +327,7 @@ static const struct member {
     FIELD(processes, COUNT),
     FIELD(exact, FLAG),
     FIELD(estimated, SET),
+    FIELD(sources, SET),
     FIELD(samples, COUNT),
     FIELD(lost_samples, COUNT),
     FIELD(pystats, FLAG),

@@ -101,10 +101,10 @@ void result_versions(const struct result *result, struct strings *set)
 
 bool result_has_long_list(const struct result *result)
 {
-    const size_t counts[] = {result->interpreter_count,    result->hosts.count,
-                             result->selected.count,       result->unavailable.count,
-                             result->problems.count,       result->estimated.count,
-                             result->failure_numbers.count};
+    const size_t counts[] = {result->interpreter_count,     result->hosts.count,
+                             result->selected.count,        result->unavailable.count,
+                             result->problems.count,        result->estimated.count,
+                             result->failure_numbers.count, result->sources.count};
 
     for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
         if (counts[i] > STRINGS_LIMIT)
@@ -145,6 +145,7 @@ static void unite(struct result *into, const struct result *from)
 {
     strings_insert_all(&into->hosts, &from->hosts);
     strings_insert_all(&into->unavailable, &from->unavailable);
+    strings_insert_all(&into->sources, &from->sources);
     problems_add_all(&into->problems, &from->problems);
     strings_insert_all(&into->estimated, &from->estimated);
     strings_insert_all(&into->failure_numbers, &from->failure_numbers);
@@ -161,6 +162,7 @@ static void unite(struct result *into, const struct result *from)
 void result_describe_as(struct result *into, const struct result *from)
 {
     result_clear_description(into);
+    into->roots = from->roots;
     into->started = from->started;
     into->nanoseconds = from->nanoseconds;
     into->processes = from->processes;

@@ -62,6 +62,7 @@ void result_clear_description(struct result *result)
     strings_clear(&result->unavailable);
     problems_clear(&result->problems);
     strings_clear(&result->estimated);
+    strings_clear(&result->sources);
     strings_clear(&result->failure_numbers);
     result_free(result->with_callees);
     timeline_free(result->timeline);

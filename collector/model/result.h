@@ -56,6 +56,10 @@ struct result {
 
     struct timeline *timeline; /* NULL if none was kept */
 
+    /* See process/source_roots.h. */
+    struct strings sources;           /* a set of "CHECKSUM PATH" */
+    const struct source_roots *roots; /* borrowed from the run that made it; NULL if it was saved */
+
     /* Only from a view of stacks, and else NULL: rows by function or line that hold their own
      * counts and those of all that they called. They do not add up to any total. */
     struct result *with_callees;

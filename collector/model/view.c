@@ -119,17 +119,37 @@ static bool place_key(const struct view *view, const struct source *source, stru
     return !view->file || (key->by & BY_CODE && text_path_matches(view->file, key->file));
 }
 
+static bool is_omitted(const struct view *view, const struct row *row)
+{
+    return view->omits_counting && strcmp(row->key.detail, VMT_SAMPLED_COUNTING) == 0;
+}
+
+static void subtract_omitted(const struct view *view, const struct result *from, struct result *to)
+{
+    struct result *sums = result_new();
+
+    for (size_t i = 0; i < result_row_count(from); i++) {
+        const struct row *row = result_row(from, i);
+
+        for (uint32_t j = 0; j < row->cell_count && is_omitted(view, row); j++)
+            result_add(sums, result_counter(from, row->cells[j].counter).name, row->cells[j].value);
+    }
+    result_subtract(to, sums);
+    result_free(sums);
+}
+
 static struct result *regroup(const struct view *view, const struct source *source)
 {
     const struct result *from = source->result;
     struct result *to = result_new();
 
     copy_totals(view, from, source->coverage, to);
+    subtract_omitted(view, from, to);
     for (size_t i = 0; i < result_row_count(from); i++) {
         const struct row *row = result_row(from, i);
         struct key key = row->key;
 
-        if (!place_key(view, source, &key))
+        if (is_omitted(view, row) || !place_key(view, source, &key))
             continue;
         if (view->by)
             key.by = by_reachable(key.by) & view->by;
@@ -271,7 +291,8 @@ static void add_callees(const struct view *view, const struct source *source, st
     if (!by)
         return;
 
-    const struct view whole = {.selection = view->selection, .by = by | BY_STACK};
+    const struct view whole = {
+        .selection = view->selection, .by = by | BY_STACK, .omits_counting = view->omits_counting};
     bool is_whole = (to->by & BY_CODE) == BY_STACK && !view->file && !view->top;
     struct result *stacks = is_whole ? NULL : regroup(&whole, source);
     struct result *sums = result_new();

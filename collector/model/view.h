@@ -21,8 +21,9 @@ struct view {
     enum view_callees callees;
     bool keeps_timeline;
     bool native; /* by function without line, a stack goes to its innermost frame even in C */
-    bool keeps_callers; /* by function without line, stacks stay whole, and their frames lose their
-                           lines */
+    bool omits_counting; /* the time that counting took leaves the rows, and the totals too */
+    bool keeps_callers;  /* by function without line, stacks stay whole, and their frames lose their
+                            lines */
 };
 
 /* The keys by which a collector must count in order to serve the view. */

@@ -30,6 +30,7 @@ void document_release(struct document *document)
         release_table(&document->tables[i]);
     free(document->tables);
     flame_release(&document->flame);
+    strings_clear(&document->changed_files);
     strings_clear(&document->facts);
     strings_clear(&document->warnings);
 }
@@ -108,8 +109,10 @@ void document_note_more(struct document *document, size_t count)
     size_t shown = document->options.rows;
     char number[TEXT_COUNT_SIZE];
 
-    if (count > shown)
-        document_note(document, "and %s more (--top N)", text_count(number, count - shown));
+    if (count <= shown || document->error)
+        return;
+    document_last_table(document)->rows_left_out = count - shown;
+    document_note(document, "and %s more (--top N)", text_count(number, count - shown));
 }
 
 void document_entry(struct document *document, double value, const char *format, ...)

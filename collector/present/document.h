@@ -40,7 +40,9 @@ struct entry {
 /* The page groups its tables so, in this order. Other formats keep the order of their making. */
 enum chapter {
     CHAPTER_GATE,
+    CHAPTER_WALL,
     CHAPTER_FINDINGS,
+    CHAPTER_REGIONS,
     CHAPTER_TOTALS,
     CHAPTER_PLACES,
     CHAPTER_INTERPRETER,
@@ -59,6 +61,7 @@ struct table {
     size_t column_count;
     struct entry *entries; /* row after row */
     size_t entry_count;
+    size_t rows_left_out;
     struct strings notes;
 };
 
@@ -80,7 +83,8 @@ struct document {
     struct strings warnings;
     struct gate gate;
     struct flame flame;
-    enum chapter chapter; /* of the tables to come */
+    struct strings changed_files; /* whose source is left out, as it may not be what ran */
+    enum chapter chapter;         /* of the tables to come */
     struct table *tables;
     size_t table_count;
     int error;

@@ -6,6 +6,7 @@
 #include "present/tables/explanation.h"
 #include "present/tables/paths.h"
 #include "present/tables/report.h"
+#include "present/tables/sources.h"
 
 int print_document_as(const struct format *format, FILE *out, struct document *document)
 {
@@ -26,19 +27,40 @@ static struct document empty_document(const struct format *format, const struct 
     return document;
 }
 
-/* A page opens on findings whenever it has the time to measure them by. */
-static void add_findings(struct document *document, const struct printing *printing)
+/* The findings make these warnings needless, but the tables beneath them do not. */
+static void add_replaced_warnings(struct document *document, const struct problems *problems)
 {
-    struct findings findings;
+    size_t tables = document->table_count;
 
-    if (printing->findings) {
-        explanation_add(document, printing->findings);
-    } else if (printing->result->by & BY_CODE && (result_total(printing->result, KIND_CPU_TIME) ||
-                                                  result_total(printing->result, KIND_WAIT_TIME))) {
-        findings_make(printing->result, &printing->view->charge_to, &findings);
-        explanation_add(document, &findings);
-        findings_release(&findings);
+    document->chapter = CHAPTER_TOTALS;
+    for (size_t i = 0; i < problems->count; i++) {
+        if (!findings_replace_warning(&problems->items[i]))
+            continue;
+        if (document->table_count == tables)
+            document_table(document, "Limits of these counts");
+        document_note(document, "%s", problems->items[i].text);
     }
+}
+
+/* A page has every table, and opens on findings whenever it has the time to measure them by. */
+static void complete_page(struct document *document, const struct printing *printing)
+{
+    const struct result *result = printing->result;
+    const struct findings *findings = printing->findings;
+    struct findings own = {0};
+
+    if (findings) {
+        add_replaced_warnings(document, &result->problems);
+        report_add_tables(document, result);
+    } else if (result->by & BY_CODE &&
+               (result_total(result, KIND_CPU_TIME) || result_total(result, KIND_WAIT_TIME))) {
+        findings_make(result, &printing->view->charge_to, &own);
+        findings = &own;
+        explanation_add(document, findings);
+    }
+    document_check(document, flame_of_result(&document->flame, result, findings));
+    sources_add(document, result);
+    findings_release(&own);
 }
 
 int print_result_as(const struct format *format, FILE *out, const struct printing *printing)
@@ -50,12 +72,12 @@ int print_result_as(const struct format *format, FILE *out, const struct printin
     struct document document = empty_document(format, view);
 
     document.options.neighbours |= printing->neighbours;
-    if (printing->findings && !document.options.is_page)
+    if (printing->findings)
         explanation_build(&document, printing->result, printing->findings);
     else
         report_build(&document, printing->result);
     if (document.options.is_page)
-        add_findings(&document, printing);
+        complete_page(&document, printing);
     if (view->file && !result_row_count(printing->result))
         document_fact(&document, "rows: none in a file that matches '%s'", view->file);
     if (printing->written)

@@ -74,6 +74,7 @@ int writer_write(struct writer *writer, const struct result *result, bool last)
         view.top = 0;
     view.callees = writer->options.format->callees;
     view.keeps_timeline = writer->options.format->wants_timeline;
+    view.omits_counting = writer->options.format->document.is_page;
 
     viewed = view_apply(&view, result);
     if (writer->options.format->warn)

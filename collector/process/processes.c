@@ -26,6 +26,8 @@ struct process *processes_enter(struct processes *processes, pid_t pid)
 
 void processes_admit(struct processes *processes, struct process *process)
 {
+    if (!process->is_admitted && processes->by & BY_CODE)
+        source_roots_add(&processes->roots, process->pid, targets_command(processes->targets));
     processes->admitted += !process->is_admitted;
     process->is_admitted = process->has_run_python = true;
 }

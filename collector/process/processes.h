@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "event_records.h"
 #include "model/key.h"
+#include "process/source_roots.h"
 #include "process/threads.h"
 #include "target/targets.h"
 
@@ -56,6 +57,7 @@ struct processes {
     const struct targets *targets;
     struct process *table; /* by PID */
     struct threads threads;
+    struct source_roots roots; /* of those that were admitted, if rows have files */
     uint64_t admitted;
     uint64_t removed; /* of those that have run Python since the last result */
 };

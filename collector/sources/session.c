@@ -39,6 +39,7 @@ struct session {
     } active[SOURCES_LIMIT + 1]; /* ends with one that has no source */
     uint64_t taken_ns;           /* when the next result's time began */
     time_t taken_at;
+    bool is_over;
 };
 
 /* Each source in use that has the operation. */
@@ -204,7 +205,8 @@ enum wait_result session_wait(struct session *session, int input_fd, int timeout
         events_update(run->events, outcome == WAIT_STOPPED);
     FOR_EACH_SOURCE (session, update)
         each->source->update(each->self, outcome == WAIT_STOPPED);
-    return run->has_failed ? WAIT_STOPPED : outcome;
+    session->is_over = run->has_failed || outcome == WAIT_STOPPED;
+    return session->is_over ? WAIT_STOPPED : outcome;
 }
 
 /* The counters of a sampled set are estimates. */
@@ -270,6 +272,8 @@ int session_take(struct session *session, struct result **result)
     err = err ?: describe(run);
     if (err)
         return message_error(err, "cannot make the result: %s", result_strerror(err));
+    if (session->is_over)
+        source_roots_describe(&run->processes.roots, run->result);
     windows_add_target(run->result, run->options->target, session->taken_ns, now);
     *result = run->result;
     (*result)->nanoseconds = now - session->taken_ns;
@@ -317,6 +321,7 @@ int session_stop(struct session *session, const struct target_options *target, i
         for (const struct active *each = session->active; each->source; each++)
             free(each->self);
         threads_clear(&session->run.processes.threads);
+        source_roots_clear(&session->run.processes.roots);
         result_free(session->run.result);
         free(session);
     }

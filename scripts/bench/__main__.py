@@ -9,11 +9,13 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from . import agent, collector, counting, explain, gate, instructions, large, sampling, tables, waits
+from . import (agent, collector, counting, explain, gate, instructions, large, page, sampling,
+               tables, waits)
 from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
 from .paired import Way
 
-PARTS = "explain", "counting", "workloads", "large", "sampling", "waits", "collector", "agent", "gate"
+PARTS = ("explain", "counting", "workloads", "large", "sampling", "waits", "collector", "agent",
+         "gate", "page")
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
@@ -115,6 +117,9 @@ def main() -> None:
     if "gate" in options.parts and not options.no_wall:
         progress("the gate")
         gate.report()
+    if "page" in options.parts and not options.no_wall:
+        progress("the page")
+        tables.print_figures("The page", page.figures())
     if "collector" in options.parts and not options.no_wall:
         tables.print_figures("The collector", collector.figures())
 

@@ -32,7 +32,7 @@ FIREFOX_SETTINGS = {
 }
 
 # WebDriver's codes for the keys that have no character.
-ENTER, ESCAPE, LEFT, UP, RIGHT, DOWN = "\ue006\ue00c\ue012\ue013\ue014\ue015"
+TAB, ENTER, ESCAPE, LEFT, UP, RIGHT, DOWN = "\ue004\ue006\ue00c\ue012\ue013\ue014\ue015"
 
 
 class Browser:
@@ -120,6 +120,9 @@ class Browser:
         assert done["type"] == "success", done["exceptionDetails"]["text"]
         return json.loads(done["result"]["value"])
 
+    def wait_for(self, expression):
+        return wait_until(lambda: self.ask(expression), expression)
+
     def _perform(self, **source):
         self._call("input.performActions", context=self._tab, actions=[source])
 
@@ -131,6 +134,12 @@ class Browser:
         presses = [{"type": motion, "button": 0} for motion in ("pointerDown", "pointerUp")]
         self._perform(type="pointer", id=device, parameters={"pointerType": device}, actions=[
             {"type": "pointerMove", "x": round(x), "y": round(y)}, *(presses if press else [])])
+
+    def drag(self, start, end, y):
+        moves = [{"type": "pointerMove", "x": round(x), "y": round(y)} for x in (start, end)]
+        self._perform(type="pointer", id="mouse", actions=[
+            moves[0], {"type": "pointerDown", "button": 0},
+            moves[1], {"type": "pointerUp", "button": 0}])
 
     def click(self, element, device="mouse"):
         """Scrolls to the element that a JavaScript expression gives, and clicks what is there."""

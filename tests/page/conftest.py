@@ -29,10 +29,11 @@ def show(browser, tmp_path):
 
     def open_page(*words, width=1280, status=0):
         path = next(paths).with_suffix(".html")
-        vmtally(*(save(word) if isinstance(word, dict) else word for word in words),
-                "-o", path, status=status)
+        command, *rest = (save(word) if isinstance(word, dict) else word for word in words)
+        vmtally(command, "-o", path, *rest, status=status)
         browser.resize(width)
         browser.visit(path.as_uri())
+        browser.wait_for("document.querySelector('.ready, #matches + .failed') !== null")
         return Reader(browser)
 
     browser.errors.clear()

@@ -2,6 +2,8 @@
 
 import json
 
+from browser import ENTER, TAB
+
 from support.process import wait_until
 
 SEEN = "((one) => one.checkVisibility())"
@@ -21,6 +23,22 @@ def saying(selector, text, within="document"):
 
 def section(title):
     return f"{saying('h3', title)}.closest('details')"
+
+
+# WCAG's contrast between each element's text and all the backgrounds behind it.
+LEAST_CONTRAST = f"""Math.min(...{every("main *, nav *")}
+.filter((one) => one.textContent).map((one) => {{
+  const parse = (colour) => colour.match(/[\\d.]+/g).map(Number);
+  const behind = (node) => {{
+    const [r, g, b, alpha = 1] = parse(getComputedStyle(node).backgroundColor);
+    return alpha === 1 ? [r, g, b] : behind(node.parentElement).map(
+      (value, i) => value + ([r, g, b][i] - value) * alpha);
+  }};
+  const light = (colour) => [0.2126, 0.7152, 0.0722].reduce((sum, weight, i) =>
+    sum + weight * ((colour[i] / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+  const ratio = light(parse(getComputedStyle(one).color)) / light(behind(one));
+  return Math.max(ratio, 1 / ratio);
+}}))"""
 
 
 class Reader:
@@ -44,6 +62,14 @@ class Reader:
               document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
         }})({element})""")
 
+    def tab_to(self, element):
+        """Reaches it in a few Tabs, and presses Enter."""
+        for _ in range(5):
+            self.type(TAB)
+            if self.ask(f"document.activeElement === {element}"):
+                return self.type(ENTER)
+        raise AssertionError(f"five Tabs did not reach {element}")
+
     def filter(self, query):
         """Types a new filter, and returns what the page says of its matches."""
         self.ask("document.activeElement.blur()")
@@ -55,8 +81,8 @@ class Reader:
     def too_wide(self):
         """Opens every section, and gives those with a table that passes the window's edge."""
         self.ask("document.querySelectorAll('main details').forEach((one) => one.open = true)")
-        wait_until(lambda: not self.ask("document.querySelector('tbody:empty')?.tagName"),
+        wait_until(lambda: not self.ask("document.querySelector('.chapter table:empty')?.tagName"),
                    "the tables are drawn")
-        return self.ask(f"""{every('table')}.filter((table) =>
+        return self.ask(f"""{every('.chapter table')}.filter((table) =>
             table.getBoundingClientRect().right > document.documentElement.clientWidth
         ).map((table) => table.closest('details').querySelector('h3').textContent)""")

@@ -2,7 +2,7 @@
 
 import pytest
 from browser import DOWN, ESCAPE, RIGHT
-from reading import css, every, saying, section
+from reading import LEAST_CONTRAST, css, every, saying, section
 from results.samples import (AWKWARD_NAMES, UNPRINTABLE_NAMES, VERSION1, at, counted, made_up,
                              named)
 
@@ -35,7 +35,7 @@ def test_it_draws_and_sorts(show):
 
     shades = page.ask(f"{every('td.heat')}.map((cell) => getComputedStyle(cell).backgroundImage)")
     assert len(set(shades)) == 5  # four pairs, and 0
-    bar = f"{section('Specialization')}.querySelector('td.bar')"
+    bar = f"{section('Specialization')}.querySelector('td.rate')"
     assert "65%" in page.ask(f"getComputedStyle({bar}).backgroundSize")
 
 
@@ -47,7 +47,7 @@ def test_names_stay_text(show):
     assert sorted(row[2] for row in page.rows("event.py_start by function")) == sorted(
         AWKWARD_NAMES + list(UNPRINTABLE_NAMES.values()))
     assert page.ask("[document.title, document.images.length, document.scripts.length]") == [
-        "vmtally report", 0, 1]
+        "vmtally report", 0, 2]
 
 
 @pytest.mark.bpf
@@ -90,6 +90,9 @@ def test_a_path_is_as_short_as_tells_it_apart(show):
         [(at(file, "f", 3), {"event.line": 9 - i}) for i, file in enumerate(files)]))
     assert [row[-1] for row in page.rows("event.line by line")] == [
         "x/util.py:3", "y/util.py:3", "main.py:3", "z/__init__.py:3"]
+    page.click(saying("th button", "place"))
+    assert [row[-1] for row in page.rows("event.line by line")] == [
+        "main.py:3", "x/util.py:3", "y/util.py:3", "z/__init__.py:3"]
     assert page.filter("/a/y/") == "2 rows in 1 table match “/a/y/”."
 
 
@@ -106,7 +109,7 @@ def test_the_filter_finds_the_rows_and_source_of_a_function_or_file(show, app):
     page = show("report", result)
     assert page.filter("RENDER") == "10 rows in 3 tables match “RENDER”."
     assert page.texts("h3") == ["Misses by line", "Misses by line, detail", str(path)]
-    assert page.texts("nav small") == ["2", "2", "6"]
+    assert page.texts("main summary small") == ["2 rows", "2 rows", "6 rows"]
     assert page.in_window(every("tbody tr") + "[0]")
     assert page.texts("td.line") == ["28", "29", "30", "31", "32", "33"]
 
@@ -115,6 +118,27 @@ def test_the_filter_finds_the_rows_and_source_of_a_function_or_file(show, app):
     assert page.filter("absent") == "No row matches “absent”." and page.texts("h3") == []
     page.type(ESCAPE)
     assert len(page.rows("Misses by line")) == 4 and page.rows("Misses by line, detail") == []
+
+
+def test_the_filter_finds_a_late_row_and_a_title(show):
+    page = show("report", counted(
+        [(at("a.py", f"f{line}_", line), {"event.line": 4000 - line}) for line in range(1, 3001)]))
+    assert page.filter("f2999_") == "1 row in 1 table matches “f2999_”."
+    assert page.filter("event.line by").startswith("3,000 rows in 1 table")
+
+
+def test_back_leaves_tables_open(show, app, browser):
+    page = show("report", app[1])
+    page.click(saying("h3", "Misses by line, detail"))
+    page.click(saying("a", "app.py:31", section("Misses by line, detail")))
+    browser.back()
+    browser.wait_for("location.hash === ''")
+    assert len(page.rows("Misses by line, detail")) == 7
+
+
+def test_misses_without_reasons_say_why(show):
+    page = show("report", made_up({"spec.BINARY_OP.miss": 5, "spec.BINARY_OP.hit": 9}))
+    assert any(note.startswith("BINARY_OP: only attribute access") for note in page.texts(".note"))
 
 
 def test_words_are_matched_apart_and_within_cells(show, app):
@@ -158,7 +182,7 @@ def test_lines_rank_by_their_totals_and_link_only_to_source_that_is_there(show, 
     assert [(row[0], row[-1]) for row in page.rows("Misses by line")] == [
         ("400,000", "app.py:10"), ("286,239", "app.py:30"), ("12", "app.py:31"),
         ("7", "other.py:5")]
-    assert page.texts("td a") == ["app.py:10", "app.py:30", "app.py:31"]
+    assert page.texts("td.path a") == ["app.py:10", "app.py:30", "app.py:31"]
 
 
 def test_each_gap_in_the_source_is_marked(show, app):
@@ -168,6 +192,15 @@ def test_each_gap_in_the_source_is_marked(show, app):
         "7 lines left out", *range(8, 13), "15 lines left out", *range(28, 34), "7 lines left out"]
     page.filter("v1 parse")
     assert page.texts(".gap") == ["9 lines left out", "28 lines left out"]
+
+
+def test_misses_beside_a_line_count_once_at_any_level(show, script):
+    path = script("x.y\n")
+    result = counted([(at(path, "f", 1), {
+        MISS: 9, "miss.LOAD_ATTR_SLOT": 4, "miss.LOAD_ATTR_MODULE": 5,
+        "spec.LOAD_ATTR.miss_reason.another_type": 9})])
+    for selection in ("all", "miss.*", "spec.*.miss_reason.*"):
+        assert show("report", result, "-e", selection).rows(path) == [["9", "1", "x.y"]]
 
 
 def test_any_counter_can_stand_beside_the_source(show, script):
@@ -213,27 +246,12 @@ def test_a_failed_gate_stands_out_and_lists_each_miss_once(show):
     assert page.texts(".failed strong")[0].startswith("The gate failed at")
     assert page.in_window(css(".failed"))
     assert page.texts("td.text") == [MISS] and page.texts("td.worse") == ["worse"]
-    page.click(saying("nav span", "Forms and reasons of the changes"))
+    page.click(saying("h3", "Forms and reasons of the changes"))
     assert len(page.rows("Forms and reasons of the changes")) == 2
 
     page = show("diff", misses(100), misses(105), "--fail-over", "10")
     assert page.texts(".notice strong")[0].startswith("The gate passed at")
     assert page.texts("td.text") == [MISS]
-
-
-# WCAG's contrast between each element's text and all the backgrounds behind it.
-LEAST_CONTRAST = f"""Math.min(...{every("main *, nav *")}.map((one) => {{
-  const parse = (colour) => colour.match(/[\\d.]+/g).map(Number);
-  const behind = (node) => {{
-    const [r, g, b, alpha = 1] = parse(getComputedStyle(node).backgroundColor);
-    return alpha === 1 ? [r, g, b] : behind(node.parentElement).map(
-      (value, i) => value + ([r, g, b][i] - value) * alpha);
-  }};
-  const light = (colour) => [0.2126, 0.7152, 0.0722].reduce((sum, weight, i) =>
-    sum + weight * ((colour[i] / 255 + 0.055) / 1.055) ** 2.4, 0.05);
-  const ratio = light(parse(getComputedStyle(one).color)) / light(behind(one));
-  return Math.max(ratio, 1 / ratio);
-}}))"""
 
 
 def test_text_is_readable_in_the_users_theme(show, app, browser):

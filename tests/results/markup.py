@@ -1,5 +1,9 @@
 """Reading HTML back."""
 
+import base64
+import json
+import re
+import zlib
 from html.parser import HTMLParser
 
 
@@ -33,3 +37,19 @@ class Page(HTMLParser):
     def column(self, title, name):
         header, *rows = self.tables[title]
         return [row[header.index(name)] for row in rows]
+
+
+class Packed(Page):
+    """vmtally's page, whose tables are packed for its scripts to draw. `text` has every cell."""
+
+    def __init__(self, html):
+        super().__init__(html)
+        packed = re.search(r'<script id="data"[^>]*>(.*?)</script>', html)[1]
+        self.data = json.loads(zlib.decompress(base64.b64decode(packed)))
+        texts = self.data["texts"]
+        self.text = "\n".join(texts)
+        self.changed_files = [texts[cell] for cell in self.data["changedFiles"]]
+        for table in self.data["tables"]:
+            columns = [[column["name"], *(texts[cell] for cell in column["cells"])]
+                       for column in table["columns"]]
+            self.tables.setdefault(table["title"], []).extend(map(list, zip(*columns)))

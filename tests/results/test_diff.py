@@ -5,6 +5,7 @@ import io
 import json
 
 import pytest
+from markup import Packed
 from samples import VERSION1, function, made_up, refusal, table
 
 from support.collector import vmtally
@@ -50,7 +51,7 @@ def test_empty_runs_and_zero_baselines(form, save):
     vmtally("diff", empty, empty, "-f", form, "--fail-over", 0)
     for sides in ((empty, VERSION1), (VERSION1, empty)):
         output = vmtally("diff", *sides, "-f", form).stdout
-        output = output.split("<main>")[-1].split("</main>")[0]  # a page has scripts too
+        output = Packed(output).text if form == "html" else output
         assert START in output and "nan" not in output and "inf" not in output
 
 

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from markup import Packed
 from samples import (AWKWARD_NAMES, UNPRINTABLE_NAMES, VERSION1, at, counted, frame, refusal,
                      stacked)
 
@@ -238,8 +239,7 @@ def test_the_json_is_the_whole_result_and_explains_the_same_again(explain):
 def test_any_page_with_time_opens_on_the_findings(explain, save):
     result = timed(spent([MAIN], 9, "IMPORT_NAME"))
     for page in explain(result, "-f", "html"), vmtally("report", save(result), "-f", "html").stdout:
-        body = page.partition("<section")[2]
-        assert body.index("<h2>Findings</h2>") < body.index('id="flame"') < body.index("<h2>Totals")
+        assert Packed(page).column("Findings, costliest first", "kind") == ["imports"]
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "html"])

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from markup import Page
+from markup import Packed
 from samples import function, made_up, report, table
 
 from support.collector import vmtally
@@ -46,7 +46,7 @@ def test_an_unknown_group_shows_everywhere(save):
     assert table(text, "comet.sightings by script, function") == [
         ["6", "100.0%", "a.py", "f", "app.py:1"]]
 
-    page = Page(vmtally("report", head, "-f", "html").stdout)
+    page = Packed(vmtally("report", head, "-f", "html").stdout)
     assert page.column("Other counters", "counter") == ["comet.sightings"]
     assert "comet.sightings,6" in vmtally("report", head, "-f", "csv").stdout
     assert re.search(r'^vmtally_other_total{name="comet.sightings",.*} 6$',

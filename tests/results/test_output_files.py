@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from markup import Packed
 from samples import VERSION1, made_up, refusal, report
 
 from support.collector import vmtally
@@ -119,7 +120,7 @@ def test_under_sudo_a_page_shows_only_source_that_the_user_may_read(shared, save
     for mode, shown in ((0o644, True), (0o640, False)):
         source.chmod(mode)
         page = run(*SUDO, COLLECTOR, "report", result, "-f", "html").stdout
-        assert ("private = 1" in page) == shown
+        assert ("private = 1" in Packed(page).text) == shown
 
 
 @needs_root

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from markup import Page
+from markup import Packed
 from samples import at, counted, frame, made_up, stacked
 from test_formats import rendered, series
 
@@ -46,7 +46,7 @@ WAITS = counted([
 def test_waits_have_their_time_and_holder(form, save):
     output = vmtally("report", save(WAITS), "-f", form).stdout
     tables = {"text": text_tables, "markdown": lambda text: rendered(text).tables,
-              "html": lambda text: Page(text).tables}[form](output)
+              "html": lambda text: Packed(text).tables}[form](output)
     assert tables["Waits for the GIL by line, detail"] == [
         ["waited", "share", "waits", "each", "longest", "function", "held by", "place"],
         ["30.000 ms", "75.0%", "4", "7.500 ms", "< 100 ms", "f", "hog", "app.py:3"],

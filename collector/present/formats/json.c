@@ -303,6 +303,8 @@ static int print_result(FILE *out, const struct printing *printing)
     print_by(out, result->by);
     if (result->by & BY_STACK)
         print_stacks(out, result_stacks(result), spacing);
+    if (result->by & BY_CODE && result->sources.count)
+        put_strings(out, spacing->member, "sources", &result->sources);
     print_rows(out, "rows", result, spacing, 0);
     if (result->with_callees)
         print_rows(out, "with_callees", result->with_callees, spacing, printing->view->top);

@@ -1,13 +1,29 @@
 /* Draws rows of boxes. The canvas is only as tall as its window, and stays put while a spacer
  * behind it scrolls, since no canvas could hold the deepest stacks. */
-/* exported FlameCanvas */
+/* exported FlameCanvas, penFor */
 
 const ROW_HEIGHT = 20;
 const LEAST_ROWS = 4;
-const COLOURS = ["own", "package", "library", "same", "more", "less", "found"];
+const COLOURS = ["own", "package", "library", "native", "wait", "same", "more", "less", "found"];
+
+// Clears a canvas and gives it a size. The pen's read() gives the value of a CSS variable.
+function penFor(canvas, width, height) {
+  const style = getComputedStyle(canvas);
+  const pen = canvas.getContext("2d");
+
+  canvas.style.height = `${height}px`;
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  pen.read = (name) => style.getPropertyValue(`--${name}`).trim();
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `11px ${pen.read("mono")}`;
+  pen.textBaseline = "middle";
+  pen.strokeStyle = style.color;
+  return pen;
+}
 
 class FlameCanvas {
-  // lookOf(node, colours) gives a box's label and colour, and whether it is faded or selected.
+  // lookOf(node, colours) gives a box's label and colour, and `faded`, `selected` and `isTask`.
   constructor(view, lookOf) {
     this.view = view;
     this.canvas = view.querySelector("canvas");
@@ -44,19 +60,10 @@ class FlameCanvas {
 
   paint() {
     const { scrollTop, clientWidth, clientHeight } = this.view;
-    const style = getComputedStyle(this.canvas);
-    const read = (name) => style.getPropertyValue(`--${name}`).trim();
-    const colours = Object.fromEntries(COLOURS.map((c) => [c, read(c).split(" ").map(Number)]));
-    const pen = this.canvas.getContext("2d");
+    const pen = penFor(this.canvas, clientWidth, clientHeight);
+    const colours = Object.fromEntries(COLOURS.map((c) => [c, pen.read(c).split(" ").map(Number)]));
     const first = Math.floor(scrollTop / ROW_HEIGHT);
 
-    this.canvas.style.height = `${clientHeight}px`;
-    this.canvas.width = Math.round(clientWidth * devicePixelRatio);
-    this.canvas.height = Math.round(clientHeight * devicePixelRatio);
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.font = `11px ${read("mono")}`;
-    pen.textBaseline = "middle";
-    pen.strokeStyle = style.color;
     pen.lineWidth = 2;
     this.letterWidth = pen.measureText("m").width;
     this.rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1).forEach((row, i) => {
@@ -66,15 +73,20 @@ class FlameCanvas {
     });
   }
 
-  paintBox(pen, box, y, { label, colour, faded, selected }) {
+  paintBox(pen, box, y, { label, colour, faded, selected, isTask }) {
     const x = box.width > 3 ? Math.round(box.x) : box.x;
     const width = box.width > 3 ? Math.round(box.x + box.width) - x - 1 : box.width;
     const letters = Math.floor((width - 8) / this.letterWidth);
+    const radius = isTask ? ROW_HEIGHT / 2 : 2;
 
     pen.fillStyle = `rgb(${colour.map(Math.round).join(" ")} / ${faded ? 0.45 : 1})`;
-    pen.fillRect(x, y, width, ROW_HEIGHT - 1);
+    pen.beginPath();
+    pen.roundRect(x, y, width, ROW_HEIGHT - 1, radius);
+    pen.fill();
     if (selected) {
-      pen.strokeRect(x + 1, y + 1, Math.max(width - 2, 0), ROW_HEIGHT - 3);
+      pen.beginPath();
+      pen.roundRect(x + 1, y + 1, Math.max(width - 2, 0), ROW_HEIGHT - 3, radius);
+      pen.stroke();
     }
     if (letters >= 3) {
       const text = label.length > letters ? `${label.slice(0, letters - 1)}\u2026` : label;

@@ -1,122 +1,82 @@
-/* The flame graph: its controls, its state, and what it says of a node. */
-/* global byId, element, commas, plural, wordsOf, Tree, FlameCanvas */
+/* The flame graph: its zoom, its keys, and what it says of a node. */
+/* global byId, element, Tree, FlameCanvas */
 /* exported Flame */
-
-const tenths = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 });
-
-const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 
 const mix = (from, to, share) => from.map((value, i) => value + (to[i] - value) * share);
 
-// As the tables spell it. Only a rate has a fraction.
-function amountText(amount, { unit, estimated }) {
-  const plain = (x) => (x >= 1000 || Number.isInteger(x) ? commas(x) : Number(x.toPrecision(4)));
-  const mark = estimated ? "~" : "";
-
-  if (unit === "nanoseconds") {
-    const ms = amount / 1e6;
-
-    return `${mark}${ms < 1 ? Number(ms.toPrecision(3)) : tenths.format(ms)} ms`;
-  }
-  return `${mark}${plain(amount)}${unit === "count" ? "" : ` ${unit}`}`;
-}
+const LOOKS = {
+  own: "your code",
+  package: "packages",
+  library: "standard library",
+  native: "native code",
+  wait: "waiting",
+};
 
 class Flame {
-  constructor(data, places) {
-    this.data = data;
-    this.places = places;
-    this.tree = new Tree(data);
-    this.tree.functions.forEach(({ file }) => places.add(file));
-    this.isDiff = data.measures[0].sides.length === 2;
+  constructor(explorer) {
+    const { frames, functions } = explorer.profile;
+    const looks = new Set(functions.map(({ look }) => look));
+    const legend = Object.entries(LOOKS).filter(([look]) => looks.has(look));
+
+    this.explorer = explorer;
     this.picture = new FlameCanvas(byId("flame-view"), (...what) => this.lookOf(...what));
     this.zoomed = this.selected = 0;
-  }
-
-  start() {
-    const counted = ({ sides }) => sides.some(({ amounts }) => amounts.length);
-
-    this.measures = this.data.measures.filter(counted);
-    for (const { name, estimated } of this.measures) {
-      byId("flame-counter").append(element("option", {}, name, estimated ? " (estimated)" : ""));
+    this.marked = new Set(); // of functions
+    if (frames.some(({ isTask }) => isTask)) {
+      legend.push(["task", "suspended task"]);
     }
-    byId("flame").classList.toggle("diff", this.isDiff);
+    byId("flame-legend").append(
+      ...legend.map(([className, text]) => element("span", { className }, text)));
     this.listen();
-    this.chooseMeasure();
-    new ResizeObserver(() => this.draw()).observe(this.picture.view);
   }
 
   listen() {
-    const { canvas } = this.picture;
-    const search = byId("flame-search");
+    const { canvas, view } = this.picture;
 
-    byId("flame-counter").addEventListener("change", () => this.chooseMeasure());
-    byId("flame-widths").addEventListener("change", () => this.chooseMeasure());
     byId("flame-reset").addEventListener("click", () => this.zoom(0));
-    search.addEventListener("input", () => this.search());
-    search.addEventListener("keydown", (event) => {
-      if (event.key === "Enter" && this.found.nodes.length) {
-        this.findNext();
-        canvas.focus();
-      }
-    });
     canvas.addEventListener("keydown", (event) => this.press(event));
     canvas.addEventListener("pointermove", (event) => this.describe(this.picture.nodeAt(event)));
     canvas.addEventListener("pointerleave", () => this.describe(this.selected));
     canvas.addEventListener("click", (event) => this.zoom(this.picture.nodeAt(event)));
     canvas.addEventListener("focus", () => this.picture.paint());
     canvas.addEventListener("blur", () => this.picture.paint());
+    new ResizeObserver(() => this.draw()).observe(view);
   }
 
-  // The zoom stays, as far as the new counter has anything there.
-  chooseMeasure() {
-    this.measure = this.measures[byId("flame-counter").selectedIndex];
-    this.sides = this.measure.sides.map((side) => this.tree.weigh(side));
+  // The zoom stays, as far as the new tree has anything there.
+  rebuild({ isInverted, isFolded, widths }) {
+    const { profile, weights } = this.explorer;
+    const topDown = Tree.topDown(profile, weights, isFolded);
+    const tree = isInverted ? topDown.bottomUp() : topDown;
+    const [base, head] = tree.sides;
 
-    const [base, head] = this.sides.map(({ total }) => total);
-    const widths = this.isDiff ? byId("flame-widths").value : "base";
-    this.tree.setWidths({ base, head }[widths] || base.map((amount, node) => amount + head[node]));
-    while (this.zoomed && !this.tree.widths[this.zoomed]) {
-      this.zoomed = this.tree.callerOf(this.zoomed);
-    }
+    tree.setWidths({ base: [base], head: [head] }[widths] || tree.sides);
+    this.zoomed =
+      this.tree && isInverted === this.isInverted ? tree.follow(this.tree, this.zoomed) : 0;
     this.selected = this.zoomed;
-    byId("flame-note").textContent = this.remarks().join(" ");
-    this.search();
+    this.isInverted = isInverted;
+    this.tree = tree;
+    this.mark(this.marked);
   }
 
-  remarks() {
-    const remarks = this.measure.estimated ? ["These figures are estimated from samples."] : [];
-
-    this.measure.sides.forEach(({ total, divisor }, i) => {
-      const rest = total / divisor - this.sides[i].total[0];
-      const where = this.isDiff ? ` in ${["base", "head"][i]}` : "";
-
-      if (rest > 0) {
-        remarks.push(`Not drawn${where}, for lack of a stack: ${amountText(rest, this.measure)} ` +
-          `(${percent((rest * divisor) / total)} of the total).`);
-      }
-    });
-    return this.data.per ? [...remarks, `Amounts are per ${this.data.per}.`] : remarks;
-  }
-
-  search() {
-    const words = wordsOf(byId("flame-search").value);
-    const { widths } = this.tree;
-
-    this.found = this.tree.search(words);
-
-    const { nodes } = this.found;
-    const share = nodes.reduce((sum, node) => sum + widths[node], 0) / widths[0];
-    const text = `${this.share(share)} in ${plural(nodes.length, "stack")}`;
-    const otherwise = words.length ? "No match" : "";
-    byId("flame-found").textContent = nodes.length ? text : otherwise;
+  mark(functions) {
+    this.marked = functions;
+    this.found = this.tree.nodesOf(functions);
     this.draw();
   }
 
-  findNext() {
-    const { nodes } = this.found;
+  // Marks a function, and brings its widest box into view.
+  reveal(fn) {
+    this.zoomed = this.selected = 0;
+    this.mark(new Set([fn]));
+    if (this.found.length) {
+      this.moveTo(this.found[0]);
+    }
+  }
 
-    if (nodes.length) {
-      this.select(nodes[(nodes.indexOf(this.selected) + 1) % nodes.length]);
+  findNext() {
+    if (this.found.length) {
+      this.select(this.found[(this.found.indexOf(this.selected) + 1) % this.found.length]);
     }
   }
 
@@ -127,8 +87,13 @@ class Flame {
     }
   }
 
-  // Zooms if the node is out of the picture, or too narrow to see.
   select(node) {
+    this.moveTo(node);
+    this.explorer.onSelect(node ? this.tree.frames[node].fn : null);
+  }
+
+  // Zooms if the node is out of the picture, or too narrow to see.
+  moveTo(node) {
     const depth = this.tree.depths[node];
     const row = this.tree.layOut(this.zoomed, this.picture.room)[depth] || [];
 
@@ -144,7 +109,7 @@ class Flame {
   neighbour(step) {
     const node = this.selected;
     const row = (this.picture.rows[this.tree.depths[node]] || []).map((box) => box.node);
-    const siblings = node ? this.tree.calleesOf(this.tree.callerOf(node)) : [];
+    const siblings = node ? this.tree.calleesOf(this.tree.callers[node]) : [];
 
     return siblings[siblings.indexOf(node) + step] || row[row.indexOf(node) + step] || node;
   }
@@ -152,7 +117,7 @@ class Flame {
   press(event) {
     const node = this.selected;
     const action = {
-      ArrowUp: () => this.select(this.tree.callerOf(node)),
+      ArrowUp: () => this.select(this.tree.callers[node]),
       ArrowDown: () => this.select(this.tree.calleesOf(node)[0] || node),
       ArrowLeft: () => this.select(this.neighbour(-1)),
       ArrowRight: () => this.select(this.neighbour(1)),
@@ -176,51 +141,35 @@ class Flame {
 
   // In a diff, the colour is full for what is new or gone, and half for a change by a quarter.
   lookOf(node, colours) {
-    const what = this.tree.functionOf(node);
-    const found = this.found.functions.has(what);
-    let colour = colours[found ? "found" : what.owner];
+    const { fn, isTask } = this.tree.frames[node];
+    const found = this.marked.has(fn);
+    let colour = colours[found ? "found" : fn.look];
 
-    if (this.isDiff && !found) {
-      const [base, head] = this.sides.map(({ total }) => total[node]);
+    if (this.explorer.profile.isDiff && !found) {
+      const [base, head] = this.tree.sides.map(({ total }) => total[node]);
       const change = Math.abs(head - base) / (Math.max(base, head) || 1);
 
       colour = mix(colours.same, head > base ? colours.more : colours.less, Math.sqrt(change));
     }
     return {
-      label: what.name === "<module>" ? `<module> ${this.places.shorten(what.file)}` : what.name,
+      label: fn.name === "<module>" ? `<module> ${this.explorer.places.shorten(fn.file)}` : fn.name,
       colour,
+      isTask,
       faded: this.tree.depths[node] < this.tree.depths[this.zoomed],
       selected: node === this.selected && (node > 0 || this.picture.canvas.matches(":focus")),
     };
   }
 
-  share(share) {
-    return (this.measure.estimated ? "~" : "") + percent(share || 0);
-  }
-
-  figures(node, part) {
-    const amounts = this.sides.map((side) => side[part][node]);
-    const [before, after] = amounts.map((amount) => amountText(amount, this.measure));
-    const [base, head] = amounts;
-
-    if (!this.isDiff) {
-      return `${part} ${before} (${this.share(base / this.sides[0].total[0])})`;
-    }
-    if (base === head) {
-      return `${part} ${before} (unchanged)`;
-    }
-
-    const change = (head > base ? "+" : "-") + this.share(Math.abs(head - base) / base);
-    return `${part} ${before} \u2192 ${after} (${base ? change : "new"})`;
-  }
-
   describe(pointed) {
     const node = pointed < 0 ? this.selected : pointed;
-    const { name, file, line } = this.tree.functionOf(node);
-    const figures = (node ? ["total", "self"] : ["total"]).map((part) => this.figures(node, part));
+    const { name, file, line } = this.tree.frames[node].fn;
+    const parts = node && !this.isInverted ? ["total", "self"] : ["total"];
+    const figures = (part) =>
+      this.explorer.figures(this.tree.sides.map((side) => side[part][node]));
 
     byId("flame-name").textContent = name;
-    byId("flame-place").replaceChildren(file ? this.places.label(file, line) : "");
-    byId("flame-figures").textContent = figures.join(" \u00b7 ");
+    byId("flame-place").textContent = file ? this.explorer.places.spell(file, line) : "";
+    byId("flame-figures").textContent =
+      parts.map((part) => `${part} ${figures(part)}`).join(" \u00b7 ");
   }
 }

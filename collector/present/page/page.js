@@ -1,64 +1,124 @@
 /* Starts the page, and handles its links, its history and its shortcuts. */
-/* global byId, Places, Sections, Flame */
+/* global byId, element, Places, Cells, Profile, Sections, Explorer */
+/* global DecompressionStream */
 
 const TYPING_PAUSE = 100; // milliseconds
 
-const places = new Places();
-const sections = new Sections(places);
-const flame = byId("stacks") && new Flame(JSON.parse(byId("stacks").textContent), places);
 const filterBox = byId("filter");
-const narrow = matchMedia("(max-width: 64rem)");
+let sections = null;
+let explorer = null; // if there is a profile
 let typing = 0;
 
-// Each entry of the history has its own filter, which Back and Forward bring back.
+async function readData() {
+  const text = atob(byId("data").textContent);
+  const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
+
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")))
+    .json();
+}
+
 function setFilter(query) {
   clearTimeout(typing);
   filterBox.value = query;
   sections.filter(query);
-  history.replaceState({ query }, "");
 }
 
-function restoreFilter() {
-  setFilter(history.state ? history.state.query : "");
+// Each entry of the history has what was on show, which Back and Forward bring back. The file may
+// have been written again since, with other tables.
+const version = () => byId("data").textContent.slice(-16);
+
+function remember() {
+  history.replaceState({
+    version: version(),
+    query: filterBox.value,
+    folds: sections.folds,
+    explorer: explorer && explorer.state,
+  }, "");
 }
 
-// Opens what "#ID" or "#ID:LINE" names. A line is shown among its neighbours, with no filter.
-function goTo(fragment) {
-  const [id, line] = fragment.slice(1).split(":");
-  const section = sections.withId(id);
-  let target = section ? section.details.querySelector("summary") : byId(id);
+function restore() {
+  const { state } = history;
 
-  if (!target) {
+  if (!state || state.version !== version()) {
+    setFilter("");
+    goTo(location.hash);
     return;
   }
-  if (filterBox.value && (line || !section || section.details.hidden)) {
+  setFilter(state.query);
+  sections.folds = state.folds;
+  if (explorer) {
+    explorer.state = state.explorer;
+  }
+}
+
+function focusOn(target) {
+  if (target.tabIndex < 0) {
+    target.tabIndex = -1;
+  }
+  target.focus({ preventScroll: true });
+}
+
+function goToProfile(id, line) {
+  const [kind, number] = id.split("-");
+
+  if (filterBox.value) {
     setFilter("");
   }
-  document.querySelectorAll(".target").forEach((row) => row.classList.remove("target"));
-  if (section) {
-    section.open();
-  }
 
-  const listing = section && line && section.tables.find((table) => table.lines);
-  const row = listing && listing.reveal(Number(line));
+  const target = {
+    explorer: () => document.querySelector("#explorer:not(.flat) #flame canvas") || byId("panel"),
+    finding: () => explorer.showFinding(number - 1),
+    function: () => explorer.showFunction(number, Number(line)),
+  }[kind]();
+  if (target) {
+    const isStacked = byId("panel").offsetTop > byId("flame").offsetTop;
+
+    byId(isStacked && number ? "panel" : "explorer").scrollIntoView();
+    target.scrollIntoView({ block: "nearest" });
+    focusOn(target);
+  }
+}
+
+// A line is shown among its neighbours, with no filter.
+function goToSection(section, line) {
+  if (filterBox.value && (line || section.details.hidden)) {
+    setFilter("");
+  }
+  document.querySelectorAll(".chapter .target").forEach((row) => row.classList.remove("target"));
+  section.open();
+
+  const row = line && section.chapter === "Source" && section.tables[0].reveal(Number(line));
   if (row) {
     row.classList.add("target");
-    row.tabIndex = -1;
-    target = row;
   }
-  target.scrollIntoView({ block: row ? "center" : "start" });
-  (target.querySelector("canvas") || target).focus({ preventScroll: true });
+  (row || section.summary).scrollIntoView({ block: row ? "center" : "start" });
+  focusOn(row || section.summary);
+}
+
+// Opens what "#ID" or "#ID:LINE" names.
+function goTo(fragment) {
+  const [id, line] = fragment.slice(1).split(":");
+
+  if (sections.withId(id)) {
+    goToSection(sections.withId(id), line);
+  } else if (explorer && /^(explorer|(finding|function)-\d+)$/.test(id)) {
+    goToProfile(id, line);
+  }
 }
 
 function followLink(event) {
   const link = event.target.closest("a[href]");
 
+  if (!event.target.closest("#contents > summary")) {
+    byId("contents").open = false;
+  }
   if (link && !event.ctrlKey && !event.metaKey && !event.shiftKey) {
     event.preventDefault();
-    history.pushState({ query: filterBox.value }, "", link.hash);
-    byId("contents").open = !narrow.matches;
+    remember();
+    history.pushState(null, "", link.hash);
     goTo(link.hash);
   }
+  remember();
 }
 
 function useShortcut(event) {
@@ -66,6 +126,9 @@ function useShortcut(event) {
 
   if (event.key === "Escape" && event.target === filterBox) {
     setFilter("");
+    remember();
+  } else if (event.key === "Escape") {
+    byId("contents").open = false;
   } else if (box && !event.target.matches("input, select") && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
     box.focus();
@@ -74,68 +137,70 @@ function useShortcut(event) {
 }
 
 // A table that is too wide for the window breaks its names anywhere, and failing that, scrolls.
-function fit(box) {
-  const overflows = () => box.firstElementChild.offsetWidth > box.clientWidth + 1;
+// All are measured before any is changed, so that the browser lays out twice and no more.
+function fit(boxes) {
+  const overflows = (box) => box.firstElementChild.offsetWidth > box.clientWidth + 1;
 
-  if (overflows()) {
-    box.classList.add("tight");
-  }
-  box.classList.toggle("wide", overflows());
-}
-
-// Reads the rows' text between events, a table at a time, so that the first filter need not.
-function prepareFilter(tables) {
-  const table = tables.pop();
-
-  if (table) {
-    table.rows.forEach((row) => table.textOf(row));
-    setTimeout(prepareFilter, 0, tables);
-  }
+  boxes.filter(overflows).forEach((box) => box.classList.add("tight"));
+  boxes.map(overflows).forEach((isWide, i) => boxes[i].classList.toggle("wide", isWide));
 }
 
 function watchWidths() {
   const observer = new ResizeObserver((entries) => {
     const boxes = new Set(entries.map(({ target }) => target.closest(".grid, .listing")));
 
-    requestAnimationFrame(() => boxes.forEach(fit));
+    requestAnimationFrame(() => fit(Array.from(boxes)));
   });
 
-  for (const box of document.querySelectorAll(".grid, .listing")) {
+  for (const box of document.querySelectorAll(".chapter :is(.grid, .listing)")) {
     observer.observe(box);
     observer.observe(box.firstElementChild);
   }
 }
 
-for (const listing of places.listings.values()) {
-  sections.withId(listing.section.id).link.firstChild.textContent = places.shorten(listing.path);
+function listen() {
+  filterBox.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(() => {
+      setFilter(filterBox.value);
+      remember();
+      scrollTo(0, 0);
+    }, TYPING_PAUSE);
+  });
+  addEventListener("popstate", restore);
+  document.addEventListener("click", followLink);
+  document.addEventListener("keydown", useShortcut);
+  // A click on a summary is seen before the section opens.
+  document.addEventListener("click",
+    (event) => event.target.closest("summary") && setTimeout(remember));
 }
-filterBox.addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(() => {
-    setFilter(filterBox.value);
-    scrollTo(0, 0);
-  }, TYPING_PAUSE);
-});
-addEventListener("popstate", () => {
-  const typed = !history.state; // into the address bar
 
-  restoreFilter();
-  if (typed) {
-    goTo(location.hash);
+function start(data) {
+  const profile = data.profile && new Profile(data.profile, data.texts);
+  const page = {
+    cells: new Cells(data),
+    places: new Places(),
+    profile,
+    findings: [],
+    states: data.stateWords.map((word, i) => ({ word, text: data.stateTexts[i] })),
+    counting: data.counting,
+    changedFiles: data.changedFiles.map((cell) => data.texts[cell]),
+  };
+
+  if (profile) {
+    profile.functions.forEach(({ file }) => page.places.add(file));
+    page.places.functionAt = (...place) => profile.functionAt(...place);
   }
-});
-narrow.addEventListener("change", () => (byId("contents").open = !narrow.matches));
-document.addEventListener("click", followLink);
-document.addEventListener("keydown", useShortcut);
+  sections = new Sections(data, page);
+  explorer = profile && new Explorer(data.profile, page);
+  listen();
+  restore();
+  document.body.classList.add("ready");
+  watchWidths();
+}
 
-byId("contents").open = !narrow.matches;
-restoreFilter();
-document.body.classList.add("ready");
-watchWidths();
-setTimeout(prepareFilter, 0, sections.list.flatMap((section) => section.tables));
-if (flame) {
-  flame.start();
-}
-if (location.hash && !filterBox.value) {
-  goTo(location.hash);
-}
+readData().then(start).catch((error) => {
+  byId("matches").after(
+    element("p", { className: "notice failed" }, `The page has failed: ${error}`));
+  throw error;
+});

@@ -1,69 +1,73 @@
-/* Tables and listings. They keep their rows out of the document, and put back only those to be
- * seen, so that the browser never lays out thousands at a key press. */
-/* global element, commas, plural, letWrap */
-/* exported Grid, Listing */
+/* Tables. A row is only a number until it is to be seen, so a table can have thousands. */
+/* global element, button, commas, letWrap, Places, startHeatMap */
+/* exported Cells, Rows, Grid */
 
 const collator = new Intl.Collator("en", { numeric: true });
 
-const numberIn = (cell) => ("value" in cell.dataset ? Number(cell.dataset.value) : -Infinity);
+const TEXT_TYPES = ["text", "path", "prose", "verdict"];
 
-function placeOf(cell) {
-  const line = Number(cell.dataset.value || 0);
-  const text = cell.textContent;
+// Each distinct cell of the page has a number.
+class Cells {
+  constructor({ texts, values }) {
+    this.texts = texts;
+    this.values = values; // null for a name
+    this.found = new Map();
+  }
 
-  return [line ? text.slice(0, text.lastIndexOf(":")) : text, line];
-}
+  // By cell, whether it holds the word. A number holds it with its commas or without.
+  holding(word) {
+    const searched = (text, i) =>
+      this.values[i] !== null && text.includes(",") ? `${text}\n${text.replace(/,/g, "")}` : text;
 
-// What a filter looks through: each cell on a line of its own, and numbers without commas too.
-function searchText(cells) {
-  const spellings = (cell) => {
-    const text = cell.textContent;
-
-    return "value" in cell.dataset && text.includes(",") ? [text, text.replace(/,/g, "")] : text;
-  };
-
-  return Array.from(cells).flatMap(spellings).join("\n").toLowerCase();
-}
-
-class Rows {
-  constructor(box, places) {
-    this.box = box;
-    this.places = places;
-    this.section = box.closest("details");
-    this.headers = Array.from(box.querySelectorAll("th"));
-    this.body = box.querySelector("tbody");
-    this.rows = Array.from(this.body.querySelectorAll("tr:not(.gap)"), (tr) => ({ tr }));
-    this.body.replaceChildren();
-    this.more = element("button", { type: "button", className: "more-rows", hidden: true });
-    this.more.addEventListener("click", () => {
-      this.expanded = !this.expanded;
-      this.draw();
-      if (!this.expanded) {
-        this.more.scrollIntoView({ block: "nearest" });
+    this.searched = this.searched || this.texts.map((text, i) => searched(text.toLowerCase(), i));
+    if (!this.found.has(word)) {
+      if (this.found.size > 32) {
+        this.found.clear();
       }
-    });
-    box.after(this.more);
-    this.context = ""; // text that counts as a part of every row
+      this.found.set(word, Uint8Array.from(this.searched, (text) => text.includes(word)));
+    }
+    return this.found.get(word);
+  }
+}
+
+// A subclass has limit(), and fill(rows), which draws those rows.
+class Rows {
+  constructor(table, { cells, places }, className) {
+    this.table = table;
+    this.cells = cells;
+    this.places = places;
+    this.rows = Array.from(table.columns[0].cells.keys());
+    this.grid = element("table");
+    this.box = element("div", { className }, this.grid);
+    this.more = button("", () => this.toggle(), "more-rows");
+    this.parts = [this.box, this.more];
     this.words = [];
     this.matching = this.rows;
     this.expanded = false;
     this.stale = true;
   }
 
-  textOf(row) {
-    row.text = row.text || searchText(row.tr.cells);
-    return row.text;
+  toggle() {
+    this.expanded = !this.expanded;
+    this.draw();
+    if (!this.expanded) {
+      this.more.scrollIntoView({ block: "nearest" });
+    }
   }
 
-  // Keeps the rows that hold every word.
+  // Keeps the rows that hold every word. The title counts as a part of each.
   filter(words) {
-    const wanted = words.filter((word) => !this.context.includes(word));
+    const { title, columns } = this.table;
+    const wanted = words.filter((word) => !title.toLowerCase().includes(word));
 
     this.words = words;
-    this.matching = this.rows.filter((row) => wanted.every((w) => this.textOf(row).includes(w)));
-    this.expanded = false;
+    this.matching = wanted
+      .map((word) => this.cells.holding(word))
+      .reduce((rows, holds) => rows.filter((row) => columns.some(({ cells }) => holds[cells[row]])),
+        this.rows);
+    this.box.hidden = !this.matching.length;
     this.stale = true;
-    this.body.replaceChildren();
+    this.grid.replaceChildren();
   }
 
   visible() {
@@ -75,10 +79,8 @@ class Rows {
   draw() {
     const shown = this.visible();
     const count = this.matching.length;
-    const fragment = document.createDocumentFragment();
 
-    this.fill(fragment, shown);
-    this.body.replaceChildren(fragment);
+    this.fill(shown);
     this.more.hidden = !this.expanded && shown.length === count;
     this.more.textContent = this.expanded ? "Show fewer" : `Show all ${commas(count)}`;
     this.stale = false;
@@ -86,23 +88,27 @@ class Rows {
 }
 
 class Grid extends Rows {
-  constructor(box, places) {
-    super(box, places);
-    this.isMap = box.matches(".map");
-    for (const { cellIndex } of this.headers.filter((header) => header.matches(".path"))) {
-      this.rows.forEach(({ tr }) => places.add(placeOf(tr.cells[cellIndex])[0]));
-    }
-    for (const header of this.isMap ? [] : this.headers) {
-      const button = element("button", { type: "button" });
+  constructor(table, page) {
+    const isMap = table.columns.some(({ type }) => type === "heat");
 
-      button.classList.toggle("long", !letWrap(button, header.textContent));
-      button.addEventListener("click", () => this.sortBy(header));
-      header.replaceChildren(button);
+    super(table, page, isMap ? "map" : "grid");
+    this.isMap = isMap;
+    for (const { cells } of table.columns.filter(({ type }) => type === "path")) {
+      new Set(cells).forEach((cell) => this.places.add(this.placeOf(cell)[0]));
+    }
+    if (isMap) {
+      startHeatMap(this.box);
     }
 
     // What no row accounts for is never out of sight.
-    const last = this.rows[this.rows.length - 1];
-    this.rest = /^\((unattributed|elsewhere)\)$/m.test(this.textOf(last)) ? last : null;
+    const last = this.rows.length - 1;
+    const isRest = ({ cells }) =>
+      /^\((unattributed|elsewhere)\)$/.test(this.cells.texts[cells[last]]);
+    this.rest = table.columns.some(isRest) ? last : -1;
+  }
+
+  placeOf(cell) {
+    return Places.split(this.cells.texts[cell], this.cells.values[cell]);
   }
 
   limit() {
@@ -117,134 +123,101 @@ class Grid extends Rows {
       : shown;
   }
 
-  // Shortens and links a row's names, once its text has been noted as it was.
-  prepare(row) {
-    this.textOf(row);
-    row.names = Array.from(row.tr.cells, (cell) => cell.textContent);
-    for (const cell of row.tr.querySelectorAll(".text")) {
-      cell.classList.toggle("short", this.isMap || letWrap(cell, cell.textContent));
+  // Shaded columns share a scale.
+  prepare() {
+    const { columns } = this.table;
+    const larger = (most, cell) => Math.max(most, Math.abs(this.cells.values[cell]));
+    const largest = ({ cells }) => cells.reduce(larger, 0);
+    const hottest = Math.max(0, ...columns.filter(({ type }) => type === "heat").map(largest));
+
+    for (const column of columns) {
+      column.most = column.type === "bar" ? largest(column) : hottest;
+      column.header = this.headerOf(column);
     }
-    for (const cell of row.tr.querySelectorAll(".path")) {
-      cell.replaceChildren(this.places.label(...placeOf(cell)));
-      cell.classList.add("short");
-    }
+    this.head = element("thead", {}, element("tr", {}, ...columns.map(({ header }) => header)));
+    this.placeColumn = columns.find(({ name }) => name === "place");
   }
 
-  fill(fragment, shown) {
+  headerOf(column) {
+    const label = this.isMap
+      ? element("span", {}, column.name)
+      : button("", () => this.sortBy(column));
+
+    if (!this.isMap) {
+      label.classList.toggle("long", !letWrap(label, column.name));
+    }
+    return element("th", { className: column.type, scope: "col" }, label);
+  }
+
+  fill(shown) {
+    const body = element("tbody");
+
+    if (!this.head) {
+      this.prepare();
+    }
     for (const row of shown) {
-      if (!row.names) {
-        this.prepare(row);
-      }
-      fragment.append(row.tr);
+      body.append(element("tr", {}, ...this.table.columns.map((one) => this.cellOf(one, row))));
+    }
+    if (this.grid.tHead) {
+      this.grid.tBodies[0].replaceWith(body); // and a header keeps the focus
+    } else {
+      this.grid.append(this.head, body);
     }
   }
 
-  // Numbers start from the largest and text from A; a second click turns the order.
-  sortBy(header) {
-    const column = header.cellIndex;
-    const isText = header.matches(".text, .path, .verdict");
+  cellOf(column, row) {
+    const { type, cells, most } = column;
+    const text = this.cells.texts[cells[row]];
+    const value = this.cells.values[cells[row]];
+    const cell = element("td", { className: type }, text);
+
+    if (type === "path") {
+      cell.replaceChildren(this.places.label(...this.placeOf(cells[row])));
+      cell.classList.add("short");
+    } else if (type === "text") {
+      this.putName(cell, column, row);
+    } else if (type === "verdict" && text) {
+      cell.classList.add(text);
+    } else if (value !== null) {
+      // Counts span many decades, so a shade goes by a root.
+      const fill = { bar: Math.abs(value) / most, rate: value, heat: (value / most) ** 0.25 }[type];
+
+      cell.classList.toggle("estimate", text.includes("~"));
+      cell.classList.toggle("zero", value === 0);
+      cell.style.setProperty("--fill", (fill || 0).toFixed(3));
+    }
+    return cell;
+  }
+
+  // A function's name leads to its callers.
+  putName(cell, { name, cells }, row) {
+    const text = this.cells.texts[cells[row]];
+    const [file, line] = this.placeColumn ? this.placeOf(this.placeColumn.cells[row]) : [];
+    const known = name === "function" && this.places.functionAt(file, text, line);
+    const label = known ? element("a", { href: `#function-${known.number}` }) : cell;
+
+    cell.classList.toggle("short", this.isMap || letWrap(label, text));
+    if (known) {
+      cell.replaceChildren(label);
+    }
+  }
+
+  // Numbers start from the largest and text, as it is shown, from A. A second click turns that.
+  sortBy({ type, cells, header }) {
+    const { texts, values } = this.cells;
+    const isText = TEXT_TYPES.includes(type);
     const before = header.getAttribute("aria-sort");
     const ascending = before ? before === "descending" : isText;
-    const name = (row) => (row.names ? row.names[column] : row.tr.cells[column].textContent);
-    const number = (row) => numberIn(row.tr.cells[column]);
-    const compare = (a, b) =>
-      isText ? collator.compare(name(a), name(b)) : Math.sign(number(a) - number(b)) || 0;
-    const expanded = this.expanded;
+    const name = (cell) =>
+      (type === "path" ? this.places.spell(...this.placeOf(cell)) : texts[cell]);
+    const number = (cell) => (values[cell] === null ? -Infinity : values[cell]);
+    const keys = cells.map(isText ? name : number);
+    const compare = isText ? collator.compare : (a, b) => Math.sign(a - b) || 0;
+    const inOrder = (a, b) => (ascending ? 1 : -1) * compare(keys[a], keys[b]);
 
-    this.rows.sort((a, b) => (ascending ? compare(a, b) : compare(b, a)));
-    this.headers.forEach((other) => other.removeAttribute("aria-sort"));
+    new Set([this.rows, this.matching]).forEach((rows) => rows.sort(inOrder));
+    this.table.columns.forEach((other) => other.header.removeAttribute("aria-sort"));
     header.setAttribute("aria-sort", ascending ? "ascending" : "descending");
-    this.filter(this.words);
-    this.expanded = expanded;
     this.draw();
-  }
-}
-
-const COLUMNS_BESIDE_SOURCE = 4;
-const DEEPEST_WRAP = 20; // a wrapped line keeps its indent, up to this many columns
-
-class Listing extends Rows {
-  constructor(box, places) {
-    super(box, places);
-
-    const heading = this.section.querySelector("h3");
-    const column = this.headers.findIndex((header) => header.matches(".line"));
-
-    this.path = heading.textContent;
-    this.context = this.path.toLowerCase();
-    this.rows.forEach((row) => (row.line = numberIn(row.tr.cells[column])));
-    this.lines = new Map(this.rows.map((row) => [row.line, row]));
-    this.counters = this.headers.slice(0, column);
-    this.chosen = this.counters.slice(0, COLUMNS_BESIDE_SOURCE);
-    places.add(this.path);
-    places.listings.set(this.path, this);
-
-    const name = this.path.slice(this.path.lastIndexOf("/") + 1);
-    const folder = this.path.slice(0, -name.length);
-    heading.replaceChildren(element("span", { className: "folder" }, folder), name);
-    if (this.counters.length > this.chosen.length) {
-      this.chips = this.counters.map((header) => this.chipFor(header));
-      box.before(element("div", { className: "chips" }, ...this.chips));
-    }
-    for (const header of this.counters) {
-      header.classList.toggle("long", !letWrap(header, header.textContent));
-    }
-  }
-
-  // Choosing one counter too many drops the one that was chosen first.
-  chipFor(header) {
-    const chip = element("button", { type: "button" }, header.textContent);
-
-    chip.addEventListener("click", () => {
-      const others = this.chosen.filter((other) => other !== header);
-
-      this.chosen = this.chosen.includes(header)
-        ? others
-        : [...others, header].slice(-COLUMNS_BESIDE_SOURCE);
-      this.draw();
-    });
-    return chip;
-  }
-
-  limit() {
-    return this.words.length ? 40 : 160;
-  }
-
-  gap(count) {
-    const cell = () =>
-      element("td", { colSpan: this.chosen.length + 2 }, `${plural(count, "line")} left out`);
-
-    return count > 0 ? [element("tr", { className: "gap" }, cell())] : [];
-  }
-
-  fill(fragment, shown) {
-    let last = 0;
-
-    this.counters.forEach((header, i) => {
-      header.hidden = !this.chosen.includes(header);
-      shown.forEach((row) => (row.tr.cells[i].hidden = header.hidden));
-      if (this.chips) {
-        this.chips[i].setAttribute("aria-pressed", !header.hidden);
-      }
-    });
-    for (const row of shown) {
-      const code = row.tr.cells[this.counters.length + 1];
-
-      code.style.setProperty("--indent", Math.min(code.textContent.search(/\S|$/), DEEPEST_WRAP));
-      fragment.append(...this.gap(row.line - last - 1), row.tr);
-      last = row.line;
-    }
-    fragment.append(...this.gap(this.box.dataset.lines - last));
-  }
-
-  // Returns the line's row, which is then in the document. Nothing may be filtered out.
-  reveal(line) {
-    const row = this.lines.get(line);
-
-    if (row && !this.visible().includes(row)) {
-      this.expanded = true;
-    }
-    this.draw();
-    return row && row.tr;
   }
 }

@@ -1,5 +1,5 @@
 /* Names and numbers. Whatever comes from a result reaches the page as text nodes only. */
-/* exported byId, element, commas, plural, wordsOf, letWrap, Places */
+/* exported byId, element, button, commas, plural, percent, amountText, wordsOf, letWrap, Places */
 
 const LONG_WORD = 20; // characters; anything longer may be broken anywhere
 
@@ -12,9 +12,39 @@ function element(tag, properties, ...children) {
   return made;
 }
 
+function button(label, action, className = "") {
+  const made = element("button", { type: "button", className }, label);
+
+  made.addEventListener("click", action);
+  return made;
+}
+
 const commas = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 
 const plural = (count, noun) => `${commas(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+const tenths = new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1 });
+
+const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
+
+// Only a rate has a fraction.
+function amountText(amount, { unit, estimated }) {
+  const plain = (x) => (x >= 1000 || Number.isInteger(x) ? commas(x) : Number(x.toPrecision(4)));
+  const mark = estimated ? "~" : "";
+
+  if (unit === "bytes" && amount >= 1e6) {
+    return `${mark}${tenths.format(amount / 1e6)} MB`;
+  }
+  if (unit === "nanoseconds" && amount >= 1e9) {
+    return `${mark}${(amount / 1e9).toFixed(2)} s`; // as the findings have it
+  }
+  if (unit === "nanoseconds") {
+    const ms = amount / 1e6;
+
+    return `${mark}${ms < 1 ? Number(ms.toPrecision(3)) : tenths.format(ms)} ms`;
+  }
+  return `${mark}${plain(amount)}${unit === "count" ? "" : ` ${unit}`}`;
+}
 
 const wordsOf = (query) => query.toLowerCase().split(/\s+/).filter(Boolean);
 
@@ -36,6 +66,12 @@ class Places {
     this.endings = new Map(); // how many paths end in each run of folders and a name
     this.paths = new Set();
     this.listings = new Map(); // by path
+    this.functionAt = () => undefined; // (file, name, line), where the page has a profile
+  }
+
+  // The file and line of a cell, whose value is its line.
+  static split(text, value) {
+    return value ? [text.slice(0, text.lastIndexOf(":")), value] : [text, 0];
   }
 
   static endingsOf(path) {
@@ -61,17 +97,21 @@ class Places {
     return Places.endingsOf(path).find(tells) || path;
   }
 
+  spell(path, line) {
+    return this.shorten(path) + (line ? `:${line}` : "");
+  }
+
   // A link to the line if the page lists it, and else plain text. A line of 0 is unknown.
   label(path, line) {
     const listing = this.listings.get(path);
     const suffix = line ? `:${line}` : "";
-    const linked = listing && (!line || listing.lines.has(line));
+    const linked = listing && (!line || listing.code.has(line));
     const label = element(linked ? "a" : "span", { title: path + suffix });
 
     if (linked) {
-      label.href = `#${listing.section.id}${suffix}`;
+      label.href = `#${listing.id}${suffix}`;
     }
-    label.classList.toggle("long", !letWrap(label, this.shorten(path) + suffix));
+    label.classList.toggle("long", !letWrap(label, this.spell(path, line)));
     return label;
   }
 }

@@ -1,58 +1,107 @@
-/* The call tree. Node 0 is the root, and a caller's number is below its callees'. Stacks can be
- * 65,536 frames deep, so nothing here recurses. */
+/* The boxes of the flame graph: a profile's nodes, where the lines of a function are one. Nodes are
+ * numbered as a profile's are. */
+/* global addCallees */
 /* exported Tree */
 
 const NARROWEST = 0.5; // pixels; a narrower node is not drawn, and nor are its callees
+const CALLERS_SHOWN = 64; // bottom-up, where stacks share few nodes
 
-const OWNERS = ["library", "package", "own"]; // the colour of each, in the order of enum owner
+const isLibrary = ({ fn }) => ["library", "package", "native"].includes(fn.look);
 
 class Tree {
-  constructor({ texts, functions, nodes }) {
-    this.functions = Array.from({ length: functions.length / 4 }, (_, i) => {
-      const [name, file, line, owner] = functions.slice(4 * i, 4 * i + 4);
+  constructor(profile, sideCount) {
+    this.profile = profile;
+    this.frames = [profile.frames[0]];
+    this.callers = [0];
+    this.depths = [0];
+    this.firstCallee = [0]; // 0 ends these lists
+    this.nextCallee = [0];
+    this.known = new Map();
+    this.selves = Array.from({ length: sideCount }, () => [0]);
+  }
 
-      return { name: texts[name], file: texts[file], line, owner: OWNERS[owner] };
+  // Folded, a library's frame stands for all those of libraries that it leads to.
+  static topDown(profile, weights, isFolded) {
+    const tree = new Tree(profile, weights.length);
+    const nodes = new Int32Array(profile.frames.length);
+    const [base, head = base] = weights;
+
+    profile.frames.forEach((frame, from) => {
+      const caller = nodes[profile.callers[from]];
+
+      if (base.total[from] || head.total[from]) {
+        const joins = !from || (isFolded && isLibrary(frame) && isLibrary(tree.frames[caller]));
+
+        nodes[from] = joins ? caller : tree.nodeFor(caller, frame);
+        tree.take(nodes[from], weights, from);
+      }
     });
-    this.size = nodes.length / 2 + 1;
-    this.nodes = nodes;
-    this.depths = new Int32Array(this.size);
-    this.firstCallee = new Int32Array(this.size); // 0 ends these lists
-    this.nextCallee = new Int32Array(this.size);
-    for (let node = 1; node < this.size; node++) {
-      const caller = this.callerOf(node);
+    return tree.finish();
+  }
 
-      this.depths[node] = this.depths[caller] + 1;
-      this.nextCallee[node] = this.firstCallee[caller];
+  bottomUp() {
+    const tree = new Tree(this.profile, this.sides.length);
+
+    for (let from = 0; from < this.frames.length; from++) {
+      if (this.sides.some(({ self }) => self[from])) {
+        let node = 0;
+
+        for (let up = from; up && tree.depths[node] < CALLERS_SHOWN; up = this.callers[up]) {
+          node = tree.nodeFor(node, this.frames[up]);
+        }
+        tree.take(node, this.sides, from);
+      }
+    }
+    return tree.finish();
+  }
+
+  nodeFor(caller, frame) {
+    const key = 2 * (caller * this.profile.functions.length + frame.fn.number) + frame.isTask;
+    let node = this.known.get(key);
+
+    if (!node) {
+      node = this.frames.push(frame) - 1;
+      this.known.set(key, node);
+      this.callers.push(caller);
+      this.depths.push(this.depths[caller] + 1);
+      this.nextCallee.push(this.firstCallee[caller]);
+      this.firstCallee.push(0);
       this.firstCallee[caller] = node;
+      this.selves.forEach((self) => self.push(0));
     }
+    return node;
   }
 
-  callerOf(node) {
-    return node ? this.nodes[2 * node - 2] : 0;
+  take(node, weights, from) {
+    weights.forEach(({ self }, side) => (this.selves[side][node] += self[from]));
   }
 
-  functionOf(node) {
-    return node ? this.functions[this.nodes[2 * node - 1]] : { name: "all", owner: "same" };
+  finish() {
+    this.sides = this.selves.map((self) => addCallees(this.callers, self));
+    this.known.clear();
+    return this;
   }
 
-  // What each node counted itself, and with its callees, on one side of a measure.
-  weigh({ amounts, divisor }) {
-    const self = new Float64Array(this.size);
+  // `shown` is the sides that a box is as wide as. What has no stack takes no room.
+  setWidths(shown) {
+    const add = (name, node) => shown.reduce((sum, side) => sum + side[name][node], 0);
 
-    for (let i = 0; i < amounts.length; i += 2) {
-      self[amounts[i]] += amounts[i + 1];
-    }
-
-    const total = self.slice();
-    for (let node = this.size - 1; node > 0; node--) {
-      total[this.callerOf(node)] += total[node];
-    }
-    return { self: self.map((x) => x / divisor), total: total.map((x) => x / divisor) };
-  }
-
-  setWidths(widths) {
-    this.widths = widths;
+    this.widths = this.frames.map((_, node) => add("total", node) - (node ? 0 : add("self", 0)));
     this.sorted = new Map();
+  }
+
+  // The node that has as much as it can of the path to another tree's node.
+  follow(other, last) {
+    const path = [];
+    let node = 0;
+
+    for (let up = last; up; up = other.callers[up]) {
+      path.push(other.frames[up].fn);
+    }
+    for (const fn of path.reverse()) {
+      node = this.calleesOf(node).find((callee) => this.frames[callee].fn === fn) || node;
+    }
+    return node;
   }
 
   // Those that have a width, from the widest down.
@@ -77,7 +126,7 @@ class Tree {
 
     for (let node = zoomed, depth = rows.length - 1; depth >= 0; depth--) {
       rows[depth] = [{ node, x: 0, width: room }];
-      node = this.callerOf(node);
+      node = this.callers[node];
     }
     for (let row = rows[rows.length - 1]; ; rows.push(row)) {
       row = row.flatMap((box) => this.boxesUnder(box, scale));
@@ -102,25 +151,18 @@ class Tree {
     return boxes;
   }
 
-  // The functions whose name and file hold every word; and their nodes, from the widest down,
-  // but for those under another, so that the widths add up.
-  search(words) {
-    const holdsAll = ({ name, file }) => {
-      const text = `${name}\n${file}`.toLowerCase();
-
-      return words.every((word) => text.includes(word));
-    };
-    const functions = new Set(words.length ? this.functions.filter(holdsAll) : []);
-    const covered = new Uint8Array(this.size);
+  // The nodes of a set of functions, from the widest down, but for those under another.
+  nodesOf(functions) {
+    const covered = new Uint8Array(this.frames.length);
     const nodes = [];
 
-    for (let node = 1; functions.size && node < this.size; node++) {
-      covered[node] = covered[this.callerOf(node)];
-      if (!covered[node] && this.widths[node] > 0 && functions.has(this.functionOf(node))) {
+    for (let node = 1; functions.size && node < covered.length; node++) {
+      covered[node] = covered[this.callers[node]];
+      if (!covered[node] && this.widths[node] > 0 && functions.has(this.frames[node].fn)) {
         covered[node] = 1;
         nodes.push(node);
       }
     }
-    return { functions, nodes: nodes.sort((a, b) => this.widths[b] - this.widths[a]) };
+    return nodes.sort((a, b) => this.widths[b] - this.widths[a]);
   }
 }

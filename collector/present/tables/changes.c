@@ -328,6 +328,18 @@ static void region_facts(struct document *document, const struct comparison *com
         document_fact(document, "work inside C: unseen; count with -e regions too, for CPU time");
 }
 
+/* The measure of the largest change that fails the gate, or NULL. */
+static const char *failing_measure(const struct measures *measures, const struct changes *changes)
+{
+    const char *name = NULL;
+
+    for (size_t i = 0; !name && i < changes->count; i++) {
+        if (changes->items[i].fails)
+            name = measures_name_of(measures, changes->items[i].counter);
+    }
+    return name;
+}
+
 static void add_flame(struct document *document, const struct comparison *comparison)
 {
     struct flame *flame = &document->flame;
@@ -335,7 +347,9 @@ static void add_flame(struct document *document, const struct comparison *compar
     flame->per = comparison->options->per;
     for (size_t i = 0; i < 2; i++)
         flame->sides[i].divisor = (double)comparison->divisors[i];
-    document_check(document, flame_make(flame, comparison->stacks[0], comparison->stacks[1]));
+    document_check(document, flame_of_pair(flame, comparison->stacks[0], comparison->stacks[1]));
+    flame->first_measure = failing_measure(&flame->measures, &comparison->totals)
+                               ?: failing_measure(&flame->measures, &comparison->rows);
 }
 
 void changes_build(struct document *document, const struct comparison *comparison)

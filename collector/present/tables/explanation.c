@@ -91,9 +91,10 @@ void explanation_add(struct document *document, const struct findings *findings)
 {
     size_t shown = document->options.is_brief ? count_brief(findings) : findings->count;
 
-    document->chapter = CHAPTER_FINDINGS;
+    document->chapter = CHAPTER_WALL;
     if (findings->wall.is_known)
         add_wall(document, &findings->wall);
+    document->chapter = CHAPTER_FINDINGS;
     document_table(document, findings->measured == findings->count ? "Findings, costliest first"
                                                                    : "Findings");
     document_column(document, COLUMN_NUMBER, "time");

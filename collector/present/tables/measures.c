@@ -130,6 +130,16 @@ static bool holds(const struct measure *measure, const char *counter)
     return topic_level(measure->outcome, 0, counter) == measure->level;
 }
 
+const char *measures_name_of(const struct measures *measures, const char *counter)
+{
+    for (const struct measure *one = measures->items; one < measures->items + measures->count;
+         one++) {
+        if (one->counter ? holds(one, counter) : topic_level(one->outcome, 0, counter) != LEVELS)
+            return one->name;
+    }
+    return NULL;
+}
+
 uint8_t *measures_index(const struct measures *measures, const struct result *result)
 {
     uint8_t *index = memory_alloc(result_counter_count(result), 1);

@@ -32,6 +32,9 @@ struct measures {
 void measures_choose(struct measures *measures, const struct result *first,
                      const struct result *second);
 
+/* That of the measure which tells of the counter, at any level; or NULL. */
+const char *measures_name_of(const struct measures *measures, const char *counter);
+
 /* For each counter of the result, the number of its measure, or MEASURES_LIMIT if it has none.
  * The caller frees it. */
 uint8_t *measures_index(const struct measures *measures, const struct result *result);

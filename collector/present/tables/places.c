@@ -47,7 +47,8 @@ static void list_by(struct places *places, const struct figures *figures, unsign
 
     if (callees && by & BY_STACK)
         flat = regroup(places, result, &(struct view){.by = callees->by, .callees = CALLEES_NEVER});
-    if (flat && rows_list(figures, flat, callees) && flat != result)
+    if (flat && rows_list(figures, flat, callees) && flat != result &&
+        !places->summary->document->options.is_page) /* which has a graph of them */
         rows_list_stacks(figures, result);
 }
 

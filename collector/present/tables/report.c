@@ -73,16 +73,10 @@ static void list_estimates(const struct summary *summary)
     }
 }
 
-void report_build(struct document *document, const struct result *result)
+void report_add_tables(struct document *document, const struct result *result)
 {
     struct coverage *coverage = coverage_new(result);
     struct summary summary = {document, result, coverage};
-
-    document->title = "vmtally report";
-    facts_add(document, result, "");
-    facts_add_placeless(document, result);
-    for (size_t i = 0; i < result->problems.count; i++)
-        strings_append(&document->warnings, result->problems.items[i].text);
 
     document->chapter = CHAPTER_TOTALS;
     list_estimates(&summary);
@@ -90,6 +84,7 @@ void report_build(struct document *document, const struct result *result)
     list_counters(&summary, "Rare events", KIND_BIT(KIND_RARE), false);
     list_plain_groups(&summary, true);
     tables_add_gil(&summary);
+    document->chapter = CHAPTER_REGIONS;
     tables_add_regions(&summary);
     document->chapter = CHAPTER_INTERPRETER;
     tables_add_opcodes(&summary);
@@ -99,13 +94,17 @@ void report_build(struct document *document, const struct result *result)
     document->chapter = CHAPTER_TOTALS;
     tables_add_matrix(&summary);
     tables_add_places(&summary);
-    if (document->options.is_page && result->by & BY_STACK)
-        document_check(document, flame_make(&document->flame, result, NULL));
-    document->chapter = CHAPTER_SOURCE;
-    if (document->options.is_page)
-        tables_add_sources(&summary);
+    coverage_free(coverage);
+}
 
+void report_build(struct document *document, const struct result *result)
+{
+    document->title = "vmtally report";
+    facts_add(document, result, "");
+    facts_add_placeless(document, result);
+    for (size_t i = 0; i < result->problems.count; i++)
+        strings_append(&document->warnings, result->problems.items[i].text);
+    report_add_tables(document, result);
     if (!document->table_count)
         document_fact(document, "counts: none above 0");
-    coverage_free(coverage);
 }

@@ -69,6 +69,8 @@ static void add_advice(const struct listing *listing)
 
     if (reasons && kind_of(reasons) == KIND_FAILURE_REASON)
         specialization_note_extra_reasons(summary);
+    if (reasons && kind_of(reasons) == KIND_MISS_REASON && summary->document->options.is_page)
+        specialization_note_reasonless(summary);
     for (size_t i = 0; i < listing->reasons.count; i++)
         specialization_advise(summary, listing->reasons.items[i]);
     if (strings_contains(&listing->reasons, LOSSES_REASON))

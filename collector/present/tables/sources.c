@@ -1,122 +1,94 @@
-/* Source lines beside their counts, for the files that can be read. */
-#include "present/tables/tables.h"
+#include "present/tables/sources.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
-#include "present/tables/measures.h"
-#include "symbols/source_file.h"
+#include "process/source_roots.h"
 
-#define FILES_SHOWN 200
+#define LINES_LIMIT 30000 /* then no further file is begun */
 #define FILES_OPEN 3
-#define CONTEXT 2 /* lines on each side of a count */
+#define CONTEXT 2          /* lines on each side of a count */
+#define WHOLE_FUNCTION 100 /* lines from its start, if it is the user's */
+#define NOTABLE 0.001      /* the weight from which a library's line has a context */
 #define LINE_WIDTH 200
 #define TAB_WIDTH 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* A line to show: it has a row, or it starts a function or calls one. */
-struct listed_line {
-    const char *file;
-    const char *function;
-    int32_t line;
-    const struct row *row; /* or NULL */
+/* A frame, and the lines to show for it beside its function's first. */
+struct place {
+    const struct stack_frame *frame;
+    int64_t from, to;
+    double weight;
 };
 
-struct sources {
-    const struct summary *summary;
-    struct measures measures;
-    uint8_t *measure_of;       /* by counter */
-    struct listed_line *lines; /* by file, line and function */
+struct file {
+    const struct place *places;
     size_t count;
+    double weight;
 };
 
-/* The lines from `first` up to `end`, and what their rows add up to. */
-struct span {
-    size_t first;
-    size_t end;
-    uint64_t amounts[MEASURES_LIMIT];
-};
-
-static void add_line(struct sources *sources, const struct key *key, int32_t line,
-                     const struct row *row)
+/* Measures have different units, so a frame weighs its shares of them, the first measures most.
+ * The files of findings come before all others, and then the user's. */
+static struct place *weigh_places(const struct flame *flame)
 {
-    if (line > 0)
-        ARRAY_APPEND(sources->lines, sources->count,
-                     (struct listed_line){key->file, key->function, line, row});
+    const struct flame_side *side = &flame->sides[0];
+    struct place *places = memory_alloc(stacks_frame_count(&flame->nodes), sizeof(*places));
+    double *below = memory_alloc(stacks_count(&flame->nodes) + 1, sizeof(*below));
+
+    for (size_t i = 0; i < side->amount_count; i++) {
+        const struct flame_amount *amount = &side->amounts[i];
+        double rank = amount->measure == FLAME_DELAYS ? 1 : amount->measure + 1;
+
+        below[amount->node] += amount->value / fmax(side->totals[amount->measure], 1) / rank / rank;
+    }
+    for (size_t i = stacks_count(&flame->nodes); i--;) {
+        const struct stack *node = stacks_at(&flame->nodes, i);
+        struct place *place = &places[node->frame->number];
+
+        below[flame_number(node->caller)] += below[flame_number(node)];
+        place->weight = fmin(place->weight + below[flame_number(node)], 1);
+    }
+    for (size_t i = 0; i < stacks_frame_count(&flame->nodes); i++)
+        places[i].weight += flame->ownership.owners[i] == OWNER_USER;
+    for (size_t i = 0; i < flame->finding_count; i++) {
+        if (flame->findings[i].frame)
+            places[flame->findings[i].frame->number].weight += 2;
+    }
+    free(below);
+    return places;
 }
 
-static int compare_lines(const void *left, const void *right)
+static void choose_lines(struct place *place, const struct stack_frame *frame, enum owner owner)
 {
-    const struct listed_line *a = left;
-    const struct listed_line *b = right;
-    int order = strcmp(a->file, b->file);
+    int64_t line = frame->line ?: frame->first_line;
+    int64_t context = place->weight >= NOTABLE ? CONTEXT : 0;
 
-    if (order)
-        return order;
-    return a->line != b->line ? COMPARE(a->line, b->line) : strcmp(a->function, b->function);
+    place->frame = frame;
+    place->from = line - context;
+    place->to = line + context;
+    if (owner == OWNER_USER && frame->first_line && line - frame->first_line <= WHOLE_FUNCTION &&
+        strcmp(frame->function, "<module>") != 0)
+        place->from = MIN(place->from, frame->first_line);
 }
 
-static void gather(struct sources *sources)
+static int compare_places(const void *left, const void *right)
 {
-    const struct result *result = sources->summary->result;
-    const struct stacks *stacks = result_stacks(result);
+    const struct stack_frame *a = ((const struct place *)left)->frame;
+    const struct stack_frame *b = ((const struct place *)right)->frame;
 
-    for (size_t i = 0; i < result_row_count(result); i++) {
-        const struct row *row = result_row(result, i);
-        struct key key = row->key;
-
-        if (key.by & BY_STACK)
-            key_set_frame(&key, key.stack->frame);
-        if (key.by & BY_CODE) {
-            add_line(sources, &key, key.by & (BY_STACK | BY_LINE) ? key.line : key.first_line, row);
-            add_line(sources, &key, key.first_line, NULL);
-        }
-    }
-    for (size_t i = 0; result->with_callees && i < result_row_count(result->with_callees); i++) {
-        const struct key *key = &result_row(result->with_callees, i)->key;
-
-        add_line(sources, key, key_line(key), NULL);
-    }
-    for (size_t i = 0; i < stacks_frame_count(stacks); i++) {
-        struct key key = {0};
-
-        key_set_frame(&key, stacks_frame_at(stacks, i));
-        add_line(sources, &key, key.line, NULL);
-        add_line(sources, &key, key.first_line, NULL);
-    }
-    if (sources->count)
-        qsort(sources->lines, sources->count, sizeof(struct listed_line), compare_lines);
+    return strcmp(a->file, b->file) ?: COMPARE(a->line, b->line) ?: COMPARE(a->number, b->number);
 }
 
-static void add_up(const struct sources *sources, struct span *span)
+static int compare_files(const void *left, const void *right)
 {
-    for (size_t i = span->first; i < span->end; i++) {
-        const struct row *row = sources->lines[i].row;
+    const struct file *a = left, *b = right;
 
-        for (uint32_t j = 0; row && j < row->cell_count; j++) {
-            uint8_t measure = sources->measure_of[row->cells[j].counter];
-
-            if (measure != MEASURES_LIMIT)
-                span->amounts[measure] = document_sum(sources->summary->document,
-                                                      span->amounts[measure], row->cells[j].value);
-        }
-    }
-}
-
-static struct span file_at(const struct sources *sources, size_t first)
-{
-    const struct listed_line *lines = sources->lines;
-    struct span span = {.first = first, .end = first};
-
-    while (span.end < sources->count && strcmp(lines[span.end].file, lines[first].file) == 0)
-        span.end++;
-    add_up(sources, &span);
-    return span;
+    return COMPARE(b->weight, a->weight) ?: COMPARE(a->places, b->places);
 }
 
 /* Tabs stop where Python's tokenizer has them. */
@@ -137,143 +109,109 @@ static void add_code(struct document *document, const char *text)
     document_text(document, code);
 }
 
-static void add_amounts(const struct sources *sources, const struct span *file,
-                        const struct span *line)
+static const char *next_line(const char *text)
 {
-    struct document *document = sources->summary->document;
-
-    for (size_t i = 0; i < sources->measures.count; i++) {
-        const struct measure *measure = &sources->measures.items[i];
-
-        if (!file->amounts[i])
-            continue;
-        if (!line->amounts[i])
-            document_text(document, "");
-        else
-            document_amount(document, line->amounts[i], measure->unit, measure->estimated);
-    }
+    text += strcspn(text, "\r\n");
+    return text + (text_starts_with(text, "\r\n") ? 2 : *text != '\0');
 }
 
-/* The listed line that a line is shown for, or NULL. `here` has those of the line itself, and
- * `behind` and `ahead` are the nearest that have rows, or NULL. */
-static const struct listed_line *reason_to_show(const struct sources *sources, int32_t line,
-                                                const struct span *here,
-                                                const struct listed_line *behind,
-                                                const struct listed_line *ahead)
+/* For each line, the function that it is shown for, or NULL. A function's own lines come last,
+ * over another's context. Returns NULL if the file ends before a line that ran. */
+static const char **mark_lines(const struct file *file, int32_t line_count)
 {
-    if (here->end > here->first)
-        return &sources->lines[here->end - 1];
-    if (behind && line - behind->line <= CONTEXT)
-        return behind;
-    return ahead && ahead->line - line <= CONTEXT ? ahead : NULL;
+    const struct place *end = file->places + file->count;
+    const char **functions;
+
+    if (end[-1].frame->line > line_count)
+        return NULL;
+    functions = memory_alloc((size_t)line_count + 1, sizeof(*functions));
+    for (const struct place *place = file->places; place < end; place++) {
+        for (int64_t line = MAX(place->from, 1); line <= MIN(place->to, line_count); line++)
+            functions[line] = place->frame->function;
+    }
+    for (const struct place *place = file->places; place < end; place++) {
+        functions[MAX(place->frame->line, 0)] = place->frame->function;
+        if (place->frame->first_line > 0 && place->frame->first_line <= line_count)
+            functions[place->frame->first_line] = place->frame->function;
+    }
+    return functions;
 }
 
-static void list_lines(const struct sources *sources, const struct span *file, FILE *stream)
+/* Returns how many lines it has listed. */
+static size_t list_file(struct document *document, const struct file *file, const char *text)
 {
-    struct document *document = sources->summary->document;
-    const struct listed_line *lines = sources->lines;
-    const struct listed_line *behind = NULL;
-    size_t ahead = file->first;
-    size_t next = file->first;
-    int32_t line = 0;
-    char *text = NULL;
-    size_t size = 0;
+    int32_t line_count = 0;
+    size_t listed = 0;
 
-    while (getline(&text, &size, stream) > 0) {
-        struct span here = {.first = next};
+    text += text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    for (const char *at = text; *at; at = next_line(at))
+        line_count++;
 
-        for (line++; next < file->end && lines[next].line == line; next++)
-            behind = lines[next].row ? &lines[next] : behind;
-        here.end = next;
-        while (ahead < file->end && (ahead < next || !lines[ahead].row))
-            ahead++;
-
-        const struct listed_line *reason =
-            reason_to_show(sources, line, &here, behind, ahead < file->end ? &lines[ahead] : NULL);
-        if (!reason)
-            continue;
-        add_up(sources, &here);
-        add_amounts(sources, file, &here);
-        document_entry(document, line, "%d", line);
-        add_code(document, line == 1 && text_starts_with(text, BYTE_ORDER_MARK)
-                               ? text + strlen(BYTE_ORDER_MARK)
-                               : text);
-        document_text(document, reason->function);
-    }
-    if (!feof(stream))
-        document_check(document, -errno);
-    document_last_table(document)->line_count = line;
-    if (next < file->end)
-        document_note(document, "This file has changed: it ends before line %d, which ran.",
-                      lines[file->end - 1].line);
-    free(text);
-}
-
-static void list_file(const struct sources *sources, size_t first, FILE *stream)
-{
-    struct document *document = sources->summary->document;
-    struct span file = file_at(sources, first);
-
-    document_table(document, "%s", sources->lines[first].file);
-    for (size_t i = 0; i < sources->measures.count; i++) {
-        if (file.amounts[i])
-            document_column(document, COLUMN_BAR, sources->measures.items[i].name);
-    }
+    const char **functions = mark_lines(file, line_count);
+    if (!functions)
+        return 0;
+    document_table(document, "%s", file->places->frame->file);
+    document_last_table(document)->line_count = line_count;
     document_column(document, COLUMN_LINE, "line");
     document_column(document, COLUMN_CODE, "source");
     document_column(document, COLUMN_HIDDEN, "function");
-    list_lines(sources, &file, stream);
-}
-
-/* Measures have different units, so a file ranks by its shares of them, and the first measures
- * weigh most. It goes by the index of its first line. */
-static struct ranking rank_files(const struct sources *sources)
-{
-    struct span all = {.end = sources->count};
-    struct ranking files = {0};
-
-    add_up(sources, &all);
-    for (size_t first = 0; first < sources->count;) {
-        struct span file = file_at(sources, first);
-        double weight = 0;
-
-        for (size_t i = 0; i < sources->measures.count; i++)
-            weight +=
-                (double)file.amounts[i] / fmax((double)all.amounts[i], 1) / pow((double)i + 1, 2);
-        ranking_add(&files, first, (uint64_t)ldexp(weight, 52));
-        first = file.end;
-    }
-    ranking_sort(sources->summary, &files);
-    return files;
-}
-
-static void list_files(const struct sources *sources)
-{
-    struct document *document = sources->summary->document;
-    struct ranking files = rank_files(sources);
-    size_t shown = 0;
-
-    for (size_t i = 0; i < files.count && shown < MIN(files.shown, FILES_SHOWN); i++) {
-        size_t first = files.ranks[i].index;
-        FILE *stream = source_file_open(sources->lines[first].file);
-
-        if (!stream)
+    for (int32_t line = 1; line <= line_count; line++, text = next_line(text)) {
+        if (!functions[line])
             continue;
-        list_file(sources, first, stream);
-        fclose(stream);
-        document_last_table(document)->folded = ++shown > FILES_OPEN;
+        document_entry(document, line, "%d", line);
+        add_code(document, text);
+        document_text(document, functions[line]);
+        listed++;
     }
-    ranking_release(&files);
+    free(functions);
+    return listed;
 }
 
-void tables_add_sources(const struct summary *summary)
+static void list_files(struct document *document, const struct result *result,
+                       const struct file *files, size_t count)
 {
-    struct sources sources = {.summary = summary};
+    size_t lines = 0, shown = 0;
 
-    measures_choose(&sources.measures, summary->result, NULL);
-    sources.measure_of = measures_index(&sources.measures, summary->result);
-    gather(&sources);
-    list_files(&sources);
-    free(sources.lines);
-    free(sources.measure_of);
+    document->chapter = CHAPTER_SOURCE;
+    for (const struct file *file = files; file < files + count && lines < LINES_LIMIT; file++) {
+        const struct stack_frame *last = file->places[file->count - 1].frame;
+        struct source_file source;
+        enum source_verdict verdict =
+            last->kind == FRAME_NATIVE || !(last->line || last->first_line)
+                ? SOURCE_ABSENT
+                : source_roots_read(result, last->file, &source);
+        size_t listed = 0;
+
+        if (verdict == SOURCE_RAN) {
+            listed = list_file(document, file, source.text);
+            free(source.text);
+        }
+        if (listed)
+            document_last_table(document)->folded = ++shown > FILES_OPEN;
+        else if (verdict != SOURCE_ABSENT)
+            strings_append(&document->changed_files, last->file);
+        lines += listed;
+    }
+}
+
+void sources_add(struct document *document, const struct result *result)
+{
+    const struct flame *flame = &document->flame;
+    size_t count = stacks_frame_count(&flame->nodes), file_count = 0;
+    struct place *places = weigh_places(flame);
+    struct file *files = memory_alloc(count, sizeof(*files));
+
+    for (size_t i = 0; i < count; i++)
+        choose_lines(&places[i], stacks_frame_at(&flame->nodes, i), flame->ownership.owners[i]);
+    qsort(places, count, sizeof(*places), compare_places);
+    for (size_t i = 0; i < count; i++) {
+        if (!i || strcmp(places[i].frame->file, places[i - 1].frame->file) != 0)
+            files[file_count++].places = &places[i];
+        files[file_count - 1].count++;
+        files[file_count - 1].weight = fmax(files[file_count - 1].weight, places[i].weight);
+    }
+    qsort(files, file_count, sizeof(*files), compare_files);
+    list_files(document, result, files, file_count);
+    free(files);
+    free(places);
 }

@@ -1,6 +1,7 @@
 #include "present/tables/specialization.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -17,6 +18,31 @@ void specialization_advise(const struct summary *summary, const char *name)
 
     if (reason)
         document_note(summary->document, "%s: %s. %s", name, reason->cause, reason->advice);
+}
+
+void specialization_note_reasonless(const struct summary *summary)
+{
+    struct strings families = {0};
+
+    for (size_t i = 0; i < result_counter_count(summary->result); i++) {
+        struct counter counter = result_counter(summary->result, i);
+        struct name_parts parts;
+
+        kind_split(counter.name, &parts);
+        if (counter.total && parts.kind == KIND_SPEC && strcmp(parts.aspect, aspects[MISS]) == 0 &&
+            strcmp(parts.subject, "LOAD_ATTR") != 0 && strcmp(parts.subject, "STORE_ATTR") != 0)
+            strings_append(&families, parts.subject);
+    }
+
+    char *names = strings_join(&families, ", ");
+    if (families.count)
+        document_note(summary->document,
+                      "%s: only attribute access has its misses counted by reason. These met "
+                      "something other than they were specialized for, as when arithmetic on ints "
+                      "meets a float.",
+                      names);
+    free(names);
+    strings_clear(&families);
 }
 
 struct family {
@@ -109,6 +135,7 @@ static void list_families(const struct summary *summary, const struct ranking *f
     }
     if (misses)
         document_note(document, "misses in all: %s", text_count(number, misses));
+    specialization_note_reasonless(summary);
 }
 
 void specialization_add_changes(const struct summary *base, const struct summary *head)

@@ -19,4 +19,7 @@ bool specialization_is_rated(const struct summary *summary, const char *counter)
 /* Explains in the current table why there are more failure reasons than failures, if so. */
 void specialization_note_extra_reasons(const struct summary *summary);
 
+/* Notes which families have missed and have no reasons, and why. */
+void specialization_note_reasonless(const struct summary *summary);
+
 #endif

@@ -11,6 +11,5 @@ void tables_add_matrix(const struct summary *summary);
 void tables_add_opcodes(const struct summary *summary);
 void tables_add_places(const struct summary *summary);
 void tables_add_regions(const struct summary *summary);
-void tables_add_sources(const struct summary *summary);
 
 #endif
