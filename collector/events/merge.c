@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "events/wait_cause.h"
+#include "model/owner.h"
 #include "symbols/native/site.h"
 
 struct merge {
@@ -45,6 +46,10 @@ static bool is_worth_having(const struct c_frame *frame, const struct event_reco
 {
     static const char *const routine[] = {"Py", "0x", "[", "alloc", "free", "gc_", "visit_"};
 
+    /* That is the interpreter's start-up or exit, and no work of the C library's own. */
+    if (!event->depth && event->flags & EVENT_IS_FIRST_THREAD &&
+        owner_is_common(frame->library ?: ""))
+        return false;
     if (!frame->is_interpreter)
         return frame->library || !(event->flags & EVENT_IS_COMPILED);
     return event->depth && !(event->flags & EVENT_COLLECTS) && opcode && strstr(opcode, "CALL") &&
@@ -135,7 +140,7 @@ int merge_add_stack(const struct codes *codes, const struct event_record *event,
         if (is_worth_having(c_stack->frames, event, opcode))
             add_c_frame(&merge, c_stack->frames);
     }
-    if (c_stack->record->is_in_kernel)
+    if (c_stack->record->is_in_kernel && merge.stack)
         add_kernel(&merge, c_stack->record->call);
     *stack = merge.error ? NULL : merge.stack;
     return merge.error;

@@ -7,9 +7,7 @@
 
 #include <vmtally/sampled.h>
 
-#include "base/array.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "model/kind.h"
 
 uint64_t charge_value(const struct charges *charges, const struct charge *charge,
@@ -67,19 +65,6 @@ struct plain_stack {
     const struct stack_frame *kernel;
 };
 
-/* Everything calls these, so they say less than their callers do. */
-static bool is_common_ground(const struct stack_frame *native)
-{
-    static const char *const starts[] = {"[", "libc.", "libc-", "ld-", "libpthread"};
-    const char *name = strrchr(native->file, '/') ? strrchr(native->file, '/') + 1 : native->file;
-
-    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
-        if (text_starts_with(name, starts[i]))
-            return true;
-    }
-    return !name[0] || owner_is_interpreter(native->file);
-}
-
 /* Native frames are taken out, so that a line is the same with them and without. The frames of
  * tasks become plain ones, so that a line's awaits meet its CPU time. */
 static struct plain_stack *copy_stacks(struct stacks *stacks, const struct stacks *from)
@@ -95,7 +80,8 @@ static struct plain_stack *copy_stacks(struct stacks *stacks, const struct stack
             copies[i] = outer;
             if (strcmp(plain.file, VMT_SAMPLED_KERNEL) == 0)
                 copies[i].kernel = stack->frame;
-            else if (!outer.native || !is_common_ground(&plain) || is_common_ground(outer.native))
+            else if (!outer.native || !owner_is_common(plain.file) ||
+                     owner_is_common(outer.native->file))
                 copies[i].native = stack->frame;
             continue;
         }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -77,6 +78,18 @@ bool owner_is_interpreter(const char *path)
     const char *name = strrchr(path, '/');
 
     return name && (text_starts_with(name, "/python") || text_starts_with(name, "/libpython"));
+}
+
+bool owner_is_common(const char *path)
+{
+    static const char *const starts[] = {"[", "libc.", "libc-", "ld-", "libpthread"};
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(starts); i++) {
+        if (text_starts_with(name, starts[i]))
+            return true;
+    }
+    return !name[0] || owner_is_interpreter(path);
 }
 
 static enum owner owner_among(const struct strings *charge_to, const char *path)

@@ -18,6 +18,10 @@ char *owner_library_name(const struct stack_frame *frame);
 /* Whether the file of a native frame is named as CPython's are. */
 bool owner_is_interpreter(const char *path);
 
+/* Whether it is that, the C library or no file. Everything calls these, so they say less than their
+ * callers do. */
+bool owner_is_common(const char *path);
+
 /* Whose the frames of one table are, and to which of its frames each stack is charged: the
  * innermost of those that are nearest to the user. */
 struct ownership {

@@ -43,3 +43,11 @@ def test_explain_finds_time_and_waits_and_says_why_it_counts_nothing(plain, scri
 def test_the_kernel_is_beneath_the_line_that_calls_it(plain, script):
     result = stat("-e", "time", "--native", "--rate", 997, "--", plain, script(PROGRAM))
     assert is_near(time_in(result, "<module>", "asks_the_kernel", KERNEL), 3e8, 10**9 // 997)
+
+
+@pytest.mark.parametrize("version", ["3.11"])
+def test_the_exit_is_no_finding_of_the_c_library(plain, tmp_path):
+    vmtally("explain", "--rate", 997, "-o", tmp_path / "out.json", "--", plain, "-c",
+            "kept = [bytes(2000) + b'x' for _ in range(100_000)]")
+    kinds = {one["kind"] for one in Result(tmp_path / "out.json")["findings"]}
+    assert "hot_line" in kinds and "library" not in kinds
