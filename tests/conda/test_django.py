@@ -1,12 +1,14 @@
 """explain on Django under gunicorn, with seven problems of 5% each, and without them."""
 
 import http.client
+import signal
 import threading
 from pathlib import Path
 
 import pytest
 
-from support.collector import Result, vmtally
+from support.collector import Result, wait_until_counting
+from support.paths import COLLECTOR
 from support.process import run, wait_until
 
 pytestmark = pytest.mark.bpf
@@ -40,7 +42,14 @@ def findings(python, new_venv, spawn, tmp_path):
             client.start()
         try:
             wait_until(lambda: len(answers) > 300, "the service is warm")
-            vmtally("explain", "-p", master.pid, "--children", "-o", tmp_path / "found.json")
+            # By requests and not by seconds, so that a busy machine gives as many samples.
+            collector = spawn(COLLECTOR, "explain", "-d", 600, "-p", master.pid, "--children",
+                              "-o", tmp_path / "found.json")
+            wait_until_counting(collector)
+            enough = len(answers) + 1500
+            wait_until(lambda: len(answers) > enough, "it has served enough")
+            collector.signal(signal.SIGINT)
+            collector.finish()
         finally:
             done.set()
             for client in clients:

@@ -145,11 +145,13 @@ def hog():
         number % 7  # gil
 
 
+stale = threading.Event()
+
+
 def reindex():
-    while True:
-        time.sleep(0.1)
-        if is_due(hog):
-            run(hog)
+    while stale.wait():
+        run(hog)
+        stale.clear()
 
 
 def honest_work():
@@ -165,6 +167,8 @@ def order(request):
             globals().get(f"{step.__name__}_fixed", step)()
         elif is_due(step):
             run(step)
+    if is_due(hog):
+        stale.set()
     return JsonResponse({"total": honest_work()})
 
 
