@@ -83,10 +83,11 @@ static void note_cost(const struct charges *charges, struct strings *notes)
     double ratio = (double)result_total(charges->result, KIND_CPU_TIME) / charges->total_ns;
 
     if (charges->result->samples >= FEW_SAMPLES && ratio > 1 + MUCH_COUNTING)
-        add_note(notes,
-                 "Counting made it at least %.2f times as slow, so shares are rough. `vmtally "
-                 "explain` without --deep gives true ones.",
-                 ratio);
+        add_note(notes, "Counting made it at least %.2f times as slow, so shares are rough.%s",
+                 ratio,
+                 result_is_estimate(charges->result, "event.py_start")
+                     ? ""
+                     : " `vmtally explain` without --deep gives true ones.");
 }
 
 static void note_placeless_tasks(const struct charges *charges, struct strings *notes)

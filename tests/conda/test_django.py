@@ -62,7 +62,7 @@ def findings(python, new_venv, spawn, tmp_path):
 
 def test_each_problem_is_named_at_its_own_line(findings):
     # SQLite runs in the process, so its queries are CPU time, and no round trips.
-    found = {("query" if "at once" in one["advice"] else one["kind"], one["line"])
+    found = {("query" if "one query" in one["advice"] else one["kind"], one["line"])
              for one in findings(fixed=[])}
     assert len(PROBLEMS) == 7 and found >= set(PROBLEMS.items())
 

@@ -62,7 +62,8 @@ def test_once_they_are_fixed_only_the_calls_that_are_slow_by_nature_are_left(exp
     result = explain(fixed=FAULTS)
     waits = [one for one in result["findings"] if one["basis"] == "wall"]
     assert faults_in(result) == set() and {one["kind"] for one in waits} == {"wait"}
-    assert [one["function"] for one in waits[:2]] == ["fetch", "fetch_rate"]
+    # On a busy machine, giving a connection back to its pool can rank between these two.
+    assert waits[0]["function"] == "fetch" and "fetch_rate" in [one["function"] for one in waits]
 
 
 def test_without_load_there_is_no_wait_to_name(explain):

@@ -229,6 +229,14 @@ def test_samples_alone_tell_them_apart_beneath_an_orm(found, in_driver, words): 
     assert words in finding["advice"] and bool(words) == bool(finding["advice"])
 
 
+def test_a_slow_query_to_a_server_gets_no_advice_about_loops(found):  # noqa: F811
+    get = [VIEW, package("QuerySet.get", "django/db/models/query")]
+    own = [spent([*get, package(f"step{n}", "django/db/models/sql")], 1) for n in range(4)]
+    wait = happened(get, "socket 127.0.0.1:5432", {"wait.ns": 50 * PERCENT, "wait.count": 20})
+    (finding,) = [one for one in found(*own, wait) if one["kind"] == "hot_line"]
+    assert finding["advice"] == ""
+
+
 BLAS = [native("worker", "/opt/lib/libopenblas.so.0"), native("dgemm", "/opt/lib/libopenblas.so.0")]
 KERNEL = [native("sched_yield", "/lib/libc.so.6"), native("sched_yield", "[kernel]")]
 

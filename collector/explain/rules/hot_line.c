@@ -206,11 +206,13 @@ static const char *print_queries(FILE *out, const struct use *whole, const struc
 }
 
 /* This needs no counts. The time of slow queries is all in the one function that calls the driver,
- * and that of quick ones is spread over the library. */
-static const char *advice_of_query(const struct use *whole)
+ * and that of quick ones is spread over the library. A server's are told apart by their waits. */
+static const char *advice_of_query(const struct use *whole, const struct line *line)
 {
     const struct use leaf = use_largest(whole, name_leaf, 0);
 
+    if (line->calls.socket_waits > 0 || line->calls.await_ns > 0)
+        return NULL;
     return use_part(&leaf) < MOST         ? for_many_queries
            : use_part(&leaf) > NEARLY_ALL ? for_slow_queries
                                           : NULL;
@@ -224,7 +226,7 @@ static const char *advice_of_known(const struct use *whole, const struct call_pa
     if (!path->known ||
         lines[path->callee->number].library != lines[path->call->frame->number].library)
         return NULL;
-    return path->known->is_query ? advice_of_query(whole) : path->known->advice;
+    return path->known->is_query ? advice_of_query(whole, path->charged) : path->known->advice;
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
