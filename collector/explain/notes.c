@@ -18,7 +18,7 @@
 #define MUCH_WITHOUT_CPU 0.25
 #define MUCH_IN_LIBRARY 0.25
 #define HARDLY_WORKING 0.05
-#define MUCH_COUNTING 0.05
+#define MUCH_SLOWER 1.25
 
 static PRINTF_LIKE(2, 3) void add_note(struct strings *notes, const char *format, ...)
 {
@@ -81,13 +81,12 @@ static void note_time(const struct charges *charges, struct strings *notes)
 static void note_cost(const struct charges *charges, struct strings *notes)
 {
     double ratio = (double)result_total(charges->result, KIND_CPU_TIME) / charges->total_ns;
+    bool is_deep = result_total(charges->result, "event.py_start") &&
+                   !result_is_estimate(charges->result, "event.py_start");
 
-    if (charges->result->samples >= FEW_SAMPLES && ratio > 1 + MUCH_COUNTING)
+    if (charges->result->samples >= FEW_SAMPLES && (is_deep || ratio > MUCH_SLOWER))
         add_note(notes, "Counting made it at least %.2f times as slow, so shares are rough.%s",
-                 ratio,
-                 result_is_estimate(charges->result, "event.py_start")
-                     ? ""
-                     : " `vmtally explain` without --deep gives true ones.");
+                 ratio, is_deep ? " `vmtally explain` without --deep gives true ones." : "");
 }
 
 static void note_placeless_tasks(const struct charges *charges, struct strings *notes)

@@ -45,7 +45,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--scale", type=positive, default=5, help="the size of each workload")
     parser.add_argument("--rounds", type=positive, default=5, help="timed processes a mode")
     parser.add_argument("--seconds", type=positive, default=4, help="of each paired run")
-    parser.add_argument("--ways", default="", metavar="REGEX", help="of the paired runs, only these")
+    parser.add_argument("--ways", default="", metavar="REGEX", help="only these paired runs")
     parser.add_argument("--pyperformance", nargs="+", metavar="FOLDER",
                         help="for the paired runs, these benchmarks instead of the workloads")
     options = parser.parse_args()

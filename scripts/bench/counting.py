@@ -45,7 +45,8 @@ def against_peers(costs: Costs) -> list[Figure]:
     def ratio(ours: Way, peer: Way, less: float) -> float:
         return (paired.mean_ratio(costs[ours]) - less) / (paired.mean_ratio(costs[peer]) - less)
 
-    return [Figure(f"{ours.name}: its {what} over that of {peer.name}", ratio(ours, peer, less), limit)
+    return [Figure(f"{ours.name}: its {what} over that of {peer.name}", ratio(ours, peer, less),
+                   limit)
             for ours, peer, what, less, limit in (
                 (VM, PYSTATS_ON, "overhead", 1, 0.5), (ALLOCS, MEMRAY, "overhead", 1, 0.5),
                 (AGENT_EVENTS, IN_C, "time", 0, 1.1)) if ours in costs and peer in costs]

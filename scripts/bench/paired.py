@@ -82,12 +82,12 @@ def summarize(way: Way, costs: Mapping[str, Cost]) -> list[str]:
 
 
 def print_costs(title: str, ways: Sequence[Way], costs: Costs) -> None:
-    names = next(iter(costs.values()), {})
+    names, absent = next(iter(costs.values()), {}), ["not installed", *[""] * 4]
     tables.print_table(f"{title}: CPU time against a plain run", [
         ["way", *names],
         *([way.name, *(f"{cost.cpu:.2f}" for cost in row.values())] for way, row in costs.items())])
     tables.print_table(f"{title}: over those programs", [
         ["way", "geometric mean", "range", "stopped besides", "the tool's CPU, at most",
          "targets: mean, worst"],
-        *([way.name, *(summarize(way, costs[way]) if way in costs else ["not installed", *[""] * 4])]
+        *([way.name, *(summarize(way, costs[way]) if way in costs else absent)]
           for way in ways)])
