@@ -165,9 +165,9 @@ static bool take_opcode_line(const struct pystats_keys *keys, struct counter lin
 static bool is_out_of_scope(const char *key)
 {
     static const char *const words[] = {
-        "increfs",  "decrefs",       "].specializable", "uop",
-        "_opcode[", "Optimiz",       "Executors",       "Trace ",
-        "JIT ",     PYSTATS_END_KEY, PYSTATS_UNCOUNTED, PYSTATS_INEXACT_KEY,
+        "increfs",         "decrefs",           "].specializable", "uop",  "_opcode[",
+        "Optimiz",         "Executors",         "Trace ",          "JIT ", PYSTATS_END_KEY,
+        PYSTATS_UNCOUNTED, PYSTATS_INEXACT_KEY, VMT_OWN_DUMP_KEY,
     };
 
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
@@ -199,7 +199,7 @@ static int take_fixed_line(const struct vmt_counter *counter, void *context)
     if (key[0] && is_pending(keys, key)) {
         strings_append(&translation->used, key);
         add(keys, counter->name, result_total(keys->pending, key));
-    } else {
+    } else if (!opcodes_is_reference_counter(counter->name)) {
         strings_append(&translation->absent, counter->name);
     }
     return 0;
@@ -263,9 +263,10 @@ static void describe(const struct translation *translation)
     struct result *result = keys->result;
     unsigned kinds = counted_kinds(keys);
 
-    /* Our own dumps have no reference counts. */
+    /* Our own dumps have no reference counts, or else say that they are ours. */
     result->pystats =
-        is_pending(keys, "Object increfs") || is_pending(keys, "Object mortal increfs");
+        (is_pending(keys, "Object increfs") || is_pending(keys, "Object mortal increfs")) &&
+        !is_pending(keys, VMT_OWN_DUMP_KEY);
     result->tier2 = result_total(keys->pending, "Optimization uops executed") ||
                     result_total(keys->pending, "Optimization traces executed");
     result->exact = !is_pending(keys, PYSTATS_INEXACT_KEY);
@@ -292,6 +293,7 @@ static void translate(struct pystats_keys *keys)
     struct translation translation = {.keys = keys};
 
     opcodes_visit_counters(take_fixed_line, &translation);
+    opcodes_visit_references(take_fixed_line, &translation);
     take_other_lines(&translation);
     describe(&translation);
     if (keys->is_other_python)

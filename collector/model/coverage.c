@@ -58,12 +58,14 @@ void coverage_free(struct coverage *coverage)
     free(coverage);
 }
 
+/* Most builds lack the reference counts, and one that has them never leaves them at 0. */
 static bool is_selected(const struct coverage *coverage, const char *counter)
 {
     size_t number;
 
     return result_find(coverage->result, counter, &number) ||
-           (coverage->selected && vmt_selection_has(coverage->selected, counter));
+           (coverage->selected && vmt_selection_has(coverage->selected, counter) &&
+            !opcodes_is_reference_counter(counter));
 }
 
 static bool glob_fits(const char *glob, const char *counter)

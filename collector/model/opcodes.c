@@ -24,6 +24,28 @@ int opcodes_visit_counters(vmt_visitor *visit, void *context)
     return vmt_counters_list(layout, false, visit, context);
 }
 
+#define AS_COUNTER(field, key, text) {.name = "object." #field, .pystats = (key), .probe = -1},
+static const struct vmt_counter references[] = {VMT_REFERENCE_COUNTERS(AS_COUNTER)};
+
+int opcodes_visit_references(vmt_visitor *visit, void *context)
+{
+    int stop = 0;
+
+    for (size_t i = 0; !stop && i < ARRAY_LENGTH(references); i++)
+        stop = visit(&references[i], context);
+    return stop;
+}
+
+static int is_named(const struct vmt_counter *counter, void *name)
+{
+    return strcmp(counter->name, name) == 0;
+}
+
+bool opcodes_is_reference_counter(const char *name)
+{
+    return opcodes_visit_references(is_named, (void *)name);
+}
+
 bool opcode_is_known(const char *name)
 {
     for (size_t i = 0; i < layout->opcodes.length; i++) {

@@ -13,6 +13,10 @@ bool opcode_is_well_formed(const char *name);
 /* Visits every counter of that CPython but the pairs, with the value 0. */
 int opcodes_visit_counters(vmt_visitor *visit, void *context);
 
+/* Likewise for the counters that only a VM with REFCOUNTS=1 has, or a pystats build. */
+int opcodes_visit_references(vmt_visitor *visit, void *context);
+bool opcodes_is_reference_counter(const char *name);
+
 bool opcode_is_known(const char *name);
 
 /* Whether a version, such as "3.13.2", has the same opcodes and failure kinds. */

@@ -160,7 +160,23 @@
     X(type_cache_collisions, "Object method cache collisions", "type-cache entries replaced") \
     X(type_cache_dunder_hits, "Object method cache dunder hits", "type-cache hits on __names__") \
     X(type_cache_dunder_misses, "Object method cache dunder misses", \
-      "type-cache misses on __names__")
+      "type-cache misses on __names__") \
+    VMT_IF_REFCOUNTS(VMT_REFERENCE_COUNTERS(X))
+
+/* More counters object.<field>, in a VM that is built with `make REFCOUNTS=1`. Its dumps have one
+ * more line, since these would otherwise mark them as a pystats build's. */
+#define VMT_REFERENCE_COUNTERS(X) \
+    X(interpreter_increfs, "Object interpreter increfs", "increfs in the eval loop") \
+    X(interpreter_decrefs, "Object interpreter decrefs", "decrefs in the eval loop") \
+    X(increfs, "Object increfs", "increfs elsewhere") \
+    X(decrefs, "Object decrefs", "decrefs elsewhere")
+#define VMT_OWN_DUMP_KEY "Written by vmtally"
+
+#ifdef VMTALLY_REFCOUNTS
+#define VMT_IF_REFCOUNTS(...) __VA_ARGS__
+#else
+#define VMT_IF_REFCOUNTS(...)
+#endif
 
 #define VMT_BYTECODE_COUNTERS(X) \
     X(executed, "", "bytecode instructions executed: the sum of opcode.*, with a place")

@@ -165,6 +165,9 @@ vmt_host_switch(struct vmt_wants wants, const uint16_t *semaphores)
                           ? VMTALLY_STUBS_PLACE
                           : 0);
     _PyVmtally_on = on;
+#ifdef VMTALLY_REFCOUNTS
+    _PyVmtally_counts_references = on.objects;
+#endif
     _PyVmtally_SwitchStubs(stubs);
     _PyVmtally_SwitchAllocators((on.objects ? VMTALLY_COUNT_CALLS : 0) |
                                 (allocs ? VMTALLY_COUNT_BYTES : 0));

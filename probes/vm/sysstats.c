@@ -37,6 +37,9 @@ print_dump(FILE *out, void *context)
                     _PyOpcode_OpName[op]);
         }
     }
+#ifdef VMTALLY_REFCOUNTS
+    fputs(VMT_OWN_DUMP_KEY ": 1\n", out);
+#endif
     vmt_consumer_visit(&stats, totals, VMT_ALL_ZEROS, print_line, out);
 }
 

@@ -28,7 +28,8 @@ $(filter Python/vmtally/runtime/% Python/vmtally/common/%,$(VMTALLY_OBJS)): \
 	CONFIGURE_CFLAGS_NODIST+= -D_GNU_SOURCE
 
 # Every object depends on these.
-VMTALLY_HEADERS= $(VMTALLY_SRC)/runtime/interpreter.h $(addprefix $(srcdir)/Include/, \
+VMTALLY_HEADERS= $(addprefix $(VMTALLY_SRC)/,runtime/interpreter.h vm/hooks/pystats.h) \
+	$(addprefix $(srcdir)/Include/, \
 	internal/pycore_vmtally.h $(addprefix vmtally/,catalogue.h counts.h groups.h regions.h wants.h))
 
 $(VMTALLY_OBJS) Objects/genobject.o Objects/obmalloc.o Python/ceval.o \

@@ -24,7 +24,7 @@ again='-m test --pgo test_difflib test_json test_ordered_dict test_pprint test_x
 python='$(LLVM_PROF_FILE) ./python'
 training="-m test --pgo && $python -Xvmtally=vm $again"
 training+=" && $python -Xvmtally=events,bytecodes,allocs -Xvmtally_by=stack,detail $again"
-case $variant in
+case ${variant/-refcounts/} in
 stock) flags=() ;;
 pystats) flags=(--enable-pystats) ;;
 stock-pgo) flags=("${pgo[@]}") ;;
@@ -40,6 +40,9 @@ probed-shared)
     ;;
 *) die "unknown variant $variant" ;;
 esac
+if [[ $variant == probed-refcounts* ]]; then
+    flags+=(CFLAGS_NODIST=-DVMTALLY_REFCOUNTS)
+fi
 
 compiler=${PYTHON_CC:-gcc}
 key=$({ "$compiler" --version; cat "$tarball"; echo "$optimize ${flags[*]}"; } | sha256sum)

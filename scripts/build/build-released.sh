@@ -16,6 +16,6 @@ git -C "$ROOT" archive "$commit" | tar -x -C "$destination"
 
 # In our cache its CPython would take over our build tree, and each would recompile the other.
 tarball=$("$ROOT/scripts/build/fetch-cpython.sh")
-unset MAKEFLAGS MFLAGS MAKELEVEL BUILD PGO CPYTHON
+unset MAKEFLAGS MFLAGS MAKELEVEL BUILD PGO REFCOUNTS CPYTHON
 PYTHON_TARBALL=$tarball VMTALLY_CACHE=$CACHE/released \
     make -C "$destination" --no-print-directory all

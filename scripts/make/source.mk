@@ -4,7 +4,8 @@
 # prerequisite is needed because .SECONDARY excuses a missing file.
 choice = $(BUILD)/$1-$($1).choice
 .PHONY: chosen
-$(filter-out $(wildcard $(BUILD)/*.choice),$(call choice,CPYTHON) $(call choice,PGO)): chosen
+CHOICES := $(foreach name,CPYTHON PGO REFCOUNTS,$(call choice,$(name)))
+$(filter-out $(wildcard $(BUILD)/*.choice),$(CHOICES)): chosen
 	$(Q)mkdir -p $(@D) && rm -f $(@D)/$(firstword $(subst -, ,$(@F)))-*.choice && touch $@
 
 # A copy, so that everything in one build folder is made from the same release.

@@ -23,7 +23,7 @@ pytest-in-shards: $(TESTED)
 	$(Q)VMTALLY_BUILD=$(BUILD) tests/support/shards.sh $(SHARDS) env $(PYTEST) $(PYTEST_OPTIONS)
 	$(Q)$(PYTEST) -q tests/stat/test_stat_scope.py
 
-test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
+test-cpython: all reference $(DEBUG_PYTHON) $(REFCOUNTS_PYTHON) ## CPython's whole test suite, beside stock (slow)
 	$(Q)$(PYTEST) -v tests/long
 
 test-conda: all reference $(BUILD)/conda/installed $(BUILD)/conda/service/installed $(BUILD)/perfetto/installed $(BUILD)/conda-libraries/installed ## real packages, such as numpy and Django (needs micromamba)

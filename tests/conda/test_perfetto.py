@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import threading
 from collections import Counter
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -47,7 +48,8 @@ def perfetto(tmp_path, monkeypatch):
     def open_trace(name):
         site = f"http://127.0.0.1:{server.server_port}"
         tab.visit(f"{site}/app/#!/?url={site}/{name}")
-        wait_until(lambda: "MainThread" in tab.ask("document.body.textContent"), "it is drawn")
+        wait_until(lambda: re.search(r"Process \d+", tab.ask("document.body.textContent")),
+                   "it is drawn")
         return query
 
     yield open_trace

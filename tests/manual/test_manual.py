@@ -32,7 +32,7 @@ def first_column(page, heading):
     ("event", ["VMT_EVENTS"]),
     ("rare", ["VMT_RARE_EVENTS"]),
     ("frame", ["VMT_FRAME_COUNTERS"]),
-    ("object", ["VMT_OBJECT_COUNTERS"]),
+    ("object", ["VMT_OBJECT_COUNTERS", "VMT_REFERENCE_COUNTERS"]),
     ("gil", ["VMT_GIL_COUNTERS"]),
     ("alloc", ["VMT_ALLOC_COUNTERS"]),
     ("import", ["VMT_IMPORT_COUNTERS"]),

@@ -156,6 +156,9 @@ static int print_result(FILE *out, const struct printing *printing)
     print_uncounted(&dump);
     if (!result->exact)
         fputs(PYSTATS_INEXACT_KEY ": 1\n", out);
+    if (coverage_has(coverage, "object.increfs"))
+        fputs(VMT_OWN_DUMP_KEY ": 1\n", out);
+    opcodes_visit_references(print_fixed_line, &dump);
     opcodes_visit_counters(print_fixed_line, &dump);
     dump.rare = true;
     opcodes_visit_counters(print_fixed_line, &dump);
