@@ -18,7 +18,7 @@ DEBIAN_SUITES ?= bookworm trixie
 test-service: $(BUILD)/vmtally $(PYTHON) ## the package's unit on Debian 12's and 13's kernels in QEMU
 	$(call install_packages,test qemu)
 	$(Q)rm -rf $(BUILD)/service && mkdir $(BUILD)/service
-	$(Q)$(MAKE) $(AGAIN) -o $(PYTHON) deb DEB_FOLDER=$(BUILD)/service
+	$(Q)$(MAKE) $(AGAIN) -o $(PYTHON) deb PGO=0 DEB_FOLDER=$(BUILD)/service
 	$(Q)set -e; for suite in $(DEBIAN_SUITES); do \
 		DEBIAN_SUITE=$$suite QEMU_CPUS=1 scripts/qemu/run.sh \
 			env VMTALLY_PACKAGE="$$(ls $(BUILD)/service/*.deb)" VMTALLY_TEST_TIMEOUT=600 \

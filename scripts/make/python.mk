@@ -3,6 +3,7 @@
 PGO_SUFFIX := $(if $(filter 1,$(PGO)),-pgo)
 REFCOUNTS_SUFFIX := $(if $(filter 1,$(REFCOUNTS)),-refcounts)
 PYTHON := $(BUILD)/python/bin/python3
+PGO_PYTHON := $(BUILD)/python-pgo/bin/python3
 SHARED_PYTHON := $(BUILD)/python-shared/bin/python3
 DEBUG_PYTHON := $(BUILD)/python-debug/bin/python3
 REFCOUNTS_PYTHON := $(BUILD)/python-refcounts/bin/python3
@@ -17,6 +18,9 @@ build_python = $(Q)V=$(V) HOST_PYTHON=$(HOST_PYTHON) scripts/build/build-python.
 
 $(PYTHON): $(PROBE_INPUTS) $(call choice,PGO) $(call choice,REFCOUNTS)
 	$(call build_python,probed$(REFCOUNTS_SUFFIX)$(PGO_SUFFIX))
+
+$(PGO_PYTHON): $(PROBE_INPUTS) $(call choice,REFCOUNTS)
+	$(call build_python,probed$(REFCOUNTS_SUFFIX)-pgo)
 
 $(SHARED_PYTHON): $(PROBE_INPUTS)
 	$(call build_python,probed-shared)

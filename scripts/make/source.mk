@@ -2,7 +2,7 @@
 
 # What depends on $(call choice,VARIABLE) is made again when that variable changes. The phony
 # prerequisite is needed because .SECONDARY excuses a missing file.
-choice = $(BUILD)/$1-$($1).choice
+choice = $(BUILD)/$1-$(filter-out 0,$($1)).choice
 .PHONY: chosen
 CHOICES := $(foreach name,CPYTHON PGO REFCOUNTS,$(call choice,$(name)))
 $(filter-out $(wildcard $(BUILD)/*.choice),$(CHOICES)): chosen

@@ -2,8 +2,8 @@
 # usage: deb.sh BUILD FOLDER
 #
 # Packs what has been built as FOLDER/vmtally_VERSION_ARCHITECTURE.deb, for the Debian
-# release that it was built on. It needs no privileges. With WITHOUT_VM=1 the package is
-# vmtally-agent, which lacks the patched interpreter.
+# release that it was built on. It needs no privileges. VM is the folder of the patched
+# interpreter; without one the package is vmtally-agent.
 set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/../build/common.sh"
@@ -15,7 +15,8 @@ changelog=$ROOT/scripts/package/changelog
 [[ $(dpkg-parsechangelog -l "$changelog" -S Version) == "$version" ]] ||
     die "$changelog does not start with an entry for $version"
 architecture=$(dpkg --print-architecture)
-name=vmtally${WITHOUT_VM:+-agent}
+name=vmtally
+[[ ${VM:-} ]] || name+=-agent
 package=$(realpath "$2")/${name}_${version}_$architecture.deb
 work=$(mktemp -d "$package.XXXXXX")
 trap 'rm -rf "$work"' EXIT
@@ -36,7 +37,7 @@ gzip -9n <"$changelog" >"$documents/changelog.gz"
 mv usr/share/doc/vmtally/LICENSE "$documents/copyright"
 
 binaries=("$stage/usr/bin/vmtally" "$stage/usr/lib/vmtally/agent/vmtally.so")
-if [[ ${WITHOUT_VM:-} ]]; then
+if [[ ! ${VM:-} ]]; then
     fields="Conflicts: vmtally
 Replaces: vmtally
 Suggests: bpftrace, prometheus-node-exporter

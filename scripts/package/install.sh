@@ -2,7 +2,7 @@
 # usage: install.sh BUILD PREFIX [DESTDIR]
 #
 # Installs what has been built. Every path that it writes has "vmtally" in it, so
-# nothing of the system's Python is replaced. WITHOUT_VM=1 leaves out the patched interpreter.
+# nothing of the system's Python is replaced. VM is the folder of the patched interpreter, if any.
 set -euo pipefail
 # shellcheck source=scripts/build/common.sh
 . "$(dirname "$0")/../build/common.sh"
@@ -20,7 +20,7 @@ install_python() {
     mkdir -p "$python"
     # Times are kept, or the compiled modules would be stale. No --delete: the user may
     # have installed packages there. CPython's test suite is most of its size.
-    rsync -rlpt --chmod=go=rX --exclude='/lib/python3.*/test/' "$build/python/" "$python/"
+    rsync -rlpt --chmod=go=rX --exclude='/lib/python3.*/test/' "$VM/" "$python/"
     ln -sfn ../lib/vmtally/python/bin/python3 "$top/bin/vmtally-python3"
 
     site=("$python"/lib/python3.*/site-packages)
@@ -43,7 +43,7 @@ install_unit() {
 }
 
 install -D "$build/vmtally" "$top/bin/vmtally"
-[[ ${WITHOUT_VM:-} ]] || install_python
+[[ ! ${VM:-} ]] || install_python
 install_agent
 install_unit
 install -Dt "$top/share/vmtally/bpftrace" "$ROOT"/scripts/bpftrace/*.bt

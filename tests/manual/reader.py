@@ -47,6 +47,7 @@ class Reader:
         self.folder = f"{HOME}/{name}"
         self.shell = Shell(machine, cleanup)
         self.shell.run(f"cp -a {CHECKOUT} {self.folder}; PYTHON={INSTALLED_PYTHON}")
+        self.shell.run("export PGO=0")  # or `make deb` would build an interpreter
         self.service = cleanup.enter_context(machine.spawn(
             *AS_USER, "build/python/bin/python3", "app.py", "--serve", folder=self.folder))
         self.placeholders = dict.fromkeys(("1234", "PID"), self.service.stdout.read())

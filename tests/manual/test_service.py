@@ -28,7 +28,7 @@ def package(tmp_path_factory):
     folder = tmp_path_factory.mktemp("package")
     build = os.path.relpath(paths.BUILD, paths.ROOT)
     run("make", "-C", paths.ROOT, f"BUILD={build}", "-o", f"{build}/python/bin/python3",
-        "-o", f"{build}/vmtally", "deb", f"DEB_FOLDER={folder}", env={"MAKEFLAGS": ""})
+        "-o", f"{build}/vmtally", "deb", "PGO=0", f"DEB_FOLDER={folder}", env={"MAKEFLAGS": ""})
     [made] = folder.iterdir()
     return made
 
