@@ -18,6 +18,9 @@ from support import bpftrace, collector, interpreter, paths, privileges, process
 def pytest_configure():
     # Debian keeps some tools out of a user's PATH, and set-up unpacks others.
     os.environ["PATH"] += f":/usr/sbin:{paths.BUILD}/tools/usr/bin"
+    # By default a sanitizer exits with 1, which would pass for an expected error.
+    os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
+    os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
     # A shell's background job ignores SIGINT, and nohup SIGHUP. Every program under test would
     # inherit that, whereas a handler is reset by exec.
     signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -4,7 +4,7 @@
 
 FUZZ_SECONDS ?= 300
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
-FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_CFLAGS = $(SANITIZER_CFLAGS) -fsanitize=fuzzer-no-link
 
 .PHONY: fuzz
 fuzz: ## fuzz each parser for FUZZ_SECONDS under ASan and UBSan
@@ -22,7 +22,8 @@ fuzz/%: $(BUILD)/fuzzers/%
 	$(Q)mkdir -p $<.corpus
 	$(Q)$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -len_control=0 \
 		-artifact_prefix=$<- $<.corpus \
-		$(wildcard tests/fuzz/seeds/$*) >$<.log 2>&1 || { tail -n 50 $<.log; exit 1; }
-	$(Q)tail -n 1 $<.log
+		$(wildcard tests/fuzz/seeds/$*) >$<.log 2>&1 || \
+		{ tail -n 50 $<.log; echo '  RESULT   $* failed'; exit 1; }
+	$(Q)awk '$$2 == "DONE" { print "  RESULT   $*", substr($$1, 2), "runs,", $$4, "edges" }' $<.log
 
 -include $(wildcard $(BUILD)/obj/tests/fuzz/*.d)

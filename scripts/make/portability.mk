@@ -1,6 +1,6 @@
-# Other kernels, compilers and machines, and the sanitizers. All are outside CI.
+# Other kernels, compilers and machines. All are outside CI.
 
-.PHONY: test-linux-6.1 test-service test-sanitizers test-compilers
+.PHONY: test-linux-6.1 test-service test-compilers
 # An emulated clock drops ticks, so most tests of time would come out short.
 END_TO_END ?= tests/stat tests/live/test_trace.py tests/vm/test_forks.py \
 	--ignore=tests/stat/test_stat_time.py --ignore=tests/stat/test_explain.py \
@@ -24,18 +24,6 @@ test-service: $(BUILD)/vmtally $(PYTHON) ## the package's unit on Debian 12's an
 			env VMTALLY_PACKAGE="$$(ls $(BUILD)/service/*.deb)" VMTALLY_TEST_TIMEOUT=600 \
 			$(GUEST_PYTEST) tests/manual/test_service.py -k the_unit; \
 	done
-
-# Beside the plain collector, so that it finds the same bundled interpreter.
-SANITIZED := $(BUILD)/vmtally-sanitized
-SANITIZE := BUILD=$(BUILD)/sanitized CC=$(CLANG) \
-	CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
-
-test-sanitizers: all $(SHARED_PYTHON) reference ## the collector's tests under ASan and UBSan
-	$(call install_packages,test unpacked)
-	$(Q)$(MAKE) $(AGAIN) $(SANITIZE) $(BUILD)/sanitized/vmtally unit-test
-	$(Q)cp $(BUILD)/sanitized/vmtally $(SANITIZED)
-	$(Q)VMTALLY_COLLECTOR=$(SANITIZED) VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest \
-		$(PYTEST_OPTIONS) tests/results tests/stat tests/live
 
 test-compilers: $(PYTHON) $(SHARED_PYTHON) reference ## build with clang, and compile for aarch64
 	$(call install_packages,test cross)

@@ -4,10 +4,10 @@ PYTEST = VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 # The tests wait for about half of their time.
 SHARDS ?= $(shell echo $$((2 * $(JOBS))))
 # The longest builds come first, so that the others fill the processors at the end.
-TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all $(BUILD)/decode-block \
+TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all sanitized $(BUILD)/decode-block \
 	$(if $(shell command -v micromamba),$(BUILD)/pytest-plugins/installed)
 
-.PHONY: test pytest pytest-in-shards test-conda test-cpython
+.PHONY: test pytest pytest-in-shards test-conda test-cpython test-refcounts test-pgo
 test: ## install what is missing, build, and run every check and test
 	$(call install_packages,build lint test unpacked)
 	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) $(TESTED)
@@ -23,8 +23,17 @@ pytest-in-shards: $(TESTED)
 	$(Q)VMTALLY_BUILD=$(BUILD) tests/support/shards.sh $(SHARDS) env $(PYTEST) $(PYTEST_OPTIONS)
 	$(Q)$(PYTEST) -q tests/stat/test_stat_scope.py
 
-test-cpython: all reference $(DEBUG_PYTHON) $(REFCOUNTS_PYTHON) ## CPython's whole test suite, beside stock (slow)
-	$(Q)$(PYTEST) -v tests/long
+test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
+	$(Q)$(PYTEST) -v tests/long --ignore=tests/long/test_refcounts.py
+
+test-refcounts: all reference $(REFCOUNTS_PYTHON) ## the VM of REFCOUNTS=1, beside the pystats build
+	$(Q)$(PYTEST) tests/long/test_refcounts.py
+
+test-pgo: all reference $(SHARED_PYTHON) $(PACKAGED_PYTHON) ## the Debian package, and tests/vm on its interpreter
+	$(Q)rm -rf $(BUILD)/package && mkdir $(BUILD)/package
+	$(Q)$(MAKE) $(AGAIN) deb DEB_FOLDER=$(BUILD)/package
+	$(Q)VMTALLY_PACKAGE=$$(ls $(BUILD)/package/*.deb) VMTALLY_VM=$(PACKAGED_PYTHON:%/bin/python3=%) \
+		$(PYTEST) $(PYTEST_OPTIONS) tests/manual/test_service.py tests/vm
 
 test-conda: all reference $(BUILD)/conda/installed $(BUILD)/conda/service/installed $(BUILD)/perfetto/installed $(BUILD)/conda-libraries/installed ## real packages, such as numpy and Django (needs micromamba)
 	$(call install_packages,conda)

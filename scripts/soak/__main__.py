@@ -9,7 +9,8 @@ from pathlib import Path
 from . import agent, crowd, cycles, waking
 from .common import Bench, require
 
-RUNS: dict[str, Callable[[Bench], None]] = {"cycles": cycles.run, "crowd": crowd.run}
+# Each returns its main figures.
+RUNS: dict[str, Callable[[Bench], str]] = {"cycles": cycles.run, "crowd": crowd.run}
 RUNS |= {f"agent-{version}": partial(agent.run, version) for version in agent.VERSIONS}
 RUNS |= {f"waking-{version}": partial(waking.run, version) for version in waking.VERSIONS}
 
@@ -17,4 +18,4 @@ for name in sys.argv[1:] or RUNS:
     require(name in RUNS, f"there is no run '{name}'; choose from {', '.join(RUNS)}")
     print(f"== {name}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        RUNS[name](Bench(Path(folder)))
+        print(f"  RESULT   {name} {RUNS[name](Bench(Path(folder)))}", flush=True)

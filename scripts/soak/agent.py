@@ -56,7 +56,7 @@ def require_no_hooks(server: subprocess.Popen[bytes]) -> None:
     require(not hooks, f"hooks are left: {hooks}")
 
 
-def soak(bench: Bench, python: Path) -> None:
+def soak(bench: Bench, python: Path) -> str:
     command = [str(python), "-Wignore", str(Path(__file__).with_name("server.py"))]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           bufsize=0) as server:
@@ -70,7 +70,8 @@ def soak(bench: Bench, python: Path) -> None:
     require(server.returncode == 0, "the program failed")
     require(memory_after - memory_warm < GROWTH_LIMIT_KB, "the program has grown")
     require(time_after < time_before * SLOWDOWN_LIMIT, "the program has slowed")
+    return f"{memory_after - memory_warm:+} KB, x{time_after / time_before:.2f}"
 
 
-def run(version: str, bench: Bench) -> None:
-    soak(bench, bench.stock_python(version))
+def run(version: str, bench: Bench) -> str:
+    return soak(bench, bench.stock_python(version))

@@ -56,7 +56,7 @@ class Crowd:
         process.communicate()
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench) -> str:
     collector = bench.attach("-a", "--python", bench.python)
     crowd = Crowd(bench.python)
     start, cpu_start = time.monotonic(), cpu_seconds(collector.pid)
@@ -80,3 +80,4 @@ def run(bench: Bench) -> None:
     require(sizes[1] < MEMORY_LIMIT_KB, "the collector is too large")
     require(sizes[1] - sizes[0] < GROWTH_LIMIT_KB, "the collector has grown")
     require(cpu / seconds < CORE_LIMIT, "the collector is too busy")
+    return f"{sizes[1]} KB, {cpu / seconds:.1%} of a core"

@@ -47,7 +47,7 @@ def cycle(bench: Bench, pid: int, numbers: range) -> None:
             bench.stop(collector)
 
 
-def run(bench: Bench) -> None:
+def run(bench: Bench) -> str:
     command = [bench.python, "-Wignore", str(Path(__file__).with_name("server.py"))]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           bufsize=0) as server:
@@ -59,3 +59,4 @@ def run(bench: Bench) -> None:
     require(server.returncode == 0, "the program failed")
     require(memory_after - memory_warm < GROWTH_LIMIT_KB, "the program has grown")
     require(time_after < time_before * SLOWDOWN_LIMIT, "the program has slowed")
+    return f"{memory_after - memory_warm:+} KB, x{time_after / time_before:.2f}"

@@ -70,7 +70,7 @@ def cycle(bench: Bench, pid: int, totals: Counter[str]) -> None:
     wake(bench, pid)
 
 
-def run(version: str, bench: Bench) -> None:
+def run(version: str, bench: Bench) -> str:
     python, began = bench.stock_python(version), time.monotonic()
     totals: Counter[str] = Counter()
     while totals["attaches"] < CYCLES:
@@ -85,3 +85,4 @@ def run(version: str, bench: Bench) -> None:
                 print(program.stdout and program.stdout.read().decode(), end="")
         if totals["attaches"] % 500 == 0:
             print(f"{time.monotonic() - began:.0f} s: {dict(totals)}", flush=True)
+    return f"{totals['attaches']} attaches"

@@ -11,6 +11,12 @@
 #include "model/view.h"
 #include "present/print.h"
 
+static inline struct result *view_as_saved(const struct result *result)
+{
+    return view_apply(&(struct view){.callees = CALLEES_IF_REGROUPED, .keeps_timeline = true},
+                      result);
+}
+
 /* The viewed result, or NULL if the input was refused, which must be with a reason. */
 static inline struct result *read_input(const char *bytes, size_t size)
 {
@@ -22,17 +28,18 @@ static inline struct result *read_input(const char *bytes, size_t size)
     struct result *sum = content_finish(&content);
     REQUIRE(fault.error ? fault.reason[0] != '\0' : sum != NULL);
     if (!fault.error)
-        viewed = view_apply(&(struct view){.callees = CALLEES_IF_REGROUPED, .keeps_timeline = true},
-                            sum);
+        viewed = view_as_saved(sum);
     result_free(sum);
     return viewed;
 }
 
 /* A format may refuse only a sum that overflows, or the lack of a timeline. */
-static inline void print_as(const struct format *format, FILE *out, const struct result *result)
+static inline void print_with(const struct format *format, FILE *out, const struct result *result,
+                              const struct findings *findings)
 {
     struct printing printing = {.result = result,
                                 .view = &(struct view){.top = 2},
+                                .findings = findings,
                                 .first_by = result->by,
                                 .first_callees = result->with_callees != NULL,
                                 .first_estimates = result->estimated.count > 0,
@@ -42,6 +49,11 @@ static inline void print_as(const struct format *format, FILE *out, const struct
     int err = print_result_as(format, out, &printing);
     REQUIRE(!err || err == -EOVERFLOW || (err == -ENODATA && !result->timeline));
     result_free(printing.totals);
+}
+
+static inline void print_as(const struct format *format, FILE *out, const struct result *result)
+{
+    print_with(format, out, result, NULL);
 }
 
 static inline void print_json(FILE *out, const struct result *result)

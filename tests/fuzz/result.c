@@ -1,5 +1,7 @@
-/* Saved results: whatever is accepted survives a round trip and every format. */
+/* Saved results: whatever is accepted survives a round trip, every format and explain. */
 #include "inputs.h"
+
+#include "model/thread_filter.h"
 
 /* One format an input, since some are slow. */
 static const struct format *format_for(const struct result *result)
@@ -69,6 +71,30 @@ static void print_against_itself(FILE *out, const struct result *result)
     comparison_release(&comparison);
 }
 
+static void print_findings(FILE *out, const struct result *result)
+{
+    const struct format *format = format_for(result);
+    struct findings findings;
+
+    findings_make(result, &(struct strings){0}, &findings);
+    print_with(format_serves(format, FORMAT_FOR_FINDINGS) ? format : &format_text, out, result,
+               &findings);
+    findings_release(&findings);
+}
+
+static void print_some_threads(const struct result *result)
+{
+    struct result *some = thread_filter_apply("*7", result);
+
+    if (some) {
+        struct result *viewed = view_as_saved(some);
+
+        require_round_trip(print_json, viewed);
+        result_free(viewed);
+    }
+    result_free(some);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *bytes = terminated(data, size);
@@ -78,6 +104,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require_round_trip(print_json, result);
         print_through_view(result);
         free(printed(print_against_itself, result));
+        free(printed(print_findings, result));
+        print_some_threads(result);
     }
     result_free(result);
     free(bytes);

@@ -21,6 +21,7 @@ THIRTY = [f"test_{name}" for name in """
     dict enum exceptions fork1 fractions funcattrs functools generators heapq json list operator
     property re set string super textwrap tuple weakset
 """.split()]
+EVERY_SET = "all,memory,time,waits,tasks"
 LEAK_CHECKED = ("test_monitoring", "test_sys_settrace", "test_sys_setprofile", "test_threading",
                 "test_thread", "test__interpreters", "test_interpreters")
 
@@ -38,10 +39,10 @@ def on_stock(tmp_path_factory):
     return run_tests(STOCK_PYTHON, tmp_path_factory.mktemp("stock"), SUITE, **HOURS)[0]
 
 
-@pytest.mark.parametrize("selection", [None, "vm", "all"], ids=["detached", "vm", "all"])
+@pytest.mark.parametrize("selection", [None, "vm", EVERY_SET], ids=["detached", "vm", "every-set"])
 def test_results_equal_stocks(python, tmp_path, on_stock, selection):
     ours, _ = run_tests(python, tmp_path, SUITE, selection, **HOURS)
-    excused = ASSERT_A_SPECIALIZATION if selection == "all" else set()
+    excused = ASSERT_A_SPECIALIZATION if selection == EVERY_SET else set()
     assert on_stock
     # A test that stock skips for want of probes or statistics may pass here.
     assert {test: ours.get(test) for test, outcome in on_stock.items()

@@ -13,7 +13,7 @@ from support.process import run, wait_until
 
 # What cannot run here: its pattern, why, and the make target that does run it.
 NOT_HERE = [
-    (r"^make (PGO=1 )?(test|lint|unit-test|pytest)\b", "these tests, or slower ones", "itself"),
+    (r"^make (test|lint|unit-test|pytest)\b", "these tests, or slower ones", "itself"),
     (r"^(sudo )?make (PGO=1 )?(bench|fuzz|soak)\b|-m scripts\.bench", "takes minutes", "itself"),
     (r"^make tables$", "changes the checkout", "itself"),
     (r"/path/to/Python-", "builds CPython", "all"),

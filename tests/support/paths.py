@@ -13,7 +13,7 @@ COLLECTOR = ROOT / os.environ.get("VMTALLY_COLLECTOR", BUILD / "vmtally")
 AGENT = BUILD / "agent/vmtally.so"
 
 # Never attach to these two: anyone may be running them. Use the fixtures' copies.
-PROBED_INSTALL = BUILD / "python"
+PROBED_INSTALL = ROOT / os.environ.get("VMTALLY_VM", BUILD / "python")
 SHARED_INSTALL = BUILD / "python-shared"
 
 TARBALL = BUILD / "Python.tar.xz"
