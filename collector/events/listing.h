@@ -69,6 +69,6 @@ void listing_locate(struct listing *listing, const struct listing_plan *plan);
 
 #define FOR_EACH_THREAD(listing)                                                                   \
     for (struct listed_thread *thread = (listing)->threads;                                        \
-         thread < (listing)->threads + (listing)->count; thread++)
+         (size_t)(thread - (listing)->threads) < (listing)->count; thread++)
 
 #endif

@@ -42,8 +42,8 @@ void wait_shares_settle(struct wait_shares *shares, wait_visitor *visit, void *c
 
     for (size_t i = 0; i < shares->count * WAIT_AMOUNTS; i++)
         all[i % WAIT_AMOUNTS] += shares->samples[i / WAIT_AMOUNTS].weights[i % WAIT_AMOUNTS];
-    for (struct wait_sample *sample = shares->samples; sample < shares->samples + shares->count;
-         sample++) {
+    for (size_t number = 0; number < shares->count; number++) {
+        struct wait_sample *sample = &shares->samples[number];
         struct wait_amounts share = {.from_ns = sample->from_ns, .to_ns = sample->to_ns};
 
         /* What has been given out so far is rounded, not each share, so nothing is lost. */

@@ -208,8 +208,8 @@ static struct result *evidence_of(const struct search *search, const struct line
 /* Time that has led to no finding is left to the later rules. */
 static void settle_claims(const struct search *search)
 {
-    for (const struct claim *one = search->claims; one < search->claims + search->claim_count;
-         one++) {
+    for (size_t i = 0; i < search->claim_count; i++) {
+        const struct claim *one = &search->claims[i];
         const struct key detail = {.by = BY_DETAIL, .detail = one->charge->wait.detail};
 
         if (evidence_of(search, one->line))
