@@ -27,11 +27,11 @@ def test_explain_and_then_every_format(python, tmp_path):
     for form in FORMATS:
         vmtally("report", saved, "-f", form, "-o", tmp_path / form)
         assert (tmp_path / form).stat().st_size
-    assert "answer" in vmtally("explain", saved, "--thread", "answering")
+    assert "busy.py" in vmtally("explain", saved, "--thread", "MainThread")
     assert json.loads(vmtally("diff", "-f", "json", saved, saved))["format"] == "vmtally-diff"
 
 
-@pytest.mark.parametrize("mode", [["-e", "all,memory", "--by", "process,stack,detail"],
+@pytest.mark.parametrize("mode", [["-e", "all,memory", "--by", "process,function"],
                                   ["-e", "vm,py_start", "--by", "line", "--no-bpf"]], ids=" ".join)
 def test_counting(python, tmp_path, mode):
     vmtally("stat", *mode, "-o", tmp_path / "saved.json", "--", python, BUSY, 1)
