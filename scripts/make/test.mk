@@ -8,10 +8,10 @@ TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all sanitized $(BUIL
 	$(if $(shell command -v micromamba),$(BUILD)/pytest-plugins/installed)
 
 .PHONY: test pytest pytest-in-shards test-conda test-cpython test-refcounts test-pgo
-test: ## install what is missing, build, and run every check and test
+test: ## install what is missing, build, and run the linters and tests
 	$(call install_packages,build lint test unpacked)
 	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) $(TESTED)
-	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) --output-sync lint unit-test
+	$(Q)$(MAKE) $(AGAIN) -j$(JOBS) --output-sync lint unit-test unit-test-sanitized
 	$(Q)$(MAKE) $(AGAIN) $(if $(SUDO),pytest,pytest-in-shards)
 
 pytest: $(TESTED) ## the tests in tests/; PYTEST_OPTIONS picks some

@@ -17,6 +17,7 @@ NOT_HERE = [
     (r"^(sudo )?make (PGO=1 )?(bench|fuzz|soak)\b|-m scripts\.bench", "takes minutes", "itself"),
     (r"^make tables$", "changes the checkout", "itself"),
     (r"/path/to/Python-", "builds CPython", "all"),
+    (r"^make REFCOUNTS=1$", "builds CPython", "test-refcounts"),
     (r"python3 -m test\b", "CPython's whole suite", "test-cpython"),
     (r"install pyperf\b|bm_|diff base\.json", "Debian has no pyperf", "test-conda"),
     (r"\bpyperformance ", "downloads its benchmarks' dependencies", None),
