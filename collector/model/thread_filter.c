@@ -23,14 +23,27 @@ static bool keeps_thread(void *glob, struct timeline_thread *thread)
     return matches(glob, thread->tid, thread->name);
 }
 
-/* `to` has the rows. A counter that only other threads have is 0 in it. */
+static uint64_t timeline_total(const struct timeline *timeline, const char *counter)
+{
+    uint64_t ns = 0;
+
+    FOR_EACH_SPAN (timeline)
+        ns += strcmp(state_counter(span->state), counter) == 0 ? span->ns : 0;
+    return ns;
+}
+
+/* `to` has the rows and the timeline, which keeps the time of rows that a view has dropped.
+ * A counter that only other threads have is 0 in it. */
 static void add_totals(struct result *to, const struct result *from, const bool *has_threads)
 {
     for (size_t i = 0, number; i < result_counter_count(from); i++) {
         const struct counter counter = result_counter(from, i);
         uint64_t sum = result_find(to, counter.name, &number) ? result_attributed(to, number) : 0;
 
-        if (has_threads[i] || !counter.total)
+        if (to->timeline &&
+            (!strcmp(counter.name, KIND_CPU_TIME) || !strcmp(counter.name, KIND_WAIT_TIME)))
+            sum = MAX(sum, timeline_total(to->timeline, counter.name));
+        if (has_threads[i] || sum || !counter.total)
             result_add(to, counter.name, MIN(sum, counter.total));
         else
             strings_insert(&to->unavailable, counter.name);
@@ -68,11 +81,11 @@ struct result *thread_filter_apply(const char *glob, const struct result *result
         if (matches(glob, row->key.tid, row->key.thread))
             result_add_cells(kept, &row->key, result, row);
     }
+    result_add_timeline(kept, result,
+                        &(struct timeline_filter){keeps_thread, .context = (void *)glob});
     add_totals(kept, result, has_threads);
     free(has_threads);
     describe(glob, result, kept);
-    result_add_timeline(kept, result,
-                        &(struct timeline_filter){keeps_thread, .context = (void *)glob});
     if (result_row_count(kept))
         return kept;
     result_free(kept);

@@ -152,3 +152,9 @@ def one_thread(*own, name=""):
 ])
 def test_a_bad_one_is_refused(save, members, reason):
     assert reason in refusal("report", save(SMALL | {"timeline": SMALL["timeline"] | members}))
+
+
+def test_a_thread_keeps_the_time_of_rows_that_were_dropped(save):
+    cut = report(save(SMALL), "--file", "json.py")
+    narrowed = report(save(cut), "--thread", "7")
+    assert report(save(narrowed))["counts"] == {CPU: 10**7, WAIT: 3 * 10**7}
