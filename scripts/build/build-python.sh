@@ -31,8 +31,9 @@ stock-pgo) flags=("${pgo[@]}") ;;
 probed) flags=(--enable-vmtally) ;;
 probed-pgo) flags=(--enable-vmtally "${pgo[@]}" "PROFILE_TASK=$training") ;;
 probed-debug) flags=(--enable-vmtally --with-pydebug) optimize='-g -Og -Wall' ;;
-# Only tests use these two, so they are built for a short wait, not for speed.
+# Only tests use these, so they are built for a short wait, not for speed.
 pystats-quick) flags=(--enable-pystats --without-ensurepip) optimize=$quick ;;
+probed-quick) flags=(--enable-vmtally --without-ensurepip) optimize=$quick ;;
 probed-shared)
     flags=(--enable-vmtally --enable-shared --disable-test-modules --without-ensurepip
         "LDFLAGS=-Wl,-rpath,'\$\$ORIGIN/../lib'")

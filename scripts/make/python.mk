@@ -29,7 +29,7 @@ $(DEBUG_PYTHON): $(PROBE_INPUTS)
 	$(call build_python,probed-debug)
 
 $(REFCOUNTS_PYTHON): $(PROBE_INPUTS)
-	$(call build_python,probed-refcounts)
+	$(call build_python,probed-refcounts-quick)
 
 $(STOCK_PYTHON): $(STOCK_INPUTS) $(call choice,PGO)
 	$(call build_python,stock$(PGO_SUFFIX))
