@@ -6,14 +6,15 @@
 
 char _PyVmtally_counts_references;
 
-void
-_PyVmtally_CountReference(unsigned slot)
-{
-    // There is none at times while an interpreter is made or ended.
-    PyThreadState *tstate = _PyThreadState_GET();
-    if (tstate != NULL) {
-        ((__u64 *)VMTALLY_THREAD(tstate)->counts)[slot]++;
+// There is no thread state at times while an interpreter is made or ended.
+#define DEFINE_COUNT(field, key, text)                      \
+    void _PyVmtally_Count_##field(void)                     \
+    {                                                       \
+        PyThreadState *tstate = _PyThreadState_GET();       \
+        if (tstate != NULL) {                               \
+            VMTALLY_THREAD(tstate)->counts->object.field++; \
+        }                                                   \
     }
-}
+VMT_REFERENCE_COUNTERS(DEFINE_COUNT)
 
 #endif

@@ -57,17 +57,17 @@ def test_real_dumps_add_up_under_our_names(dumps):
     assert "gc.0.pause_ns" in ours["unavailable"] and "gc.0.pause_ns" not in ours["counts"]
 
 
-def test_a_dump_comes_back_whole_but_for_reference_counts(dumps):
+def test_a_dump_comes_back_whole(dumps):
     original = dumps / "shapes.txt"
     ours = vmtally("report", original, "-f", "pystats").stdout
-    expected = [line for line in original.read_text().splitlines() if "crefs" not in line]
+    expected = [*original.read_text().splitlines(), "Written by vmtally: 1"]
     assert sorted(ours.splitlines()) == sorted(expected)
 
 
 def test_summarize_stats_says_the_same_of_our_dump(dumps, summarize, tmp_path):
     def rows(markdown):
         cells = re.findall(r'<td align="left">(.*?)</td>\n<td align="right">(.*?)</td>', markdown)
-        return {row for row in cells if not re.search("crefs|data files", row[0])}
+        return {row for row in cells if "data files" not in row[0]}
 
     vmtally("report", dumps, "-o", tmp_path / "sum.pystats")
     ours, theirs = (rows(summarize(one).split("## Pair counts")[0]) for one in (tmp_path, dumps))

@@ -1,18 +1,20 @@
 // For Include/pystats.h, in a build with VMTALLY_REFCOUNTS. Python.h includes
-// that before it declares any object, so the counting is done out of line.
+// that before it declares any object, and may not bring our headers with it,
+// so the counting is done out of line.
 #ifndef VMTALLY_VM_HOOKS_PYSTATS_H
 #define VMTALLY_VM_HOOKS_PYSTATS_H
 
-#include "vmtally/counts.h"
-
 // A copy of _PyVmtally_on.objects, which only the core can see.
 PyAPI_DATA(char) _PyVmtally_counts_references;
-PyAPI_FUNC(void) _PyVmtally_CountReference(unsigned slot);
+PyAPI_FUNC(void) _PyVmtally_Count_interpreter_increfs(void);
+PyAPI_FUNC(void) _PyVmtally_Count_interpreter_decrefs(void);
+PyAPI_FUNC(void) _PyVmtally_Count_increfs(void);
+PyAPI_FUNC(void) _PyVmtally_Count_decrefs(void);
 
 #define VMTALLY_COUNT_REFERENCE(field)                           \
     do {                                                         \
         if (__builtin_expect(_PyVmtally_counts_references, 0)) { \
-            _PyVmtally_CountReference(VMT_SLOT(object.field));   \
+            _PyVmtally_Count_##field();                          \
         }                                                        \
     } while (0)
 
