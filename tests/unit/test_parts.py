@@ -6,10 +6,8 @@ from support.paths import TESTS
 from support.process import run
 
 MAKEFILE = r"""
-bad:
-	@printf '== 1 failed, 7 passed in 61.20s (0:01:01) ==\r\n'; exit 1
-good:
-	@echo '  RESULT   one 5 runs'; echo 'noise'; echo '3 passed in 0.10s'
+bad: ; @printf '== 1 failed, 7 passed in 61.20s (0:01:01) ==\r\n'; exit 1
+good: ; @echo '  RESULT   one 5 runs'; echo 'noise'; echo '3 passed in 0.10s'
 """
 
 
