@@ -112,7 +112,7 @@ static void parse_options(int argc, char **argv, struct explain_options *options
                        format_names(names, FORMAT_FOR_FINDINGS));
     if (!target->command && !target->duration_ns)
         target->duration_ns = USUAL_DURATION;
-    set = findings_set();
+    set = findings_set(options->is_deep);
     view_options_default(&options->view, set);
     free(set);
     options->session.target = target;

@@ -13,6 +13,7 @@ struct finding {
     double ns;            /* that it costs, which orders the findings; NAN if no time was sampled */
     double share;         /* NAN likewise */
     bool is_of_wall_time; /* and not of CPU time */
+    bool is_of_memory;    /* so it costs no time, and is always shown */
     bool is_upper_bound;
     struct result *evidence; /* totals; and rows that say which type, module or callee */
     char *text;

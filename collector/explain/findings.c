@@ -12,7 +12,7 @@
 #include "explain/notes.h"
 #include "explain/rules.h"
 
-char *findings_set(void)
+char *findings_set(bool is_deep)
 {
     struct strings sets = {0};
     char *set;
@@ -20,6 +20,8 @@ char *findings_set(void)
     for (size_t i = 0; i < rule_count; i++) {
         if (!strings_has(&sets, rules[i]->set))
             strings_append(&sets, rules[i]->set);
+        if (is_deep && rules[i]->deep_set)
+            strings_append(&sets, rules[i]->deep_set);
     }
     set = strings_join(&sets, ",");
     strings_clear(&sets);

@@ -6,7 +6,7 @@
 
 /* What a run should count, and by which keys, for all that can be found. Free the SET.
  * scripts/bench reads the keys from here. */
-char *findings_set(void);
+char *findings_set(bool is_deep);
 #define FINDINGS_KEYS (BY_THREAD | BY_STACK | BY_DETAIL)
 
 /* `charge_to` has the globs of the user's files, if the usual guess will not do. */

@@ -21,6 +21,7 @@
     X(rare_event, 8)                                                                               \
     X(specialization, 4)                                                                           \
     X(allocation, 5)                                                                               \
+    X(memory_growth, 16)                                                                           \
     X(library, 15)                                                                                 \
     X(hot_line, 0)
 

@@ -44,6 +44,7 @@ struct search {
 struct rule {
     const char *kind;
     const char *set;      /* what explain counts for it. scripts/bench reads this line too. */
+    const char *deep_set; /* what it counts too with --deep; or NULL */
     const char *needs;    /* a counter without which a note says that it may be missed; or NULL */
     const char *or_needs; /* one that will do instead; or NULL */
     bool is_upper_bound;  /* the share includes useful work */

@@ -3,9 +3,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "compare/runs.h"
+#include "layout/held.h"
 #include "layout/records.h"
 #include "layout/sites.h"
 #include "layout/totals.h"
+#include "model/kind.h"
 
 void baseline_clear(struct baseline *baseline)
 {
@@ -80,7 +82,7 @@ static int deliver_rows(struct decoding *decoding, const struct result *rows, st
 static int deliver_all(struct decoding *decoding, const struct snapshot *before,
                        struct snapshot *now, struct result *totals)
 {
-    struct result *sites = result_new(), *placed = result_new();
+    struct result *sites = result_new(), *placed = result_new(), *held = result_new();
     int err = 0;
 
     if (decoding->options->by & BY_SITES)
@@ -91,6 +93,9 @@ static int deliver_all(struct decoding *decoding, const struct snapshot *before,
         result_subtract(totals, placed);
         err = deliver_rows(decoding, totals, NULL);
     }
+    if (!err && vmt_selection_has(decoding->options->selection, KIND_LIVE_BYTES))
+        err = held_between(decoding, before, now, held) ?: deliver_rows(decoding, held, NULL);
+    result_free(held);
     result_free(sites);
     result_free(placed);
     return err;

@@ -49,6 +49,7 @@ struct decoding {
     void (*name_thread)(void *context, struct key *key);
     void *context;
     struct result *result;
+    uint64_t from_ns; /* when its time began */
     struct decode_faults faults;
     struct burst_times bursts;
 };

@@ -14,6 +14,8 @@
 #define KIND_GC_TIME "time.gc_ns"
 
 #define KIND_WAIT_TIME "wait.ns"
+#define KIND_ALLOCATED_BYTES "memory.allocated_bytes"
+#define KIND_LIVE_BYTES "memory.live_bytes"
 #define KIND_WAIT_COUNT "wait.count"
 #define KIND_TASK_WAIT_TIME "task.wait_ns"
 #define KIND_BLOCKED_TIME "loop.blocked_ns"

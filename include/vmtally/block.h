@@ -89,6 +89,7 @@ enum vmt_record_kind {
     VMT_RECORD_CALL,
     VMT_RECORD_LINES,
     VMT_RECORD_LINE_SITES,
+    VMT_RECORD_HELD,
     VMT_RECORD_PRIVATE = 0x100, /* this and all above: the process's own book-keeping */
 };
 
@@ -168,6 +169,24 @@ struct vmt_line_sites {
     __u64 counts[];
 };
 
+#define VMT_EPOCHS 16
+
+/* The sampled memory that one place holds. It lies among the rows, and is the one count that falls.
+ *
+ * `since` says for how long the place has held that much: what is freed is taken from the latest
+ * epochs, whichever block it was. Epochs double in length as time goes on. */
+struct vmt_held {
+    struct vmt_record record;
+    __u64 began_ns; /* CLOCK_MONOTONIC at the start of the first epoch */
+    __u32 function; /* these three as in a site */
+    __s32 line;
+    __u32 region;
+    __u32 padding;
+    __u64 epoch_bits; /* an epoch is 2**this nanoseconds */
+    __u64 bytes;
+    __u64 since[VMT_EPOCHS];
+};
+
 /* A region has no tables of its own. On entering one, a writer copies its table to a checkpoint.
  * On leaving, it adds the table's growth to the region's shares, one at a time. So a region's
  * count is its shares, plus the growth since any checkpoint that is open for it.
@@ -203,6 +222,7 @@ _Static_assert(sizeof(struct vmt_thread_record) == 24, "thread layout");
 _Static_assert(sizeof(struct vmt_call) == 32, "call layout");
 _Static_assert(sizeof(struct vmt_lines) == 16, "lines layout");
 _Static_assert(sizeof(struct vmt_line_sites) == 24, "line sites layout");
+_Static_assert(sizeof(struct vmt_held) == 176, "held layout");
 _Static_assert(sizeof(struct vmt_checkpoint) == 16, "checkpoint layout");
 _Static_assert(sizeof(struct vmt_shares) == 32, "shares layout");
 

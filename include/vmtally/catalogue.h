@@ -204,6 +204,14 @@
     X(allocated_bytes, "", "bytes allocated by Python and C libraries, estimated from samples") \
     X(live_bytes, "", "of those, the ones still allocated at the end")
 
+/* The details of the first. Numbers are among the tiny ones. */
+#define VMT_TINY_BLOCKS "up to 32 bytes"
+#define VMT_SMALL_BLOCKS "33 to 512 bytes"
+#define VMT_LARGE_BLOCKS "over 512 bytes"
+/* Those of the second are this and a digit from 1 to VMT_QUARTERS. */
+#define VMT_QUARTER "quarter "
+#define VMT_QUARTERS 4
+
 #define VMT_IMPORT_COUNTERS(X) \
     X(statements, "", "import statements executed") \
     X(loads, "", "imports that had to look for their module") \

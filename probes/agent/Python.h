@@ -332,6 +332,7 @@ PyObject *PyInterpreterState_GetDict(PyInterpreterState *);
 PyInterpreterState *PyInterpreterState_Head(void);
 PyInterpreterState *PyInterpreterState_Main(void);
 PyThreadState *PyInterpreterState_ThreadHead(PyInterpreterState *);
+PyThreadState *PyGILState_GetThisThreadState(void);
 int PyList_Append(PyObject *, PyObject *);
 PyObject *PyList_GetItem(PyObject *, Py_ssize_t);
 long PyLong_AsLong(PyObject *);
@@ -410,12 +411,14 @@ typedef int (*PyRefTracer)(PyObject *, unsigned, void *);
 enum { PyRefTracer_CREATE, PyRefTracer_DESTROY };
 
 __attribute__((weak)) PyThreadState *_PyThreadState_UncheckedGet(void);
+__attribute__((weak)) int _Py_IsFinalizing(void);
 
 __attribute__((weak)) void PyMutex_Lock(PyMutex *);
 __attribute__((weak)) void PyMutex_Unlock(PyMutex *);
 __attribute__((weak)) PyRefTracer PyRefTracer_GetTracer(void **);
 __attribute__((weak)) int PyRefTracer_SetTracer(PyRefTracer, void *);
 __attribute__((weak)) PyThreadState *PyThreadState_GetUnchecked(void);
+__attribute__((weak)) int Py_IsFinalizing(void);
 
 __attribute__((weak)) int PyContext_AddWatcher(int (*)(unsigned, PyObject *));
 __attribute__((weak)) int PyContext_ClearWatcher(int);

@@ -11,6 +11,7 @@
 #include "agent/abi.h"
 #include "agent/allocs.h"
 #include "agent/replace.h"
+#include "python/allocator.h"
 #include "python/host.h"
 
 #define DOMAINS 2 /* from PYMEM_DOMAIN_MEM */
@@ -18,9 +19,11 @@
 static unsigned users[HOOKED_COUNT];
 static bool is_changing; /* so other threads must not judge by what they find */
 
-static struct {
+static struct domain {
     PyMemAllocatorEx below;
-    bool is_on_foreign;    /* that is not CPython's own */
+    PyMemAllocatorEx next; /* what the counting hooks call: that, or the sampling hooks */
+    PyMemAllocatorEx ours; /* the first of all these, while they are in */
+    bool is_on_foreign;    /* `below` is not CPython's own */
     unsigned tests, calls; /* see is_reached() */
 } domains[DOMAINS];
 
@@ -69,16 +72,16 @@ static inline void *counted(unsigned domain, void *memory, size_t size, bool is_
 #define DEFINE_HOOKS(name, index)                                                                  \
     static void *name##_malloc(void *context, size_t size)                                         \
     {                                                                                              \
-        return counted(index, domains[index].below.malloc(context, size), size, false);            \
+        return counted(index, domains[index].next.malloc(context, size), size, false);             \
     }                                                                                              \
     static void *name##_calloc(void *context, size_t count, size_t size)                           \
     {                                                                                              \
-        return counted(index, domains[index].below.calloc(context, count, size), count * size,     \
+        return counted(index, domains[index].next.calloc(context, count, size), count * size,      \
                        false);                                                                     \
     }                                                                                              \
     static void *name##_realloc(void *context, void *old, size_t size)                             \
     {                                                                                              \
-        return counted(index, domains[index].below.realloc(context, old, size), size, old);        \
+        return counted(index, domains[index].next.realloc(context, old, size), size, old);         \
     }
 DEFINE_HOOKS(memory, 0)
 DEFINE_HOOKS(object, 1)
@@ -107,12 +110,19 @@ static bool is_on_top(unsigned domain)
     PyMemAllocatorEx top;
 
     PyMem_GetAllocator(PYMEM_DOMAIN_MEM + domain, &top);
-    return top.malloc == hooks[domain].malloc;
+    return top.malloc == domains[domain].ours.malloc;
 }
 
+static bool is_counting(unsigned domain)
+{
+    return domains[domain].ours.malloc == hooks[domain].malloc;
+}
+
+/* Only the counting hooks can be tried, so the others are taken to be there. */
 static bool is_in_chain(unsigned domain)
 {
-    return is_on_top(domain) || (domains[domain].below.malloc && is_reached(domain));
+    return domains[domain].ours.malloc &&
+           (is_on_top(domain) || !is_counting(domain) || is_reached(domain));
 }
 
 static bool is_cpythons(const void *function)
@@ -123,20 +133,24 @@ static bool is_cpythons(const void *function)
            its.dli_fbase == cpython.dli_fbase;
 }
 
-/* One that is no longer on top cannot be taken out, and must not go in twice. */
-static void set_domain(unsigned domain, bool on)
+/* One that is no longer on top can be neither changed nor taken out, and must not go in twice. */
+static void set_domain(unsigned index, bool counts, bool samples)
 {
-    PyMemAllocatorEx ours = hooks[domain], *below = &domains[domain].below;
+    struct domain *domain = &domains[index];
 
-    if (on && !is_in_chain(domain)) {
-        PyMem_GetAllocator(PYMEM_DOMAIN_MEM + domain, below);
-        domains[domain].is_on_foreign = !is_cpythons(below->malloc);
-        ours.ctx = below->ctx;
-        ours.free = below->free;
-        PyMem_SetAllocator(PYMEM_DOMAIN_MEM + domain, &ours);
-    } else if (!on && below->malloc && is_on_top(domain)) {
-        PyMem_SetAllocator(PYMEM_DOMAIN_MEM + domain, below);
+    if (!is_on_top(index)) {
+        if (!(counts || samples) || is_in_chain(index))
+            return;
+        PyMem_GetAllocator(PYMEM_DOMAIN_MEM + index, &domain->below);
+        domain->is_on_foreign = !is_cpythons(domain->below.malloc);
     }
+    domain->next = samples ? vmt_sampling_allocator(index, &domain->below) : domain->below;
+    domain->ours = counts ? hooks[index] : domain->next;
+    domain->ours.ctx = domain->next.ctx;
+    domain->ours.free = domain->next.free;
+    PyMem_SetAllocator(PYMEM_DOMAIN_MEM + index, &domain->ours);
+    if (!counts && !samples)
+        domain->ours.malloc = NULL;
 }
 
 /* A tracer that is not on top may have been replaced, or may still be called. */
@@ -161,8 +175,9 @@ static void set_tracer(bool on)
 static void set_hooks(bool on)
 {
     is_changing = true;
-    set_domain(0, on && (users[HOOKED_BYTES] || users[HOOKED_OBJECTS]));
-    set_domain(1, on && users[HOOKED_BYTES]);
+    set_domain(0, on && (users[HOOKED_BYTES] || users[HOOKED_OBJECTS]),
+               on && users[HOOKED_SAMPLES]);
+    set_domain(1, on && users[HOOKED_BYTES], on && users[HOOKED_SAMPLES]);
     set_tracer(on && users[HOOKED_OBJECTS]);
     is_changing = !on;
 }
@@ -174,12 +189,20 @@ static bool is_safe(unsigned domain)
     return !domains[domain].is_on_foreign && is_in_chain(domain);
 }
 
+static bool is_sampling(unsigned domain)
+{
+    return !domains[domain].is_on_foreign && is_on_top(domain);
+}
+
 void allocators_check(const struct interp *interp)
 {
     if (is_changing)
         return;
-    if (interp->hooked[HOOKED_BYTES] && !(is_safe(0) && is_safe(1)))
+    if (interp->hooked[HOOKED_BYTES] &&
+        !(is_safe(0) && is_safe(1) && is_counting(0) && is_counting(1)))
         note_disturbance(interp, VMT_WANT(ALLOCS));
+    if (interp->hooked[HOOKED_SAMPLES] && !(is_sampling(0) && is_sampling(1)))
+        note_disturbance(interp, VMT_WANT(MEMORY));
     if (interp->hooked[HOOKED_OBJECTS] &&
         (has_lost_tracer() || (tracer.below && domains[0].is_on_foreign)))
         note_disturbance(interp, VMT_WANT(ALLOCS) | VMT_WANT(CLASSES));
@@ -237,9 +260,9 @@ static struct replacement replaced[REPLACED_COUNT] = {
     [COUNT_BLOCKS] = {"sys", "getallocatedblocks", count_blocks},
 };
 
-void allocators_watch(struct interp *interp, bool bytes, bool objects)
+void allocators_watch(struct interp *interp, bool bytes, bool objects, bool samples)
 {
-    const bool hooked[HOOKED_COUNT] = {bytes, objects && allocators_tell_of_objects()};
+    const bool hooked[HOOKED_COUNT] = {bytes, objects && allocators_tell_of_objects(), samples};
 
     is_changing = true;
     for (enum hooked what = 0; what < HOOKED_COUNT; what++) {

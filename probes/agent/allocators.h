@@ -11,7 +11,7 @@ static inline bool allocators_tell_of_objects(void)
 }
 
 /* Needs vmt_host_lock(). */
-void allocators_watch(struct interp *interp, bool bytes, bool objects);
+void allocators_watch(struct interp *interp, bool bytes, bool objects, bool samples);
 
 /* Marks the counts as short if other code has put a hook of its own in the place of ours. */
 void allocators_check(const struct interp *interp);

@@ -11,7 +11,8 @@
 #define VMT_SERVES(want)                                                                           \
     ((VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN) | VMT_WANT(RARE) | VMT_WANT(GC) |              \
       VMT_WANT(ALLOCS) | VMT_WANT(NEW_OBJECTS) | VMT_WANT(IMPORTS) | VMT_WANT(CLASSES) |           \
-      VMT_WANT(REGION_COUNTS) | VMT_WANT(REGION_NAMES) | VMT_WANT(LIGHT) | VMT_WANTS_MODES) >>     \
+      VMT_WANT(REGION_COUNTS) | VMT_WANT(REGION_NAMES) | VMT_WANT(LIGHT) | VMT_WANT(MEMORY) |      \
+      VMT_WANTS_MODES) >>                                                                          \
          (want) &                                                                                  \
      1)
 

@@ -128,16 +128,13 @@ void vmt_host_add_here(uint32_t slot, uint64_t weight)
 int vmt_host_line(const struct vmt_hit *hit)
 {
     /* A thread that could get no state of its own must not share the decoded tables. */
-    bool is_own = hit->state != &hit->interp->writer_state || !hit->interp->per_thread;
-    struct _vmtally_lines *none = NULL;
-    int line;
+    bool is_own =
+        !hit->is_sample && (hit->state != &hit->interp->writer_state || !hit->interp->per_thread);
 
     if (hit->place == NO_PLACE || !vmt_hit_code(hit))
         return hit->line;
-    line = vmt_line_of(is_own ? &hit->state->lines : &none, (PyCodeObject *)hit->code,
+    return vmt_line_of(is_own ? &hit->state->lines : NULL, (PyCodeObject *)hit->code,
                        hit->place / CODE_UNIT);
-    vmt_lines_forget(&none);
-    return line;
 }
 
 void vmt_host_add_str(struct vmt_text_buffer *text, PyObject *str)

@@ -157,32 +157,16 @@ static bool has_text(const char *start, size_t size, const char *text)
     return memmem(start, size, text, strlen(text));
 }
 
-static bool imports_assert(const struct dl_phdr_info *object, const ElfW(Dyn) * entry)
-{
-    uintptr_t names = 0, size = 0;
-
-    for (; entry->d_tag != DT_NULL; entry++) {
-        names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
-        size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
-    }
-    /* Only some linkers relocate the entries. */
-    names += names < object->dlpi_addr ? object->dlpi_addr : 0;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    return names && has_text((const char *)names, size, "__assert_fail");
-}
-
 /* A build with assertions checks `count` against the queue, and would abort. Few others import
  * what an assertion calls, so few are searched for that one's text. */
 static bool checks_count(void)
 {
-    const struct dl_phdr_info python = vmt_object_at(VMT_AS(PyTypeObject, &PyType_Type)->tp_name);
+    const struct dl_phdr_info python = vmt_object_at(vmt_host_cpython());
     const ElfW(Phdr) * part, *end = python.dlpi_phdr + python.dlpi_phnum;
-    bool may_assert = false;
+    const char *names = vmt_object_table(&python, DT_STRTAB);
+    bool may_assert =
+        names && has_text(names, vmt_object_number(&python, DT_STRSZ), "__assert_fail");
 
-    for (part = python.dlpi_phdr; part < end; part++) {
-        if (part->p_type == PT_DYNAMIC)
-            may_assert = imports_assert(&python, (const void *)start_of(&python, part));
-    }
     for (part = python.dlpi_phdr; may_assert && part < end; part++) {
         if (part->p_type == PT_LOAD && part->p_flags & PF_R &&
             has_text(start_of(&python, part), part->p_filesz, "i == pending->next"))

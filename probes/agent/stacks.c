@@ -157,6 +157,7 @@ void vmt_host_visit_callers(const struct vmt_hit *hit,
         struct vmt_hit caller = hit_in(hit->interp, frame);
 
         caller.state = hit->state;
+        caller.is_sample = hit->is_sample;
         is_announced |= frame == hit->announced;
         caller.announced = is_announced ? frame : NULL;
         if (!visit(&caller, context))

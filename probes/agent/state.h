@@ -71,7 +71,7 @@ enum wrap {
     WRAP_FREE_TOOL,
     WRAP_COUNT
 };
-enum hooked { HOOKED_BYTES, HOOKED_OBJECTS, HOOKED_COUNT };
+enum hooked { HOOKED_BYTES, HOOKED_OBJECTS, HOOKED_SAMPLES, HOOKED_COUNT };
 enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
 
 struct interp {

@@ -109,7 +109,7 @@ static void set_hooks(struct interp *interp)
     wraps_watch_tools(interp, false);
     failed |= tool_listen(interp, shared->watched) ? 0 : shared->watched;
     wraps_watch_tools(interp, interp->tool.id != NO_ID);
-    allocators_watch(interp, bytes, objects);
+    allocators_watch(interp, bytes, objects, VMT_WANTED(&shared->counting, MEMORY));
     if (failed && shared->asked)
         vmt_block_note_disturbance(VMT_WANTS_OF(failed));
 }
@@ -252,7 +252,7 @@ static void end_interp(PyObject *capsule)
     rare_watch(interp, false);
     loads_watch(interp, false);
     contexts_watch(interp, false);
-    allocators_watch(interp, false, false);
+    allocators_watch(interp, false, false, false);
     threads_leave(interp);
     vmt_leave(&interp->shared);
     if (interp->python == PyInterpreterState_Main())

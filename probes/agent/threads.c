@@ -174,6 +174,16 @@ struct thread *threads_bind(struct interp *interp)
     return thread;
 }
 
+struct vmt_writer *threads_writer_in_allocator(struct interp *interp)
+{
+    const struct thread *thread = pthread_getspecific(threads_key);
+
+    if (pthread_mutex_trylock(&mutex))
+        return thread && thread->interp == interp ? thread->writer_state.writer : NULL;
+    pthread_mutex_unlock(&mutex);
+    return writer_here(interp);
+}
+
 struct new_thread threads_prepare_child(struct interp *interp)
 {
     struct vmt_thread creator;

@@ -51,6 +51,9 @@ static inline struct vmt_writer *writer_here(struct interp *interp)
     return writer_state_here(interp)->writer;
 }
 
+/* The same inside malloc(), which the thread may have called from here. It may be out of date. */
+struct vmt_writer *threads_writer_in_allocator(struct interp *interp);
+
 /* Makes every writer suit what the interpreter counts. No other thread of it may be running. */
 void threads_update_writers(struct interp *interp);
 /* Likewise, for an interpreter that has ended. */

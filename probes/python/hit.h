@@ -28,6 +28,7 @@ struct vmt_hit {
     int line;            // used when there is no such instruction
     bool subject_is_key; // a str stands for itself, not for its type
     bool label_varies;
+    bool is_sample; // of memory, whose thread may lack the GIL
     PyObject *code; // a code object, anything like one, or NULL
     // The detail text is these three in a row, each of which may be NULL.
     const char *label; // a constant, unless `label_varies`

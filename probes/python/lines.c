@@ -107,7 +107,7 @@ look_up(struct _vmtally_lines **kept, PyCodeObject *code, int index)
         return -1;
     }
     // A version of 0 means that CPython has run out of them.
-    if (Py_SIZE(fields->co_linetable) > SHORT_TABLE &&
+    if (kept != NULL && Py_SIZE(fields->co_linetable) > SHORT_TABLE &&
         fields->co_version != 0) {
         const Decoded *decoded = find(kept, code, fields->co_version);
         if (decoded != NULL) {

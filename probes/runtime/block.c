@@ -49,14 +49,35 @@ static uint32_t capacities[VMT_SEGMENTS];
 static unsigned reserved_in; /* the segment of the record that awaits its commit */
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
+static VMT_THREAD_LOCAL unsigned depth;
+static VMT_THREAD_LOCAL bool is_forking;
+
 void vmt_lock(void)
 {
-    pthread_mutex_lock(&mutex);
+    if (depth++ == 0)
+        pthread_mutex_lock(&mutex);
 }
 
 void vmt_unlock(void)
 {
-    pthread_mutex_unlock(&mutex);
+    if (depth == 1)
+        pthread_mutex_unlock(&mutex);
+    depth--;
+}
+
+bool vmt_lock_is_mine(void)
+{
+    return depth || is_forking;
+}
+
+void vmt_lock_avoid(void)
+{
+    is_forking = true;
+}
+
+void vmt_lock_allow(void)
+{
+    is_forking = false;
 }
 
 /* A nonce need only differ from the process's earlier ones and its parent's. Adding the last one

@@ -22,8 +22,15 @@ enum vmt_private_kind {
     VMT_RECORD_KEPT
 };
 
+/* A thread that holds it may take it again. */
 void vmt_lock(void);
 void vmt_unlock(void);
+
+/* For hooks in allocators, which must then keep out: the calling thread holds it, or is forking. */
+bool vmt_lock_is_mine(void);
+/* These go around a fork(), whose child may free memory before it has a lock of its own. */
+void vmt_lock_avoid(void);
+void vmt_lock_allow(void);
 
 /* NULL while nothing is asked for. */
 extern struct vmt_block *vmt_block;

@@ -125,6 +125,8 @@ struct vmt_totals *vmt_consumer_read(struct vmt_consumer *consumer, bool take)
         /* Not a clear: other interpreters have gone on counting. */
         if (take)
             vmt_add_counts(consumer->sum, reading, size_in_use(consumer), -1);
+        if ((int64_t)reading->counts.memory.live_bytes < 0)
+            reading->counts.memory.live_bytes = 0;
     }
     vmt_unlock();
     return reading;

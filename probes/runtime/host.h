@@ -61,11 +61,25 @@ struct vmt_frame {
 };
 struct vmt_frame vmt_host_frame(const struct vmt_hit *hit);
 
-/* The lock is free during these two. */
+/* The lock is free during these two, unless the hit is a sample. */
 int vmt_host_line(const struct vmt_hit *hit); /* 0 if it has none */
 /* Visits the hit's Python callers, innermost first, until the visitor returns false. */
 void vmt_host_visit_callers(const struct vmt_hit *hit,
                             bool (*visit)(const struct vmt_hit *caller, void *context),
                             void *context);
+
+/* These are for samples of memory. Any thread may call them, from inside any allocator. */
+
+bool vmt_host_is_ending(void);      /* CPython has begun to finalize */
+const void *vmt_host_cpython(void); /* an address in its file */
+/* The next two need it not to have. The calling thread's instruction, or NULL. */
+const void *vmt_host_instruction(void);
+/* Gives the visitor the thread's place, and the writer whose region it is in, or NULL. */
+struct vmt_writer;
+typedef void vmt_place_visitor(const struct vmt_hit *hit, const struct vmt_writer *own,
+                               void *context);
+void vmt_host_locate(vmt_place_visitor *visit, void *context);
+/* Only from CPython's own allocators: a good moment to look at the semaphores. */
+void vmt_host_poll(void);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/memory.h"
+#include "runtime/shares.h"
 #include "runtime/thread_pools.h"
 
 #define SMALLEST_CACHE 512
@@ -14,6 +15,8 @@ struct region_site {
     struct vmt_site site;
     __u64 kept;
 };
+
+static __u64 unattributed;
 
 static uint32_t note_if_full(uint32_t reference)
 {
@@ -183,7 +186,6 @@ void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bo
 
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit)
 {
-    static __u64 unattributed;
     struct vmt_site wanted = {
         .tally = writer->tables[VMT_TALLY],
         .slot = key.slot,
@@ -204,14 +206,28 @@ __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const st
     return count;
 }
 
-void vmt_rows_set_region(struct vmt_writer *writer, const char *region)
+const struct vmt_site *vmt_rows_site_of(const __u64 *count)
 {
-    uint32_t name = 0;
+    return count == &unattributed
+               ? NULL
+               : (const void *)((const char *)count - offsetof(struct vmt_site, count));
+}
 
-    if (region && writer->row_wants &&
-        !(name = note_if_full(vmt_block_intern_text(VMT_PART_ROWS, region))))
-        name = VMT_NO_ROOM;
-    writer->row_region = name;
+void vmt_set_region(struct vmt_writer *writer, const char *region)
+{
+    const char *current = vmt_shares_region(writer);
+
+    if (current && region ? strcmp(current, region) != 0
+                          : current || region || writer->row_region) {
+        vmt_lock();
+        vmt_shares_switch(writer, region);
+        writer->row_region = 0;
+        if (region && writer->row_wants)
+            writer->row_region =
+                note_if_full(vmt_block_intern_text(VMT_PART_ROWS, region)) ?: VMT_NO_ROOM;
+        vmt_unlock();
+    }
+    writer->forked_in_region = false;
 }
 
 struct site_request {

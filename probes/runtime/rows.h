@@ -95,6 +95,13 @@ static inline void vmt_rows_add(__u64 *count, __u64 weight)
     __atomic_signal_fence(__ATOMIC_RELEASE);
 }
 
+/* The site that has this count; NULL if there was no room for one. */
+const struct vmt_site *vmt_rows_site_of(const __u64 *count);
+
+/* What the writer counts from now on belongs to this region, or to none if it is NULL. It is
+ * quick if that changes nothing. */
+void vmt_set_region(struct vmt_writer *writer, const char *region);
+
 /* The rest need the lock. Each of the first three gives a reference, or VMT_NO_ROOM. */
 uint32_t vmt_rows_intern(const struct vmt_record *key, size_t key_size);
 uint32_t vmt_rows_function(const struct vmt_hit *hit); /* 0 if the hit has no code */
@@ -103,7 +110,6 @@ uint32_t vmt_rows_place(const struct vmt_writer *writer, uint32_t context,
                         const struct vmt_hit *hit);
 
 void vmt_rows_forget_cache(struct vmt_writer *writer);
-void vmt_rows_set_region(struct vmt_writer *writer, const char *region);
 /* As vmt_shares_keep(). Counts that lose their region go to the same place outside any. */
 void vmt_rows_keep(const struct vmt_writer *writer, bool keep);
 

@@ -6,8 +6,9 @@
 #include "runtime/handover.h"
 #include "runtime/host.h"
 #include "runtime/light.h"
+#include "runtime/malloc_hooks.h"
 #include "runtime/memory.h"
-#include "runtime/rows.h"
+#include "runtime/samples.h"
 #include "runtime/shares.h"
 #include "runtime/stacks.h"
 #include "runtime/wants.h"
@@ -18,6 +19,7 @@
 static struct {
     int asked; /* interpreters */
     struct vmt_wants counting;
+    struct vmt_writer *memory_writer; /* NULL unless MEMORY is wanted */
     time_t flushed;
     bool forked;
     uint32_t flags;
@@ -55,6 +57,7 @@ void vmt_flush_if_due(void)
     if (now == last)
         return;
     __atomic_store_n(&process.flushed, now, __ATOMIC_RELAXED);
+    vmt_malloc_hooks_check();
     if (last)
         vmt_flush(VMT_FLUSH_PERIODIC);
 }
@@ -64,7 +67,7 @@ static uint32_t parts_for(struct vmt_wants wants)
 {
     return VMT_PART(MAIN) | (VMT_WANTED(&wants, OPCODES) ? VMT_PART(PAIRS) : 0) |
            (VMT_WANTED(&wants, REGIONS) ? VMT_PART(REGIONS) : 0) |
-           (vmt_wants_mask(&wants) & VMT_WANTS_ROWS ? VMT_PART(ROWS) : 0);
+           (wants.words[0] & (VMT_WANTS_ROWS | VMT_WANT(MEMORY)) ? VMT_PART(ROWS) : 0);
 }
 
 static void free_parts(uint32_t parts)
@@ -132,6 +135,40 @@ static void set_asked(struct vmt_interpreter *interpreter, bool asked)
     interpreter->asked = asked;
 }
 
+static void update_writer(struct vmt_writer *writer, struct vmt_wants wants)
+{
+    uint32_t row_wants = vmt_wants_mask(&wants) & VMT_WANTS_ROWS;
+
+    if (writer->region_shares)
+        vmt_shares_switch(writer, NULL);
+    vmt_stacks_forget(writer);
+    vmt_light_use_samples(writer, VMT_WANTED(&wants, LIGHT));
+    if (row_wants != writer->row_wants)
+        vmt_rows_forget_cache(writer);
+    writer->row_wants = row_wants;
+    writer->row_region = 0;
+    writer->parts = parts_for(wants);
+    writer->taken = vmt_wants_any(wants);
+    writer->forked_in_region &= writer->taken && VMT_WANTED(&wants, REGIONS);
+    if (!vmt_writer_use_pairs(writer, VMT_WANTED(&wants, OPCODES)))
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(OPCODES)));
+}
+
+static void update_memory(struct vmt_wants wants)
+{
+    bool on = VMT_WANTED(&wants, MEMORY);
+    uint64_t own = on ? VMT_WANT(MEMORY) | VMT_WANT(REGIONS) | VMT_WANTS_ROWS : 0;
+
+    if (on && !process.memory_writer && !(process.memory_writer = vmt_writer_take()))
+        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(MEMORY)));
+    if (process.memory_writer)
+        update_writer(process.memory_writer, vmt_wants_common(wants, VMT_WANTS_OF(own)));
+    if (!on)
+        process.memory_writer = NULL;
+    vmt_samples_use(process.memory_writer);
+    vmt_malloc_hooks_want(process.memory_writer);
+}
+
 static void apply_semaphores(struct vmt_interpreter *interpreter, uint16_t *seen)
 {
     struct vmt_wants asked = vmt_wants_asked(seen), served = vmt_host_served();
@@ -152,6 +189,7 @@ static void apply_semaphores(struct vmt_interpreter *interpreter, uint16_t *seen
         vmt_block_open(process.python, process.script, process.program, process.flags);
     if (vmt_block)
         describe_block(asked, served, interpreter->watched);
+    update_memory(process.counting);
 }
 
 bool vmt_sync(struct vmt_interpreter *interpreter, bool ending)
@@ -171,26 +209,8 @@ bool vmt_sync(struct vmt_interpreter *interpreter, bool ending)
     for (int i = 0; i < VMT_SEMAPHORES; i++)
         interpreter->raised |= seen[i] != 0;
     vmt_unlock();
+    vmt_malloc_hooks_update();
     return changed;
-}
-
-static void update_writer(struct vmt_writer *writer, struct vmt_wants wants)
-{
-    uint32_t row_wants = vmt_wants_mask(&wants) & VMT_WANTS_ROWS;
-
-    if (writer->region_shares)
-        vmt_shares_switch(writer, NULL);
-    vmt_stacks_forget(writer);
-    vmt_light_use_samples(writer, VMT_WANTED(&wants, LIGHT));
-    if (row_wants != writer->row_wants)
-        vmt_rows_forget_cache(writer);
-    writer->row_wants = row_wants;
-    writer->row_region = 0;
-    writer->parts = parts_for(wants);
-    writer->taken = vmt_wants_any(wants);
-    writer->forked_in_region &= writer->taken && VMT_WANTED(&wants, REGIONS);
-    if (!vmt_writer_use_pairs(writer, VMT_WANTED(&wants, OPCODES)))
-        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(OPCODES)));
 }
 
 void vmt_update_writer(struct vmt_writer **writer, const struct vmt_interpreter *interpreter)
@@ -206,20 +226,6 @@ void vmt_update_writer(struct vmt_writer **writer, const struct vmt_interpreter 
         *writer = NULL;
     free_unused();
     vmt_unlock();
-}
-
-void vmt_set_region(struct vmt_writer *writer, const char *region)
-{
-    const char *current = vmt_shares_region(writer);
-
-    if (current && region ? strcmp(current, region) != 0
-                          : current || region || writer->row_region) {
-        vmt_lock();
-        vmt_shares_switch(writer, region);
-        vmt_rows_set_region(writer, region);
-        vmt_unlock();
-    }
-    writer->forked_in_region = false;
 }
 
 void vmt_keep_region_counts(struct vmt_writer *writer, bool keep)
@@ -239,14 +245,18 @@ void vmt_leave(struct vmt_interpreter *interpreter)
     vmt_lock();
     interpreter->counting = (struct vmt_wants){{0}};
     set_asked(interpreter, false);
+    if (!process.asked)
+        update_memory(interpreter->counting);
     free_unused();
     vmt_unlock();
+    vmt_malloc_hooks_update();
 }
 
 /* The code that was interrupted may hold pointers into rows and regions, so those stay mapped. */
 void vmt_after_fork(void)
 {
     vmt_block_renew(INHERITED_PARTS);
+    vmt_samples_after_fork();
     if (!vmt_block)
         return;
     vmt_writers_zero();

@@ -10,7 +10,7 @@
 
 #include "runtime/interpreter.h"
 #include "runtime/probes.h"
-#include "runtime/writer.h"
+#include "runtime/rows.h"
 
 static inline bool vmt_is_stale(const struct vmt_interpreter *interpreter)
 {
@@ -43,10 +43,6 @@ bool vmt_sync(struct vmt_interpreter *interpreter, bool ending);
  * read its pointers afresh and call vmt_set_region() afterwards. NULL for `interpreter` gives the
  * writer up. */
 void vmt_update_writer(struct vmt_writer **writer, const struct vmt_interpreter *interpreter);
-
-/* What the writer counts from now on belongs to this region, or to none if it is NULL. It is
- * quick if that changes nothing. */
-void vmt_set_region(struct vmt_writer *writer, const char *region);
 
 /* For sys._stats_dump() and sys._stats_clear(): see vmt_shares_keep(). NULL is fine. */
 void vmt_keep_region_counts(struct vmt_writer *writer, bool keep);

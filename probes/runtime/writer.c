@@ -6,6 +6,7 @@ static struct vmt_totals unread;
 
 struct vmt_writer vmt_no_writer = {.counts = &unread.counts, .pairs = &unread.pairs};
 struct vmt_writer *vmt_writers;
+uint64_t vmt_live_bytes;
 
 static struct vmt_writer *add_writer(void)
 {
@@ -60,6 +61,7 @@ void vmt_add_counts(void *to, const void *from, size_t size, int sign)
 
 void vmt_writers_add_up(struct vmt_totals *totals, int sign, bool with_pairs)
 {
+    totals->counts.memory.live_bytes += (uint64_t)sign * vmt_live_bytes;
     for (const struct vmt_writer *writer = vmt_writers; writer; writer = writer->next) {
         uint32_t pairs = with_pairs ? writer->tables[VMT_PAIRS] : 0;
 
@@ -82,6 +84,7 @@ static void zero_pairs(struct vmt_pair_counts *pairs)
 
 void vmt_writers_zero(void)
 {
+    vmt_live_bytes = 0;
     for (struct vmt_writer *writer = vmt_writers; writer; writer = writer->next) {
         memset(writer->counts, 0, sizeof(*writer->counts));
         if (writer->tables[VMT_PAIRS])

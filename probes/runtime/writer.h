@@ -40,6 +40,9 @@ extern struct vmt_writer vmt_no_writer;
 /* All that there are, taken or not. */
 extern struct vmt_writer *vmt_writers;
 
+/* What memory.live_bytes would have in their tallies, if it only grew. */
+extern uint64_t vmt_live_bytes;
+
 /* A new or vacant writer, or NULL for lack of memory. */
 struct vmt_writer *vmt_writer_take(void);
 

@@ -83,8 +83,10 @@ vmt_host_frame(const Hit *hit)
         return (struct vmt_frame){0};
     }
     return (struct vmt_frame){
-        // Nothing is announced while rows are sampled.
-        .address = VMTALLY_WANTED(hit->tstate, LIGHT) ? NULL : hit->frame,
+        // Nothing is announced while rows are sampled, nor to the samples.
+        .address = hit->is_sample || VMTALLY_WANTED(hit->tstate, LIGHT)
+                       ? NULL
+                       : hit->frame,
         .where = hit->where,
         .version = ((PyCodeObject *)hit->code)->co_version,
     };
@@ -97,8 +99,9 @@ vmt_host_line(const Hit *hit)
         return hit->line;
     }
     PyCodeObject *code = (PyCodeObject *)hit->code;
-    return vmt_line_of(&hit->tstate->interp->vmtally.lines, code,
-                       (int)(hit->where - _PyCode_CODE(code)));
+    return vmt_line_of(hit->is_sample ? NULL
+                                      : &hit->tstate->interp->vmtally.lines,
+                       code, (int)(hit->where - _PyCode_CODE(code)));
 }
 
 void
@@ -126,6 +129,7 @@ vmt_host_visit_callers(const Hit *hit,
     for (; (frame = _PyFrame_GetFirstComplete(frame)) != NULL;
          frame = frame->previous) {
         Hit caller = _PyVmtally_HitAt(hit->tstate, frame, frame->instr_ptr);
+        caller.is_sample = hit->is_sample;
         if (!visit(&caller, context)) {
             return;
         }

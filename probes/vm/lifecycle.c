@@ -12,6 +12,7 @@
 #include "runtime/regions.h"
 #include "runtime/sync.h"
 #include "vm/gil.h"
+#include "vm/switches.h"
 #include "vm/sync.h"
 #include "vm/sysstats.h"
 #include "vmtally/selection.h"
@@ -152,6 +153,7 @@ _PyVmtally_FiniInterp(PyInterpreterState *interp)
         vmt_startup_finish();
         _PyVmtally_FinishSysStats();
         vmt_consumers_stop();
+        _PyVmtally_SampleAllocators(false);
     }
     vmt_lines_forget(&interp->vmtally.lines);
     vmt_update_writer(&interp->vmtally.writer, NULL);

@@ -15,6 +15,7 @@ enum _vmtally_allocators { VMTALLY_COUNT_CALLS = 1, VMTALLY_COUNT_BYTES = 2 };
 
 extern void _PyVmtally_SwitchStubs(unsigned stubs);
 extern void _PyVmtally_SwitchAllocators(enum _vmtally_allocators on);
+extern void _PyVmtally_SampleAllocators(bool on);
 extern void _PyVmtally_SetPreviousOpcodes(PyInterpreterState *interp);
 extern void _PyVmtally_InstrumentWatched(PyThreadState *tstate);
 

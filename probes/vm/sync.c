@@ -90,6 +90,8 @@ sync_interpreter(PyThreadState *tstate, bool is_new)
         vmt_update_writer(&state->writer, &state->shared);
         // Instrumenting allocates, so the thread must have left a freed block.
         _PyVmtally_Rebind(tstate);
+        _PyVmtally_SampleAllocators(
+            VMT_WANTED(&state->shared.counting, MEMORY));
         _PyVmtally_RestartGIL(tstate, &before, is_new);
         vmt_host_retime_threads();
     }

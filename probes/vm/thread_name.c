@@ -91,6 +91,9 @@ void
 vmt_host_add_thread_name(const Hit *hit, struct vmt_text_buffer *text)
 {
     PyThreadState *tstate = hit->tstate;
+    if (hit->is_sample && (tstate == NULL || tstate != _PyThreadState_GET())) {
+        return;
+    }
     bool is_main = _Py_IsMainThread() && _Py_IsMainInterpreter(tstate->interp);
     if (_PyInterpreterState_GetFinalizing(tstate->interp) != NULL) {
         return;

@@ -58,7 +58,7 @@ static void add_row(struct document *document, const struct finding *finding)
     struct key key = {.by = BY_PLACE};
 
     key_set_frame(&key, finding->frame);
-    if (isnan(finding->share)) {
+    if (isnan(finding->share) || finding->is_of_memory) {
         document_unknown(document);
         document_unknown(document);
         document_text(document, "");
@@ -90,6 +90,7 @@ static size_t count_brief(const struct findings *findings)
 void explanation_add(struct document *document, const struct findings *findings)
 {
     size_t shown = document->options.is_brief ? count_brief(findings) : findings->count;
+    size_t hidden = 0;
 
     document->chapter = CHAPTER_WALL;
     if (findings->wall.is_known)
@@ -104,11 +105,14 @@ void explanation_add(struct document *document, const struct findings *findings)
     document_column(document, COLUMN_TEXT, "function");
     document_column(document, COLUMN_PATH, "place");
     document_column(document, COLUMN_PROSE, "evidence and advice");
-    for (size_t i = 0; i < shown; i++)
-        add_row(document, &findings->items[i]);
-    if (shown < findings->count)
-        document_note(document, "and %zu more (-f markdown, html or json)",
-                      findings->count - shown);
+    for (size_t i = 0; i < findings->count; i++) {
+        if (i < shown || findings->items[i].is_of_memory)
+            add_row(document, &findings->items[i]);
+        else
+            hidden++;
+    }
+    if (hidden)
+        document_note(document, "and %zu more (-f markdown, html or json)", hidden);
     if (!findings->count && findings->is_partial)
         document_note(document, "It cannot be told what takes the time.");
     else if (!findings->count)

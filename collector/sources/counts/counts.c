@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "model/kind.h"
 #include "sources/counts/bursts.h"
 #include "sources/counts/probing.h"
 #include "sources/counts/spool/handover.h"
@@ -134,6 +135,20 @@ static int show_zero(const struct vmt_counter *counter, void *context)
     return result_add(run->result, counter->name, 0);
 }
 
+static int mark_samples(struct run *run)
+{
+    static const char *const names[] = {KIND_ALLOCATED_BYTES, KIND_LIVE_BYTES};
+    size_t number;
+    int err = 0;
+
+    for (size_t i = 0; !err && i < ARRAY_LENGTH(names); i++) {
+        err = show_zero(&(struct vmt_counter){.name = names[i]}, run);
+        if (result_find(run->result, names[i], &number))
+            strings_insert(&run->result->estimated, names[i]);
+    }
+    return err;
+}
+
 static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
 {
     static const struct vmt_reading nothing = {.zeros = VMT_EVENT_ZEROS};
@@ -154,9 +169,12 @@ static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
     gaps_report(&ledger->gaps, wants, run->result);
     gaps_next_interval(&ledger->gaps);
     err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, run);
+    if (!err)
+        err = mark_samples(run);
     if (!err && run->options->is_light)
         err = bursts_scale(run->result, ledger->bursts);
     ledger->bursts = (struct burst_times){0};
+    ledger->from_ns = to_ns;
     return err;
 }
 

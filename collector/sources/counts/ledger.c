@@ -35,6 +35,7 @@ static struct decoding start_decoding(struct ledger *ledger, const struct accoun
         .name_thread = name_thread,
         .context = &ledger->processes->threads,
         .result = *ledger->result,
+        .from_ns = ledger->from_ns,
     };
 }
 
@@ -263,6 +264,7 @@ void ledger_begin(struct ledger *ledger)
         end_those_gone(ledger);
     accounts_trace_ancestors(ledger->processes);
     ledger->counting = true;
+    ledger->from_ns = clock_now();
     FOR_EACH_ACCOUNT (ledger->processes) {
         admit(ledger, account->pid);
         delay_start(&account->delay, account->pid);

@@ -1,5 +1,7 @@
 #include "sources/counts/plan.h"
 
+#include "model/kind.h"
+
 #include <sys/param.h>
 
 #define MEGABYTE ((size_t)1 << 20)
@@ -90,7 +92,9 @@ struct request plan_request(const struct decode_options *options, const struct v
         lighten(&planning, layout);
     request->parts =
         VMT_PART(MAIN) | (options->regions ? VMT_PART(REGIONS) : 0) |
-        (options->by & BY_SITES ? VMT_PART(ROWS) : 0) |
+        (options->by & BY_SITES || vmt_selection_has(options->selection, KIND_LIVE_BYTES)
+             ? VMT_PART(ROWS)
+             : 0) |
         (vmt_wants_has(&request->asked, layout->header->opcodes_want) ? VMT_PART(PAIRS) : 0);
     return *request;
 }

@@ -4,6 +4,7 @@
 // take it from a copy of the allocator table, which is what gets switched. The
 // real table stays as it is, so tracemalloc, the debug hooks and the
 // allocator's name never see us.
+#include "python/allocator.h"
 #include "vm/allocs.h"
 #include "vm/switches.h"
 
@@ -16,6 +17,11 @@ static PyMemAllocatorEx vmtally_PyMem = PYMEM_ALLOC;
 static PyMemAllocatorEx vmtally_PyObject = PYOBJ_ALLOC;
 static PyMemAllocatorEx vmtally_NewObject = PYOBJ_ALLOC;
 static enum _vmtally_allocators vmtally_allocators;
+
+// What the counting allocators call: the real ones, or those that sample.
+static PyMemAllocatorEx vmtally_next_mem = PYMEM_ALLOC;
+static PyMemAllocatorEx vmtally_next_obj = PYOBJ_ALLOC;
+static bool vmtally_samples;
 
 // The size classes are those of pystats.
 static inline void
@@ -71,8 +77,8 @@ vmtally_count_free(void)
         NULL, vmtally_##domain##_malloc, vmtally_##domain##_calloc,          \
         vmtally_##domain##_realloc, vmtally_##domain##_free};
 
-VMTALLY_COUNTING_ALLOCATOR(mem, _PyMem)
-VMTALLY_COUNTING_ALLOCATOR(obj, _PyObject)
+VMTALLY_COUNTING_ALLOCATOR(mem, vmtally_next_mem)
+VMTALLY_COUNTING_ALLOCATOR(obj, vmtally_next_obj)
 
 // These count bytes, and all that the ones above do if that is wanted too.
 // `then` takes the memory and its size, and returns the memory.
@@ -101,9 +107,10 @@ VMTALLY_COUNTING_ALLOCATOR(obj, _PyObject)
         NULL, vmtally_bytes_##name##_malloc, vmtally_bytes_##name##_calloc, \
         vmtally_bytes_##name##_realloc};
 
-VMTALLY_BYTES_ALLOCATOR(mem, mem, _PyMem, _PyVmtally_Allocated)
-VMTALLY_BYTES_ALLOCATOR(obj, obj, _PyObject, _PyVmtally_Allocated)
-VMTALLY_BYTES_ALLOCATOR(new, obj, _PyObject, _PyVmtally_AllocatedForObject)
+VMTALLY_BYTES_ALLOCATOR(mem, mem, vmtally_next_mem, _PyVmtally_Allocated)
+VMTALLY_BYTES_ALLOCATOR(obj, obj, vmtally_next_obj, _PyVmtally_Allocated)
+VMTALLY_BYTES_ALLOCATOR(new, obj, vmtally_next_obj,
+                        _PyVmtally_AllocatedForObject)
 
 void *
 _PyVmtally_MallocObject(size_t size)
@@ -126,15 +133,8 @@ _PyVmtally_CallocObject(size_t count, size_t size)
 // Other interpreters may be allocating, so each pointer changes at once.
 // Returns whether any had to.
 static bool
-vmtally_route(PyMemAllocatorEx *route, const PyMemAllocatorEx *real,
-              const PyMemAllocatorEx *counting,
-              const PyMemAllocatorEx *counting_bytes)
+vmtally_set(PyMemAllocatorEx *route, PyMemAllocatorEx wanted)
 {
-    enum _vmtally_allocators on = vmtally_allocators;
-    const PyMemAllocatorEx *plain = on & VMTALLY_COUNT_CALLS ? counting : real;
-    PyMemAllocatorEx wanted =
-        on & VMTALLY_COUNT_BYTES ? *counting_bytes : *plain;
-    wanted.free = plain->free;
     bool changed =
         route->malloc != wanted.malloc || route->calloc != wanted.calloc ||
         route->realloc != wanted.realloc || route->free != wanted.free;
@@ -145,6 +145,27 @@ vmtally_route(PyMemAllocatorEx *route, const PyMemAllocatorEx *real,
     return changed;
 }
 
+static bool
+vmtally_route(PyMemAllocatorEx *route, const PyMemAllocatorEx *next,
+              const PyMemAllocatorEx *counting,
+              const PyMemAllocatorEx *counting_bytes)
+{
+    enum _vmtally_allocators on = vmtally_allocators;
+    const PyMemAllocatorEx *plain = on & VMTALLY_COUNT_CALLS ? counting : next;
+    PyMemAllocatorEx wanted =
+        on & VMTALLY_COUNT_BYTES ? *counting_bytes : *plain;
+    wanted.free = plain->free;
+    return vmtally_set(route, wanted);
+}
+
+static bool
+vmtally_set_next(PyMemAllocatorEx *next, unsigned domain,
+                 const PyMemAllocatorEx *real)
+{
+    return vmtally_set(
+        next, vmtally_samples ? vmt_sampling_allocator(domain, real) : *real);
+}
+
 // A sync cannot wait for the allocators' mutex, whose next owner may need the
 // GIL. So it may race with PyMem_SetAllocator(), and both repeat until
 // settled.
@@ -153,13 +174,16 @@ _PyVmtally_AllocatorsChanged(void)
 {
     for (bool changed = true; changed;) {
         _Py_atomic_fence_seq_cst();
-        changed = vmtally_route(&vmtally_PyMem, &_PyMem, &vmtally_counting_mem,
-                                &vmtally_counting_bytes_mem);
+        changed = vmtally_set_next(&vmtally_next_mem, 0, &_PyMem);
+        changed |= vmtally_set_next(&vmtally_next_obj, 1, &_PyObject);
         changed |=
-            vmtally_route(&vmtally_PyObject, &_PyObject, &vmtally_counting_obj,
-                          &vmtally_counting_bytes_obj);
+            vmtally_route(&vmtally_PyMem, &vmtally_next_mem,
+                          &vmtally_counting_mem, &vmtally_counting_bytes_mem);
         changed |=
-            vmtally_route(&vmtally_NewObject, &_PyObject,
+            vmtally_route(&vmtally_PyObject, &vmtally_next_obj,
+                          &vmtally_counting_obj, &vmtally_counting_bytes_obj);
+        changed |=
+            vmtally_route(&vmtally_NewObject, &vmtally_next_obj,
                           &vmtally_counting_obj, &vmtally_counting_bytes_new);
     }
 }
@@ -169,6 +193,15 @@ _PyVmtally_SwitchAllocators(enum _vmtally_allocators on)
 {
     if (on != vmtally_allocators) {
         vmtally_allocators = on;
+        _PyVmtally_AllocatorsChanged();
+    }
+}
+
+void
+_PyVmtally_SampleAllocators(bool on)
+{
+    if (on || vmtally_samples) {
+        vmtally_samples = on;
         _PyVmtally_AllocatorsChanged();
     }
 }

@@ -1,0 +1,48 @@
+/* Tells the runtime where a thread is when it allocates. It may lack the GIL: its own frames stay
+ * as they are all the same. */
+#include "agent/threads.h"
+#include "agent/wakeup.h"
+
+bool vmt_host_is_ending(void)
+{
+    return Py_IsFinalizing ? Py_IsFinalizing() : _Py_IsFinalizing();
+}
+
+const void *vmt_host_cpython(void)
+{
+    /* The address of a symbol could be that of a stub or a copy in the program. */
+    return VMT_AS(PyTypeObject, &PyType_Type)->tp_name;
+}
+
+static const struct frame *own_frame(void)
+{
+    const PyThreadState *thread = PyGILState_GetThisThreadState();
+
+    return thread ? frame_on_top_of(thread) : NULL;
+}
+
+const void *vmt_host_instruction(void)
+{
+    const struct frame *frame = own_frame();
+
+    return frame ? frame->instr_ptr : NULL;
+}
+
+void vmt_host_locate(vmt_place_visitor *visit, void *context)
+{
+    struct interp *interp = interp_if_any();
+    struct vmt_hit hit = hit_in(interp, frame_first_visible(own_frame()));
+    bool in_regions = interp && VMT_WANTED(&interp->shared.counting, REGIONS);
+
+    hit.is_sample = true;
+    visit(&hit, in_regions ? threads_writer_in_allocator(interp) : NULL, context);
+}
+
+/* Without a GIL, asking for a pending call could suspend the caller's critical section. */
+void vmt_host_poll(void)
+{
+    struct interp *interp = vmt_lock_is_mine() || abi_is_free_threaded() ? NULL : interp_if_any();
+
+    if (interp)
+        wakeup_poll(interp);
+}

@@ -1,0 +1,80 @@
+#include "runtime/heap.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "runtime/host.h"
+
+#define MEAN_GAP (16U << 10) /* bytes between candidates */
+
+VMT_THREAD_LOCAL uint64_t vmt_heap_countdown;
+
+static VMT_THREAD_LOCAL struct {
+    uint64_t random; /* 0 until the countdown has begun */
+    void (*call)(void);
+} thread;
+
+/* Below `limit`, which has at most 32 bits. */
+static uint64_t draw(uint64_t limit)
+{
+    thread.random = thread.random * 6364136223846793005 + 1442695040888963407;
+    return (thread.random >> 32) * limit >> 32;
+}
+
+static uint64_t draw_gap(void)
+{
+    return draw(2 * (uint64_t)MEAN_GAP);
+}
+
+/* From a random byte to the next candidate is the lesser of two gaps. With a whole one, or none,
+ * short threads would read too low or too high. */
+static void begin_countdown(void)
+{
+    uint64_t one, other;
+
+    thread.random = ((uint64_t)vmt_now_ns() ^ (uintptr_t)&thread) * 0x9e3779b97f4a7c15 | 1;
+    one = draw_gap();
+    other = draw_gap();
+    vmt_heap_countdown = MIN(one, other);
+}
+
+/* Counts the bytes down, and returns how many they stand for. */
+static uint64_t weigh(size_t size)
+{
+    uint64_t weight = 0;
+
+    if (size >= 2 * (size_t)MEAN_GAP)
+        return size;
+    for (; vmt_heap_countdown < size; weight += MEAN_GAP)
+        vmt_heap_countdown += draw_gap();
+    vmt_heap_countdown -= size;
+    return weight;
+}
+
+void vmt_heap_pick(struct vmt_allocation *allocation)
+{
+    void (*call)(void) = thread.call;
+    int saved_errno = errno;
+    uint64_t weight, least;
+
+    if (call && !vmt_lock_is_mine()) {
+        thread.call = NULL;
+        call();
+    }
+    if (!thread.random)
+        begin_countdown();
+    weight = weigh(allocation->size);
+    if (weight && vmt_samples_are_taken()) {
+        allocation->source = vmt_samples_source(vmt_host_instruction());
+        least = vmt_samples_least_weight(allocation->source);
+        if (weight >= least || draw(least) < weight)
+            allocation->weight = MAX(weight, least);
+    }
+    errno = saved_errno;
+}
+
+void vmt_heap_call_soon(void (*call)(void))
+{
+    thread.call = call;
+    thread.random = vmt_heap_countdown = 0;
+}
