@@ -51,7 +51,9 @@ static inline void *vmt_heap_leave(const struct vmt_allocation *allocation, void
  * grows is seen to. */
 static inline void vmt_heap_enter_resize(struct vmt_allocation *allocation, void *old, size_t size)
 {
-    allocation->had_sample = vmt_samples_may_have(old) && vmt_samples_move(old, allocation);
+    allocation->had_sample = false;
+    if (vmt_samples_may_have(old))
+        allocation->had_sample = vmt_samples_move(old, allocation);
     vmt_heap_enter(allocation, size);
 }
 
