@@ -24,6 +24,11 @@ from vm.test_events import (compare_with_stock, test_all_seventeen_together,
                             test_passing_an_exception_on_is_no_new_origin)
 from vm.test_imports import (test_a_loads_time_is_at_its_statement_and_leaves_out_the_loads_inside,
                              test_loads_equal_those_that_importtime_lists)
+from vm.test_memory import (heap, test_a_detach_with_calls_in_flight_leaves_nothing_behind,
+                            test_a_forked_child_counts_from_zero,
+                            test_c_libraries_with_or_without_the_gil_or_a_thread_state,
+                            test_kept_and_freed_bytes_by_line_and_stack, test_other_allocators,
+                            test_regions_and_threads, test_tracemalloc_sees_what_it_would_have)
 from vm.test_middleware import (test_a_wsgi_request_lasts_until_its_body_is_closed,
                                 test_an_asgi_request_lasts_until_its_response_is_sent)
 from vm.test_origins import test_each_start_is_counted_once

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "model/kind.h"
 
 #define FACT_ITEMS 8
 #define COMMAND_WIDTH 160
@@ -68,9 +69,11 @@ static void samples_fact(struct document *document, const struct result *result,
     char samples[TEXT_COUNT_SIZE];
     char lost[TEXT_COUNT_SIZE];
 
-    if (result->estimated.count)
-        document_fact(document, "%ssamples: %s, and %s lost; ~ marks an estimate", prefix,
-                      text_count(samples, result->samples), text_count(lost, result->lost_samples));
+    if (result->estimated.count == (size_t)result_is_estimate(result, KIND_ALLOCATED_BYTES) +
+                                       result_is_estimate(result, KIND_LIVE_BYTES))
+        return; /* the process takes those samples, and does not count them */
+    document_fact(document, "%ssamples: %s, and %s lost; ~ marks an estimate", prefix,
+                  text_count(samples, result->samples), text_count(lost, result->lost_samples));
 }
 
 void facts_add_brief(struct document *document, const struct result *result, const char *prefix)

@@ -1,0 +1,172 @@
+"""The set `memory`, against arithmetic. A sample is 16 kB, so 8 MB read to within 3% or so."""
+
+from pathlib import Path
+
+import pytest
+
+from agent.driving import Guest, exact
+from support.collector import stat
+from support.process import run, run_json
+from vm.stacks import stack_rows
+from vm.test_allocs import at
+
+pytestmark = pytest.mark.bpf
+
+ALLOCATED, LIVE = "memory.allocated_bytes", "memory.live_bytes"
+IN_C = 8000 * 1024  # what heap.c keeps at each call
+
+
+def about(size):
+    return pytest.approx(size, rel=0.2)
+
+
+@pytest.fixture(scope="session")
+def heap(tmp_path_factory):
+    """A folder with heap.c, built in three ways."""
+    folder = tmp_path_factory.mktemp("heap")
+    for name, flags in (("heap", ["-Wl,-z,relro,-z,now,-rpath,$ORIGIN", "-fno-plt"]),
+                        ("neighbour", ["-Wl,-z,norelro"]), ("malloc", ["-DOWN_MALLOC"])):
+        run("cc", "-shared", "-fPIC", "-fno-builtin", "-w", *flags, "-o", folder / f"lib{name}.so",
+            Path(__file__).parent / "guests/heap.c")
+    return folder
+
+
+def sample(python, program, by="line", **options):
+    return exact(stat("-e", "memory", "--by", by, "--", python, program, **options))
+
+
+KEEP = """
+    kept, text = [None] * 40_000, bytearray()
+    def make(size): return bytes(size - 33)
+    def work():
+        for i in range(40_000): kept[i] = make(200)
+        for _ in range(400_000): make(200)
+        for _ in range(2000): bytes(100_000)
+        for _ in range(4000): text.extend(b"x" * 2000)
+        kept.append([bytes(2967) for _ in range(3000)])
+    work()
+"""
+
+
+def test_kept_and_freed_bytes_by_line_and_stack(python, script):
+    program = script(KEEP)
+    result = sample(python, program, "stack,line")
+
+    def under(counter, line):
+        return sum(count for stack, count in stack_rows(result, counter, lines=True).items()
+                   if ("work", line) in stack)
+    assert [under(LIVE, line) for line in (4, 7, 8)] == [about(8e6), about(8.5e6), about(9.3e6)]
+    assert under(LIVE, 5) + under(LIVE, 6) < 1e6  # only a freelist can keep any
+    assert under(ALLOCATED, 5) == pytest.approx(93e6, rel=0.3)  # with its ints
+    assert under(ALLOCATED, 6) == pytest.approx(200e6, rel=0.3)
+    assert {LIVE, ALLOCATED} <= set(result["estimated"])
+
+
+def test_other_allocators(python, script, heap):
+    program = script(KEEP)
+    for env in ({"PYTHONMALLOC": "debug"}, {"LD_PRELOAD": heap / "libmalloc.so"},
+                {"PYTHONMALLOC": "mimalloc" if run_json(
+                    python, "-c", "import sys; print(int('free-threading' in sys.version))")
+                 else "malloc"}):
+        live = at(sample(python, program, env=env), LIVE, program, "line")
+        assert (live[2], live[8]) == (about(8e6), about(9.3e6)), env
+
+
+def test_c_libraries_with_or_without_the_gil_or_a_thread_state(python, script, heap):
+    program = script(f"""
+        import ctypes, _ctypes
+        path = {str(heap / "libheap.so")!r}
+        without, holding = ctypes.CDLL(path), ctypes.PyDLL(path)
+        without.load_neighbour.restype = ctypes.c_void_p
+        without.keep(0)
+        without.keep(1)
+        without.keep(2)
+        holding.keep(3)
+        holding.keep(4)
+        holding.keep(5)
+        for _ in range(2):
+            neighbour = ctypes.CDLL('neighbour', handle=without.load_neighbour())
+            neighbour.keep(0)
+            _ctypes.dlclose(neighbour._handle)
+        without.keep_in_thread()
+    """)
+    result = sample(python, program)
+    live = at(result, LIVE, program, "line")
+    assert [live[line] for line in range(5, 11)] == [about(IN_C)] * 6
+    assert live[13] == about(2 * IN_C)
+    assert result["unattributed"][LIVE] == pytest.approx(IN_C, rel=0.3)
+
+
+def test_regions_and_threads(python, script):
+    program = script("""
+        import threading, vmtally
+        kept = []
+        def keep(name, count):
+            with vmtally.region(name): kept.append([bytes(967) for _ in range(count)])
+            print(threading.get_native_id())
+        for name, count in ("one", 8000), ("two", 16_000):
+            thread = threading.Thread(target=keep, args=[name, count])
+            thread.start(), thread.join()
+    """)
+    result = sample(python, program, "region,thread")
+    one, two = map(int, result.stdout.split())
+    for counter in LIVE, ALLOCATED:
+        rows = result.rows(counter, "region", "tid")
+        assert (rows["one", one], rows["two", two]) == (about(8.3e6), about(16.6e6))
+
+
+def test_a_forked_child_counts_from_zero(python, script, heap):
+    """Threads of C are taking and freeing samples at each fork."""
+    program = script(f"""
+        import ctypes, os, warnings
+        warnings.simplefilter("ignore")
+        inherited = [bytes(967) for _ in range(8000)]
+        for _ in range(2): ctypes.CDLL({str(heap / "libheap.so")!r}).start_churning()
+        for _ in range(8):
+            if not os.fork():
+                kept = [bytes(967) for _ in range(1000)]
+                del inherited
+                os._exit(0)
+            assert os.wait()[1] == 0
+        os._exit(0)
+    """)
+    live = at(sample(python, program), LIVE, program, "line")
+    assert (live[3], live[7]) == (about(8e6), about(8e6))
+
+
+def test_tracemalloc_sees_what_it_would_have(python, script):
+    program = script("""
+        import tracemalloc
+        def make(): return [bytes(167) for _ in range(40_000)]
+        before = make()
+        tracemalloc.start()
+        during = [bytes(167) for _ in range(40_000)]
+        freed_later = make()
+        print({trace.size for trace in tracemalloc.take_snapshot().traces if trace.size < 600
+               and trace.traceback[0].lineno == 5} & {200, 513})
+        tracemalloc.stop()
+        del before, freed_later
+        after = [bytes(167) for _ in range(40_000)]
+    """)
+    result = sample(python, program)
+    live = at(result, LIVE, program, "line")
+    assert result.stdout == "{200}\n"
+    assert (live[5], live[11]) == (about(8.3e6), about(8.3e6)) and live.get(2, 0) < 1e5
+
+
+def test_a_detach_with_calls_in_flight_leaves_nothing_behind(python, heap, cleanup, attach):
+    target = cleanup.enter_context(Guest(python))
+    target.do(f"globals().update(c=__import__('ctypes').CDLL({str(heap / 'libheap.so')!r}))")
+    target.do("c.start_churning(), c.start_churning()")
+
+    def state():
+        maps = Path(f"/proc/{target.pid}/maps").read_text().splitlines()
+        return (target.do("c.is_hooked(), hooks()['allocators']"),
+                [line for line in maps if "libheap" in line or "libc.so" in line])
+    before = state()
+    for _ in range(2):
+        collector = attach("-p", target.pid, "-e", "memory", "--by", "function")
+        assert target.do("c.keep(0), c.is_hooked()")[1]
+        assert exact(collector.stop()).rows(LIVE, "function")["<module>"] == about(IN_C)
+        target.do("None")  # a blocked process notices the detach only now
+        assert state() == before
