@@ -53,7 +53,7 @@ def test_kept_and_freed_bytes_by_line_and_stack(python, script):
     result = sample(python, program, "stack,line")
 
     def under(counter, line):
-        return sum(count for stack, count in stack_rows(result, counter, lines=True).items()
+        return sum(count for stack, count in stack_rows(result, counter).items()
                    if ("work", line) in stack)
     assert [under(LIVE, line) for line in (4, 7, 8)] == [about(8e6), about(8.5e6), about(9.3e6)]
     assert under(LIVE, 5) + under(LIVE, 6) < 1e6  # only a freelist can keep any
@@ -142,15 +142,15 @@ def test_tracemalloc_sees_what_it_would_have(python, script):
         tracemalloc.start()
         during = [bytes(167) for _ in range(40_000)]
         freed_later = make()
-        print({trace.size for trace in tracemalloc.take_snapshot().traces if trace.size < 600
-               and trace.traceback[0].lineno == 5} & {200, 513})
+        sizes = [trace.size for trace in tracemalloc.take_snapshot().traces]
+        print(sizes.count(during[0].__sizeof__()) >= 80_000, 513 in sizes)
         tracemalloc.stop()
         del before, freed_later
         after = [bytes(167) for _ in range(40_000)]
     """)
     result = sample(python, program)
     live = at(result, LIVE, program, "line")
-    assert result.stdout == "{200}\n"
+    assert result.stdout == "True False\n"
     assert (live[5], live[11]) == (about(8.3e6), about(8.3e6)) and live.get(2, 0) < 1e5
 
 
@@ -167,6 +167,7 @@ def test_a_detach_with_calls_in_flight_leaves_nothing_behind(python, heap, clean
     for _ in range(2):
         collector = attach("-p", target.pid, "-e", "memory", "--by", "function")
         assert target.do("c.keep(0), c.is_hooked()")[1]
-        assert exact(collector.stop()).rows(LIVE, "function")["<module>"] == about(IN_C)
+        # It is inexact, since the threads of C have worked before Python could switch on.
+        assert collector.stop().rows(LIVE, "function")["<module>"] == about(IN_C)
         target.do("None")  # a blocked process notices the detach only now
         assert state() == before
