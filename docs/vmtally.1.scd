@@ -36,6 +36,7 @@ then still runs as you, and output files are yours.
 	Say what is slow and why, in a target or a saved result: where the wall time went,
 	and the costliest causes of waiting and of CPU time, each with
 	your own line, the evidence and what to change. Running processes are watched for 10 seconds.
+	It also names the lines whose memory keeps growing, from the set *memory*.
 	It hardly slows the program, as its counts are estimates. *--deep* counts exactly, and says
 	what that cost.
 

@@ -16,7 +16,8 @@ PYTHON = "/usr/lib/python3.13/"
 PACKAGES = "/srv/venv/lib/python3.13/site-packages/"
 MAIN = frame("main", 5)
 VIEW = frame("view", 12, first_line=10)
-SAMPLED = {"estimated": [CPU, GC], "samples": 2000, "selected": ["all", "time"], "seconds": 10.0}
+SAMPLED = {"estimated": [CPU, GC], "samples": 2000, "selected": ["all", "time", "memory"],
+           "seconds": 10.0}
 
 
 def spent(path, percent, opcode="CALL", **key):
@@ -29,7 +30,7 @@ def happened(path, detail, counts, **key):
 
 def timed(*rows, **members):
     rest = 100 * PERCENT - sum(cells.get(CPU, 0) for _, cells, _ in rows)
-    return stacked(rows, {CPU: rest, "alloc.bytes": 1}, **SAMPLED | members)
+    return stacked(rows, {CPU: rest}, **SAMPLED | members)
 
 
 @pytest.fixture
@@ -73,6 +74,7 @@ def test_the_cost_of_counting_is_in_no_share(found):
     ("exceptions", {"exception.origin": 1_000_000}, "BINARY_SUBSCR_DICT"),
     ("specialization", {"spec.LOAD_ATTR.miss": 20_000_000}, "LOAD_ATTR_SLOT"),
     ("allocation", {"alloc.objects": 30_000_000}, "BUILD_LIST"),
+    ("allocation", {"memory.allocated_bytes": 8_000_000_000}, "BINARY_OP"),
     ("allocation", {"alloc.bytes": 8_000_000_000}, "BINARY_OP"),
     ("class_creation", {"class.created": 50_000}, "CALL"),
     ("rare_event", {"rare.set_class": 5_000_000}, "STORE_ATTR"),
@@ -85,6 +87,24 @@ def test_counts_explain_a_lines_time_only_if_there_are_enough(found, kind, count
     few = {name: count // 1000 for name, count in counts.items()}
     assert brief(found(spent([VIEW], 10, opcode), happened([VIEW], "Thing", few))) == [
         ("hot_line", "view", 12, 0.1)]
+
+
+@pytest.mark.parametrize("size, kinds", [
+    ("up to 32 bytes", []), ("33 to 512 bytes", ["allocation"]), ("over 512 bytes", [])])
+def test_sampled_bytes_cost_more_as_small_objects(found, size, kinds):
+    rows = spent([VIEW], 10), happened([VIEW], size, {"memory.allocated_bytes": 2 * 10**9})
+    assert [one["kind"] for one in found(*rows)] == (kinds or ["hot_line"])
+
+
+@pytest.mark.parametrize("megabytes, rate", [
+    ((5, 5, 5, 5), "2.00"), ((0, 2, 3, 2.5), "1.00"),
+    ((0, 20, 20, 0), None), ((20, 1, 1, 2), None), ((0.1, 0.1, 0.1, 0.1), None)])
+def test_only_steady_growth_of_memory_is_a_finding(explain, megabytes, rate):
+    rows = [happened([VIEW], f"quarter {number}", {"memory.live_bytes": int(each * 1e6)})
+            for number, each in enumerate(megabytes, 1) if each]
+    busy = [spent([frame(f"busy{number}")], 5) for number in range(12)]
+    text = " ".join(explain(timed(*rows, *busy)).split())
+    assert f"keeps growing, by ~{rate} MB a second" in text if rate else "growing" not in text
 
 
 def test_numbers_are_not_called_allocation(found):
@@ -202,7 +222,7 @@ def test_it_says_what_was_not_looked_for(explain):
     assert "missed: gil, specialization. The patched VM" in explain(
         timed(unavailable=["gil.waits", "spec.*"]))
     assert ": gil, exceptions, specialization, class_creation, rare_event." in explain(
-        timed(selected=["time", "allocs"]))
+        timed(selected=["time", "memory"]))
 
 
 def test_a_program_that_waits_and_a_glob_that_fits_nothing_are_named(explain):
