@@ -1,5 +1,7 @@
 #include "agent/abi.h"
 
+#include "runtime/host.h"
+
 #include <vmtally/wakeup.h>
 
 #define SMALL_HEADER 16
@@ -31,4 +33,10 @@ PyObject *abi_define_module(PyModuleDef *definition)
             slot->slot = 0;
     }
     return PyModuleDef_Init((PyModuleDef *)start);
+}
+
+/* The address of a symbol could be that of a stub or a copy in the program. */
+const void *vmt_host_cpython(void)
+{
+    return VMT_AS(PyTypeObject, &PyType_Type)->tp_name;
 }

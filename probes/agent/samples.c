@@ -8,12 +8,6 @@ bool vmt_host_is_ending(void)
     return Py_IsFinalizing ? Py_IsFinalizing() : _Py_IsFinalizing();
 }
 
-const void *vmt_host_cpython(void)
-{
-    /* The address of a symbol could be that of a stub or a copy in the program. */
-    return VMT_AS(PyTypeObject, &PyType_Type)->tp_name;
-}
-
 static const struct frame *own_frame(void)
 {
     const PyThreadState *thread = PyGILState_GetThisThreadState();

@@ -38,22 +38,22 @@ static uint32_t intern_size(size_t size)
 }
 
 /* Adds to the sample's site, and copies its place. */
-static void add_to_row(struct vmt_writer *writer, const struct vmt_hit *hit,
-                       const struct vmt_allocation *allocation, struct vmt_held *place)
+static void add_to_row(struct vmt_writer *writer, const struct vmt_hit *hit, size_t size,
+                       uint64_t weight, struct vmt_held *place)
 {
     struct vmt_frame frame = vmt_host_frame(hit);
     const struct vmt_row_key key = {
         .where = frame.where,
         .version = frame.version,
         .slot = VMT_SLOT(memory.allocated_bytes),
-        .detail = writer->row_wants & VMT_WANT(BY_DETAIL) ? intern_size(allocation->size) : 0,
+        .detail = writer->row_wants & VMT_WANT(BY_DETAIL) ? intern_size(size) : 0,
         .region = writer->row_region,
         .context = context_of(writer, hit),
     };
     __u64 *count = vmt_rows_count_of(writer, key, hit);
     const struct vmt_site *site = vmt_rows_site_of(count);
 
-    vmt_rows_add(count, allocation->weight);
+    vmt_rows_add(count, weight);
     if (site) {
         place->function = site->function;
         place->line = site->line;
@@ -68,7 +68,7 @@ static struct vmt_held *intern(const struct vmt_held *key)
 }
 
 struct vmt_held *vmt_held_count(struct vmt_writer *writer, const struct vmt_writer *own,
-                                const struct vmt_hit *hit, const struct vmt_allocation *allocation,
+                                const struct vmt_hit *hit, size_t size, uint64_t weight,
                                 int64_t began_ns)
 {
     const struct vmt_held nowhere = {{VMT_RECORD_HELD, sizeof(nowhere)}, (uint64_t)began_ns};
@@ -81,8 +81,8 @@ struct vmt_held *vmt_held_count(struct vmt_writer *writer, const struct vmt_writ
         place.region = region ? vmt_block_intern_text(VMT_PART_ROWS, region) : 0;
     }
     if (writer->row_wants)
-        add_to_row(writer, hit, allocation, &place);
-    writer->counts->memory.allocated_bytes += allocation->weight;
+        add_to_row(writer, hit, size, weight, &place);
+    writer->counts->memory.allocated_bytes += weight;
     return intern(&place) ?: rest;
 }
 

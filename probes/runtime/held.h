@@ -4,12 +4,12 @@
 #define RUNTIME_HELD_H
 
 #include "runtime/host.h"
-#include "runtime/samples.h"
+#include "runtime/writer.h"
 
 /* Counts the sample as allocated, in the region of `own`, which may be NULL. Returns the record of
  * its place for the sampling that `began_ns`; NULL if there is no room for any. */
 struct vmt_held *vmt_held_count(struct vmt_writer *writer, const struct vmt_writer *own,
-                                const struct vmt_hit *hit, const struct vmt_allocation *allocation,
+                                const struct vmt_hit *hit, size_t size, uint64_t weight,
                                 int64_t began_ns);
 
 void vmt_held_add(struct vmt_held *held, uint64_t bytes, int64_t now_ns);

@@ -85,11 +85,11 @@ static void update_slot(const struct vmt_imports *imports, struct object *object
     const struct dl_phdr_info *info = object->info;
     void *old = __atomic_load_n(slot, __ATOMIC_RELAXED);
     bool is_imported = symbol->st_shndx == SHN_UNDEF, is_inside = vmt_object_has(info, old, PF_X);
-    bool is_unbound = is_imported && is_inside;
+    bool is_unbound = is_imported && is_inside, has_stub = is_imported && symbol->st_value;
 
     /* In a program that is not position-independent, a function's address can be that of the stub
      * that jumps through this slot. The hook must not call that. */
-    if (is_imported && (uintptr_t)*import->real == info->dlpi_addr + symbol->st_value) {
+    if (has_stub && (uintptr_t)*import->real == info->dlpi_addr + symbol->st_value) {
         if (is_inside)
             return;
         *import->real = old;
@@ -98,9 +98,9 @@ static void update_slot(const struct vmt_imports *imports, struct object *object
     if (!imports->on && old == import->hook)
         replace(object, slot, old, *import->real, false);
     else if (imports->on &&
-             (old == *import->real || (is_unbound && !symbol->st_value && object->binds_as_we_do)))
+             (old == *import->real || (is_unbound && !has_stub && object->binds_as_we_do)))
         replace(object, slot, old, import->hook, true);
-    if (*slot == import->hook && vmt_object_has(info, imports->own, 0))
+    if (*slot == import->hook && (has_stub || vmt_object_has(info, imports->own, 0)))
         import->own_slot = slot;
 }
 

@@ -10,7 +10,7 @@ struct vmt_import {
     const char *name;
     void *hook;
     void **real;     /* what the hook calls. A slot that holds anything else is left alone. */
-    void **own_slot; /* gets a slot of the object that `own` lies in, once that is changed */
+    void **own_slot; /* gets a changed slot that the object at `own` calls through */
 };
 
 /* Start from the first three fields. */

@@ -209,7 +209,8 @@ static void add_at(const struct vmt_hit *hit, const struct vmt_writer *own, void
     if ((writer = heap.writer)) {
         /* A sample at this address has been freed where we could not see it. */
         move_sample(heap.table, sample.memory, NULL);
-        sample.held = vmt_held_count(writer, own, hit, allocation, heap.began_ns);
+        sample.held =
+            vmt_held_count(writer, own, hit, allocation->size, sample.weight, heap.began_ns);
         keep(heap.table, sample, now);
         if (waste_of(&sources[sample.source]) > 1)
             heap.paid_ns = MIN(MAX(heap.paid_ns, now), now + MOST_DEBT_NS) +
