@@ -35,10 +35,8 @@ def test_sampled_memory_beside_a_tracker_is_admitted_to_be_wrong(new_venv, clean
     vmtally("preload", python)
     target = cleanup.enter_context(Guest(python))
     target.do("globals().update(memray=__import__('memray'))")
-    assert is_admitted(count_during(attach, target, START, "__import__('time').sleep(1.1)", ALLOCATE,
-                                    END, selected="memory"))
     result = count_during(attach, target, ALLOCATE, selected="memory")
     assert result["exact"], result["warnings"]
     assert result.counts["memory.allocated_bytes"] == pytest.approx(49e6, rel=0.3)
-    target.do(START)
-    assert is_admitted(count_during(attach, target, END, ALLOCATE, selected="memory"))
+    for orders in (START, "__import__('time').sleep(1.1)", ALLOCATE), (END, ALLOCATE):
+        assert is_admitted(count_during(attach, target, *orders, selected="memory"))
