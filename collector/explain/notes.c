@@ -150,13 +150,19 @@ static void note_placeless(const struct charges *charges, struct strings *notes)
 }
 
 /* Any Python code allocates, so if no allocation was seen then nothing was counted. */
+static bool is_blank(const struct result *result, const struct coverage *coverage, const char *name)
+{
+    return !result_total(result, name) &&
+           (coverage_has(coverage, name) || strings_has(&result->unavailable, name));
+}
+
 static bool has_only_time(const struct charges *charges, const struct coverage *coverage)
 {
     const struct result *result = charges->result;
 
     return charges_are_timed(charges) && !result->exact && !result_total(result, "alloc.bytes") &&
-           (coverage_has(coverage, "alloc.bytes") ||
-            strings_has(&result->unavailable, "alloc.bytes"));
+           (is_blank(result, coverage, KIND_ALLOCATED_BYTES) ||
+            is_blank(result, coverage, "alloc.bytes"));
 }
 
 /* The user's own package may be installed like any other. */

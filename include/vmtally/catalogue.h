@@ -204,6 +204,10 @@
     X(allocated_bytes, "", "bytes allocated by Python and C libraries, estimated from samples") \
     X(live_bytes, "", "of those, the ones still allocated at the end")
 
+/* The bytes that a sample stands for where blocks are kept, and at least where most are freed. */
+#define VMT_FINE_SAMPLE 16384
+#define VMT_COARSE_SAMPLE 262144
+
 /* The details of the first. Numbers are among the tiny ones. */
 #define VMT_TINY_BLOCKS "up to 32 bytes"
 #define VMT_SMALL_BLOCKS "33 to 512 bytes"

@@ -5,7 +5,7 @@
 
 #include "runtime/host.h"
 
-#define MEAN_GAP (16U << 10) /* bytes between candidates */
+#define MEAN_GAP VMT_FINE_SAMPLE /* bytes between candidates */
 
 VMT_THREAD_LOCAL uint64_t vmt_heap_countdown;
 

@@ -12,12 +12,10 @@
 #define SOURCE_BITS 13
 
 /* What makes samples weigh more, so that there are fewer. */
-#define FINE (16 << 10)         /* bytes: the weight when nothing does */
 #define SAMPLES_A_SOURCE 1024   /* that are live, before each further one weighs more */
 #define SAMPLES_A_DOUBLING 8192 /* that are live in all */
-#define COARSE (256U << 10)     /* the weight for garbage, which doubles with each DEBT_NS */
 #define TIME_SHARE 300          /* samples of garbage take one part of the time in so many */
-#define DEBT_NS 250000000L
+#define DEBT_NS 250000000L      /* that doubles their weight */
 #define MOST_DEBT_NS (8 * DEBT_NS)
 #define LONGEST_SAMPLE_NS 50000 /* the thread may have been off its CPU */
 
@@ -99,17 +97,17 @@ uint32_t vmt_samples_source(const void *instruction)
 /* How many bytes it has freed for each that it keeps. A first few samples say little. */
 static float waste_of(const struct source *source)
 {
-    return source->freed / (MAX(source->live, 0) + 4 * FINE);
+    return source->freed / (MAX(source->live, 0) + 4 * VMT_FINE_SAMPLE);
 }
 
 uint64_t vmt_samples_least_weight(uint32_t source)
 {
     int64_t debt_ns = MIN(heap.paid_ns - vmt_clock_ns(CLOCK_MONOTONIC_COARSE), MOST_DEBT_NS);
-    float coarse = (float)(COARSE << MAX(debt_ns, 0) / DEBT_NS);
-    float least = MIN(FINE * waste_of(&sources[source]), coarse);
+    float coarse = (float)(VMT_COARSE_SAMPLE << MAX(debt_ns, 0) / DEBT_NS);
+    float least = MIN(VMT_FINE_SAMPLE * waste_of(&sources[source]), coarse);
 
     least = MAX(least, sources[source].live / SAMPLES_A_SOURCE);
-    least = MAX(least, (float)((uint64_t)FINE << heap.count / SAMPLES_A_DOUBLING));
+    least = MAX(least, (float)((uint64_t)VMT_FINE_SAMPLE << heap.count / SAMPLES_A_DOUBLING));
     return (uint64_t)MIN(least, 1U << 31);
 }
 

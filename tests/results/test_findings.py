@@ -98,7 +98,8 @@ def test_sampled_bytes_cost_more_as_small_objects(found, size, kinds):
 
 @pytest.mark.parametrize("megabytes, rate", [
     ((5, 5, 5, 5), "2.00"), ((0, 2, 3, 2.5), "1.00"),
-    ((0, 20, 20, 0), None), ((20, 1, 1, 2), None), ((0.1, 0.1, 0.1, 0.1), None)])
+    ((0, 20, 20, 0), None), ((1, 2, 2, 6), None),
+    ((20, 1, 1, 2), None), ((0.1, 0.1, 0.1, 0.1), None)])
 def test_only_steady_growth_of_memory_is_a_finding(explain, megabytes, rate):
     rows = [happened([VIEW], f"quarter {number}", {"memory.live_bytes": int(each * 1e6)})
             for number, each in enumerate(megabytes, 1) if each]

@@ -16,7 +16,7 @@ SERVICE = """
     leaked, cache, buffer, loaded = [], {}, bytearray(), []
     recent, keys = collections.deque(maxlen=20_000), itertools.count()
     def leak(): leaked.append(bytes(967))
-    def remember(): cache[len(cache)] = f"{len(cache):0459}"
+    def remember(): cache[f"{len(cache):0459}"] = None
     def grow(): buffer.extend(bytes(1000))
     @functools.lru_cache(maxsize=5000)
     def bounded(key): return bytes(1000)
@@ -55,6 +55,6 @@ def test_leaks_are_found_in_ten_seconds_and_nothing_else_is(python, script, spaw
     for child, collector in zip(children, collectors):
         collector.wait()
         path = tmp_path / f"{child.pid}.json"
-        # An entry of the cache has 500 bytes, and about 70 more for its key and its table.
-        assert growth(Result(path)) == pytest.approx({4: 1, 5: 2.3, 6: 3}, rel=0.2)
+        # An entry of the cache has 500 bytes, and about 25 more in its table.
+        assert growth(Result(path)) == pytest.approx({4: 1, 5: 2.1, 6: 3}, rel=0.2)
         assert vmtally("explain", path).stdout.count("memory_growth") == 3

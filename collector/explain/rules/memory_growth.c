@@ -1,5 +1,6 @@
 /* Lines that hold more memory in each quarter of the time than in the one before. What is loaded
  * once grows in one quarter or two, and a cache with a bound stops when it is full. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 
 #define LEAST_NS (2 * SECOND)
 #define LEAST_BYTES 1e6
+#define LEAST_SAMPLES 32
 #define LEAST_PART 0.1 /* of the growth, in each quarter after the first */
 
 /* From 1, or 0 if it is not known. */
@@ -24,18 +26,22 @@ static int quarter_of(const struct key *key)
 }
 
 struct growth {
-    double all;
+    double allocated, all;
     double quarters[1 + VMT_QUARTERS];
 };
 
-/* The program may have spent the first quarter starting. */
+/* The program may have spent the first quarter starting. What a line holds also wavers with the
+ * luck of the samples: that looks like growth mostly in the last quarter, and if they are few. */
 static bool is_steady(const struct growth *growth)
 {
-    for (int quarter = 2; quarter <= VMT_QUARTERS; quarter++) {
-        if (growth->quarters[quarter] < LEAST_PART * growth->all)
-            return false;
-    }
-    return growth->all >= LEAST_BYTES;
+    const double *quarters = growth->quarters;
+
+    if (growth->all < LEAST_BYTES)
+        return false;
+    return fmin(fmin(quarters[2], quarters[3]), quarters[4]) >= LEAST_PART * growth->all &&
+           quarters[4] <= quarters[2] + quarters[3] &&
+           growth->all >= LEAST_SAMPLES * fmin(VMT_FINE_SAMPLE * growth->allocated / growth->all,
+                                               VMT_COARSE_SAMPLE);
 }
 
 static void report(struct search *search, const struct line *line)
@@ -55,11 +61,13 @@ static void find(struct search *search)
     FOR_EACH_CHARGE (charges) {
         struct line *line = charge->path->charged;
         double bytes = (double)charge_value(charges, charge, KIND_LIVE_BYTES);
+        struct growth *growth = line ? &growths[line->frame->number] : NULL;
 
-        if (bytes == 0 || charge->path->is_importing || charge->path->is_startup)
+        if (!growth || charge->path->is_importing || charge->path->is_startup)
             continue;
-        growths[line->frame->number].all += bytes;
-        growths[line->frame->number].quarters[quarter_of(&charge->row->key)] += bytes;
+        growth->allocated += (double)charge_value(charges, charge, KIND_ALLOCATED_BYTES);
+        growth->all += bytes;
+        growth->quarters[quarter_of(&charge->row->key)] += bytes;
         search_claim_by_detail(search, charge, KIND_LIVE_BYTES, line);
     }
     FOR_EACH_LINE (charges) {
