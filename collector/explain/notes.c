@@ -149,13 +149,13 @@ static void note_placeless(const struct charges *charges, struct strings *notes)
                  100 * share);
 }
 
-/* Any Python code allocates, so if no allocation was seen then nothing was counted. */
 static bool is_blank(const struct result *result, const struct coverage *coverage, const char *name)
 {
     return !result_total(result, name) &&
            (coverage_has(coverage, name) || strings_has(&result->unavailable, name));
 }
 
+/* Any Python code allocates, so if no allocation was seen then nothing was counted. */
 static bool has_only_time(const struct charges *charges, const struct coverage *coverage)
 {
     const struct result *result = charges->result;
