@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import stock
-from support.collector import Result, vmtally
+from support.collector import Result, vmtally, wait_until_counting
 from support.paths import COLLECTOR
 
 pytestmark = pytest.mark.bpf
@@ -49,9 +49,10 @@ def test_leaks_are_found_in_ten_seconds_and_nothing_else_is(python, script, spaw
     collectors = []
     for child in children:
         child.paused()
-        child.resume()
         collectors.append(spawn(COLLECTOR, "explain", "-p", child.pid, "-o", f"{child.pid}.json",
                                 cwd=tmp_path))
+        wait_until_counting(collectors[-1])
+        child.resume()
     for child, collector in zip(children, collectors):
         collector.wait()
         path = tmp_path / f"{child.pid}.json"
