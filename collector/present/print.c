@@ -58,6 +58,9 @@ static void complete_page(struct document *document, const struct printing *prin
         findings = &own;
         explanation_add(document, findings);
     }
+    /* The graph tells the same, and better. */
+    for (size_t i = 0; findings && result->by & BY_STACK && i < document->table_count; i++)
+        document->tables[i].folded |= document->tables[i].chapter == CHAPTER_PLACES;
     document_check(document, flame_of_result(&document->flame, result, findings));
     sources_add(document, result);
     findings_release(&own);

@@ -79,4 +79,5 @@ def main(cpu: str, peer: str, program: str) -> None:
         work()
 
 
-main(*sys.argv[1:])
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -11,8 +11,11 @@ let typing = 0;
 
 async function readData() {
   const text = atob(byId("data").textContent);
-  const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
+  const bytes = new Uint8Array(text.length);
 
+  for (let i = 0; i < bytes.length; i++) {
+    bytes[i] = text.charCodeAt(i);
+  }
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")))
     .json();
 }

@@ -11,6 +11,7 @@ class Cells {
   constructor({ texts, values }) {
     this.texts = texts;
     this.values = values; // null for a name
+    this.arePlaces = new Uint8Array(texts.length); // as far as the tables have been read
     this.found = new Map();
   }
 
@@ -36,7 +37,7 @@ class Rows {
     this.table = table;
     this.cells = cells;
     this.places = places;
-    this.rows = Array.from(table.columns[0].cells.keys());
+    this.rows = table.columns[0].cells.map((_, row) => row);
     this.grid = element("table");
     this.box = element("div", { className }, this.grid);
     this.more = button("", () => this.toggle(), "more-rows");
@@ -94,7 +95,7 @@ class Grid extends Rows {
     super(table, page, isMap ? "map" : "grid");
     this.isMap = isMap;
     for (const { cells } of table.columns.filter(({ type }) => type === "path")) {
-      new Set(cells).forEach((cell) => this.places.add(this.placeOf(cell)[0]));
+      cells.forEach((cell) => this.addPlace(cell));
     }
     if (isMap) {
       startHeatMap(this.box);
@@ -109,6 +110,13 @@ class Grid extends Rows {
 
   placeOf(cell) {
     return Places.split(this.cells.texts[cell], this.cells.values[cell]);
+  }
+
+  addPlace(cell) {
+    if (!this.cells.arePlaces[cell]) {
+      this.cells.arePlaces[cell] = true;
+      this.places.add(this.placeOf(cell)[0]);
+    }
   }
 
   limit() {

@@ -52,6 +52,7 @@ class Timeline {
 
   listen() {
     const { canvas } = this;
+    const view = byId("timeline-view");
 
     byId("timeline-zoom").addEventListener("click", () => this.zoom());
     byId("timeline-reset").addEventListener("click", () => this.reset());
@@ -65,7 +66,7 @@ class Timeline {
     canvas.addEventListener("pointercancel", () => this.endDrag());
     canvas.addEventListener("pointerleave", () => this.describe());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
-    new ResizeObserver(() => this.draw()).observe(byId("timeline-view"));
+    new ResizeObserver(() => view.clientWidth !== this.width && this.draw()).observe(view);
   }
 
   get isNarrowed() {
@@ -229,6 +230,7 @@ class Timeline {
     const { nodes, threads } = this.data;
     const width = byId("timeline-view").clientWidth;
 
+    this.width = width;
     this.left = Math.min(Math.round(width / 4), 210);
     this.room = Math.max(width - this.left - 8, 1);
     this.lanes = this.labels.map(() => []);
