@@ -143,6 +143,16 @@ def test_endpoints_follow_the_findings_and_waits_and_c_frames_are_in_the_graph(s
     assert seconds(page.texts("#matching .number")[0]) >= 0.045
 
 
+def test_a_leak_opens_on_the_memory_that_its_line_holds(show, script):
+    program = script("import time\nkept = []\ndef leak():\n    kept.append(bytes(1_000_000))\n"
+                     "for _ in range(60):\n    leak()\n    time.sleep(0.05)\n")
+    page = show("explain", "--", stock.find("3.14").path, program)
+    page.click(f"{saying('.kind', 'memory_growth')}.nextSibling")
+    assert page.texts("#measures [aria-pressed=true]") == ["Live memory"]
+    assert page.texts("#panel .target .line") == ["4"]
+    assert number(page.texts("#panel .target .bar")[1]) == pytest.approx(60, rel=0.3)  # MB
+
+
 def test_a_file_that_was_edited_since_is_left_out(show, script):
     program = script("for n in range(5_000_000):\n    n * n\n")
     result = dict(stat("-e", "time", "--by", "stack", "--", stock.find("3.14").path, program))

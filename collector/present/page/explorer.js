@@ -50,9 +50,9 @@ class Explorer {
     }
   }
 
-  // That of which the finding has its share.
+  // That of which the finding has its share, or else that of its evidence.
   measureOf(finding = { evidence: [] }) {
-    return this.bases[finding.basis] ||
+    return (finding.share && this.bases[finding.basis]) ||
       finding.evidence.find((one) => this.measures.includes(one)) || this.measures[0];
   }
 

@@ -64,6 +64,14 @@ class Findings extends Records {
     return FINDINGS_SHOWN;
   }
 
+  // A leak takes no time, and so comes last.
+  visible() {
+    const shown = super.visible();
+
+    return this.matching.filter((row) =>
+      shown.includes(row) || this.page.findings[row].kind === "memory_growth");
+  }
+
   findingOf(row) {
     const record = this.recordOf(row);
     const { time, share, of, kind, place } = record;

@@ -9,6 +9,11 @@ const NEAR = 2; // lines of context
 
 const addUp = (amounts) => amounts.reduce((sum, amount) => sum + amount, 0);
 
+function summaryOf({ kind, share, text }) {
+  return element("p", { className: "finding" }, element("strong", {}, `${kind} ${share}`), " ",
+    text, kind === "library" ? " The share is the whole library's, not this line's." : "");
+}
+
 class Panel {
   constructor(explorer) {
     this.explorer = explorer;
@@ -148,11 +153,7 @@ class Panel {
     const lines = Array.from(new Set([...ran, ...Array.from(code.keys()).filter(belongs)]))
       .sort((a, b) => a - b);
     const grid = element("table");
-    const remark = (className, ...text) => element("p", { className }, ...text);
-    const about = finding
-      ? remark("finding", element("strong", {}, `${finding.kind} ${finding.share}`), " ",
-        finding.text)
-      : "";
+    const about = finding ? summaryOf(finding) : "";
 
     if (this.profile.isDiff || !lines.length) {
       return [[about]];
@@ -167,6 +168,6 @@ class Panel {
       row.classList.add("target");
     }
     const box = element("div", { className: "listing" }, grid);
-    return [[about, box, listing ? "" : remark("note", why)], row];
+    return [[about, box, listing ? "" : element("p", { className: "note" }, why)], row];
   }
 }

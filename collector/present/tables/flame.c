@@ -1,6 +1,5 @@
 #include "present/tables/flame.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,8 +87,6 @@ static int add_finding(struct flame *flame, const struct finding *finding)
     uint8_t *measure_of = measures_index(&flame->measures, finding->evidence);
     int err = finding->frame ? stacks_add_frame(&flame->nodes, finding->frame, &link.frame) : 0;
 
-    if (isnan(finding->share))
-        link.basis = "";
     for (size_t i = 0; i < result_counter_count(finding->evidence); i++) {
         if (measure_of[i] != MEASURES_LIMIT && result_counter(finding->evidence, i).total)
             link.evidence |= 1ULL << measure_of[i];

@@ -28,7 +28,7 @@ struct flame_side {
 
 struct flame_finding {
     const struct stack_frame *frame; /* of the nodes' table, or NULL */
-    const char *basis;               /* of its share: "cpu", "wall" or "" */
+    const char *basis;               /* of its share: "cpu" or "wall" */
     uint64_t evidence;               /* a bit for each measure */
 };
 
