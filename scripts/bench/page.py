@@ -40,7 +40,7 @@ def ask_until(done: threading.Event, port: int) -> None:
                 raise BenchError("the service failed a request")
 
 
-def explain_service(page: Path, seconds: int = 60) -> None:
+def explain_service(page: Path) -> None:
     """Django under gunicorn, with every thread busy."""
     variables = {"PYTHONPATH": f"{SHOP.parent}:{EXTENSIONS}", "DATABASE": f"{page}.db"}
     command: Command = [PROBED, "-m", "gunicorn", "-w2", "--threads=4", "-b127.0.0.1:0",
@@ -54,8 +54,7 @@ def explain_service(page: Path, seconds: int = 60) -> None:
             port = next(int(line.split("127.0.0.1:")[1].split()[0])
                         for line in master.stderr if "Listening at" in line)
             clients = [pool.submit(ask_until, done, port) for _ in range(CLIENTS)]
-            run([COLLECTOR, "explain", "-p", str(master.pid), "--children", "-d", str(seconds),
-                 "-o", page])
+            run([COLLECTOR, "explain", "-p", str(master.pid), "--children", "-d", "60", "-o", page])
             done.set()
             for client in clients:
                 client.result()
