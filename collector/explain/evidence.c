@@ -3,9 +3,10 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include <vmtally/catalogue.h>
+
 #include "base/text.h"
 
-#define BURST_WEIGHT 64 /* about how many a hit in a burst stands for */
 #define ENOUGH_HITS 10
 #define UNSEEN_HITS 3 /* so many were due, one time in twenty that none is seen */
 
@@ -74,12 +75,12 @@ static bool is_from_bursts(const struct result *result, const char *counter)
 
 double evidence_support(const struct result *result, const char *counter, double number)
 {
-    return is_from_bursts(result, counter) ? number / (BURST_WEIGHT * ENOUGH_HITS) : number;
+    return is_from_bursts(result, counter) ? number / (VMT_BURST_SHARE * ENOUGH_HITS) : number;
 }
 
 double evidence_at_most(const struct result *result, const char *counter, double number)
 {
-    return number + (is_from_bursts(result, counter) ? BURST_WEIGHT * UNSEEN_HITS : 0);
+    return number + (is_from_bursts(result, counter) ? VMT_BURST_SHARE * UNSEEN_HITS : 0);
 }
 
 void evidence_print_estimate(FILE *out, const struct result *result, const char *counter,

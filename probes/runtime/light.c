@@ -8,16 +8,16 @@
 
 #define MILLISECOND 1000000L
 
-/* Finding places takes a 500th of the time for each slot, once it has used up a first allowance. */
-#define PLACE_SHARE 500
+/* Finding places takes a 1000th of the time for each slot, once it has used up a first allowance.
+ */
+#define PLACE_SHARE 1000
 #define ALLOWANCE_NS (1000 * MILLISECOND)
 #define LONGEST_PLACE_NS 50000 /* the thread may have been off its CPU */
 #define LARGEST_MEAN (1 << 13)
 
-#define BURST_SHARE 64
 /* The first bursts are early and short, so that a brief program has some. */
 #define FIRST_PAUSE_NS (100 * MILLISECOND)
-#define LONGEST_PAUSE_NS (1200 * MILLISECOND)
+#define LONGEST_PAUSE_NS (500 * MILLISECOND)
 /* The process's CPU clock takes a system call, which is slow where there are many threads. */
 #define SOONEST_ACCOUNT_NS (MILLISECOND / 4)
 #define LATEST_ACCOUNT_NS (50 * MILLISECOND)
@@ -35,6 +35,7 @@ static struct {
     int64_t due_ns;   /* of the next thing to do, or 0 if there is none */
     int64_t left_ns;  /* of this burst or pause, in CPU time */
     int64_t pause_ns; /* the latest */
+    int64_t ended_ns; /* the latest burst, which has cleared all samples and their debts */
     int64_t cpu_ns;   /* up to which the block's header is true */
 } bursts;
 
@@ -64,9 +65,11 @@ static void switch_burst(bool on)
 
         bursts.pause_ns = mean * 3 / 4 + (int64_t)draw(vmt_now_ns(), mean / 2);
     }
-    bursts.left_ns = bursts.pause_ns / (on ? BURST_SHARE - 1 : 1);
-    if (on != bursts.is_ours)
+    bursts.left_ns = bursts.pause_ns / (on ? VMT_BURST_SHARE - 1 : 1);
+    if (on != bursts.is_ours) {
+        __atomic_store_n(&bursts.ended_ns, vmt_now_ns(), __ATOMIC_RELAXED);
         vmt_set_burst(on);
+    }
     __atomic_store_n(&bursts.is_ours, on, __ATOMIC_RELAXED);
 }
 
@@ -138,7 +141,7 @@ int64_t vmt_light_begin_place(const struct vmt_writer *writer, uint64_t weight)
 void vmt_light_end_place(struct vmt_writer *writer, uint32_t slot, __u64 *row, int64_t began_ns)
 {
     struct vmt_row_sample *sample;
-    int64_t now;
+    int64_t now, earliest_ns;
 
     if (!began_ns || !writer->samples)
         return;
@@ -146,8 +149,9 @@ void vmt_light_end_place(struct vmt_writer *writer, uint32_t slot, __u64 *row, i
     now = vmt_now_ns();
     sample->row = row;
     sample->left = (uint32_t)draw(now, 2 * (uint64_t)sample->mean);
-    sample->due_ns = MAX(sample->due_ns, now - ALLOWANCE_NS) +
-                     PLACE_SHARE * MIN(now - began_ns, LONGEST_PLACE_NS);
+    earliest_ns = MAX(now - ALLOWANCE_NS, __atomic_load_n(&bursts.ended_ns, __ATOMIC_RELAXED));
+    sample->due_ns =
+        MAX(sample->due_ns, earliest_ns) + PLACE_SHARE * MIN(now - began_ns, LONGEST_PLACE_NS);
     sample->mean =
         sample->due_ns > now ? MIN(2 * sample->mean + 1, LARGEST_MEAN) : sample->mean / 2;
 }

@@ -4,7 +4,7 @@
  * Of a count that comes often, only some hits are given their place. Each stands for those that
  * follow it, which go to the same row. Totals stay exact.
  *
- * What costs too much even so (VMT_WANTS_IN_BURSTS) is on for a 64th of the CPU time, in bursts.
+ * What costs too much even so (VMT_WANTS_IN_BURSTS) is on for a small part of the CPU time, in bursts.
  * The block's header says for how long, so that a collector can scale those counts up. The program
  * is slower in a burst, so that errs low.
  *
