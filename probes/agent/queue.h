@@ -50,6 +50,8 @@ void queue_close(const struct interp *interp);
 
 /* Has that function called soon, from inside the process. False if the queue is full. */
 bool queue_request(const struct interp *interp);
+/* Whether that could suspend a critical section of the caller's. */
+bool queue_may_block(const struct interp *interp);
 
 /* For a forked child, in which CPython would wait for good for the thread that was making pending
  * calls. `was_in_call` if that thread was not this one, and was in ours. */

@@ -1,5 +1,6 @@
 /* Tells the runtime where a thread is when it allocates. It may lack the GIL: its own frames stay
  * as they are all the same. */
+#include "agent/queue.h"
 #include "agent/threads.h"
 #include "agent/wakeup.h"
 
@@ -32,11 +33,10 @@ void vmt_host_locate(vmt_place_visitor *visit, void *context)
     visit(&hit, in_regions ? threads_writer_in_allocator(interp) : NULL, context);
 }
 
-/* Without a GIL, asking for a pending call could suspend the caller's critical section. */
 void vmt_host_poll(void)
 {
-    struct interp *interp = vmt_lock_is_mine() || abi_is_free_threaded() ? NULL : interp_if_any();
+    struct interp *interp = vmt_lock_is_mine() ? NULL : interp_if_any();
 
-    if (interp)
+    if (interp && !queue_may_block(interp))
         wakeup_poll(interp);
 }
