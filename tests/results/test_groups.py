@@ -34,7 +34,8 @@ def test_a_plain_group_is_listed_and_has_its_table_and_metrics(prefix, metric, t
     assert table(text, title) == [
         ["7", f"{prefix}.waits"], ["2,500.000", "ms", f"{prefix}.wait_ns"]]
     lines = vmtally("report", path, "-f", "prometheus").stdout.splitlines()
-    assert f'vmtally_{metric}_total{{kind="waits"}} 7' in lines
+    unit = "_bytes" if prefix == "memory" else ""
+    assert f'vmtally_{metric}{unit}_total{{kind="waits"}} 7' in lines
     assert f'vmtally_{metric}_seconds_total{{kind="wait"}} 2.500000000' in lines
 
 
