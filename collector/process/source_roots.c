@@ -83,7 +83,7 @@ static uint64_t started_ns(pid_t pid)
 
 static void add_root(struct source_roots *roots, struct source_root *root)
 {
-    for (struct source_root *old = roots->items; old < roots->items + roots->count; old++) {
+    for (struct source_root *old = roots->items; old && old < roots->items + roots->count; old++) {
         if (are_same(old, root)) {
             old->since_ns = MIN(old->since_ns, root->since_ns);
             old->last = root->last;
@@ -175,7 +175,8 @@ void source_roots_describe(struct source_roots *roots, struct result *result)
     struct interner files = {0};
     struct strings sources = {0};
 
-    for (struct source_root *root = roots->items; root < roots->items + roots->count; root++) {
+    for (struct source_root *root = roots->items; root && root < roots->items + roots->count;
+         root++) {
         if (root->folder == -1 && !reopen(root, root->first) && !reopen(root, root->last))
             roots->is_incomplete = true;
     }
