@@ -84,7 +84,7 @@ void dump_print_text(FILE *out, const struct dump *dump)
         for (size_t j = 0; j < process->listing.count; j++)
             print_thread_text(out, &process->listing.threads[j], process->thread_names[j]);
         for (const struct dumped_task *task = process->tasks;
-             task < process->tasks + process->task_count; task++) {
+             task && task < process->tasks + process->task_count; task++) {
             fputs("  Task \"", out);
             text_put_printable(out, task->name);
             fprintf(out, "\" %s%s\n", task->awaited ? "awaits: " : "runs", task->awaited ?: "");
