@@ -72,7 +72,8 @@ static void note_time(const struct charges *charges, struct strings *notes)
             "no waits by stack and detail. Record it with `vmtally explain`.",
             100 * busy);
     else if (result->samples < FEW_SAMPLES &&
-             charges->wall.cpu_ns >= MOSTLY_WAITING * charges->wall.working_ns)
+             charges->wall.cpu_ns + charges->wall.delay_ns[REASON_CPU] >=
+                 MOSTLY_WAITING * charges->wall.working_ns)
         add_note(notes,
                  "There are few samples, so shares are rough. Give it more work, or raise --rate.");
 }
