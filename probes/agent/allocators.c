@@ -54,7 +54,7 @@ static inline bool has_lost_tracer(void)
 {
     void *context;
 
-    return tracer.is_in && PyRefTracer_GetTracer(&context) != trace;
+    return tracer.is_in && PyRefTracer_GetTracer && PyRefTracer_GetTracer(&context) != trace;
 }
 
 /* Nothing tells a tracer that it has been replaced, but objects and classes need memory. */

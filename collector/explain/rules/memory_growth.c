@@ -61,9 +61,9 @@ static void find(struct search *search)
     FOR_EACH_CHARGE (charges) {
         struct line *line = charge->path->charged;
         double bytes = (double)charge_value(charges, charge, KIND_LIVE_BYTES);
-        struct growth *growth = line ? &growths[line->frame->number] : NULL;
+        struct growth *growth = &growths[line->frame->number];
 
-        if (!growth || charge->path->is_importing || charge->path->is_startup)
+        if (charge->path->is_importing || charge->path->is_startup)
             continue;
         growth->allocated += (double)charge_value(charges, charge, KIND_ALLOCATED_BYTES);
         growth->all += bytes;
