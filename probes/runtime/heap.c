@@ -11,7 +11,7 @@ VMT_THREAD_LOCAL uint64_t vmt_heap_countdown;
 
 static VMT_THREAD_LOCAL struct {
     uint64_t random; /* 0 until the countdown has begun */
-    void (*call)(void);
+    bool (*call)(void);
 } thread;
 
 /* Below `limit`, which has at most 32 bits. */
@@ -53,13 +53,14 @@ static uint64_t weigh(size_t size)
 
 void vmt_heap_pick(struct vmt_allocation *allocation)
 {
-    void (*call)(void) = thread.call;
+    bool (*call)(void) = thread.call;
     int saved_errno = errno;
     uint64_t weight, least;
 
     if (call && !vmt_lock_is_mine()) {
         thread.call = NULL;
-        call();
+        if (!call())
+            thread.call = call;
     }
     if (!thread.random)
         begin_countdown();
@@ -73,7 +74,7 @@ void vmt_heap_pick(struct vmt_allocation *allocation)
     errno = saved_errno;
 }
 
-void vmt_heap_call_soon(void (*call)(void))
+void vmt_heap_call_soon(bool (*call)(void))
 {
     thread.call = call;
     thread.random = vmt_heap_countdown = 0;

@@ -73,7 +73,8 @@ static inline void vmt_heap_free(const void *memory)
         vmt_samples_move(memory, NULL);
 }
 
-/* Has the calling thread make this call at its next allocation. */
-void vmt_heap_call_soon(void (*call)(void));
+/* Has the calling thread make this call at its next allocation, and then at each candidate until
+ * it returns true. */
+void vmt_heap_call_soon(bool (*call)(void));
 
 #endif

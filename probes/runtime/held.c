@@ -1,21 +1,12 @@
 #include "runtime/held.h"
 
-#include <pthread.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "runtime/shares.h"
 #include "runtime/stacks.h"
+#include "runtime/system.h"
 
 #define FIRST_EPOCH_BITS 24 /* 17 ms */
-
-/* A thread's clock is named after it, and asking for that takes no system call. */
-static uint32_t own_tid(void)
-{
-    clockid_t clock;
-
-    return pthread_getcpuclockid(pthread_self(), &clock) ? 0 : ~(uint32_t)clock >> 3;
-}
 
 /* As in a row's key. */
 static uint32_t context_of(struct vmt_writer *writer, const struct vmt_hit *hit)
@@ -23,7 +14,7 @@ static uint32_t context_of(struct vmt_writer *writer, const struct vmt_hit *hit)
     struct vmt_call call = {.record = {VMT_RECORD_CALL, sizeof(call)}, .depth = 1};
 
     if (writer->row_wants & VMT_WANT(BY_THREAD))
-        call.thread = vmt_rows_thread(own_tid());
+        call.thread = vmt_rows_thread(vmt_own_tid());
     if (!(writer->row_wants & VMT_WANT(BY_STACK)) || call.thread == VMT_NO_ROOM)
         return call.thread;
     return vmt_host_has_code(hit) ? vmt_stacks_find(writer, hit, call.thread)

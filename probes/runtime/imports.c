@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include "runtime/block.h"
-#include "runtime/system.h"
+#include "runtime/linker.h"
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
+
+enum { DATA_TABLE, PLT_TABLE, TABLES }; /* of relocations */
 
 struct walk {
     struct vmt_imports *imports;
@@ -25,7 +27,7 @@ struct object {
     struct {
         const ElfW(Rela) * at;
         size_t bytes;
-    } tables[2];
+    } tables[TABLES];
     uintptr_t relro_start, relro_end;
     bool binds_as_we_do; /* so a slot that is still to be bound would get `real` */
     bool is_loading;
@@ -38,10 +40,10 @@ static void read_headers(struct object *object)
 
     object->symbols = vmt_object_table(info, DT_SYMTAB);
     object->names = vmt_object_table(info, DT_STRTAB);
-    object->tables[0].at = vmt_object_table(info, DT_RELA);
-    object->tables[0].bytes = vmt_object_number(info, DT_RELASZ);
-    object->tables[1].at = vmt_object_table(info, DT_JMPREL);
-    object->tables[1].bytes = vmt_object_number(info, DT_PLTRELSZ);
+    object->tables[DATA_TABLE].at = vmt_object_table(info, DT_RELA);
+    object->tables[DATA_TABLE].bytes = vmt_object_number(info, DT_RELASZ);
+    object->tables[PLT_TABLE].at = vmt_object_table(info, DT_JMPREL);
+    object->tables[PLT_TABLE].bytes = vmt_object_number(info, DT_PLTRELSZ);
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *part = &info->dlpi_phdr[i];
 
@@ -79,13 +81,17 @@ static void replace(struct object *object, void **slot, void *old, void *new, bo
         mprotect(page, size, PROT_READ);
 }
 
+/* Only a slot of the PLT is bound lazily. Any other that points into its own object is a variable,
+ * which has been set to a function of that object's. */
 static void update_slot(const struct vmt_imports *imports, struct object *object,
-                        struct vmt_import *import, void **slot, const ElfW(Sym) * symbol)
+                        struct vmt_import *import, void **slot, const ElfW(Sym) * symbol,
+                        bool is_of_plt)
 {
     const struct dl_phdr_info *info = object->info;
     void *old = __atomic_load_n(slot, __ATOMIC_RELAXED);
     bool is_imported = symbol->st_shndx == SHN_UNDEF, is_inside = vmt_object_has(info, old, PF_X);
-    bool is_unbound = is_imported && is_inside, has_stub = is_imported && symbol->st_value;
+    bool is_unbound = is_of_plt && is_imported && is_inside;
+    bool has_stub = is_imported && symbol->st_value;
 
     /* In a program that is not position-independent, a function's address can be that of the stub
      * that jumps through this slot. The hook must not call that. */
@@ -106,7 +112,7 @@ static void update_slot(const struct vmt_imports *imports, struct object *object
 
 static void update_object(const struct vmt_imports *imports, struct object *object)
 {
-    for (size_t table = 0; table < 2 && object->symbols && object->names; table++) {
+    for (size_t table = 0; table < TABLES && object->symbols && object->names; table++) {
         const ElfW(Rela) *entry = object->tables[table].at;
 
         for (size_t left = object->tables[table].bytes / sizeof(*entry); entry && left--; entry++) {
@@ -120,7 +126,7 @@ static void update_object(const struct vmt_imports *imports, struct object *obje
                 if (name[0] == import->name[0] && strcmp(name, import->name) == 0 &&
                     (uintptr_t)slot % sizeof(*slot) == 0 &&
                     vmt_object_has(object->info, slot, PF_W))
-                    update_slot(imports, object, import, slot, symbol);
+                    update_slot(imports, object, import, slot, symbol, table == PLT_TABLE);
             }
         }
     }
@@ -132,7 +138,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
     struct walk *walk = context;
     struct vmt_imports *imports = walk->imports;
     struct object object = {.info = info, .binds_as_we_do = !walk->past_linker};
-    bool is_linker = info->dlpi_addr && info->dlpi_addr == getauxval(AT_BASE);
+    bool is_linker = vmt_is_linker(info);
 
     (void)size;
     vmt_lock();
@@ -154,12 +160,12 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-void vmt_imports_update(struct vmt_imports *imports)
+bool vmt_imports_update(struct vmt_imports *imports)
 {
     /* A linker that was run as the program does not say where it is. */
     struct walk walk = {.imports = imports, .past_linker = !getauxval(AT_BASE)};
 
-    dl_iterate_phdr(visit, &walk);
+    return vmt_linker_try_walk(visit, &walk);
 }
 
 /* NOLINTEND(performance-no-int-to-ptr) */

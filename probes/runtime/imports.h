@@ -25,7 +25,7 @@ struct vmt_imports {
 };
 
 /* Makes every loaded object agree with `on`. It takes the dynamic linker's lock, and then ours.
- * Each function must have been called once, through `real`. */
-void vmt_imports_update(struct vmt_imports *imports);
+ * False if the first was not free. Each function must have been called once, through `real`. */
+bool vmt_imports_update(struct vmt_imports *imports);
 
 #endif

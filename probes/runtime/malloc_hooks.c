@@ -11,6 +11,7 @@
 #include "runtime/heap.h"
 #include "runtime/host.h"
 #include "runtime/imports.h"
+#include "runtime/linker.h"
 
 #define HOOKED(X)                                                                                  \
     X(free) X(malloc) X(calloc) X(realloc) X(posix_memalign) X(aligned_alloc) X(memalign) X(dlopen)
@@ -84,11 +85,10 @@ static void *hook_memalign(size_t alignment, size_t size)
     return vmt_heap_leave(&allocation, real.memalign(alignment, size));
 }
 
-static void hook_new_libraries(void);
+static bool update_imports(void);
 
 /* dlopen() searches the paths of whoever has called it, so this must end in a jump, however it is
- * compiled. To look for new libraries at other times would take the linker's lock, whose holder
- * may be waiting for our GIL, as threadpoolctl's does. */
+ * compiled. */
 #ifdef __clang__
 #define AS_JUMP __attribute__((musttail))
 #else
@@ -97,7 +97,7 @@ __attribute__((optimize("O2", "optimize-sibling-calls"), no_profile_instrument_f
 #endif
 static void *hook_dlopen(const char *path, int flags)
 {
-    vmt_heap_call_soon(hook_new_libraries);
+    vmt_heap_call_soon(update_imports);
     AS_JUMP return real.dlopen(path, flags);
 }
 
@@ -107,10 +107,9 @@ static struct vmt_imports imports = {hooked, ARRAY_LENGTH(hooked)};
 static bool is_wanted;
 static unsigned updates; /* that are under way */
 
-static void hook_new_libraries(void)
+static bool update_imports(void)
 {
-    if (__atomic_load_n(&imports.on, __ATOMIC_RELAXED))
-        vmt_imports_update(&imports);
+    return vmt_imports_update(&imports);
 }
 
 #define AS_ASSIGNMENT(name) real.name = name;
@@ -130,6 +129,7 @@ static void begin(void)
     real.dlopen(NULL, RTLD_LAZY);
     imports.own = vmt_host_cpython();
     pthread_atfork(vmt_lock_avoid, vmt_lock_allow, vmt_lock_allow);
+    pthread_atfork(NULL, NULL, vmt_linker_after_fork);
 }
 
 void vmt_malloc_hooks_want(bool on)
@@ -150,7 +150,8 @@ void vmt_malloc_hooks_update(void)
         imports.done = 0;
         updates++;
         vmt_unlock();
-        vmt_imports_update(&imports);
+        if (!update_imports())
+            vmt_heap_call_soon(update_imports);
         vmt_lock();
         updates--;
         vmt_unlock();

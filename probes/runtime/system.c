@@ -1,5 +1,15 @@
 #include "runtime/system.h"
 
+#include <pthread.h>
+
+/* A thread's clock is named after it, and asking for that takes no system call. */
+uint32_t vmt_own_tid(void)
+{
+    clockid_t clock;
+
+    return pthread_getcpuclockid(pthread_self(), &clock) ? 0 : ~(uint32_t)clock >> 3;
+}
+
 bool vmt_object_has(const struct dl_phdr_info *object, const void *address, unsigned flags)
 {
     const ElfW(Phdr) *end = object->dlpi_phdr + object->dlpi_phnum;

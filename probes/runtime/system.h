@@ -27,6 +27,8 @@ static inline int64_t vmt_now_ns(void)
     return vmt_clock_ns(CLOCK_MONOTONIC);
 }
 
+uint32_t vmt_own_tid(void);
+
 /* The program or library that has this address, and must stay loaded. The program's name is "", as
  * is that of the empty one that stands for none. */
 struct dl_phdr_info vmt_object_at(const void *address);

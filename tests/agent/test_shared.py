@@ -28,6 +28,7 @@ from vm.test_memory import (heap, test_a_detach_with_calls_in_flight_leaves_noth
                             test_a_forked_child_counts_from_zero,
                             test_c_libraries_with_or_without_the_gil_or_a_thread_state,
                             test_kept_and_freed_bytes_by_line_and_stack, test_other_allocators,
+                            test_the_dynamic_linker_is_never_waited_for,
                             test_regions_and_threads, test_tracemalloc_sees_what_it_would_have)
 from vm.test_middleware import (test_a_wsgi_request_lasts_until_its_body_is_closed,
                                 test_an_asgi_request_lasts_until_its_response_is_sent)

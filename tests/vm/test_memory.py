@@ -157,7 +157,7 @@ def test_tracemalloc_sees_what_it_would_have(python, script):
 def test_a_detach_with_calls_in_flight_leaves_nothing_behind(python, heap, cleanup, attach):
     target = cleanup.enter_context(Guest(python))
     target.do(f"globals().update(c=__import__('ctypes').CDLL({str(heap / 'libheap.so')!r}))")
-    target.do("c.start_churning(), c.start_churning()")
+    target.do("c.choose_pool(), c.start_churning(), c.start_churning()")
 
     def state():
         maps = Path(f"/proc/{target.pid}/maps").read_text().splitlines()
@@ -166,8 +166,36 @@ def test_a_detach_with_calls_in_flight_leaves_nothing_behind(python, heap, clean
     before = state()
     for _ in range(2):
         collector = attach("-p", target.pid, "-e", "memory", "--by", "function")
-        assert target.do("c.keep(0), c.is_hooked()")[1]
+        assert target.do("c.keep(0), c.is_hooked(), c.has_pool()")[1:] == [1, 1]
         # It is inexact, since the threads of C have worked before Python could switch on.
         assert collector.stop().rows(LIVE, "function")["<module>"] == about(IN_C)
         target.do("None")  # a blocked process notices the detach only now
         assert state() == before
+
+
+def test_the_dynamic_linker_is_never_waited_for(python, script, heap, spawn, attach):
+    """As in threadpoolctl, a thread holds its lock and needs the GIL. In a child it is gone."""
+    target = spawn(python, "-Wignore", script(f"""
+        import ctypes, os, threading
+        from support.guest import pause
+        c = ctypes.CDLL({str(heap / "libheap.so")!r})
+        inside, leave = threading.Event(), threading.Event()
+        @ctypes.CFUNCTYPE(ctypes.c_int)
+        def visit():
+            inside.set()
+            return leave.wait()
+        thread = threading.Thread(target=c.dl_iterate_phdr, args=[visit, None])
+        pause()
+        thread.start(), inside.wait()
+        if not os.fork(): os._exit(0)
+        pause([os.wait()[1], c.is_hooked()])
+        pause()
+        leave.set(), thread.join(), c.keep(0)
+        pause(c.is_hooked())
+    """))
+    target.paused()
+    collector = attach("-p", target.pid, "-e", "memory")
+    assert target.step() == [0, 1]
+    collector.stop()
+    target.step()
+    assert target.step() == 0

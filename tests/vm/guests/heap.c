@@ -125,6 +125,24 @@ void *load_neighbour(void)
     return handle;
 }
 
+/* As in libxml2, a pointer that starts as malloc() and can be set to the library's own pool. */
+static void *(*volatile chosen_malloc)(size_t) = malloc;
+
+static void *from_pool(size_t size)
+{
+    return NULL;
+}
+
+void choose_pool(void)
+{
+    chosen_malloc = from_pool;
+}
+
+int has_pool(void)
+{
+    return chosen_malloc == from_pool;
+}
+
 int is_hooked(void)
 {
     return (void *)malloc != dlsym(RTLD_DEFAULT, "malloc") ||
