@@ -149,6 +149,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
         bool was_known = object.binds_as_we_do;
 
         read_headers(&object);
+        object.is_loading = imports->on && object.relro_start < object.relro_end &&
+                            is_writable((void **)object.relro_start);
         update_object(imports, &object);
         if (object.binds_as_we_do != was_known)
             update_object(imports, &object);

@@ -109,7 +109,11 @@ static unsigned updates; /* that are under way */
 
 static bool update_imports(void)
 {
-    return vmt_imports_update(&imports);
+    int saved_errno = errno;
+    bool is_done = vmt_imports_update(&imports);
+
+    errno = saved_errno;
+    return is_done;
 }
 
 #define AS_ASSIGNMENT(name) real.name = name;
@@ -168,7 +172,11 @@ static bool has_free(void)
 
 void vmt_malloc_hooks_check(void)
 {
-    if (!__atomic_load_n(&imports.on, __ATOMIC_RELAXED) || has_free())
+    if (!__atomic_load_n(&imports.on, __ATOMIC_RELAXED))
+        return;
+    if (!vmt_lock_is_mine())
+        update_imports();
+    if (has_free())
         return;
     vmt_lock();
     if (is_wanted && imports.on && !updates && !has_free()) {

@@ -13,7 +13,9 @@ void vmt_malloc_hooks_update(void);
 /* Whether they are wanted. It needs the lock. */
 void vmt_malloc_hooks_want(bool on);
 
-/* Marks the counts as short if another tool has taken the place of ours. */
+/* Hooks the libraries that have come unseen: dlopen() can be called through no slot, or allocate
+ * before it has loaded one. Marks the counts as short if another tool has taken the place of ours.
+ */
 void vmt_malloc_hooks_check(void);
 
 #endif

@@ -26,6 +26,7 @@ from vm.test_imports import (test_a_loads_time_is_at_its_statement_and_leaves_ou
                              test_loads_equal_those_that_importtime_lists)
 from vm.test_memory import (heap, test_a_detach_with_calls_in_flight_leaves_nothing_behind,
                             test_a_forked_child_counts_from_zero,
+                            test_a_library_is_found_though_dlopen_allocates_before_it_loads,
                             test_c_libraries_with_or_without_the_gil_or_a_thread_state,
                             test_kept_and_freed_bytes_by_line_and_stack, test_other_allocators,
                             test_the_dynamic_linker_is_never_waited_for,

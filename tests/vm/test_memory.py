@@ -97,6 +97,17 @@ def test_c_libraries_with_or_without_the_gil_or_a_thread_state(python, script, h
     assert result["unattributed"][LIVE] == pytest.approx(IN_C, rel=0.3)
 
 
+def test_a_library_is_found_though_dlopen_allocates_before_it_loads(python, script, heap):
+    program = script(f"""
+        import ctypes, time
+        c, began = ctypes.CDLL({str(heap / "libheap.so")!r}), int(time.time())
+        while time.time() < began + 1.1: time.sleep(0.01), [str(n) for n in range(1000)]
+        c.keep(1)
+    """)
+    result = sample(python, program, env={"LD_PRELOAD": heap / "libmalloc.so"})
+    assert at(result, LIVE, program, "line")[4] == about(IN_C)
+
+
 def test_regions_and_threads(python, script):
     program = script("""
         import threading, vmtally
