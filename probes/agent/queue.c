@@ -215,15 +215,19 @@ static int call_once(void *unused)
     return 0;
 }
 
-/* As a collector does it. It takes no lock. */
-static void request_by_flags(const struct vmt_wakeup_entry *entry)
+bool queue_request_here(const struct interp *interp)
 {
-    struct vmt_thread_state *thread = (void *)PyThreadState_GetUnchecked();
+    const struct vmt_wakeup_entry *entry = interp->wakeup;
+    struct vmt_thread_state *thread;
 
+    if (abi_minor() == 12 || !entry->flags[0])
+        return false;
+    thread = (void *)PyThreadState_GetUnchecked();
     for (size_t i = 0; i < 2; i++) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
         __atomic_store_n((uint8_t *)entry->flags[i], 1, __ATOMIC_SEQ_CST);
     if (thread)
         __atomic_or_fetch(&thread->requests, VMT_REQUEST_CALLS, __ATOMIC_SEQ_CST);
+    return true;
 }
 
 bool queue_may_block(const struct interp *interp)
@@ -234,10 +238,6 @@ bool queue_may_block(const struct interp *interp)
 /* Any call brings ours into view. */
 bool queue_request(const struct interp *interp)
 {
-    if (abi_is_free_threaded() && interp->wakeup->flags[0]) {
-        request_by_flags(interp->wakeup);
-        return true;
-    }
     return !_PyEval_AddPendingCall(interp->python,
                                    interp->wakeup->flags[0] ? do_nothing : call_once, NULL, 0);
 }

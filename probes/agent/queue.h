@@ -52,6 +52,9 @@ void queue_close(const struct interp *interp);
 bool queue_request(const struct interp *interp);
 /* Whether that could suspend a critical section of the caller's. */
 bool queue_may_block(const struct interp *interp);
+/* The same as a collector does it, with no lock; false if that is not possible. It tells only the
+ * calling thread, which may block before it looks. So the next thread must ask again. */
+bool queue_request_here(const struct interp *interp);
 
 /* For a forked child, in which CPython would wait for good for the thread that was making pending
  * calls. `was_in_call` if that thread was not this one, and was in ours. */

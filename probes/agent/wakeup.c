@@ -101,6 +101,7 @@ void wakeup_poll(struct interp *interp)
         vmt_flush_if_due();
     if (vmt_is_stale(&interp->shared) && interp->python &&
         !__atomic_load_n(&interp->wakeup->calling_thread, __ATOMIC_SEQ_CST) &&
+        !queue_request_here(interp) &&
         !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
         !queue_request(interp)) {
         __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);

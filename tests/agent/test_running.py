@@ -44,6 +44,11 @@ def test_attach_count_detach_and_again(attachable, guest, attach):
     assert target.finish() == target.stderr.rest() == ""
 
 
+def kill_guard(collector):
+    os.kill(int(Path(f"/proc/{collector.pid}/task/{collector.pid}/children").read_text()),
+            signal.SIGKILL)
+
+
 @pytest.mark.parametrize("whom", ["collector", "vmtally-guard too"])
 def test_a_killed_collector_leaves_nothing(attachable, guest, attach, whom):
     target = guest(attachable)
@@ -51,11 +56,34 @@ def test_a_killed_collector_leaves_nothing(attachable, guest, attach, whom):
     collector = attach("-p", target.pid, *(EVERYTHING if whom != "collector" else ()))
     assert target.do("hooks()") != before
     if whom != "collector":
-        os.kill(int(Path(f"/proc/{collector.pid}/task/{collector.pid}/children").read_text()),
-                signal.SIGKILL)
+        kill_guard(collector)
     collector.close()
     wait_until(lambda: target.do("hooks()") == before, "the hooks have gone")
     assert target.do("is_specialized()")
+
+
+def test_the_first_thread_to_notice_a_change_then_blocks(attachable, script, spawn, attach):
+    """It notices as it allocates the buffer of its second read."""
+    target = spawn(attachable, script("""
+        import os, threading, time
+        from agent.guest import hooks
+        from support.guest import pause
+        source, sink = os.pipe()
+        def read(): os.read(source, 1), os.read(source, 1 << 20)
+        threading.Thread(target=read, daemon=True).start()
+        before = hooks()
+        pause()
+        pause(hooks() == before)
+        os.write(sink, b"x"), time.sleep(0.2)
+        for _ in range(10_000): bytes(200)
+        pause(hooks() == before)
+    """))
+    target.paused()
+    collector = attach("-p", target.pid, "-e", "memory")
+    assert not target.step()
+    kill_guard(collector)
+    collector.close()
+    assert target.step()
 
 
 def test_a_process_that_sleeps_through_it_all(attachable, guest):
