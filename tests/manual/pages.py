@@ -1,4 +1,23 @@
-"""Finds the commands in the manual. docs/testing.md has the rules."""
+"""Finds the commands in the manual.
+
+Write a command whole, with sudo if it needs that. The kind of its fenced block says what happens:
+
+  none, sh   It is run. If it starts with "$ ", the lines without that are sample output.
+  console    The same, and each line of output must really appear.
+  usage      A synopsis, whose options must exist.
+  ini        What the user types into the editor that the command before it opens.
+  the rest   Not run.
+
+Code in a sentence or a table is run if it starts with one of PROGRAMS and is more than a name such
+as `vmtally stat`. So leave the program out of a fragment: `stat --by line`.
+
+1234 and PID stand for a running service, and BINARY for its interpreter. A command that watches
+that service gets Ctrl-C once it has done some work. The file of a -o must belong to the user.
+
+Each page has its own copy of the checkout, with the files of docs/examples/ and samples/. Put a
+program that a command names there, and have prepare.sh make any other file. List a command that
+cannot run in NOT_HERE, in test_commands.py.
+"""
 
 import re
 import subprocess

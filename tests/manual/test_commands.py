@@ -1,4 +1,9 @@
-"""Every command in the manual, typed as it is written by a user who is not root."""
+"""Every command in the manual, typed as it is written by a user who is not root.
+
+That happens in a disposable machine: namespaces, a layer in memory over the root file system, and
+systemd. So /usr, /etc and /var must be on that file system, and no package may be installed
+meanwhile.
+"""
 
 import re
 

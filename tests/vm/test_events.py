@@ -1,4 +1,9 @@
-"""Event counts, in both lanes, against a sys.monitoring tool on the stock build."""
+"""Event counts, in both lanes, against a sys.monitoring tool on the stock build.
+
+As for any tool, a generator's `return value` gives a raise, though no origin, in place of its
+stop_iteration while branch or line is on: only the specialized FOR_ITER inlines a generator. And
+with py_unwind, a generator that is closed releases its loops' iterators before its locals.
+"""
 
 import pytest
 

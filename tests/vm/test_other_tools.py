@@ -1,4 +1,22 @@
-"""Debuggers, profilers and coverage tools see the same with us attached as on stock."""
+"""Debuggers, profilers and coverage tools see the same with us attached as on stock.
+
+The exceptions are these. Attached or not:
+
+- In stock CPython a second tool drops the first one's INSTRUCTION events, and enables its disabled
+  lines again. In the patched VM it does not, since attaching would do the same to a debugger.
+- _interpreters.run_func() refuses only functions that a tool is monitoring.
+
+While we are attached:
+
+- Our branch and line keep loops over generators unspecialized, which changes a tool's
+  STOP_ITERATION, RAISE and INSTRUCTION events as another tool would.
+- A tool gets the events of the GeneratorExit that our py_unwind causes.
+- It gets two events that CPython drops by accident: the INSTRUCTION in the pass in which it
+  disables that LINE, and the LINE when throw() reaches a `yield from` that has resumed before.
+
+So a tool that disables its events is not compared on STOP_ITERATION, nor on INSTRUCTION beside
+LINE.
+"""
 
 import functools
 

@@ -1,4 +1,15 @@
-"""Every key of a pystats dump against the pystats build."""
+"""Every key of a pystats dump against the pystats build.
+
+We keep its conventions. The previous opcode is CACHE at each entry to the eval function. An attempt
+to specialize dispatches twice, a miss is no execution of the generic form, and INSTRUMENTED_LINE is
+not counted. CALL_PY_GENERAL has no hits, and CALL_BOUND_METHOD_EXACT_ARGS has two. A calloc is
+classed by the size of one element. A class that cannot have CALL_ALLOC_AND_ENTER_INIT gets a
+failure reason, and then succeeds with CALL_NON_PY_GENERAL.
+
+Its deopts are wrong, as it reads the counter after the instruction pointer has moved past it. It
+tracks the previous opcode while it is off, where we read it from the bytecode as counting starts.
+Our full collections visit one more function, sys.getdxp.
+"""
 
 import re
 import tarfile

@@ -1,4 +1,8 @@
-"""Deopts, the reasons for misses, and leaving specialized code alone."""
+"""Deopts, the reasons for misses, and leaving specialized code alone.
+
+The VM remembers the class of 4,096 changed versions. If thousands of other classes change before an
+instruction runs again, its misses read as another_type instead of class_changed.
+"""
 
 import pytest
 
