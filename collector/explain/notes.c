@@ -161,7 +161,8 @@ static bool has_only_time(const struct charges *charges, const struct coverage *
 {
     const struct result *result = charges->result;
 
-    return charges_are_timed(charges) && !result->exact && !result_total(result, "alloc.bytes") &&
+    return charges_are_timed(charges) && !result_total(result, "alloc.bytes") &&
+           (!result->exact || strings_has(&result->unavailable, "exception.origin")) &&
            (is_blank(result, coverage, KIND_ALLOCATED_BYTES) ||
             is_blank(result, coverage, "alloc.bytes"));
 }
@@ -189,8 +190,9 @@ void notes_add(const struct charges *charges, struct findings *findings)
     if (charges->is_unmatched)
         add_note(notes, "--charge-to matches no file of this result.");
     if (has_only_time(charges, coverage)) {
-        add_note(notes, "Nothing was counted inside the program. The agent would add exceptions, "
-                        "allocations and classes; the patched VM also specialization.");
+        add_note(notes,
+                 "Nothing was counted inside the program. From CPython 3.12, the agent can add "
+                 "exceptions, allocations, leaks and classes; the patched VM also specialization.");
     } else {
         note_missing(charges->result, coverage, true,
                      "The patched VM, vmtally-python3, counts them.", notes);

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/interner.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "explain/evidence.h"
 
 #define MUCH_NATIVE 0.25
@@ -152,7 +153,8 @@ void use_print_native(FILE *out, const struct use *whole)
     fprintf(out, " %.0f%% is in the C code of " NAME, 100 * use_part(&library),
             base_name(library.name.function));
     if (function.name.file == library.name.function && function.name.function[0])
-        fprintf(out, ", and %.0f%% in its " NAME, 100 * use_part(&function),
+        fprintf(out, ", and %.0f%% in its %s" NAME, 100 * use_part(&function),
+                text_starts_with(function.name.function, "0x") ? "unnamed function at " : "",
                 function.name.function);
     fputc('.', out);
 }

@@ -9,6 +9,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+/* It runs as each COMMAND starts, and stands in for the standard library's. */
+#define AGENT_START "/agent/encodings.py"
+
 /* `name` is one of the path's slashes. */
 static bool holds_packages(const char *name)
 {
@@ -50,7 +53,7 @@ static enum owner owner_of(const char *path)
 
     if (folder)
         return holds_packages(folder) ? OWNER_PACKAGE : OWNER_PYTHON;
-    if (!path[0] || text_starts_with(path, "<frozen "))
+    if (!path[0] || text_starts_with(path, "<frozen ") || text_ends_with(path, AGENT_START))
         return OWNER_PYTHON;
     return path[0] == '<' || is_launcher(path) ? OWNER_PACKAGE : OWNER_USER;
 }

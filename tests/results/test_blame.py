@@ -258,6 +258,23 @@ def test_native_frames_are_named_and_never_charged(found):  # noqa: F811
     assert "100% is in the C code of libopenblas.so.0" in second["text"]
 
 
+def test_a_stripped_function_is_called_unnamed(found):  # noqa: F811
+    (finding,) = found(spent([MAIN, VIEW, native("0x4970", "/lib/libz.so.1")], 30))
+    assert finding["text"].endswith("100% in its unnamed function at 0x4970.")
+
+
+def test_the_agents_own_start_is_no_code_of_the_users(found):  # noqa: F811
+    start = frame("<module>", 30, "/usr/lib/vmtally/agent/encodings.py")
+    (finding,) = found(spent([start, standard("search", "encodings/__init__")], 30))
+    assert (finding["kind"], finding["library"]) == ("library", "encodings")
+
+
+def test_the_patched_vm_is_no_remedy_if_nothing_could_be_counted(explain):  # noqa: F811
+    result = timed(spent([MAIN, VIEW], 30),
+                   unavailable=["exception.origin", "memory.allocated_bytes"])
+    assert "Nothing was counted inside the program" in explain(result)
+
+
 def test_the_kernel_has_its_part_beneath_a_library(found):  # noqa: F811
     fault = native("page fault or interrupt", "[kernel]")
     (finding,) = found(spent([MAIN, VIEW, *BLAS], 20), spent([MAIN, VIEW, *BLAS, fault], 25),

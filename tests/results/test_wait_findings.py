@@ -186,6 +186,17 @@ def test_an_installed_tool_has_no_line_of_the_users(found):
     assert found(waited([LOOP[0], QUERY], DATABASE, 10, 10), command=["tool"]) == [("wait", 2, 10)]
 
 
+@pytest.mark.parametrize("detail, outside, advice", [
+    ("lock", ran([("/opt/libwork.so", "work", 0, 0, "native")], 5, tid=2), "Threads of C code"),
+    ("lock", waited([], "sleep", 5, 1, tid=2), "Threads of C code"),
+    ("lock", waited([], "lock", 10, 1, tid=2), "Hold the lock"),
+    ("lock", ran([THREAD, JOB], 5, tid=2), "Hold the lock"),
+    ("lock job", waited([], "sleep", 5, 1, tid=2), "Hold the lock")])
+def test_waiting_for_threads_of_c_code_is_no_contended_lock(answer, detail, outside, advice):
+    whole = answer(ran([MODULE], 4), waited([MODULE], detail, 6, 3), outside, command=COMMAND)
+    assert whole["findings"][0]["advice"].startswith(advice)
+
+
 def test_a_deadlock_is_named_at_each_of_its_lines(answer):
     first, second = answer(waited([THREAD, VIEW], "lock other [deadlock]", 0.01, 1),
                            waited([THREAD, OTHER], "lock view [deadlock]", 0.01, 1, 2))["findings"]

@@ -25,6 +25,10 @@ static const char *const advice[REASONS] = {
     [REASON_TASKS] = "The slowest of those tasks sets the time: make it do less.",
 };
 
+static const char for_c_threads[] =
+    "Threads of C code were busy meanwhile. If this line waits for them, give them less to do; "
+    "if it takes a lock of yours, hold that for less.";
+
 static void find(struct search *search)
 {
     FOR_EACH_CHARGE (search->charges) {
@@ -35,6 +39,32 @@ static void find(struct search *search)
             search_claim_wait(search, charge, line);
     }
     search_report_lines(search, search->least_ns);
+}
+
+static bool has_python_frame(const struct key *key)
+{
+    const struct stack *stack = key->by & BY_STACK ? key->stack : NULL;
+
+    while (stack && stack->frame->kind == FRAME_NATIVE)
+        stack = stack->caller;
+    return stack;
+}
+
+/* The time of threads outside Python, but for the waits in which a pool or a server idles. */
+static double busy_in_c_ns(const struct result *result)
+{
+    double ns = 0;
+
+    for (size_t i = 0; i < result_row_count(result); i++) {
+        const struct row *row = result_row(result, i);
+        enum reason reason = reason_of(row->key.detail, false);
+
+        if (!has_python_frame(&row->key) && reason != REASON_LOCK && reason != REASON_POLL &&
+            reason != REASON_SOCKET && reason != REASON_PIPE)
+            ns += (double)row_value_named(result, row, KIND_CPU_TIME) +
+                  (double)row_value_named(result, row, KIND_WAIT_TIME);
+    }
+    return ns;
 }
 
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
@@ -59,6 +89,10 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     if (!waits && strcmp(counter, KIND_WAIT_TIME) == 0 && top.part == 1 &&
         finding->ns >= WHOLE_RUN * (double)charges->result->nanoseconds)
         return "It has waited here since before the run. If it hangs, see `vmtally dump`.";
+    /* To the kernel, pthread_join() and a barrier are locks like any other. */
+    if (reason == REASON_LOCK && !object[0] && strcmp(counter, KIND_WAIT_TIME) == 0 &&
+        busy_in_c_ns(charges->result) >= finding->ns / 2)
+        return for_c_threads;
     return advice[reason];
 }
 
