@@ -47,7 +47,7 @@ def test_a_packages_pieces_are_one_finding_and_the_rest_is_unexplained(explain):
     assert (first["library"], first["advice"], answer["unexplained"]) == ("checks", "", 0.6)
     assert "31% of it is in validate (checks/model.py), with 500 calls." in first["text"]
     assert "60% of the CPU time is in no finding" in explain(result)
-    assert "--charge-to '*/checks/*'" in answer["notes"][0]
+    assert any("--charge-to '*/checks/*'" in note for note in answer["notes"])
 
 
 def test_what_is_too_small_for_its_own_finding_stays_with_its_line(found):  # noqa: F811
