@@ -31,6 +31,7 @@ static const char module[] = "\"\"\"Written by `vmtally preload`; --remove takes
                              "    except Exception:\n"
                              "        pass\n";
 static const char path_file[] = "import " MODULE "; " MODULE ".load()\n";
+/* To read this, 3.15 imports pkgutil and re at every start. */
 static const char start_file[] = MODULE ":load\n";
 
 /* Each is run by the interpreter itself. */

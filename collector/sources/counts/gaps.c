@@ -11,6 +11,8 @@
 
 /* Each follows "process 12" or "3 processes". */
 static const struct problem kinds[GAP_COUNT] = {
+    /* The buffer was full; or it was killed with part of its block swapped out or reaped, or in
+     * sys._stats_clear(); or C code called _exit() or exec on an older kernel. */
     [GAP_UNFINISHED] = {PROBLEM_MISSED_END, "left no complete last snapshot, so counts may be off"},
     [GAP_NO_HANDOVER] =
         {PROBLEM_MISSED_END,
@@ -31,6 +33,7 @@ static const struct problem kinds[GAP_COUNT] = {
     [GAP_LOST_MARK] = {PROBLEM_MISSED_START,
                        "lost the mark (the soft limit on file locks, which su and sudo reset), so "
                        "the start was missed; count with -a or --cgroup instead"},
+    /* It lost the mark and was given no selectors, or was already shutting down. */
     [GAP_NOT_COUNTING] = {PROBLEM_LOST_COUNTS,
                           "did not switch on all that was asked for, so totals are short"},
     [GAP_LATE] = {PROBLEM_MISSED_START,
@@ -43,6 +46,7 @@ static const struct problem kinds[GAP_COUNT] = {
     [GAP_CLEARED_EARLIER] = {PROBLEM_LOST_COUNTS,
                              "cleared or dumped statistics that began before we did, so totals may "
                              "be short"},
+    /* With -I, a hit was reported for an instruction that went on to miss. */
     [GAP_OVERSTATED] =
         {PROBLEM_LOST_COUNTS,
          "was read in the middle of an instruction, so an earlier interval has a count too many"},
@@ -169,7 +173,7 @@ static void report_drops(const struct gaps *gaps, struct result *result)
                     "the collector fell behind and lost %llu notices of processes starting "
                     "or ending, so totals may be short",
                     drops->notices);
-    if (drops->runs)
+    if (drops->runs) /* a kernel that preempts our programs skips one that is already running */
         result_warn(result, PROBLEM_FELL_BEHIND,
                     "the kernel did not tell us of %llu forks, signals or exits, so totals "
                     "may be short",
