@@ -13,14 +13,16 @@
 #define INTERPRETERS_LIMIT 4096
 #define SPARE_DESCRIPTORS 8 /* loading takes one, and the program goes on opening its own */
 #define FEWEST_BUILTINS 100 /* CPython has about 160 */
+#define REFERENCE_TAGS 3ULL
+#define CLEARED_REFERENCE 1
 #define LOOKS 300
 #define LOOK_US 50
 #define WORDS (VMT_DEBUG_SUPPORT(VMT_AGENT_NEWEST) + sizeof(struct vmt_debugger_support) / 8)
 
 struct debuggee {
     struct vmt_debugger_support support;
-    uint64_t frame; /* the offsets of a thread's current one, and of a dict's size */
-    uint64_t size;
+    uint64_t frame; /* the offset of a thread's current one */
+    bool is_free_threaded;
     struct interrupt interrupt; /* of the main interpreter */
 };
 
@@ -71,7 +73,7 @@ static int inspect(pid_t pid, const struct python *python, struct debuggee *debu
         err = proc_read_memory(pid, interpreter + debuggee->support.enabled, &enabled,
                                sizeof(enabled));
     debuggee->frame = offsets[VMT_DEBUG_CURRENT_FRAME];
-    debuggee->size = VMT_DICT_SIZE(offsets[VMT_DEBUG_FREE_THREADED]);
+    debuggee->is_free_threaded = offsets[VMT_DEBUG_FREE_THREADED];
     debuggee->interrupt = (struct interrupt){
         .pid = pid,
         .runtime = python->runtime,
@@ -104,14 +106,32 @@ uint64_t remote_threads_made(pid_t pid, const struct python *python)
     return inspect(pid, python, &debuggee) ? 0 : interrupt_threads_made(&debuggee.interrupt);
 }
 
+/* What is read may be no Python function's frame, or no frame any more, and hold anything. A true
+ * one has the builtins of its function, or has ended and had that and its code cleared. */
+static bool is_frame(const struct debuggee *debuggee, const uint64_t *words)
+{
+    uint64_t function = words[VMT_FRAME_FUNCTION / 8], builtins;
+
+    if (function == CLEARED_REFERENCE)
+        return words[0] == CLEARED_REFERENCE;
+    return !read_word(debuggee->interrupt.pid,
+                      (function & ~REFERENCE_TAGS) +
+                          VMT_FUNCTION_BUILTINS(debuggee->is_free_threaded),
+                      &builtins) &&
+           builtins == words[VMT_FRAME_BUILTINS / 8];
+}
+
 static bool lacks_builtins(const struct debuggee *debuggee, uint64_t thread)
 {
     pid_t pid = debuggee->interrupt.pid;
-    uint64_t frame, builtins, size;
+    uint64_t frame, words[VMT_FRAME_BUILTINS / 8 + 1], size;
 
-    return !read_word(pid, thread + debuggee->frame, &frame) && frame &&
-           !read_word(pid, frame + VMT_FRAME_BUILTINS, &builtins) && builtins &&
-           !read_word(pid, builtins + debuggee->size, &size) && size < FEWEST_BUILTINS;
+    return !read_word(pid, thread + debuggee->frame, &frame) &&
+           !proc_read_memory(pid, frame, words, sizeof(words)) &&
+           !read_word(pid,
+                      words[VMT_FRAME_BUILTINS / 8] + VMT_DICT_SIZE(debuggee->is_free_threaded),
+                      &size) &&
+           size < FEWEST_BUILTINS && is_frame(debuggee, words);
 }
 
 /* CPython opens the script with the builtins of the code that is running, and prints a traceback if

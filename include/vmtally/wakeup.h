@@ -75,7 +75,9 @@ enum {
 enum { VMT_STATUS_INITIALIZED = 0x01, VMT_STATUS_ACTIVE = 0x10 };
 #define VMT_STATUS_ENDING(minor) ((minor) == 13 ? 0x1c0 : 0xe0)
 
-/* Offsets in a frame and in a dict, from 3.14. */
+/* Offsets in a frame, a function and a dict, from 3.14. */
+#define VMT_FRAME_FUNCTION 16
+#define VMT_FUNCTION_BUILTINS(free_threaded) ((free_threaded) ? 40 : 24)
 #define VMT_FRAME_BUILTINS 32
 #define VMT_DICT_SIZE(free_threaded) ((free_threaded) ? 32 : 16)
 

@@ -155,6 +155,9 @@ def test_what_waking_writes_to(compile_for, version):
                    for field, name in places.items()]
     if minor >= 14:
         claims += ["offsetof(_PyInterpreterFrame, f_builtins) == VMT_FRAME_BUILTINS",
+                   "offsetof(_PyInterpreterFrame, f_funcobj) == VMT_FRAME_FUNCTION",
+                   "offsetof(PyFunctionObject, func_builtins) == "
+                   f"VMT_FUNCTION_BUILTINS({int('t' in version)})",
                    f"offsetof(PyDictObject, ma_used) == VMT_DICT_SIZE({int('t' in version)})",
                    "offsetof(_Py_DebugOffsets, thread_state.current_frame) == "
                    "8 * VMT_DEBUG_CURRENT_FRAME"]

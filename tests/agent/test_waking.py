@@ -140,6 +140,20 @@ def test_code_without_builtins_prints_nothing(unprepared, between_waits, script,
     assert target.stderr.rest() == ""
 
 
+def test_frames_that_come_and_go_are_not_taken_for_such_code(unprepared, script, spawn):
+    """Where C calls Python, a frame of CPython's own has whatever was on the stack before."""
+    program = script("""
+        import json
+        def same(value): return value
+        print("null", flush=True)
+        while True: sorted(range(9), key=same), json.loads('{"a": {}}', object_hook=same)
+    """)
+    for _ in range(5):
+        with spawn("nice", "-n", -20, unprepared, program) as target:
+            target.stdout.read()
+            vmtally("wake", target.pid)
+
+
 def test_a_full_queue_of_pending_calls_loses_none(python, script, spawn):
     """The producer holds no GIL, so it fills each slot as soon as that is free."""
     library = script("""
