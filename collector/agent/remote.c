@@ -9,6 +9,7 @@
 
 #include "agent/interrupt.h"
 #include "agent/sandbox.h"
+#include "base/clock.h"
 
 #define INTERPRETERS_LIMIT 4096
 #define SPARE_DESCRIPTORS 8 /* loading takes one, and the program goes on opening its own */
@@ -16,6 +17,8 @@
 #define REFERENCE_TAGS 3ULL
 #define CLEARED_REFERENCE 1
 #define LOOKS 300
+#define MOST_LOOKS 10000
+#define WATCHED_CPU_NS (15 * MILLISECOND)
 #define LOOK_US 50
 #define WORDS (VMT_DEBUG_SUPPORT(VMT_AGENT_NEWEST) + sizeof(struct vmt_debugger_support) / 8)
 
@@ -141,9 +144,15 @@ static bool may_ask(uint64_t thread, const void *context)
 {
     const struct debuggee *debuggee = context;
     struct vmt_thread_state state;
+    uint64_t began_ns = 0, now_ns = 0;
     bool seen = false;
 
-    for (int look = 0; look < LOOKS; look++) {
+    proc_cpu_time(debuggee->interrupt.pid, &began_ns);
+    for (int look = 0; look < MOST_LOOKS; look++) {
+        /* On a busy machine, it may have had no CPU so far. */
+        if (look >= LOOKS && (seen || !proc_cpu_time(debuggee->interrupt.pid, &now_ns) ||
+                              now_ns - began_ns >= WATCHED_CPU_NS))
+            break;
         if (proc_read_memory(debuggee->interrupt.pid, thread, &state, sizeof(state)))
             break;
         if (lacks_builtins(debuggee, thread))

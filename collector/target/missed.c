@@ -104,12 +104,9 @@ const char *missed_words(const struct python *python, bool launched, char why[MI
 
 static uint64_t cpu_time(pid_t pid)
 {
-    struct timespec used;
-    clockid_t clock;
+    uint64_t ns;
 
-    if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &used))
-        return 0;
-    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+    return proc_cpu_time(pid, &ns) ? ns : 0;
 }
 
 static struct suspect *find(const struct missed *missed, pid_t pid)

@@ -82,7 +82,8 @@ def summarize(way: Way, costs: Mapping[str, Cost]) -> list[str]:
 
 
 def print_costs(title: str, ways: Sequence[Way], costs: Costs) -> None:
-    names, absent = next(iter(costs.values()), {}), ["not installed", *[""] * 4]
+    names = list(next(iter(costs.values()))) if costs else []
+    absent = ["not installed", *[""] * 4]
     tables.print_table(f"{title}: CPU time against a plain run", [
         ["way", *names],
         *([way.name, *(f"{cost.cpu:.2f}" for cost in row.values())] for way, row in costs.items())])

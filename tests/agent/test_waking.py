@@ -131,7 +131,6 @@ NAMED_TUPLES = """
 
 @pytest.mark.parametrize("between_waits", [5000, 10**12], ids=["service", "loop"])
 def test_code_without_builtins_prints_nothing(unprepared, between_waits, script, spawn):
-    """A thread that had no processor at all meanwhile is asked, hence the priority."""
     target = spawn("nice", "-n", -20, unprepared, script(NAMED_TUPLES), between_waits)
     target.stdout.read()
     done = vmtally("wake", target.pid, status=None)
