@@ -10,11 +10,12 @@
 #include "inspect/thread_names.h"
 
 #define TRIES 8
+#define TRIES_FOR_C_FRAMES 4
 
-static bool has_lost_frames(const struct listing *listing)
+static bool lacks_frames(const struct listing *listing, bool wants_c)
 {
     FOR_EACH_THREAD (listing) {
-        if (thread->place.flags & EVENT_IS_LOST)
+        if (thread->place.flags & EVENT_IS_LOST || (wants_c && thread->lacks_c_frames))
             return true;
     }
     return false;
@@ -24,15 +25,16 @@ static bool has_lost_frames(const struct listing *listing)
 static void add_threads(struct dump *dump, struct dumped_process *process, struct stream *stream,
                         struct cpython *python)
 {
-    for (int tries = TRIES; tries--; listing_release(&process->listing)) {
+    for (int tries = 1;; tries++) {
         listing_take(&process->listing, stream, process->pid);
         FOR_EACH_THREAD (&process->listing)
             thread->is_located = true;
         listing_locate(&process->listing,
                        &(struct listing_plan){python, &dump->stacks, dump->natives,
                                               .finds_holders = true, .takes_running = true});
-        if (!tries || !has_lost_frames(&process->listing))
+        if (tries == TRIES || !lacks_frames(&process->listing, tries < TRIES_FOR_C_FRAMES))
             return;
+        listing_release(&process->listing);
     }
 }
 

@@ -93,20 +93,33 @@ static bool sample_thread(struct native_record *record, pid_t thread)
     return is_taken;
 }
 
-struct native_record *c_stack_copy(const struct wait_record *thread, const struct machine *machine,
-                                   bool may_sample)
+static struct native_record *new_record(const struct wait_record *thread,
+                                        const struct machine *machine)
 {
     struct native_record *record = memory_alloc(1, sizeof(*record) + C_STACK_PAGES * C_STACK_PAGE);
 
     record->program = thread->program;
     record->machine = *machine;
-    if (may_sample && !(thread->flags & WAIT_IS_ASLEEP) &&
-        sample_thread(record, (pid_t)machine->thread))
-        return record;
-    if (thread->flags & WAIT_IS_RUNNING) {
-        free(record);
-        return NULL;
-    }
-    read_stack(record);
     return record;
+}
+
+struct native_record *c_stack_copy(const struct wait_record *thread, const struct machine *machine)
+{
+    struct native_record *record =
+        thread->flags & WAIT_IS_RUNNING ? NULL : new_record(thread, machine);
+
+    if (record)
+        read_stack(record);
+    return record;
+}
+
+struct native_record *c_stack_sample(const struct wait_record *thread,
+                                     const struct machine *machine)
+{
+    struct native_record *record = new_record(thread, machine);
+
+    if (sample_thread(record, (pid_t)machine->thread))
+        return record;
+    free(record);
+    return NULL;
 }

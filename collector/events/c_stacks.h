@@ -2,13 +2,14 @@
 #ifndef EVENTS_C_STACKS_H
 #define EVENTS_C_STACKS_H
 
-#include <stdbool.h>
-
 #include "native_records.h"
 
-/* To free. A thread that is not asleep is sampled once, since `machine` is only where it last
- * entered the kernel. Returns NULL if it is running and cannot be sampled. */
-struct native_record *c_stack_copy(const struct wait_record *thread, const struct machine *machine,
-                                   bool may_sample);
+/* To free; NULL if it is running. `machine` is only where it last entered the kernel, so the copy
+ * is of no use if it has run since. */
+struct native_record *c_stack_copy(const struct wait_record *thread, const struct machine *machine);
+
+/* To free. Waits for the thread to run, and gives NULL if it does not soon. */
+struct native_record *c_stack_sample(const struct wait_record *thread,
+                                     const struct machine *machine);
 
 #endif

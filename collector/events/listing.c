@@ -10,6 +10,8 @@
 #include "events/wait_cause.h"
 #include "inspect/locks.h"
 
+#define AGREEING_SAMPLES 4
+
 void wait_place_clear(struct wait_place *place)
 {
     free(place->cause);
@@ -135,7 +137,7 @@ static void find_holders(struct listing *listing, const struct listing *later)
 static void locate_thread(struct listed_thread *thread, const struct listing_plan *plan)
 {
     struct native_record *copy =
-        thread->machine ? c_stack_copy(thread->record, thread->machine, plan->takes_running) : NULL;
+        thread->machine ? c_stack_copy(thread->record, thread->machine) : NULL;
     const struct frames *frames;
 
     reader_mark_entries(copy ? copy->machine.registers[STACK_POINTER] : 0);
@@ -143,9 +145,66 @@ static void locate_thread(struct listed_thread *thread, const struct listing_pla
     thread->place.cause = wait_cause_name(thread->record);
     wait_place_locate(&thread->place, frames->record, frames->codes,
                       copy ? natives_unwind(plan->natives, copy) : NULL, plan->stacks, true);
+    if (thread->machine && plan->takes_running)
+        codes_add_stack(frames->codes, frames->record, plan->stacks, &thread->python_stack);
     if (plan->finds_holders)
         locks_add_held(frames, &thread->held, &thread->held_count);
     free(copy);
+}
+
+/* The C frames of a sample among the Python frames; NULL if those have changed. */
+static const struct stack *sample_stack(const struct listed_thread *thread,
+                                        const struct listing_plan *plan)
+{
+    struct native_record *copy = c_stack_sample(thread->record, thread->machine);
+    const struct stack *python = NULL, *merged = NULL;
+    const struct frames *frames;
+
+    if (!copy)
+        return NULL;
+    reader_begin(&thread->record->program, plan->python);
+    reader_mark_entries(copy->machine.registers[STACK_POINTER]);
+    frames = reader_unwind(thread->record, 0, false);
+    codes_add_stack(frames->codes, frames->record, plan->stacks, &python);
+    if (python == thread->python_stack)
+        merge_add_stack(frames->codes, frames->record, natives_unwind(plan->natives, copy), NULL,
+                        plan->stacks, &merged);
+    free(copy);
+    return merged;
+}
+
+static const struct stack *common_callers(const struct stack *a, const struct stack *b)
+{
+    while (a && b && a != b) {
+        if (a->depth > b->depth)
+            a = a->caller;
+        else
+            b = b->caller;
+    }
+    return a == b ? a : NULL;
+}
+
+static uint32_t python_depth(const struct stack *stack)
+{
+    uint32_t depth = 0;
+
+    for (; stack; stack = stack->caller)
+        depth += stack->frame->kind != FRAME_NATIVE;
+    return depth;
+}
+
+/* A thread that runs cannot be read at one moment. So it gets only the C frames that stay through
+ * several samples, before and after each of which its Python frames are the same. */
+static void keep_lasting_frames(struct listed_thread *thread, const struct listing_plan *plan)
+{
+    const struct stack *lasting =
+        thread->record->flags & WAIT_IS_ASLEEP ? NULL : sample_stack(thread, plan);
+
+    for (int i = 1; lasting && i < AGREEING_SAMPLES; i++)
+        lasting = common_callers(lasting, sample_stack(thread, plan));
+    thread->lacks_c_frames =
+        !lasting || python_depth(lasting) != python_depth(thread->python_stack);
+    thread->place.stack = thread->lacks_c_frames ? thread->python_stack : lasting;
 }
 
 void listing_locate(struct listing *listing, const struct listing_plan *plan)
@@ -168,9 +227,13 @@ void listing_locate(struct listing *listing, const struct listing_plan *plan)
     listing_take(&later, listing->stream, listing->pid);
     if (plan->finds_holders)
         find_holders(listing, &later);
-    FOR_EACH_THREAD (listing)
-        thread->is_located &=
-            plan->takes_running ||
-            has_stood_still(thread->record, &later, (size_t)(thread - listing->threads));
+    FOR_EACH_THREAD (listing) {
+        if (!thread->is_located ||
+            has_stood_still(thread->record, &later, (size_t)(thread - listing->threads)))
+            continue;
+        thread->is_located = plan->takes_running;
+        if (thread->is_located && thread->machine)
+            keep_lasting_frames(thread, plan);
+    }
     listing_release(&later);
 }

@@ -32,8 +32,10 @@ struct listed_thread {
     struct wait_place place;
     struct listed_thread *holder; /* of the lock that it waits for, if that is known */
     bool is_deadlocked;           /* its holders lead back to it, and none has a timeout */
+    bool lacks_c_frames;          /* as they might not have been of the same moment as the others */
 
     /* Private. */
+    const struct stack *python_stack;
     uint64_t *held;
     size_t held_count;
 };
@@ -60,7 +62,7 @@ struct listing_plan {
     struct natives *natives; /* for threads that have a machine */
     bool wants_regions;
     bool finds_holders; /* among the threads that are located */
-    bool takes_running; /* though its frames may be of several moments */
+    bool takes_running; /* though its Python frames may be of several moments */
 };
 
 /* Reads the places of the threads whose `is_located` is set, and clears that of any that has run.

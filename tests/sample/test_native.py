@@ -231,6 +231,22 @@ def test_dump(plain, library, script, spawn):
     assert f"    block ({library})\n" in vmtally("dump", "--native", target.pid).stdout
 
 
+def test_a_dump_never_has_the_c_frames_of_another_line(usual, script, spawn):
+    target = spawn(usual, script(LOAD + """
+import zlib
+def pack(): zlib.compress(bytes(50_000))
+def nap(): load(None).usleep(100)
+print(0, flush=True)
+while True: pack(), nap()
+"""))
+    target.stdout.read()
+    for _ in range(12):
+        text = vmtally("dump", "--native", target.pid).stdout
+        assert "<module>" in text
+        assert "deflate" not in text or "pack (" in text
+        assert "usleep" not in text or "nap (" in text
+
+
 def test_waits(usual, library, script, spawn, attach):
     """One began before the run, and one in it."""
     target = spawn(usual, script(THREADS.replace("100_000", "1") + "load(None).usleep(100_000)\n"
