@@ -8,7 +8,9 @@
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
 /* The last sentence of a message that says that we lack one of these. */
-#define WITHOUT_BPF "`vmtally stat -- COMMAND` needs neither privileges nor BPF"
+#define WITHOUT_BPF                                                                                \
+    "`vmtally stat -- COMMAND` needs neither privileges nor BPF, nor do `explain`, `top` and "     \
+    "`dump` on your own processes"
 
 void message_note(const char *format, ...) PRINTF_LIKE(1, 2);
 void message_warning(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -5,13 +5,17 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <vmtally/wakeup.h>
+
 #include "attach/loader.h"
 #include "base/clock.h"
 #include "sources/counts/unavailable.h"
 #include "sources/windows.h"
+#include "target/named.h"
 
 #define PRIORITY (-10)
 #define KEPT_HEAP (4 << 20)
+#define UNCOUNTABLE "counts are unavailable, as this Python " VMT_AGENT_UNFIT
 
 #define AS_DECLARATION(name, counters, cost) extern const struct source source_##name;
 #define AS_ROW(name, counters, cost) {&source_##name, #name, counters},
@@ -40,6 +44,7 @@ struct session {
     uint64_t taken_ns;           /* when the next result's time began */
     time_t taken_at;
     bool is_over;
+    bool is_uncountable; /* even with the BPF that it lacks */
 };
 
 /* Each source in use that has the operation. */
@@ -102,6 +107,7 @@ static int choose_sources(struct session *session)
                                                              : NULL;
 
     session->run.has_bpf = takes_bpf(options);
+    session->is_uncountable = !session->run.has_bpf && named_are_uncountable(options->target);
     for (unsigned i = 0; i < ARRAY_LENGTH(sources); i++) {
         if (!is_wanted(session, &sources[i]))
             continue;
@@ -110,6 +116,8 @@ static int choose_sources(struct session *session)
     }
     if (session->run.has_bpf || (next != session->active && !refused))
         return 0;
+    if (session->is_uncountable && !refused)
+        return message_error(-ENOTSUP, UNCOUNTABLE);
     return message_error(-EPERM, "%s needs BPF, which is not in use; %s",
                          refused ?: "counting a running process", way_to_bpf(options->target));
 }
@@ -227,8 +235,9 @@ static int describe_set(const struct run *run, const struct source_row *row)
     return err;
 }
 
-static int describe(struct run *run)
+static int describe(struct session *session)
 {
+    struct run *run = &session->run;
     const struct session_options *options = run->options;
     struct result *result = run->result;
     char host[HOST_NAME_MAX + 1] = "";
@@ -247,9 +256,12 @@ static int describe(struct run *run)
     if (!can_count(run) && vmt_selection_counts(options->selection)) {
         unavailable_find(options->selection, &vmt_builtin_layout, (struct vmt_wants){{0}},
                          &result->unavailable);
-        result_warn(result, PROBLEM_NEEDS_BPF,
-                    "counts are unavailable, as counting a running process needs BPF; %s",
-                    way_to_bpf(options->target));
+        if (session->is_uncountable)
+            result_warn(result, PROBLEM_OLD_INTERPRETER, UNCOUNTABLE);
+        else
+            result_warn(result, PROBLEM_NEEDS_BPF,
+                        "counts are unavailable, as counting a running process needs BPF; %s",
+                        way_to_bpf(options->target));
     }
     for (size_t i = 0; !err && i < ARRAY_LENGTH(sources); i++)
         err = sources[i].set ? describe_set(run, &sources[i]) : 0;
@@ -269,7 +281,7 @@ int session_take(struct session *session, struct result **result)
         err = err ?: each->source->conclude(each->self, session->taken_ns, now);
     if (!err && run->events)
         err = events_conclude(run->events);
-    err = err ?: describe(run);
+    err = err ?: describe(session);
     if (err)
         return message_error(err, "cannot make the result: %s", result_strerror(err));
     if (session->is_over)

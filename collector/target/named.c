@@ -101,3 +101,15 @@ int named_check_python(const struct target_options *options)
     }
     return 0;
 }
+
+bool named_are_uncountable(const struct target_options *options)
+{
+    for (size_t i = 0; i < options->pid_count; i++) {
+        struct python python;
+
+        if (identify_process(options->pids[i], &python) || python.patched ||
+            python_takes_agent(&python))
+            return false;
+    }
+    return options->pid_count > 0;
+}

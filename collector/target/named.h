@@ -14,4 +14,7 @@ int named_check_python(const struct target_options *options);
 /* Without BPF: we must be allowed to read each one's memory. */
 int named_check_readable(const struct target_options *options);
 
+/* Whether each process of -p is known to run a Python that no privilege would let us count. */
+bool named_are_uncountable(const struct target_options *options);
+
 #endif

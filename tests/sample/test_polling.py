@@ -15,6 +15,8 @@ from support.process import wait_until
 
 RATE = 999
 PERIOD = 10**9 // RATE
+# PR_SET_PTRACER_ANY, for Yama
+ANY_READER = "import ctypes; ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))\n"
 one_version = pytest.mark.parametrize("version", ["3.13"])
 
 
@@ -84,10 +86,9 @@ for _ in range(800):
 
 @one_version
 def test_a_running_process_is_neither_woken_nor_traced(plain, script, spawn, attach):
-    target = spawn(*UNPRIVILEGED, plain, script(BURN + """
-import ctypes, threading
+    target = spawn(*UNPRIVILEGED, plain, script(BURN + ANY_READER + """
+import threading
 from support.guest import pause
-ctypes.CDLL(None).prctl(0x59616D61, ctypes.c_long(-1))  # PR_SET_PTRACER_ANY, for Yama
 def sleeper(): time.sleep(1000)
 (thread := threading.Thread(target=sleeper, daemon=True)).start()
 pause(thread.native_id)
@@ -143,3 +144,11 @@ def test_what_needs_bpf_says_so():
     for words in ["dump", "--native"], ["stat", "-e", "time", "--native", "-p"]:
         done = vmtally(*words, os.getpid(), under=UNPRIVILEGED, status=1)
         assert "--native needs BPF" in done.stderr
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.13"])
+def test_sudo_is_advised_only_where_it_gives_counts(plain, version, spawn):
+    target = spawn(*UNPRIVILEGED, plain, "-c", ANY_READER + "print(0, flush=True); input()")
+    target.stdout.read()
+    done = vmtally("explain", "-p", target.pid, "-d", 0.1, under=UNPRIVILEGED)
+    assert ("sudo" in done.stdout + done.stderr) == (version == "3.13")
