@@ -81,6 +81,12 @@ bool result_join_windows(struct result *result)
     return overlapped;
 }
 
+bool result_has_samples(const struct result *result)
+{
+    return result_is_estimate(result, KIND_CPU_TIME) || result_is_estimate(result, KIND_GIL_TIME) ||
+           result_is_estimate(result, KIND_GC_TIME);
+}
+
 bool result_is_estimate(const struct result *result, const char *counter)
 {
     return strings_contains(&result->estimated, counter);

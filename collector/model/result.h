@@ -99,6 +99,9 @@ bool result_join_windows(struct result *result);
 
 bool result_is_estimate(const struct result *result, const char *counter);
 
+/* Whether `samples` means anything. Only those of CPU time are counted. */
+bool result_has_samples(const struct result *result);
+
 /* Whether one of the lists that merging lengthens is past STRINGS_LIMIT. */
 bool result_has_long_list(const struct result *result);
 

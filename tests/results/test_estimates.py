@@ -63,6 +63,12 @@ def test_csv_and_prometheus_mark_them(save):
     assert "\nvmtally_samples_total 247\n" in lines and "\nvmtally_lost_samples_total 1\n" in lines
 
 
+def test_samples_are_told_only_of_cpu_time(save):
+    path = save(made_up({"wait.ns": 5}, estimated=["wait.ns"], selected=["waits"]))
+    assert "samples:" not in vmtally("report", path).stdout
+    assert "samples_total" not in vmtally("report", path, "-f", "prometheus").stdout
+
+
 def test_a_comparison_marks_them(save):
     both = save(sampled(2_000_000)), save(sampled(374_000_000))
     assert table(vmtally("diff", *both).stdout, "Changes in estimates") == [

@@ -102,3 +102,22 @@ def test_a_hot_line_is_not_counted_twice_between_intervals(python, tmp_path):
             *command, env=WITH_WORK)
     totals, rows = add_up(read_lines(tmp_path / "out.jsonl"))
     assert (totals, list(rows.values())) == ({"rare.set_class": 10_000_000}, [10_000_000])
+
+
+def test_live_memory_is_a_gauge_of_the_latest_interval(python, script, tmp_path):
+    path = tmp_path / "memory.prom"
+    vmtally("stat", "-e", "memory", "-I", 50, "-o", path, "--", python, script("""
+        import re, sys, time
+        def shows_it():
+            try: text = open(sys.argv[1]).read()
+            except FileNotFoundError: return False
+            return re.search(r'"allocated_bytes".* [0-9]{8}', text)
+        kept = bytes(20_000_000)
+        while not shows_it(): time.sleep(0.05)
+        del kept
+        time.sleep(0.3)
+    """), path)
+    lines = path.read_text().splitlines()
+    assert "# TYPE vmtally_memory_live_bytes gauge" in lines
+    assert sum(int(line.split()[-1]) for line in lines
+               if "live_bytes" in line and line[0] != "#") < 5_000_000

@@ -35,6 +35,10 @@ static const struct {
     {"pause_ns", {"vmtally_gc_pause_seconds_total", "Time spent collecting", "", true}},
 };
 
+static const struct metric live_bytes = {
+    "vmtally_memory_live_bytes",
+    "Memory held at the end of the latest result beyond that at its start", "", false};
+
 /* The series of one metric are adjacent. */
 #define PAUSES(n)                                                                                  \
     {"vmtally_gc_pause_length_seconds", "Lengths of garbage collections", #n, "gc." #n ".pauses_", \
@@ -79,6 +83,8 @@ static struct metric metric_of(const char *counter, const struct name_parts *par
         if (strcmp(gc_metrics[i].aspect, parts->aspect) == 0)
             return gc_metrics[i].metric;
     }
+    if (strcmp(counter, KIND_LIVE_BYTES) == 0)
+        return live_bytes;
     if (!bucket_of_counter(counter))
         snprintf(metric.name, sizeof(metric.name), "vmtally_%s%s_total", group->metric,
                  suffixes[unit]);
@@ -161,6 +167,11 @@ static void end_series(struct metrics_file *file, uint64_t value, bool in_second
         fprintf(file->out, "%" PRIu64 "\n", value);
 }
 
+static bool is_counter(const char *metric)
+{
+    return text_ends_with(metric, "_total");
+}
+
 static void put_header(const struct metrics_file *file, const char *name, const char *type,
                        const char *help)
 {
@@ -203,7 +214,8 @@ static void print_counter(struct metrics_file *file, const char *counter,
     for (size_t i = 0; i <= result_row_count(file->totals); i++) {
         const struct row *row = row_or_rest(file, i);
         struct sample sample = sample_of(file, file->totals, row, counter);
-        bool is_new = file->before && !sample_of(file, file->before, row, counter).exists;
+        bool is_new = is_counter(metric->name) && file->before &&
+                      !sample_of(file, file->before, row, counter).exists;
 
         if (!sample.exists)
             continue;
@@ -221,7 +233,7 @@ static void print_counter(struct metrics_file *file, const char *counter,
 /* Prints the metric of the counter `first`, with all that belong to it. */
 static void print_metric(struct metrics_file *file, const struct metric *metric, size_t first)
 {
-    put_header(file, metric->name, "counter", metric->help);
+    put_header(file, metric->name, is_counter(metric->name) ? "counter" : "gauge", metric->help);
     for (size_t number = first; number < result_counter_count(file->totals); number++) {
         const char *counter = result_counter(file->totals, number).name;
         struct name_parts parts;
@@ -333,7 +345,7 @@ static void print_single(struct metrics_file *file, const char *name, const char
 {
     bool is_time = text_ends_with(name, "_seconds_total");
 
-    put_header(file, name, text_ends_with(name, "_total") ? "counter" : "gauge", help);
+    put_header(file, name, is_counter(name) ? "counter" : "gauge", help);
     fputs(name, file->out);
     end_series(file, value, is_time);
 }
@@ -348,7 +360,7 @@ static void print_file(struct metrics_file *file, bool is_first)
     print_histograms(file);
     print_single(file, "vmtally_counted_seconds_total", "Time spent counting",
                  is_first && file->before ? 0 : totals->nanoseconds);
-    if (totals->estimated.count) {
+    if (result_has_samples(totals)) {
         print_single(file, "vmtally_samples_total", "Samples that the estimates rest on",
                      totals->samples);
         print_single(file, "vmtally_lost_samples_total", "Samples dropped or unreadable",

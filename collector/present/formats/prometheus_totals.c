@@ -92,6 +92,22 @@ static void note_shortfall(struct result *totals)
     coverage_free(coverage);
 }
 
+/* What an interval has kept may be freed in the next, so intervals do not add up. */
+static void forget_live_bytes(struct result *totals)
+{
+    struct result *live = result_new();
+
+    result_add(live, KIND_LIVE_BYTES, result_total(totals, KIND_LIVE_BYTES));
+    for (size_t i = 0; i < result_row_count(totals); i++) {
+        const struct row *row = result_row(totals, i);
+
+        result_add_row(live, &row->key, KIND_LIVE_BYTES,
+                       row_value_named(totals, row, KIND_LIVE_BYTES));
+    }
+    result_subtract(totals, live);
+    result_free(live);
+}
+
 int prometheus_add(struct result *totals, const struct result *result, size_t row_limit)
 {
     uint64_t nanoseconds = totals->nanoseconds;
@@ -103,6 +119,7 @@ int prometheus_add(struct result *totals, const struct result *result, size_t ro
     struct strings unavailable = {0};
     int err = 0;
 
+    forget_live_bytes(totals);
     strings_insert_all(&unavailable, &totals->unavailable);
     result_describe_as(totals, result);
     strings_insert_all(&totals->unavailable, &unavailable);

@@ -69,9 +69,8 @@ static void samples_fact(struct document *document, const struct result *result,
     char samples[TEXT_COUNT_SIZE];
     char lost[TEXT_COUNT_SIZE];
 
-    if (result->estimated.count == (size_t)result_is_estimate(result, KIND_ALLOCATED_BYTES) +
-                                       result_is_estimate(result, KIND_LIVE_BYTES))
-        return; /* the process takes those samples, and does not count them */
+    if (!result_has_samples(result))
+        return;
     document_fact(document, "%ssamples: %s, and %s lost; ~ marks an estimate", prefix,
                   text_count(samples, result->samples), text_count(lost, result->lost_samples));
 }
