@@ -132,7 +132,9 @@ static int explain(const struct explain_options *options, const struct result *r
 
     findings_make(result, &options->view.view.charge_to, &findings);
     err = writer_write_findings(writer, result, &findings);
-    if (!err && options->view.path)
+    if (!err && options->view.path && options->view.format == &format_timeline)
+        message_note("wrote the timeline to %s", options->view.path);
+    else if (!err && options->view.path)
         message_note("wrote %zu finding%s to %s", findings.count, findings.count == 1 ? "" : "s",
                      options->view.path);
     findings_release(&findings);

@@ -33,7 +33,7 @@ bool format_serves(const struct format *format, enum format_use use)
     if (use == FORMAT_FOR_COMPARISON)
         return format->print_document || format->print_comparison;
     if (use == FORMAT_FOR_FINDINGS)
-        return format->print_document || format->prints_findings;
+        return format->print_document || format->prints_findings || format == &format_timeline;
     return use == FORMAT_FOR_RESULT || format->intervals != INTERVALS_REFUSED;
 }
 

@@ -66,6 +66,12 @@ def test_the_trace_has_states_above_their_functions(save):
             if event["name"] == "thread_name"} == {7: "thread 7", 8: "thread 8"}
 
 
+def test_explain_says_that_it_wrote_a_timeline(save, tmp_path):
+    path = tmp_path / "run.trace.json"
+    assert "wrote the timeline" in vmtally("explain", save(SMALL), "-o", path).stderr
+    assert slices(json.loads(path.read_text())) == slices(trace_of(save(SMALL)))
+
+
 def test_a_sample_gives_way_to_a_wait(save):
     sample, wait = [one for one in slices(trace_of(save(timed([
         (7, 0, 5 * MS, "running", [MAIN]), (7, MS, 9 * MS, "sleep", [MAIN])])))) if not one.depth]

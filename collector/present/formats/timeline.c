@@ -232,16 +232,6 @@ static size_t print_tracks(FILE *out, const struct timeline *timeline, size_t fr
     return track.functions;
 }
 
-static void print_findings(FILE *out, const struct findings *findings)
-{
-    fputs(",\"findings\":[", out);
-    for (size_t i = 0; i < findings->count; i++) {
-        fputs(i ? ",\n" : "\n", out);
-        text_put_json(out, findings->items[i].text);
-    }
-    putc(']', out);
-}
-
 static int print_result(FILE *out, const struct printing *printing)
 {
     const struct timeline *timeline = printing->result->timeline;
@@ -257,8 +247,6 @@ static int print_result(FILE *out, const struct printing *printing)
     print_tracks(out, timeline, frames_limit);
     fprintf(out, "],\n\"otherData\":{\"start_us\":%" PRIu64 ",\"resolution_us\":%" PRIu64,
             timeline->start_us, timeline->resolution_us);
-    if (printing->findings)
-        print_findings(out, printing->findings);
     fputs("}}\n", out);
     return 0;
 }
@@ -268,7 +256,6 @@ const struct format format_timeline = {
     .extension = "trace.json",
     .wants_stacks = true,
     .wants_timeline = true,
-    .prints_findings = true,
     .callees = CALLEES_NEVER,
     .print_result = print_result,
 };
