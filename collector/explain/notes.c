@@ -1,5 +1,6 @@
 #include "explain/notes.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,6 +19,7 @@
 #define MUCH_WITHOUT_CPU 0.25
 #define MUCH_IN_LIBRARY 0.25
 #define HARDLY_WORKING 0.05
+#define SLOWER 1.05
 #define MUCH_SLOWER 1.25
 
 static PRINTF_LIKE(2, 3) void add_note(struct strings *notes, const char *format, ...)
@@ -58,8 +60,9 @@ static void note_time(const struct charges *charges, struct strings *notes)
     double busy = (double)result_total(result, KIND_CPU_TIME) / (double)result->nanoseconds;
 
     if (!result_is_estimate(result, KIND_CPU_TIME))
-        add_note(notes, "No CPU time was sampled, so counts have no share. Sampling needs `sudo "
-                        "vmtally explain`.");
+        add_note(
+            notes,
+            "No CPU time was sampled, so counts have no share. Record it with `vmtally explain`.");
     else if (!(result->by & BY_CODE))
         add_note(notes,
                  "The result has no rows by stack or line. Record it with `vmtally explain`.");
@@ -71,11 +74,20 @@ static void note_time(const struct charges *charges, struct strings *notes)
             "It used only %.0f%% of one CPU. If it is slow, it is waiting, and this result has "
             "no waits by stack and detail. Record it with `vmtally explain`.",
             100 * busy);
-    else if (result->samples < FEW_SAMPLES &&
-             charges->wall.cpu_ns + charges->wall.delay_ns[REASON_CPU] >=
-                 MOSTLY_WAITING * charges->wall.working_ns)
-        add_note(notes,
-                 "There are few samples, so shares are rough. Give it more work, or raise --rate.");
+}
+
+static void note_few_samples(const struct charges *charges, struct findings *findings)
+{
+    const struct wall *wall = &charges->wall;
+    bool matters = charges->result->by & BY_CODE && !charges_missed_all(charges) &&
+                   wall->cpu_ns + wall->delay_ns[REASON_CPU] >= MOSTLY_WAITING * wall->working_ns;
+
+    for (size_t i = 0; i < findings->count; i++)
+        matters |= !findings->items[i].is_of_wall_time && !isnan(findings->items[i].share);
+    if (matters && result_is_estimate(charges->result, KIND_CPU_TIME) &&
+        charges->result->samples < FEW_SAMPLES)
+        add_note(&findings->notes, "There are few samples, so shares of CPU time are rough. Give "
+                                   "it more work, or raise --rate.");
 }
 
 /* CPython also does more for a program that is counted, and samples cannot tell that apart. */
@@ -85,9 +97,14 @@ static void note_cost(const struct charges *charges, struct strings *notes)
     bool is_deep = result_total(charges->result, "event.py_start") &&
                    !result_is_estimate(charges->result, "event.py_start");
 
-    if (charges->result->samples >= FEW_SAMPLES && (is_deep || ratio > MUCH_SLOWER))
+    if (charges->result->samples < FEW_SAMPLES)
+        return;
+    if (ratio > (is_deep ? SLOWER : MUCH_SLOWER))
         add_note(notes, "Counting made it at least %.2f times as slow, so shares are rough.%s",
                  ratio, is_deep ? " `vmtally explain` without --deep gives true ones." : "");
+    else if (is_deep)
+        add_note(notes, "Counting took little of the sampled time, but can also slow CPython's own "
+                        "work. `vmtally explain` without --deep gives true shares.");
 }
 
 static void note_placeless_tasks(const struct charges *charges, struct strings *notes)
@@ -186,6 +203,7 @@ void notes_add(const struct charges *charges, struct findings *findings)
     struct coverage *coverage = coverage_new(charges->result);
 
     note_time(charges, notes);
+    note_few_samples(charges, findings);
     note_cost(charges, notes);
     if (charges->is_unmatched)
         add_note(notes, "--charge-to matches no file of this result.");

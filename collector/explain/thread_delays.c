@@ -21,6 +21,7 @@ struct thread {
     double life_ns, running_ns;
     double server_ns; /* CPU time that the user's code has no part in */
     double joining_ns, sleeping_ns;
+    double unheld_ns; /* waiting for locks with no known holder */
     bool is_main;
 
     /* Where it waits between requests: under the handler at that depth, or under none. */
@@ -32,6 +33,7 @@ struct threads {
     const struct charges *charges;
     struct thread *items, **of_charge;
     double longest_life_ns;
+    double running_in_c_ns;
     bool serves;          /* some thread has requests */
     bool main_only_joins; /* so it waits for what the others wait for */
 };
@@ -50,6 +52,34 @@ static bool can_be_rest(enum reason reason)
 static bool wants_to_run(enum reason reason)
 {
     return reason == REASON_CPU || reason == REASON_THROTTLED || reason == REASON_GIL;
+}
+
+static bool has_python_frame(const struct key *key)
+{
+    const struct stack *stack = key->by & BY_STACK ? key->stack : NULL;
+
+    while (stack && stack->frame->kind == FRAME_NATIVE)
+        stack = stack->caller;
+    return stack;
+}
+
+double thread_delays_busy_in_c_ns(const struct result *result, bool with_waits)
+{
+    double ns = 0;
+
+    for (size_t i = 0; i < result_row_count(result); i++) {
+        const struct row *row = result_row(result, i);
+        enum reason reason = reason_of(row->key.detail, false);
+
+        /* The main thread has no frame as it starts and exits. */
+        if (has_python_frame(&row->key) || strcmp(row->key.thread, "MainThread") == 0)
+            continue;
+        ns += (double)row_value_named(result, row, KIND_CPU_TIME);
+        if (wants_to_run(reason) ||
+            (with_waits && (reason == REASON_SLEEP || !can_be_rest(reason))))
+            ns += (double)row_value_named(result, row, KIND_WAIT_TIME);
+    }
+    return ns;
 }
 
 static void add_rests(struct thread *thread, const struct charge *charge)
@@ -98,6 +128,9 @@ static void add_to_thread(struct thread *thread, const struct charge *charge)
     if (line->owner != OWNER_USER || line_dispatches(line, line->calls.cpu_ns))
         thread->server_ns += (double)charge->ns;
     thread->joining_ns += is_joining(charge) ? wait_ns : 0;
+    if (charge->wait.reason == REASON_LOCK && charge_is_direct(charge) &&
+        !reason_object(charge->row->key.detail)[0])
+        thread->unheld_ns += wait_ns;
     thread->sleeping_ns += charge->wait.reason == REASON_SLEEP ? wait_ns : 0;
     thread->is_main |= charge->path->is_of_main;
     add_rests(thread, charge);
@@ -170,8 +203,11 @@ static bool is_delay_of_own_loop(const struct threads *threads, const struct cha
                (is_awaited || thread->sleeping_ns < thread->life_ns / 2);
     case REASON_CHILD:
         return true;
-    case REASON_LOCK: /* a queue, an event or a join is a library's, and has no holder */
-        return has_object || (is_awaited && charge_is_direct(charge));
+    case REASON_LOCK:
+        /* A queue, an event or a join has no holder. Python's is a library's; C code's is told by
+         * the work of its threads, which is counted already. */
+        return has_object || (is_awaited && charge_is_direct(charge) &&
+                              threads->running_in_c_ns < thread->unheld_ns / 2);
     case REASON_POLL: /* an event loop's tasks tell what it waits for */
         return is_awaited && thread->is_main &&
                !result_total(threads->charges->result, KIND_TASK_WAIT_TIME);
@@ -224,6 +260,7 @@ void thread_delays_mark(const struct charges *charges)
     double requests_ns = 0;
 
     gather(&threads);
+    threads.running_in_c_ns = thread_delays_busy_in_c_ns(charges->result, false);
     FOR_EACH_CHARGE (charges) {
         if (requests_of(&threads, charge))
             requests_ns += (double)charge->ns + (double)charge->wait.ns;

@@ -114,14 +114,19 @@ static const char *base_name(const char *path)
     return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-void use_print(FILE *out, const struct use *use, bool is_first)
+void use_print_name(FILE *out, const struct use *use)
 {
     const char *file = use->name.file ?: "", *library = owner_library_part(file);
 
-    fprintf(out, "%.0f%%%s in " NAME, 100 * use_part(use), is_first ? " of it is" : "",
-            use->name.function);
+    fprintf(out, NAME, use->name.function);
     if (file[0])
         fprintf(out, " (" NAME ")", library ? library + 1 : base_name(file));
+}
+
+void use_print(FILE *out, const struct use *use, bool is_first)
+{
+    fprintf(out, "%.0f%%%s in ", 100 * use_part(use), is_first ? " of it is" : "");
+    use_print_name(out, use);
 }
 
 static struct use_name name_native_library(const struct charge *charge)

@@ -37,6 +37,7 @@ double use_part(const struct use *use);
 
 /* As in "75% of it is in get (django/db/query.py)", and then "20% in render (...)". */
 void use_print(FILE *out, const struct use *use, bool is_first);
+void use_print_name(FILE *out, const struct use *use);
 
 /* Adds a sentence on the C library that has much of the finding's time, if there is one. */
 void use_print_native(FILE *out, const struct use *whole);

@@ -160,6 +160,17 @@ def test_the_costly_call_is_named_past_its_wrappers_with_its_number(found):  # n
     assert "calls" not in found(*rows[:2])[0]["text"]
 
 
+def test_a_share_is_not_said_twice(found):  # noqa: F811
+    (finding,) = found(spent([VIEW, VALIDATE, package("parse", "checks/parser")], 15))
+    assert finding["text"] == ("100% of it is in validate (checks/model.py). "
+                               "Nearly all of that is in parse (checks/parser.py).")
+
+
+def test_a_cost_of_next_to_nothing_is_no_slowdown(explain):  # noqa: F811
+    text = explain(timed(spent([VIEW], 30), happened([VIEW], "", {STARTS: 5})))
+    assert "Counting took little" in text and "times as slow" not in text
+
+
 def test_the_deepest_function_with_most_of_a_calls_time_is_named(found):  # noqa: F811
     guess = [VIEW, VALIDATE, package("cast", "checks/types"), package("guess", "dates/words")]
     pieces = [spent([*guess, *[package(f"try{n}", "dates/words")] * 3], 3) for n in range(5)]

@@ -187,7 +187,6 @@ def test_an_installed_tool_has_no_line_of_the_users(found):
 
 
 @pytest.mark.parametrize("detail, outside, advice", [
-    ("lock", ran([("/opt/libwork.so", "work", 0, 0, "native")], 5, tid=2), "Threads of C code"),
     ("lock", waited([], "sleep", 5, 1, tid=2), "Threads of C code"),
     ("lock", waited([], "lock", 10, 1, tid=2), "Hold the lock"),
     ("lock", ran([THREAD, JOB], 5, tid=2), "Hold the lock"),
@@ -195,6 +194,22 @@ def test_an_installed_tool_has_no_line_of_the_users(found):
 def test_waiting_for_threads_of_c_code_is_no_contended_lock(answer, detail, outside, advice):
     whole = answer(ran([MODULE], 4), waited([MODULE], detail, 6, 3), outside, command=COMMAND)
     assert whole["findings"][0]["advice"].startswith(advice)
+
+
+@pytest.mark.parametrize("detail, work, delay", [
+    ("lock", 5, 0), ("lock", 1, 6), ("lock job", 5, 6)])
+def test_waiting_for_busy_threads_of_c_code_is_no_delay(answer, detail, work, delay):
+    whole = answer(ran([MODULE], 4), waited([MODULE], detail, 6, 3),
+                   ran([("/opt/libwork.so", "work", 0, 0, "native")], work, tid=2), command=COMMAND)
+    assert whole["wall"]["waits"].get("lock", 0) == delay
+
+
+def test_few_samples_are_noted_beside_a_finding_of_cpu_time(answer):
+    def is_noted(*rows):
+        return "few samples" in str(answer(*rows, command=COMMAND, samples=7)["notes"])
+
+    assert is_noted(ran([MODULE], 1), waited([MODULE], "sleep", 9, 1))
+    assert not is_noted(waited([MODULE], "sleep", 10, 1))
 
 
 def test_a_deadlock_is_named_at_each_of_its_lines(answer):

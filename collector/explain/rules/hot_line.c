@@ -81,6 +81,17 @@ static struct use_name name_leaf(const struct charge *charge)
                                  : (struct use_name){0};
 }
 
+/* Whether `inner` is called by `use`, and has about the same time. */
+static bool is_same_work(const struct use *use, const struct use *inner)
+{
+    const struct stack *stack = use->example->stack;
+
+    while (stack && stack->frame->function != inner->name.function)
+        stack = stack->caller;
+    return stack && stack->depth > path_of(use->example)->call->depth &&
+           fmin(use->ns, inner->ns) > NEARLY_ALL * fmax(use->ns, inner->ns);
+}
+
 static void print_python_call(FILE *out, const struct use *whole, const struct use *use)
 {
     const struct charges *charges = whole->charges;
@@ -104,11 +115,16 @@ static void print_python_call(FILE *out, const struct use *whole, const struct u
     fputc('.', out);
     if (use_part(&leaf) >= MUCH && (!inner.ns || inner.name.function == use->name.function))
         inner = leaf;
-    if (inner.name.function && inner.name.function != use->name.function) {
+    if (!inner.name.function || inner.name.function == use->name.function)
+        return;
+    if (is_same_work(use, &inner)) {
+        fputs(" Nearly all of that is in ", out);
+        use_print_name(out, &inner);
+    } else {
         fputs(" Beneath the line, ", out);
         use_print(out, &inner, true);
-        fputc('.', out);
     }
+    fputc('.', out);
 }
 
 static struct key named(const char *name)

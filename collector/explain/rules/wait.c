@@ -6,6 +6,7 @@
 #include "explain/delays.h"
 #include "explain/evidence.h"
 #include "explain/search.h"
+#include "explain/thread_delays.h"
 #include "model/kind.h"
 
 #define WHOLE_RUN 0.9
@@ -41,32 +42,6 @@ static void find(struct search *search)
     search_report_lines(search, search->least_ns);
 }
 
-static bool has_python_frame(const struct key *key)
-{
-    const struct stack *stack = key->by & BY_STACK ? key->stack : NULL;
-
-    while (stack && stack->frame->kind == FRAME_NATIVE)
-        stack = stack->caller;
-    return stack;
-}
-
-/* The time of threads outside Python, but for the waits in which a pool or a server idles. */
-static double busy_in_c_ns(const struct result *result)
-{
-    double ns = 0;
-
-    for (size_t i = 0; i < result_row_count(result); i++) {
-        const struct row *row = result_row(result, i);
-        enum reason reason = reason_of(row->key.detail, false);
-
-        if (!has_python_frame(&row->key) && reason != REASON_LOCK && reason != REASON_POLL &&
-            reason != REASON_SOCKET && reason != REASON_PIPE)
-            ns += (double)row_value_named(result, row, KIND_CPU_TIME) +
-                  (double)row_value_named(result, row, KIND_WAIT_TIME);
-    }
-    return ns;
-}
-
 static const char *describe(FILE *out, const struct charges *charges, struct finding *finding)
 {
     const struct result *evidence = finding->evidence;
@@ -91,7 +66,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
         return "It has waited here since before the run. If it hangs, see `vmtally dump`.";
     /* To the kernel, pthread_join() and a barrier are locks like any other. */
     if (reason == REASON_LOCK && !object[0] && strcmp(counter, KIND_WAIT_TIME) == 0 &&
-        busy_in_c_ns(charges->result) >= finding->ns / 2)
+        thread_delays_busy_in_c_ns(charges->result, true) >= finding->ns / 2)
         return for_c_threads;
     return advice[reason];
 }
