@@ -88,7 +88,8 @@ static __always_inline bool consider(struct thread *thread, const struct cpython
     enum rank rank;
 
     PEEK(ids, state + python->offsets[THREAD_ID]);
-    if (!ids[0])
+    /* A thread that starts gives its state the two IDs, with a system call between them. */
+    if (!ids[0] || (has_status && !ids[1]))
         return false;
     /* An older state has its maker's IDs until its own thread counts itself in. */
     if (!is_of_thread(thread, python, ids))

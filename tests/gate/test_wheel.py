@@ -50,7 +50,7 @@ def test_it_installs_and_samples_where_the_agent_does_not_fit(built, version, tm
         "def spin(): sum(range(30_000_000))\nspin()")
     result = json.loads((tmp_path / "result.json").read_text())
     assert "spin" in [finding["function"] for finding in result["findings"]]
-    assert "alloc.bytes" in result["unavailable"] and "3.12 to 3.15" in result["warnings"][0]
+    assert "event.raise" in result["unavailable"] and "3.12 to 3.15" in result["warnings"][0]
     assert "needs CPython 3.12" in run(python, "-c", "import vmtally", env=site, status=1).stderr
 
 

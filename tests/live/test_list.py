@@ -41,7 +41,7 @@ def test_events_and_specialized_forms_are_those_of_stock():
 def test_the_table_of_counters_covers_each_counter_and_no_other():
     patterns = [re.sub("[A-Z]+", "[^.]+", name)
                 for name in table(vmtally("list").stdout, "Counters")]
-    counters = names("all,time,waits,tasks")
+    counters = names("all,time,waits,tasks,memory")
     assert not [name for name in counters if not re.fullmatch("|".join(patterns), name)]
     text = "\n".join(counters)
     assert not [pattern for pattern in patterns if not re.search(f"^{pattern}$", text, re.M)]

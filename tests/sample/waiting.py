@@ -12,10 +12,12 @@ MEASURED = """
 import atexit, contextlib, json, os, resource, threading, time
 truth = {}
 def reading(accounts):
-    switches = resource.getrusage(resource.RUSAGE_THREAD)
-    queued = int(os.pread(accounts, 100, 0).split()[1])
-    return (time.monotonic_ns(), time.thread_time_ns(), queued,
-            switches.ru_nvcsw + switches.ru_nivcsw)
+    while True:  # until all are of one moment
+        queued = int(os.pread(accounts, 100, 0).split()[1])
+        switches = resource.getrusage(resource.RUSAGE_THREAD)
+        clocks = time.monotonic_ns(), time.thread_time_ns()
+        if queued == int(os.pread(accounts, 100, 0).split()[1]):
+            return *clocks, queued, switches.ru_nvcsw + switches.ru_nivcsw
 @contextlib.contextmanager
 def measured(name):
     accounts = os.open("/proc/thread-self/schedstat", os.O_RDONLY)
