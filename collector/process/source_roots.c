@@ -175,8 +175,9 @@ void source_roots_describe(struct source_roots *roots, struct result *result)
     struct interner files = {0};
     struct strings sources = {0};
 
-    for (struct source_root *root = roots->items; root && root < roots->items + roots->count;
-         root++) {
+    for (size_t i = 0; i < roots->count; i++) {
+        struct source_root *root = &roots->items[i];
+
         if (root->folder == -1 && !reopen(root, root->first) && !reopen(root, root->last))
             roots->is_incomplete = true;
     }

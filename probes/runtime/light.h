@@ -4,9 +4,9 @@
  * Of a count that comes often, only some hits are given their place. Each stands for those that
  * follow it, which go to the same row. Totals stay exact.
  *
- * What costs too much even so (VMT_WANTS_IN_BURSTS) is on for a small part of the CPU time, in bursts.
- * The block's header says for how long, so that a collector can scale those counts up. The program
- * is slower in a burst, so that errs low.
+ * What costs too much even so (VMT_WANTS_IN_BURSTS) is on for a small part of the CPU time, in
+ * bursts. The block's header says for how long, so that a collector can scale those counts up. The
+ * program is slower in a burst, so that errs low.
  *
  * Both give way to anyone who wants the same things exactly. */
 #ifndef RUNTIME_LIGHT_H

@@ -21,7 +21,10 @@ TIDY_FLAGS = $(COLLECTOR_CFLAGS) --no-system-header-prefix=bpf/
 tidy/bpf/%: TIDY_FLAGS = $(BPF_CFLAGS)
 PYTHON_INCLUDE := $(BUILD)/python/include/python3.13
 tidy/probes/runtime/%: TIDY_FLAGS = -std=c11 -Wall -D_GNU_SOURCE -Iinclude -Iprobes
+# It is for gcc, and only ctypes calls it.
+tidy/tests/sample/programs/native.c: TIDY_FLAGS += -Wno-unknown-attributes -Wno-missing-prototypes
 IN_CPYTHON := tidy/probes/vm/% tidy/probes/python/% tidy/tests/vm/guests/switcher.c \
+	tidy/scripts/bench/nothing.c \
 	$(addprefix tidy/tests/sample/programs/,garbage.c alike.c)
 $(filter $(IN_CPYTHON),$(TIDY_TARGETS)): TIDY_FLAGS = -std=c11 -Wall -DPy_BUILD_CORE -DWITH_VMTALLY \
 	-Iinclude -Iprobes -Icollector -Ibpf -I$(BUILD)/gen \

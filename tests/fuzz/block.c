@@ -160,7 +160,8 @@ static void decode(const struct recipe *recipe, uint64_t mode, struct baseline *
 
     unsigned by = (mode & 1 ? BY_PROCESS : 0) | (mode & 0xe) << 1 | (mode & 0x70) << 2 |
                   (mode & 0x80 ? BY_STACK : 0) | (mode & 0x1000 ? BY_THREAD : 0);
-    const struct decode_options options = {all, by, mode & 0x100, mode & 0x200, false};
+    const struct decode_options options = {
+        .selection = all, .by = by, .regions = mode & 0x100, .per_event = mode & 0x200};
     struct decoding decoding = {
         .options = &options,
         .layout = &vmt_builtin_layout,

@@ -45,7 +45,7 @@ static Elf_Scn *find_table(Elf *elf, uint32_t type, GElf_Shdr *header)
 
 static bool read_table(struct functions *functions, Elf *elf, uint32_t type)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(find_table(elf, type, &header), NULL);
     size_t count = data ? data->d_size / sizeof(Elf64_Sym) : 0;
     GElf_Sym symbol;

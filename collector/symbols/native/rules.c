@@ -18,7 +18,9 @@ static struct rule relative(uint64_t base, uint64_t offset)
 /* x86-64 numbers its program counter as the return address. A PLT's rule tests the low bits. */
 static struct rule of_register(uint64_t number, uint64_t offset, uint64_t address)
 {
-    if (number == RETURN_ADDRESS && number == REGISTERS - 1)
+    const bool is_program_counter = RETURN_ADDRESS == REGISTERS - 1;
+
+    if (is_program_counter && number == RETURN_ADDRESS)
         return relative(BASE_ZERO, address % C_STACK_PAGE + offset);
     return number < REGISTERS ? relative(number, offset) : unknown;
 }

@@ -59,6 +59,14 @@ void *realloc(void *old, size_t size)
 #define BLOCK 1024
 #define BLOCKS 8000
 
+void *keep(void *how);
+void keep_in_thread(void);
+void start_churning(void);
+void *load_neighbour(void);
+void choose_pool(void);
+int has_pool(void);
+int is_hooked(void);
+
 static void (*volatile stored_free)(void *) = free;
 
 static void *take(int how)
@@ -130,6 +138,7 @@ static void *(*volatile chosen_malloc)(size_t) = malloc;
 
 static void *from_pool(size_t size)
 {
+    (void)size;
     return NULL;
 }
 
