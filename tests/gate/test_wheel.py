@@ -73,7 +73,7 @@ def add(ones=[1] * 500_000): sum(ones)
 def digest(data=bytes(1 << 20)): hashlib.md5(data)
 def order(words=[str(n)[::-1] for n in range(20_000)]): sorted(words)
 def nap(): time.sleep(0.2)
-for _ in range(5):
+for _ in range(15):
     repeat(add, 0.3), repeat(digest, 0.18), repeat(order, 0.12), nap()
 """
 
@@ -91,9 +91,9 @@ def test_a_user_gets_the_findings_that_root_gets(built, version, public_folder):
     def main_findings(name):
         """A share of the wall time would depend on the machine's load."""
         return {(each["kind"], each["function"], each["line"]):
-                each["share"] if each["basis"] == "cpu" else each["seconds"] / 4
+                each["share"] if each["basis"] == "cpu" else each["seconds"] / 12
                 for each in json.loads((public_folder / name).read_text())["findings"]
-                if each["seconds"] > 0.3 and each["function"]}
+                if each["seconds"] > 0.9 and each["function"]}
     expected = main_findings("root.json")
     assert {function for _, function, _ in expected} == {"add", "digest", "order", "nap"}
     assert main_findings("user.json") == pytest.approx(expected, abs=0.03)

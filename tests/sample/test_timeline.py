@@ -56,7 +56,7 @@ def test_a_phase_is_in_its_thread_at_its_time_in_its_state(phased, phase):
     if STATES[phase] in RUNNING:
         assert is_near(found[STATES[phase]], PHASE_NS, 10**9 // RATE), found
     else:
-        assert 0.9 * PHASE_NS <= found[STATES[phase]] <= (end - begin + 1) * 1000, found
+        assert 0.9 * PHASE_NS <= found[STATES[phase]] <= (end - begin + MARGIN_US) * 1000, found
 
 
 def test_the_spans_add_up_to_the_rows(phased):

@@ -67,7 +67,8 @@ def places(result):
 
 
 def test_each_problem_is_named_at_its_line(python, script, explain):
-    result = explain("--", python, script(PLANTED), "specialization")
+    """Misses are counted in bursts, so they must last for several."""
+    result = explain("--", python, script(PLANTED.replace("1.2 if", "3 if")), "specialization")
     assert places(result) >= set(MARKED.items())
     assert result["exact"] and result["notes"] == []
 
