@@ -25,7 +25,7 @@ static int mark_counter(const struct vmt_counter *counter, void *context)
 int bursts_scale(struct result *result, struct burst_times times)
 {
     size_t counters = result_counter_count(result);
-    struct scaling scaling = {result, memory_alloc(counters + 1, sizeof(bool))};
+    struct scaling scaling = {result, memory_alloc(counters, sizeof(bool))};
     /* How many went uncounted for each that was counted. */
     double more = times.on_ns && times.all_ns > times.on_ns
                       ? (double)(times.all_ns - times.on_ns) / (double)times.on_ns

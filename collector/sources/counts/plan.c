@@ -1,8 +1,8 @@
 #include "sources/counts/plan.h"
 
-#include "model/kind.h"
-
 #include <sys/param.h>
+
+#include "model/kind.h"
 
 #define MEGABYTE ((size_t)1 << 20)
 
@@ -38,32 +38,30 @@ static uint64_t modes_of(const struct decode_options *options)
 }
 
 /* Those of our own wants that the binary serves, by its numbers. */
-static struct vmt_wants if_served(const struct planning *planning, const struct vmt_layout *layout,
+static struct vmt_wants if_served(struct vmt_wants served, const struct vmt_layout *layout,
                                   uint64_t wants)
 {
-    return vmt_wants_common(planning->served,
+    return vmt_wants_common(served,
                             vmt_wants_translate(&vmt_builtin_layout, VMT_WANTS_OF(wants), layout));
 }
 
 /* LIGHT stands for these. An interpreter that lacks it keeps exact rows, and has no bursts. */
 static void lighten(struct planning *planning, const struct vmt_layout *layout)
 {
-    struct vmt_wants light = if_served(planning, layout, VMT_WANT(LIGHT));
+    struct vmt_wants light = if_served(planning->served, layout, VMT_WANT(LIGHT));
     uint64_t replaced = VMT_WANTS_IN_BURSTS | (vmt_wants_any(light) ? VMT_WANTS_ROWS : 0);
     struct vmt_wants *asked = &planning->request.asked;
 
-    *asked =
-        vmt_wants_union(vmt_wants_without(*asked, if_served(planning, layout, replaced)), light);
+    *asked = vmt_wants_union(
+        vmt_wants_without(*asked, if_served(planning->served, layout, replaced)), light);
 }
 
 struct vmt_wants plan_served(const struct decode_options *options, const struct vmt_layout *layout,
                              struct vmt_wants served)
 {
-    const struct planning planning = {.served = served};
-
-    if (!options->is_light || vmt_wants_any(if_served(&planning, layout, VMT_WANT(LIGHT))))
+    if (!options->is_light || vmt_wants_any(if_served(served, layout, VMT_WANT(LIGHT))))
         return served;
-    return vmt_wants_without(served, if_served(&planning, layout, VMT_WANTS_IN_BURSTS));
+    return vmt_wants_without(served, if_served(served, layout, VMT_WANTS_IN_BURSTS));
 }
 
 struct request plan_request(const struct decode_options *options, const struct vmt_layout *layout)
@@ -80,10 +78,11 @@ struct request plan_request(const struct decode_options *options, const struct v
         vmt_counters_list(layout, false, plan_counter, &planning);
     request->needs_blocks = vmt_wants_any(request->asked);
     if (vmt_wants_any(request->selected))
-        request->asked = vmt_wants_union(request->asked, if_served(&planning, layout, extras));
-    if (options->regions && vmt_selection_samples(options->selection, NULL)) {
         request->asked =
-            vmt_wants_union(request->asked, if_served(&planning, layout, VMT_WANT(REGION_NAMES)));
+            vmt_wants_union(request->asked, if_served(planning.served, layout, extras));
+    if (options->regions && vmt_selection_samples(options->selection, NULL)) {
+        request->asked = vmt_wants_union(
+            request->asked, if_served(planning.served, layout, VMT_WANT(REGION_NAMES)));
         request->needs_blocks = vmt_wants_any(request->asked);
     }
     if (request->needs_blocks && !options->per_event)
