@@ -79,6 +79,17 @@ def test_a_sample_gives_way_to_a_wait(save):
     assert (wait.begin, wait.end) == (MS + 1, 10 * MS + 1)
 
 
+def test_a_run_of_samples_goes_on_after_what_lies_within_it(save):
+    found = slices(trace_of(save(timed([
+        (7, 0, 200 * MS, "running", [MAIN]), (7, 20 * MS, 50, "sleep", [LOAD]),
+        (7, 90 * MS, 200, "running", [PARSE]), (7, 200 * MS, MS, "sleep", [LOAD])]))))
+    own = [one for one in found if one.depth]
+    assert [one.name for one in own] == ["main", "load", "main", "parse", "main", "load"]
+    assert [one.begin for one in own] == pytest.approx(
+        [0, 20 * MS, 20 * MS + 50, 90 * MS, 90 * MS + 200, 200 * MS], abs=2)
+    assert sum(one.args["ns"] for one in found if one.category == "running") == 200_200_000
+
+
 def test_the_pool_is_a_graph_of_how_many_threads_are_in_each_state(save):
     trace = trace_of(save(timed([
         (0, 0, 511 * MS, "sleep", [MAIN]), (0, 0, 200 * MS, "sleep", [LOAD])])))

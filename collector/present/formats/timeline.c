@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "present/format.h"
@@ -144,28 +145,77 @@ static void add_span(struct track *track, const struct timeline_span *span, uint
     track->end_us = to_us;
 }
 
+/* Whether it does not say when its time was. */
+static bool is_vague(const struct timeline_span *span)
+{
+    return span->ns / 900 < span->to_us - span->from_us;
+}
+
+/* Cuts a running span where later ones lie within it, as a short wait between two of its samples
+ * does. Returns its part after those, which has no `ns` if there is none. */
+static struct timeline_span cut_span(struct timeline_span *span, const struct timeline_span *next,
+                                     const struct timeline_span *end)
+{
+    struct timeline_span rest = *span;
+    uint64_t before_us;
+
+    if (span->state >= STATE_WAITING || is_vague(span) || next == end)
+        return (struct timeline_span){0};
+    rest.from_us = next->from_us;
+    before_us = next->from_us - span->from_us;
+    for (; next < end && next->from_us <= rest.from_us && rest.from_us < span->to_us; next++)
+        rest.from_us = MAX(rest.from_us, next->from_us + next->ns / 1000 + 1);
+    if (rest.from_us >= span->to_us || span->ns / 1000 <= before_us)
+        return (struct timeline_span){0};
+    span->to_us = span->from_us + before_us;
+    span->ns = before_us * 1000;
+    rest.ns -= span->ns;
+    return rest;
+}
+
+/* Gives the pieces of a thread's spans, in order, in an array to free. */
+static struct timeline_span *cut_spans(const struct timeline_span *span,
+                                       const struct timeline_span *end, size_t *count)
+{
+    struct timeline_span *pieces = NULL, rest = {0};
+
+    for (*count = 0; span < end || rest.ns;) {
+        bool resumes = rest.ns && (span == end || rest.from_us < span->from_us);
+        struct timeline_span piece = resumes ? rest : *span++;
+
+        if (resumes || !rest.ns)
+            rest = cut_span(&piece, span, end);
+        ARRAY_APPEND(pieces, *count, piece);
+    }
+    return pieces;
+}
+
 /* Spans overlap, and slices may not. So each waits for the one before it to end, and is cut short
  * where it would put a later one out by more than the resolution. Waits are timed and samples are
  * not, so it is mostly a sample that is cut. The slice's `ns` has its whole time. */
-static void add_spans(struct track *track, const struct timeline_span *span,
-                      const struct timeline_span *end, uint64_t resolution_us)
+static void add_spans(struct track *track, const struct timeline_span *first,
+                      const struct timeline_span *last, uint64_t resolution_us)
 {
-    const struct timeline_span *next_wait = span;
-    uint64_t vague_until_us = 0; /* of spans that do not say when their time was */
+    size_t count;
+    struct timeline_span *pieces = cut_spans(first, last + 1, &count);
+    const struct timeline_span *next_wait = pieces, *end = pieces + count;
+    uint64_t vague_until_us = 0;
 
-    for (track->end_us = 0; span < end; span++) {
+    track->end_us = 0;
+    for (const struct timeline_span *span = pieces; span < end; span++) {
         uint64_t from_us = MAX(span->from_us, track->end_us), latest_us = span->to_us;
 
         while (next_wait < end && (next_wait <= span || next_wait->state < STATE_WAITING))
             next_wait++;
         if (span->state < STATE_WAITING && next_wait < end)
             latest_us = MIN(latest_us, next_wait->from_us);
-        if (span->ns / 900 < span->to_us - span->from_us)
+        if (is_vague(span))
             vague_until_us = MAX(vague_until_us, span->to_us);
         latest_us = MAX(latest_us, vague_until_us) + resolution_us;
         add_span(track, span, from_us, MAX(MIN(from_us + span->ns / 1000, latest_us), from_us + 1));
     }
     end_state(track);
+    free(pieces);
 }
 
 /* How many of the pool's threads were in each state, on average over each step. */
@@ -225,7 +275,7 @@ static size_t print_tracks(FILE *out, const struct timeline *timeline, size_t fr
         if (out && track.thread->tid)
             print_thread_name(out, track.thread);
         if (track.thread->tid)
-            add_spans(&track, &spans[first], &spans[end], timeline->resolution_us);
+            add_spans(&track, &spans[first], &spans[end - 1], timeline->resolution_us);
         else if (out)
             print_pool(out, timeline, &spans[first], &spans[end]);
     }
