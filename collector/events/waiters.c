@@ -63,10 +63,15 @@ static void give_share(void *waiter, const struct wait_place *place, struct wait
     give_events(waiter, place, amounts, true);
 }
 
+void waiter_settle(struct waiter *waiter, struct wait_shares *shares)
+{
+    wait_shares_settle(shares, give_share, waiter);
+}
+
 void waiter_settle_shares(struct waiter *waiter)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(waiter->shares); i++)
-        wait_shares_settle(&waiter->shares[i], give_share, waiter);
+        waiter_settle(waiter, &waiter->shares[i]);
 }
 
 void waiter_remove(struct waiters *waiters, struct waiter *waiter)
@@ -181,7 +186,7 @@ void waiter_sample(struct waiter *waiter, struct wait_shares *shares, struct wai
     for (enum wait_amount i = 0; i < WAIT_AMOUNTS; i++)
         shares->sum.of[i] -= weights.of[i];
     if (shares->count >= SAMPLES_A_SHARE)
-        wait_shares_settle(shares, give_share, waiter);
+        waiter_settle(waiter, shares);
 }
 
 void waiter_charge(struct waiter *waiter, const struct wait_record *record)
@@ -199,7 +204,7 @@ void waiter_charge(struct waiter *waiter, const struct wait_record *record)
     else
         wait_shares_add(shares, amounts, place, odds_of_place(waiter->waiters, record));
     if (shares->count == SAMPLES_A_SHARE)
-        wait_shares_settle(shares, give_share, waiter);
+        waiter_settle(waiter, shares);
 }
 
 /* The CPU time of a running thread is behind by up to a tick of the scheduler's. */

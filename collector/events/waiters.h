@@ -35,7 +35,7 @@ struct waiter {
     /* How far its waits have been given out, or added to `shares`. */
     struct wait_clock clock;
     __u64 throttled_ns;
-    struct wait_shares shares[2]; /* of those under SHORT_WAIT_NS, and of the longer */
+    struct wait_shares shares[3]; /* with BPF, of those under SHORT_WAIT_NS and of the longer */
 
     uint64_t wait; /* the number of the one that these three are of */
     struct wait_place place;
@@ -55,6 +55,7 @@ void waiter_place(struct waiter *waiter, uint64_t wait, struct wait_place *place
 
 /* Gives the events of all waiting up to the record, or keeps some for waiter_settle_shares(). */
 void waiter_charge(struct waiter *waiter, const struct wait_record *record);
+void waiter_settle(struct waiter *waiter, struct wait_shares *shares);
 void waiter_settle_shares(struct waiter *waiter);
 
 /* Without BPF. The first takes all waiting up to the record, for its caller to share out. The

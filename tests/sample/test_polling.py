@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from sample.sampling import BURN, CPU, GC, GIL, PROGRAMS, is_near
-from sample.waiting import COUNT, MEASURED, WAIT, asleep, reasons, watch
+from sample.waiting import COUNT, MEASURED, ON_ONE_CPU, WAIT, asleep, reasons, watch
 from support.collector import stat, vmtally
 from support.privileges import NOBODY, UNPRIVILEGED
 from support.process import wait_until
@@ -82,6 +82,32 @@ for _ in range(800):
     whole = sum(map(asleep, truth.values()))
     assert slept == pytest.approx({name: asleep(truth[name]) for name in truth}, abs=whole / 8)
     assert result.counts[COUNT] >= 1600
+
+
+@one_version
+@pytest.mark.parametrize("before, after", [("nap", "work"), ("work", "nap"), ("nap", "nap")])
+def test_a_wait_keeps_the_time_in_which_the_collector_was_stopped(before, after, plain, script):
+    """It is stopped in one step, and goes on in the next."""
+    result, truth = watch("function,detail", plain, script(MEASURED + f"""
+import signal
+def work(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end: pass
+nap = time.sleep
+def first(): {before}(0.7)
+def second(): {after}(0.5)
+for _ in range(5): nap(0.05)
+collector = os.getppid()
+if not os.fork():
+    nap(0.3), os.kill(collector, signal.SIGSTOP)
+    nap(0.6), os.kill(collector, signal.SIGCONT), os._exit(0)
+for step in first, second:
+    with measured(step.__name__): step()
+nap(0.2)
+"""), under=(*ON_ONE_CPU, *UNPRIVILEGED))
+    for step, action in ("first", before), ("second", after):
+        if action == "nap":
+            assert reasons(result, step)["sleep"] == pytest.approx(asleep(truth[step]), abs=6e7)
 
 
 @one_version

@@ -1,10 +1,15 @@
 """Programs that measure their own waits by the kernel's accounts, for the tests to compare with."""
 
 import json
+import os
+
+import pytest
 
 from support.collector import stat
 
 WAIT, COUNT = "wait.ns", "wait.count"
+# Without BPF, only a thread that shares the collector's CPU shows when it fell asleep.
+ON_ONE_CPU = "taskset", "-c", max(os.sched_getaffinity(0))
 
 # `with measured(name):` adds to `truth[name]` the thread's wall time, its CPU time, its time in the
 # run queue and its switches.
@@ -41,6 +46,11 @@ def watch(keys, *command, sets="waits", **options):
 
 def asleep(truth):
     return truth["wall"] - truth["cpu"] - truth["queued"]
+
+
+def about_asleep(truth):
+    """A sleep lasts longer than it was meant to if the machine stalls."""
+    return pytest.approx(asleep(truth), rel=0.02)
 
 
 def reasons(result, function, counter=WAIT):

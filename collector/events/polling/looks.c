@@ -12,8 +12,9 @@
 #define TRIES 4
 #define EARLY_NS 20000   /* by so much, the scheduler's clock may differ from ours */
 #define LATE_DISCOUNT 64 /* so a late poll's sample matters only where there is no other */
+#define LONG_GAP 2       /* periods; polls that are on time are closer */
 
-enum { OF_SLEEP, OF_QUEUE }; /* a waiter's shares */
+enum { OF_SLEEP, OF_QUEUE, OF_GAP }; /* a waiter's shares */
 
 struct look {
     struct reading reading;
@@ -122,14 +123,56 @@ static uint64_t least_asleep_ns(const struct wait_record *record)
     return record->flags & WAIT_IS_RUNNING ? record->to.asleep_ns - (uint64_t)tick.tv_nsec : 0;
 }
 
-/* Adds all that the accounts have grown by to the shares, and gives the time in the queue. */
+/* If we have been held up, the samples would spread that gap over waits that lie outside it. The
+ * sleeps in it share it evenly instead, unless the kernel says when the present one began. Returns
+ * that one's part. The part of the one that has just been ended is owed to it, as a thread that is
+ * in the queue does not show how long it has slept. */
+static uint64_t split_long_gap(const struct looks *looks, struct polled_thread *thread,
+                               struct waiter *waiter, const struct look *look)
+{
+    const uint64_t gap_ns = look->reading.time_ns - looks->polled_ns;
+    const int64_t slept_ns = (int64_t)(look->record.to.asleep_ns - waiter->clock.asleep_ns);
+    uint64_t sleeps = look->sleeps + thread->has_slept, present_ns = 0;
+
+    if (!thread->last.time_ns || gap_ns < LONG_GAP * looks->ticks.poll_ns || slept_ns <= 0)
+        return 0;
+    if (look->record.flags & WAIT_IS_ASLEEP && look->sleeps) {
+        uint64_t length_ns = look->reading.time_ns - proc_thread_left_cpu(&thread->files);
+
+        present_ns = length_ns <= gap_ns ? MIN(length_ns, (uint64_t)slept_ns)
+                                         : MIN((uint64_t)slept_ns / sleeps, gap_ns);
+        sleeps--;
+    }
+    if (thread->flags & WAIT_IS_ASLEEP) {
+        thread->owed_ns = ((uint64_t)slept_ns - present_ns) / sleeps;
+        waiter_sample(waiter, &waiter->shares[OF_GAP], (struct wait_amounts){.of[ASLEEP_NS] = 1});
+    }
+    return present_ns;
+}
+
+/* Takes it from `asleep`. */
+static void pay_owed(const struct polled_thread *thread, struct waiter *waiter,
+                     struct wait_amounts *asleep)
+{
+    struct wait_shares *gap = &waiter->shares[OF_GAP];
+
+    if (!gap->count)
+        return;
+    gap->sum.of[ASLEEP_NS] = MIN(thread->owed_ns, asleep->of[ASLEEP_NS]);
+    asleep->of[ASLEEP_NS] -= gap->sum.of[ASLEEP_NS];
+    waiter_settle(waiter, gap);
+}
+
+/* Adds what the accounts have grown by to the shares, and gives the time in the queue. The last
+ * `present_ns` are left for the end of the present sleep. */
 static uint64_t add_growth(const struct polled_thread *thread, struct waiter *waiter,
-                           struct look *look)
+                           struct look *look, uint64_t present_ns)
 {
     struct wait_record *record = &look->record;
     struct wait_amounts queued, asleep;
 
-    record->to.asleep_ns = least_asleep_ns(record);
+    record->to.asleep_ns = least_asleep_ns(record) - present_ns;
+    record->to.time_ns -= present_ns;
     record->to.count -= !!(record->flags & WAIT_IS_ASLEEP); /* end_sleep() counts that one */
     /* What is left for one that has not slept has been taken by interrupts or a hypervisor. */
     queued = waiter_advance(waiter, record, look->sleeps || thread->has_slept);
@@ -139,6 +182,8 @@ static uint64_t add_growth(const struct polled_thread *thread, struct waiter *wa
     asleep.of[WAITS] -= MIN(queued.of[WAITS], look->preemptions);
     queued.of[ASLEEP_NS] = 0;
     queued.of[WAITS] -= asleep.of[WAITS];
+    if (record->flags & (WAIT_IS_ASLEEP | WAIT_IS_RUNNING))
+        pay_owed(thread, waiter, &asleep);
     wait_shares_add(&waiter->shares[OF_SLEEP], asleep, NULL, 0);
     wait_shares_add(&waiter->shares[OF_QUEUE], queued, NULL, 0);
     return queued.of[READY_NS] + queued.of[THROTTLED_NS];
@@ -153,8 +198,7 @@ static void sample_queue(struct waiter *waiter, uint64_t ready_ns, uint64_t pree
                 .of = {[READY_NS] = ready_ns, [THROTTLED_NS] = ready_ns, [WAITS] = preemptions}});
 }
 
-static void add_wait(const struct looks *looks, const struct polled_thread *thread,
-                     struct look *look)
+static void add_wait(const struct looks *looks, struct polled_thread *thread, struct look *look)
 {
     struct wait_record *record = &look->record;
     struct waiter *waiter = waiters_enter(looks->waiters, record);
@@ -171,7 +215,7 @@ static void add_wait(const struct looks *looks, const struct polled_thread *thre
         waiter_sample(
             waiter, &waiter->shares[OF_SLEEP],
             (struct wait_amounts){.of = {[WAITS] = thread->sleeps_before + look->sleeps}});
-    ready_ns = add_growth(thread, waiter, look);
+    ready_ns = add_growth(thread, waiter, look, split_long_gap(looks, thread, waiter, look));
     first_ns = was_off_cpu ? ready_ns / MAX(look->arrivals, 1) : 0;
     sample_queue(waiter, first_ns, 0);
     if (record->flags & WAIT_IS_RUNNING && ready_ns == first_ns && !look->preemptions)

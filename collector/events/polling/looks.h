@@ -35,6 +35,7 @@ struct polled_thread {
     uint32_t flags;      /* of its wait_record */
     struct tick_account account;
     uint64_t sleeps_before; /* between that look and the one before */
+    uint64_t owed_ns;       /* at most, to a sleep that has ended while we were held up */
     bool has_slept;         /* and how long is not known yet */
 };
 
