@@ -72,9 +72,10 @@ def repeat(work, seconds):
 def add(ones=[1] * 500_000): sum(ones)
 def digest(data=bytes(1 << 20)): hashlib.md5(data)
 def order(words=[str(n)[::-1] for n in range(20_000)]): sorted(words)
-def nap(): time.sleep(0.2)
-for _ in range(15):
-    repeat(add, 0.3), repeat(digest, 0.18), repeat(order, 0.12), nap()
+def nap(): time.sleep(0.5)
+nap()
+for _ in range(20):
+    repeat(add, 0.05), repeat(digest, 0.03), repeat(order, 0.02)
 """
 
 
@@ -85,18 +86,19 @@ def test_a_user_gets_the_findings_that_root_gets(built, version, public_folder):
     (public_folder / "slow.py").write_text(SLOW)
     wheel.as_a_user(python, public_folder, f"""
         python/bin/python3 -m pip install --quiet --no-index --prefix . {built.name}
-        bin/vmtally explain -o user.json -- python/bin/python3 slow.py""")
-    run("bin/vmtally", "explain", "-o", "root.json", "--", python, "slow.py", cwd=public_folder)
+        bin/vmtally explain --rate 999 -o user.json -- python/bin/python3 slow.py""")
+    run("bin/vmtally", "explain", "--rate", 999, "-o", "root.json", "--", python, "slow.py",
+        cwd=public_folder)
 
     def main_findings(name):
-        """A share of the wall time would depend on the machine's load."""
-        return {(each["kind"], each["function"], each["line"]):
-                each["share"] if each["basis"] == "cpu" else each["seconds"] / 12
+        return {(each["kind"], each["function"], each["line"]): each
                 for each in json.loads((public_folder / name).read_text())["findings"]
-                if each["seconds"] > 0.9 and each["function"]}
-    expected = main_findings("root.json")
-    assert {function for _, function, _ in expected} == {"add", "digest", "order", "nap"}
-    assert main_findings("user.json") == pytest.approx(expected, abs=0.03)
+                if each["seconds"] > 0.2 and each["function"] in ("add", "digest", "order", "nap")}
+    expected, found = main_findings("root.json"), main_findings("user.json")
+    assert len(expected) == 4 and found.keys() == expected.keys()
+    # On a busy machine about 1,000 polls find it running, so this is five standard deviations.
+    for place in (place for place in found if found[place]["basis"] == "cpu"):
+        assert found[place]["share"] == pytest.approx(expected[place]["share"], abs=0.08)
 
 
 def test_it_needs_only_the_c_library_that_its_tag_names(built, tmp_path):

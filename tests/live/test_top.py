@@ -89,9 +89,9 @@ def test_waits_by_function_and_by_reason(start):
     """)
     top.shows(r"\[2 functions\]")
     child.step()
-    top.shows(r"0\.[45]\d+ s +\d+\.\d+ ms  wait\.ns +nap +\S*program.py:3")
+    top.shows(r"(0\.[4-9]|1\.)\d+ s +\d+\.\d+ ms  wait\.ns +nap +\S*program.py:3")
     top.press("4")
-    top.shows(r"0\.[45]\d+ s +(99|10\d)\.\d+ ms  wait\.ns +sleep")
+    top.shows(r"(0\.[4-9]|1\.)\d+ s +(9\d|[1-3]\d\d)\.\d+ ms  wait\.ns +sleep")
 
 
 @pytest.mark.bpf

@@ -24,6 +24,12 @@ def sample(keys, *target, **options):
     return stat("-e", "time", "--rate", RATE, "--by", keys, *target, **options)
 
 
+def sample_heavily(rate, *command):
+    """Stacks that come so fast that the ring would overflow if the collector waited for a CPU."""
+    return stat("-e", "time", "--rate", rate, "--by", "stack", "--", "nice", "-n", 20, *command,
+                under=("nice", "-n", -20))
+
+
 def is_near(estimate, truth, period=PERIOD):
     """Within six standard deviations of as many random samples, which ticks that are evenly
     spaced can only better. A virtual machine that is held up skews both clocks, hence the tenth."""

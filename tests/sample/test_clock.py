@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from sample.sampling import BURN, CPU, PERIOD, RATE, is_near, sample, stacks
+from sample.sampling import BURN, CPU, PERIOD, RATE, is_near, sample, sample_heavily, stacks
 from support import stock
 from support.collector import stat, vmtally, wait_until_counting
 from support.paths import COLLECTOR
@@ -73,7 +73,7 @@ def test_readings_that_outlast_their_period(python, script):
 def down(depth): return down(depth - 1) if depth else burn(0.4)
 burn(0.4), down(400)
 """)
-    result = stat("-e", "time", "--rate", 10000, "--by", "stack", "--", python, program)
+    result = sample_heavily(10000, python, program)
     for depth in 2, 403:
         assert is_near(sum(time for stack, time in stacks(result).items()
                            if (stack[-1][0], len(stack)) == ("burn", depth)), 4e8, 10**5)

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from sample.sampling import BURN, CPU, PROGRAMS, RATE, is_near, named, sample, stacks
+from sample.sampling import (BURN, CPU, PROGRAMS, RATE, is_near, named, sample, sample_heavily,
+                             stacks)
 from support import stock
 from support.collector import stat
 from support.process import run
@@ -66,10 +67,11 @@ def test_a_reused_address_never_gives_the_old_name(plain, minor, script):
 
 def test_more_code_objects_than_the_collector_keeps(python, script):
     program = script("""
-        import types
+        import time, types
         def link(rest): return rest[0](rest[1])
         def spin(_):
-            for _ in range(100000): pass
+            end = time.thread_time() + 0.003
+            while time.thread_time() < end: pass
         def chain(round):
             rest = spin, None
             for i in range(400):
@@ -78,12 +80,12 @@ def test_more_code_objects_than_the_collector_keeps(python, script):
         for round in range(200):
             chain(round)
     """)
-    result = sample("stack", "--", python, program)
+    result = sample_heavily(999, python, program)
     rounds = [{name for name, _ in stack[3:-1]} for stack in stacks(result)
               if stack[-1][0] == "spin"]
     assert all(len(names) == 1 for names in rounds)
     assert len(set().union(*rounds)) * 400 > 65536
-    assert result["lost_samples"] < result["samples"] / 4  # a busy machine starves the collector
+    assert result["lost_samples"] < result["samples"] / 10
 
 
 def test_names_of_every_width_and_a_long_line_table(plain, minor, script):

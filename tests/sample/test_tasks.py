@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sample.sampling import BURN, named, spell, stacks
+from sample.waiting import MEASURED, about_asleep
 from support.collector import stat
 
 pytestmark = pytest.mark.bpf
@@ -102,10 +103,11 @@ print(total)
     assert result.counts[SUSPENDED] == pytest.approx(int(result.stdout), rel=0.25)
 
 
-BLOCKING = BURN + """
+BLOCKING = BURN + MEASURED + """
 import asyncio
 def in_a_thread(): time.sleep(0.2), burn(0.1)
-async def sleeps(): time.sleep(0.2)
+async def sleeps():
+    with measured("sleeps"): time.sleep(0.2)
 async def computes(): burn(0.3)
 async def is_busy():
     for _ in range(100):
@@ -123,7 +125,7 @@ def check_blocked(result):
     for stack, ns in stacks(result, BLOCKED).items():
         for name in {name for name, _ in stack} & {"in_a_thread", "sleeps", "computes", "is_busy"}:
             found[name] = found.get(name, 0) + ns
-    assert found == {"sleeps": pytest.approx(2e8, rel=0.02),
+    assert found == {"sleeps": about_asleep(json.loads(result.stdout)["sleeps"]),
                      "computes": pytest.approx(3e8, rel=0.2)}
 
 

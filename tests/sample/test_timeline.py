@@ -18,6 +18,8 @@ STATES = {"compute": "holding_gil", "nap": "sleep", "digest": "running", "collec
 RATE = 999
 PHASE_NS = 200_000_000
 MARGIN_US = 5000  # a sample's period, and the resolution
+# What a hypervisor takes from a running thread goes to its last wait, even in another phase.
+STOLEN = "cpu"
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +50,7 @@ def assert_agrees_with_rows(result, key):
 def test_a_phase_is_in_its_thread_at_its_time_in_its_state(phased, phase):
     result, phases = phased
     tid, begin, end = phases[phase]
-    own = [span for span in spans(result) if phase in span.functions]
+    own = [span for span in spans(result) if phase in span.functions and span.state != STOLEN]
     assert {span.tid for span in own} == {tid}
     assert begin - MARGIN_US <= min(span.begin for span in own)
     assert max(span.end for span in own) <= end + MARGIN_US
@@ -71,8 +73,9 @@ def test_the_trace_has_each_phase_at_its_time(phased):
     result, phases = phased
     trace = json.loads(result.formatted("timeline"))
     start, found = trace["otherData"]["start_us"], slices(trace)
+    stolen = {(one.tid, one.begin) for one in found if one.category == STOLEN}
     for phase, (tid, begin, end) in phases.items():
-        own = [one for one in found if one.name == phase]
+        own = [one for one in found if one.name == phase and (one.tid, one.begin) not in stolen]
         assert {one.tid for one in own} == {tid}
         assert begin - MARGIN_US <= start + own[0].begin and start + own[-1].end <= end + MARGIN_US
         assert sum(one.end - one.begin for one in own) * 1000 > PHASE_NS / 2

@@ -18,8 +18,9 @@ def asks_the_kernel():
 def sleeps():
     time.sleep(0.3)
 for part in computes, asks_the_kernel, sleeps:
-    until = time.thread_time() + 0.3
+    until, began = time.thread_time() + 0.3, time.monotonic()
     part()
+print(time.monotonic() - began)
 """
 
 
@@ -29,12 +30,14 @@ def version(request):
 
 
 def test_explain_finds_time_and_waits_and_says_why_it_counts_nothing(plain, script, tmp_path):
-    vmtally("explain", "--rate", 997, "-o", tmp_path / "out.json", "--", plain, script(PROGRAM))
-    result = Result(tmp_path / "out.json")
+    saved = tmp_path / "out.json"
+    done = vmtally("explain", "--rate", 997, "-o", saved, "--", plain, script(PROGRAM))
+    result = Result(saved)
     found = {(one["kind"], one["function"], one["line"]): one for one in result["findings"]}
     in_kernel = "hot_line", "asks_the_kernel", 5
-    for place in ("hot_line", "computes", 3), in_kernel, ("wait", "sleeps", 7):
+    for place in ("hot_line", "computes", 3), in_kernel:
         assert found[place]["seconds"] == pytest.approx(0.3, rel=0.25)
+    assert 0.25 < found["wait", "sleeps", 7]["seconds"] < float(done.stdout) + 0.01
     assert "the kernel's work, above all for getrandom" in found[in_kernel]["text"]
     assert "gc.0.collections" in result["unavailable"]
     assert "agent" in {each["code"]: each["text"] for each in result["problems"]}["left_out"]

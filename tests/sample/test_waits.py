@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from sample.sampling import BURN, CPU, RATE, is_near, spell, stacks
-from sample.waiting import COUNT, MEASURED, WAIT, asleep, reasons, watch
+from sample.waiting import (COUNT, MEASURED, ON_ONE_CPU, WAIT, about_asleep, asleep, reasons,
+                            watch)
 from support.collector import stat, vmtally
 from support.privileges import UNPRIVILEGED
 from support.process import wait_until
@@ -17,19 +18,22 @@ from support.stock import find
 
 pytestmark = pytest.mark.bpf
 
-# Each function waits for a tenth of a second, for something that another process does.
+# Each function waits for so many seconds, for something that another process does.
 REASONS = MEASURED + """
 import fcntl, select, signal, socket, sys
+SECONDS = float(sys.argv[2])
 def later(action):
     if not (pid := os.fork()):
-        time.sleep(0.1), action(), os._exit(0)
+        while "(sleeping)" not in open(f"/proc/{parent}/status").read() and os.getppid() == parent:
+            time.sleep(0.001)
+        time.sleep(SECONDS), action(), os._exit(0)
     return pid
 def connected(family, address):
     listener = socket.create_server(address, family=family)
     ours = socket.socket(family)
     ours.connect(listener.getsockname())
     return ours, listener.accept()[0], listener
-def on_sleep(): time.sleep(0.1)
+def on_sleep(): time.sleep(SECONDS)
 def on_tcp(): client.recv(1)
 def on_timeout(): client.recv(1)
 def on_client(): server.recv(1)
@@ -38,9 +42,9 @@ def on_accept(): listener._accept()
 def on_pipe(): os.read(reader, 1)
 def on_poll(): select.select([reader, client], [], [])
 def on_child(): os.waitpid(pid, 0)
-def on_lock(): lock.acquire(timeout=0.1)
+def on_lock(): lock.acquire(timeout=SECONDS)
 def on_file(): fcntl.flock(locked, fcntl.LOCK_EX)
-def on_other(): signal.sigtimedwait([signal.SIGUSR1], 0.1)
+def on_other(): signal.sigtimedwait([signal.SIGUSR1], SECONDS)
 
 client, server, listener = connected(socket.AF_INET, ("127.0.0.1", 0))
 near, far, _ = connected(socket.AF_UNIX, sys.argv[1] + "/socket")
@@ -48,7 +52,8 @@ reader, writer = os.pipe()
 (lock := threading.Lock()).acquire()
 locked, holder = (open(sys.argv[1] + "/file", "w") for _ in range(2))
 fcntl.flock(holder, fcntl.LOCK_EX)
-truth["port"] = listener.getsockname()[1]
+truth["port"], parent = listener.getsockname()[1], os.getpid()
+time.sleep(SECONDS)
 for function, action in [
         (on_sleep, int), (on_tcp, lambda: server.send(b"x")),
         (on_timeout, lambda: server.send(b"x")), (on_client, lambda: client.send(b"x")),
@@ -60,13 +65,16 @@ for function, action in [
     pid = later(action)
     with measured(function.__name__):
         function()
+time.sleep(SECONDS)
 """
+MEASURING = "reading", "measured", "__enter__", "__exit__"
 
 
-def check_reasons(python, program, slack_ns, **options):
+def check_reasons(python, program, seconds, slack_ns, **options):
     with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
-        result, truth = watch("function,detail", python, program, folder, **options)
+        result, truth = watch("function,detail", python, program, folder, seconds, **options)
     peer = f"socket 127.0.0.1:{truth['port']}"
+    measuring = sum(sum(reasons(result, name).values()) for name in MEASURING)
     for function, reason in {
             "on_sleep": "sleep", "on_tcp": peer, "on_timeout": peer, "on_accept": "socket",
             "on_client": "socket 127.0.0.1:*", "on_unix": f"socket {folder}/socket",
@@ -74,16 +82,19 @@ def check_reasons(python, program, slack_ns, **options):
             "on_file": f"file {folder}/file", "on_other": "other rt_sigtimedwait"}.items():
         found = reasons(result, function)
         assert found.keys() - {"cpu", "other (page fault)"} == {reason}
-        assert found[reason] == pytest.approx(asleep(truth[function]), 0.02, slack_ns), function
+        # The program takes for sleep the time in which a hypervisor has its CPU.
+        most = asleep(truth[function]) + slack_ns
+        assert most - 2 * slack_ns - measuring <= sum(found.values()), function
+        assert seconds * 1e9 / 2 < found[reason] <= most, function
 
 
 def test_each_reason(plain, script):
-    check_reasons(plain, script(REASONS), 2e6)
+    check_reasons(plain, script(REASONS), 0.05, 2e6)
 
 
 @pytest.mark.parametrize("version", ["3.9", "3.15"])
 def test_each_reason_without_root(plain, script):
-    check_reasons(plain, script(REASONS), 3e7, under=UNPRIVILEGED)
+    check_reasons(plain, script(REASONS), 0.2, 3e7, under=(*ON_ONE_CPU, *UNPRIVILEGED))
 
 
 def test_threads_that_sleep_compute_and_wait(plain, script):
@@ -112,7 +123,7 @@ for thread in threads: thread.join()
                 if row["key"].get("tid") == own["tid"] and is_in_work(row["key"].get("stack"))]
         slept = [row["counts"] for row in rows if row["key"]["detail"] == "sleep"]
         assert sum(counts[COUNT] for counts in slept) == rounds
-        assert sum(counts[WAIT] for counts in slept) == pytest.approx(rounds * 8e7, rel=0.02)
+        assert 0.98 * rounds * 8e7 <= sum(counts[WAIT] for counts in slept) <= 1.02 * asleep(own)
         # Measuring lets the GIL go, at each end, and the other thread may then take it.
         waited = sum(row["counts"].get(WAIT, 0) for row in rows)
         assert waited >= 0.98 * (own["wall"] - own["cpu"])
@@ -121,8 +132,7 @@ for thread in threads: thread.join()
 
 def test_every_switch_is_counted_and_time_adds_up(plain, script, spawn, attach):
     """Too many for each to have a stack. The kernel's counts are read while the thread sleeps."""
-    target = spawn(plain, script("""
-import os, time
+    target = spawn(plain, script(MEASURED + """
 from support.guest import pause
 there, back = os.pipe(), os.pipe()
 if not os.fork():
@@ -135,8 +145,8 @@ os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 pause()
 for _ in range(5):
     for _ in range(10000): ping()
-    nap()
-pause()
+    with measured("nap"): nap()
+pause(truth["nap"])
 """))
 
     def accounts():
@@ -148,12 +158,12 @@ pause()
     target.paused()
     before = accounts()
     collector = attach("-e", "waits", "--by", "function,detail", "-p", target.pid)
-    target.step()
+    naps = target.step()
     switches, cpu = (last - first for first, last in zip(before, accounts()))
     result = collector.stop()
     assert result.counts[COUNT] == switches > 25000
     assert result.counts[WAIT] + cpu == pytest.approx(result["seconds"] * 1e9, rel=0.02)
-    assert reasons(result, "nap")["sleep"] == pytest.approx(5e8, rel=0.02)
+    assert reasons(result, "nap")["sleep"] == about_asleep(naps)
     assert sum(reasons(result, "ping", COUNT).values()) == pytest.approx(switches, rel=0.05)
 
 
@@ -264,28 +274,30 @@ burn(0.1)
 
 
 def test_a_wait_that_ends_in_exec_or_exit(python, script):
-    result, _ = watch("function,detail", python, script("""
-import os, threading, time
-def before_exit(): time.sleep(1000)
+    result, truth = watch("function,detail", python, script(MEASURED + """
+def before_exit(): begun.release(), time.sleep(1000)
 def before_exec(): time.sleep(0.2)
+(begun := threading.Lock()).acquire()
 threading.Thread(target=before_exit, daemon=True).start()
-before_exec()
-os.execv("/bin/echo", ["echo", "{}"])
+begun.acquire(), time.sleep(0.01)
+with measured("nap"): before_exec()
+os.execv("/bin/echo", ["echo", json.dumps(truth)])
 """))
-    assert reasons(result, "before_exec")["sleep"] == pytest.approx(2e8, rel=0.02)
-    assert reasons(result, "before_exit")["sleep"] >= 1.9e8
+    assert reasons(result, "before_exec")["sleep"] == about_asleep(truth["nap"])
+    last = reasons(result, "before_exit")
+    assert "sleep" in last and sum(last.values()) >= 1.9e8
 
 
 def test_waits_by_region(python, script):
-    result = stat("-e", "waits", "--by", "region,detail", "--", python, script("""
-import time, vmtally
+    result, truth = watch("region,detail", python, script(MEASURED + """
+import vmtally
 time.sleep(0.1)
 for name, seconds in ("short", 0.1), ("long", 0.3):
-    with vmtally.region(name): time.sleep(seconds)
+    with vmtally.region(name), measured(name): time.sleep(seconds)
 """))
     slept = {region: ns for (region, detail), ns in result.rows(WAIT, "region", "detail").items()
              if detail == "sleep"}
-    assert slept == pytest.approx({"short": 1e8, "long": 3e8}, rel=0.02)
+    assert slept == {name: about_asleep(truth[name]) for name in ("short", "long")}
 
 
 def test_time_and_waits_share_a_stack(script):
@@ -295,7 +307,7 @@ def test_time_and_waits_share_a_stack(script):
     def in_both(counter):
         return sum(ns for stack, ns in stacks(result, counter).items()
                    if len(stack) > 1 and stack[1][0] == "both")
-    assert is_near(in_both(CPU), 2e8) and in_both(WAIT) >= 2e8
+    assert is_near(in_both(CPU), 2e8) and in_both(WAIT) >= 0.98 * 2e8
 
 
 def test_a_process_that_may_not_be_read(python, script, spawn, attach):

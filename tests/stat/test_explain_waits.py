@@ -12,7 +12,9 @@ SLEEPER = """
     for _ in range(4):
         until = time.thread_time() + 0.15
         while time.thread_time() < until: pass  # hot_line
+        began = time.monotonic()
         time.sleep(0.15)  # wait
+        print(time.monotonic() - began)
 """
 
 IDLE_POOL = """
@@ -71,8 +73,8 @@ def explain(request, script, spawn, tmp_path):
             child = spawn(*words[1:])
             child.stdout.read()
             words = "-p", child.pid, "-d", 1.5
-        vmtally("explain", "-o", tmp_path / "found.json", *words)
-        return Result(tmp_path / "found.json")
+        done = vmtally("explain", "-o", tmp_path / "found.json", *words)
+        return Result(tmp_path / "found.json", done.stdout)
     return go
 
 
@@ -88,9 +90,9 @@ def named(result):
 def test_a_program_that_sleeps_for_half_of_its_time(explain):
     result = explain(SLEEPER, is_command=True)
     assert named(result).keys() >= marked(SLEEPER)
-    sleep = named(result)["wait", 5]
-    assert sleep["seconds"] == pytest.approx(0.6, rel=0.1) and "4 waits" in sleep["text"]
-    assert result["wall"]["waits"]["sleep"] == pytest.approx(0.6, rel=0.1)
+    sleep, most = named(result)["wait", 6], sum(map(float, result.stdout.split())) + 0.01
+    assert 0.55 < sleep["seconds"] < most and "4 waits" in sleep["text"]
+    assert 0.55 < result["wall"]["waits"]["sleep"] < most
 
 
 def test_idle_threads_are_no_finding(explain):
