@@ -293,8 +293,6 @@ int BPF_PROG(on_move, void *cgroup, const char *path, struct task_struct *task)
     struct watch *watch = bpf_map_lookup_elem(&watches, &pid);
     __u64 now = bpf_ktime_get_ns();
 
-    if (!filter.cgroup)
-        return 0;
     if (is_in_cgroup(task)) {
         bpf_map_update_elem(&arrivals, &pid, &now, BPF_ANY);
         if (!watch)

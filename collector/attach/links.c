@@ -2,9 +2,11 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/mount.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -121,6 +123,36 @@ int link_perf(int program, const struct probe_list *list, unsigned index, pid_t 
     link = bpf_link_create(program, event, BPF_PERF_EVENT, &options);
     close(event);
     return link;
+}
+
+int link_pins_open(void)
+{
+    int context, pins = -1;
+
+    /* A filter that lets us use BPF may still kill us for these calls. */
+    if (prctl(PR_GET_SECCOMP) || (context = (int)syscall(SYS_fsopen, "bpf", FSOPEN_CLOEXEC)) < 0)
+        return -EPERM;
+    if (!syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+        pins = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+    close(context);
+    return pins < 0 ? -EPERM : pins;
+}
+
+uint32_t link_pin(int link, int pins)
+{
+    struct bpf_link_info info = {0};
+    __u32 size = sizeof(info);
+    char folder[FD_PATH_SIZE], path[2 * FD_PATH_SIZE];
+
+    snprintf(path, sizeof(path), "%s/%d", fd_path(folder, pins), link);
+    return bpf_obj_get_info_by_fd(link, &info, &size) || bpf_obj_pin(link, path) ? 0 : info.id;
+}
+
+bool link_exists(uint32_t id)
+{
+    __u32 next;
+
+    return id && !bpf_link_get_next_id(id - 1, &next) && next == id;
 }
 
 /* Privileges are checked before the path is looked up. */

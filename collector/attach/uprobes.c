@@ -13,10 +13,13 @@
 #include "base/message.h"
 
 #define CLOSERS 32
+#define REMOVAL_LOOKS 5000
+#define REMOVAL_PAUSE_US 200
 
 struct link {
     int fd;
     unsigned binary;
+    uint32_t pinned_id;
 };
 
 struct uprobes {
@@ -82,7 +85,7 @@ int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
 
         if (link < 0)
             return explain(list->binary, link);
-        ARRAY_APPEND(uprobes->links, uprobes->count, (struct link){link, list->binary->number});
+        ARRAY_APPEND(uprobes->links, uprobes->count, (struct link){link, list->binary->number, 0});
     }
     return 0;
 }
@@ -110,19 +113,43 @@ static void *close_links(void *context)
 }
 
 /* Each close waits out RCU grace periods, which closes from several threads share. */
-void uprobes_free(struct uprobes *uprobes)
+static void close_together(struct uprobes *uprobes)
 {
     pthread_t threads[CLOSERS];
     size_t started = 0;
 
-    if (!uprobes)
-        return;
     while (started < CLOSERS && started + 1 < uprobes->count &&
            !pthread_create(&threads[started], NULL, close_links, uprobes))
         started++;
     close_links(uprobes);
     while (started)
         pthread_join(threads[--started], NULL);
+}
+
+/* If a link's last reference is a pin, a kernel worker removes its probes and then does the
+ * waiting. We stay only until it has begun. */
+static void close_through_pins(struct uprobes *uprobes, int pins)
+{
+    for (size_t i = 0; i < uprobes->count; i++)
+        uprobes->links[i].pinned_id = link_pin(uprobes->links[i].fd, pins);
+    close_links(uprobes);
+    close(pins);
+    for (size_t i = 0, looks = 0; i < uprobes->count; i++) {
+        while (link_exists(uprobes->links[i].pinned_id) && looks++ < REMOVAL_LOOKS)
+            usleep(REMOVAL_PAUSE_US);
+    }
+}
+
+void uprobes_free(struct uprobes *uprobes, bool are_idle)
+{
+    int pins;
+
+    if (!uprobes)
+        return;
+    if (are_idle && uprobes->multi && (pins = link_pins_open()) >= 0)
+        close_through_pins(uprobes, pins);
+    else
+        close_together(uprobes);
     free(uprobes->links);
     free(uprobes);
 }

@@ -30,7 +30,8 @@ int uprobes_attach(struct uprobes *uprobes, const struct bpf_program *program,
 
 void uprobes_detach(struct uprobes *uprobes, const struct binary *binary);
 
-/* Closes the links, all at once. That can take a second: write results first. */
-void uprobes_free(struct uprobes *uprobes);
+/* Closes the links, all at once. That can take a second: write results first. It is quick if the
+ * probes `are_idle`: no process obeys them, so it is no matter if they stay a moment longer. */
+void uprobes_free(struct uprobes *uprobes, bool are_idle);
 
 #endif

@@ -272,8 +272,15 @@ static int thread_if_busy(pid_t thread, void *context)
 
 pid_t proc_living_thread(pid_t pid)
 {
-    pid_t thread = proc_visit_threads(pid, thread_with_memory, NULL);
+    char path[32];
+    struct stat folder;
+    pid_t thread;
 
+    /* This spares a scan the files of each kernel thread. A thread adds one to a folder's two. */
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    if (!stat(path, &folder) && folder.st_nlink == 3)
+        return pid;
+    thread = proc_visit_threads(pid, thread_with_memory, NULL);
     return thread > 0 ? thread : pid;
 }
 

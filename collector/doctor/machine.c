@@ -152,7 +152,8 @@ struct diagnosis check_uprobes(void)
 
 static int load_programs(void *context)
 {
-    const struct kernel_plan counting = {.buffer_bytes = TRIAL_BYTES, .per_event = true};
+    const struct kernel_plan counting = {
+        .buffer_bytes = TRIAL_BYTES, .per_event = true, .has_cgroup = true};
     const struct ring_plan tracing = {.with_stack = true, .bytes = TRIAL_BYTES};
     struct kernel *kernel = NULL;
     struct ring *ring = NULL;
@@ -162,7 +163,7 @@ static int load_programs(void *context)
     if (!err)
         err = ring_open(&tracing, &ring);
     ring_close(ring);
-    kernel_close(kernel);
+    kernel_close(kernel, false);
     return err;
 }
 

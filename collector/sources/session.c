@@ -7,6 +7,7 @@
 
 #include <vmtally/wakeup.h>
 
+#include "attach/kernel_types.h"
 #include "attach/loader.h"
 #include "base/clock.h"
 #include "sources/counts/unavailable.h"
@@ -162,6 +163,7 @@ static int open_sources(struct session *session)
         err = events_open(&events, &run->events);
     FOR_EACH_SOURCE (session, open)
         err = err ?: each->source->open(each->self);
+    kernel_types_release();
     return err;
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +50,25 @@ struct binaries *binaries_new(struct monitor *monitor)
     return binaries;
 }
 
+/* The last close of an inotify waits out a grace period. So that it is not ours, the descriptor is
+ * left in a socket that only its own queue refers to, which the kernel then collects. */
+static void close_in_background(int fd)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(fd))] = "";
+    struct msghdr message = {.msg_control = control, .msg_controllen = sizeof(control)};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
+    int ends[2] = {-1, -1};
+
+    if (!socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends)) {
+        *rights = (struct cmsghdr){CMSG_LEN(2 * sizeof(fd)), SOL_SOCKET, SCM_RIGHTS};
+        memcpy(CMSG_DATA(rights), (int[]){fd, ends[1]}, 2 * sizeof(fd));
+        sendmsg(ends[0], &message, MSG_DONTWAIT);
+    }
+    close(fd);
+    close(ends[1]);
+    close(ends[0]);
+}
+
 void binaries_free(struct binaries *binaries)
 {
     if (!binaries)
@@ -56,7 +76,7 @@ void binaries_free(struct binaries *binaries)
     for (size_t i = 0; i < BINARIES_LIMIT; i++)
         binary_free(binaries->slots[i].binary);
     if (binaries->rewrites >= 0)
-        close(binaries->rewrites);
+        close_in_background(binaries->rewrites);
     free(binaries);
 }
 

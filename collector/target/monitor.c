@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "attach/kernel_types.h"
 #include "attach/loader.h"
 #include "base/memory.h"
 #include "base/proc.h"
@@ -79,7 +80,7 @@ static int load(struct monitor *monitor, const struct target_options *options)
     bpf_program__set_autoload(bpf->progs.on_move, options->cgroup != NULL);
     bpf_program__set_autoload(bpf->progs.on_thread_exit, target_is_pids_alone(options));
     bpf_program__set_autoload(bpf->progs.after_exec, target_is_pids_alone(options));
-    err = monitor_bpf__load(bpf);
+    err = kernel_types_load(bpf->skeleton);
     if (!err)
         err = proc_pid_namespace(&bpf->bss->filter.pid_namespace);
     if (!err)
@@ -95,7 +96,8 @@ struct monitor *monitor_open(const struct target_options *options, monitor_visit
 {
     struct monitor *monitor = memory_alloc(1, sizeof(*monitor));
 
-    *monitor = (struct monitor){.bpf = monitor_bpf__open(), .visit = visit, .context = context};
+    *monitor = (struct monitor){
+        .bpf = monitor_bpf__open_opts(kernel_types_options()), .visit = visit, .context = context};
     if (monitor->bpf && !load(monitor, options))
         return monitor;
     monitor_close(monitor);

@@ -202,6 +202,11 @@ static int find_survivor(pid_t pid, void *context)
     return scope_has(context, pid) && proc_is_running(pid) ? pid : 0;
 }
 
+bool scope_is_empty(struct scope *scope)
+{
+    return !proc_visit(find_survivor, scope);
+}
+
 bool scope_has_ended(struct scope *scope, uint64_t *look_again)
 {
     note_ends(scope);

@@ -19,6 +19,7 @@ int scope_start(struct scope *scope, struct filter *filter);
 int scope_adopt(struct scope *scope); /* the members' descendants that are none yet; silent */
 
 bool scope_has(const struct scope *scope, pid_t pid);
+bool scope_is_empty(struct scope *scope); /* of running processes */
 
 /* Readable when a named process or COMMAND has ended. */
 int scope_fd(const struct scope *scope);

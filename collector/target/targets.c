@@ -278,6 +278,11 @@ int targets_follow(const struct targets *targets)
     return targets->follow;
 }
 
+bool targets_none_obeys(struct targets *targets)
+{
+    return targets->follow >= 0 && !targets->plan.costly && scope_is_empty(targets->scope);
+}
+
 bool targets_mark_again(const struct targets *targets, pid_t pid)
 {
     if (targets->follow < 0 || !scope_has(targets->scope, pid) || mark_has(pid, targets->follow))

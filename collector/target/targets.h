@@ -52,6 +52,9 @@ pid_t targets_command(const struct targets *targets); /* 0 if there is none */
 /* The follow probe that COMMAND's mark answers to, or -1 if there is no mark. */
 int targets_follow(const struct targets *targets);
 
+/* Whether the probes are for a marked COMMAND alone, and none of its processes is left. */
+bool targets_none_obeys(struct targets *targets);
+
 /* Gives the mark back to a process that has lost it, for its descendants' sake.
  * False if it has not lost it, or is no longer ours. */
 bool targets_mark_again(const struct targets *targets, pid_t pid);

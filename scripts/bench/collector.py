@@ -73,7 +73,7 @@ def report_figures() -> Iterator[Figure]:
 
 def figures() -> Iterator[Figure]:
     for title, measure, limit in (
-        ("added to `python3 -c pass` by `vmtally stat`, ms", start_up_cost, 300),
+        ("added to `python3 -c pass` by `vmtally stat`, ms", start_up_cost, 50),
         ("from SIGINT to the results, ms", stop_delay, 200),
     ):
         yield Figure(title, 1000 * statistics.median(measure() for _ in range(SAMPLES)), limit)

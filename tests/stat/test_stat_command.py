@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import signal
 import termios
 
@@ -10,7 +11,8 @@ import pytest
 from support.collector import Result, stat, vmtally
 from support.paths import COLLECTOR
 from support.process import run, wait_until
-from watching import LANES, OBEY, PROGRAMS, SET_CLASS, WITH_WORK, exact, refusal, setting_class
+from watching import (LANES, OBEY, PROGRAMS, SET_CLASS, WITH_WORK, exact, raised_semaphores,
+                      refusal, setting_class)
 
 pytestmark = pytest.mark.bpf
 
@@ -164,6 +166,21 @@ def test_a_bystander_is_not_counted(python, puppet, tmp_path, lane):
     assert json.loads(run(python, OBEY, input="is_instrumented()").stdout.split()[1]) == bool(lane)
     wrapped.finish()
     assert exact(Result(tmp_path / "out.json")) == 3
+
+
+def test_the_probes_and_all_our_processes_end_with_the_run(python, puppet, tmp_path):
+    bystander = puppet(python)
+    wrapped = puppet(COLLECTOR, "stat", "-o", tmp_path / "out.json", "--", python)
+    assert "flush" in raised_semaphores(bystander.pid, python)
+    wrapped.finish()
+    assert run("pgrep", "-f", tmp_path / "out.json", status=1).stdout == ""
+    wait_until(lambda: not raised_semaphores(bystander.pid, python), "the probes are gone")
+
+
+def test_a_limit_on_the_size_of_files_does_not_stop_us(python):
+    done = run("prlimit", "--fsize=0", COLLECTOR, "stat", "--", *setting_class(python, 7),
+               env=WITH_WORK)
+    assert re.search(r"\b7 +rare.set_class", done.stderr)
 
 
 def test_processes_left_marked_by_earlier_runs_stay_off(python, puppet, box, tmp_path):

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "attach/kernel_types.h"
 #include "attach/loader.h"
 #include "base/clock.h"
 
@@ -36,9 +37,10 @@ static int load(struct kernel *kernel)
     uprobes_prepare(kernel->uprobes, bpf->progs.on_batch);
     uprobes_prepare(kernel->uprobes, bpf->progs.on_hit);
     bpf_program__set_autoload(bpf->progs.on_hit, kernel->plan.per_event);
+    bpf_program__set_autoload(bpf->progs.on_move, kernel->plan.has_cgroup);
     bpf_program__set_autoattach(bpf->progs.before_exec, false);
     bpf_map__set_max_entries(bpf->maps.pages, (__u32)(kernel->plan.buffer_bytes / SNAPSHOT_PAGE));
-    err = count_bpf__load(bpf);
+    err = kernel_types_load(bpf->skeleton);
     if (!err)
         err = count_bpf__attach(bpf);
     if (err)
@@ -58,16 +60,16 @@ int kernel_open(const struct kernel_plan *plan, struct kernel **opened)
     *opened = kernel;
     kernel->plan = *plan;
     kernel->uprobes = uprobes_new(plan->per_process);
-    kernel->bpf = count_bpf__open();
+    kernel->bpf = count_bpf__open_opts(kernel_types_options());
     err = kernel->bpf ? load(kernel) : -errno;
     return err ? loader_explain(err) : 0;
 }
 
-void kernel_close(struct kernel *kernel)
+void kernel_close(struct kernel *kernel, bool probes_are_idle)
 {
     if (!kernel)
         return;
-    uprobes_free(kernel->uprobes);
+    uprobes_free(kernel->uprobes, probes_are_idle);
     ring_buffer__free(kernel->notices);
     count_bpf__destroy(kernel->bpf);
     free(kernel);

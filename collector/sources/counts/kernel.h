@@ -10,6 +10,7 @@ struct kernel_plan {
     size_t buffer_bytes; /* for snapshots */
     bool per_process;
     bool per_event;
+    bool has_cgroup;
     notice_visitor *notice;
     void *context;
 };
@@ -21,7 +22,7 @@ int kernel_open(const struct kernel_plan *plan, struct kernel **kernel);
 int kernel_attach_batch(struct kernel *kernel, const struct probe_list *list, pid_t pid);
 int kernel_attach_hits(struct kernel *kernel, const struct probe_list *list, pid_t pid);
 void kernel_detach(struct kernel *kernel, const struct binary *binary);
-void kernel_close(struct kernel *kernel);
+void kernel_close(struct kernel *kernel, bool probes_are_idle);
 
 struct filter *kernel_filter(struct kernel *kernel);
 uint64_t kernel_started(const struct kernel *kernel); /* before any probe was placed */

@@ -164,6 +164,7 @@ int probing_open(const struct probing_plan *plan, struct probing **opened)
     struct kernel_plan kernel = {
         .per_process = target_is_pids_alone(plan->target),
         .per_event = ledger->decoding.per_event,
+        .has_cgroup = plan->target->cgroup != NULL,
         .notice = on_notice,
         .context = probing,
     };
@@ -189,7 +190,8 @@ int probing_open(const struct probing_plan *plan, struct probing **opened)
 void probing_close(struct probing *probing)
 {
     if (probing)
-        kernel_close(probing->kernel);
+        kernel_close(probing->kernel,
+                     probing->stopped && targets_none_obeys(probing->plan.targets));
     free(probing);
 }
 

@@ -62,7 +62,7 @@ void ring_close(struct ring *ring)
 {
     if (!ring)
         return;
-    uprobes_free(ring->uprobes);
+    uprobes_free(ring->uprobes, false);
     ring_buffer__free(ring->records);
     trace_bpf__destroy(ring->bpf);
     free(ring);
