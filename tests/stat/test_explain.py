@@ -11,13 +11,14 @@ pytestmark = pytest.mark.bpf
 
 # A comment marks the line that a finding should name. Each function gets the same CPU time, but
 # most of that can go to counting, which is in no share. So the arguments name those that need
-# more, to stay well above the 2% that a finding takes.
+# more, to stay well above the 2% that a finding takes. No step is one long call of C: a burst can
+# end only at a poll, and one that overruns makes the counts of all the others read low.
 PLANTED = """
     import collections, gc, sys, time
     class Item:
         def __init__(self): self.a = self.b = self.c = 1
     ITEMS = [type(f"Item{number}", (Item,), {})() for number in range(8)] * 500
-    LIST, kept = list(range(100_000)), []
+    LIST, kept = list(range(2000)), []
     def exceptions():
         for key in range(1000):
             try: {}[key]  # exceptions
@@ -67,8 +68,7 @@ def places(result):
 
 
 def test_each_problem_is_named_at_its_line(python, script, explain):
-    """Misses are counted in bursts, so they must last for several."""
-    result = explain("--", python, script(PLANTED.replace("1.2 if", "3 if")), "specialization")
+    result = explain("--", python, script(PLANTED), "specialization")
     assert places(result) >= set(MARKED.items())
     assert result["exact"] and result["notes"] == []
 
