@@ -27,6 +27,14 @@ def test_every_set_has_a_cost_and_selects_something():
         assert names(name)
 
 
+def test_it_names_the_sets_that_all_leaves_out():
+    text = vmtally("list").stdout
+    everything = set(names("all"))
+    left_out = [name for name in table(text, "Sets") if everything.isdisjoint(names(name))]
+    named = re.search(r"all and \* leave out .*: (.*)\.", text)[1]
+    assert re.split(", | and ", named) == left_out
+
+
 def test_events_and_specialized_forms_are_those_of_stock():
     events, families = run_json(STOCK_PYTHON, "-c", """if True:
         import json, opcode, sys

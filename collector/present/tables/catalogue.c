@@ -148,6 +148,7 @@ static void describe_sets(struct document *document, const struct binary *binary
             document_text(document, first ? sets[i].cost : "");
         }
     }
+    document_note(document, "all and * leave out the sampled sets: memory, time, waits and tasks.");
 }
 
 struct known_counters {
