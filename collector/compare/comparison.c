@@ -303,6 +303,16 @@ static int compare(struct work *work)
     return 0;
 }
 
+/* The warning alone is not enough: a sum of results keeps that of any one of them. */
+static bool entered_no_region(const struct result *result)
+{
+    for (size_t i = 0; i < result_counter_count(result); i++) {
+        if (result_counter(result, i).total)
+            return false;
+    }
+    return problems_have(&result->problems, PROBLEM_NO_REGION);
+}
+
 int comparison_make(const struct comparison_options *options, const struct result *base,
                     const struct result *head, struct comparison *comparison)
 {
@@ -328,7 +338,8 @@ int comparison_make(const struct comparison_options *options, const struct resul
     if (!err && options->gates)
         comparison->gate = gate_decide(&(struct gate_input){
             options->pairing, options->fail_over, comparison->totals.count + comparison->rows.count,
-            comparison->failures, work.disjoint, work.blind});
+            comparison->failures, work.disjoint, work.blind,
+            entered_no_region(base) || entered_no_region(head)});
     coverage_free(work.base_coverage);
     coverage_free(work.head_coverage);
     interner_clear(&work.compared);

@@ -40,7 +40,7 @@ static const char *find_obstacle(const struct gate_input *input, const struct ga
     if (input->disjoint)
         return "base and head have no counter in common to gate on; count both with the same -e";
     if (!by_region)
-        return NULL;
+        return input->no_region ? "a side entered no region, so it counted nothing" : NULL;
     if (pairing_new_failure(pairing))
         return "a test fails in head that did not in base";
     if (runs_are_cut_short(&pairing->sides[HEAD]))

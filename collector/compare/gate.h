@@ -10,8 +10,9 @@ struct gate_input {
     double fail_over;
     size_t counts;
     size_t failures;
-    bool disjoint; /* there were counters, but none that both sides had counted */
-    bool blind;    /* the options leave nothing that could fail */
+    bool disjoint;  /* there were counters, but none that both sides had counted */
+    bool blind;     /* the options leave nothing that could fail */
+    bool no_region; /* a side counted nothing, since it entered no region */
 };
 
 struct gate {

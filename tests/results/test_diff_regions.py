@@ -86,6 +86,14 @@ def test_a_gate_that_saw_too_little_has_no_verdict(base, head, options, gate):
         "## vmtally diff: the gate has no verdict: ")
 
 
+@pytest.mark.parametrize("base, head, status", [(0, 0, 1), (5, 0, 1), (0, 5, 1), (5, 5, 0)])
+def test_totals_from_no_region_have_no_verdict(base, head, status, save):
+    warning = {"warnings": ["none"], "problems": [{"code": "no_region", "text": "none"}]}
+    sides = [save(made_up({LINE: count}, **warning)) for count in (base, head)]
+    text = vmtally("diff", *sides, "--fail-over", 0, status=status).stdout
+    assert ("has no verdict: a side entered no region" in text) == bool(status)
+
+
 @pytest.mark.parametrize("form, told", [
     ("text", "gate: passed at 0%: 2 tests compared"), ("markdown", "2 tests compared"),
     ("html", "The gate passed at 0%: 2 tests compared"),
