@@ -77,6 +77,7 @@ static __always_inline struct watch *own_watch(__u32 pid)
         return NULL;
     }
     watch->pid = pid;
+    /* A process that is moved keeps this until it calls exec, or a collector comes or goes. */
     watch->cgroup = bpf_get_current_cgroup_id();
     return watch;
 }

@@ -20,11 +20,11 @@ vmtally - count what CPython does, from outside
 
 # DESCRIPTION
 
-vmtally counts monitoring events, exceptions, opcodes, specialization, allocations and garbage
-collection in Python programs, and can attach to one that is already running. The program needs
-no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, the agent, which gives
-events, exceptions, rare events, garbage collection, allocations, imports, classes and regions. The rest
-needs the patched VM, *vmtally-python3*.
+vmtally samples CPU time and waits in CPython 3.9 to 3.15. It also counts calls, exceptions, opcodes,
+specialization, allocations and garbage collections, and can attach to a program that is already running.
+The program needs no flag or import. A stock CPython 3.12 to 3.15 is counted through a library, the agent,
+which gives events, exceptions, rare events, garbage collection, allocations, memory, imports, classes and
+regions. The rest needs the patched VM, *vmtally-python3*.
 
 Without privileges, vmtally counts a _COMMAND_, and samples the time and waits of that or of your own processes.
 Counting a running process, *-a*, *--native* and *trace* load BPF programs, so run them with *sudo*(8). A _COMMAND_
@@ -100,7 +100,8 @@ then still runs as you, and output files are yours.
 # VIEW
 
 *-e*, *--events* _SET_
-	A comma list of sets, counters, globs and event names. For *stat* and *top* the default is
+	A comma list of sets, counters, globs and event names. The set *all* leaves out *memory*,
+	*time*, *waits* and *tasks*. For *stat* and *top* the default is
 	events,rare with a _COMMAND_ and rare,exceptions,gc otherwise. For *trace* it is
 	rare,exception.origin,gc.
 
@@ -126,8 +127,9 @@ then still runs as you, and output files are yours.
 
 *-f*, *--format* _FORMAT_
 	text, json, csv, markdown, html, pystats, prometheus, folded, pprof or timeline; *diff* has the
-	first five. The last three make *stat* count by stack: folded and pprof are for flame graphs, and
-	timeline (_.trace.json_) is a track for each thread, for Perfetto.
+	first five. Folded and pprof are for flame graphs, and make *stat* count by stack.
+	Timeline (_.trace.json_) is a track for each thread, for Perfetto; *stat* then samples time and waits
+	unless *-e* is given.
 
 *-o*, *--output* _FILE_
 	Write to _FILE_, whose extension picks the format unless *-f* does. The default is standard

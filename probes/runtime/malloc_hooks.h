@@ -1,7 +1,10 @@
 /* Samples what CPython and C libraries get from malloc() and its kin.
  *
  * A hook calls the function that the process would have called, and stays valid for good. So a call
- * may be under way, or a library may have kept a hook's address, when the hooks are taken out. */
+ * may be under way, or a library may have kept a hook's address, when the hooks are taken out.
+ *
+ * A pointer to malloc() or free() from before the hooks is unequal to a later one. A block that
+ * ctypes or cffi gives straight to free() seems to be kept until its address is used again. */
 #ifndef RUNTIME_MALLOC_HOOKS_H
 #define RUNTIME_MALLOC_HOOKS_H
 

@@ -1,4 +1,11 @@
-"""Regions for each test and its fixtures, and notes for `vmtally diff` on how they were run."""
+"""Regions for each test and its fixtures, and notes for `vmtally diff` on how they were run.
+
+    NODE                                the test function
+    NODE (fixtures)                     its fixtures, setUp and tearDown
+    SCOPE::NAME (fixtures)              a shared fixture, the first time that it is made
+    SCOPE::NAME for N tests (fixtures)  that fixture's processes, compared only if N is the same
+    vmtally: ...                        imports, pytest's own fixtures and finalizers; not compared
+"""
 
 # Debian 12's pluggy has no types.
 # mypy: allow-untyped-decorators

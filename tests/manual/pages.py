@@ -4,7 +4,6 @@ Write a command whole, with sudo if it needs that. The kind of its fenced block 
 
   none, sh   It is run. If it starts with "$ ", the lines without that are sample output.
   console    The same, and each line of output must really appear.
-  usage      A synopsis, whose options must exist.
   ini        What the user types into the editor that the command before it opens.
   the rest   Not run.
 
@@ -28,7 +27,7 @@ from support.paths import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), ROOT / "docs/vmtally.1.scd"]
 
 SHELL = "", "sh", "console"
-NOT_SHELL = "text", "usage", "json", "ini", "python", "promql", "c", "yaml"
+NOT_SHELL = "text", "json", "ini", "python", "promql", "c", "yaml"
 CODE = re.compile(r"^ *```(?P<kind>\w*)\n(?P<block>.*?)^ *```$|`(?P<span>[^`]+)`", re.M | re.S)
 PROGRAMS = (r"sudo|cd|make|vmtally|vmtally-python3|python3|\$PYTHON|pip|mypy|bpftrace|apt|systemctl"
             r"|journalctl|pyperformance|\w+-bpfcc|(\./|scripts/|build/)\S+")

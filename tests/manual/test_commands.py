@@ -90,11 +90,11 @@ def test_what_cannot_run_here_is_in_the_manual_and_has_its_target():
     assert "test" in named and named <= targets
 
 
-def test_a_synopsis_has_only_real_options():
-    synopses = [synopsis for page in pages.PAGES for block in pages.blocks(page)
-                if block.kind == "usage" for synopsis in block.text.split("vmtally ")[1:]]
+def test_the_man_page_has_only_real_options():
+    page = (ROOT / "docs/vmtally.1.scd").read_text()
+    synopses = re.findall(r"^\*vmtally (\w+)\*(.*)", page, re.M)
     assert synopses
-    for synopsis in synopses:
-        usage = vmtally(synopsis.split()[0], "--help").stdout
+    for command, synopsis in synopses:
+        usage = vmtally(command, "--help").stdout
         options = r"(?<![\w-])--?[a-z][a-z-]*"
         assert set(re.findall(options, synopsis)) <= set(re.findall(options, usage))

@@ -58,11 +58,18 @@ def test_probes():
     assert first_column("probes.md", "probe") == set().union(*map(declared, lists))
 
 
+def anchors(page):
+    """As GitHub makes them from headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    links = [(page, target) for page in PAGES
-             for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text())]
+    links = [(page.parent / path if path else page, anchor) for page in PAGES
+             for path, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text())]
     assert links
-    assert [link for link in links if not (link[0].parent / link[1]).exists()] == []
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [(file, name) for file, name in links if name and name not in anchors(file)] == []
 
 
 def test_the_readme_lists_every_page():

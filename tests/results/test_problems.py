@@ -31,4 +31,5 @@ def test_the_manual_lists_every_code():
     header = (ROOT / "include/vmtally/problems.h").read_text()
     codes = re.findall(r"^    X\([A-Z_]+, (\w+)\)", header, re.M)
     section = (ROOT / "docs/results.md").read_text().partition(" Problems\n")[2].partition("\n#")[0]
-    assert codes and sorted(re.findall(r"^\| `(\w+)`", section, re.M)) == sorted(codes)
+    listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^- (.*?):", section, re.M)))
+    assert codes and sorted(listed) == sorted(codes)

@@ -1,5 +1,8 @@
 /* Makes the event stream without BPF. At random moments it polls the targets' threads in /proc, and
- * reads the frames of those that have run. No thread is stopped, traced or signalled. */
+ * reads the frames of those that have run. No thread is stopped, traced or signalled.
+ *
+ * It misses a CPython in a library that is not named libpython*. With 3.9 and 3.10 on musl, it
+ * cannot match threads with their frames. */
 #ifndef EVENTS_POLLING_POLLER_H
 #define EVENTS_POLLING_POLLER_H
 

@@ -1,5 +1,6 @@
 /* The delays that no other rule has claimed, by line. A quick call is no fault, and time without a
- * CPU, the GIL or the event loop is not the fault of the line that waits. */
+ * CPU, the GIL or the event loop is not the fault of the line that waits. Awaits are sampled
+ * and not counted, so on an overloaded machine quick ones in a loop can read as one wait. */
 #include <string.h>
 
 #include "base/clock.h"

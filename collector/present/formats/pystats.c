@@ -1,4 +1,5 @@
-/* A result as the dump of a CPython built with --enable-pystats. */
+/* A result as the dump of a CPython built with --enable-pystats. summarize_stats.py passes over
+ * our own lines: "Not exact", "Not counted", "Failure reason" and "Written by vmtally". */
 #include <inttypes.h>
 #include <string.h>
 

@@ -141,6 +141,8 @@ static size_t size_buffer(struct probing *probing)
     const struct probing_plan *plan = &probing->plan;
     uint32_t parts = plan->ours->parts;
 
+    /* A living interpreter uses up to 20 KB, or 536 KB with opcodes, plus about 40 bytes for each
+     * count in a row. Regions double that. */
     if (plan->buffer_mb)
         return (size_t)plan->buffer_mb << 20;
     for (unsigned number = 1; number <= BINARIES_LIMIT; number++) {

@@ -1,4 +1,5 @@
-/* Makes a thread's C frames from its registers and a copy of its stack. */
+/* Makes a thread's C frames from its registers and a copy of its stack. On 3.9, a sample at the
+ * very start or end of a call can have its C frames one Python frame too far out. */
 #ifndef SYMBOLS_NATIVE_NATIVES_H
 #define SYMBOLS_NATIVE_NATIVES_H
 
