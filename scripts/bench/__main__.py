@@ -75,6 +75,8 @@ def count_instructions(modes: Sequence[Mode], options: argparse.Namespace) -> ta
             raise BenchError(f"a workload gave another answer than on stock: {mode.title}")
         if options.profile:
             tables.print_profile(mode.name, pairs)
+    if {"dispatch", "detached"} <= profiles.keys():
+        tables.print_guards(list(zip(profiles["dispatch"], profiles["detached"])))
     return {mode: {name: profile.total for name, profile in zip(options.workloads, row)}
             for mode, row in profiles.items()}
 

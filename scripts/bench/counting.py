@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import paired, tables
-from .collector import Figure
-from .modes import BUILD, CONDA, PROBED, PYSTATS, STOCK, STOCK_314, run
+from .modes import BUILD, CONDA, DISPATCH, PROBED, PYSTATS, STOCK, STOCK_314, run
 from .paired import Costs, Way, vmtally
 
 
@@ -26,6 +25,7 @@ AGENT_EVENTS = on_agent("-e", "events")
 IN_C = Way("3.14, callbacks in C that do nothing", STOCK_314, peer="nothing")
 WAYS = (
     Way("nothing", STOCK), Way("detached", PROBED, plain=STOCK, limits=(1, 1.03)),
+    Way("detached, against stock with the same dispatch", PROBED, plain=DISPATCH),
     VM, PYSTATS_ON, on_vm("events", limits=(1.25, 1.5)),
     on_vm("py_start", "function", (1.03, 1.08)), on_vm("py_start", "stack", (1.12, 1.35)),
     on_vm("bytecodes", "stack"), on_vm("line", "line"),
@@ -33,6 +33,8 @@ WAYS = (
     on_agent("-e", "py_start", "--by", "function", limits=(1.12, 1.35)),
     Way("3.14, cProfile", STOCK_314, peer="cprofile"), AGENT_EVENTS, IN_C,
 )
+PEERS = ((VM, PYSTATS_ON, "overhead", 0.5), (ALLOCS, MEMRAY, "overhead", 0.5),
+         (AGENT_EVENTS, IN_C, "time", 1.1))
 
 
 def build_callback() -> None:
@@ -41,19 +43,22 @@ def build_callback() -> None:
          Path(__file__).with_name("nothing.c"), "-o", BUILD / "bench/nothing.so"])
 
 
-def against_peers(costs: Costs) -> list[Figure]:
-    def ratio(ours: Way, peer: Way, less: float) -> float:
-        return (paired.mean_ratio(costs[ours]) - less) / (paired.mean_ratio(costs[peer]) - less)
-
-    return [Figure(f"{ours.name}: its {what} over that of {peer.name}", ratio(ours, peer, less),
-                   limit)
-            for ours, peer, what, less, limit in (
-                (VM, PYSTATS_ON, "overhead", 1, 0.5), (ALLOCS, MEMRAY, "overhead", 1, 0.5),
-                (AGENT_EVENTS, IN_C, "time", 0, 1.1)) if ours in costs and peer in costs]
+def print_peers(costs: Costs) -> None:
+    rows = [["way", "its cost", "peer", "the peer's", "compared", "ratio", "target"]]
+    for ours, peer, what, limit in PEERS:
+        if ours in costs and peer in costs:
+            less = 1 if what == "overhead" else 0
+            mine, its = (paired.mean_ratio(costs[way]) - less for way in (ours, peer))
+            cost, peers = ("{} ({})".format(*paired.summarize(way, costs[way]))
+                           for way in (ours, peer))
+            rows.append([ours.name, cost, peer.name, peers, what, f"{mine / its:.2f}",
+                         f"{limit:g} {tables.verdict(mine, limit * its)}"])
+    if rows[1:]:
+        tables.print_table("Counting, beside its peers", rows)
 
 
 def report(ways: Sequence[Way], names: Sequence[str], seconds: float) -> None:
     build_callback()
     costs = paired.measure_all(ways, names, seconds)
     paired.print_costs("Counting", ways, costs)
-    tables.print_figures("Counting, beside its peers", against_peers(costs))
+    print_peers(costs)

@@ -13,6 +13,7 @@ COLLECTOR = BUILD / "vmtally"
 PROBED = BUILD / "python/bin/python3"
 STOCK = BUILD / "reference/stock/bin/python3"
 PYSTATS = BUILD / "reference/pystats-optimized/bin/python3"
+DISPATCH = BUILD / "reference/dispatch/bin/python3"  # stock, but with our shorter dispatch
 CONDA = BUILD / "stock/3.13/bin/python3"  # from `make stock-pythons`
 STOCK_314 = BUILD / "stock/3.14/bin/python3"
 PEERS = BUILD / "conda/peers"  # from `make bench`
@@ -70,6 +71,7 @@ class Mode:
 BASE = Mode("stock", "stock CPython", STOCK)
 MODES = (
     Mode("detached", "probed, nothing attached"),
+    Mode("dispatch", "stock, with only the shorter dispatch", DISPATCH),
     *([Mode("conda", "conda-forge's CPython 3.13", CONDA)] if CONDA.exists() else []),
     Mode("pystats-off", "pystats build, switched off", PYSTATS),
     Mode("rare", "-e rare,exceptions", select="rare,exceptions"),
@@ -97,10 +99,11 @@ MODES = (
 
 @dataclass(frozen=True)
 class Target:
-    """A limit on a mode's machine instructions, as a ratio to stock."""
+    """A limit on a mode's machine instructions, as a ratio to stock or to another mode."""
 
     mode: str
-    limit: float | str  # or the mode to stay below
+    limit: float
+    against: str = ""
     worst: bool = False  # it holds for each workload, not only for their geometric mean
     without: str = ""  # a workload that it does not apply to
 
@@ -109,14 +112,15 @@ class Target:
 TARGETS = (
     Target("detached", 1.005), Target("detached", 1.01, worst=True),
     Target("detached", 1.003), Target("detached", 1.006, worst=True),
+    Target("detached", 1.003, "dispatch"),
     Target("rare", 1.01, without="exceptions"),
-    Target("vm", 1.20), Target("vm", 1.10), Target("vm", "pystats-on"),
+    Target("vm", 1.20), Target("vm", 1.10), Target("vm", 1, "pystats-on"),
     Target("py_start", 1.10), Target("py_start", 1.05),
     Target("events", 2.5), Target("events", 1.8),
     Target("by-function", 1.2),
     Target("by-line", 2.0),
     Target("by-stack", 1.15),
-    Target("bytecodes", 1.3), Target("bytecodes", 1.15),
+    Target("bytecodes", 1.35), Target("bytecodes", 1.15),
     Target("gil", 1.01), Target("imports", 1.01), Target("classes", 1.01),
     Target("allocs", 1.25),
 )

@@ -53,23 +53,22 @@ def print_means(modes: Sequence[Mode], measures: Mapping[str, Costs]) -> None:
 
 
 def print_targets(ratios: Costs) -> None:
-    rows = [["target", "limit", "measured", "verdict"]]
+    rows = [["target", "limit", "measured", "range", "verdict"]]
     for target in TARGETS:
-        values = [ratio for workload, ratio in ratios.get(target.mode, {}).items()
-                  if workload != target.without]
+        if not {target.mode, target.against or target.mode} <= ratios.keys():
+            continue
+        values = [ratio / (ratios[target.against][workload] if target.against else 1)
+                  for workload, ratio in ratios[target.mode].items() if workload != target.without]
         title = f"{target.mode}, {'worst workload' if target.worst else 'mean'}"
         if target.without:
             title += f" without {target.without}"
-        if not isinstance(target.limit, str):
-            limit = target.limit
-        elif target.limit in ratios:
-            limit = geometric_mean(ratios[target.limit].values())
-            title += f" against {target.limit}"
-        else:
-            continue
+        if target.against:
+            title += f" against {target.against}"
         if values:
             value = max(values) if target.worst else geometric_mean(values)
-            rows.append([title, format_ratio(limit), format_ratio(value), verdict(value, limit)])
+            rows.append([title, format_ratio(target.limit), format_ratio(value),
+                         f"{format_ratio(min(values))} to {format_ratio(max(values))}",
+                         verdict(value, target.limit)])
     if rows[1:]:
         print_table("Targets, in machine instructions", rows)
 
@@ -86,6 +85,18 @@ def print_profile(mode: str, pairs: Sequence[tuple[Profile, Profile]]) -> None:
         ["C function", "share of stock's total"],
         *([name, f"{extra[name] / 10**9:+.3%}"] for name in largest),
     ])
+
+
+def print_guards(pairs: Sequence[tuple[Profile, Profile]]) -> None:
+    """In the eval function, the compiler's choice of registers can outweigh the guards."""
+    def outside(profile: Profile) -> int:
+        return sum(count for name, count in profile.functions.items()
+                   if not name.startswith("_PyEval_EvalFrameDefault"))
+
+    ratios = [1 + (outside(ours) - outside(base)) / base.total for base, ours in pairs]
+    print("\nOutside the eval function, detached differs from dispatch by "
+          f"{format_ratio(geometric_mean(ratios))} of all instructions "
+          f"({format_ratio(min(ratios))} to {format_ratio(max(ratios))}).")
 
 
 def print_figures(title: str, figures: Iterable[Figure]) -> None:

@@ -25,9 +25,12 @@ python='$(LLVM_PROF_FILE) ./python'
 training="-m test --pgo && $python -Xvmtally=vm $again"
 training+=" && $python -Xvmtally=events,bytecodes,allocs -Xvmtally_by=stack,detail $again"
 case ${variant/-refcounts/} in
-stock) flags=() ;;
+stock | dispatch) flags=() ;;
+stock-pgo | dispatch-pgo) flags=("${pgo[@]}") ;;
 pystats) flags=(--enable-pystats) ;;
-stock-pgo) flags=("${pgo[@]}") ;;
+pystats-pgo)
+    flags=(--enable-pystats "${pgo[@]}" "PROFILE_TASK=-m test --pgo && $python -Xpystats $again")
+    ;;
 probed) flags=(--enable-vmtally) ;;
 probed-pgo) flags=(--enable-vmtally "${pgo[@]}" "PROFILE_TASK=$training") ;;
 probed-debug) flags=(--enable-vmtally --with-pydebug) optimize='-g -Og -Wall' ;;
@@ -71,6 +74,10 @@ update_source() {
     tar -xf "$tarball" -C "$fresh" --strip-components=1
     if [[ $variant == probed* ]]; then
         "$ROOT/scripts/build/patch-cpython.sh" "$fresh"
+    elif [[ $variant == dispatch* ]]; then
+        # Of all our changes, only the one that makes the dispatch shorter: see docs/vm.md.
+        echo $'#undef INSTRUCTION_STATS\n#define INSTRUCTION_STATS(op) (opcode = op)' \
+            >>"$fresh/Python/ceval_macros.h"
     fi
     if [[ -d $tree/src ]]; then
         rsync -rlp --checksum --delete --exclude=__pycache__ "$fresh/" "$tree/src/"

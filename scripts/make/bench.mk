@@ -3,8 +3,8 @@
 .PHONY: bench
 bench: ## what counting costs; BENCH_OPTIONS=--help lists the options
 	$(call install_packages,build bench)
-	$(Q)$(MAKE) $(AGAIN) all $(STOCK_PYTHON) $(OPTIMIZED_PYSTATS) stock-pythons $(BUILD)/conda/peers/installed \
-		$(BUILD)/conda/installed
+	$(Q)$(MAKE) $(AGAIN) all $(STOCK_PYTHON) $(OPTIMIZED_PYSTATS) $(DISPATCH_PYTHON) stock-pythons \
+		$(BUILD)/conda/peers/installed $(BUILD)/conda/installed
 	$(Q)VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m scripts.bench $(BENCH_OPTIONS)
 
 $(BUILD)/conda/peers/installed:

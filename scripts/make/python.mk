@@ -10,6 +10,7 @@ REFCOUNTS_PYTHON := $(BUILD)/python-refcounts/bin/python3
 STOCK_PYTHON := $(BUILD)/reference/stock/bin/python3
 PYSTATS_PYTHON := $(BUILD)/reference/pystats/bin/python3
 OPTIMIZED_PYSTATS := $(BUILD)/reference/pystats-optimized/bin/python3
+DISPATCH_PYTHON := $(BUILD)/reference/dispatch/bin/python3
 
 STOCK_INPUTS := scripts/build/build-python.sh $(TARBALL)
 PROBE_INPUTS := $(shell find probes include -type f) scripts/build/patch-cpython.sh $(STOCK_INPUTS)
@@ -37,8 +38,11 @@ $(STOCK_PYTHON): $(STOCK_INPUTS) $(call choice,PGO)
 $(PYSTATS_PYTHON): $(STOCK_INPUTS)
 	$(call build_python,pystats-quick)
 
-$(OPTIMIZED_PYSTATS): $(STOCK_INPUTS)
-	$(call build_python,pystats)
+$(OPTIMIZED_PYSTATS): $(STOCK_INPUTS) $(call choice,PGO)
+	$(call build_python,pystats$(PGO_SUFFIX))
+
+$(DISPATCH_PYTHON): $(STOCK_INPUTS) $(call choice,PGO)
+	$(call build_python,dispatch$(PGO_SUFFIX))
 
 .PHONY: reference
 reference: $(STOCK_PYTHON) $(PYSTATS_PYTHON) ## the unpatched interpreters that tests compare with
