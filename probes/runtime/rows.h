@@ -25,6 +25,7 @@ enum vmt_cached {
     VMT_CACHED_THREAD,
     VMT_CACHED_PLACE,
     VMT_CACHED_CALL,
+    VMT_CACHED_START,
     VMT_CACHED_LINES,
     VMT_CACHED_LINE_SITES,
     VMT_CACHED_BY_TYPE, /* plus a slot: a count, with a type's version for the detail */
@@ -54,20 +55,26 @@ void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bo
 /* The slow half of vmt_rows_count_of(). Never NULL. */
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit);
 
-/* The entry that holds the key, or the empty one where it belongs. */
+/* The entry that holds the key, or the empty one where it belongs. The context is added after the
+ * hashing, so that a program that repeats its calls goes through the entries in order. Such runs
+ * would pile up if a search went on to the next entry, so it takes long strides. */
 static inline struct vmt_row_entry *vmt_rows_look_up(struct vmt_row_cache *cache,
                                                      const struct vmt_row_key *key)
 {
     uint32_t mix = (uint32_t)(uintptr_t)key->where + key->detail + key->region +
-                   (key->slot + (key->version << 10) + key->context) * 40503;
+                   (key->slot + (key->version << 10)) * 40503;
+    uint32_t hash = (uint32_t)(mix * 0x9e3779b97f4a7c15 >> 32);
 
-    for (uint32_t at = (uint32_t)(mix * 0x9e3779b97f4a7c15 >> 32);; at++) {
+    for (uint32_t at = hash + key->context / sizeof(struct vmt_call);; at += 0x9e3779b1) {
         struct vmt_row_entry *entry = &cache->entries[at & (cache->size - 1)];
+        /* With && and ==, gcc compares two fields at once, through a slow copy on the stack. */
+        uintptr_t difference = ((uintptr_t)entry->key.where ^ (uintptr_t)key->where) |
+                               (entry->key.version ^ key->version) | (entry->key.slot ^ key->slot) |
+                               (entry->key.detail ^ key->detail) |
+                               (entry->key.region ^ key->region) |
+                               (entry->key.context ^ key->context);
 
-        if ((entry->key.where == key->where && entry->key.version == key->version &&
-             entry->key.slot == key->slot && entry->key.detail == key->detail &&
-             entry->key.region == key->region && entry->key.context == key->context) ||
-            !entry->count)
+        if (__builtin_expect(!difference, 1) || !entry->count)
             return entry;
     }
 }

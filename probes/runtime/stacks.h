@@ -22,7 +22,10 @@ struct vmt_note {
     uint32_t version;
     const uint16_t *lines;
     __u64 *counts;
-};
+    /* Of the key that led here, if one did. They outlast an announcement. */
+    const void *where;
+    uint32_t caller_version, callee_version, callers_call;
+} __attribute__((aligned(64)));
 
 struct vmt_stacks {
     struct vmt_note notes[VMT_NOTES];
@@ -62,6 +65,32 @@ static inline void vmt_stacks_take_note(const struct vmt_writer *writer, const v
     note->frame = frame;
     note->call = call;
     note->version = 0;
+    note->where = NULL;
+}
+
+/* Likewise, for a call that was found by a key from vmt_stacks_key(). */
+static inline void vmt_stacks_take_keyed_note(const struct vmt_writer *writer, const void *frame,
+                                              uint32_t call, const struct vmt_row_key *key)
+{
+    struct vmt_note *note = vmt_stacks_note(writer, frame);
+
+    vmt_stacks_take_note(writer, frame, call);
+    note->where = key->where;
+    note->caller_version = key->version;
+    note->callee_version = key->detail;
+    note->callers_call = key->context;
+}
+
+/* Gives an announced frame the note that was there before, if the same key of a call led to that.
+ * So it is for a generator that resumes where it did last time, and for a call in a loop. */
+static inline bool vmt_stacks_renew(struct vmt_note *note, const void *frame,
+                                    const struct vmt_row_key *key)
+{
+    if (note->where != key->where || note->callers_call != key->context ||
+        note->caller_version != key->version || note->callee_version != key->detail)
+        return false;
+    note->frame = frame;
+    return true;
 }
 
 /* The cache's key for the call of some code by a frame whose own call is known. */

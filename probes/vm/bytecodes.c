@@ -93,14 +93,17 @@ count_and_point(PyThreadState *tstate, _PyInterpreterFrame *frame,
 
 static inline Py_ALWAYS_INLINE void
 count_in_sites(PyThreadState *tstate, _PyInterpreterFrame *frame,
-               const _Py_CODEUNIT *instr, struct vmt_line_sites *sites)
+               const _Py_CODEUNIT *instr, struct vmt_line_sites *sites,
+               const struct vmt_row_key *key)
 {
     const struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
     const uint16_t *lines = vmt_line_sites_indices(sites);
     if (writer->stacks != NULL) {
-        *vmt_stacks_note(writer, frame) = (struct vmt_note){
-            frame, sites->function, _PyFrame_GetCode(frame)->co_version, lines,
-            sites->counts};
+        struct vmt_note *note = vmt_stacks_note(writer, frame);
+        vmt_stacks_take_keyed_note(writer, frame, sites->function, key);
+        note->version = _PyFrame_GetCode(frame)->co_version;
+        note->lines = lines;
+        note->counts = sites->counts;
     }
     count_and_point(tstate, frame, instr, lines, sites->counts);
 }
@@ -131,7 +134,7 @@ count_slowly(PyThreadState *tstate, _PyInterpreterFrame *frame,
         vmt_rows_cached(writer, entry.key) == 0) {
         vmt_rows_remember(writer, entry, false);
     }
-    count_in_sites(tstate, frame, instr, sites);
+    count_in_sites(tstate, frame, instr, sites, &(struct vmt_row_key){0});
 }
 
 // For a frame whose note, if it has one, lacks its counts.
@@ -141,14 +144,23 @@ count_from_cache(PyThreadState *tstate, _PyInterpreterFrame *frame,
 {
     const struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
     struct vmt_row_key key;
-    uint64_t value;
-    if (thread->writer->row_region == 0 && key_of_sites(thread, frame, &key) &&
-        (value = vmt_rows_cached(thread->writer, key)) != 0) {
-        count_in_sites(tstate, frame, instr, (void *)(uintptr_t)value);
+    const struct vmt_writer *writer = thread->writer;
+    if (writer->row_region == 0 && key_of_sites(thread, frame, &key)) {
+        if (writer->stacks != NULL) {
+            struct vmt_note *note = vmt_stacks_note(writer, frame);
+            if (vmt_stacks_renew(note, frame, &key) && note->version != 0) {
+                count_and_point(tstate, frame, instr, note->lines,
+                                note->counts);
+                return;
+            }
+        }
+        uintptr_t sites = vmt_rows_cached(writer, key);
+        if (sites != 0) {
+            count_in_sites(tstate, frame, instr, (void *)sites, &key);
+            return;
+        }
     }
-    else {
-        count_slowly(tstate, frame, instr, opcode);
-    }
+    count_slowly(tstate, frame, instr, opcode);
 }
 
 static inline Py_ALWAYS_INLINE void

@@ -77,10 +77,10 @@ report_in_full(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
 }
 
 // Without details, an event that has been seen before needs no Hit. This keys
-// it as _PyVmtally_AddToRow() does.
-static inline Py_ALWAYS_INLINE bool
-count_again(struct vmt_writer *writer, int event, _PyInterpreterFrame *frame,
-            const void *where, uint32_t context)
+// it as _PyVmtally_AddToRow() does, and gives its row's count or NULL.
+static inline Py_ALWAYS_INLINE __u64 *
+cached_row(const struct vmt_writer *writer, int event,
+           _PyInterpreterFrame *frame, const void *where, uint32_t context)
 {
     const struct vmt_row_key key = {
         .where = where,
@@ -89,15 +89,42 @@ count_again(struct vmt_writer *writer, int event, _PyInterpreterFrame *frame,
         .region = writer->row_region,
         .context = context,
     };
-    __u64 *count = vmt_rows_look_up(writer->cache, &key)->count;
-    if (count == NULL) {
-        return false;
-    }
-    ++*count;
-    __atomic_signal_fence(__ATOMIC_RELEASE);
+    return vmt_rows_look_up(writer->cache, &key)->count;
+}
+
+// Returns false: no tool is to hear of it.
+static inline Py_ALWAYS_INLINE bool
+count_again(const struct vmt_writer *writer, int event,
+            _PyInterpreterFrame *frame, __u64 *row)
+{
+    vmt_rows_add(row, 1);
     writer->counts->probes[event]++;
     frame->vmtally_for_tools = false;
+    return false;
+}
+
+// A function's start has a key of its own, made from the caller's note, so
+// that one search finds both its site and its call.
+static inline Py_ALWAYS_INLINE bool
+key_of_start(const struct vmt_writer *writer, _PyInterpreterFrame *frame,
+             struct vmt_row_key *key)
+{
+    if (!_PyVmtally_KeyOfCall(writer, frame, key)) {
+        return false;
+    }
+    key->slot = VMT_CACHED_START;
+    key->region = writer->row_region;
     return true;
+}
+
+static Py_NO_INLINE void
+remember_start(struct vmt_writer *writer, _PyInterpreterFrame *frame,
+               const __u64 *row)
+{
+    struct vmt_row_entry entry = {.value = (uintptr_t)vmt_rows_site_of(row)};
+    if (entry.value != 0 && key_of_start(writer, frame, &entry.key)) {
+        vmt_rows_remember(writer, entry, false);
+    }
 }
 
 static Py_NO_INLINE bool
@@ -106,8 +133,37 @@ report_by_stack(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
 {
     struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
     uint32_t call = _PyVmtally_KnownCall(writer, frame);
-    return !count_again(writer, event, frame, instr, call) &&
-           report_in_full(tstate, event, frame, instr, subject, target);
+    __u64 *row = call ? cached_row(writer, event, frame, instr, call) : NULL;
+    if (row == NULL) {
+        return report_in_full(tstate, event, frame, instr, subject, target);
+    }
+    if (event == PY_MONITORING_EVENT_PY_START) {
+        remember_start(writer, frame, row);
+    }
+    return count_again(writer, event, frame, row);
+}
+
+static Py_NO_INLINE bool
+report_start_by_stack(PyThreadState *tstate, _PyInterpreterFrame *frame,
+                      _Py_CODEUNIT *instr)
+{
+    const int event = PY_MONITORING_EVENT_PY_START;
+    const struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
+    struct vmt_row_key key;
+    bool has_key = key_of_start(writer, frame, &key);
+    if (VMTALLY_UNLIKELY(!has_key)) {
+        _PyVmtally_RenewGenerators(writer, frame);
+        has_key = key_of_start(writer, frame, &key);
+    }
+    struct vmt_site *site =
+        has_key ? (void *)(uintptr_t)vmt_rows_cached(writer, key) : NULL;
+    if (site == NULL) {
+        return report_by_stack(tstate, event, frame, instr, NULL, NULL);
+    }
+    if (vmt_stacks_note(writer, frame)->frame != frame) {
+        vmt_stacks_take_keyed_note(writer, frame, site->function, &key);
+    }
+    return count_again(writer, event, frame, &site->count);
 }
 
 bool
@@ -119,14 +175,17 @@ _PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
     if (writer->quick_events & 1U << event && writer->cache != NULL &&
         !tstate->tracing) {
         if (writer->stacks != NULL) {
-            return report_by_stack(tstate, event, frame, instr, subject,
-                                   target);
+            return event == PY_MONITORING_EVENT_PY_START
+                       ? report_start_by_stack(tstate, frame, instr)
+                       : report_by_stack(tstate, event, frame, instr, subject,
+                                         target);
         }
         const void *where = writer->row_wants & VMT_WANT(BY_LINE)
                                 ? (void *)instr
                                 : frame->f_executable;
-        if (count_again(writer, event, frame, where, thread->record)) {
-            return false;
+        __u64 *row = cached_row(writer, event, frame, where, thread->record);
+        if (row != NULL) {
+            return count_again(writer, event, frame, row);
         }
     }
     return report_in_full(tstate, event, frame, instr, subject, target);

@@ -29,6 +29,22 @@ thread_record(PyThreadState *tstate)
     return thread->record;
 }
 
+void
+_PyVmtally_RenewGenerators(const struct vmt_writer *writer,
+                           _PyInterpreterFrame *frame)
+{
+    struct vmt_step *steps = writer->stacks->steps;
+    size_t length = 0;
+    while ((frame = _PyFrame_GetFirstComplete(frame->previous)) != NULL &&
+           frame->owner == FRAME_OWNED_BY_GENERATOR &&
+           !vmt_stacks_noted(writer, frame) && length < VMT_DEPTH_LIMIT) {
+        steps[length++].frame = frame;
+    }
+    while (length > 0 &&
+           _PyVmtally_KnownCall(writer, (void *)steps[--length].frame)) {
+    }
+}
+
 uint32_t
 _PyVmtally_ContextOf(const Hit *hit)
 {
@@ -41,6 +57,9 @@ _PyVmtally_ContextOf(const Hit *hit)
         // Only a hit from C code can be in a frame that is not running.
         if (_PyVmtally_IsAtYield(hit->frame)) {
             vmt_stacks_announce(writer, hit->frame);
+        }
+        if (!vmt_stacks_noted(writer, hit->frame)) {
+            _PyVmtally_RenewGenerators(writer, hit->frame);
         }
         call = _PyVmtally_KnownCall(writer, hit->frame);
     }

@@ -111,6 +111,37 @@ is_counting(PyThreadState *tstate)
     return VMTALLY_COUNTING(tstate->interp) & VMT_WANT(SPEC);
 }
 
+// What one miss adds to; 0 if it does not.
+typedef struct {
+    uint32_t form, reason, deopt;
+} MissSlots;
+
+// For rows, probes and the rare deopt.
+static Py_NO_INLINE void
+report_miss(PyThreadState *tstate, _PyInterpreterFrame *frame,
+            PyObject *receiver, MissSlots slots)
+{
+    int form = frame->instr_ptr->op.code;
+    Hit hit = _PyVmtally_HitAt(tstate, frame, frame->instr_ptr);
+    hit.label = vmt_builtin_declaration.opcodes[form].name;
+    hit.number = form;
+    if (receiver != NULL) {
+        hit.subject = form == LOAD_ATTR_CLASS && PyType_Check(receiver)
+                          ? receiver
+                          : (PyObject *)Py_TYPE(receiver);
+    }
+    const uint32_t each[] = {slots.form, slots.reason, slots.deopt};
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(each); i++) {
+        if (each[i] != 0 && is_counting(tstate)) {
+            _PyVmtally_Count(&hit, each[i]);
+        }
+    }
+    vmt_hit_fire(&hit, VMT_PROBE_MISS);
+    if (slots.deopt != 0) {
+        vmt_hit_fire(&hit, VMT_PROBE_DEOPT);
+    }
+}
+
 void
 _PyVmtally_Miss(PyThreadState *tstate, _PyInterpreterFrame *frame,
                 PyObject **stack_pointer)
@@ -125,32 +156,26 @@ _PyVmtally_Miss(PyThreadState *tstate, _PyInterpreterFrame *frame,
             _PY_VMTALLY_SYNC_BIT) {
         return;
     }
-    // The generic form runs next, and specializes again if its counter is up.
-    bool deopts =
-        family != RESUME && backoff_counter_triggers(instr[1].counter);
     PyObject *receiver = receiver_of(family, stack_pointer);
-
-    Hit hit = _PyVmtally_HitAt(tstate, frame, instr);
-    hit.label = vmt_builtin_declaration.opcodes[form].name;
-    hit.number = form;
-    if (receiver != NULL) {
-        hit.subject = form == LOAD_ATTR_CLASS && PyType_Check(receiver)
-                          ? receiver
-                          : (PyObject *)Py_TYPE(receiver);
+    MissSlots slots = {.form = VMT_SLOT(misses) + form};
+    if (family == LOAD_ATTR || family == STORE_ATTR) {
+        slots.reason = FAMILY_SLOT(family, miss_reasons) +
+                       attribute_miss_reason(instr, receiver);
     }
-    if (is_counting(tstate)) {
-        _PyVmtally_Count(&hit, VMT_SLOT(misses) + form);
-        if (family == LOAD_ATTR || family == STORE_ATTR) {
-            _PyVmtally_Count(&hit, FAMILY_SLOT(family, miss_reasons) +
-                                       attribute_miss_reason(instr, receiver));
-        }
-        if (deopts) {
-            _PyVmtally_Count(&hit, FAMILY_SLOT(family, deopt));
-        }
+    // The generic form runs next, and specializes again if its counter is up.
+    if (family != RESUME && backoff_counter_triggers(instr[1].counter)) {
+        slots.deopt = FAMILY_SLOT(family, deopt);
     }
-    vmt_hit_fire(&hit, VMT_PROBE_MISS);
-    if (deopts) {
-        vmt_hit_fire(&hit, VMT_PROBE_DEOPT);
+    uint32_t wants = VMTALLY_COUNTING(tstate->interp);
+    if ((wants & (VMT_WANT(SPEC) | VMT_WANTS_ROWS)) != VMT_WANT(SPEC) ||
+        vmt_raised(VMT_PROBE_MISS) || slots.deopt != 0) {
+        report_miss(tstate, frame, receiver, slots);
+        return;
+    }
+    __u64 *counts = (__u64 *)VMTALLY_THREAD(tstate)->counts;
+    counts[slots.form]++;
+    if (slots.reason != 0) {
+        counts[slots.reason]++;
     }
 }
 

@@ -50,18 +50,27 @@ static inline Py_ALWAYS_INLINE uint32_t
 _PyVmtally_KnownCall(const struct vmt_writer *writer,
                      _PyInterpreterFrame *frame)
 {
-    const struct vmt_note *note = vmt_stacks_note(writer, frame);
+    struct vmt_note *note = vmt_stacks_note(writer, frame);
+    struct vmt_row_key key;
     if (note->frame == frame) {
         return note->call;
     }
-    struct vmt_row_key key;
-    uint32_t call = _PyVmtally_KeyOfCall(writer, frame, &key)
-                        ? (uint32_t)vmt_rows_cached(writer, key)
-                        : 0;
+    if (!_PyVmtally_KeyOfCall(writer, frame, &key)) {
+        return 0;
+    }
+    if (vmt_stacks_renew(note, frame, &key)) {
+        return note->call;
+    }
+    uint32_t call = (uint32_t)vmt_rows_cached(writer, key);
     if (call != 0) {
-        vmt_stacks_take_note(writer, frame, call);
+        vmt_stacks_take_keyed_note(writer, frame, call, &key);
     }
     return call;
 }
+
+// Generators that have resumed one another have all lost their notes. This
+// gives them to those that have called the frame, if that needs no walk.
+extern void _PyVmtally_RenewGenerators(const struct vmt_writer *writer,
+                                       _PyInterpreterFrame *frame);
 
 #endif

@@ -30,8 +30,9 @@ def test_a_workloads_stacks_equal_what_a_tool_walks(python, workload):
     assert walked(compare_with_a_walk(python, f"workloads.{workload}", events), "py_start")
 
 
-@pytest.mark.parametrize("events", [EVENTS, ("py_return",), ("raise", "exception_handled")],
-                         ids=["all", "py_return", "exceptions"])
+@pytest.mark.parametrize("events",
+                         [EVENTS, ("py_start",), ("py_return",), ("raise", "exception_handled")],
+                         ids=["all", "py_start", "py_return", "exceptions"])
 def test_frames_that_resume_or_follow_each_other(python, events):
     seen = compare_with_a_walk(python, CONTEXTS, events)
     assert all(walked(seen, event) for event in events if event != "c_raise")

@@ -47,10 +47,34 @@ vmtally_event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
          ? _Py_call_instrumentation_exc2(tstate, event, frame, instr, f, arg) \
          : (void)0)
 
+// INSTRUMENTED_JUMP() has tried _PyVmtally_CountPlain().
 #define _Py_call_instrumentation_jump(tstate, event, frame, instr, target)    \
-    (vmtally_event(tstate, event, frame, instr, NULL, target)                 \
+    (_PyVmtally_Event(tstate, event, frame, instr, NULL, target)              \
          ? _Py_call_instrumentation_jump(tstate, event, frame, instr, target) \
          : (target))
+
+// An entry is an opcode and a line number of one to four bytes.
+static inline Py_ALWAYS_INLINE const uint8_t *
+vmtally_line_entry(PyCodeObject *code, const _Py_CODEUNIT *instr)
+{
+    const _PyCoLineInstrumentationData *lines = code->_co_monitoring->lines;
+    size_t offset = (const char *)instr - code->co_code_adaptive;
+    return &lines->data[offset * lines->bytes_per_entry / sizeof(*instr)];
+}
+
+// Counts what is plainly a new line, and gives its opcode; or else 0.
+static inline Py_ALWAYS_INLINE int
+vmtally_plain_line(PyThreadState *tstate, _PyInterpreterFrame *frame,
+                   const _Py_CODEUNIT *instr, const _Py_CODEUNIT *prev)
+{
+    PyCodeObject *code = _PyFrame_GetCode(frame);
+    const uint8_t *entry = vmtally_line_entry(code, instr);
+    return __builtin_expect(entry[1] != vmtally_line_entry(code, prev)[1],
+                            1) &&
+                   _PyVmtally_CountPlain(tstate, PY_MONITORING_EVENT_LINE)
+               ? entry[0]
+               : 0;
+}
 
 // CPython's own test forgets RESUME_CHECK, so its LINE events depend on
 // whether PY_START is on. Ours do not.
@@ -58,14 +82,8 @@ static inline bool
 vmtally_starts_line(PyCodeObject *code, const uint8_t *entry,
                     const _Py_CODEUNIT *prev)
 {
-    const _PyCoLineInstrumentationData *lines = code->_co_monitoring->lines;
-    const uint8_t *before =
-        &lines->data[(prev - _PyCode_CODE(code)) * lines->bytes_per_entry];
-    // An entry is an opcode and a line number of one to four bytes.
-    if (__builtin_expect(entry[1] != before[1], 1)) {
-        return true;
-    }
-    for (int i = 2; i < lines->bytes_per_entry; i++) {
+    const uint8_t *before = vmtally_line_entry(code, prev);
+    for (int i = 1; i < code->_co_monitoring->lines->bytes_per_entry; i++) {
         if (entry[i] != before[i]) {
             return true;
         }
@@ -78,9 +96,7 @@ vmtally_line(PyThreadState *tstate, _PyInterpreterFrame *frame,
              _Py_CODEUNIT *instr, _Py_CODEUNIT *prev)
 {
     PyCodeObject *code = _PyFrame_GetCode(frame);
-    const _PyCoLineInstrumentationData *lines = code->_co_monitoring->lines;
-    const uint8_t *entry =
-        &lines->data[(instr - _PyCode_CODE(code)) * lines->bytes_per_entry];
+    const uint8_t *entry = vmtally_line_entry(code, instr);
     bool for_tools = vmtally_starts_line(code, entry, prev)
                          ? vmtally_event(tstate, PY_MONITORING_EVENT_LINE,
                                          frame, instr, NULL, NULL)
@@ -141,6 +157,32 @@ vmtally_exception(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
 #define VMTALLY_EXCEPTION(ID, exception)                              \
     vmtally_exception(tstate, PY_MONITORING_EVENT_##ID, frame, instr, \
                       exception)
+
+// An instrumented call cannot specialize. If it gives a Python function just
+// its arguments, this makes the frame as CALL_PY_EXACT_ARGS would; else NULL.
+static inline Py_ALWAYS_INLINE _PyInterpreterFrame *
+vmtally_push_exact(PyThreadState *tstate, PyObject **stack_pointer, int oparg)
+{
+    PyFunctionObject *function = (PyFunctionObject *)stack_pointer[-2 - oparg];
+    if (!PyFunction_Check(function) || tstate->interp->eval_frame != NULL ||
+        function->vectorcall != _PyFunction_Vectorcall) {
+        return NULL;
+    }
+    const PyCodeObject *code = (PyCodeObject *)function->func_code;
+    int count = oparg + (stack_pointer[-1 - oparg] != NULL);
+    int kind = code->co_flags & (CO_VARARGS | CO_VARKEYWORDS | CO_OPTIMIZED);
+    if (code->co_argcount != count || code->co_kwonlyargcount != 0 ||
+        kind != CO_OPTIMIZED ||
+        !_PyThreadState_HasStackSpace(tstate, code->co_framesize)) {
+        return NULL;
+    }
+    _PyInterpreterFrame *frame =
+        _PyFrame_PushUnchecked(tstate, function, count);
+    for (int i = 0; i < count; i++) {
+        frame->localsplus[i] = stack_pointer[i - count];
+    }
+    return frame;
+}
 
 // Instrumented, f(*args) calls a Python function through C, and recursion that
 // needed no C stack could overflow it. Unless a tool listens, this gives the

@@ -15,6 +15,9 @@
     ((op) == RESUME || (op) == RESUME_CHECK || (op) == INSTRUMENTED_RESUME || \
      (op) == JUMP_BACKWARD || (op) == INSTRUMENTED_JUMP_BACKWARD)
 
+// Outside any handler.
+enum { vmtally_opcode = CACHE };
+
 // Also names the handler's opcode, so that the macros below can leave out at
 // compile time what follows from the execution counts. Setting `opcode` here
 // spares every dispatch from keeping it, which pays for the guards.
@@ -100,6 +103,15 @@ _PyVmtally_CountEvaluator(PyThreadState *tstate, _PyInterpreterFrame *frame)
     do {                                                                      \
         VMTALLY_INC_IF(spec, (op) == CALL || (op) == LOAD_SUPER_ATTR, tstate, \
                        VMTALLY_FAMILY(op).entered);                           \
+        _PyInterpreterFrame *callee =                                         \
+            (op) == CALL ? vmtally_push_exact(tstate, stack_pointer, oparg)   \
+                         : NULL;                                              \
+        if (callee != NULL) {                                                 \
+            CALL_STAT_INC(frames_pushed);                                     \
+            STACK_SHRINK(oparg + 2);                                          \
+            frame->return_offset = 1 + INLINE_CACHE_ENTRIES_CALL;             \
+            DISPATCH_INLINED(callee);                                         \
+        }                                                                     \
         if ((op) == CALL_FUNCTION_EX &&                                       \
             vmtally_inlines_call_ex(tstate, frame, stack_pointer, oparg)) {   \
             opcode = CALL_FUNCTION_EX;                                        \

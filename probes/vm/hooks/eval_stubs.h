@@ -7,127 +7,107 @@
 #include "vm/stacks.h"
 #include "vm/switches.h"
 
-// Each opcode has a stub that counts its pairs.
-//
 // As in pystats, each entry to the eval function has its own previous opcode.
 // It lives, as the offset of its row, in a field that entry frames do not use.
 #define VMTALLY_ROW(opcode) \
     ((PyObject *)((opcode) * sizeof(__u64[VMT_OPCODES])))
 #define VMTALLY_PREVIOUS(entry_frame) ((entry_frame).f_locals)
 
-#define VMTALLY_STUB(op)                                               \
-    vmtally_count_##op                                                 \
-        : ((__u64 *)((char *)VMTALLY_THREAD(tstate)->pairs +           \
-                     (uintptr_t)VMTALLY_PREVIOUS(entry_frame)))[op]++; \
-    VMTALLY_PREVIOUS(entry_frame) = VMTALLY_ROW(op);                   \
-    goto TARGET_##op;
-#define VMTALLY_STUB_ADDRESS(op) [op] = &&vmtally_count_##op,
-
-// The other stubs serve all opcodes. They come first, and go on through this
-// table to the pair's stub or the handler.
+// The stub for pairs comes last. The others go on through this table, to that
+// or to the handler.
 static void *vmtally_next[VMT_OPCODES];
 
-// They read the opcode again. If it had to outlive the jump, every handler
-// would pay for keeping it in a register.
-#define VMTALLY_SHARED_STUB(name)                                        \
-    vmtally_##name : opcode = *(volatile uint8_t *)&next_instr->op.code; \
-    vmtally_##name##_opcode:
-
+// Each opcode has its own stubs, so that each of their jumps has one target.
 // Any change here can change the registers that gcc gives the handlers, so
 // measure the detached cost afterwards.
-#define VMTALLY_SHARED_STUBS()                                    \
-    VMTALLY_SHARED_STUB(resume)                                   \
-    vmt_stacks_announce(VMTALLY_THREAD(tstate)->writer, frame);   \
-    goto *vmtally_next[opcode];                                   \
-    VMTALLY_SHARED_STUB(place)                                    \
+// clang-format off
+#define VMTALLY_OPCODE_STUBS(op)                                  \
+  vmtally_place_##op:                                             \
     if (!_PyVmtally_CountAtCursor(tstate, frame, next_instr)) {   \
-        _PyVmtally_MoveCursor(tstate, frame, next_instr, opcode); \
+        opcode = op;                                              \
+        goto vmtally_move_cursor;                                 \
     }                                                             \
-    goto vmtally_total_opcode;                                    \
-    VMTALLY_SHARED_STUB(total)                                    \
+  vmtally_total_##op:                                             \
     VMTALLY_THREAD(tstate)->counts->bytecode.executed++;          \
-    goto *vmtally_next[opcode];
+    goto *vmtally_next[op];                                       \
+  vmtally_pair_##op:                                              \
+    ((__u64 *)((char *)VMTALLY_THREAD(tstate)->pairs +            \
+               (uintptr_t)VMTALLY_PREVIOUS(entry_frame)))[op]++;  \
+    VMTALLY_PREVIOUS(entry_frame) = VMTALLY_ROW(op);              \
+    goto TARGET_##op;
 
-// The running handler's opcode, which INSTRUCTION_STATS() declares anew.
-enum { vmtally_opcode = CACHE };
+#define VMTALLY_RESUME_STUB(op)                                   \
+  vmtally_resume_##op:                                            \
+    vmt_stacks_announce(VMTALLY_THREAD(tstate)->writer, frame);   \
+    goto *vmtally_next[op];
 
-// Two handlers go on to an opcode that is not the one in the bytecode, so they
-// enter a shared stub after it has read that.
-#undef DISPATCH_GOTO
-#define DISPATCH_GOTO()                                         \
-    do {                                                        \
-        void *target = opcode_targets[opcode];                  \
-        if ((vmtally_opcode == INSTRUMENTED_LINE ||             \
-             vmtally_opcode == INSTRUMENTED_INSTRUCTION) &&     \
-            VMTALLY_UNLIKELY(target != vmtally_next[opcode])) { \
-            VMTALLY_ENTER_IF_TARGET(resume)                     \
-            VMTALLY_ENTER_IF_TARGET(place)                      \
-            VMTALLY_ENTER_IF_TARGET(total)                      \
-        }                                                       \
-        goto *target;                                           \
-    } while (0)
-#define VMTALLY_ENTER_IF_TARGET(name) \
-    if (target == &&vmtally_##name) { \
-        goto vmtally_##name##_opcode; \
-    }
+#define VMTALLY_EACH_RESUME(X) X(RESUME) X(RESUME_CHECK) X(INSTRUMENTED_RESUME)
+#define VMTALLY_OPCODE_ADDRESSES(op)                              \
+    .of[op].place = &&vmtally_place_##op,                         \
+    .of[op].total = &&vmtally_total_##op,                         \
+    .of[op].pair = &&vmtally_pair_##op,
+#define VMTALLY_RESUME_ADDRESS(op) .of[op].resume = &&vmtally_resume_##op,
 
 // Labels are visible only in their function; a section gets the tables out.
+#define VMTALLY_STUBS()                                           \
+    __attribute__((used, section("vmtally_tables")))              \
+    static struct vmtally_tables vmtally_tables = {               \
+        .live = opcode_targets,                                   \
+        VMT_EACH_OPCODE(VMTALLY_OPCODE_ADDRESSES)                 \
+        VMTALLY_EACH_RESUME(VMTALLY_RESUME_ADDRESS)};             \
+    VMT_EACH_OPCODE(VMTALLY_OPCODE_STUBS)                         \
+    VMTALLY_EACH_RESUME(VMTALLY_RESUME_STUB)                      \
+  vmtally_move_cursor:                                            \
+    _PyVmtally_MoveCursor(tstate, frame, next_instr, opcode);     \
+    VMTALLY_THREAD(tstate)->counts->bytecode.executed++;          \
+    goto *vmtally_next[opcode];
+// clang-format on
+
 struct vmtally_tables {
     void **live;
-    void *const *pairs;
-    void *resume, *place, *total;
+    struct vmtally_stubs {
+        void *place, *total, *resume, *pair;
+    } of[VMT_OPCODES];
 };
 extern struct vmtally_tables __start_vmtally_tables[]
     __attribute__((visibility("hidden")));
 
-#define VMTALLY_STUBS()                                                     \
-    static void *const vmtally_stubs[VMT_OPCODES] = {                       \
-        VMT_EACH_OPCODE(VMTALLY_STUB_ADDRESS)};                             \
-    __attribute__((used,                                                    \
-                   section("vmtally_tables"))) static struct vmtally_tables \
-        vmtally_tables = {opcode_targets, vmtally_stubs, &&vmtally_resume,  \
-                          &&vmtally_place, &&vmtally_total};                \
-    VMT_EACH_OPCODE(VMTALLY_STUB)                                           \
-    VMTALLY_SHARED_STUBS()
-
-// The first stub for an opcode if it is a shared one, or else NULL.
+// The stub that comes before an opcode's pair, or NULL.
 static void *
-vmtally_shared_stub(unsigned stubs, int op)
+vmtally_first_stub(unsigned wanted, const struct vmtally_stubs *stubs)
 {
-    const struct vmtally_tables *tables = __start_vmtally_tables;
-    if (stubs & VMTALLY_STUBS_PLACE) {
-        return tables->place; // which announces frames too
+    if (wanted & VMTALLY_STUBS_PLACE) {
+        return stubs->place; // which announces frames too
     }
-    if (stubs & VMTALLY_STUBS_TOTAL) {
-        return tables->total;
+    if (wanted & VMTALLY_STUBS_TOTAL) {
+        return stubs->total;
     }
-    bool announces = stubs & VMTALLY_STUBS_RESUME && _PyVmtally_IsResume(op);
-    return announces ? tables->resume : NULL;
+    return wanted & VMTALLY_STUBS_RESUME ? stubs->resume : NULL;
 }
 
 void
-_PyVmtally_SwitchStubs(unsigned stubs)
+_PyVmtally_SwitchStubs(unsigned wanted)
 {
     static void *handlers[VMT_OPCODES];
-    static unsigned current = UINT_MAX; // until the tables have been filled
+    static unsigned current;
     const struct vmtally_tables *tables = __start_vmtally_tables;
-    if (stubs == current) {
+    if (wanted == current) {
         return;
     }
     for (int op = 0; op < VMT_OPCODES; op++) {
-        if (tables->pairs[op] == NULL) {
+        const struct vmtally_stubs *stubs = &tables->of[op];
+        if (stubs->pair == NULL) {
             continue;
         }
         if (handlers[op] == NULL) {
             handlers[op] = tables->live[op];
         }
-        void *shared = vmtally_shared_stub(stubs, op);
-        void *next =
-            stubs & VMTALLY_STUBS_PAIRS ? tables->pairs[op] : handlers[op];
+        void *first = vmtally_first_stub(wanted, stubs);
+        void *next = wanted & VMTALLY_STUBS_PAIRS ? stubs->pair : handlers[op];
         VMT_PUBLISH(vmtally_next[op], next);
-        VMT_PUBLISH(tables->live[op], shared ? shared : next);
+        VMT_PUBLISH(tables->live[op], first ? first : next);
     }
-    current = stubs;
+    current = wanted;
 }
 
 static void

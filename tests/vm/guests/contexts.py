@@ -51,6 +51,12 @@ async def waits(depth):
     leaf()
 
 
+def resume(generator):
+    """The second time round, the generator has the callers that it had."""
+    for _ in range(2):
+        next(generator)
+
+
 def resumed_from_many_places():
     for generator in numbers(), relay(relay(numbers())):
         next(generator)
@@ -58,7 +64,8 @@ def resumed_from_many_places():
         for _ in generator:
             break
         list(itertools.islice(generator, 2))
-        (lambda: next(generator))()
+        resume(generator)
+        resume(generator)
     coroutine = waits(3)
     coroutine.send(None)
     with contextlib.suppress(StopIteration):
