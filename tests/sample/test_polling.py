@@ -37,6 +37,7 @@ def test_known_splits(plain, version):
     assert result["exact"] and result["processes"] == 1, result["warnings"]
 
 
+@pytest.mark.parametrize("version", ["3.9", "3.12", "3.15"])
 def test_forks_children_and_execs(plain, script):
     program = script(BURN + """
 import os, subprocess, sys, threading

@@ -62,6 +62,7 @@ asyncio.run(main())
     assert {frame["kind"] for frame in result["frames"]} == {"task"}
 
 
+@pytest.mark.parametrize("version", ["3.9", "3.13", "3.14t"])
 def test_many_short_tasks(plain, script):
     """There are too many to read in one look, and they come and go meanwhile."""
     result = stat("-e", "task.wait_ns", "--by", "stack", "--", plain, script("""

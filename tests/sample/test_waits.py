@@ -97,6 +97,7 @@ def test_each_reason_without_root(plain, script):
     check_reasons(plain, script(REASONS), 0.2, 3e7, under=(*ON_ONE_CPU, *UNPRIVILEGED))
 
 
+@pytest.mark.parametrize("version", ["3.9", "3.13", "3.14t"])
 def test_threads_that_sleep_compute_and_wait(plain, script):
     result, truth = watch("thread,stack,detail", plain, script(BURN + MEASURED + """
 import select
@@ -130,6 +131,7 @@ for thread in threads: thread.join()
         assert sum(row["counts"].get(COUNT, 0) for row in rows) >= own["switches"]
 
 
+@pytest.mark.parametrize("version", ["3.13"])
 def test_every_switch_is_counted_and_time_adds_up(plain, script, spawn, attach):
     """Too many for each to have a stack. The kernel's counts are read while the thread sleeps."""
     target = spawn(plain, script(MEASURED + """
@@ -167,6 +169,7 @@ pause(truth["nap"])
     assert sum(reasons(result, "ping", COUNT).values()) == pytest.approx(switches, rel=0.05)
 
 
+@pytest.mark.parametrize("version", ["3.9", "3.13", "3.14t"])
 def test_threads_that_sleep_throughout(plain, script, spawn, attach):
     """Nothing in the process runs, from before the start until after the end."""
     target = spawn(plain, script("""

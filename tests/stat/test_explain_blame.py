@@ -73,7 +73,10 @@ def test_a_result_is_in_proportion_to_what_it_says(python, script, explain, tmp_
             descend(depth - 1)
         descend(13)
     """))
-    assert (tmp_path / "found.json").stat().st_size < 500_000
+    # Each sample and each wait keeps its stack, and a busy machine gives more of those.
+    unsampled = [row for row in result["rows"]
+                 if not any(name.startswith(("time.", "wait.")) for name in row["counts"])]
+    assert len(unsampled) < 2 ** 12  # start-up has about half as many
     assert result.rows("class.created", "detail")["Leaf"] == 2 ** 13
 
 

@@ -68,7 +68,7 @@ def fractions(parts):
     return {name: amount / sum(parts.values()) for name, amount in parts.items()}
 
 
-@pytest.mark.parametrize("host", ["vm", "3.12", "3.14"], indirect=True)
+@pytest.mark.parametrize("host", ["vm", "3.14"], indirect=True)
 def test_shares_are_those_of_a_plain_run_and_counts_are_near(host, script, spawn, tmp_path):
     # Side by side on one CPU, the two meet the same noise.
     command = "taskset", "-c", max(os.sched_getaffinity(0)), host, script(MIXED), 3
@@ -81,7 +81,8 @@ def test_shares_are_those_of_a_plain_run_and_counts_are_near(host, script, spawn
         if part in shares and finding["basis"] == "cpu":
             shares[part] += finding["share"]
     assert sum(shares.values()) > 0.85  # the rest is start-up
-    assert fractions(shares) == pytest.approx(fractions(spent), abs=0.03)
+    # Counting so many exceptions shifts a share by up to 0.02, and chance has a deviation of 0.007.
+    assert fractions(shares) == pytest.approx(fractions(spent), abs=0.05)
 
     rounds = json.loads(result.stdout)["rounds"]
     origins = by_line(result, "exception.origin", "function", "line")

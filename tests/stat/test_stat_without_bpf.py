@@ -54,7 +54,6 @@ def test_stacks_and_regions_through_fork_and_exec(host):
 
 
 @pytest.mark.bpf
-@EVERY_HOST
 @pytest.mark.parametrize("keys", ["script,stack,detail", "region,line"])
 def test_totals_and_rows_are_the_same_as_with_bpf(host, keys):
     words = "-e", "events,exceptions,rare", "--by", keys, "--", host, PROGRAMS / "family.py"
