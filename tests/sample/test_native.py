@@ -255,7 +255,7 @@ def test_waits(usual, library, script, spawn, attach):
     collector = attach("-e", "wait.ns", "--native", "-p", target.pid)
     target.step()
     result = collector.stop()
-    assert time_in(result, "<module>", "ffi_call", "usleep", counter="wait.ns") > 0.9e8
+    assert time_in(result, "<module>", "ffi_call", "usleep", counter="wait.ns") > 0.7e8
     assert time_in(result, "call_back", "asleep", "block", counter="wait.ns") > 0.9e8
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from sampling import CPU, PROGRAMS, is_near
-from waiting import WAIT
+from waiting import MOVED_NS, WAIT
 
 from support import stock
 from support.collector import Result, stat, vmtally
@@ -17,7 +17,7 @@ STATES = {"compute": "holding_gil", "nap": "sleep", "digest": "running", "collec
           "receive": "socket"}
 RATE = 999
 PHASE_NS = 200_000_000
-MARGIN_US = 5000  # a sample's period, and the resolution
+MARGIN_US = MOVED_NS // 1000
 # What a hypervisor takes from a running thread goes to its last wait, even in another phase.
 STOLEN = "cpu"
 
@@ -58,7 +58,7 @@ def test_a_phase_is_in_its_thread_at_its_time_in_its_state(phased, phase):
     if STATES[phase] in RUNNING:
         assert is_near(found[STATES[phase]], PHASE_NS, 10**9 // RATE), found
     else:
-        assert 0.9 * PHASE_NS <= found[STATES[phase]] <= (end - begin + MARGIN_US) * 1000, found
+        assert PHASE_NS - MOVED_NS <= found[STATES[phase]] <= (end - begin) * 1000 + MOVED_NS, found
 
 
 def test_the_spans_add_up_to_the_rows(phased):
@@ -146,7 +146,7 @@ def test_explain_keeps_it(python, tmp_path):
     saved, trace = tmp_path / "saved.json", tmp_path / "saved.trace.json"
     vmtally("explain", "-o", saved, "--", python, "-c", "import time; time.sleep(0.2)")
     vmtally("explain", saved, "-o", trace)
-    assert summed(spans(Result(saved)), lambda span: span.state)["sleep"] >= 0.9 * PHASE_NS
+    assert summed(spans(Result(saved)), lambda span: span.state)["sleep"] >= PHASE_NS - MOVED_NS
     assert "sleeping" in {one.name for one in slices(json.loads(trace.read_text()))}
 
 

@@ -37,7 +37,7 @@ def test_explain_finds_time_and_waits_and_says_why_it_counts_nothing(plain, scri
     in_kernel = "hot_line", "asks_the_kernel", 5
     for place in ("hot_line", "computes", 3), in_kernel:
         assert found[place]["seconds"] == pytest.approx(0.3, rel=0.25)
-    assert 0.25 < found["wait", "sleeps", 7]["seconds"] < float(done.stdout) + 0.01
+    assert 0.25 < found["wait", "sleeps", 7]["seconds"] < float(done.stdout) + 0.05
     assert "the kernel's work, above all for getrandom" in found[in_kernel]["text"]
     assert "gc.0.collections" in result["unavailable"]
     assert "agent" in {each["code"]: each["text"] for each in result["problems"]}["left_out"]

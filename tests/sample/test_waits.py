@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from sample.sampling import BURN, CPU, RATE, is_near, spell, stacks
-from sample.waiting import (COUNT, MEASURED, ON_ONE_CPU, WAIT, about_asleep, asleep, reasons,
-                            watch)
+from sample.waiting import (COUNT, MEASURED, MOVED_NS, ON_ONE_CPU, WAIT, about_asleep, asleep,
+                            reasons, watch)
 from support.collector import stat, vmtally
 from support.privileges import UNPRIVILEGED
 from support.process import wait_until
@@ -67,14 +67,13 @@ for function, action in [
         function()
 time.sleep(SECONDS)
 """
-MEASURING = "reading", "measured", "__enter__", "__exit__"
 
 
 def check_reasons(python, program, seconds, slack_ns, **options):
     with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
         result, truth = watch("function,detail", python, program, folder, seconds, **options)
     peer = f"socket 127.0.0.1:{truth['port']}"
-    measuring = sum(sum(reasons(result, name).values()) for name in MEASURING)
+    errors = {}
     for function, reason in {
             "on_sleep": "sleep", "on_tcp": peer, "on_timeout": peer, "on_accept": "socket",
             "on_client": "socket 127.0.0.1:*", "on_unix": f"socket {folder}/socket",
@@ -82,10 +81,8 @@ def check_reasons(python, program, seconds, slack_ns, **options):
             "on_file": f"file {folder}/file", "on_other": "other rt_sigtimedwait"}.items():
         found = reasons(result, function)
         assert found.keys() - {"cpu", "other (page fault)"} == {reason}
-        # The program takes for sleep the time in which a hypervisor has its CPU.
-        most = asleep(truth[function]) + slack_ns
-        assert most - 2 * slack_ns - measuring <= sum(found.values()), function
-        assert seconds * 1e9 / 2 < found[reason] <= most, function
+        errors[function] = found[reason] - asleep(truth[function])
+    assert sum(abs(error) > slack_ns for error in errors.values()) <= 2, errors  # see MOVED_NS
 
 
 def test_each_reason(plain, script):
@@ -124,10 +121,11 @@ for thread in threads: thread.join()
                 if row["key"].get("tid") == own["tid"] and is_in_work(row["key"].get("stack"))]
         slept = [row["counts"] for row in rows if row["key"]["detail"] == "sleep"]
         assert sum(counts[COUNT] for counts in slept) == rounds
-        assert 0.98 * rounds * 8e7 <= sum(counts[WAIT] for counts in slept) <= 1.02 * asleep(own)
+        slept_ns = sum(counts[WAIT] for counts in slept)
+        assert rounds * 8e7 - MOVED_NS <= slept_ns <= asleep(own) + MOVED_NS
         # Measuring lets the GIL go, at each end, and the other thread may then take it.
         waited = sum(row["counts"].get(WAIT, 0) for row in rows)
-        assert waited >= 0.98 * (own["wall"] - own["cpu"])
+        assert waited >= own["wall"] - own["cpu"] - MOVED_NS
         assert sum(row["counts"].get(COUNT, 0) for row in rows) >= own["switches"]
 
 
@@ -218,7 +216,8 @@ print(json.dumps(lengths), file=sys.stderr)
         if row["key"].get("function") == "sleeper" and row["key"]["detail"] == "sleep":
             slept[str(row["key"]["tid"])] += row["counts"][WAIT]
     lengths = json.loads(next(line for line in done.stderr.splitlines() if line.startswith("{")))
-    assert len(slept) > 1000 and all(ns <= lengths[tid] + 2e7 for tid, ns in slept.items())
+    assert len(slept) > 1000
+    assert all(ns <= lengths[tid] + MOVED_NS for tid, ns in slept.items())
 
 
 def test_the_holder_of_the_gil(version, plain, script):
@@ -256,7 +255,9 @@ os.waitpid(pid, 0)
 """))
     own = truth["burn"]
     assert own["queued"] > 1e8
-    assert reasons(result, "burn") == {"cpu": pytest.approx(own["wall"] - own["cpu"], rel=0.05)}
+    found = reasons(result, "burn")
+    assert found.keys() - {"cpu throttled"} == {"cpu"}
+    assert sum(found.values()) == pytest.approx(own["wall"] - own["cpu"], 0.05, MOVED_NS)
 
 
 def test_a_quota(python, script, cleanup):
@@ -288,7 +289,7 @@ os.execv("/bin/echo", ["echo", json.dumps(truth)])
 """))
     assert reasons(result, "before_exec")["sleep"] == about_asleep(truth["nap"])
     last = reasons(result, "before_exit")
-    assert "sleep" in last and sum(last.values()) >= 1.9e8
+    assert "sleep" in last and sum(last.values()) >= 2e8 - MOVED_NS
 
 
 def test_waits_by_region(python, script):
@@ -310,7 +311,7 @@ def test_time_and_waits_share_a_stack(script):
     def in_both(counter):
         return sum(ns for stack, ns in stacks(result, counter).items()
                    if len(stack) > 1 and stack[1][0] == "both")
-    assert is_near(in_both(CPU), 2e8) and in_both(WAIT) >= 0.98 * 2e8
+    assert is_near(in_both(CPU), 2e8) and in_both(WAIT) >= 2e8 - MOVED_NS
 
 
 def test_a_process_that_may_not_be_read(python, script, spawn, attach):

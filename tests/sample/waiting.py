@@ -8,6 +8,9 @@ import pytest
 from support.collector import stat
 
 WAIT, COUNT = "wait.ns", "wait.count"
+# A hypervisor that takes the CPU in the middle of a switch moves that time from one wait to the one
+# before. Some milliseconds move so at about one switch in 3,000.
+MOVED_NS = 30_000_000
 # Without BPF, only a thread that shares the collector's CPU shows when it fell asleep.
 ON_ONE_CPU = "taskset", "-c", max(os.sched_getaffinity(0))
 
@@ -50,7 +53,7 @@ def asleep(truth):
 
 def about_asleep(truth):
     """A sleep lasts longer than it was meant to if the machine stalls."""
-    return pytest.approx(asleep(truth), rel=0.02)
+    return pytest.approx(asleep(truth), abs=MOVED_NS)
 
 
 def reasons(result, function, counter=WAIT):

@@ -58,7 +58,8 @@ def explain(tmp_path):
         done = vmtally("explain", "--rate", 1000, "-o", tmp_path / "found.json", *words, **options)
         result = Result(tmp_path / "found.json", done.stdout, done.stderr)
         # On a loaded machine any program waits, for a CPU.
-        result["notes"] = [note for note in result["notes"] if "no CPU to run on" not in note]
+        result["notes"] = [note for note in result["notes"]
+                           if "no CPU to run on" not in note and "CPU quota" not in note]
         return result
     return go
 

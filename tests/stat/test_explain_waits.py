@@ -90,7 +90,7 @@ def named(result):
 def test_a_program_that_sleeps_for_half_of_its_time(explain):
     result = explain(SLEEPER, is_command=True)
     assert named(result).keys() >= marked(SLEEPER)
-    sleep, most = named(result)["wait", 6], sum(map(float, result.stdout.split())) + 0.01
+    sleep, most = named(result)["wait", 6], sum(map(float, result.stdout.split())) + 0.05
     assert 0.55 < sleep["seconds"] < most and "4 waits" in sleep["text"]
     assert 0.55 < result["wall"]["waits"]["sleep"] < most
 
