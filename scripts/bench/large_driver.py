@@ -1,21 +1,24 @@
-"""usage: large_driver.py METHOD functions|regions COUNT
+"""usage: large_driver.py METHOD functions|shuffled|regions COUNT
 
-Runs inside the interpreter that is being measured, as a large program, and prints one JSON value.
-METHOD is the name of a function below that measures.
+Runs inside the interpreter that is being measured, as a large program. It prints a line once it has
+warmed up, and then a JSON value for each line of its input. METHOD is the name of a function below
+that measures. `shuffled` calls the functions in another order than they were made and first run in.
 """
 
 import functools
 import importlib
 import json
 import os
+import random
 import sys
 import time
 from collections.abc import Callable
 
 Work = Callable[[], object]
 PAUSE_SECONDS = 4
-FORKS = 40
-TIMED_CALLS = 1_000_000
+PIECE = 50  # calls
+FORKS = 3
+TIMED_CALLS = 50_000
 
 large = importlib.import_module("support.large")
 
@@ -32,8 +35,11 @@ def make_pieces(kind: str, count: int) -> list[Work]:
         importlib.import_module("vmtally")
         return [functools.partial(in_region, str(number), function)
                 for number, function in enumerate(functions)]
-    return [functools.partial(large.call_each, functions[start:start + 50])
-            for start in range(0, count, 50)]
+    if kind == "shuffled":
+        large.call_each(functions)
+        random.Random(0).shuffle(functions)
+    return [functools.partial(large.call_each, functions[start:start + PIECE])
+            for start in range(0, count, PIECE)]
 
 
 def run_all(pieces: list[Work]) -> None:
@@ -66,14 +72,12 @@ def fork(pieces: list[Work]) -> float:
 
 
 def call_time(pieces: list[Work]) -> float:
-    """The least CPU time for one call of each function."""
-    repeated = pieces * (1000 // len(pieces))
-
-    def once() -> float:
-        start = time.thread_time()
-        run_all(repeated)
-        return time.thread_time() - start
-    return min(once() for _ in range(TIMED_CALLS // 50_000)) * len(pieces) / len(repeated)
+    """The CPU time of one call. The first pass takes the caches back from other programs."""
+    repeated = pieces * (TIMED_CALLS // PIECE // len(pieces))
+    run_all(repeated)
+    start = time.thread_time()
+    run_all(repeated)
+    return (time.thread_time() - start) / TIMED_CALLS
 
 
 def switching_on(pieces: list[Work]) -> float:
@@ -97,7 +101,10 @@ def main(method: str, kind: str, count: str) -> None:
     pieces = make_pieces(kind, int(count))
     for _ in range(3):
         run_all(pieces)
-    print(json.dumps(globals()[method](pieces)))
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    print(flush=True)
+    for _ in sys.stdin:
+        print(json.dumps(globals()[method](pieces)), flush=True)
 
 
 if __name__ == "__main__":
