@@ -6,8 +6,9 @@
 #include "runtime/shares.h"
 #include "runtime/thread_pools.h"
 
-#define SMALLEST_CACHE 512
-#define LARGEST_CACHE (1U << 20)
+#define SMALLEST_CACHE 256 /* entries */
+#define LARGEST_CACHE (1U << 19)
+#define HEADS_PER_ENTRY 2
 #define ENTRIES_PER_SITE 16 /* more mean that most are of code objects that are gone */
 
 /* A site in a region remembers how much of it sys._stats_dump() has kept. */
@@ -123,9 +124,30 @@ uint32_t vmt_rows_detail(const struct vmt_hit *hit)
     return detail ? detail : VMT_NO_ROOM;
 }
 
-static size_t cache_bytes(uint32_t size)
+static size_t cache_bytes(uint32_t capacity)
 {
-    return sizeof(struct vmt_row_cache) + size * sizeof(struct vmt_row_entry);
+    return sizeof(struct vmt_row_cache) +
+           capacity * (HEADS_PER_ENTRY * sizeof(uint32_t) + sizeof(struct vmt_row_entry));
+}
+
+static uint32_t capacity_of(const struct vmt_row_cache *cache)
+{
+    return (cache->mask + 1) / HEADS_PER_ENTRY;
+}
+
+static struct vmt_row_entry *entries_of(struct vmt_row_cache *cache)
+{
+    return (struct vmt_row_entry *)&cache->heads[cache->mask + 1];
+}
+
+static void add_entry(struct vmt_row_cache *cache, struct vmt_row_entry entry)
+{
+    struct vmt_row_entry *added = &entries_of(cache)[cache->used++];
+    uint32_t *head = vmt_rows_head(cache, &entry.key);
+
+    entry.next = *head;
+    *added = entry;
+    VMT_PUBLISH(*head, (uint32_t)((char *)added - (char *)cache));
 }
 
 static void replace_cache(struct vmt_writer *writer, struct vmt_row_cache *cache)
@@ -134,7 +156,7 @@ static void replace_cache(struct vmt_writer *writer, struct vmt_row_cache *cache
 
     VMT_PUBLISH(writer->cache, cache);
     if (old)
-        vmt_unmap(old, cache_bytes(old->size));
+        vmt_unmap(old, cache_bytes(capacity_of(old)));
 }
 
 void vmt_rows_forget_cache(struct vmt_writer *writer)
@@ -144,43 +166,39 @@ void vmt_rows_forget_cache(struct vmt_writer *writer)
 
 static bool grow_cache(struct vmt_writer *writer)
 {
-    const struct vmt_row_cache *old = writer->cache;
-    uint32_t size = old ? old->size * 2 : SMALLEST_CACHE;
-    struct vmt_row_cache *cache = size <= LARGEST_CACHE ? vmt_map(cache_bytes(size)) : NULL;
+    struct vmt_row_cache *old = writer->cache;
+    uint32_t capacity = old ? capacity_of(old) * 2 : SMALLEST_CACHE;
+    struct vmt_row_cache *cache = capacity <= LARGEST_CACHE ? vmt_map(cache_bytes(capacity)) : NULL;
 
     if (!cache)
         return false;
-    cache->size = size;
-    cache->used = old ? old->used : 0;
-    for (uint32_t i = 0; old && i < old->size; i++) {
-        if (old->entries[i].count)
-            *vmt_rows_look_up(cache, &old->entries[i].key) = old->entries[i];
-    }
+    cache->mask = capacity * HEADS_PER_ENTRY - 1;
+    for (uint32_t i = 0; old && i < old->used; i++)
+        add_entry(cache, entries_of(old)[i]);
     replace_cache(writer, cache);
     return true;
 }
 
-/* A cache is at most half full. One that cannot or should not grow starts again. */
+/* A full cache that cannot or should not grow starts again. */
 void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bool is_new)
 {
     struct vmt_row_cache *cache = writer->cache;
 
     if (!entry.key.version)
         return;
-    if (!cache || cache->used >= cache->size / 2) {
+    if (!cache || cache->used == capacity_of(cache)) {
         bool mostly_dead = cache && cache->used > 4096 + writer->sites * ENTRIES_PER_SITE;
 
         if (!mostly_dead && grow_cache(writer)) {
             cache = writer->cache;
         } else if (cache) {
-            memset(cache->entries, 0, cache->size * sizeof(entry));
+            memset(cache->heads, 0, (cache->mask + 1) * sizeof(*cache->heads));
             cache->used = 0;
         } else {
             return;
         }
     }
-    *vmt_rows_look_up(cache, &entry.key) = entry;
-    cache->used++;
+    add_entry(cache, entry);
     writer->sites += is_new;
 }
 

@@ -17,7 +17,7 @@ struct vmt_row_key {
     uint32_t detail;  /* from vmt_rows_detail(), or 0 */
     uint32_t region;  /* the writer's `row_region` */
     uint32_t context; /* the call if stacks are wanted; else the thread's record, or 0 */
-};
+} __attribute__((packed, aligned(4)));
 
 /* The cache also keeps values that lead up to a site. Their keys have these for a slot. */
 enum vmt_cached {
@@ -31,16 +31,22 @@ enum vmt_cached {
     VMT_CACHED_BY_TYPE, /* plus a slot: a count, with a type's version for the detail */
 };
 
+struct vmt_row_entry {
+    struct vmt_row_key key;
+    uint32_t next; /* the cache's own */
+    union {
+        __u64 *count;
+        uint64_t value;
+    };
+};
+
+/* A chained hash table. The entries follow the chains' heads in the order in which they came, as
+ * sites do, so code that runs again reads both in order. A link is an offset from the start. */
 struct vmt_row_cache {
-    uint32_t size; /* a power of two */
+    struct vmt_row_entry none; /* all zeros, and the end of each chain */
+    uint32_t mask;             /* the number of heads, less 1 */
     uint32_t used;
-    struct vmt_row_entry {
-        struct vmt_row_key key;
-        union { /* 0 if the entry is empty */
-            __u64 *count;
-            uint64_t value;
-        };
-    } entries[];
+    uint32_t heads[];
 };
 
 /* Stands for a record for which there was no room. */
@@ -55,18 +61,21 @@ void vmt_rows_remember(struct vmt_writer *writer, struct vmt_row_entry entry, bo
 /* The slow half of vmt_rows_count_of(). Never NULL. */
 __u64 *vmt_rows_find(struct vmt_writer *writer, struct vmt_row_key key, const struct vmt_hit *hit);
 
-/* The entry that holds the key, or the empty one where it belongs. The context is added after the
- * hashing, so that a program that repeats its calls goes through the entries in order. Such runs
- * would pile up if a search went on to the next entry, so it takes long strides. */
-static inline struct vmt_row_entry *vmt_rows_look_up(struct vmt_row_cache *cache,
-                                                     const struct vmt_row_key *key)
+/* The place and the context are not scrambled, so that what runs together has nearby heads. */
+static inline uint32_t *vmt_rows_head(struct vmt_row_cache *cache, const struct vmt_row_key *key)
 {
-    uint32_t mix = (uint32_t)(uintptr_t)key->where + key->detail + key->region +
-                   (key->slot + (key->version << 10)) * 40503;
-    uint32_t hash = (uint32_t)(mix * 0x9e3779b97f4a7c15 >> 32);
+    uint32_t place = (uint32_t)(uintptr_t)key->where / 2 + key->slot + key->version * 9;
+    uint32_t labels = (uint32_t)((key->detail + key->region * 3) * 0x9e3779b97f4a7c15 >> 32);
 
-    for (uint32_t at = hash + key->context / sizeof(struct vmt_call);; at += 0x9e3779b1) {
-        struct vmt_row_entry *entry = &cache->entries[at & (cache->size - 1)];
+    return &cache->heads[(place + key->context / 8 + labels) & cache->mask];
+}
+
+/* The entry that holds the key, or one of zeros. */
+static inline const struct vmt_row_entry *vmt_rows_look_up(struct vmt_row_cache *cache,
+                                                           const struct vmt_row_key *key)
+{
+    for (uint32_t link = *vmt_rows_head(cache, key);;) {
+        const struct vmt_row_entry *entry = (const void *)((const char *)cache + link);
         /* With && and ==, gcc compares two fields at once, through a slow copy on the stack. */
         uintptr_t difference = ((uintptr_t)entry->key.where ^ (uintptr_t)key->where) |
                                (entry->key.version ^ key->version) | (entry->key.slot ^ key->slot) |
@@ -74,8 +83,9 @@ static inline struct vmt_row_entry *vmt_rows_look_up(struct vmt_row_cache *cache
                                (entry->key.region ^ key->region) |
                                (entry->key.context ^ key->context);
 
-        if (__builtin_expect(!difference, 1) || !entry->count)
+        if (__builtin_expect(!difference, 1) || !link)
             return entry;
+        link = entry->next;
     }
 }
 
