@@ -31,6 +31,7 @@ WAYS = (
     on_vm("bytecodes", "stack"), on_vm("line", "line"),
     Way("coverage.py", CONDA, peer="coverage"), ALLOCS, MEMRAY,
     on_agent("-e", "py_start", "--by", "function", limits=(1.12, 1.35)),
+    Way("3.14, a callback in C for PY_START", STOCK_314, peer="nothing_at_start"),
     Way("3.14, cProfile", STOCK_314, peer="cprofile"), AGENT_EVENTS, IN_C,
 )
 PEERS = ((VM, PYSTATS_ON, "overhead", 0.5), (ALLOCS, MEMRAY, "overhead", 0.5),

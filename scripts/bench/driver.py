@@ -26,6 +26,10 @@ def counter() -> Callable[..., None]:
     return callback
 
 
+def nothing() -> object:
+    return importlib.import_module("nothing").nothing
+
+
 def listen(wanted: Callable[[str], bool], make: Callable[[], object] = counter) -> None:
     monitoring: Any = getattr(sys, "monitoring")
     monitoring.use_tool_id(monitoring.PROFILER_ID, "bench")
@@ -56,7 +60,8 @@ PEERS: dict[str, Callable[[], object]] = {
     "memray": track_with_memray,
     "py_start": lambda: listen(lambda name: name == "PY_START"),
     "events": lambda: listen(is_of_events),
-    "nothing": lambda: listen(is_of_events, lambda: importlib.import_module("nothing").nothing),
+    "nothing": lambda: listen(is_of_events, nothing),
+    "nothing_at_start": lambda: listen(lambda name: name == "PY_START", nothing),
     "coverage": lambda: importlib.import_module("coverage").Coverage(
         data_file=None, cover_pylib=True, include="*").start(),
 }
