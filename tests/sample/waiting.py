@@ -11,8 +11,9 @@ WAIT, COUNT = "wait.ns", "wait.count"
 # A hypervisor that takes the CPU in the middle of a switch moves that time from one wait to the one
 # before. Some milliseconds move so at about one switch in 3,000.
 MOVED_NS = 30_000_000
-# Without BPF, only a thread that shares the collector's CPU shows when it fell asleep.
-ON_ONE_CPU = "taskset", "-c", max(os.sched_getaffinity(0))
+# Without BPF, only a thread that shares the collector's CPU shows when it fell asleep. Other
+# work must not keep the collector from that CPU for the whole of a wait.
+ON_ONE_CPU = "nice", "-n", -20, "taskset", "-c", max(os.sched_getaffinity(0))
 
 # `with measured(name):` adds to `truth[name]` the thread's wall time, its CPU time, its time in the
 # run queue and its switches.

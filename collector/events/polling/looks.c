@@ -123,31 +123,47 @@ static uint64_t least_asleep_ns(const struct wait_record *record)
     return record->flags & WAIT_IS_RUNNING ? record->to.asleep_ns - (uint64_t)tick.tv_nsec : 0;
 }
 
-/* If we have been held up, the samples would spread that gap over waits that lie outside it. The
- * sleeps in it share it evenly instead, unless the kernel says when the present one began. Returns
- * that one's part. The part of the one that has just been ended is owed to it, as a thread that is
- * in the queue does not show how long it has slept. */
-static uint64_t split_long_gap(const struct looks *looks, struct polled_thread *thread,
-                               struct waiter *waiter, const struct look *look)
+/* Since the last poll, if we have been held up; otherwise 0. */
+static uint64_t long_gap_ns(const struct looks *looks, const struct polled_thread *thread,
+                            const struct look *look)
 {
     const uint64_t gap_ns = look->reading.time_ns - looks->polled_ns;
-    const int64_t slept_ns = (int64_t)(look->record.to.asleep_ns - waiter->clock.asleep_ns);
-    uint64_t sleeps = look->sleeps + thread->has_slept, present_ns = 0;
 
-    if (!thread->last.time_ns || gap_ns < LONG_GAP * looks->ticks.poll_ns || slept_ns <= 0)
+    return thread->last.time_ns && gap_ns >= LONG_GAP * looks->ticks.poll_ns ? gap_ns : 0;
+}
+
+/* How much of that gap is in the present wait, or 0 if the kernel does not say. */
+static uint64_t off_cpu_ns(const struct polled_thread *thread, const struct look *look,
+                           uint64_t gap_ns)
+{
+    uint64_t off_ns;
+
+    if (!gap_ns || look->record.flags & WAIT_IS_RUNNING)
         return 0;
-    if (look->record.flags & WAIT_IS_ASLEEP && look->sleeps) {
-        uint64_t length_ns = look->reading.time_ns - proc_thread_left_cpu(&thread->files);
+    off_ns = look->reading.time_ns - proc_thread_left_cpu(&thread->files);
+    return off_ns <= gap_ns ? off_ns : 0;
+}
 
-        present_ns = length_ns <= gap_ns ? MIN(length_ns, (uint64_t)slept_ns)
-                                         : MIN((uint64_t)slept_ns / sleeps, gap_ns);
-        sleeps--;
-    }
+/* The samples would spread a long gap over waits that lie outside it. The sleeps in it share it
+ * evenly instead, as far as `off_ns` does not tell. Returns the part of the present sleep. That of
+ * the one just ended is owed to it, as a thread in the queue does not show how long it has slept.
+ */
+static uint64_t split_gap(struct polled_thread *thread, struct waiter *waiter,
+                          const struct look *look, uint64_t gap_ns, uint64_t off_ns)
+{
+    const uint64_t to_ns = look->record.to.asleep_ns;
+    const uint64_t slept_ns = to_ns - MIN(to_ns, waiter->clock.asleep_ns);
+    const uint64_t sleeps = look->sleeps + thread->has_slept;
+    const bool is_new_sleep = look->record.flags & WAIT_IS_ASLEEP && look->sleeps;
+
+    if (is_new_sleep && !off_ns)
+        off_ns = MIN(slept_ns / sleeps, gap_ns);
+    off_ns = MIN(off_ns, slept_ns);
     if (thread->flags & WAIT_IS_ASLEEP) {
-        thread->owed_ns = ((uint64_t)slept_ns - present_ns) / sleeps;
+        thread->owed_ns = (slept_ns - off_ns) / (sleeps - is_new_sleep);
         waiter_sample(waiter, &waiter->shares[OF_GAP], (struct wait_amounts){.of[ASLEEP_NS] = 1});
     }
-    return present_ns;
+    return is_new_sleep ? off_ns : 0;
 }
 
 /* Takes it from `asleep`. */
@@ -204,18 +220,21 @@ static void add_wait(const struct looks *looks, struct polled_thread *thread, st
     struct waiter *waiter = waiters_enter(looks->waiters, record);
     bool was_off_cpu = thread->last.time_ns && !(thread->flags & WAIT_IS_RUNNING);
     bool is_asleep = record->flags & WAIT_IS_ASLEEP;
+    const uint64_t gap_ns = long_gap_ns(looks, thread, look);
+    const uint64_t off_ns = off_cpu_ns(thread, look, gap_ns);
     struct wait_place place = {0};
     uint64_t ready_ns, first_ns;
 
     if (thread->flags & WAIT_IS_ASLEEP)
-        end_sleep(looks, thread, waiter, record->to.asleep_ns);
+        end_sleep(looks, thread, waiter, record->to.asleep_ns - off_ns);
     /* A short sleep stands for as many as there were around it. */
     if (thread->flags & WAIT_IS_ASLEEP && waiter->place.stack &&
         looks->polled_ns <= thread->last.time_ns)
         waiter_sample(
             waiter, &waiter->shares[OF_SLEEP],
             (struct wait_amounts){.of = {[WAITS] = thread->sleeps_before + look->sleeps}});
-    ready_ns = add_growth(thread, waiter, look, split_long_gap(looks, thread, waiter, look));
+    ready_ns = add_growth(thread, waiter, look,
+                          gap_ns ? split_gap(thread, waiter, look, gap_ns, off_ns) : 0);
     first_ns = was_off_cpu ? ready_ns / MAX(look->arrivals, 1) : 0;
     sample_queue(waiter, first_ns, 0);
     if (record->flags & WAIT_IS_RUNNING && ready_ns == first_ns && !look->preemptions)
