@@ -52,9 +52,16 @@ def track_with_memray() -> None:
     atexit.register(tracker.__exit__, None, None, None)
 
 
+def count_with_pystats() -> None:
+    """It would print whatever is left at the exit."""
+    atexit.register(getattr(sys, "_stats_clear"))
+    atexit.register(getattr(sys, "_stats_off"))
+    getattr(sys, "_stats_on")()
+
+
 PEERS: dict[str, Callable[[], object]] = {
     "none": lambda: None,
-    "pystats": lambda: getattr(sys, "_stats_on")(),
+    "pystats": count_with_pystats,
     "cprofile": lambda: importlib.import_module("cProfile").Profile().enable(),
     "tracemalloc": lambda: importlib.import_module("tracemalloc").start(),
     "memray": track_with_memray,
