@@ -129,13 +129,13 @@ remember_start(struct vmt_writer *writer, _PyInterpreterFrame *frame,
 
 static Py_NO_INLINE bool
 report_by_stack(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
-                _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
+                _Py_CODEUNIT *instr)
 {
     struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
     uint32_t call = _PyVmtally_KnownCall(writer, frame);
     __u64 *row = call ? cached_row(writer, event, frame, instr, call) : NULL;
     if (row == NULL) {
-        return report_in_full(tstate, event, frame, instr, subject, target);
+        return report_in_full(tstate, event, frame, instr, NULL, NULL);
     }
     if (event == PY_MONITORING_EVENT_PY_START) {
         remember_start(writer, frame, row);
@@ -158,7 +158,7 @@ report_start_by_stack(PyThreadState *tstate, _PyInterpreterFrame *frame,
     struct vmt_site *site =
         has_key ? (void *)(uintptr_t)vmt_rows_cached(writer, key) : NULL;
     if (site == NULL) {
-        return report_by_stack(tstate, event, frame, instr, NULL, NULL);
+        return report_by_stack(tstate, event, frame, instr);
     }
     if (vmt_stacks_note(writer, frame)->frame != frame) {
         vmt_stacks_take_keyed_note(writer, frame, site->function, &key);
@@ -166,29 +166,36 @@ report_start_by_stack(PyThreadState *tstate, _PyInterpreterFrame *frame,
     return count_again(writer, event, frame, &site->count);
 }
 
+static inline Py_ALWAYS_INLINE bool
+report_by_place(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
+                _Py_CODEUNIT *instr)
+{
+    const struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
+    const struct vmt_writer *writer = thread->writer;
+    const void *where = writer->row_wants & VMT_WANT(BY_LINE)
+                            ? (void *)instr
+                            : frame->f_executable;
+    __u64 *row = cached_row(writer, event, frame, where, thread->record);
+    return row ? count_again(writer, event, frame, row)
+               : report_in_full(tstate, event, frame, instr, NULL, NULL);
+}
+
 bool
 _PyVmtally_Event(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
                  _Py_CODEUNIT *instr, PyObject *subject, _Py_CODEUNIT *target)
 {
-    const struct _vmtally_thread *thread = VMTALLY_THREAD(tstate);
-    struct vmt_writer *writer = thread->writer;
-    if (writer->quick_events & 1U << event && writer->cache != NULL &&
-        !tstate->tracing) {
-        if (writer->stacks != NULL) {
-            return event == PY_MONITORING_EVENT_PY_START
-                       ? report_start_by_stack(tstate, frame, instr)
-                       : report_by_stack(tstate, event, frame, instr, subject,
-                                         target);
-        }
-        const void *where = writer->row_wants & VMT_WANT(BY_LINE)
-                                ? (void *)instr
-                                : frame->f_executable;
-        __u64 *row = cached_row(writer, event, frame, where, thread->record);
-        if (row != NULL) {
-            return count_again(writer, event, frame, row);
-        }
+    const struct vmt_writer *writer = VMTALLY_THREAD(tstate)->writer;
+    if (!(writer->quick_events >> event & 1) || writer->cache == NULL ||
+        tstate->tracing) {
+        return report_in_full(tstate, event, frame, instr, subject, target);
     }
-    return report_in_full(tstate, event, frame, instr, subject, target);
+    // Only details and probes need the subject or the target.
+    if (writer->stacks == NULL) {
+        return report_by_place(tstate, event, frame, instr);
+    }
+    return event == PY_MONITORING_EVENT_PY_START
+               ? report_start_by_stack(tstate, frame, instr)
+               : report_by_stack(tstate, event, frame, instr);
 }
 
 static Py_NO_INLINE void

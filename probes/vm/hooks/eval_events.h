@@ -62,28 +62,17 @@ vmtally_line_entry(PyCodeObject *code, const _Py_CODEUNIT *instr)
     return &lines->data[offset * lines->bytes_per_entry / sizeof(*instr)];
 }
 
-// Counts what is plainly a new line, and gives its opcode; or else 0.
-static inline Py_ALWAYS_INLINE int
-vmtally_plain_line(PyThreadState *tstate, _PyInterpreterFrame *frame,
-                   const _Py_CODEUNIT *instr, const _Py_CODEUNIT *prev)
-{
-    PyCodeObject *code = _PyFrame_GetCode(frame);
-    const uint8_t *entry = vmtally_line_entry(code, instr);
-    return __builtin_expect(entry[1] != vmtally_line_entry(code, prev)[1],
-                            1) &&
-                   _PyVmtally_CountPlain(tstate, PY_MONITORING_EVENT_LINE)
-               ? entry[0]
-               : 0;
-}
-
 // CPython's own test forgets RESUME_CHECK, so its LINE events depend on
 // whether PY_START is on. Ours do not.
-static inline bool
+static inline Py_ALWAYS_INLINE bool
 vmtally_starts_line(PyCodeObject *code, const uint8_t *entry,
                     const _Py_CODEUNIT *prev)
 {
     const uint8_t *before = vmtally_line_entry(code, prev);
-    for (int i = 1; i < code->_co_monitoring->lines->bytes_per_entry; i++) {
+    if (__builtin_expect(entry[1] != before[1], 1)) {
+        return true;
+    }
+    for (int i = 2; i < code->_co_monitoring->lines->bytes_per_entry; i++) {
         if (entry[i] != before[i]) {
             return true;
         }
@@ -91,21 +80,18 @@ vmtally_starts_line(PyCodeObject *code, const uint8_t *entry,
     return _PyVmtally_IsResume(prev->op.code);
 }
 
-static Py_NO_INLINE int
+// Gives the opcode to go on with, or 0 if the tools are to be called.
+static inline Py_ALWAYS_INLINE int
 vmtally_line(PyThreadState *tstate, _PyInterpreterFrame *frame,
-             _Py_CODEUNIT *instr, _Py_CODEUNIT *prev)
+             _Py_CODEUNIT *instr, const _Py_CODEUNIT *prev)
 {
     PyCodeObject *code = _PyFrame_GetCode(frame);
     const uint8_t *entry = vmtally_line_entry(code, instr);
-    bool for_tools = vmtally_starts_line(code, entry, prev)
-                         ? vmtally_event(tstate, PY_MONITORING_EVENT_LINE,
-                                         frame, instr, NULL, NULL)
-                         : false;
-    return for_tools
-               ? _Py_call_instrumentation_line(tstate, frame, instr, prev)
-               : entry[0];
+    bool for_tools = vmtally_starts_line(code, entry, prev) &&
+                     vmtally_event(tstate, PY_MONITORING_EVENT_LINE, frame,
+                                   instr, NULL, NULL);
+    return for_tools ? 0 : entry[0];
 }
-#define _Py_call_instrumentation_line vmtally_line
 
 static Py_NO_INLINE int
 vmtally_instruction(PyThreadState *tstate, _PyInterpreterFrame *frame,
