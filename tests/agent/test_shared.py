@@ -24,36 +24,26 @@ from vm.test_events import (compare_with_stock, test_all_seventeen_together,
                             test_passing_an_exception_on_is_no_new_origin)
 from vm.test_imports import (test_a_loads_time_is_at_its_statement_and_leaves_out_the_loads_inside,
                              test_loads_equal_those_that_importtime_lists)
-from vm.test_memory import (heap, test_a_detach_with_calls_in_flight_leaves_nothing_behind,
-                            test_a_forked_child_counts_from_zero,
-                            test_a_library_is_found_though_dlopen_allocates_before_it_loads,
-                            test_c_libraries_with_or_without_the_gil_or_a_thread_state,
-                            test_kept_and_freed_bytes_by_line_and_stack, test_other_allocators,
-                            test_the_dynamic_linker_is_never_waited_for,
-                            test_regions_and_threads, test_tracemalloc_sees_what_it_would_have)
+from vm.test_memory import (
+    heap,
+    test_c_libraries_with_or_without_the_gil_or_a_thread_state,
+    test_kept_and_freed_bytes_by_line_and_stack,
+    test_other_allocators,
+    test_regions_and_threads,
+    test_tracemalloc_sees_what_it_would_have)
 from vm.test_middleware import (test_a_wsgi_request_lasts_until_its_body_is_closed,
                                 test_an_asgi_request_lasts_until_its_response_is_sent)
 from vm.test_origins import test_each_start_is_counted_once
 from vm.test_rare_events import test_each_has_its_line_and_the_name_of_what_changed
 from vm.test_region_counts import (
     test_a_collection_is_where_it_was_set_off,
-    test_a_forked_child_has_time_in_the_region_that_it_was_born_in,
     test_a_tasks_region_inside_a_threads,
     test_a_tasks_region_follows_it_to_a_worker_thread_and_ends_for_all,
     test_each_task_keeps_its_region_and_hands_it_on,
-    test_time_goes_to_the_task_that_is_running,
-    test_time_of_a_thread_that_is_still_inside_when_the_region_is_left,
-    test_time_of_regions_that_were_open_at_the_attach,
-    test_time_is_the_threads_own_without_sleep_or_inner_regions)
+    test_time_goes_to_the_task_that_is_running)
 from vm.test_region_times import (
-    test_a_region_that_was_open_at_the_attach_has_no_wall_time,
-    test_samples_have_regions_that_were_open_at_the_attach,
-    test_samples_have_the_region_that_a_process_was_born_in,
     test_samples_have_the_regions_of_tasks,
-    test_samples_have_the_regions_of_threads,
-    test_sampling_says_that_no_region_was_entered,
-    test_wall_time_has_a_tasks_awaits_in_whatever_order_they_end,
-    test_wall_time_has_the_sleep_and_the_regions_inside)
+    test_samples_have_the_regions_of_threads)
 from vm.test_stacks import (test_a_forked_child_has_its_own_counts_under_its_parents_frames,
                             test_a_rare_event_has_its_callers,
                             test_frames_that_resume_or_follow_each_other,

@@ -1,6 +1,6 @@
 """When memory runs out, a command gives all of its output, or fails and keeps the old file.
 
-The allocations of each distinct call stack are failed in turn. With NAME_BY_NUMBER=1 in the
+Each allocation with distinct nearest callers is failed in turn. With NAME_BY_NUMBER=1 in the
 environment every single one is, which takes minutes.
 """
 

@@ -86,7 +86,7 @@ print(json.dumps(truth))
     for name, truth in json.loads(result.stdout).items():
         found = sum(ns for stack, ns in stacks(result, SUSPENDED).items()
                     if [function for function, _ in stack[:3]] == ["[task]", "request", name])
-        assert found == pytest.approx(truth, rel=0.25)
+        assert found == pytest.approx(truth, rel=0.35)  # there is time for only a dozen looks
 
 
 def test_tasks_that_come_in_bursts(python, script):

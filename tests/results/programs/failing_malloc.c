@@ -18,7 +18,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define DEPTH 24
+#define DEPTH 9
 #define SHALLOW_DEPTH 5 /* three of them are in this file */
 #define SEEN_SLOTS 65521
 
