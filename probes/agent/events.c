@@ -1,5 +1,7 @@
 #include "agent/events.h"
 
+#include <string.h>
+
 #include "agent/allocs.h"
 #include "agent/hits.h"
 #include "agent/opcodes.h"
@@ -247,6 +249,44 @@ static CALLBACK(count_by_function_shared)
     return count_in_row(self, args, nargsf, callback->interp->writer_state.writer, 0, 0, true);
 }
 
+static inline struct start *start_of(struct interp *interp, const PyObject *code)
+{
+    uintptr_t bits = (uintptr_t)code / 16;
+
+    return &interp->starts[(bits ^ bits / STARTS_KEPT) % STARTS_KEPT];
+}
+
+static __attribute__((noinline)) CALLBACK(count_other_start)
+{
+    struct interp *interp = ((const struct callback *)self)->interp;
+    const struct vmt_row_key key = {args[0], VMT_AS(PyCodeObject, args[0])->co_version,
+                                    VMT_PROBE_PY_START};
+    __u64 *count = (__u64 *)(uintptr_t)vmt_rows_cached(interp->writer_state.writer, key);
+
+    if (!count)
+        return events_report(self, args, nargsf, NULL);
+    *start_of(interp, args[0]) = (struct start){args[0], key.version, count};
+    vmt_rows_add(count, 1);
+    return add_one((const void *)self, ((const struct callback *)self)->count);
+}
+
+/* Calls by function are counted most, and each load that leads to the row shows in their time. */
+static CALLBACK(count_start_shared)
+{
+    const struct callback *callback = (const void *)self;
+    const struct start *start;
+
+    if (__builtin_expect(!PyVectorcall_NARGS(nargsf) || !PyCode_Check(args[0]), 0))
+        return events_report(self, args, nargsf, NULL);
+    start = start_of(callback->interp, args[0]);
+    if (__builtin_expect(start->code != args[0] ||
+                             start->version != VMT_AS(PyCodeObject, args[0])->co_version,
+                         0))
+        return count_other_start(self, args, nargsf, NULL);
+    vmt_rows_add(start->count, 1);
+    return add_one(callback, callback->count);
+}
+
 static CALLBACK(count_by_function)
 {
     const struct callback *callback = (const void *)self;
@@ -369,7 +409,9 @@ static vectorcallfunc choose(const struct callback *callback)
         return count_by_thread;
     if (wants & VMT_WANT(BY_LINE))
         return count_by_line;
-    return shared ? count_by_function_shared : count_by_function;
+    if (!shared)
+        return count_by_function;
+    return event == VMT_WANT(PY_START) ? count_start_shared : count_by_function_shared;
 }
 
 void events_tune(struct callback *callback)
@@ -381,5 +423,7 @@ void events_tune(struct callback *callback)
 
     callback->count = writer ? &writer->counts->probes[callback->event] : NULL;
     callback->then = choose(callback);
+    if (callback->then == count_start_shared)
+        memset(callback->interp->starts, 0, sizeof(callback->interp->starts));
     callback->call = has_effects ? undo_effects : callback->then;
 }

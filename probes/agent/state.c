@@ -88,11 +88,21 @@ struct interp *interp_take(void)
 
 void interp_release(struct interp *interp)
 {
-    const struct interp blank = {.python = interp->python};
+    const size_t after = offsetof(struct interp, python) + sizeof(PyInterpreterState *);
 
+    /* All but `python`, which keeps others from taking it meanwhile. */
     Py_CLEAR(interp->callback_type);
-    *interp = blank;
+    memset(interp, 0, offsetof(struct interp, python));
+    memset((char *)interp + after, 0, sizeof(*interp) - after);
     VMT_PUBLISH(interp->python, NULL);
+}
+
+void interps_forget_starts(void)
+{
+    for (struct interp *interp = interps; interp < interps + VMT_WAKEUP_ENTRIES; interp++) {
+        if (interp->python)
+            memset(interp->starts, 0, sizeof(interp->starts));
+    }
 }
 
 void interp_stop_threads(const struct interp *interp)

@@ -11,6 +11,7 @@
 
 #define EVENT_COUNT VMT_PROBE_EXCEPTION_ORIGIN
 #define NO_ID (-1)
+#define STARTS_KEPT 256
 
 /* A C function that sys.monitoring or the garbage collector can call. */
 struct callback {
@@ -123,6 +124,12 @@ struct interp {
     } contexts;
     bool hooked[HOOKED_COUNT]; /* see allocators.c */
     PyObject *wrapped[WRAP_COUNT];
+    /* The shared writer's latest rows of PY_START by function. They must go when its rows do. */
+    struct start {
+        const PyObject *code;
+        uint32_t version;
+        __u64 *count;
+    } starts[STARTS_KEPT];
 };
 
 extern struct vmt_wakeup_table wakeup_table;
@@ -151,6 +158,9 @@ struct interp *interp_if_any(void);
 /* A free entry for that interpreter, or NULL if there is none. */
 struct interp *interp_take(void);
 void interp_release(struct interp *interp);
+
+/* For each interpreter of a forked child, once the parent's rows have gone. */
+void interps_forget_starts(void);
 
 /* Without a GIL, these keep every other thread of the interpreter at a point where it could have
  * given up a GIL. So no thread may call CPython in a way that can block while it holds a writer. */

@@ -148,6 +148,8 @@ static void sync_interp(struct interp *interp)
 {
     bool forked = vmt_finish_fork();
 
+    if (forked)
+        interps_forget_starts();
     allocators_check(interp);
     __atomic_store_n(&interp->sync_requested, 0, __ATOMIC_RELAXED);
     if (forked) {

@@ -2,7 +2,8 @@
 
 import pytest
 
-from agent.driving import ticks_in
+from agent.driving import exact, ticks_in
+from support.collector import stat
 from support.process import run
 
 # Freed memory is overwritten at once.
@@ -80,3 +81,26 @@ def test_a_request_that_a_slow_fork_erases_is_missed_and_named(unprepared, spawn
     target.step()
     result = collector.stop()
     assert not result["exact"] and "failed to load" in result["warnings"][0]
+
+
+@pytest.mark.bpf
+def test_a_childs_calls_go_to_its_own_rows(python, script):
+    """There are more functions than the agent keeps at hand."""
+    program = script("""
+        import os
+        from support import large
+        many = large.functions(1000)
+        def call(times):
+            for function in many:
+                for _ in range(times):
+                    function(1)
+        call(3)
+        if not os.fork():
+            many.reverse()
+            call(4)
+            os._exit(0)
+        assert os.wait()[1] == 0
+    """)
+    rows = exact(stat("-e", "py_start", "--by", "function", "--", python, program)).rows(
+        "event.py_start", "function")
+    assert {rows[f"f{number}"] for number in range(1000)} == {7}
