@@ -50,7 +50,9 @@ def test_each_part_has_its_time_and_its_frames_in_order(plain, library):
         "in_thread": time_in(result, "libc", "work_alone", "spin"),
         "in_kernel": time_in(result, "in_kernel", "libc", KERNEL),
     }
-    assert shares(found) == pytest.approx(true_shares(result), abs=0.03)
+    # Chance has a deviation of 0.003. But ticks go on through what a hypervisor takes in short
+    # spells, which the program's clock leaves out.
+    assert shares(found) == pytest.approx(true_shares(result), abs=0.06)
     assert is_about(sum(found.values()), 1000 * sum(json.loads(result.stdout).values()))
     assert "no_symbols" not in problems(result)
     for stack in times(result):
