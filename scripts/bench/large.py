@@ -63,8 +63,8 @@ def call_instructions(mode: Mode, count: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         with programs() as start:
             program = start("env", f"VMTALLY_DIR={folder}", *cachegrind(folder),
-                            mode.private_python(folder), *counting_options(mode), DRIVER,
-                            "call_marks", "functions", str(count))
+                            f"--log-file={folder}/log", mode.private_python(folder),
+                            *counting_options(mode), DRIVER, "call_marks", "functions", str(count))
             program.read()
             marks = json.loads(program.ask())
         return sum(instructions_between(folder, *marks).values())
