@@ -133,6 +133,11 @@ NAMED_TUPLES = """
 def test_code_without_builtins_prints_nothing(unprepared, between_waits, script, spawn):
     target = spawn("nice", "-n", -20, unprepared, script(NAMED_TUPLES), between_waits)
     target.stdout.read()
+
+    def cpu_ns():
+        return int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0])
+    began_ns = cpu_ns()
+    wait_until(lambda: cpu_ns() > began_ns + 20e6, "it has left print(), where it may be asked")
     done = vmtally("wake", target.pid, status=None)
     assert ("no builtins" in done.stderr) == (between_waits > 5000), done.stderr
     target.signal(signal.SIGTERM)
