@@ -317,7 +317,7 @@ enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
 #define VMT_WANTS_ROWS                                                                             \
     (VMT_WANT(BY_FUNCTION) | VMT_WANT(BY_LINE) | VMT_WANT(BY_DETAIL) | VMT_WANT(BY_STACK) |        \
      VMT_WANT(BY_THREAD))
-#define VMT_BURST_SHARE 128 /* bursts take one part of the CPU time in so many */
+#define VMT_BURST_SHARE 256 /* bursts take at least one part of the CPU time in so many */
 #define VMT_WANTS_IN_BURSTS                                                                        \
     (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(CALL) | VMT_WANT(SPEC) | VMT_WANT(CLASSES))
 /* These say how to count. Alone they count nothing. */

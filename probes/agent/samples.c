@@ -3,6 +3,12 @@
 #include "agent/queue.h"
 #include "agent/threads.h"
 #include "agent/wakeup.h"
+#include "runtime/system.h"
+
+#define POLL_EVERY 8 /* candidates for a sample */
+
+/* sys.monitoring slows a burst far more than the patched VM does. */
+const int vmt_host_burst_share = VMT_BURST_SHARE;
 
 bool vmt_host_is_ending(void)
 {
@@ -35,7 +41,8 @@ void vmt_host_locate(vmt_place_visitor *visit, void *context)
 
 void vmt_host_poll(void)
 {
-    struct interp *interp = vmt_lock_is_mine() ? NULL : interp_if_any();
+    static VMT_THREAD_LOCAL unsigned calls;
+    struct interp *interp = calls++ % POLL_EVERY || vmt_lock_is_mine() ? NULL : interp_if_any();
 
     if (interp && !queue_may_block(interp))
         wakeup_poll(interp);

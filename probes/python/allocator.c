@@ -47,8 +47,8 @@ allocate(void *context, size_t size, const Domain *domain, bool zeroed)
                                  : domain->below.malloc(context, size));
 }
 
-static void *
-resize(void *context, void *old, size_t size, const Domain *domain)
+static __attribute__((noinline)) void *
+resize_watched(void *context, void *old, size_t size, const Domain *domain)
 {
     struct vmt_allocation allocation;
     // CPython does not free a block that is resized to nothing.
@@ -56,6 +56,20 @@ resize(void *context, void *old, size_t size, const Domain *domain)
     size = allocation.weight ? size_to_ask(domain, &allocation) : size;
     return vmt_heap_leave_resize(&allocation, old,
                                  domain->below.realloc(context, old, size));
+}
+
+// Above pymalloc every sample is a block of malloc()'s, whose hooks will move
+// it. They may count the bytes or not, so we set the countdown afterwards.
+static inline void *
+resize(void *context, void *old, size_t size, const Domain *domain)
+{
+    if (domain->largest != SMALL || size >= vmt_heap_countdown) {
+        return resize_watched(context, old, size, domain);
+    }
+    uint64_t left = vmt_heap_countdown - size;
+    void *memory = domain->below.realloc(context, old, size);
+    vmt_heap_countdown = left;
+    return memory;
 }
 
 // CPython has checked calloc()'s product.

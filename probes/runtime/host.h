@@ -10,6 +10,9 @@
 
 #include "runtime/text.h"
 
+/* Bursts take one part of the CPU time in so many, up to VMT_BURST_SHARE. */
+extern const int vmt_host_burst_share;
+
 /* These two are called with the lock held. */
 
 /* The wants that this process can serve. */

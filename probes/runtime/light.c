@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "runtime/host.h"
 #include "runtime/memory.h"
 #include "runtime/system.h"
 #include "runtime/wants.h"
@@ -16,8 +17,8 @@
 #define LARGEST_MEAN (1 << 13)
 
 /* The first bursts are early and short, so that a brief program has some. */
-#define FIRST_PAUSE_NS (100 * MILLISECOND)
-#define LONGEST_PAUSE_NS (500 * MILLISECOND)
+#define FIRST_BURST_NS (MILLISECOND * 3 / 4)
+#define LONGEST_BURST_NS (4 * MILLISECOND)
 /* The process's CPU clock takes a system call, which is slow where there are many threads. */
 #define SOONEST_ACCOUNT_NS (MILLISECOND / 4)
 #define LATEST_ACCOUNT_NS (50 * MILLISECOND)
@@ -29,14 +30,14 @@
 
 static struct {
     bool is_asked;
-    bool is_alone;    /* nobody else wants instrumented events */
-    bool is_on;       /* in a burst of ours, or because another wants the same */
-    bool is_ours;     /* a burst */
-    int64_t due_ns;   /* of the next thing to do, or 0 if there is none */
-    int64_t left_ns;  /* of this burst or pause, in CPU time */
-    int64_t pause_ns; /* the latest */
-    int64_t ended_ns; /* the latest burst, which has cleared all samples and their debts */
-    int64_t cpu_ns;   /* up to which the block's header is true */
+    bool is_alone;     /* nobody else wants instrumented events */
+    bool is_on;        /* in a burst of ours, or because another wants the same */
+    bool is_ours;      /* a burst */
+    int64_t due_ns;    /* of the next thing to do, or 0 if there is none */
+    int64_t left_ns;   /* of this burst or pause, in CPU time */
+    int64_t length_ns; /* of this burst, or of the next */
+    int64_t ended_ns;  /* the latest burst, which has cleared all samples and their debts */
+    int64_t cpu_ns;    /* up to which the block's header is true */
 } bursts;
 
 /* Up to `limit`, so that no rhythm of the program's is in step with ours. */
@@ -60,12 +61,11 @@ static void account(void)
 static void switch_burst(bool on)
 {
     if (!on) {
-        int64_t mean =
-            bursts.pause_ns ? MIN(2 * bursts.pause_ns, LONGEST_PAUSE_NS) : FIRST_PAUSE_NS;
+        int64_t mean = MIN(MAX(2 * bursts.length_ns, FIRST_BURST_NS), LONGEST_BURST_NS);
 
-        bursts.pause_ns = mean * 3 / 4 + (int64_t)draw(vmt_now_ns(), mean / 2);
+        bursts.length_ns = mean * 3 / 4 + (int64_t)draw(vmt_now_ns(), mean / 2);
     }
-    bursts.left_ns = bursts.pause_ns / (on ? VMT_BURST_SHARE - 1 : 1);
+    bursts.left_ns = bursts.length_ns * (on ? 1 : vmt_host_burst_share - 1);
     if (on != bursts.is_ours) {
         __atomic_store_n(&bursts.ended_ns, vmt_now_ns(), __ATOMIC_RELAXED);
         vmt_set_burst(on);
@@ -89,7 +89,7 @@ struct vmt_wants vmt_light_wants(struct vmt_wants asked)
         account();
     if (is_asked != bursts.is_asked) {
         bursts.is_asked = is_asked;
-        bursts.pause_ns = 0;
+        bursts.length_ns = 0;
         switch_burst(false);
         schedule();
     }

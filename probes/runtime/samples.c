@@ -14,7 +14,7 @@
 /* What makes samples weigh more, so that there are fewer. */
 #define SAMPLES_A_SOURCE 1024   /* that are live, before each further one weighs more */
 #define SAMPLES_A_DOUBLING 8192 /* that are live in all */
-#define TIME_SHARE 300          /* samples of garbage take one part of the time in so many */
+#define TIME_SHARE 1000         /* samples of garbage take one part of the time in so many */
 #define DEBT_NS 250000000L      /* that doubles their weight */
 #define MOST_DEBT_NS (8 * DEBT_NS)
 #define LONGEST_SAMPLE_NS 50000 /* the thread may have been off its CPU */

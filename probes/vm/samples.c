@@ -5,6 +5,8 @@
 
 #include "vm/hits.h"
 
+const int vmt_host_burst_share = VMT_BURST_SHARE / 2;
+
 bool
 vmt_host_is_ending(void)
 {
