@@ -88,23 +88,9 @@ static bool take_note(struct interp *interp, PyObject *exception)
     return was_noted;
 }
 
-bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
+static void note_unwind(struct interp *interp, Frame *frame, PyObject *exception)
 {
-    bool was_noted = take_note(interp, exception);
-    Frame *frame;
-
-    /* The end of a loop or an await, known without asking for the opcode. */
-    if (Py_IS_TYPE(exception, (PyTypeObject *)PyExc_StopIteration) &&
-        !VMT_AS(PyBaseExceptionObject, exception)->traceback)
-        return false;
-    frame = event_frame(code, exception);
-    return frame && starts_here(frame, exception, was_noted);
-}
-
-void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception)
-{
-    Frame *frame = event_frame(code, exception);
-    struct thread *thread = frame && needs_note(frame, exception) ? thread_here(interp) : NULL;
+    struct thread *thread = needs_note(frame, exception) ? thread_here(interp) : NULL;
 
     if (!thread)
         return;
@@ -112,4 +98,37 @@ void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *excepti
         __atomic_add_fetch(&interp->notes, 1, __ATOMIC_RELAXED);
     thread->noted = exception;
     thread->noted_type = Py_TYPE(exception);
+}
+
+/* Without PY_UNWIND, we suppose that the exception will end the frames for which that matters:
+ * generators, and those that return to C, where importlib's are erased. */
+static bool is_to_be_noted(const struct interp *interp, Frame *frame, PyObject *exception)
+{
+    return !(interp->tool.enabled & VMT_WANT(PY_UNWIND)) &&
+           (is_generator(frame) || frame->previous != caller_of(frame)) &&
+           entry_of(frame, exception);
+}
+
+bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
+{
+    bool was_noted = take_note(interp, exception), is_here;
+    Frame *frame;
+
+    /* The end of a loop or an await, known without asking for the opcode. */
+    if (Py_IS_TYPE(exception, (PyTypeObject *)PyExc_StopIteration) &&
+        !VMT_AS(PyBaseExceptionObject, exception)->traceback)
+        return false;
+    frame = event_frame(code, exception);
+    is_here = frame && starts_here(frame, exception, was_noted);
+    if (frame && is_to_be_noted(interp, frame, exception))
+        note_unwind(interp, frame, exception);
+    return is_here;
+}
+
+void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception)
+{
+    Frame *frame = event_frame(code, exception);
+
+    if (frame)
+        note_unwind(interp, frame, exception);
 }

@@ -31,6 +31,7 @@
 static struct {
     bool is_asked;
     bool is_alone;     /* nobody else wants instrumented events */
+    bool owns_origins; /* nor the origins of exceptions */
     bool is_on;        /* in a burst of ours, or because another wants the same */
     bool is_ours;      /* a burst */
     int64_t due_ns;    /* of the next thing to do, or 0 if there is none */
@@ -94,12 +95,13 @@ struct vmt_wants vmt_light_wants(struct vmt_wants asked)
         schedule();
     }
     bursts.is_alone = is_asked && !(asked.words[0] & VMT_WANTS_INSTRUMENTED);
+    bursts.owns_origins = is_asked && !VMT_WANTED(&asked, EXCEPTION_ORIGIN);
     if (!is_asked)
         return asked;
     bursts.is_on = bursts.is_ours || asked.words[0] & VMT_WANTS_IN_BURSTS;
     if (bursts.is_on || asked.words[0] & NEED_EVERY_PLACE)
         asked.words[0] &= ~VMT_WANT(LIGHT);
-    asked.words[0] |= ROWS | (bursts.is_on ? VMT_WANTS_IN_BURSTS : 0);
+    asked.words[0] |= ROWS | VMT_WANT(EXCEPTION_ORIGIN) | (bursts.is_on ? VMT_WANTS_IN_BURSTS : 0);
     return asked;
 }
 
@@ -107,6 +109,11 @@ uint32_t vmt_light_exact_events(uint32_t events)
 {
     return __atomic_load_n(&bursts.is_alone, __ATOMIC_RELAXED) ? 0
                                                                : events & VMT_WANTS_INSTRUMENTED;
+}
+
+bool vmt_light_needs_exact_origins(void)
+{
+    return !__atomic_load_n(&bursts.owns_origins, __ATOMIC_RELAXED);
 }
 
 /* The coarse clock is cheaper, and good enough for a pause. */

@@ -23,10 +23,12 @@ struct vmt_allocation {
 #define VMT_BUCKET_BITS 14
 extern uint32_t vmt_samples_filter[1 << VMT_BUCKET_BITS] __attribute__((visibility("hidden")));
 
-/* The bucket, and in the lowest 5 bits the bit. */
+/* The bucket, and in the lowest 5 bits the bit. Neighbours share a cache line of the filter, and
+ * the second term spreads blocks that all begin on a page. */
 static inline uint32_t vmt_samples_hash(const void *memory)
 {
-    return (uint32_t)((uintptr_t)memory * 0x9e3779b97f4a7c15 >> (64 - VMT_BUCKET_BITS - 5));
+    return (uint32_t)(((uintptr_t)memory >> 4) + ((uintptr_t)memory >> 19)) %
+           (32 << VMT_BUCKET_BITS);
 }
 
 static inline bool vmt_samples_may_have(const void *memory)

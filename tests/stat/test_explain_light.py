@@ -140,3 +140,22 @@ def test_another_collector_stays_exact_and_nothing_is_left_on(host, script, spaw
     light.finish()
     assert Result(tmp_path / "found.json").counts["exception.origin"] == 300_000
     assert not child.step()
+
+
+def test_generators_are_closed_as_if_unwatched_and_exceptions_start_once(host, script, tmp_path):
+    result = explain(tmp_path, "--", host, script("""
+        def failing():
+            yield 1 / 0
+        def passing():
+            yield from failing()
+        for _ in range(100_000):
+            any(item for item in (1, 2))
+        for _ in range(5):
+            try: list(passing())
+            except ZeroDivisionError: pass
+            try: import not_there
+            except ImportError: pass
+    """))
+    origins = by_line(result, "exception.origin", "function")
+    assert origins["failing"] == 5 and not origins.keys() & {"passing", "<module>"}
+    assert result.counts["exception.origin"] < 10_000  # a burst may add some GeneratorExits
