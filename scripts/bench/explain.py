@@ -4,7 +4,7 @@ import os
 import statistics
 from collections.abc import Sequence
 
-from . import paired, tables, waits
+from . import counting, paired, tables, waits
 from .collector import Figure
 from .modes import CONDA, PEERS, PROBED, STOCK_314
 from .paired import Way, vmtally
@@ -25,6 +25,7 @@ WAYS = (
     Way("explain --deep, patched VM", PROBED, vmtally("explain", "--deep", "-d", "3600")),
     Way("-e memory, 3.14", STOCK_314, MEMORY, limits=(1.03, 1.08)),
     Way("-e memory, patched VM", PROBED, MEMORY, limits=(1.03, 1.08)),
+    Way("allocator hooks that do nothing, 3.14", STOCK_314, peer="hooks"),
     Way("py-spy, 3.14", STOCK_314, py_spy(), seen="repeat"),
     Way("Austin, 3.13", CONDA, lambda pid: [
         PEERS / "3.13/bin/austin", "-i", INTERVAL_US, "-o", "out", "-p", pid], seen="repeat"),
@@ -53,6 +54,7 @@ def service_figures(rounds: int) -> list[Figure]:
 
 
 def report(ways: Sequence[Way], names: Sequence[str], seconds: float, rounds: int) -> None:
+    counting.build_callback()
     costs = paired.measure_all(ways, names, seconds)
     paired.print_costs("explain", ways, costs)
     if OURS[0] not in costs:

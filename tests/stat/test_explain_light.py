@@ -144,17 +144,18 @@ def test_another_collector_stays_exact_and_nothing_is_left_on(host, script, spaw
 
 def test_generators_are_closed_as_if_unwatched_and_exceptions_start_once(host, script, tmp_path):
     result = explain(tmp_path, "--", host, script("""
+        import sys
         def failing():
             yield 1 / 0
         def passing():
             yield from failing()
-        for _ in range(100_000):
-            any(item for item in (1, 2))
         for _ in range(5):
             try: list(passing())
             except ZeroDivisionError: pass
             try: import not_there
             except ImportError: pass
+        for _ in range(100_000 * (sys.version_info >= (3, 13))):  # 3.12 always throws into them
+            any(item for item in (1, 2))
     """))
     origins = by_line(result, "exception.origin", "function")
     assert origins["failing"] == 5 and not origins.keys() & {"passing", "<module>"}
