@@ -5,7 +5,7 @@
 #include "agent/wakeup.h"
 #include "runtime/system.h"
 
-#define POLL_EVERY 8 /* candidates for a sample */
+#define POLL_EVERY 4 /* candidates for a sample */
 
 /* sys.monitoring slows a burst far more than the patched VM does. */
 const int vmt_host_burst_share = VMT_BURST_SHARE;

@@ -22,8 +22,8 @@ static Domain domains[2];
 static inline bool
 passes(const Domain *domain, size_t size)
 {
-    return domain->largest &&
-           (size > domain->largest || vmt_heap_passes(size));
+    return __builtin_expect(size <= domain->largest, 1) ? vmt_heap_passes(size)
+                                                        : domain->largest != 0;
 }
 
 static inline size_t

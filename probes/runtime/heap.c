@@ -5,12 +5,17 @@
 
 #include "runtime/host.h"
 
-#define MEAN_GAP VMT_FINE_SAMPLE /* bytes between candidates */
+/* The mean of the bytes between candidates. It is wide while nothing but garbage has come. */
+#define FINE_GAP VMT_FINE_SAMPLE
+#define WIDE_GAP (4 * FINE_GAP)
+#define LONG_RUN 4096 /* candidates */
 
 VMT_THREAD_LOCAL uint64_t vmt_heap_countdown;
 
 static VMT_THREAD_LOCAL struct {
     uint64_t random; /* 0 until the countdown has begun */
+    uint64_t gap;    /* with which it was drawn */
+    uint64_t run;    /* the latest candidates for which a wide gap would have done */
     bool (*call)(void);
 } thread;
 
@@ -23,7 +28,8 @@ static uint64_t draw(uint64_t limit)
 
 static uint64_t draw_gap(void)
 {
-    return draw(2 * (uint64_t)MEAN_GAP);
+    thread.gap = thread.run < LONG_RUN ? FINE_GAP : WIDE_GAP;
+    return draw(2 * thread.gap);
 }
 
 /* From a random byte to the next candidate is the lesser of two gaps. With a whole one, or none,
@@ -43,10 +49,12 @@ static uint64_t weigh(size_t size)
 {
     uint64_t weight = 0;
 
-    if (size >= 2 * (size_t)MEAN_GAP)
+    if (size >= 2 * thread.gap)
         return size;
-    for (; vmt_heap_countdown < size; weight += MEAN_GAP)
+    while (vmt_heap_countdown < size) {
+        weight += thread.gap;
         vmt_heap_countdown += draw_gap();
+    }
     vmt_heap_countdown -= size;
     return weight;
 }
@@ -68,6 +76,7 @@ void vmt_heap_pick(struct vmt_allocation *allocation)
     if (weight && vmt_samples_are_taken()) {
         allocation->source = vmt_samples_source(vmt_host_instruction());
         least = vmt_samples_least_weight(allocation->source);
+        thread.run = least < WIDE_GAP ? 0 : thread.run + 1;
         if (weight >= least || draw(least) < weight)
             allocation->weight = MAX(weight, least);
     }
