@@ -40,7 +40,7 @@ WAYS = (
 
 def service_figures(rounds: int) -> list[Figure]:
     tools = waits.CONTROL, Tool("`explain`", CONDA, EXPLAIN), waits.SPY
-    costs = waits.service_costs(tools, rounds, with_latency=True)
+    costs = waits.service_costs(tools, rounds)
     waits.print_costs("A request to a FastAPI service", tools, costs)
     if not (ours := costs.get(tools[1])):
         return []

@@ -5,12 +5,11 @@ They do not run at once: the kernel charges the cost of a switch to the thread t
 """
 
 import json
-import signal
 import statistics
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import tables
@@ -24,8 +23,7 @@ SERVICE = ROOT / "tests/conda/service"
 PACKAGES = BUILD / "conda/service"  # from `make test-conda`
 SWITCH_US = 10
 SPELLS = 60
-SERVICE_SPELLS, SERVICE_SPELL_SECONDS = 30, 0.1
-LATENCY_SECONDS = 8
+SERVICE_SECONDS = 20
 THREADS = 100
 
 
@@ -85,53 +83,34 @@ def measure_switcher(tool: Tool, steps: int) -> Cost:
             return Cost(wall, cpu, usage)
 
 
-def take_turns(loads: Sequence[Program]) -> None:
-    try:
-        for running, resting in [loads, loads[::-1]] * SERVICE_SPELLS:
-            resting.process.send_signal(signal.SIGSTOP)
-            running.process.send_signal(signal.SIGCONT)
-            time.sleep(SERVICE_SPELL_SECONDS)
-    finally:
-        for load in loads:
-            load.process.send_signal(signal.SIGCONT)
+def measure_service(tool: Tool, load: Program, pids: Sequence[int], watched: int) -> Cost:
+    """`watched` is the index of one of the two copies."""
+    def marks() -> list[tuple[dict[str, float], float]]:
+        load.tell()
+        found = [(json.loads(load.read()), cpu_seconds(pid)) for pid in pids]
+        return [found[watched], found[1 - watched]]
+
+    with watching(tool, pids[watched], "orders") as usage:
+        (_, our_start), (_, its_start) = marks()
+        time.sleep(SERVICE_SECONDS)
+        (ours, our_end), (its, its_end) = marks()
+        return Cost(its["per_second"] / ours["per_second"],
+                    (our_end - our_start) / (its_end - its_start), usage, ours["p99"] / its["p99"])
 
 
-def measure_service(tool: Tool, copies: Sequence[tuple[int, Program]], with_latency: bool) -> Cost:
-    """Each copy is a PID and its load. The first is watched."""
-    def marks(figure: str) -> list[tuple[float, float]]:
-        for _, load in copies:
-            load.tell()
-        return [(json.loads(load.read())[figure], cpu_seconds(pid)) for pid, load in copies]
-
-    with watching(tool, copies[0][0], "orders") as usage:
-        before = marks("requests")
-        take_turns([load for _, load in copies])
-        (ours, our_cpu), (its, its_cpu) = (
-            (requests, cpu - old) for (requests, cpu), (_, old) in zip(marks("requests"), before))
-        cost = Cost(its / ours, our_cpu / ours / (its_cpu / its), usage)
-        if not with_latency:
-            return cost
-        # A load that is stopped has no true latency, so now both run at once.
-        time.sleep(LATENCY_SECONDS)
-        (ours, _), (its, _) = marks("p99")
-        return replace(cost, p99=ours / its)
-
-
-def service_costs(tools: Sequence[Tool], rounds: int,
-                  with_latency: bool = False) -> dict[Tool, list[Cost]]:
+def service_costs(tools: Sequence[Tool], rounds: int) -> dict[Tool, list[Cost]]:
     python = PACKAGES / "3.13/bin/python3"
     if not (PACKAGES / "installed").exists():
         return {}
     with programs() as start:
         server = start(python, SERVICE / "serve.py", PACKAGES / "postgresql",
                        "missing_index,query_in_loop,gil_hog", "2")
+        copies = json.loads(server.read())
         # These paths never sleep, so a slower service answers fewer requests.
-        copies = [(copy["pid"], start(python, SERVICE / "load.py", str(copy["port"]),
-                                      "/search", "/orders", "/customer"))
-                  for copy in json.loads(server.read())]
-        for _, load in copies:
-            load.read()
-        return {tool: [measure_service(tool, copies[::-1] if turn % 2 else copies, with_latency)
+        load = start(python, SERVICE / "load.py", ",".join(str(copy["port"]) for copy in copies),
+                     "/search", "/orders", "/customer")
+        load.read(), load.read()
+        return {tool: [measure_service(tool, load, [copy["pid"] for copy in copies], turn % 2)
                        for turn in range(rounds)] for tool in filter(is_installed, tools)}
 
 

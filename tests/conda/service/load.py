@@ -1,8 +1,9 @@
-"""usage: load.py PORT [PATH...]
+"""usage: load.py PORT[,PORT] [PATH...]
 
 Asks the service on that port of loopback for each path four times at once, and again when all have
 been answered, so the mix of requests is the same however slow some are. It prints its figures once
 the service is warm, and then for each line of its input those since the last. Times are seconds.
+Two services take turns, round by round, and each has a line of figures.
 """
 
 import asyncio
@@ -34,22 +35,28 @@ def report(latencies, seconds):
 
 
 async def main():
-    clients = [(path, *await asyncio.open_connection("127.0.0.1", int(sys.argv[1])))
-               for _ in range(AT_ONCE) for path in PATHS]
+    services = [[(path, *await asyncio.open_connection("127.0.0.1", port))
+                 for _ in range(AT_ONCE) for path in PATHS]
+                for port in map(int, sys.argv[1].split(","))]
 
     async def run_until(is_done):
-        latencies, start = [], time.monotonic()
-        while not latencies or not is_done(len(latencies) // len(clients)):
-            latencies += await asyncio.gather(*(fetch(*client) for client in clients))
-        return latencies, time.monotonic() - start
+        latencies, seconds, rounds = [[] for _ in services], [0 for _ in services], 0
+        while not rounds or not is_done(rounds):
+            for turn, clients in enumerate(services):
+                start = time.monotonic()
+                latencies[turn] += await asyncio.gather(*(fetch(*client) for client in clients))
+                seconds[turn] += time.monotonic() - start
+            rounds += 1
+        return zip(latencies, seconds)
 
-    report(*await run_until(lambda rounds: rounds == WARMING_ROUNDS))
+    found = await run_until(lambda rounds: rounds == WARMING_ROUNDS)
     while True:
+        for figures in found:
+            report(*figures)
         line = asyncio.get_running_loop().run_in_executor(None, sys.stdin.readline)
-        figures = await run_until(lambda _: line.done())
+        found = await run_until(lambda _: line.done())
         if not line.result():
             return
-        report(*figures)
 
 
 asyncio.run(main())
