@@ -69,7 +69,6 @@ PEERS: dict[str, Callable[[], object]] = {
     "events": lambda: listen(is_of_events),
     "nothing": lambda: listen(is_of_events, nothing),
     "nothing_at_start": lambda: listen(lambda name: name == "PY_START", nothing),
-    "nothing": lambda: listen(is_of_events, lambda: importlib.import_module("nothing").nothing),
     "hooks": lambda: importlib.import_module("nothing").hook_allocators(),
     "coverage": lambda: importlib.import_module("coverage").Coverage(
         data_file=None, cover_pylib=True, include="*").start(),

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +15,20 @@ RUNS: dict[str, Callable[[Bench], str]] = {"cycles": cycles.run, "crowd": crowd.
 RUNS |= {f"agent-{version}": partial(agent.run, version) for version in agent.VERSIONS}
 RUNS |= {f"waking-{version}": partial(waking.run, version) for version in waking.VERSIONS}
 
-for name in sys.argv[1:] or RUNS:
-    require(name in RUNS, f"there is no run '{name}'; choose from {', '.join(RUNS)}")
+
+def run(name: str) -> None:
     print(f"== {name}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         print(f"  RESULT   {name} {RUNS[name](Bench(Path(folder)))}", flush=True)
+
+
+names = sys.argv[1:] or list(RUNS)
+for name in names:
+    require(name in RUNS, f"there is no run '{name}'; choose from {', '.join(RUNS)}")
+# These time nothing, and mostly wait for the kernel to remove a probe.
+together = [name for name in names if name.startswith("waking")]
+for name in names:
+    if name not in together:
+        run(name)
+with ThreadPoolExecutor(len(waking.VERSIONS)) as pool:
+    list(pool.map(run, together))

@@ -84,5 +84,5 @@ def run(version: str, bench: Bench) -> str:
                 program.kill()
                 print(program.stdout and program.stdout.read().decode(), end="")
         if totals["attaches"] % 500 == 0:
-            print(f"{time.monotonic() - began:.0f} s: {dict(totals)}", flush=True)
+            print(f"{version}, {time.monotonic() - began:.0f} s: {dict(totals)}", flush=True)
     return f"{totals['attaches']} attaches"
