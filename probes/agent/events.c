@@ -103,7 +103,7 @@ static bool is_counted(const struct interp *interp, unsigned event)
     return vmt_wants_mask(&interp->shared.counting) >> event & 1;
 }
 
-/* For RAISE and PY_UNWIND. Returns whether this is an exception's origin. */
+/* For origin_events(). Returns whether this is an exception's origin. */
 static bool follow_exception(const struct callback *callback, PyObject *const *args)
 {
     if (callback->event == VMT_PROBE_RAISE)
@@ -115,7 +115,7 @@ static bool follow_exception(const struct callback *callback, PyObject *const *a
 static bool bears_on_origins(const struct callback *callback)
 {
     return callback->interp->shared.watched & VMT_WANT(EXCEPTION_ORIGIN) &&
-           1U << callback->event & (VMT_WANT(RAISE) | VMT_WANT(PY_UNWIND));
+           1U << callback->event & origin_events(callback->interp);
 }
 
 static PyObject *report(const struct callback *callback, PyObject *const *args, size_t nargs,
@@ -152,7 +152,7 @@ static inline bool repeat(struct vmt_writer *writer, enum vmt_probe probe)
     return true;
 }
 
-/* For RAISE and PY_UNWIND while rows are sampled, when most need no hit. */
+/* For origin_events() while rows are sampled, when most need no hit. */
 static CALLBACK(count_exception_lightly)
 {
     const struct callback *callback = (const void *)self;

@@ -64,16 +64,18 @@ static inline const struct frame *frame_on_top(void)
     return frame_on_top_of(PyThreadState_Get());
 }
 
+static inline bool frame_has_begun(const struct frame *frame)
+{
+    return frame_offset(frame) >= CODE_UNIT * FRAME_FIELD(int, frame_code(frame), first_traceable);
+}
+
 /* Skips, as a traceback does, CPython's own frames and those that have yet to start. */
 static inline const struct frame *frame_first_visible(const struct frame *frame)
 {
     for (; frame; frame = frame->previous) {
         enum frame_owner owner = FRAME_FIELD(uint8_t, frame, owner);
 
-        if (owner == OWNED_BY_GENERATOR ||
-            (owner < OWNED_BY_INTERPRETER &&
-             frame_offset(frame) >=
-                 CODE_UNIT * FRAME_FIELD(int, frame_code(frame), first_traceable)))
+        if (owner == OWNED_BY_GENERATOR || (owner < OWNED_BY_INTERPRETER && frame_has_begun(frame)))
             break;
     }
     return frame;

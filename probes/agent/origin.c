@@ -2,6 +2,7 @@
 
 #include "agent/opcodes.h"
 #include "agent/threads.h"
+#include "runtime/light.h"
 
 typedef const struct frame Frame;
 
@@ -88,30 +89,19 @@ static bool take_note(struct interp *interp, PyObject *exception)
     return was_noted;
 }
 
-static void note_unwind(struct interp *interp, Frame *frame, PyObject *exception)
+/* PY_UNWIND is dear, as it makes CPython throw into each generator that it closes. RERAISE nearly
+ * does instead, since the frames that need a note all have handlers, even if hidden ones. */
+uint32_t origin_events(const struct interp *interp)
 {
-    struct thread *thread = needs_note(frame, exception) ? thread_here(interp) : NULL;
+    bool is_light =
+        vmt_light_owns_origins() && !(interp->shared.probed & VMT_WANT(EXCEPTION_ORIGIN));
 
-    if (!thread)
-        return;
-    if (!thread->noted)
-        __atomic_add_fetch(&interp->notes, 1, __ATOMIC_RELAXED);
-    thread->noted = exception;
-    thread->noted_type = Py_TYPE(exception);
-}
-
-/* Without PY_UNWIND, we suppose that the exception will end the frames for which that matters:
- * generators, and those that return to C, where importlib's are erased. */
-static bool is_to_be_noted(const struct interp *interp, Frame *frame, PyObject *exception)
-{
-    return !(interp->tool.enabled & VMT_WANT(PY_UNWIND)) &&
-           (is_generator(frame) || frame->previous != caller_of(frame)) &&
-           entry_of(frame, exception);
+    return VMT_WANT(RAISE) | (is_light ? VMT_WANT(RERAISE) : VMT_WANT(PY_UNWIND));
 }
 
 bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
 {
-    bool was_noted = take_note(interp, exception), is_here;
+    bool was_noted = take_note(interp, exception);
     Frame *frame;
 
     /* The end of a loop or an await, known without asking for the opcode. */
@@ -119,16 +109,21 @@ bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
         !VMT_AS(PyBaseExceptionObject, exception)->traceback)
         return false;
     frame = event_frame(code, exception);
-    is_here = frame && starts_here(frame, exception, was_noted);
-    if (frame && is_to_be_noted(interp, frame, exception))
-        note_unwind(interp, frame, exception);
-    return is_here;
+    /* A generator that has not begun has no handler yet, and so no RERAISE. */
+    if (frame && is_generator(frame) && !frame_has_begun(frame))
+        needs_note(frame, exception);
+    return frame && starts_here(frame, exception, was_noted);
 }
 
 void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception)
 {
     Frame *frame = event_frame(code, exception);
+    struct thread *thread = frame && needs_note(frame, exception) ? thread_here(interp) : NULL;
 
-    if (frame)
-        note_unwind(interp, frame, exception);
+    if (!thread)
+        return;
+    if (!thread->noted)
+        __atomic_add_fetch(&interp->notes, 1, __ATOMIC_RELAXED);
+    thread->noted = exception;
+    thread->noted_type = Py_TYPE(exception);
 }

@@ -5,7 +5,9 @@
 
 #include "agent/state.h"
 
+/* RAISE and one other, whose events must go to the next two. */
+uint32_t origin_events(const struct interp *interp);
 bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception);     /* RAISE */
-void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception); /* PY_UNWIND */
+void origin_note_unwind(struct interp *interp, PyObject *code, PyObject *exception); /* the other */
 
 #endif

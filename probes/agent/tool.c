@@ -5,6 +5,7 @@
 #include "agent/abi.h"
 #include "agent/events.h"
 #include "agent/opcodes.h"
+#include "agent/origin.h"
 #include "agent/stacks.h"
 #include "agent/superinstructions.h"
 #include "agent/suspended.h"
@@ -287,18 +288,12 @@ static void note_wrong_places(const struct interp *interp)
         vmt_block_note_disturbance(VMT_WANTS_OF(VMT_WANT(ALLOCS)));
 }
 
-/* PY_UNWIND is dear, as it makes CPython throw into each generator that it closes. */
-static bool are_origins_exact(const struct interp *interp)
-{
-    return vmt_light_needs_exact_origins() || interp->shared.probed & VMT_WANT(EXCEPTION_ORIGIN);
-}
-
 bool tool_listen(struct interp *interp, uint32_t watched)
 {
     uint32_t events = watched & VMT_WANTS_EVENTS;
 
     if (watched & VMT_WANT(EXCEPTION_ORIGIN))
-        events |= VMT_WANT(RAISE) | (are_origins_exact(interp) ? VMT_WANT(PY_UNWIND) : 0);
+        events |= origin_events(interp);
     events |= stacks_events(interp, events);
     if (listen_for(interp, events | jit_events(interp)))
         return true;

@@ -19,6 +19,7 @@ typedef struct {
 
 static Domain domains[2];
 
+// A block that is known to go to malloc() is counted there.
 static inline bool
 passes(const Domain *domain, size_t size)
 {
@@ -58,7 +59,7 @@ resize_watched(void *context, void *old, size_t size, const Domain *domain)
                                  domain->below.realloc(context, old, size));
 }
 
-// Above pymalloc every sample is a block of malloc()'s, whose hooks will move
+// Above pymalloc every sample is a block of malloc()'s, whose hooks will drop
 // it. They may count the bytes or not, so we set the countdown afterwards.
 static inline void *
 resize(void *context, void *old, size_t size, const Domain *domain)

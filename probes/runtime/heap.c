@@ -15,7 +15,7 @@ VMT_THREAD_LOCAL uint64_t vmt_heap_countdown;
 static VMT_THREAD_LOCAL struct {
     uint64_t random; /* 0 until the countdown has begun */
     uint64_t gap;    /* with which it was drawn */
-    uint64_t run;    /* the latest candidates for which a wide gap would have done */
+    uint64_t run;    /* the latest picks for which a wide gap would have done */
     bool (*call)(void);
 } thread;
 

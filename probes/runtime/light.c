@@ -111,9 +111,9 @@ uint32_t vmt_light_exact_events(uint32_t events)
                                                                : events & VMT_WANTS_INSTRUMENTED;
 }
 
-bool vmt_light_needs_exact_origins(void)
+bool vmt_light_owns_origins(void)
 {
-    return !__atomic_load_n(&bursts.owns_origins, __ATOMIC_RELAXED);
+    return __atomic_load_n(&bursts.owns_origins, __ATOMIC_RELAXED);
 }
 
 /* The coarse clock is cheaper, and good enough for a pause. */

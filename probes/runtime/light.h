@@ -22,8 +22,8 @@ struct vmt_wants vmt_light_wants(struct vmt_wants asked);
  * which takes too long for a burst. */
 uint32_t vmt_light_exact_events(uint32_t events);
 
-/* LIGHT includes EXCEPTION_ORIGIN, and lets a host count an exception twice in odd cases. */
-bool vmt_light_needs_exact_origins(void);
+/* Whether EXCEPTION_ORIGIN is on only as part of LIGHT, so that a host may err in odd cases. */
+bool vmt_light_owns_origins(void);
 
 /* Call it at each poll. A burst begins or ends by making every interpreter stale. */
 void vmt_light_poll(void);

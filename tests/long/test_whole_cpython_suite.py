@@ -18,7 +18,8 @@ pytestmark = pytest.mark.bpf
 
 HOURS = {"timeout": 6 * 3600}
 # Many of its tests sleep.
-SUITE = (f"-j{3 * os.cpu_count()}", "--timeout", "1800", *os.environ.get("CPYTHON_TESTS", "").split())
+SUITE = (f"-j{3 * os.cpu_count()}", "--timeout", "1800",
+         *os.environ.get("CPYTHON_TESTS", "").split())
 THIRTY = [f"test_{name}" for name in """
     abc array bisect builtin class collections contextlib copy coroutines dataclasses deque descr
     dict enum exceptions fork1 fractions funcattrs functools generators heapq json list operator

@@ -146,17 +146,21 @@ def test_generators_are_closed_as_if_unwatched_and_exceptions_start_once(host, s
     result = explain(tmp_path, "--", host, script("""
         import sys
         def failing():
-            yield 1 / 0
+            try: yield 1 / 0
+            finally: yield
         def passing():
             yield from failing()
         for _ in range(5):
-            try: list(passing())
+            next(generator := passing())
+            try: list(generator)
             except ZeroDivisionError: pass
+            try: failing().throw(KeyError)
+            except KeyError: pass
             try: import not_there
             except ImportError: pass
         for _ in range(100_000 * (sys.version_info >= (3, 13))):  # 3.12 always throws into them
             any(item for item in (1, 2))
     """))
     origins = by_line(result, "exception.origin", "function")
-    assert origins["failing"] == 5 and not origins.keys() & {"passing", "<module>"}
+    assert origins["failing"] == 10 and not origins.keys() & {"passing", "<module>"}
     assert result.counts["exception.origin"] < 10_000  # a burst may add some GeneratorExits
