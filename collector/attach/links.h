@@ -14,7 +14,8 @@
 int link_multi(int program, const struct probe_list *list, pid_t pid);
 int link_perf(int program, const struct probe_list *list, unsigned index, pid_t pid);
 
-/* A BPF file system that is mounted nowhere, so that it and its pins go with the descriptor. */
+/* A BPF file system that is mounted nowhere, so that it and its pins go with the descriptor. As for
+ * any, the kernel looks for its module bpf_preload. */
 int link_pins_open(void);
 uint32_t link_pin(int link, int pins); /* returns the link's ID, or 0 */
 bool link_exists(uint32_t id);         /* until the kernel begins to remove its probes */

@@ -51,7 +51,8 @@ struct binaries *binaries_new(struct monitor *monitor)
 }
 
 /* The last close of an inotify waits out a grace period. So that it is not ours, the descriptor is
- * left in a socket that only its own queue refers to, which the kernel then collects. */
+ * left in a socket that only its own queue refers to, which a kernel worker collects from
+ * Linux 6.9. */
 static void close_in_background(int fd)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(2 * sizeof(fd))] = "";

@@ -423,7 +423,7 @@ void events_tune(struct callback *callback)
 
     callback->count = writer ? &writer->counts->probes[callback->event] : NULL;
     callback->then = choose(callback);
-    if (callback->then == count_start_shared)
+    if (callback->then == count_start_shared) /* the rows that it points into may have gone */
         memset(callback->interp->starts, 0, sizeof(callback->interp->starts));
     callback->call = has_effects ? undo_effects : callback->then;
 }

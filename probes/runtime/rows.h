@@ -67,6 +67,7 @@ static inline uint32_t *vmt_rows_head(struct vmt_row_cache *cache, const struct 
     uint32_t place = (uint32_t)(uintptr_t)key->where / 2 + key->slot + key->version * 9;
     uint32_t labels = (uint32_t)((key->detail + key->region * 3) * 0x9e3779b97f4a7c15 >> 32);
 
+    place += place >> 12; /* for code objects that are evenly spaced */
     return &cache->heads[(place + key->context / 8 + labels) & cache->mask];
 }
 

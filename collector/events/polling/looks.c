@@ -285,7 +285,8 @@ int looks_take(struct looks *looks, struct polled_thread *thread)
     look.fits = read_frames(looks, thread, &look);
     if (!last->time_ns)
         begin_thread(looks, thread, &look);
-    look.sleeps = look.reading.status.sleeps - last->status.sleeps;
+    /* The count falls if another thread calls exec, and so takes this one's ID. */
+    look.sleeps = look.reading.status.sleeps - MIN(look.reading.status.sleeps, last->status.sleeps);
     look.preemptions = look.reading.status.preemptions - last->status.preemptions;
     look.arrivals = look.reading.accounts.arrivals - last->accounts.arrivals;
     if (looks->time->due_ns && looks->plan->triggers & 1 << TRIGGER_TICK)
