@@ -13,48 +13,50 @@ struct reader {
     const struct result *totals;
     struct result *rows;
     struct result *moved;  /* what sys._stats_clear() has taken out of sites, by their keys */
-    struct result *freed;  /* the same by region */
+    struct result *found;  /* as much of that as has been found in other sites */
     struct result *placed; /* `rows` by region */
 };
 
-/* One site's change, on its way to the counters that its slot adds to. */
-struct change {
-    const struct reader *reader;
-    struct key region;
-    struct sink rows, by_region;
+/* Part of a site's change, which may be at most `allowed` less `used` for each of its counters. */
+struct part {
+    struct sink used;
+    const struct result *allowed;
     uint64_t amount;
 };
 
-static int limit_change(const struct vmt_counter *counter, void *context)
+static int limit_part(const struct vmt_counter *counter, void *context)
 {
-    struct change *change = context;
-    const struct reader *reader = change->reader;
-    uint64_t room, placed;
+    struct part *part = context;
+    uint64_t room, used;
 
-    if (!decode_takes(reader->decoding, counter))
+    if (!decode_takes(part->used.decoding, counter))
         return 0;
-    room = result_value(reader->totals, &change->region, counter->name) +
-           result_value(reader->freed, &change->region, counter->name);
-    placed = result_value(reader->placed, &change->region, counter->name);
-    change->amount = MIN(change->amount, room - MIN(room, placed));
+    room = result_value(part->allowed, &part->used.key, counter->name);
+    used = result_value(part->used.result, &part->used.key, counter->name);
+    part->amount = MIN(part->amount, room - MIN(room, used));
     return 0;
 }
 
-static int add_change(const struct vmt_counter *counter, void *context)
+static int add(struct sink sink, uint32_t slot, uint64_t amount)
 {
-    struct change *change = context;
-    int err = sink_add(counter, &change->rows);
-
-    return err ? err : sink_add(counter, &change->by_region);
+    return amount ? vmt_slot_visit(sink.decoding->layout, slot, amount, sink_add, &sink) : 0;
 }
 
-/* Takes out of the site's count what must wait for its total. */
+static int take(struct part *part, uint32_t slot)
+{
+    vmt_slot_visit(part->used.decoding->layout, slot, part->amount, limit_part, part);
+    return add(part->used, slot, part->amount);
+}
+
+/* What has only moved to a site is not new. Of the rest, it takes out of the site's count what must
+ * wait for its total. */
 static int read_site(const struct reader *reader, struct vmt_site *site, uint64_t start, bool falls)
 {
     const struct decoding *decoding = reader->decoding;
     const unsigned by = decoding->options->by;
-    struct change change = {.reader = reader};
+    struct part old, new;
     const char *region;
+    struct key key;
     int err;
 
     if (site->count == start || (site->count < start) != falls)
@@ -62,20 +64,23 @@ static int read_site(const struct reader *reader, struct vmt_site *site, uint64_
     region = records_text(reader->now, site->region);
     if (decoding->options->regions && !region)
         return 0;
-    change.region = region_key(decoding->options, region);
-    change.by_region =
-        (struct sink){decoding, falls ? reader->freed : reader->placed, change.region};
-    change.amount = falls ? start - site->count : site->count - start;
-    if (!falls) {
-        vmt_slot_visit(decoding->layout, site->slot, change.amount, limit_change, &change);
-        site->count = start + change.amount;
-    }
-    change.rows = (struct sink){decoding, falls ? reader->moved : reader->rows, change.region};
-    change.rows.key.by |= by & BY_DETAIL;
-    change.rows.key.detail = records_text(reader->now, site->detail);
-    err = calls_describe(reader->calls, site, by, &change.rows.key);
-    return err ? err
-               : vmt_slot_visit(decoding->layout, site->slot, change.amount, add_change, &change);
+    key = region_key(decoding->options, region);
+    new = (struct part){{decoding, reader->placed, key}, reader->totals};
+    key.by |= by & BY_DETAIL;
+    key.detail = records_text(reader->now, site->detail);
+    if ((err = calls_describe(reader->calls, site, by, &key)))
+        return err;
+    if (falls)
+        return add((struct sink){decoding, reader->moved, key}, site->slot, start - site->count);
+    old = (struct part){{decoding, reader->found, key}, reader->moved, site->count - start};
+    if (!result_row_count(reader->moved))
+        old.amount = 0;
+    else if ((err = take(&old, site->slot)))
+        return err;
+    new.amount = site->count - start - old.amount;
+    err = take(&new, site->slot);
+    site->count = start + old.amount + new.amount;
+    return err ?: add((struct sink){decoding, reader->rows, key}, site->slot, new.amount);
 }
 
 static const void *earlier_at(const struct reader *reader, uint32_t reference, size_t size)
@@ -132,7 +137,7 @@ int sites_between(struct decoding *decoding, const struct snapshot *before, stru
         .totals = totals,
         .rows = rows,
         .moved = result_new(),
-        .freed = result_new(),
+        .found = result_new(),
         .placed = result_new(),
     };
     bool moved = reader.before && reader.before->header.moves != now->header.moves;
@@ -143,15 +148,13 @@ int sites_between(struct decoding *decoding, const struct snapshot *before, stru
         err = read_record(&reader, records.references[i], true);
     for (size_t i = 0; !err && i < records.count; i++)
         err = read_record(&reader, records.references[i], false);
-    if (!err)
-        result_subtract(rows, reader.moved);
     decoding->faults.lost_rows |=
         now->header.flags & VMT_BLOCK_ROWS_FULL || records.damaged_parts & VMT_PART(ROWS);
     decoding->faults.cut_stacks |= calls.cut;
     calls_clear(&calls);
     records_close(&records);
     result_free(reader.moved);
-    result_free(reader.freed);
+    result_free(reader.found);
     result_free(reader.placed);
     return err;
 }

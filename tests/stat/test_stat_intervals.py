@@ -104,6 +104,25 @@ def test_a_hot_line_is_not_counted_twice_between_intervals(python, tmp_path):
     assert (totals, list(rows.values())) == ({"rare.set_class": 10_000_000}, [10_000_000])
 
 
+def test_what_is_cleared_from_another_collectors_regions_is_not_new(python, script, tmp_path):
+    """Rows are read after their totals, so the busy line's are ahead when the other's move."""
+    program = script("""
+        import sys, vmtally
+        def busy(): pass
+        def moved(): pass
+        for round in range(60):
+            for _ in range(200_000): busy()
+            with vmtally.region(str(round)): moved()
+            for _ in range(200_000): busy()
+            sys._stats_clear()
+    """)
+    vmtally("stat", "-e", "py_start", "--by", "function,thread", "-I", 10, "--python", python,
+            "-o", tmp_path / "out.jsonl", "--", COLLECTOR, "stat", "-e", "rare", "--regions",
+            "--", python, program)
+    _, rows = add_up(read_lines(tmp_path / "out.jsonl"))
+    assert [count for (key, _), count in rows.items() if '"moved"' in key] == [60]
+
+
 def test_live_memory_is_a_gauge_of_the_latest_interval(python, script, tmp_path):
     path = tmp_path / "memory.prom"
     vmtally("stat", "-e", "memory", "-I", 50, "-o", path, "--", python, script("""
