@@ -116,13 +116,18 @@ bool vmt_light_owns_origins(void)
     return __atomic_load_n(&bursts.owns_origins, __ATOMIC_RELAXED);
 }
 
+bool vmt_light_is_in_burst(void)
+{
+    return __atomic_load_n(&bursts.is_ours, __ATOMIC_RELAXED);
+}
+
 /* The coarse clock is cheaper, and good enough for a pause. */
 void vmt_light_poll(void)
 {
     int64_t due_ns = __atomic_load_n(&bursts.due_ns, __ATOMIC_RELAXED);
-    bool in_burst = __atomic_load_n(&bursts.is_ours, __ATOMIC_RELAXED);
+    clockid_t clock = vmt_light_is_in_burst() ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE;
 
-    if (!due_ns || vmt_clock_ns(in_burst ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE) < due_ns)
+    if (!due_ns || vmt_clock_ns(clock) < due_ns)
         return;
     vmt_lock();
     account();

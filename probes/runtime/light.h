@@ -27,6 +27,7 @@ bool vmt_light_owns_origins(void);
 
 /* Call it at each poll. A burst begins or ends by making every interpreter stale. */
 void vmt_light_poll(void);
+bool vmt_light_is_in_burst(void);
 
 void vmt_light_after_fork(void);
 

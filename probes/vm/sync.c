@@ -10,6 +10,7 @@
 
 #include "python/lines.h"
 #include "runtime/host.h"
+#include "runtime/light.h"
 #include "runtime/sync.h"
 #include "vm/gil.h"
 #include "vm/switches.h"
@@ -19,6 +20,8 @@
 static_assert(VMT_PROBE_RAISE == PY_MONITORING_EVENT_RAISE &&
                   VMT_PROBE_EXCEPTION_ORIGIN == _PY_MONITORING_EVENTS,
               "the catalogue follows sys.monitoring's numbers");
+
+#define TICKS_IN_A_BURST 16
 
 static struct vmt_interpreter_list interpreters
     __attribute__((used, section(VMT_INTERPRETERS_SECTION))) = {
@@ -41,6 +44,10 @@ _PyVmtally_Poll(PyThreadState *tstate)
     else if (VMTALLY_UNLIKELY(shared->asked)) {
         VMTALLY_IF_GIL(_PyVmtally_KeepsGIL(tstate));
         vmt_flush_if_due();
+    }
+    // A burst ends at a poll, and a tick can be a long call of C.
+    if (VMTALLY_UNLIKELY(shared->asked) && vmt_light_is_in_burst()) {
+        VMTALLY_THREAD(tstate)->countdown = TICKS_IN_A_BURST;
     }
 }
 

@@ -11,8 +11,8 @@ pytestmark = pytest.mark.bpf
 
 # A comment marks the line that a finding should name. Each function gets the same CPU time, but
 # most of that can go to counting, which is in no share. So the arguments name those that need
-# more, to stay well above the 2% that a finding takes. No step is one long call of C: a burst can
-# end only at a poll, and one that overruns makes the counts of all the others read low.
+# more, to stay well above the 2% that a finding takes. No step is a long call of C, which
+# would make a burst overrun.
 PLANTED = """
     import collections, gc, sys, time
     class Item:

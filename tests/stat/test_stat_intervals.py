@@ -39,9 +39,9 @@ VIEWS = [*((SETS[n % len(SETS)], KEYS[n % len(KEYS)]) for n in range(10)),
          ("bytecodes,spec", "stack"), ("events", "thread,stack"), ("bytecodes", "thread,line")]
 
 
-def random_program(chance):
+def random_program(chance, scale):
     functions = [
-        f"def work{number}():\n    for i in range({chance.randrange(2_000, 8_000)}):\n" +
+        f"def work{number}():\n    for i in range({scale * chance.randrange(2000, 8000)}):\n" +
         "".join(f"        {statement}\n" for statement in chance.sample(STATEMENTS, 4))
         for number in range(4)]
     return PRELUDE + "".join(functions) + (
@@ -78,11 +78,12 @@ def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-@pytest.mark.parametrize("seed", range(len(VIEWS)))
-def test_intervals_add_up_to_the_single_result(python, script, tmp_path, seed):
+# The long one clears its regions so often that a reading's rows are ahead of its totals at a clear.
+@pytest.mark.parametrize("seed, scale", [*((seed, 1) for seed in range(len(VIEWS))), (11, 20)])
+def test_intervals_add_up_to_the_single_result(python, script, tmp_path, seed, scale):
     """Two collectors watch one process. The inner one reads it only once it has ended."""
     chance = random.Random(seed)
-    program = script(random_program(chance))
+    program = script(random_program(chance, scale))
     selected, keys = VIEWS[seed]
     view = ["-e", selected, *(["--by", keys] if keys else []), "-f", "json"]
     parts, whole = tmp_path / "parts.jsonl", tmp_path / "whole.json"
@@ -102,25 +103,6 @@ def test_a_hot_line_is_not_counted_twice_between_intervals(python, tmp_path):
             *command, env=WITH_WORK)
     totals, rows = add_up(read_lines(tmp_path / "out.jsonl"))
     assert (totals, list(rows.values())) == ({"rare.set_class": 10_000_000}, [10_000_000])
-
-
-def test_what_is_cleared_from_another_collectors_regions_is_not_new(python, script, tmp_path):
-    """Rows are read after their totals, so the busy line's are ahead when the other's move."""
-    program = script("""
-        import sys, vmtally
-        def busy(): pass
-        def moved(): pass
-        for round in range(60):
-            for _ in range(200_000): busy()
-            with vmtally.region(str(round)): moved()
-            for _ in range(200_000): busy()
-            sys._stats_clear()
-    """)
-    vmtally("stat", "-e", "py_start", "--by", "function,thread", "-I", 10, "--python", python,
-            "-o", tmp_path / "out.jsonl", "--", COLLECTOR, "stat", "-e", "rare", "--regions",
-            "--", python, program)
-    _, rows = add_up(read_lines(tmp_path / "out.jsonl"))
-    assert [count for (key, _), count in rows.items() if '"moved"' in key] == [60]
 
 
 def test_live_memory_is_a_gauge_of_the_latest_interval(python, script, tmp_path):
