@@ -65,7 +65,7 @@ static int read_site(const struct reader *reader, struct vmt_site *site, uint64_
     if (decoding->options->regions && !region)
         return 0;
     key = region_key(decoding->options, region);
-    new = (struct part){{decoding, reader->placed, key}, reader->totals};
+    new = (struct part){{decoding, reader->placed, key}, reader->totals, 0};
     key.by |= by & BY_DETAIL;
     key.detail = records_text(reader->now, site->detail);
     if ((err = calls_describe(reader->calls, site, by, &key)))
