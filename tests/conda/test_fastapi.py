@@ -60,7 +60,8 @@ def test_each_fault_is_named_at_its_own_line(explain):
 
 def test_once_they_are_fixed_only_the_calls_that_are_slow_by_nature_are_left(explain):
     result = explain(fixed=FAULTS)
-    waits = [one for one in result["findings"] if one["basis"] == "wall"]
+    # One long collection does block the loop, for a small share.
+    waits = [one for one in result["findings"] if one["basis"] == "wall" and one["share"] > 0.02]
     assert faults_in(result) == set() and {one["kind"] for one in waits} == {"wait"}
     # On a busy machine, giving a connection back to its pool can rank between these two.
     assert waits[0]["function"] == "fetch" and "fetch_rate" in [one["function"] for one in waits]

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.bpf
 TAKE_TURNS = """
     import time
     for step in STEPS:
-        until = time.thread_time() + 1
+        until = time.thread_time() + 2  # more than between two bursts
         while time.thread_time() < until: step()
 """
 

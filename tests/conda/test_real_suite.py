@@ -36,7 +36,8 @@ def test_runs_repeat_and_extra_work_is_named(count, tmp_path):
     base = count("base.json")
     same = gate(base, count("same.json"), status=0)
     assert len({row["key"]["region"] for row in json.loads(base.read_text())["rows"]}) > 500
-    assert same["unpaired"] == same["warnings"] == []
+    # A collection can fall in the same small test in every run of one side.
+    assert not same["unpaired"] and {one["code"] for one in same["problems"]} <= {"cpu_time_rose"}
 
     source = tmp_path / "networkx/classes/function.py"
     line = "    G.frozen = True\n"
