@@ -161,6 +161,7 @@ def test_generators_are_closed_as_if_unwatched_and_exceptions_start_once(host, s
         for _ in range(100_000 * (sys.version_info >= (3, 13))):  # 3.12 always throws into them
             any(item for item in (1, 2))
     """))
-    origins = by_line(result, "exception.origin", "function")
-    assert origins["failing"] == 10 and not origins.keys() & {"passing", "<module>"}
+    origins = by_line(result, "exception.origin", "file", "function")
+    assert {name: count for (file, name), count in origins.items()
+            if file.endswith("program.py") and name != "<genexpr>"} == {"failing": 10}
     assert result.counts["exception.origin"] < 10_000  # a burst may add some GeneratorExits
