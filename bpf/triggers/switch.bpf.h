@@ -8,10 +8,10 @@
 
 /* An event is paid for with so many times the time that it has taken; and so much can be saved up.
  */
-#define CPU_PRICE 512
-#define CPU_SAVINGS_NS 512000000LL
-#define THREAD_PRICE 10000
-#define THREAD_SAVINGS_NS 1000000000LL
+#define CPU_PRICE 1024
+#define CPU_SAVINGS_NS 1024000000LL
+#define THREAD_PRICE 40000
+#define THREAD_SAVINGS_NS 4000000000LL
 #define DEAREST_EVENT_NS                                                                           \
     50000 /* one that takes longer is sending code objects, which is done once */
 

@@ -9,10 +9,10 @@
 
 #define MILLISECOND 1000000L
 
-/* Finding places takes a 1000th of the time for each slot, once it has used up a first allowance.
+/* Finding places takes a 2000th of the time for each slot, once it has used up a first allowance.
  */
-#define PLACE_SHARE 1000
-#define ALLOWANCE_NS (1000 * MILLISECOND)
+#define PLACE_SHARE 2000
+#define ALLOWANCE_NS (2000 * MILLISECOND)
 #define LONGEST_PLACE_NS 50000 /* the thread may have been off its CPU */
 #define LARGEST_MEAN (1 << 13)
 

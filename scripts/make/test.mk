@@ -2,7 +2,7 @@
 
 PYTEST = VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 # The tests wait for about half of their time.
-SHARDS ?= $(shell echo $$((2 * $(JOBS))))
+SHARDS ?= $(shell echo $$((3 * $(JOBS) / 2)))
 # The longest builds come first, so that the others fill the processors at the end.
 TESTED = $(PYTHON) reference $(SHARED_PYTHON) stock-pythons all sanitized $(BUILD)/decode-block \
 	$(if $(shell command -v micromamba),$(BUILD)/pytest-plugins/installed)
