@@ -83,8 +83,13 @@ void vmt_heap_pick(struct vmt_allocation *allocation)
     errno = saved_errno;
 }
 
+void vmt_heap_restart(void)
+{
+    thread.random = vmt_heap_countdown = 0;
+}
+
 void vmt_heap_call_soon(bool (*call)(void))
 {
     thread.call = call;
-    thread.random = vmt_heap_countdown = 0;
+    vmt_heap_restart();
 }

@@ -73,6 +73,9 @@ static inline void vmt_heap_free(const void *memory)
         vmt_samples_move(memory, NULL);
 }
 
+/* Gives the calling thread new gaps. With its parent's, every forked worker would err alike. */
+void vmt_heap_restart(void);
+
 /* Has the calling thread make this call at its next allocation, and then at each candidate until
  * it returns true. */
 void vmt_heap_call_soon(bool (*call)(void));

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "runtime/handover.h"
+#include "runtime/heap.h"
 #include "runtime/host.h"
 #include "runtime/light.h"
 #include "runtime/malloc_hooks.h"
@@ -257,6 +258,7 @@ void vmt_after_fork(void)
 {
     vmt_block_renew(INHERITED_PARTS);
     vmt_samples_after_fork();
+    vmt_heap_restart();
     if (!vmt_block)
         return;
     vmt_writers_zero();

@@ -8,6 +8,7 @@ from vm.test_memory import (
     test_a_detach_with_calls_in_flight_leaves_nothing_behind,
     test_a_forked_child_counts_from_zero,
     test_a_library_is_found_though_dlopen_allocates_before_it_loads,
+    test_forked_workers_do_not_err_alike,
     test_the_dynamic_linker_is_never_waited_for)
 from vm.test_region_counts import (
     test_a_forked_child_has_time_in_the_region_that_it_was_born_in,

@@ -1,6 +1,7 @@
 """The set `memory`, against arithmetic. A sample is 16 kB, so 8 MB read to within 3% or so."""
 
 from pathlib import Path
+from statistics import stdev
 
 import pytest
 
@@ -143,6 +144,21 @@ def test_a_forked_child_counts_from_zero(python, script, heap):
     """)
     live = at(sample(python, program), LIVE, program, "line")
     assert (live[3], live[7]) == (about(8e6), about(8e6))
+
+
+def test_forked_workers_do_not_err_alike(python, script):
+    """Or their sum would be no truer than one of them. Chance spreads each by 74 kB."""
+    program = script("""
+        import os
+        for _ in range(24):
+            if not os.fork():
+                kept = [bytes(967) for _ in range(1000)]
+                os._exit(0)
+            os.wait()
+    """)
+    live = sample(python, program, "thread,line").rows(LIVE, "line", "tid")
+    workers = [size for (line, _), size in live.items() if line == 4 and size > 5e5]
+    assert len(workers) == 24 and stdev(workers) > 25e3
 
 
 def test_tracemalloc_sees_what_it_would_have(python, script):
