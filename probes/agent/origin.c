@@ -110,8 +110,8 @@ bool origin_is_here(struct interp *interp, PyObject *code, PyObject *exception)
         return false;
     frame = event_frame(code, exception);
     /* A generator that has not begun has no handler yet, and so no RERAISE. */
-    if (frame && is_generator(frame) && !frame_has_begun(frame))
-        needs_note(frame, exception);
+    if (frame && is_generator(frame) && !frame_has_begun(frame) && entry_of(frame, exception))
+        remember_caller(frame);
     return frame && starts_here(frame, exception, was_noted);
 }
 

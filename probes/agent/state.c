@@ -88,12 +88,9 @@ struct interp *interp_take(void)
 
 void interp_release(struct interp *interp)
 {
-    const size_t after = offsetof(struct interp, python) + sizeof(PyInterpreterState *);
-
     /* All but `python`, which keeps others from taking it meanwhile. */
     Py_CLEAR(interp->callback_type);
-    memset(interp, 0, offsetof(struct interp, python));
-    memset((char *)interp + after, 0, sizeof(*interp) - after);
+    memset(&interp->shared, 0, sizeof(*interp) - offsetof(struct interp, shared));
     VMT_PUBLISH(interp->python, NULL);
 }
 

@@ -76,8 +76,8 @@ enum hooked { HOOKED_BYTES, HOOKED_OBJECTS, HOOKED_SAMPLES, HOOKED_COUNT };
 enum setter { SETTER_CLASS, SETTER_BASES, SETTER_COUNT };
 
 struct interp {
-    struct vmt_interpreter shared;
     PyInterpreterState *python; /* NULL while this entry is not in use */
+    struct vmt_interpreter shared;
     struct vmt_wakeup_entry *wakeup;
     bool sync_requested;
     bool watches_forks;

@@ -141,6 +141,16 @@ starts_here(Frame *frame, PyObject *exception, bool was_noted)
     return !is_being_handled(frame, exception);
 }
 
+// For a generator that an exception is ending. It gets no f_back.
+static inline void
+remember_caller(Frame *frame)
+{
+    Frame *caller = caller_of(frame);
+    vmt_ended_add(
+        frame->frame_obj,
+        (struct vmt_caller){caller, caller ? caller->instr_ptr : NULL});
+}
+
 // For each PY_UNWIND. Returns true if the traceback will not tell, because a
 // handler has replaced it or importlib is about to erase its own frames from
 // it. The host must then note the exception until the thread's next RAISE.
@@ -151,10 +161,7 @@ needs_note(Frame *frame, PyObject *exception)
         return true;
     }
     if (is_generator(frame)) {
-        Frame *caller = caller_of(frame);
-        vmt_ended_add(
-            frame->frame_obj,
-            (struct vmt_caller){caller, caller ? caller->instr_ptr : NULL});
+        remember_caller(frame);
     }
     return vmt_is_importlib(VMT_AS(PyCodeObject, code_of(frame))->co_filename);
 }
