@@ -85,8 +85,8 @@ struct _vmtally_interp {
     bool has_tools;       // a sys.monitoring tool has instrumented some code
     bool switches_stacks; // some thread has had a second data stack
     struct _vmtally_lines *lines;
-    bool gc_counted; // the collection under way has been, from its start
-    uint64_t gc_visits;
+    bool gc_counted;    // the collection under way has been, from its start
+    uint64_t gc_visits; // of its thread, before the collection
     PyTime_t gc_started;
     PyTime_t gil_watched; // since when
     unsigned newest_hold;

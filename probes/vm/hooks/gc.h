@@ -1,4 +1,5 @@
 // Included by Python/gc.c: counts and times collections.
+#include "runtime/system.h"
 #include "vm/hits.h"
 #include "vm/sync.h"
 
@@ -13,12 +14,14 @@
 // Visits are counted by passing tp_traverse another visitor, not by a guard.
 #define VMTALLY_VISITORS(X) X(visit_decref) X(visit_reachable) X(visit_move)
 
+static VMT_THREAD_LOCAL uint64_t vmtally_visits;
+
 #define VMTALLY_DEFINE_VISITOR(visit)                            \
     static int visit(PyObject *op, void *arg);                   \
     static visitproc vmtally_##visit = visit;                    \
     static int vmtally_counting_##visit(PyObject *op, void *arg) \
     {                                                            \
-        _PyInterpreterState_GET()->vmtally.gc_visits++;          \
+        vmtally_visits++;                                        \
         return visit(op, arg);                                   \
     }
 VMTALLY_VISITORS(VMTALLY_DEFINE_VISITOR)
@@ -33,7 +36,7 @@ vmtally_gc_begin(PyThreadState *tstate)
     _PyVmtally_CatchUp(tstate);
     VMTALLY_VISITORS(VMTALLY_CHOOSE_VISITOR)
     state->gc_counted = _PyVmtally_on.gc;
-    state->gc_visits = 0;
+    state->gc_visits = vmtally_visits;
     bool is_timed = _PyVmtally_on.gc || vmt_raised(VMT_PROBE_GC_PAUSE);
     state->gc_started = is_timed ? _PyVmtally_Now() : 0;
 }
@@ -45,6 +48,9 @@ vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
     static const char *const labels[VMT_GENERATIONS] = {
         "generation 0", "generation 1", "generation 2"};
     const struct _vmtally_interp *state = &tstate->interp->vmtally;
+    uint64_t visits = vmtally_visits - state->gc_visits;
+    // A finalizer may have made this one's interpreter collect inside another.
+    vmtally_visits = state->gc_visits;
     if (state->gc_started == 0) {
         return;
     }
@@ -52,8 +58,7 @@ vmtally_gc_end(PyThreadState *tstate, int generation, Py_ssize_t collected)
     Hit hit = _PyVmtally_HitHere(tstate);
     if (state->gc_counted && _PyVmtally_on.gc) {
         _PyVmtally_Count(&hit, VMT_GC_SLOT(generation, collections));
-        _PyVmtally_Add(&hit, VMT_GC_SLOT(generation, visits),
-                       state->gc_visits);
+        _PyVmtally_Add(&hit, VMT_GC_SLOT(generation, visits), visits);
         _PyVmtally_Add(&hit, VMT_GC_SLOT(generation, collected), collected);
         _PyVmtally_Add(&hit, VMT_GC_SLOT(generation, pause_ns), pause);
         _PyVmtally_Count(&hit, VMT_GC_SLOT(generation, pauses_under_10us) +
