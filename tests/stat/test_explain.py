@@ -97,13 +97,16 @@ def test_a_running_process_that_cannot_take_the_agent_is_still_sampled(script, s
     assert "vmtally preload" in result["warnings"][0]
 
 
-def test_a_hog_is_named_with_the_thread_that_waits(python, script, spawn, explain):
+@pytest.mark.parametrize("options, text", [
+    ([], "Other threads wait while this function holds"),
+    (["--deep"], "MainThread waits most while hog holds")])
+def test_a_hog_is_named(options, text, python, script, spawn, explain):
     child = spawn(python, script(SPIN))
     child.stdout.read()
-    result = explain("-p", child.pid, "-d", 1)
+    result = explain(*options, "-p", child.pid, "-d", 1)
     finding, *others = result["findings"]
     assert (finding["kind"], finding["function"], finding["line"]) == ("gil", "spin", 3)
-    assert finding["text"].startswith("MainThread waits") and " hog holds" in finding["text"]
+    assert finding["text"].startswith(text)
     assert 0.3 < finding["seconds"] / result["seconds"] <= 1.1  # it sleeps 1 ms, and waits 5
     assert [one["kind"] for one in others].count("gil") == 0
 

@@ -1,4 +1,4 @@
-/* Functions that keep the GIL while other threads wait for it. It needs the patched VM.
+/* Functions that keep the GIL while other threads wait for it. It needs the patched VM's counts.
  *
  * Any busy thread keeps others waiting. Only a CPU-bound one is at fault: one that mostly has to be
  * made to give the GIL up, or often has to and spends most of its time in one function. */
@@ -174,7 +174,8 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
 
 const struct rule rule_gil = {
     .kind = "gil",
-    .set = "gil",
+    .set = "waits",
+    .deep_set = "gil", /* which reads the clock twice for each system call */
     .needs = WAITS,
     .or_needs = KIND_WAIT_TIME,
     .is_of_wall_time = true,
