@@ -5,9 +5,9 @@ Both then meet the same noise, which runs that take turns do not.
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import geometric_mean, mean
+from statistics import geometric_mean, mean, median
 
 from . import tables
 from .modes import COLLECTOR, Command
@@ -38,6 +38,11 @@ class Cost:
     cpu: float      # over the plain one's
     stopped: float  # more than the plain one, as a share of that one's CPU time
     usage: Usage
+    settled: float | None = None  # the median of several pairs' `cpu`, if there were several
+
+    @property
+    def best_known(self) -> float:
+        return self.settled or self.cpu
 
 
 Costs = Mapping[Way, Mapping[str, Cost]]  # and then by program
@@ -62,17 +67,32 @@ def measure(way: Way, program: str, seconds: float) -> Cost:
     return Cost(ours / its, (our_stops - its_stops) / its, usage)
 
 
+def settle_worst(way: Way, costs: dict[str, Cost], seconds: float) -> None:
+    """Where memory happens to lie moves one pair by several percent, and the worst of many programs
+    is mostly that. So whichever reads worst gets two more pairs, until it has had them."""
+    while not costs[worst := max(costs, key=lambda name: costs[name].best_known)].settled:
+        more = (measure(way, worst, seconds).cpu for _ in range(2))
+        costs[worst] = replace(costs[worst], settled=median([costs[worst].cpu, *more]))
+
+
+def measure_way(way: Way, names: Sequence[str], seconds: float) -> dict[str, Cost]:
+    costs = {name: measure(way, name, seconds) for name in names}
+    if way.limits:
+        settle_worst(way, costs, seconds)
+    return {Path(name).name.removeprefix("bm_"): cost for name, cost in costs.items()}
+
+
 def measure_all(ways: Sequence[Way], names: Sequence[str], seconds: float) -> Costs:
-    return {way: {Path(name).name.removeprefix("bm_"): measure(way, name, seconds)
-                  for name in names} for way in ways if way.is_installed()}
+    return {way: measure_way(way, names, seconds) for way in ways if way.is_installed()}
 
 
 def mean_ratio(costs: Mapping[str, Cost]) -> float:
+    """Of the first pairs, since to correct only the high ones would flatter it."""
     return geometric_mean(cost.cpu for cost in costs.values())
 
 
 def summarize(way: Way, costs: Mapping[str, Cost]) -> list[str]:
-    ratios = [cost.cpu for cost in costs.values()]
+    ratios = [cost.best_known for cost in costs.values()]
     figures = mean_ratio(costs), max(ratios)
     judged = ", ".join(f"x{limit:g} {tables.verdict(figure, limit)}"
                        for figure, limit in zip(figures, way.limits or ()))
@@ -81,12 +101,16 @@ def summarize(way: Way, costs: Mapping[str, Cost]) -> list[str]:
             f"{max(cost.usage.share for cost in costs.values()):.1%}" if way.tool else "", judged]
 
 
+def describe(cost: Cost) -> str:
+    return f"{cost.cpu:.2f}" + (f" ({cost.settled:.2f} of 3)" if cost.settled else "")
+
+
 def print_costs(title: str, ways: Sequence[Way], costs: Costs) -> None:
     names = list(next(iter(costs.values()))) if costs else []
     absent = ["not installed", *[""] * 4]
     tables.print_table(f"{title}: CPU time against a plain run", [
         ["way", *names],
-        *([way.name, *(f"{cost.cpu:.2f}" for cost in row.values())] for way, row in costs.items())])
+        *([way.name, *map(describe, row.values())] for way, row in costs.items())])
     tables.print_table(f"{title}: over those programs", [
         ["way", "geometric mean", "range", "stopped besides", "the tool's CPU, at most",
          "targets: mean, worst"],
