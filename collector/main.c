@@ -5,7 +5,7 @@
 #include "cli/options.h"
 #include "commands/commands.h"
 
-#define VERSION "0.2.0"
+#define VERSION "0.3.0"
 
 static const struct command {
     const char *name;
