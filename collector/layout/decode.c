@@ -1,5 +1,7 @@
 #include "layout/decode.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "compare/runs.h"
@@ -33,8 +35,11 @@ static bool has_room(const struct result *result, const struct key *key, size_t 
 /* Adds to a total of the result, and to the row of the process with the key's own fields. */
 static int deliver(struct decoding *decoding, struct key key, const char *counter, uint64_t value)
 {
-    int err = value ? result_add(decoding->result, counter, value) : 0;
+    int err;
 
+    if (decoding->burst_scale > 1 && decode_is_in_bursts(decoding->options, counter))
+        value = (uint64_t)fmin((double)value * decoding->burst_scale, 1e19);
+    err = value ? result_add(decoding->result, counter, value) : 0;
     key.by = (key.by | decoding->process.by) & decoding->options->by;
     key.pid = decoding->process.pid;
     key.cgroup = decoding->process.cgroup;
@@ -146,8 +151,9 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
             now->flags & VMT_BLOCK_UNSEEN_TASKS && VMT_WANTED(&decoding->wants, REGION_COUNTS);
         faults->out_of_memory |= !faults->disturbed && !faults->unseen_tasks;
     }
-    decoding->bursts =
-        (struct burst_times){now->light_ns - before->light_ns, now->burst_ns - before->burst_ns};
+    if (now->burst_ns > before->burst_ns)
+        decoding->burst_scale =
+            (double)(now->light_ns - before->light_ns) / (double)(now->burst_ns - before->burst_ns);
     for (unsigned want = 0; want < decoding->layout->wants.length; want++) {
         if (now->switched_on[want] != before->switched_on[want])
             vmt_wants_add(&events, want);

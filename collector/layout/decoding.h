@@ -2,6 +2,9 @@
 #ifndef LAYOUT_DECODING_H
 #define LAYOUT_DECODING_H
 
+#include <string.h>
+
+#include "base/interner.h"
 #include "layout/snapshot.h"
 #include "model/result.h"
 
@@ -16,11 +19,7 @@ struct decode_options {
     bool per_event; /* not the counters that have a probe of their own */
     bool is_light;  /* see probes/runtime/light.h */
     bool pools_threads;
-};
-
-struct burst_times {
-    uint64_t all_ns;
-    uint64_t on_ns;
+    struct interner in_bursts; /* the names of the counters that are then taken only in bursts */
 };
 
 /* What was amiss. */
@@ -51,7 +50,7 @@ struct decoding {
     struct result *result;
     uint64_t from_ns; /* when its time began */
     struct decode_faults faults;
-    struct burst_times bursts;
+    double burst_scale; /* the CPU time of this block, over that of its bursts; or 0 */
 };
 
 /* Where a visit puts the counters that were asked for. */
@@ -68,6 +67,13 @@ static inline bool decode_takes(const struct decoding *decoding, const struct vm
     return !vmt_wants_any(vmt_wants_common(counter->wants, decoding->unserved)) &&
            !(options->per_event && counter->probe >= 0) &&
            vmt_selection_has(options->selection, counter->name);
+}
+
+static inline bool decode_is_in_bursts(const struct decode_options *options, const char *counter)
+{
+    uint32_t number;
+
+    return interner_find(&options->in_bursts, counter, strlen(counter), &number);
 }
 
 /* A vmt_visitor. */

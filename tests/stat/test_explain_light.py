@@ -106,6 +106,24 @@ def test_bursts_give_the_order_of_the_number_of_calls(host, script, tmp_path):
     assert 0.1 < by_line(result, "event.py_start", "function")["step"] / int(result.stdout) < 2
 
 
+def test_workers_too_brief_for_a_burst_do_not_swell_their_parents_counts(script, tmp_path):
+    result = explain(tmp_path, "--", stock.find("3.14"), script("""
+        import os, time
+        def step(): return sum(bytes(3000))
+        steps = 0
+        while time.thread_time() < 0.6:
+            for _ in range(100): step()
+            steps += 100
+        print(steps, flush=True)
+        for _ in range(30):
+            if not os.fork():
+                while time.thread_time() < 0.1: bytes(300)
+                os._exit(0)
+            os.wait()
+    """))
+    assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * int(result.stdout)
+
+
 def test_deep_counts_exactly_and_says_what_that_cost(script, tmp_path):
     result = explain(tmp_path, "--deep", "--", stock.find("3.14"), script(MIXED), 1)
     rounds = json.loads(result.stdout)["rounds"]

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "model/kind.h"
-#include "sources/counts/bursts.h"
 #include "sources/counts/probing.h"
 #include "sources/counts/spool/handover.h"
 #include "sources/counts/unavailable.h"
@@ -20,6 +19,13 @@ struct counts {
     bool stopped;
 };
 
+static int add_if_in_bursts(const struct vmt_counter *counter, void *names)
+{
+    if (counter->wants.words[0] & VMT_WANTS_IN_BURSTS)
+        interner_add(names, counter->name, strlen(counter->name));
+    return 0;
+}
+
 static void plan(void *self, struct targets_plan *targets, struct stream_plan *stream)
 {
     struct counts *counts = self;
@@ -28,9 +34,17 @@ static void plan(void *self, struct targets_plan *targets, struct stream_plan *s
     struct ledger *ledger = &counts->ledger;
 
     (void)stream;
-    ledger->decoding =
-        (struct decode_options){options->selection, options->by,       options->regions,
-                                options->per_event, options->is_light, options->pools_threads};
+    ledger->decoding = (struct decode_options){
+        .selection = options->selection,
+        .by = options->by,
+        .regions = options->regions,
+        .per_event = options->per_event,
+        .is_light = options->is_light,
+        .pools_threads = options->pools_threads,
+    };
+    if (options->is_light)
+        vmt_counters_list(&vmt_builtin_layout, false, add_if_in_bursts,
+                          &ledger->decoding.in_bursts);
     ledger->interpreters.options = &ledger->decoding;
     ledger->processes = &run->processes;
     ledger->result = &run->result;
@@ -149,6 +163,14 @@ static int mark_samples(struct run *run)
     return err;
 }
 
+static void mark_bursts(const struct decode_options *options, struct result *result)
+{
+    for (size_t i = 0; i < result_counter_count(result); i++) {
+        if (decode_is_in_bursts(options, result_counter(result, i).name))
+            strings_insert(&result->estimated, result_counter(result, i).name);
+    }
+}
+
 static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
 {
     static const struct vmt_reading nothing = {.zeros = VMT_EVENT_ZEROS};
@@ -171,9 +193,7 @@ static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
     err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, run);
     if (!err)
         err = mark_samples(run);
-    if (!err && run->options->is_light)
-        err = bursts_scale(run->result, ledger->bursts);
-    ledger->bursts = (struct burst_times){0};
+    mark_bursts(&ledger->decoding, run->result);
     ledger->from_ns = to_ns;
     return err;
 }

@@ -65,8 +65,6 @@ static void enter_block(struct ledger *ledger, struct account *account, struct b
     if (decode_block(&decoding, &block->baseline, latest, retired))
         decoding.faults.lost_totals = true;
     gaps_add_faults(&ledger->gaps, &decoding.faults, account->pid);
-    ledger->bursts.all_ns += decoding.bursts.all_ns;
-    ledger->bursts.on_ns += decoding.bursts.on_ns;
 }
 
 enum stored { STORED_PARTIAL, STORED_FINAL, STORED_RETIRED };
@@ -370,4 +368,5 @@ void ledger_release(struct ledger *ledger)
         account_close(ledger->processes, account);
     interpreters_clear(&ledger->interpreters);
     gaps_clear(&ledger->gaps);
+    interner_clear(&ledger->decoding.in_bursts);
 }

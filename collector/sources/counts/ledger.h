@@ -23,7 +23,6 @@ struct ledger {
     struct interpreters interpreters;
 
     struct gaps gaps;
-    struct burst_times bursts;
     uint64_t from_ns;              /* when the time of the next result began */
     uint64_t nonces[NONCES_LIMIT]; /* of the first blocks in the result */
     size_t nonce_count;
