@@ -8,14 +8,15 @@
 /* The mean of the bytes between candidates. It is wide while nothing but garbage has come. */
 #define FINE_GAP VMT_FINE_SAMPLE
 #define WIDE_GAP (4 * FINE_GAP)
-#define LONG_RUN 4096 /* candidates */
+#define LONG_RUN_NS 250000000 /* in which a leak of 1 MB a second is all but sure to show */
 
 VMT_THREAD_LOCAL uint64_t vmt_heap_countdown;
 
 static VMT_THREAD_LOCAL struct {
-    uint64_t random; /* 0 until the countdown has begun */
-    uint64_t gap;    /* with which it was drawn */
-    uint64_t run;    /* the latest picks for which a wide gap would have done */
+    uint64_t random;   /* 0 until the countdown has begun */
+    uint64_t gap;      /* with which it was drawn */
+    int64_t needed_ns; /* the latest pick for which a wide gap would not have done */
+    bool is_wide;
     bool (*call)(void);
 } thread;
 
@@ -28,7 +29,7 @@ static uint64_t draw(uint64_t limit)
 
 static uint64_t draw_gap(void)
 {
-    thread.gap = thread.run < LONG_RUN ? FINE_GAP : WIDE_GAP;
+    thread.gap = thread.is_wide ? WIDE_GAP : FINE_GAP;
     return draw(2 * thread.gap);
 }
 
@@ -38,7 +39,9 @@ static void begin_countdown(void)
 {
     uint64_t one, other;
 
-    thread.random = ((uint64_t)vmt_now_ns() ^ (uintptr_t)&thread) * 0x9e3779b97f4a7c15 | 1;
+    thread.needed_ns = vmt_now_ns();
+    thread.is_wide = false;
+    thread.random = ((uint64_t)thread.needed_ns ^ (uintptr_t)&thread) * 0x9e3779b97f4a7c15 | 1;
     one = draw_gap();
     other = draw_gap();
     vmt_heap_countdown = MIN(one, other);
@@ -74,9 +77,13 @@ void vmt_heap_pick(struct vmt_allocation *allocation)
         begin_countdown();
     weight = weigh(allocation->size);
     if (weight && vmt_samples_are_taken()) {
+        int64_t now = vmt_clock_ns(CLOCK_MONOTONIC_COARSE);
+
         allocation->source = vmt_samples_source(vmt_host_instruction());
-        least = vmt_samples_least_weight(allocation->source);
-        thread.run = least < WIDE_GAP ? 0 : thread.run + 1;
+        least = vmt_samples_least_weight(allocation->source, now);
+        if (least < WIDE_GAP)
+            thread.needed_ns = now;
+        thread.is_wide = now - thread.needed_ns > LONG_RUN_NS;
         if (weight >= least || draw(least) < weight)
             allocation->weight = MAX(weight, least);
     }

@@ -100,9 +100,9 @@ static float waste_of(const struct source *source)
     return source->freed / (MAX(source->live, 0) + 4 * VMT_FINE_SAMPLE);
 }
 
-uint64_t vmt_samples_least_weight(uint32_t source)
+uint64_t vmt_samples_least_weight(uint32_t source, int64_t now_ns)
 {
-    int64_t debt_ns = MIN(heap.paid_ns - vmt_clock_ns(CLOCK_MONOTONIC_COARSE), MOST_DEBT_NS);
+    int64_t debt_ns = MIN(heap.paid_ns - now_ns, MOST_DEBT_NS);
     float coarse = (float)(VMT_COARSE_SAMPLE << MAX(debt_ns, 0) / DEBT_NS);
     float least = MIN(VMT_FINE_SAMPLE * waste_of(&sources[source]), coarse);
 

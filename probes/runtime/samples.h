@@ -50,7 +50,8 @@ uint64_t vmt_samples_session(void);
 
 /* A source is the instructions that share one hash. These two need no lock. */
 uint32_t vmt_samples_source(const void *instruction);
-uint64_t vmt_samples_least_weight(uint32_t source); /* that is worth a sample now; under 2**32 */
+/* That is worth a sample; under 2**32. */
+uint64_t vmt_samples_least_weight(uint32_t source, int64_t now_ns);
 
 void vmt_samples_add(const struct vmt_allocation *allocation, const void *memory);
 /* Gives a block's sample another address, or with NULL frees it. False if it has none. */
