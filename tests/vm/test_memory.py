@@ -38,7 +38,7 @@ def sample(python, program, by="line", **options):
 
 KEEP = """
     kept, text = [None] * 40_000, bytearray()
-    def make(size): return bytes(size - 33)
+    def make(size): return bytes(size - b"".__sizeof__())
     def work():
         for i in range(40_000): kept[i] = make(200)
         for _ in range(400_000): make(200)
@@ -163,17 +163,17 @@ def test_forked_workers_do_not_err_alike(python, script):
 
 def test_tracemalloc_sees_what_it_would_have(python, script):
     program = script("""
-        import tracemalloc
-        def make(): return [bytes(167) for _ in range(40_000)]
+        import tracemalloc; size = 200 - b"".__sizeof__()
+        def make(): return [bytes(size) for _ in range(40_000)]
         before = make()
         tracemalloc.start()
-        during = [bytes(167) for _ in range(40_000)]
+        during = [bytes(size) for _ in range(40_000)]
         freed_later = make()
         sizes = [trace.size for trace in tracemalloc.take_snapshot().traces]
         print(sizes.count(during[0].__sizeof__()) >= 80_000, 513 in sizes)
         tracemalloc.stop()
         del before, freed_later
-        after = [bytes(167) for _ in range(40_000)]
+        after = [bytes(size) for _ in range(40_000)]
     """)
     result = sample(python, program)
     live = at(result, LIVE, program, "line")
