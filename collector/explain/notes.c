@@ -120,6 +120,27 @@ static void note_placeless_tasks(const struct charges *charges, struct strings *
                  100 * ns / total_ns);
 }
 
+/* So it is with callbacks, and with coroutines that no task awaits. */
+static void note_tasks_of_libraries(const struct charges *charges, struct strings *notes)
+{
+    const struct charge *longest = NULL;
+    double ns = 0;
+
+    FOR_EACH_CHARGE (charges) {
+        if (!charge->wait.is_task || charge->path->is_long_lived ||
+            charge->path->charged->owner == OWNER_USER)
+            continue;
+        ns += (double)charge->wait.ns;
+        if (!longest || charge->wait.ns > longest->wait.ns)
+            longest = charge;
+    }
+    if (longest && ns > MOSTLY_WAITING * (double)charges->result->nanoseconds)
+        add_note(notes,
+                 "Short-lived tasks waited for %.1f s at no line of yours, above all in " NAME
+                 ". If those are requests, it is not idle.",
+                 ns / SECOND, longest->path->charged->frame->function);
+}
+
 /* A client that is never done looks like a consumer that has nothing to do. */
 static void note_idle(const struct charges *charges, struct strings *notes)
 {
@@ -137,6 +158,7 @@ static void note_idle(const struct charges *charges, struct strings *notes)
                  "waits,tasks --by line,detail` shows them all.",
                  longest->path->charged->frame->function, longest->path->charged->frame->line,
                  (double)longest->wait.ns / SECOND, reason_names[longest->wait.reason].text);
+    note_tasks_of_libraries(charges, notes);
     add_note(notes, "It was idle nearly all the time. Give it load; or if it is stuck, see where "
                     "with `vmtally dump`.");
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/interner.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -15,7 +16,9 @@
 #define SEVERAL_WAITS 3  /* more than a thread takes to start and to end */
 #define SHORT_LIVED 0.25 /* of the longest life */
 #define WORKING 0.1      /* of a thread's life, on a CPU or waiting for one or for the GIL */
-#define SERVING 0.02     /* of the longest life, in requests */
+#define RESTING 0.1      /* of a thread's life */
+#define SEVERAL_SAMPLES_NS (15.0 * MILLISECOND)
+#define SERVING 0.02 /* of the longest life, in requests */
 
 struct thread {
     double life_ns, running_ns;
@@ -27,6 +30,7 @@ struct thread {
     /* Where it waits between requests: under the handler at that depth, or under none. */
     uint32_t rest_depth;
     double rests;
+    double outside_cpu_ns, outside_rest_ns; /* under no handler */
 };
 
 struct threads {
@@ -95,12 +99,23 @@ static void add_rests(struct thread *thread, const struct charge *charge)
     thread->rests += depth == thread->rest_depth ? (double)charge->wait.count : 0;
 }
 
+/* A semaphore, or a lock between processes, has a frame of its library's. */
+static bool takes_lock(const struct charge *charge)
+{
+    const struct stack_frame *callee = charge->path->callee;
+
+    return charge->wait.reason == REASON_LOCK &&
+           (charge_is_direct(charge) ||
+            (callee && (text_ends_with(callee->function, "acquire") ||
+                        text_ends_with(callee->function, "__enter__"))));
+}
+
 /* It waits for other threads' results, and not for something to happen. */
 static bool is_joining(const struct charge *charge)
 {
     const struct stack_frame *callee = charge->path->callee;
 
-    return charge->wait.reason == REASON_LOCK && !charge_is_direct(charge) &&
+    return charge->wait.reason == REASON_LOCK && !takes_lock(charge) &&
            !(callee && (stack_frame_is_method(callee, "/queue.py", "Queue.get") ||
                         stack_frame_is_method(callee, "/threading.py", "Event.wait")));
 }
@@ -128,12 +143,15 @@ static void add_to_thread(struct thread *thread, const struct charge *charge)
     if (line->owner != OWNER_USER || line_dispatches(line, line->calls.cpu_ns))
         thread->server_ns += (double)charge->ns;
     thread->joining_ns += is_joining(charge) ? wait_ns : 0;
-    if (charge->wait.reason == REASON_LOCK && charge_is_direct(charge) &&
-        !reason_object(charge->row->key.detail)[0])
+    if (takes_lock(charge) && !reason_object(charge->row->key.detail)[0])
         thread->unheld_ns += wait_ns;
     thread->sleeping_ns += charge->wait.reason == REASON_SLEEP ? wait_ns : 0;
     thread->is_main |= charge->path->is_of_main;
     add_rests(thread, charge);
+    if (!charge->path->handler) {
+        thread->outside_cpu_ns += cpu_ns;
+        thread->outside_rest_ns += can_be_rest(charge->wait.reason) ? wait_ns : 0;
+    }
 }
 
 static void gather(struct threads *threads)
@@ -168,6 +186,20 @@ static double requests_of(const struct threads *threads, const struct charge *ch
     if (thread->rests && thread->rest_depth < handler->depth)
         return thread->rests;
     return thread->life_ns < SHORT_LIVED * threads->longest_life_ns;
+}
+
+/* A worker that always has a next request never rests, but is seen outside the handler. So is a
+ * COMMAND as it starts. */
+static bool is_in_request(const struct threads *threads, const struct charge *charge)
+{
+    const struct thread *thread = thread_of(threads, charge);
+
+    if (requests_of(threads, charge))
+        return true;
+    return charge->path->handler && !charge->wait.is_task &&
+           !(thread->is_main && threads->charges->result->command.count) &&
+           (thread->outside_cpu_ns >= SEVERAL_SAMPLES_NS ||
+            thread->outside_rest_ns > RESTING * thread->life_ns);
 }
 
 /* Whether somebody is waiting for this thread to get on. Beside requests, it is in the background.
@@ -206,10 +238,10 @@ static bool is_delay_of_own_loop(const struct threads *threads, const struct cha
     case REASON_LOCK:
         /* A queue, an event or a join has no holder. Python's is a library's; C code's is told by
          * the work of its threads, which is counted already. */
-        return has_object || (is_awaited && charge_is_direct(charge) &&
+        return has_object || (is_awaited && takes_lock(charge) &&
                               threads->running_in_c_ns < thread->unheld_ns / 2);
-    case REASON_POLL: /* an event loop's tasks tell what it waits for */
-        return is_awaited && thread->is_main &&
+    case REASON_POLL: /* a server's requests or an event loop's tasks tell what it waits for */
+        return is_awaited && thread->is_main && !threads->serves &&
                !result_total(threads->charges->result, KIND_TASK_WAIT_TIME);
     default:
         return is_awaited;
@@ -222,7 +254,7 @@ static bool is_delay(const struct threads *threads, const struct charge *charge)
     const struct wait *wait = &charge->wait;
 
     if (wants_to_run(wait->reason) || wait->reason == REASON_FILE || wait->blocked_ns ||
-        reason_is_deadlock(charge->row->key.detail) || requests_of(threads, charge))
+        reason_is_deadlock(charge->row->key.detail) || is_in_request(threads, charge))
         return true;
     /* An installed tool has no line of the user's at all. */
     if (charge->path->charged->owner == OWNER_USER ||
@@ -262,7 +294,7 @@ void thread_delays_mark(const struct charges *charges)
     gather(&threads);
     threads.running_in_c_ns = thread_delays_busy_in_c_ns(charges->result, false);
     FOR_EACH_CHARGE (charges) {
-        if (requests_of(&threads, charge))
+        if (is_in_request(&threads, charge))
             requests_ns += (double)charge->ns + (double)charge->wait.ns;
     }
     threads.serves = requests_ns > SERVING * threads.longest_life_ns;

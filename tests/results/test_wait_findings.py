@@ -127,6 +127,32 @@ def test_a_server_that_never_rests_is_not_taken_for_one_request(found):
                  waited([*WORKER, VIEW, QUERY], DATABASE, 2, 10_000)) == []
 
 
+@pytest.mark.parametrize("outside, is_delay", [
+    (ran(WORKER, 0.05), True), (rested(3, requests=1), True), (ran([THREAD], 0.005), False)])
+def test_a_worker_with_no_time_to_rest_is_not_idle(found, outside, is_delay):
+    assert found(outside, waited([*WORKER, VIEW], "sleep", 7, 150)) == [("wait", 12, 7)] * is_delay
+
+
+def test_a_busy_loop_that_hands_requests_to_other_threads_may_wait_for_them(found):
+    serve = [MODULE, library("serve", "site-packages/server/main")]
+    rows = ran(serve, 2, tid=2), waited(serve, "poll", 8, 500, tid=2)
+    assert found(*rows) == [("wait", 5, 8)]
+    assert found(*rows, rested(8), ran([*WORKER, VIEW], 2)) == []
+
+
+@pytest.mark.parametrize("callee, is_delay", [
+    (library("SemLock.__enter__", "multiprocessing/synchronize"), True),
+    (library("Semaphore.acquire", "threading"), True), (QUEUE_GET, False)])
+def test_a_librarys_lock_delays_a_command(found, callee, is_delay):
+    assert found(waited([MODULE, JOB, callee], "lock", 9, 30), command=COMMAND) == [
+        ("wait", 32, 9)] * is_delay
+
+
+def test_requests_that_wait_at_no_line_of_the_users_are_named(answer):
+    notes = answer(waited(LOOP, "poll", 10, 100), awaited([ROUTE], "future", 17))["notes"]
+    assert any("17.0 s at no line of yours, above all in route" in note for note in notes)
+
+
 @pytest.mark.parametrize("cpu, members, is_delay", [
     (0.1, {}, False), (0.1, {"command": COMMAND}, True), (2, {}, True)])
 def test_a_main_thread_that_sleeps(found, cpu, members, is_delay):
