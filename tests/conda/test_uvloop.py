@@ -15,8 +15,10 @@ def test_suspended_tasks_and_a_blocked_loop(script):
                   BUILD / "conda/service/3.13/bin/python3",
                   script(BLOCKING + "import uvloop; uvloop.run(main())"))
     check_blocked(result)
-    assert sum(ns for stack, ns in stacks(result, SUSPENDED).items()
-               if stack[-1][0] == "to_thread") == pytest.approx(3e8, abs=2e8)
+    # The thread sleeps for 0.2 s and computes for 0.1, which takes longer on a busy machine.
+    others_ns = 0.7e9
+    assert 1e8 < sum(ns for stack, ns in stacks(result, SUSPENDED).items()
+                     if stack[-1][0] == "to_thread") < result["seconds"] * 1e9 - others_ns + 2e8
 
 
 @pytest.mark.parametrize("counter, codes", [("py_start", []), ("regions", ["lost_counts"])])

@@ -325,6 +325,12 @@ def test_a_small_hog_is_one_only_in_a_thread_of_its_own(found, tid, expected):
                  waited([*WORKER, VIEW], "gil job", 1.5, 300)) == expected
 
 
+@pytest.mark.parametrize("requests, expected", [(40, [("gil", 32, 6)]), (2000, [])])
+def test_a_brief_step_of_every_request_is_no_hog(found, requests, expected):
+    assert found(ran([*WORKER, JOB], 4), rested(1, requests),
+                 waited([*WORKER, VIEW], "gil job", 6, 2400, tid=2)) == expected
+
+
 def test_a_hog_that_the_patched_vm_counts_too_is_named_once(found):
     hog = {"detail": "hog", "tid": 2, "thread": "hog"}
     assert found(ran([THREAD, JOB], 4, tid=2), waited([*WORKER, VIEW], "gil job", 6, 1200),

@@ -2,8 +2,8 @@
  * holder's innermost function, and the CPU samples in that function lead to the user's line.
  *
  * Any busy thread keeps others waiting. A function is at fault only if it has much of the CPU time
- * or a thread of its own, runs for long without blocking, and makes the others wait until they
- * force it to let go. */
+ * or a thread of its own, runs for long each time that its thread wakes, and makes the others wait
+ * until they force it to let go. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +21,7 @@
 
 /* Of a function that is charged, at its first line. */
 struct holding {
-    double cpu_ns, blocks;
+    double cpu_ns;
     double caused_ns, caused_waits;
     double threads_ns, threads_blocks; /* of all that the threads do which run it */
 };
@@ -72,7 +72,6 @@ static void add_holding(struct search *search, const struct result *names,
 {
     const struct key name = function_named(charge->leaf->frame->function);
 
-    holding->blocks += (double)blocks_of(charge);
     if (!charge->ns)
         return;
 
@@ -104,13 +103,15 @@ static void add_threads(const struct charges *charges, const struct result *name
 /* If the others lose much less than it takes, it is a hot line first of all. */
 static bool is_hog(const struct search *search, const struct holding *holding)
 {
-    bool has_own_thread = holding->cpu_ns > holding->threads_ns / 2 &&
-                          holding->threads_ns >= SWITCH_INTERVAL_NS * holding->threads_blocks;
+    const struct wall *wall = &search->charges->wall;
+    bool has_own_thread = holding->cpu_ns > holding->threads_ns / 2;
+    /* On a busy machine, the time without a CPU would dwarf it. */
+    double least_ns = search->least_ns * (1 - wall->delay_ns[REASON_CPU] / wall->working_ns);
 
     return (has_own_thread || holding->cpu_ns >= MUCH_CPU * search->charges->total_ns) &&
-           holding->cpu_ns >= SWITCH_INTERVAL_NS * holding->blocks &&
+           holding->cpu_ns >= SWITCH_INTERVAL_NS * holding->threads_blocks &&
            holding->caused_ns >= LONG_WAIT_NS * holding->caused_waits &&
-           holding->caused_ns >= fmax(search->least_ns, holding->cpu_ns / 2);
+           holding->caused_ns >= fmax(least_ns, holding->cpu_ns / 2);
 }
 
 static void find(struct search *search)

@@ -141,8 +141,7 @@ def run(step):
 
 
 def hog():
-    for number in range(500_000):
-        number % 7  # gil
+    for number in range(500_000): number % 7  # noqa: E701  # gil
 
 
 stale = threading.Event()
