@@ -24,7 +24,7 @@ pytest-in-shards: $(TESTED)
 	$(Q)$(PYTEST) -q tests/stat/test_stat_scope.py
 
 test-cpython: all reference $(DEBUG_PYTHON) ## CPython's whole test suite, beside stock (slow)
-	$(Q)$(PYTEST) -v tests/long --ignore=tests/long/test_refcounts.py
+	$(Q)$(PYTEST) -v -rP tests/long --ignore=tests/long/test_refcounts.py
 
 test-refcounts: all reference $(REFCOUNTS_PYTHON) ## the VM of REFCOUNTS=1, beside the pystats build
 	$(Q)$(PYTEST) tests/long/test_refcounts.py

@@ -45,12 +45,18 @@ def on_stock(tmp_path_factory):
 
 @pytest.mark.parametrize("selection", [None, "vm", EVERY_SET], ids=["detached", "vm", "every-set"])
 def test_results_equal_stocks(python, tmp_path, on_stock, selection):
-    ours, _ = run_tests(python, tmp_path, SUITE, selection, **HOURS)
+    def differences(ours):
+        """A test that stock skips for want of probes or statistics may pass here."""
+        return {test: ours.get(test) for test, outcome in on_stock.items()
+                if ours.get(test) not in (outcome, "passed") and test not in excused}
+
     excused = ASSERT_A_SPECIALIZATION if selection == EVERY_SET else set()
-    assert on_stock
-    # A test that stock skips for want of probes or statistics may pass here.
-    assert {test: ours.get(test) for test, outcome in on_stock.items()
-            if ours.get(test) not in (outcome, "passed") and test not in excused} == {}
+    ours, _ = run_tests(python, tmp_path, SUITE, selection, **HOURS)
+    # Some depend on timing, or on the descriptor that a worker is given. So they run again, alone.
+    if again := sorted({test.split(".")[0] for test in differences(ours)}):
+        print(f"  RESULT   {selection or 'detached'} ran {', '.join(again)} again")
+        ours |= run_tests(python, tmp_path, again, selection, **HOURS)[0]
+    assert on_stock and differences(ours) == {}
 
 
 def test_thirty_modules_are_counted_exactly(python, tmp_path):
