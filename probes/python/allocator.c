@@ -35,17 +35,22 @@ size_to_ask(const Domain *domain, const struct vmt_allocation *allocation)
 }
 
 static __attribute__((noinline)) void *
-allocate(void *context, size_t size, const Domain *domain, bool zeroed)
+allocate(void *context, size_t count, size_t each, const Domain *domain,
+         bool zeroed)
 {
     struct vmt_allocation allocation;
+    size_t size = count * each;
     if (size > vmt_heap_countdown) {
         vmt_host_poll();
     }
     vmt_heap_enter(&allocation, size);
-    size = size_to_ask(domain, &allocation);
+    if (size_to_ask(domain, &allocation) != size) {
+        count = 1;
+        each = size_to_ask(domain, &allocation);
+    }
     return vmt_heap_leave(&allocation,
-                          zeroed ? domain->below.calloc(context, 1, size)
-                                 : domain->below.malloc(context, size));
+                          zeroed ? domain->below.calloc(context, count, each)
+                                 : domain->below.malloc(context, each));
 }
 
 static __attribute__((noinline)) void *
@@ -74,26 +79,27 @@ resize(void *context, void *old, size_t size, const Domain *domain)
 }
 
 // CPython has checked calloc()'s product.
-#define DEFINE_HOOKS(name, domain)                                            \
-    static void *name##_malloc(void *context, size_t size)                    \
-    {                                                                         \
-        return passes(domain, size) ? (domain)->below.malloc(context, size)   \
-                                    : allocate(context, size, domain, false); \
-    }                                                                         \
-    static void *name##_calloc(void *context, size_t count, size_t size)      \
-    {                                                                         \
-        return passes(domain, count * size)                                   \
-                   ? (domain)->below.calloc(context, count, size)             \
-                   : allocate(context, count * size, domain, true);           \
-    }                                                                         \
-    static void *name##_realloc(void *context, void *old, size_t size)        \
-    {                                                                         \
-        return resize(context, old, size, domain);                            \
-    }                                                                         \
-    static void name##_free(void *context, void *memory)                      \
-    {                                                                         \
-        vmt_heap_free(memory);                                                \
-        (domain)->below.free(context, memory);                                \
+#define DEFINE_HOOKS(name, domain)                                       \
+    static void *name##_malloc(void *context, size_t size)               \
+    {                                                                    \
+        return passes(domain, size)                                      \
+                   ? (domain)->below.malloc(context, size)               \
+                   : allocate(context, 1, size, domain, false);          \
+    }                                                                    \
+    static void *name##_calloc(void *context, size_t count, size_t size) \
+    {                                                                    \
+        return passes(domain, count * size)                              \
+                   ? (domain)->below.calloc(context, count, size)        \
+                   : allocate(context, count, size, domain, true);       \
+    }                                                                    \
+    static void *name##_realloc(void *context, void *old, size_t size)   \
+    {                                                                    \
+        return resize(context, old, size, domain);                       \
+    }                                                                    \
+    static void name##_free(void *context, void *memory)                 \
+    {                                                                    \
+        vmt_heap_free(memory);                                           \
+        (domain)->below.free(context, memory);                           \
     }
 DEFINE_HOOKS(memory, &domains[0])
 DEFINE_HOOKS(object, &domains[1])

@@ -181,6 +181,15 @@ def test_tracemalloc_sees_what_it_would_have(python, script):
     assert (live[5], live[11]) == (about(8.3e6), about(8.3e6)) and live.get(2, 0) < 1e5
 
 
+def test_a_programs_own_allocator_is_asked_what_it_would_have_been(python, script):
+    result = sample(python, script("""
+        import _testcapi
+        _testcapi.test_pymem_setallocators(), _testcapi.test_pyobject_setallocators()
+        print("same")
+    """))
+    assert result.stdout == "same\n"
+
+
 def test_a_detach_with_calls_in_flight_leaves_nothing_behind(python, heap, cleanup, attach):
     target = cleanup.enter_context(Guest(python))
     target.do(f"globals().update(c=__import__('ctypes').CDLL({str(heap / 'libheap.so')!r}))")
