@@ -46,7 +46,11 @@ class Bench:
         _, errors = collector.communicate()
         require(collector.returncode == 0, f"the collector failed: {errors}")
         result = json.loads(self.output.read_text())
-        require(result["exact"], f"a result is not exact: {result['warnings']}")
+        # -a also sees this very process, which has no probes.
+        others = [text for text in result["warnings"]
+                  if not text.startswith(f"process {os.getpid()}: ")]
+        require(result["exact"] or (result["warnings"] and not others),
+                f"a result is not exact: {others}")
         return result
 
 
