@@ -3,7 +3,7 @@
 .PHONY: test-linux-6.1 test-service test-compilers
 # An emulated clock drops ticks, so most tests of time would come out short.
 END_TO_END ?= tests/stat tests/live/test_trace.py tests/vm/test_forks.py \
-	--ignore=tests/stat/test_stat_time.py --ignore=tests/stat/test_explain.py \
+	--ignore=tests/stat/test_stat_time.py --ignore-glob='*/test_explain*' \
 	tests/stat/test_stat_time.py::test_beside_the_agent \
 	tests/sample/test_dump.py::test_children \
 	tests/sample/test_waits.py::test_intervals_each_have_their_part_of_a_long_wait
