@@ -23,7 +23,7 @@ again='-m test --pgo test_difflib test_json test_ordered_dict test_pprint test_x
 # shellcheck disable=SC2016  # CPython's Makefile expands it, to tell clang where profiles go
 python='$(LLVM_PROF_FILE) ./python'
 training="-m test --pgo && $python -Xvmtally=vm $again"
-training+=" && $python -Xvmtally=events,bytecodes,allocs -Xvmtally_by=stack,detail $again"
+training+=" && $python -Xvmtally=events,bytecodes,allocs,memory -Xvmtally_by=stack,detail $again"
 case ${variant/-refcounts/} in
 stock | dispatch) flags=() ;;
 stock-pgo | dispatch-pgo) flags=("${pgo[@]}") ;;
