@@ -120,7 +120,7 @@ static void note_placeless_tasks(const struct charges *charges, struct strings *
                  100 * ns / total_ns);
 }
 
-/* So it is with callbacks, and with coroutines that no task awaits. */
+/* A request can wait with no frame of the user's, as behind a callback. */
 static void note_tasks_of_libraries(const struct charges *charges, struct strings *notes)
 {
     const struct charge *longest = NULL;

@@ -17,8 +17,9 @@
 #define SHORT_LIVED 0.25 /* of the longest life */
 #define WORKING 0.1      /* of a thread's life, on a CPU or waiting for one or for the GIL */
 #define RESTING 0.1      /* of a thread's life */
+#define SERVING 0.02     /* of the longest life, in requests */
+
 #define SEVERAL_SAMPLES_NS (15.0 * MILLISECOND)
-#define SERVING 0.02 /* of the longest life, in requests */
 
 struct thread {
     double life_ns, running_ns;
@@ -188,8 +189,8 @@ static double requests_of(const struct threads *threads, const struct charge *ch
     return thread->life_ns < SHORT_LIVED * threads->longest_life_ns;
 }
 
-/* A worker that always has a next request never rests, but is seen outside the handler. So is a
- * COMMAND as it starts. */
+/* A worker that always has a next request never rests, but is seen outside the handler. That says
+ * nothing of a COMMAND's main thread, which starts there. */
 static bool is_in_request(const struct threads *threads, const struct charge *charge)
 {
     const struct thread *thread = thread_of(threads, charge);
