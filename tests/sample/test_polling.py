@@ -55,7 +55,7 @@ burn(0.2)
     result = poll("process,function", "--", plain, program)
     burnt = sorted(ns for (function, _), ns in result.rows(CPU, "function", "pid").items()
                    if function == "burn")
-    assert burnt == pytest.approx([2e8, 2e8, 4e8], rel=0.3)
+    assert burnt == pytest.approx([2e8, 2e8, 4e8], rel=0.3), result["warnings"]
 
 
 @one_version

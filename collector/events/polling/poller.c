@@ -15,6 +15,7 @@
 
 #define PERIOD_PER_WORK 4 /* at least; so polls take a quarter of a CPU at most */
 #define POLLS_BETWEEN_SEARCHES 32
+#define LINKING_NS (5 * MILLISECOND) /* of CPU time */
 #define SCAN_REST_PER_WORK 1000
 #define SHORTEST_SLICE_NS 100000
 
@@ -23,7 +24,8 @@ struct polled {
     struct polled_threads threads; /* only if the verdict is PYTHON */
     uint64_t clock_ns;
     enum python_verdict verdict;
-    bool was_unreadable; /* at the last search */
+    bool was_unreadable;    /* at the last search */
+    uint64_t unreadable_ns; /* its clock when that began */
     bool is_denied;
     uint64_t busy_polls; /* since its exec */
     UT_hash_handle hh;
@@ -149,11 +151,14 @@ static void search(struct poller *poller, struct polled *polled)
                                    looks->program.id, .cpu_ns = polled->clock_ns};
     enum python_verdict verdict = reader_find_python(polled->pid, &record.python);
     struct process *process = processes_find(poller->plan.processes, polled->pid);
-    /* It may look so while the dynamic linker is at work. */
-    bool is_early =
-        verdict == UNREADABLE_PYTHON && !polled->was_unreadable && looks->program.stat.state != 'S';
+    bool is_early;
 
+    /* It may look so while the dynamic linker is at work, for many polls on a busy machine. */
+    if (!polled->was_unreadable)
+        polled->unreadable_ns = polled->clock_ns;
     polled->was_unreadable = verdict == UNREADABLE_PYTHON;
+    is_early = polled->was_unreadable && looks->program.stat.state != 'S' &&
+               polled->clock_ns - polled->unreadable_ns < LINKING_NS;
     if (reader_was_denied() && !polled->is_denied && process) {
         polled->is_denied = true;
         poller->plan.on_denial(poller->plan.context, process);
