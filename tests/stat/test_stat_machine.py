@@ -54,7 +54,9 @@ def test_an_interpreter_installed_later_is_picked_up(python, puppet, attach, box
     assert (result.counts[SET_CLASS], result["exact"]) == (3, False)
 
 
-NO_INOTIFY = "strace -Dqo /dev/null -e inject=inotify_add_watch:error=ENOSPC".split()
+# LeakSanitizer cannot work under strace.
+NO_INOTIFY = ("env LSAN_OPTIONS=detect_leaks=0 "
+              "strace -Dqo /dev/null -e inject=inotify_add_watch:error=ENOSPC").split()
 
 
 @pytest.mark.parametrize("under", [(), NO_INOTIFY], ids=["inotify", "inotify-full"])

@@ -12,7 +12,7 @@
 
 #define FOR_EACH_POLLED(threads)                                                                   \
     for (struct polled_thread *thread = (threads)->items;                                          \
-         thread < (threads)->items + (threads)->count; thread++)
+         thread && thread < (threads)->items + (threads)->count; thread++)
 
 static void visit_children(const struct polled_threads *threads, const struct polled_thread *thread)
 {
