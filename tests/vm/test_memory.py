@@ -58,7 +58,7 @@ def test_kept_and_freed_bytes_by_line_and_stack(python, script):
                    if ("work", line) in stack)
     assert [under(LIVE, line) for line in (4, 7, 8)] == [about(8e6), about(8.5e6), about(9.3e6)]
     assert under(LIVE, 5) + under(LIVE, 6) < 1e6  # only a freelist can keep any
-    assert under(ALLOCATED, 5) == pytest.approx(93e6, rel=0.3)  # with its ints
+    assert under(ALLOCATED, 5) == pytest.approx(85e6, rel=0.3)  # 80, and ints before 3.14
     assert under(ALLOCATED, 6) == pytest.approx(200e6, rel=0.3)
     assert {LIVE, ALLOCATED} <= set(result["estimated"])
 
@@ -122,9 +122,9 @@ def test_regions_and_threads(python, script):
     """)
     result = sample(python, program, "region,thread")
     one, two = map(int, result.stdout.split())
-    for counter in LIVE, ALLOCATED:
+    for counter, size in (LIVE, 8.1e6), (ALLOCATED, 8.7e6):  # with each size that the list has had
         rows = result.rows(counter, "region", "tid")
-        assert (rows["one", one], rows["two", two]) == (about(8.3e6), about(16.6e6))
+        assert (rows["one", one], rows["two", two]) == (about(size), about(2 * size))
 
 
 def test_a_forked_child_counts_from_zero(python, script, heap):
