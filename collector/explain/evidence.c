@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <math.h>
+#include <string.h>
 
 #include <vmtally/catalogue.h>
 
@@ -68,9 +69,11 @@ void evidence_print_number(FILE *out, double number, const char *one, const char
             number == 1 ? one : many);
 }
 
+/* The other estimates have no bias. */
 static bool is_from_bursts(const struct result *result, const char *counter)
 {
-    return result_is_estimate(result, counter) && !text_starts_with(counter, "memory.");
+    return result_is_estimate(result, counter) && !text_starts_with(counter, "memory.") &&
+           !text_starts_with(counter, "exception.") && strcmp(counter, "event.raise") != 0;
 }
 
 double evidence_support(const struct result *result, const char *counter, double number)

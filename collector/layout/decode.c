@@ -154,6 +154,10 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
     if (now->burst_ns > before->burst_ns)
         decoding->burst_scale =
             (double)(now->light_ns - before->light_ns) / (double)(now->burst_ns - before->burst_ns);
+    if (decoding->options->is_light && now->thinnings != before->thinnings) {
+        strings_insert(&decoding->result->estimated, "event.raise");
+        strings_insert(&decoding->result->estimated, "exception.origin");
+    }
     for (unsigned want = 0; want < decoding->layout->wants.length; want++) {
         if (now->switched_on[want] != before->switched_on[want])
             vmt_wants_add(&events, want);

@@ -72,8 +72,9 @@ struct vmt_block {
     struct vmt_segment segments[VMT_SEGMENTS];
 
     /* A header may end here. These stay 0 without the want LIGHT. */
-    __u64 light_ns; /* the CPU time that bursts stand for */
-    __u64 burst_ns; /* of that, in them */
+    __u64 light_ns;  /* the CPU time that bursts stand for */
+    __u64 burst_ns;  /* of that, in them */
+    __u64 thinnings; /* changes of the weight of VMT_WANTS_THINNED, which begins as 1 */
 };
 
 enum vmt_record_kind {
@@ -215,7 +216,7 @@ struct vmt_shares {
 };
 
 _Static_assert(sizeof(__u64) == 8 && sizeof(__u32) == 4, "counter widths");
-_Static_assert(sizeof(struct vmt_block) == 2840, "block header layout");
+_Static_assert(sizeof(struct vmt_block) == 2848, "block header layout");
 _Static_assert(sizeof(struct vmt_function) == 24, "function layout");
 _Static_assert(sizeof(struct vmt_site) == 40, "site layout");
 _Static_assert(sizeof(struct vmt_thread_record) == 24, "thread layout");

@@ -144,11 +144,14 @@ CALLBACK(events_report)
                   is_origin);
 }
 
-static inline bool repeat(struct vmt_writer *writer, enum vmt_probe probe)
+static inline bool repeat(struct interp *interp, enum vmt_probe probe)
 {
-    if (!writer || !vmt_light_repeat(writer, VMT_SLOT(probes) + probe, 1))
+    struct vmt_writer *writer = writer_here(interp);
+    uint32_t weight = hit_weight(interp, probe);
+
+    if (!writer || !vmt_light_repeat(writer, VMT_SLOT(probes) + probe, weight))
         return false;
-    writer->counts->probes[probe]++;
+    writer->counts->probes[probe] += weight;
     return true;
 }
 
@@ -159,10 +162,9 @@ static CALLBACK(count_exception_lightly)
     size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
     bool is_origin = nargs > 2 && follow_exception(callback, args);
     bool is_event = nargs > 2 && is_counted(callback->interp, callback->event);
-    struct vmt_writer *writer = writer_here(callback->interp);
 
-    is_event = is_event && !repeat(writer, callback->event);
-    is_origin = is_origin && !repeat(writer, VMT_PROBE_EXCEPTION_ORIGIN);
+    is_event = is_event && !repeat(callback->interp, callback->event);
+    is_origin = is_origin && !repeat(callback->interp, VMT_PROBE_EXCEPTION_ORIGIN);
     return is_event || is_origin ? report(callback, args, nargs, is_event, is_origin) : Py_None;
 }
 

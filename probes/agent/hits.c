@@ -110,7 +110,7 @@ void hit_prepare_in_allocator(struct vmt_hit *hit)
 void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted)
 {
     hit_prepare(hit);
-    hit_add(hit, VMT_SLOT(probes) + probe, counted);
+    hit_add(hit, VMT_SLOT(probes) + probe, counted ? hit_weight(hit->interp, probe) : 0);
     vmt_hit_fire(hit, probe);
     if (hit->interp->shared.probed & 1U << probe)
         vmt_hit_fire_python(hit, probe);

@@ -4,8 +4,15 @@
 
 #include "agent/frames.h"
 #include "agent/state.h"
+#include "runtime/thinning.h"
 
-/* Adds one to the probe's counter and row if `counted`, and fires it if it is attached. */
+/* Other threads can meet the hooks before a rest is known to be over. */
+static inline uint32_t hit_weight(const struct interp *interp, enum vmt_probe probe)
+{
+    return interp->tool.rests && 1ULL << probe & VMT_WANTS_THINNED ? 0 : vmt_weight_of(probe);
+}
+
+/* Adds the hit to the probe's counter and row if `counted`, and fires it if it is attached. */
 void hit_report(struct vmt_hit *hit, enum vmt_probe probe, bool counted);
 
 /* The same in steps, for other counters. Begin with one of the first two. The second neither

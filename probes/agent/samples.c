@@ -4,6 +4,7 @@
 #include "agent/threads.h"
 #include "agent/wakeup.h"
 #include "runtime/system.h"
+#include "runtime/thinning.h"
 
 #define POLL_EVERY 4 /* candidates for a sample */
 
@@ -42,8 +43,14 @@ void vmt_host_locate(vmt_place_visitor *visit, void *context)
 void vmt_host_poll(void)
 {
     static VMT_THREAD_LOCAL unsigned calls;
-    struct interp *interp = calls++ % POLL_EVERY || vmt_lock_is_mine() ? NULL : interp_if_any();
+    struct interp *interp = vmt_lock_is_mine() ? NULL : interp_if_any();
 
-    if (interp && !queue_may_block(interp))
-        wakeup_poll(interp);
+    if (!interp || queue_may_block(interp))
+        return;
+    vmt_thinning_tick(!interp->tool.rests);
+    if (interp->tool.rests != vmt_exceptions_rest())
+        interp_make_stale(interp);
+    else if (calls++ % POLL_EVERY)
+        return;
+    wakeup_poll(interp);
 }

@@ -96,6 +96,7 @@ struct interp {
         uint32_t registered; /* a mask of events, as is the next */
         uint32_t enabled;
         uint32_t exact;    /* of those, the ones that suspended frames have too */
+        bool rests;        /* from exceptions, whose callbacks stay registered */
         bool is_asking;    /* for an id, so that call is not the program's */
         bool is_disturbed; /* by the program, so those two may be untrue */
         PyObject *callbacks[EVENT_COUNT];

@@ -10,6 +10,7 @@
 #include "agent/superinstructions.h"
 #include "agent/suspended.h"
 #include "runtime/light.h"
+#include "runtime/thinning.h"
 
 #define NAME "vmtally"
 #define ABOUT_CALLS (VMT_WANT(CALL) | VMT_WANT(C_RETURN) | VMT_WANT(C_RAISE))
@@ -235,7 +236,7 @@ bool tool_is_possible(struct interp *interp)
     return has_id(interp) || holder_of(ids[0]) == NOBODY || holder_of(ids[1]) == NOBODY;
 }
 
-static bool listen_for(struct interp *interp, uint32_t events)
+static bool listen_for(struct interp *interp, uint32_t events, uint32_t muted)
 {
     bool whole;
 
@@ -243,7 +244,7 @@ static bool listen_for(struct interp *interp, uint32_t events)
         return !events;
     opcodes_learn();
     whole = register_all(interp, callbacks_for(events), true);
-    whole &= enable(interp, events);
+    whole &= enable(interp, events & ~muted);
     register_all(interp, ~callbacks_for(events), false);
     if (!events)
         give_up_id(interp);
@@ -290,15 +291,18 @@ static void note_wrong_places(const struct interp *interp)
 
 bool tool_listen(struct interp *interp, uint32_t watched)
 {
-    uint32_t events = watched & VMT_WANTS_EVENTS;
+    uint32_t events = watched & VMT_WANTS_EVENTS, for_stacks;
+    bool rests = vmt_exceptions_rest(), whole;
 
     if (watched & VMT_WANT(EXCEPTION_ORIGIN))
         events |= origin_events(interp);
-    events |= stacks_events(interp, events);
-    if (listen_for(interp, events | jit_events(interp)))
-        return true;
-    note_wrong_places(interp);
-    return false;
+    for_stacks = stacks_events(interp, events);
+    whole = listen_for(interp, events | for_stacks | jit_events(interp),
+                       rests ? VMT_WANTS_EXCEPTIONS & ~for_stacks : 0);
+    interp->tool.rests = rests;
+    if (!whole)
+        note_wrong_places(interp);
+    return whole;
 }
 
 /* Registering can run audit hooks, and so other threads. Those must find the events on under

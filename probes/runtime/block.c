@@ -360,7 +360,7 @@ void vmt_block_renew(uint32_t inherited_parts)
     if (!vmt_block)
         return;
     vmt_block->inherited_parts = inherited_parts;
-    vmt_block->light_ns = vmt_block->burst_ns = 0;
+    vmt_block->light_ns = vmt_block->burst_ns = vmt_block->thinnings = 0;
     for (unsigned want = 0; want < VMT_WANT_COUNT; want++)
         vmt_block->switched_on[want] = vmt_wants_has(&vmt_block->events, want);
     choose_nonce(vmt_block);

@@ -90,6 +90,11 @@ void vmt_heap_pick(struct vmt_allocation *allocation)
     errno = saved_errno;
 }
 
+uint64_t vmt_heap_gap(void)
+{
+    return thread.gap;
+}
+
 void vmt_heap_restart(void)
 {
     thread.random = vmt_heap_countdown = 0;

@@ -26,6 +26,9 @@ static inline bool vmt_heap_passes(size_t size)
 /* Sets the `weight` and `source` of a candidate that is to be kept. */
 void vmt_heap_pick(struct vmt_allocation *allocation);
 
+/* The mean of the bytes that have led up to the calling thread's candidate. */
+uint64_t vmt_heap_gap(void);
+
 /* Goes before a call of an allocator, and hides whatever that allocates in turn. */
 static inline void vmt_heap_enter(struct vmt_allocation *allocation, size_t size)
 {

@@ -5,6 +5,7 @@
 #include "runtime/host.h"
 #include "runtime/memory.h"
 #include "runtime/system.h"
+#include "runtime/thinning.h"
 #include "runtime/wants.h"
 
 #define MILLISECOND 1000000L
@@ -41,12 +42,6 @@ static struct {
     int64_t cpu_ns;    /* up to which the block's header is true */
 } bursts;
 
-/* Up to `limit`, so that no rhythm of the program's is in step with ours. */
-static uint64_t draw(int64_t now_ns, uint64_t limit)
-{
-    return ((uint64_t)now_ns * 0x9e3779b97f4a7c15 >> 32) * (limit + 1) >> 32;
-}
-
 static void account(void)
 {
     int64_t cpu_ns = vmt_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
@@ -64,7 +59,7 @@ static void switch_burst(bool on)
     if (!on) {
         int64_t mean = MIN(MAX(2 * bursts.length_ns, FIRST_BURST_NS), LONGEST_BURST_NS);
 
-        bursts.length_ns = mean * 3 / 4 + (int64_t)draw(vmt_now_ns(), mean / 2);
+        bursts.length_ns = mean * 3 / 4 + (int64_t)vmt_draw(vmt_now_ns(), mean / 2);
     }
     bursts.left_ns = bursts.length_ns * (on ? 1 : vmt_host_burst_share - 1);
     if (on != bursts.is_ours) {
@@ -101,7 +96,7 @@ struct vmt_wants vmt_light_wants(struct vmt_wants asked)
     bursts.is_on = bursts.is_ours || asked.words[0] & VMT_WANTS_IN_BURSTS;
     if (bursts.is_on || asked.words[0] & NEED_EVERY_PLACE)
         asked.words[0] &= ~VMT_WANT(LIGHT);
-    asked.words[0] |= ROWS | VMT_WANT(EXCEPTION_ORIGIN) | (bursts.is_on ? VMT_WANTS_IN_BURSTS : 0);
+    asked.words[0] |= ROWS | VMT_WANTS_THINNED | (bursts.is_on ? VMT_WANTS_IN_BURSTS : 0);
     return asked;
 }
 
@@ -160,7 +155,9 @@ void vmt_light_end_place(struct vmt_writer *writer, uint32_t slot, __u64 *row, i
     sample = &writer->samples[slot];
     now = vmt_now_ns();
     sample->row = row;
-    sample->left = (uint32_t)draw(now, 2 * (uint64_t)sample->mean);
+    sample->left = (uint32_t)vmt_draw(now, 2 * (uint64_t)sample->mean);
+    if (slot < VMT_COUNTED_PROBES) /* or one place would take a whole spell */
+        sample->left /= vmt_weight_of(slot) ?: 1;
     earliest_ns = MAX(now - ALLOWANCE_NS, __atomic_load_n(&bursts.ended_ns, __ATOMIC_RELAXED));
     sample->due_ns =
         MAX(sample->due_ns, earliest_ns) + PLACE_SHARE * MIN(now - began_ns, LONGEST_PLACE_NS);

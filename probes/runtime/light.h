@@ -1,14 +1,14 @@
 /* The want LIGHT: rows by thread, stack and detail at a cost that does not grow with the program's
- * rates. It has two parts.
+ * rates. It has two parts, and a budget for exceptions (thinning.h).
  *
  * Of a count that comes often, only some hits are given their place. Each stands for those that
- * follow it, which go to the same row. Totals stay exact.
+ * follow it, which go to the same row. That leaves totals as they are.
  *
  * What costs too much even so (VMT_WANTS_IN_BURSTS) is on for a small part of the CPU time, in
  * bursts. The block's header says for how long, so that a collector can scale those counts up. The
  * program is slower in a burst, so that errs low.
  *
- * Both give way to anyone who wants the same things exactly. */
+ * All give way to anyone who wants the same things exactly. */
 #ifndef RUNTIME_LIGHT_H
 #define RUNTIME_LIGHT_H
 

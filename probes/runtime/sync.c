@@ -12,6 +12,7 @@
 #include "runtime/samples.h"
 #include "runtime/shares.h"
 #include "runtime/stacks.h"
+#include "runtime/thinning.h"
 #include "runtime/wants.h"
 
 #define WATCHABLE (VMT_WANTS_EVENTS | VMT_WANT(EXCEPTION_ORIGIN))
@@ -177,6 +178,8 @@ static void apply_semaphores(struct vmt_interpreter *interpreter, uint16_t *seen
     interpreter->counting = process.counting = vmt_wants_common(vmt_light_wants(asked), served);
     interpreter->probed = vmt_probed_events(seen) & vmt_wants_mask(&served);
     interpreter->watched = (vmt_wants_mask(&process.counting) & WATCHABLE) | interpreter->probed;
+    vmt_thinning_allow(VMT_WANTED(&asked, LIGHT) &&
+                       !((vmt_wants_mask(&asked) | interpreter->probed) & VMT_WANTS_EXCEPTIONS));
     interpreter->in_stats_region = vmt_in_stats_region();
 
     /* An interpreter that has slept through an attach and a detach finds the tracers' semaphores
@@ -259,6 +262,7 @@ void vmt_after_fork(void)
     vmt_block_renew(INHERITED_PARTS);
     vmt_samples_after_fork();
     vmt_heap_restart();
+    vmt_thinning_allow(false);
     if (!vmt_block)
         return;
     vmt_writers_zero();

@@ -27,6 +27,12 @@ static inline int64_t vmt_now_ns(void)
     return vmt_clock_ns(CLOCK_MONOTONIC);
 }
 
+/* Up to `limit`, so that no rhythm of the program's is in step with ours. */
+static inline uint64_t vmt_draw(int64_t now_ns, uint64_t limit)
+{
+    return ((uint64_t)now_ns * 0x9e3779b97f4a7c15 >> 32) * (limit + 1) >> 32;
+}
+
 uint32_t vmt_own_tid(void);
 
 /* The program or library that has this address, and must stay loaded. The program's name is "", as

@@ -2,6 +2,7 @@
 #include "pycore_opcode_metadata.h"
 #include "pycore_pystate.h"
 
+#include "runtime/thinning.h"
 #include "vm/events.h"
 #include "vm/hits.h"
 #include "vm/origin.h"
@@ -13,7 +14,7 @@ report(const Hit *hit, int event)
 {
     const PyInterpreterState *interp = hit->tstate->interp;
     if (VMTALLY_COUNTING(interp) & 1U << event) {
-        _PyVmtally_Count(hit, VMT_SLOT(probes) + event);
+        _PyVmtally_Add(hit, VMT_SLOT(probes) + event, vmt_weight_of(event));
     }
     if (interp->vmtally.shared.probed & 1U << event) {
         vmt_hit_fire(hit, event);
@@ -236,7 +237,8 @@ _PyVmtally_Exception(PyThreadState *tstate, int event,
     if (VMTALLY_THREAD(tstate)->watched & VMTALLY_FOLLOWS_FRAMES) {
         follow_frame(VMTALLY_THREAD(tstate), event, frame);
     }
-    if (_PyFrame_GetCode(frame)->co_flags & CO_NO_MONITORING_EVENTS) {
+    if ((1U << event & VMT_WANTS_EXCEPTIONS && vmt_exceptions_rest()) ||
+        _PyFrame_GetCode(frame)->co_flags & CO_NO_MONITORING_EVENTS) {
         return;
     }
     if (!_PyVmtally_CountPlain(tstate, event) && is_watched(tstate, event)) {

@@ -3,6 +3,7 @@
 #include "Python.h"
 #include "pycore_pystate.h"
 
+#include "runtime/thinning.h"
 #include "vm/hits.h"
 
 const int vmt_host_burst_share = VMT_BURST_SHARE / 2;
@@ -37,8 +38,9 @@ vmt_host_locate(vmt_place_visitor *visit, void *context)
     visit(&hit, has_gil ? tstate->interp->vmtally.writer : NULL, context);
 }
 
-// The eval loop polls often enough.
+// The eval loop polls for all else.
 void
 vmt_host_poll(void)
 {
+    vmt_thinning_tick(true);
 }

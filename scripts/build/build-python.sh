@@ -61,8 +61,8 @@ unset PYTHONHOME PYTHONPATH PYTHONDONTWRITEBYTECODE
 inputs() {
     echo "$key"
     if [[ $variant == probed* ]]; then
-        (cd "$ROOT" && find probes include scripts/build/patch-cpython.sh -type f -print0 |
-            sort -z | xargs -0 sha256sum)
+        (cd "$ROOT" && find probes include scripts/build/patch-cpython.sh -type f \
+            ! -path 'probes/agent/*' -print0 | sort -z | xargs -0 sha256sum)
     fi
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -14,40 +15,27 @@ pytestmark = pytest.mark.bpf
 
 HOSTS = "vm", *stock.VERSIONS
 
-# It repeats the same work for so many seconds of CPU time, and prints what each part took.
-MIXED = """
-    import hashlib, json, sys, time
-    DATA = bytes(2_000_000)
-    def floats():
-        x = 0.5
-        for _ in range(150_000): x = x * 0.999 + 0.25 / (x + 1.5)
-    def allocation():
-        for _ in range(1000): [(k, [k]) for k in range(30)]
-    def calls(depth=15):
-        return depth < 2 or calls(depth - 1) + calls(depth - 2)
-    def many_calls():
-        for _ in range(25): calls()
-    def exceptions():
-        for key in range(6000):
-            try: {}[key]  # often
-            except KeyError: pass
-        for key in range(2000):
-            try: [][key]  # less often
-            except IndexError: pass
-    def digest():
-        hashlib.md5(DATA).digest()
-    PARTS = floats, allocation, many_calls, exceptions, digest
-    spent, rounds = {part.__name__: 0 for part in PARTS}, 0
-    while sum(spent.values()) < float(sys.argv[1]):
-        rounds += 1
-        for part in PARTS:
-            began = time.thread_time()
-            part()
-            spent[part.__name__] += time.thread_time() - began
-    print(json.dumps({"rounds": rounds, "spent": spent}))
+MIXED = Path(__file__).with_name("programs") / "mixed.py"
+LINES = {line.rpartition("# ")[2]: number
+         for number, line in enumerate(MIXED.read_text().splitlines(), 1)}
+CALLS_A_ROUND = 35421  # 2 * fib(22) - 1
+
+RAISING = """
+    import sys, time
+    def often(key):
+        try: {}[key]
+        except KeyError: pass
+    def seldom(key):
+        try: [][key]
+        except IndexError: pass
+    def fail(seconds):
+        raised, until = 0, time.process_time() + seconds
+        while time.process_time() < until:
+            for key in range(300): often(key)
+            for key in range(100): seldom(key)
+            raised += 400
+        return raised
 """
-LINES = {line.rpartition("# ")[2]: number for number, line in enumerate(MIXED.splitlines())}
-CALLS_A_ROUND = 25 * 1973  # 2 * fib(16) - 1
 
 
 @pytest.fixture(params=HOSTS)
@@ -69,28 +57,69 @@ def fractions(parts):
 
 
 @pytest.mark.parametrize("host", ["vm", "3.14"], indirect=True)
-def test_shares_are_those_of_a_plain_run_and_counts_are_near(host, script, spawn, tmp_path):
+def test_shares_are_those_of_a_plain_run(host, spawn, tmp_path):
     # Side by side on one CPU, the two meet the same noise.
-    command = "taskset", "-c", max(os.sched_getaffinity(0)), host, script(MIXED), 3
+    command = "taskset", "-c", max(os.sched_getaffinity(0)), host, MIXED, 3
     plain = spawn(*command)
     result = explain(tmp_path, "--", *command)
     spent = json.loads(plain.finish())["spent"]
     shares = dict.fromkeys(spent, 0)
     for finding in result["findings"]:
-        part = {"calls": "many_calls"}.get(finding["function"], finding["function"])
-        if part in shares and finding["basis"] == "cpu":
-            shares[part] += finding["share"]
+        if finding["function"] in shares and finding["basis"] == "cpu":
+            shares[finding["function"]] += finding["share"]
     assert sum(shares.values()) > 0.85  # the rest is start-up
-    # Counting so many exceptions shifts a share by up to 0.02, and chance has a deviation of 0.007.
-    assert fractions(shares) == pytest.approx(fractions(spent), abs=0.05)
-
-    rounds = json.loads(result.stdout)["rounds"]
-    origins = by_line(result, "exception.origin", "function", "line")
-    often, less = (origins["exceptions", LINES[name]] for name in ("often", "less often"))
-    assert often + less == pytest.approx(8000 * rounds, rel=0.01)
-    assert often / (often + less) == pytest.approx(0.75, abs=0.1)
+    # Chance has a deviation of 0.007.
+    assert fractions(shares) == pytest.approx(fractions(spent), abs=0.03)
     assert "event.py_start" in result["estimated"]
     assert not [note for note in result["notes"] if "times as slow" in note]
+
+
+def test_frequent_exceptions_are_estimated_and_later_ones_are_seen(host, script, tmp_path):
+    result = explain(tmp_path, "--", host, script(RAISING + """
+    from concurrent.futures import ThreadPoolExecutor
+    print(sum(ThreadPoolExecutor(3).map(fail, [2] * 3)))
+    until = time.process_time() + 1
+    while time.process_time() < until:
+        for _ in range(2000): bytes(100)
+        try: 1 / 0
+        except ZeroDivisionError: pass
+    """))
+    raised, origins = int(result.stdout), by_line(result, "exception.origin", "function")
+    assert origins["often"] + origins["seldom"] == pytest.approx(raised, rel=0.2)
+    assert origins["often"] / origins["seldom"] == pytest.approx(3, rel=0.25)
+    assert origins["<module>"] > 0
+    assert {"exception.origin", "event.raise"} <= set(result["estimated"])
+    assert ("exceptions", "often") in {(one["kind"], one["function"]) for one in result["findings"]}
+
+
+@pytest.mark.parametrize("counter", ["exception.origin", "event.stop_iteration"])
+def test_another_collector_is_exact_beside_estimates(host, counter, script, spawn, tmp_path):
+    if host.probes == AGENT:
+        host = stock.new_venv(host, tmp_path / "venv", preload=True)
+    child = spawn(host, script(RAISING + """
+    def end(): yield
+    def work():
+        for _ in range(30):
+            fail(0.01)
+            for _ in end(): pass
+            try: 1 / 0
+            except ZeroDivisionError: pass
+    print("null", flush=True)
+    for line in sys.stdin: print(work() or "null", flush=True)
+    """))
+    child.stdout.read()
+    light = spawn(COLLECTOR, "explain", "-d", 600, "-o", tmp_path / "found.json", "-p", child.pid)
+    wait_until_counting(light)
+    child.step()
+    with Attached("-e", counter, "--by", "function", "-p", child.pid) as exact:
+        child.step()
+        result = exact.stop()
+    rows = result.rows(counter, "function")
+    assert rows["work"] + rows["end"] == 30
+    assert "estimated" not in result
+    light.signal(signal.SIGINT)
+    light.finish()
+    assert "exception.origin" in Result(tmp_path / "found.json")["estimated"]
 
 
 def test_bursts_give_the_order_of_the_number_of_calls(host, script, tmp_path):
@@ -124,15 +153,15 @@ def test_workers_too_brief_for_a_burst_do_not_swell_their_parents_counts(script,
     assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * int(result.stdout)
 
 
-def test_deep_counts_exactly_and_says_what_that_cost(script, tmp_path):
-    result = explain(tmp_path, "--deep", "--", stock.find("3.14"), script(MIXED), 1)
+def test_deep_counts_exactly_and_says_what_that_cost(tmp_path):
+    result = explain(tmp_path, "--deep", "--", stock.find("3.14"), MIXED, 1)
     rounds = json.loads(result.stdout)["rounds"]
     assert by_line(result, "event.py_start", "function")["calls"] == CALLS_A_ROUND * rounds
     assert by_line(result, "exception.origin", "line")[LINES["less often"]] == 2000 * rounds
     assert [note for note in result["notes"] if "times as slow" in note]
 
 
-def test_another_collector_stays_exact_and_nothing_is_left_on(host, script, spawn, tmp_path):
+def test_rare_exceptions_stay_exact_for_two_collectors_and_nothing_is_left_on(host, script, spawn, tmp_path):
     if host.probes == AGENT:
         host = stock.new_venv(host, tmp_path / "venv", preload=True)
     child = spawn(host, script("""
@@ -142,7 +171,7 @@ def test_another_collector_stays_exact_and_nothing_is_left_on(host, script, spaw
             except KeyError: pass
         print("null", flush=True)
         for line in sys.stdin:
-            for key in range(100_000): fail(key)
+            for key in range(10_000): fail(key)
             opcode = fail.__code__._co_code_adaptive[0]
             print(int(dis.opname[opcode].startswith("INSTRUMENTED")), flush=True)
     """))
@@ -152,11 +181,13 @@ def test_another_collector_stays_exact_and_nothing_is_left_on(host, script, spaw
     child.step()
     with Attached("-e", "exceptions", "--by", "line", "-p", child.pid) as exact:
         child.step()
-        assert exact.stop().rows("exception.origin", "function", "line")["fail", 3] == 100_000
+        assert exact.stop().rows("exception.origin", "function", "line")["fail", 3] == 10_000
     child.step()
     light.signal(signal.SIGINT)
     light.finish()
-    assert Result(tmp_path / "found.json").counts["exception.origin"] == 300_000
+    found = Result(tmp_path / "found.json")
+    assert found.counts["exception.origin"] == 30_000
+    assert "exception.origin" not in found["estimated"]
     assert not child.step()
 
 

@@ -49,8 +49,8 @@ static struct vmt_wants if_served(struct vmt_wants served, const struct vmt_layo
 static void lighten(struct planning *planning, const struct vmt_layout *layout)
 {
     struct vmt_wants light = if_served(planning->served, layout, VMT_WANT(LIGHT));
-    uint64_t replaced = VMT_WANTS_IN_BURSTS |
-                        (vmt_wants_any(light) ? VMT_WANTS_ROWS | VMT_WANT(EXCEPTION_ORIGIN) : 0);
+    uint64_t replaced =
+        VMT_WANTS_IN_BURSTS | (vmt_wants_any(light) ? VMT_WANTS_ROWS | VMT_WANTS_THINNED : 0);
     struct vmt_wants *asked = &planning->request.asked;
 
     *asked = vmt_wants_union(
