@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from . import (agent, collector, counting, explain, gate, instructions, large, page, sampling,
-               tables, waits)
+               tables, truth, waits)
 from .modes import BASE, MODES, WORKLOADS, BenchError, Mode
 from .paired import Way
 
-PARTS = ("explain", "counting", "workloads", "large", "sampling", "waits", "collector", "agent",
-         "gate", "page")
+PARTS = ("explain", "truth", "counting", "workloads", "large", "sampling", "waits", "collector",
+         "agent", "gate", "page")
 
 
 def add_list(parser: argparse.ArgumentParser, name: str, known: Sequence[str]) -> None:
@@ -99,6 +99,9 @@ def main() -> None:
         progress("explain")
         explain.report(chosen(explain.WAYS, options), options.programs, options.seconds,
                        options.rounds)
+    if "truth" in options.parts and not options.no_wall:
+        progress("the errors of explain")
+        truth.report(options.rounds)
     if "counting" in options.parts and not options.no_wall:
         progress("counting")
         counting.report(chosen(counting.WAYS, options), options.programs, options.seconds)
