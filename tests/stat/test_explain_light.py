@@ -92,6 +92,7 @@ def test_frequent_exceptions_are_estimated_and_later_ones_are_seen(host, script,
     assert ("exceptions", "often") in {(one["kind"], one["function"]) for one in result["findings"]}
 
 
+@pytest.mark.parametrize("host", ["vm", "3.14t"], indirect=True)
 @pytest.mark.parametrize("counter", ["exception.origin", "event.stop_iteration"])
 def test_another_collector_is_exact_beside_estimates(host, counter, script, spawn, tmp_path):
     if host.probes == AGENT:
@@ -114,8 +115,7 @@ def test_another_collector_is_exact_beside_estimates(host, counter, script, spaw
     with Attached("-e", counter, "--by", "function", "-p", child.pid) as exact:
         child.step()
         result = exact.stop()
-    rows = result.rows(counter, "function")
-    assert rows["work"] + rows["end"] == 30
+    assert result.rows(counter, "function")["work"] == 30
     assert "estimated" not in result
     light.signal(signal.SIGINT)
     light.finish()
