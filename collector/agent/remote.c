@@ -16,6 +16,8 @@
 #define FEWEST_BUILTINS 100 /* CPython has about 160 */
 #define REFERENCE_TAGS 3ULL
 #define CLEARED_REFERENCE 1
+#define LOCALS_WORD (VMT_FRAME_BUILTINS / 8 + 1)
+#define CODE_AFTER_BUILTINS 24 /* bytes, in a function */
 #define LOOKS 300
 #define MOST_LOOKS 10000
 #define WATCHED_CPU_NS (15 * MILLISECOND)
@@ -109,25 +111,25 @@ uint64_t remote_threads_made(pid_t pid, const struct python *python)
     return inspect(pid, python, &debuggee) ? 0 : interrupt_threads_made(&debuggee.interrupt);
 }
 
-/* What is read may be no Python function's frame, or no frame any more, and hold anything. A true
- * one has the builtins of its function, or has ended and had that and its code cleared. */
+/* What is read may be no Python function's frame, or no frame any more, and hold anything, such as
+ * another frame that lies a word further on. A true one has the code and builtins of its function,
+ * or has ended and had that, its code and its locals cleared. */
 static bool is_frame(const struct debuggee *debuggee, const uint64_t *words)
 {
-    uint64_t function = words[VMT_FRAME_FUNCTION / 8], builtins;
+    pid_t pid = debuggee->interrupt.pid;
+    uint64_t function = words[VMT_FRAME_FUNCTION / 8], builtins, code;
+    uint64_t at = (function & ~REFERENCE_TAGS) + VMT_FUNCTION_BUILTINS(debuggee->is_free_threaded);
 
-    if (function == CLEARED_REFERENCE)
-        return words[0] == CLEARED_REFERENCE;
-    return !read_word(debuggee->interrupt.pid,
-                      (function & ~REFERENCE_TAGS) +
-                          VMT_FUNCTION_BUILTINS(debuggee->is_free_threaded),
-                      &builtins) &&
-           builtins == words[VMT_FRAME_BUILTINS / 8];
+    if (words[0] == CLEARED_REFERENCE)
+        return function == CLEARED_REFERENCE && !words[LOCALS_WORD];
+    return !read_word(pid, at, &builtins) && builtins == words[VMT_FRAME_BUILTINS / 8] &&
+           !read_word(pid, at + CODE_AFTER_BUILTINS, &code) && code == (words[0] & ~REFERENCE_TAGS);
 }
 
 static bool lacks_builtins(const struct debuggee *debuggee, uint64_t thread)
 {
     pid_t pid = debuggee->interrupt.pid;
-    uint64_t frame, words[VMT_FRAME_BUILTINS / 8 + 1], size;
+    uint64_t frame, words[LOCALS_WORD + 1], size;
 
     return !read_word(pid, thread + debuggee->frame, &frame) &&
            !proc_read_memory(pid, frame, words, sizeof(words)) &&

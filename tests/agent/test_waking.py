@@ -129,32 +129,43 @@ NAMED_TUPLES = """
 """
 
 
+def wait_past_print(target):
+    def cpu_ns():
+        return int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0])
+    target.stdout.read()
+    began_ns = cpu_ns()
+    wait_until(lambda: cpu_ns() > began_ns + 20e6, "it has left print(), where it may be asked")
+
+
 @pytest.mark.parametrize("between_waits", [5000, 10**12], ids=["service", "loop"])
 def test_code_without_builtins_prints_nothing(unprepared, between_waits, script, spawn):
     target = spawn("nice", "-n", -20, unprepared, script(NAMED_TUPLES), between_waits)
-    target.stdout.read()
-
-    def cpu_ns():
-        return int(Path(f"/proc/{target.pid}/schedstat").read_text().split()[0])
-    began_ns = cpu_ns()
-    wait_until(lambda: cpu_ns() > began_ns + 20e6, "it has left print(), where it may be asked")
+    wait_past_print(target)
     done = vmtally("wake", target.pid, status=None)
     assert ("no builtins" in done.stderr) == (between_waits > 5000), done.stderr
     target.signal(signal.SIGTERM)
     assert target.stderr.rest() == ""
 
 
-def test_frames_that_come_and_go_are_not_taken_for_such_code(unprepared, script, spawn):
-    """Where C calls Python, a frame of CPython's own has whatever was on the stack before."""
-    program = script("""
+@pytest.mark.parametrize("work", [
+    # Where C calls Python, a frame of CPython's own has whatever was on the stack before.
+    """sorted(range(9), key=same), json.loads('{"a": {}}', object_hook=same)""",
+    # A frame that lies one word further on has its globals where the last had its builtins.
+    "small(), large()",
+], ids=["from-c", "shifted"])
+def test_frames_that_come_and_go_are_not_taken_for_such_code(unprepared, work, script, spawn):
+    program = script(f"""
         import json
         def same(value): return value
+        def spin(): sum(range(50))
+        def small(): spin()
+        def large(extra=None): spin()
         print("null", flush=True)
-        while True: sorted(range(9), key=same), json.loads('{"a": {}}', object_hook=same)
+        while True: {work}
     """)
     for _ in range(5):
         with spawn("nice", "-n", -20, unprepared, program) as target:
-            target.stdout.read()
+            wait_past_print(target)
             vmtally("wake", target.pid)
 
 
