@@ -173,6 +173,13 @@ def test_the_collections_at_exit_are_no_lines_fault(explain, place):
     assert "atexit" in first["advice"] and "set_threshold" in second["advice"]
 
 
+@pytest.mark.parametrize("collected, advice", [(500, "set_threshold"), (900_000, "cycles")])
+def test_no_higher_threshold_is_advised_against_cyclic_garbage(found, collected, advice):
+    (finding,) = found(happened([VIEW], "CALL", {
+        CPU: 9 * PERCENT, GC: 9 * PERCENT, "gc.0.collections": 500, "gc.0.collected": collected}))
+    assert advice in finding["advice"]
+
+
 def test_the_imports_of_pythons_own_start_are_no_hot_line(found):
     load = frame("_find_and_load", file="<frozen importlib._bootstrap>")
     assert [one["kind"] for one in found(spent([load], 4))] == ["imports"]

@@ -10,6 +10,7 @@
 #include "model/kind.h"
 
 #define LEAST_COLLECTIONS 3
+#define MUCH_GARBAGE 350 /* objects for each collection: half of CPython's lowest threshold */
 
 static const struct count_cost costs[] = {{"gc.*.pause_ns", 1}, {"gc.*.collections", 0}, {0}};
 
@@ -88,6 +89,7 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
     const struct result *result = charges->result, *evidence = finding->evidence;
     double all = evidence_sum(result, "gc.*.collections"),
            here = evidence_sum(evidence, "gc.*.collections");
+    double garbage = evidence_sum(result, "gc.*.collected");
 
     if (finding->frame == &exit_frame) {
         fputs("Collections under no line of Python, as when the program exits.", out);
@@ -103,13 +105,20 @@ static const char *describe(FILE *out, const struct charges *charges, struct fin
         fprintf(out, "%.0f%% of the time in collections began in this function.",
                 100 * evidence_sum(evidence, KIND_GC_TIME) / fmax(running_ns(charges), 1));
     }
+    /* A higher threshold would only let more of it go cold first. */
+    if (all > 0 && garbage >= MUCH_GARBAGE * all) {
+        fputs(" They found ", out);
+        evidence_print_number(out, garbage, "", "unreachable objects.");
+        return "Break the reference cycles that keep these from being freed at once: make links to "
+               "parents weak, and keep no caught exception in a variable.";
+    }
     return "Keep fewer containers alive at once, or raise gc.set_threshold(). gc.freeze() after "
            "start-up shortens full collections.";
 }
 
 const struct rule rule_gc = {
     .kind = "gc",
-    .set = "gc.*.collections,gc.*.pause_ns",
+    .set = "gc.*.collections,gc.*.collected,gc.*.pause_ns",
     .costs = costs,
     .find = find,
     .describe = describe,
