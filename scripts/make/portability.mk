@@ -1,9 +1,11 @@
 # Other kernels, compilers and machines. All are outside CI.
 
 .PHONY: test-linux-6.1 test-service test-compilers
-# An emulated clock drops ticks, so most tests of time would come out short.
+# An emulated clock drops ticks, so most tests of time would come out short. And each test takes
+# seconds there, so those that depend little on the kernel are left out.
 END_TO_END ?= tests/stat tests/live/test_trace.py tests/vm/test_forks.py \
-	--ignore=tests/stat/test_stat_time.py --ignore-glob='*/test_explain*' \
+	$(patsubst %,--ignore=tests/stat/test_stat_%.py,time declared interpreters without_bpf) \
+	--ignore-glob='*/test_explain*' -k 'not more_files_come_and_go' \
 	tests/stat/test_stat_time.py::test_beside_the_agent \
 	tests/sample/test_dump.py::test_children \
 	tests/sample/test_waits.py::test_intervals_each_have_their_part_of_a_long_wait
