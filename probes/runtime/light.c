@@ -27,7 +27,7 @@
 #define ROWS (VMT_WANTS_ROWS & ~VMT_WANT(BY_FUNCTION))
 #define NEED_EVERY_PLACE                                                                           \
     (VMT_WANTS_ROWS | VMT_WANT(BYTECODES) | VMT_WANT(ALLOCS) | VMT_WANT(REGIONS))
-#define SAMPLES_SIZE (sizeof(struct vmt_counts) / sizeof(__u64) * sizeof(struct vmt_row_sample))
+#define SAMPLES_SIZE (VMT_SLOTS * sizeof(struct vmt_row_sample))
 
 static struct {
     bool is_asked;
@@ -169,6 +169,13 @@ void vmt_light_use_samples(struct vmt_writer *writer, bool use)
 {
     struct vmt_row_sample *old = writer->samples;
 
-    VMT_PUBLISH(writer->samples, use ? vmt_map(SAMPLES_SIZE) : NULL);
-    vmt_unmap(old, SAMPLES_SIZE);
+    if (!use || !old) {
+        VMT_PUBLISH(writer->samples, use ? vmt_map(SAMPLES_SIZE) : NULL);
+        vmt_unmap(old, SAMPLES_SIZE);
+        return;
+    }
+    for (struct vmt_row_sample *sample = old; sample < old + VMT_SLOTS; sample++) {
+        if (sample->left) /* or its page would be made */
+            sample->left = 0;
+    }
 }

@@ -59,7 +59,8 @@ static inline __u64 *vmt_light_repeat(struct vmt_writer *writer, uint32_t slot, 
 int64_t vmt_light_begin_place(const struct vmt_writer *writer, uint64_t weight);
 void vmt_light_end_place(struct vmt_writer *writer, uint32_t slot, __u64 *row, int64_t began_ns);
 
-/* Forgets the writer's samples, and keeps new ones if `use`. It needs the lock. */
+/* Forgets the writer's samples, but not their debts, and keeps new ones if `use`. It needs the
+ * lock. */
 void vmt_light_use_samples(struct vmt_writer *writer, bool use);
 
 #endif
