@@ -76,7 +76,9 @@ def figures() -> Iterator[Figure]:
         ("added to `python3 -c pass` by `vmtally stat`, ms", start_up_cost, 50),
         ("from SIGINT to the results, ms", stop_delay, 200),
     ):
-        yield Figure(title, 1000 * statistics.median(measure() for _ in range(SAMPLES)), limit)
+        times = [1000 * measure() for _ in range(SAMPLES)]
+        yield Figure(f"{title} ({min(times):.0f} to {max(times):.0f})", statistics.median(times),
+                     limit)
     yield from report_figures()
 
 
