@@ -1,19 +1,20 @@
 # Other kernels, compilers and machines. All are outside CI.
 
 .PHONY: test-linux-6.1 test-service test-compilers
-# An emulated clock drops ticks, so most tests of time would come out short. And each test takes
-# seconds there, so those that depend little on the kernel are left out.
+# An emulated clock drops ticks, so most tests of time would come out short.
 END_TO_END ?= tests/stat tests/live/test_trace.py tests/vm/test_forks.py \
-	$(patsubst %,--ignore=tests/stat/test_stat_%.py,time declared interpreters without_bpf) \
+	$(patsubst %,--ignore=tests/stat/test_stat_%.py,time without_bpf) \
 	--ignore-glob='*/test_explain*' -k 'not more_files_come_and_go' \
 	tests/stat/test_stat_time.py::test_beside_the_agent \
 	tests/sample/test_dump.py::test_children \
 	tests/sample/test_waits.py::test_intervals_each_have_their_part_of_a_long_wait
+# They all load the same few BPF programs, and each takes about ten seconds there.
+ONE_IN ?= 5
 GUEST_PYTEST = env VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
 
 test-linux-6.1: all $(SHARED_PYTHON) reference ## the end-to-end tests on Linux 6.1 in QEMU
 	$(call install_packages,test unpacked qemu)
-	$(Q)scripts/qemu/run.sh $(GUEST_PYTEST) $(END_TO_END)
+	$(Q)scripts/qemu/run.sh $(GUEST_PYTEST) -p tests.support.one_in --one-in=$(ONE_IN) $(END_TO_END)
 
 DEBIAN_SUITES ?= bookworm trixie
 
