@@ -1,16 +1,16 @@
 # Other kernels, compilers and machines. All are outside CI.
 
 .PHONY: test-linux-6.1 test-service test-compilers
-# An emulated clock drops ticks, so most tests of time would come out short.
-END_TO_END ?= tests/stat tests/live/test_trace.py tests/vm/test_forks.py \
-	$(patsubst %,--ignore=tests/stat/test_stat_%.py,time without_bpf) \
-	--ignore-glob='*/test_explain*' -k 'not more_files_come_and_go' \
-	tests/stat/test_stat_time.py::test_beside_the_agent \
-	tests/sample/test_dump.py::test_children \
-	tests/sample/test_waits.py::test_intervals_each_have_their_part_of_a_long_wait
+# An emulated clock drops ticks, so most tests of time would come out short. And a start-up takes
+# longer there than the collector waits for the agent.
+END_TO_END ?= $(filter-out %_time.py %_without_bpf.py,$(wildcard tests/stat/test_stat_*.py)) \
+	tests/stat/test_trace_cgroup.py tests/live/test_trace.py tests/vm/test_forks.py \
+	tests/stat/test_stat_time.py::test_beside_the_agent tests/sample/test_dump.py::test_children \
+	tests/sample/test_waits.py::test_intervals_each_have_their_part_of_a_long_wait \
+	-k 'not more_files_come_and_go and not ends_in_a_start_up'
 # They all load the same few BPF programs, and each takes about ten seconds there.
 ONE_IN ?= 5
-GUEST_PYTEST = env VMTALLY_BUILD=$(BUILD) $(HOST_PYTHON) -B -m pytest
+GUEST_PYTEST = env VMTALLY_BUILD=$(BUILD) VMTALLY_TEST_TIMEOUT=600 $(HOST_PYTHON) -B -m pytest
 
 test-linux-6.1: all $(SHARED_PYTHON) reference ## the end-to-end tests on Linux 6.1 in QEMU
 	$(call install_packages,test unpacked qemu)
@@ -24,7 +24,7 @@ test-service: $(BUILD)/vmtally $(PYTHON) ## the package's unit on Debian 12's an
 	$(Q)$(MAKE) $(AGAIN) -o $(PYTHON) deb PGO=0 DEB_FOLDER=$(BUILD)/service
 	$(Q)set -e; for suite in $(DEBIAN_SUITES); do \
 		DEBIAN_SUITE=$$suite QEMU_CPUS=1 scripts/qemu/run.sh \
-			env VMTALLY_PACKAGE="$$(ls $(BUILD)/service/*.deb)" VMTALLY_TEST_TIMEOUT=600 \
+			env VMTALLY_PACKAGE="$$(ls $(BUILD)/service/*.deb)" \
 			$(GUEST_PYTEST) tests/manual/test_service.py -k the_unit; \
 	done
 

@@ -1,4 +1,6 @@
-"""A pytest plugin that runs only one test in so many, evenly through every module."""
+"""A pytest plugin that runs only one in so many of each module's tests."""
+
+import itertools
 
 import pytest
 
@@ -9,4 +11,5 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    items[:] = items[::config.getoption("one_in")]
+    items[:] = [item for _, module in itertools.groupby(items, lambda item: item.path)
+                for item in list(module)[::config.getoption("one_in")]]
