@@ -18,7 +18,6 @@
 #include "base/message.h"
 
 #define UPDATE_PERIOD SECOND
-#define LOAD_TIME (5 * SECOND) /* on a machine that is very busy */
 #define ANSWER_TIME (SECOND / 2)
 #define FORK_LOOKS 200
 #define FORK_PAUSE_US 1000
@@ -218,7 +217,7 @@ void agents_update(struct agents *agents, bool last)
     if (!last && clock_now() - agents->updated < UPDATE_PERIOD)
         return;
     agents->updated = clock_now();
-    for (int look = 1; follow_all(agents, look < LAST_LOOKS ? LOAD_TIME : 0) && last; look++) {
+    for (int look = 1; follow_all(agents, look < LAST_LOOKS ? REMOTE_LOAD_TIME : 0) && last; look++) {
         if (look == LAST_LOOKS)
             return;
         nanosleep(&(struct timespec){.tv_nsec = LAST_PAUSE_NS}, NULL);

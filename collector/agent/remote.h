@@ -3,7 +3,9 @@
 #define AGENT_REMOTE_H
 
 #include "agent/identify.h"
+#include "base/clock.h"
 
+#define REMOTE_LOAD_TIME (5 * SECOND) /* once begun, on a machine that is very busy */
 #define REMOTE_OLDEST 14
 
 /* Whether the process would; it only reads.

@@ -48,7 +48,9 @@ static int load(pid_t pid, const struct python *python)
 
 static int await_answer(pid_t pid, struct python python)
 {
-    for (int look = 0; look < LOOKS; look++) {
+    uint64_t begun = 0;
+
+    for (int look = 0; look < LOOKS || begun; look++) {
         if (!python.agent && identify_process(pid, &python))
             return -ESRCH;
         if (wakeup_is_open(pid, python.agent) &&
@@ -57,10 +59,14 @@ static int await_answer(pid_t pid, struct python python)
                 message_warning("process %d " NO_TOOL_ID, pid);
             return 0;
         }
+        if (wakeup_is_open(pid, python.agent))
+            begun = 0;
+        else if (!begun && remote_has_begun(pid, &python))
+            begun = clock_now();
+        if (begun && clock_now() - begun > REMOTE_LOAD_TIME)
+            return -ELIBACC;
         usleep(PAUSE_US);
     }
-    if (!wakeup_is_open(pid, python.agent) && remote_has_begun(pid, &python))
-        return -ELIBACC;
     message_note("process %d is blocked, and will answer before it runs its next line", pid);
     return 0;
 }

@@ -169,6 +169,18 @@ def test_frames_that_come_and_go_are_not_taken_for_such_code(unprepared, work, s
             vmtally("wake", target.pid)
 
 
+def test_a_slow_load_is_no_failure(unprepared, script, spawn):
+    target = spawn(unprepared, script("""
+        import sys, time
+        sys.addaudithook(lambda name, _: "remote_debugger_script" in name and time.sleep(1.5))
+        print("null", flush=True)
+        while True: time.sleep(0.01)
+    """))
+    target.stdout.read()
+    vmtally("wake", target.pid)
+    wait_until(lambda: "vmtally.so" in Path(f"/proc/{target.pid}/maps").read_text(), "it is in")
+
+
 def test_a_full_queue_of_pending_calls_loses_none(python, script, spawn):
     """The producer holds no GIL, so it fills each slot as soon as that is free."""
     library = script("""
