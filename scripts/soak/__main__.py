@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
 
@@ -31,4 +31,9 @@ for name in names:
     if name not in together:
         run(name)
 with ThreadPoolExecutor(len(waking.VERSIONS)) as pool:
-    list(pool.map(run, together))
+    runs = [pool.submit(run, name) for name in together]
+    for each in as_completed(runs):
+        if each.exception():  # said at once, as the others go on for long
+            print(each.exception(), flush=True)
+for each in runs:
+    each.result()
