@@ -217,7 +217,8 @@ void agents_update(struct agents *agents, bool last)
     if (!last && clock_now() - agents->updated < UPDATE_PERIOD)
         return;
     agents->updated = clock_now();
-    for (int look = 1; follow_all(agents, look < LAST_LOOKS ? REMOTE_LOAD_TIME : 0) && last; look++) {
+    for (int look = 1; follow_all(agents, look < LAST_LOOKS ? REMOTE_LOAD_TIME : 0) && last;
+         look++) {
         if (look == LAST_LOOKS)
             return;
         nanosleep(&(struct timespec){.tv_nsec = LAST_PAUSE_NS}, NULL);

@@ -320,8 +320,8 @@ enum vmt_want_bit { VMT_WANTS(VMT_AS_WANT) VMT_WANT_COUNT };
 #define VMT_BURST_SHARE 256 /* bursts take at least one part of the CPU time in so many */
 #define VMT_WANTS_IN_BURSTS                                                                        \
     (VMT_WANT(PY_START) | VMT_WANT(PY_RESUME) | VMT_WANT(CALL) | VMT_WANT(SPEC) | VMT_WANT(CLASSES))
-#define VMT_WANTS_THINNED (VMT_WANT(RAISE) | VMT_WANT(EXCEPTION_ORIGIN)) /* by LIGHT, if frequent  \
-                                                                          */
+/* LIGHT counts these only part of the time, if they are frequent. */
+#define VMT_WANTS_THINNED (VMT_WANT(RAISE) | VMT_WANT(EXCEPTION_ORIGIN))
 /* These say how to count. Alone they count nothing. */
 #define VMT_WANTS_MODES                                                                            \
     (VMT_WANTS_ROWS | VMT_WANT(REGIONS) | VMT_WANT(STACK) | VMT_WANT(POOL_THREADS))

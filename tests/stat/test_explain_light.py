@@ -161,7 +161,7 @@ def test_deep_counts_exactly_and_says_what_that_cost(tmp_path):
     assert [note for note in result["notes"] if "times as slow" in note]
 
 
-def test_rare_exceptions_stay_exact_for_two_collectors_and_nothing_is_left_on(host, script, spawn, tmp_path):
+def test_rare_exceptions_stay_exact_and_nothing_is_left_on(host, script, spawn, tmp_path):
     if host.probes == AGENT:
         host = stock.new_venv(host, tmp_path / "venv", preload=True)
     child = spawn(host, script("""
