@@ -3,11 +3,12 @@
 .PHONY: test-linux-6.1 test-service test-compilers
 # An emulated clock drops ticks, so most tests of time would come out short. And a start-up takes
 # longer there than the collector waits for the agent.
-END_TO_END ?= $(filter-out %_time.py %_without_bpf.py,$(wildcard tests/stat/test_stat_*.py)) \
+END_TO_END ?= $(filter-out %_time.py %_missed.py %_without_bpf.py, \
+		$(wildcard tests/stat/test_stat_*.py)) \
 	tests/stat/test_trace_cgroup.py tests/live/test_trace.py tests/vm/test_forks.py \
 	tests/stat/test_stat_time.py::test_beside_the_agent tests/sample/test_dump.py::test_children \
 	tests/sample/test_waits.py::test_intervals_each_have_their_part_of_a_long_wait \
-	-k 'not more_files_come_and_go and not ends_in_a_start_up'
+	-k 'not more_files_come_and_go'
 # They all load the same few BPF programs, and each takes about ten seconds there.
 ONE_IN ?= 5
 GUEST_PYTEST = env VMTALLY_BUILD=$(BUILD) VMTALLY_TEST_TIMEOUT=600 $(HOST_PYTHON) -B -m pytest

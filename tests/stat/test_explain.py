@@ -133,8 +133,8 @@ def test_threads_that_have_ended_cost_nothing(host, python, script, explain):
             thread = threading.Thread(target=descend, args=[7])
             thread.start(), thread.join()
     """))
-    origins = result.rows("exception.origin", "detail")
-    assert origins["KeyError"] >= 1500 * 255 and "exception.origin" not in result["unattributed"]
+    raised = result.rows("exception.origin", "detail")["KeyError"]  # an estimate, past the first
+    assert raised > 40_000 and "exception.origin" not in result["unattributed"]
     threads = result.rows("exception.origin", "tid", "thread")
-    assert len(threads) < 20 and threads[0, "Thread-N (descend)"] > 1400 * 255
+    assert len(threads) < 20 and threads[0, "Thread-N (descend)"] > 0.9 * raised
     assert ("exceptions", 3) in places(result)

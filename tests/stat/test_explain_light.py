@@ -59,7 +59,7 @@ def fractions(parts):
 @pytest.mark.parametrize("host", ["vm", "3.14"], indirect=True)
 def test_shares_are_those_of_a_plain_run(host, spawn, tmp_path):
     # Side by side on one CPU, the two meet the same noise.
-    command = "taskset", "-c", max(os.sched_getaffinity(0)), host, MIXED, 3
+    command = "taskset", "-c", max(os.sched_getaffinity(0)), host, MIXED, 4
     plain = spawn(*command)
     result = explain(tmp_path, "--", *command)
     spent = json.loads(plain.finish())["spent"]
@@ -68,8 +68,8 @@ def test_shares_are_those_of_a_plain_run(host, spawn, tmp_path):
         if finding["function"] in shares and finding["basis"] == "cpu":
             shares[finding["function"]] += finding["share"]
     assert sum(shares.values()) > 0.85  # the rest is start-up
-    # Chance has a deviation of 0.007.
-    assert fractions(shares) == pytest.approx(fractions(spent), abs=0.03)
+    # Our hooks shift a share by about 0.01, and chance has a deviation of 0.007.
+    assert fractions(shares) == pytest.approx(fractions(spent), abs=0.04)
     assert "event.py_start" in result["estimated"]
     assert not [note for note in result["notes"] if "times as slow" in note]
 
