@@ -6,7 +6,8 @@
 END_TO_END ?= $(filter-out %_time.py %_missed.py %_without_bpf.py, \
 		$(wildcard tests/stat/test_stat_*.py)) \
 	tests/stat/test_trace_cgroup.py tests/live/test_trace.py tests/vm/test_forks.py \
-	tests/stat/test_stat_time.py::test_beside_the_agent tests/sample/test_dump.py::test_children \
+	'tests/stat/test_stat_time.py::test_beside_the_agent[slow]' \
+	tests/sample/test_dump.py::test_children \
 	tests/sample/test_waits.py::test_intervals_each_have_their_part_of_a_long_wait \
 	-k 'not more_files_come_and_go'
 # They all load the same few BPF programs, and each takes about ten seconds there.

@@ -253,11 +253,12 @@ def test_a_command_gets_no_agent():
     assert result.stdout == "False\n"
 
 
-def test_beside_the_agent(script):
-    result = stat("-e", "time,py_start", "--rate", RATE, "--by", "script,function", "--",
-                  stock.find("3.14").path, script(BURN + "burn(0.1)"))
+@pytest.mark.parametrize("rate, seconds", [(RATE, 0.1), (50, 2)], ids=["fast", "slow"])
+def test_beside_the_agent(script, rate, seconds):
+    result = stat("-e", "time,py_start", "--rate", rate, "--by", "script,function", "--",
+                  stock.find("3.14").path, script(BURN + f"burn({seconds})"))
     [counts] = [row["counts"] for row in result["rows"] if row["key"].get("function") == "burn"]
-    assert counts["event.py_start"] == 1 and is_near(counts[CPU], 10**8)
+    assert counts["event.py_start"] == 1 and is_near(counts[CPU], seconds * 10**9)
 
 
 def test_the_interpreter_refuses_to_sample_itself(python):
