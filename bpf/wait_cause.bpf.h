@@ -20,7 +20,8 @@ struct pt_regs___x86 {
     unsigned long orig_ax, di, si, dx, r10;
 } RELOCATED;
 
-struct pt_regs___arm64 {
+/* libbpf has a pt_regs___arm64 of its own. */
+struct pt_regs___aarch64 {
     __s32 syscallno;
     __u64 orig_x0;
     __u64 regs[31];
@@ -66,7 +67,7 @@ struct unix_sock {
 static __always_inline __s64 current_call(struct task_struct *task)
 {
     struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
-    struct pt_regs___arm64 *arm64 = (void *)x86;
+    struct pt_regs___aarch64 *arm64 = (void *)x86;
 
     if (bpf_core_field_exists(x86->orig_ax))
         return BPF_CORE_READ(x86, orig_ax);
@@ -76,7 +77,7 @@ static __always_inline __s64 current_call(struct task_struct *task)
 static __always_inline void read_call(struct wait_cause *cause, struct task_struct *task)
 {
     struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
-    struct pt_regs___arm64 *arm64 = (void *)x86;
+    struct pt_regs___aarch64 *arm64 = (void *)x86;
 
     cause->call = current_call(task);
     if (bpf_core_field_exists(x86->orig_ax)) {
