@@ -15,7 +15,8 @@ from .programs import programs, spread
 PROGRAMS = ROOT / "tests/stat/programs"
 HOSTS = {"3.14": STOCK_314, "patched VM": PROBED}
 # In the last two, what we slow most takes about half of the time, where a share moves most.
-MIXES = {"even": [], "allocation": ["allocation"] * 4, "exceptions": ["exceptions"] * 4}
+MIXES: dict[str, list[str]] = {
+    "even": [], "allocation": ["allocation"] * 4, "exceptions": ["exceptions"] * 4}
 SECONDS = "5"
 RATE = "1000"  # so that chance moves a share by only 0.7 points
 
