@@ -11,7 +11,7 @@
 
 /* Awaits are not counted, so their length is judged by what else each of them takes. */
 #define SLOW_OVER_CPU 10
-#define SLOW_OVER_READY 3
+#define SLOW_OVER_READY 1.5 /* a busy loop holds an answer up about as long unseen as seen */
 
 bool delay_is_call(const struct charge *charge)
 {

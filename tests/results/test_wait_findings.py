@@ -289,6 +289,13 @@ def test_awaits_are_told_apart_by_their_cpu_time(found, cpu, expected):
                  awaited([ROUTE, VIEW, QUERY], "future", 2)) == expected
 
 
+@pytest.mark.parametrize("ready, expected", [(3, [("wait", 12, 8)]), (8, [])])
+def test_a_busy_loop_hides_no_slow_await_and_makes_none(found, ready, expected):
+    stack = [ROUTE, VIEW, QUERY]
+    assert found(ran(LOOP, 2), awaited(stack, "future", 8),
+                 awaited(stack, "cpu", ready)) == expected
+
+
 def test_a_gather_is_named_only_if_its_tasks_have_no_line_of_the_users(found):
     gather = awaited([ROUTE, VIEW], "tasks", 5)
     assert found(gather, awaited([QUERY], "future", 9)) == [("wait", 12, 5)]
