@@ -19,7 +19,8 @@ static inline uint64_t wait_amounts_ns(const struct wait_amounts *amounts)
 
 /* All zeros is empty. */
 struct wait_shares {
-    struct wait_amounts sum; /* its times are of what has come since the last sample */
+    struct wait_amounts sum;
+    struct wait_amounts latest; /* the part of that since the last sample */
     struct wait_sample *samples;
     size_t count;
 };
@@ -28,12 +29,14 @@ struct wait_shares {
 typedef void wait_visitor(void *context, const struct wait_place *place,
                           struct wait_amounts amounts);
 
-/* Adds to the sum. If there is a place, it is a sample too, and the place is copied. */
-void wait_shares_add(struct wait_shares *shares, struct wait_amounts amounts,
-                     const struct wait_place *place, double odds);
+void wait_shares_add(struct wait_shares *shares, struct wait_amounts amounts);
 
-/* Gives out exactly the sum, and empties the shares. A sample stands for the time since the last.
- */
+/* Adds nothing to the sum. The place is copied. */
+void wait_shares_sample(struct wait_shares *shares, struct wait_amounts weights,
+                        const struct wait_place *place, double odds);
+
+/* Gives out exactly the sum, and empties the shares. A sample's share lies in the time since the
+ * last, as far as the thread has waited then. */
 void wait_shares_settle(struct wait_shares *shares, wait_visitor *visit, void *context);
 
 #endif

@@ -182,9 +182,7 @@ struct wait_amounts waiter_advance(struct waiter *waiter, const struct wait_reco
 void waiter_sample(struct waiter *waiter, struct wait_shares *shares, struct wait_amounts weights)
 {
     weights.from_ns = weights.to_ns = waiter->clock.time_ns;
-    wait_shares_add(shares, weights, &waiter->place, 1);
-    for (enum wait_amount i = 0; i < WAIT_AMOUNTS; i++)
-        shares->sum.of[i] -= weights.of[i];
+    wait_shares_sample(shares, weights, &waiter->place, 1);
     if (shares->count >= SAMPLES_A_SHARE)
         waiter_settle(waiter, shares);
 }
@@ -196,13 +194,16 @@ void waiter_charge(struct waiter *waiter, const struct wait_record *record)
     struct wait_shares *shares = &waiter->shares[length >= SHORT_WAIT_NS];
     struct wait_amounts amounts;
 
-    wait_shares_add(&waiter->shares[0], advance_clock(waiter, &record->from), NULL, 0);
+    wait_shares_add(&waiter->shares[0], advance_clock(waiter, &record->from));
     amounts =
         waiter_advance(waiter, record, place ? !!place->cause : record->flags & WAIT_WAS_ASLEEP);
-    if (record->odds <= 1 || length >= 2 * waiter->waiters->period_ns)
+    if (record->odds <= 1 || length >= 2 * waiter->waiters->period_ns) {
         give_events(waiter, place, amounts, false);
-    else
-        wait_shares_add(shares, amounts, place, odds_of_place(waiter->waiters, record));
+        return;
+    }
+    wait_shares_add(shares, amounts);
+    if (place)
+        wait_shares_sample(shares, amounts, place, odds_of_place(waiter->waiters, record));
     if (shares->count == SAMPLES_A_SHARE)
         waiter_settle(waiter, shares);
 }
