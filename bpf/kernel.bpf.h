@@ -63,6 +63,8 @@ struct signal_struct {
 } RELOCATED;
 
 struct mm_struct {
+    unsigned long start_code;
+    unsigned long end_code;
     unsigned long start_stack;
     unsigned long arg_start;
     unsigned long arg_end;

@@ -11,20 +11,26 @@
 const volatile __u64 period_ns;
 const volatile bool marks_counting;
 
-static long check_area(struct task_struct *task, struct vm_area_struct *area, bool *is_ours)
+static long check_area(struct task_struct *task, struct vm_area_struct *area,
+                       struct cpython **python)
 {
-    *is_ours = is_agent(BPF_CORE_READ(area, vm_file));
+    if (is_agent(BPF_CORE_READ(area, vm_file))) {
+        (*python)->counting_start = BPF_CORE_READ(area, vm_start);
+        (*python)->counting_end = BPF_CORE_READ(area, vm_end);
+    }
     return 0;
 }
 
-static __always_inline bool is_counting_code(const struct cpython *python, __u64 address)
+/* The agent can come at any time, and then stays. To look for it costs an interrupt of its own, so
+ * that is done only until it is found, and only where it can be. */
+static __always_inline bool is_counting_code(struct cpython *python, __u64 address)
 {
-    bool is_ours = false;
+    struct task_struct *task = bpf_get_current_task_btf();
 
-    if (python->counting_start)
-        return address >= python->counting_start && address < python->counting_end;
-    bpf_find_vma(bpf_get_current_task_btf(), address, check_area, &is_ours, 0);
-    return is_ours;
+    if (!python->counting_end && (__s64)address > 0 &&
+        (address < task->mm->start_code || address >= task->mm->end_code))
+        bpf_find_vma(task, address, check_area, &python, 0);
+    return address >= python->counting_start && address < python->counting_end;
 }
 
 /* A tick can outlast its period, and the kernel then leaves out those that fell due. That time is
@@ -57,7 +63,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
     if (program->verdict != PYTHON)
         return 0;
     capture(walk, program, TRIGGER_TICK, now);
-    if (marks_counting && is_counting_code(&walk->python, running))
+    if (marks_counting && is_counting_code(&program->python, running))
         walk->event.flags |= EVENT_IS_COUNTING;
     if (!c_depth || send_native(&walk->event, (__s64)running < 0)) {
         send_event(&walk->event, period_ns);
