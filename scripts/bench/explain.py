@@ -39,18 +39,18 @@ WAYS = (
 
 
 def service_figures(rounds: int) -> list[Figure]:
-    tools = waits.CONTROL, Tool("`explain`", CONDA, EXPLAIN), waits.SPY
+    ours = [Tool(way.name, way.python, EXPLAIN) for way in OURS]
+    tools = waits.CONTROL, *ours, Tool("-e memory, 3.14", STOCK_314, MEMORY), waits.SPY
     costs = waits.service_costs(tools, rounds)
     waits.print_costs("A request to a FastAPI service", tools, costs)
-    if not (ours := costs.get(tools[1])):
-        return []
-    return [Figure("throughput that the service loses, %",
-                   statistics.median(100 * (1 - 1 / cost.wall) for cost in ours), 3),
-            Figure("added to its p99, %",
-                   statistics.median(100 * (cost.p99 - 1) for cost in ours if cost.p99), 5),
-            Figure("the collector's share of a CPU there, %",
-                   max(100 * cost.tool.share for cost in ours), 5),
-            Figure("its memory there, MB", max(cost.tool.megabytes for cost in ours), 60)]
+    return [figure for tool in ours if (each := costs.get(tool)) for figure in (
+        Figure(f"{tool.title}: throughput that the service loses, %",
+               statistics.median(100 * (1 - 1 / cost.wall) for cost in each), 3),
+        Figure("added to its p99, %",
+               statistics.median(100 * (cost.p99 - 1) for cost in each if cost.p99), 5),
+        Figure("the collector's share of a CPU there, %",
+               max(100 * cost.tool.share for cost in each), 5),
+        Figure("its memory there, MB", max(cost.tool.megabytes for cost in each), 60))]
 
 
 def report(ways: Sequence[Way], names: Sequence[str], seconds: float, rounds: int) -> None:

@@ -98,20 +98,25 @@ def measure_service(tool: Tool, load: Program, pids: Sequence[int], watched: int
                     (our_end - our_start) / (its_end - its_start), usage, ours["p99"] / its["p99"])
 
 
-def service_costs(tools: Sequence[Tool], rounds: int) -> dict[Tool, list[Cost]]:
-    python = PACKAGES / "3.13/bin/python3"
-    if not (PACKAGES / "installed").exists():
-        return {}
+def measure_with_service(tool: Tool, rounds: int) -> list[Cost]:
+    version = run([tool.python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"]).strip()
+    packages = PACKAGES / version / f"lib/python{version}/site-packages"
     with programs() as start:
-        server = start(python, SERVICE / "serve.py", PACKAGES / "postgresql",
-                       "missing_index,query_in_loop,gil_hog", "2")
+        server = start("env", f"PYTHONPATH={packages}", tool.python, SERVICE / "serve.py",
+                       PACKAGES / "postgresql", "missing_index,query_in_loop,gil_hog", "2")
         copies = json.loads(server.read())
         # These paths never sleep, so a slower service answers fewer requests.
-        load = start(python, SERVICE / "load.py", ",".join(str(copy["port"]) for copy in copies),
+        load = start(CONDA, SERVICE / "load.py", ",".join(str(copy["port"]) for copy in copies),
                      "/search", "/orders", "/customer")
         load.read(), load.read()
-        return {tool: [measure_service(tool, load, [copy["pid"] for copy in copies], turn % 2)
-                       for turn in range(rounds)] for tool in filter(is_installed, tools)}
+        return [measure_service(tool, load, [copy["pid"] for copy in copies], turn % 2)
+                for turn in range(rounds)]
+
+
+def service_costs(tools: Sequence[Tool], rounds: int) -> dict[Tool, list[Cost]]:
+    if not (PACKAGES / "installed").exists():
+        return {}
+    return {tool: measure_with_service(tool, rounds) for tool in filter(is_installed, tools)}
 
 
 def bystander_us(rounds: int) -> list[float]:
