@@ -54,7 +54,7 @@ enum python_verdict { UNDECIDED, NOT_PYTHON, UNREADABLE_PYTHON, PYTHON };
 struct cpython {
     __u64 runtime;
     __u64 code_type;
-    __u64 counting_start; /* the machine code that the patched VM counts with */
+    __u64 counting_start; /* the machine code that the patched VM or the agent counts with */
     __u64 counting_end;
     __u64 regions; /* its struct vmt_region_table, or 0 */
     __u32 version; /* PY_VERSION_HEX; 0 before 3.9 */

@@ -16,8 +16,6 @@
 #define FEWEST_BUILTINS 100 /* CPython has about 160 */
 #define REFERENCE_TAGS 3ULL
 #define CLEARED_REFERENCE 1
-#define LOCALS_WORD (VMT_FRAME_BUILTINS / 8 + 1)
-#define CODE_AFTER_BUILTINS 24 /* bytes, in a function */
 #define LOOKS 300
 #define MOST_LOOKS 10000
 #define WATCHED_CPU_NS (15 * MILLISECOND)
@@ -118,18 +116,19 @@ static bool is_frame(const struct debuggee *debuggee, const uint64_t *words)
 {
     pid_t pid = debuggee->interrupt.pid;
     uint64_t function = words[VMT_FRAME_FUNCTION / 8], builtins, code;
-    uint64_t at = (function & ~REFERENCE_TAGS) + VMT_FUNCTION_BUILTINS(debuggee->is_free_threaded);
+    uint64_t at = function & ~REFERENCE_TAGS;
 
     if (words[0] == CLEARED_REFERENCE)
-        return function == CLEARED_REFERENCE && !words[LOCALS_WORD];
-    return !read_word(pid, at, &builtins) && builtins == words[VMT_FRAME_BUILTINS / 8] &&
-           !read_word(pid, at + CODE_AFTER_BUILTINS, &code) && code == (words[0] & ~REFERENCE_TAGS);
+        return function == CLEARED_REFERENCE && !words[VMT_FRAME_LOCALS / 8];
+    return !read_word(pid, at + VMT_FUNCTION_BUILTINS(debuggee->is_free_threaded), &builtins) &&
+           !read_word(pid, at + VMT_FUNCTION_CODE(debuggee->is_free_threaded), &code) &&
+           builtins == words[VMT_FRAME_BUILTINS / 8] && code == (words[0] & ~REFERENCE_TAGS);
 }
 
 static bool lacks_builtins(const struct debuggee *debuggee, uint64_t thread)
 {
     pid_t pid = debuggee->interrupt.pid;
-    uint64_t frame, words[LOCALS_WORD + 1], size;
+    uint64_t frame, words[VMT_FRAME_LOCALS / 8 + 1], size;
 
     return !read_word(pid, thread + debuggee->frame, &frame) &&
            !proc_read_memory(pid, frame, words, sizeof(words)) &&

@@ -53,13 +53,15 @@ static int await_answer(pid_t pid, struct python python)
     for (int look = 0; look < LOOKS || begun; look++) {
         if (!python.agent && identify_process(pid, &python))
             return -ESRCH;
-        if (wakeup_is_open(pid, python.agent) &&
-            wakeup_is_due(pid, python.agent, WAKE_IF_BEHIND) <= 0) {
+
+        const bool is_open = wakeup_is_open(pid, python.agent);
+
+        if (is_open && wakeup_is_due(pid, python.agent, WAKE_IF_BEHIND) <= 0) {
             if (wakeup_lacks_tool(pid, python.agent))
                 message_warning("process %d " NO_TOOL_ID, pid);
             return 0;
         }
-        if (wakeup_is_open(pid, python.agent))
+        if (is_open)
             begun = 0;
         else if (!begun && remote_has_begun(pid, &python))
             begun = clock_now();

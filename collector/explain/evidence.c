@@ -2,11 +2,11 @@
 
 #include <fnmatch.h>
 #include <math.h>
-#include <string.h>
 
 #include <vmtally/catalogue.h>
 
 #include "base/text.h"
+#include "model/light.h"
 
 #define ENOUGH_HITS 10
 #define UNSEEN_HITS 3 /* so many were due, one time in twenty that none is seen */
@@ -72,8 +72,7 @@ void evidence_print_number(FILE *out, double number, const char *one, const char
 /* The other estimates have no bias. */
 static bool is_from_bursts(const struct result *result, const char *counter)
 {
-    return result_is_estimate(result, counter) && !text_starts_with(counter, "memory.") &&
-           !text_starts_with(counter, "exception.") && strcmp(counter, "event.raise") != 0;
+    return result_is_estimate(result, counter) && light_is_in_bursts(counter);
 }
 
 double evidence_support(const struct result *result, const char *counter, double number)

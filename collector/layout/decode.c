@@ -10,6 +10,7 @@
 #include "layout/sites.h"
 #include "layout/totals.h"
 #include "model/kind.h"
+#include "model/light.h"
 
 void baseline_clear(struct baseline *baseline)
 {
@@ -37,7 +38,7 @@ static int deliver(struct decoding *decoding, struct key key, const char *counte
 {
     int err;
 
-    if (decoding->burst_scale > 1 && decode_is_in_bursts(decoding->options, counter))
+    if (decoding->burst_scale > 1 && decoding->options->is_light && light_is_in_bursts(counter))
         value = (uint64_t)fmin((double)value * decoding->burst_scale, 1e19);
     err = value ? result_add(decoding->result, counter, value) : 0;
     key.by = (key.by | decoding->process.by) & decoding->options->by;
@@ -155,8 +156,8 @@ static void examine(struct decoding *decoding, const struct snapshot *earlier,
         decoding->burst_scale =
             (double)(now->light_ns - before->light_ns) / (double)(now->burst_ns - before->burst_ns);
     if (decoding->options->is_light && now->thinnings != before->thinnings) {
-        strings_insert(&decoding->result->estimated, "event.raise");
-        strings_insert(&decoding->result->estimated, "exception.origin");
+        for (uint32_t i = 0; i < light_thinned()->count; i++)
+            strings_insert(&decoding->result->estimated, light_thinned()->entries[i].bytes);
     }
     for (unsigned want = 0; want < decoding->layout->wants.length; want++) {
         if (now->switched_on[want] != before->switched_on[want])

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "base/interner.h"
 #include "layout/snapshot.h"
 #include "model/result.h"
 
@@ -19,7 +18,6 @@ struct decode_options {
     bool per_event; /* not the counters that have a probe of their own */
     bool is_light;  /* see probes/runtime/light.h */
     bool pools_threads;
-    struct interner in_bursts; /* the names of the counters that are then taken only in bursts */
 };
 
 /* What was amiss. */
@@ -67,13 +65,6 @@ static inline bool decode_takes(const struct decoding *decoding, const struct vm
     return !vmt_wants_any(vmt_wants_common(counter->wants, decoding->unserved)) &&
            !(options->per_event && counter->probe >= 0) &&
            vmt_selection_has(options->selection, counter->name);
-}
-
-static inline bool decode_is_in_bursts(const struct decode_options *options, const char *counter)
-{
-    uint32_t number;
-
-    return interner_find(&options->in_bursts, counter, strlen(counter), &number);
 }
 
 /* A vmt_visitor. */

@@ -78,7 +78,9 @@ enum { VMT_STATUS_INITIALIZED = 0x01, VMT_STATUS_ACTIVE = 0x10 };
 /* Offsets in a frame, a function and a dict, from 3.14. */
 #define VMT_FRAME_FUNCTION 16
 #define VMT_FUNCTION_BUILTINS(free_threaded) ((free_threaded) ? 40 : 24)
+#define VMT_FUNCTION_CODE(free_threaded) ((free_threaded) ? 64 : 48)
 #define VMT_FRAME_BUILTINS 32
+#define VMT_FRAME_LOCALS 40
 #define VMT_DICT_SIZE(free_threaded) ((free_threaded) ? 32 : 16)
 
 /* Bytes from an interpreter's count of the thread states that it has made to their list. */

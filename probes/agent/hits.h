@@ -9,7 +9,7 @@
 /* Other threads can meet the hooks before a rest is known to be over. */
 static inline uint32_t hit_weight(const struct interp *interp, enum vmt_probe probe)
 {
-    return interp->tool.rests && 1ULL << probe & VMT_WANTS_THINNED ? 0 : vmt_weight_of(probe);
+    return interp->tool.rests && vmt_is_thinned(probe) ? 0 : vmt_weight_of(probe);
 }
 
 /* Adds the hit to the probe's counter and row if `counted`, and fires it if it is attached. */

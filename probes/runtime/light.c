@@ -8,21 +8,19 @@
 #include "runtime/thinning.h"
 #include "runtime/wants.h"
 
-#define MILLISECOND 1000000L
-
 /* Finding places takes a 2000th of the time for each slot, once it has used up a first allowance.
  */
 #define PLACE_SHARE 2000
-#define ALLOWANCE_NS (2000 * MILLISECOND)
+#define ALLOWANCE_NS (2000 * VMT_MILLISECOND)
 #define LONGEST_PLACE_NS 50000 /* the thread may have been off its CPU */
 #define LARGEST_MEAN (1 << 13)
 
 /* The first bursts are early and short, so that a brief program has some. */
-#define FIRST_BURST_NS (MILLISECOND * 3 / 4)
-#define LONGEST_BURST_NS (4 * MILLISECOND)
+#define FIRST_BURST_NS (VMT_MILLISECOND * 3 / 4)
+#define LONGEST_BURST_NS (4 * VMT_MILLISECOND)
 /* The process's CPU clock takes a system call, which is slow where there are many threads. */
-#define SOONEST_ACCOUNT_NS (MILLISECOND / 4)
-#define LATEST_ACCOUNT_NS (50 * MILLISECOND)
+#define SOONEST_ACCOUNT_NS (VMT_MILLISECOND / 4)
+#define LATEST_ACCOUNT_NS (50 * VMT_MILLISECOND)
 
 #define ROWS (VMT_WANTS_ROWS & ~VMT_WANT(BY_FUNCTION))
 #define NEED_EVERY_PLACE                                                                           \

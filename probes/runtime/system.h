@@ -14,6 +14,8 @@
 #define VMT_THREAD_LOCAL _Thread_local
 #endif
 
+#define VMT_MILLISECOND 1000000L
+
 static inline int64_t vmt_clock_ns(clockid_t clock)
 {
     struct timespec now;

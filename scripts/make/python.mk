@@ -13,7 +13,8 @@ OPTIMIZED_PYSTATS := $(BUILD)/reference/pystats-optimized/bin/python3
 DISPATCH_PYTHON := $(BUILD)/reference/dispatch/bin/python3
 
 STOCK_INPUTS := scripts/build/build-python.sh $(TARBALL)
-PROBE_INPUTS := $(shell find probes include -type f) scripts/build/patch-cpython.sh $(STOCK_INPUTS)
+PROBE_INPUTS := $(shell find probes include -type f ! -path 'probes/agent/*') \
+	scripts/build/patch-cpython.sh $(STOCK_INPUTS)
 build_python = $(Q)V=$(V) HOST_PYTHON=$(HOST_PYTHON) scripts/build/build-python.sh $1 $(TARBALL) \
 	$(@D)/..
 

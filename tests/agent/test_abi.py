@@ -155,9 +155,9 @@ def test_what_waking_writes_to(compile_for, version):
                    for field, name in places.items()]
     if minor >= 14:
         claims += ["offsetof(_PyInterpreterFrame, f_builtins) == VMT_FRAME_BUILTINS",
-                   "offsetof(_PyInterpreterFrame, f_locals) == VMT_FRAME_BUILTINS + 8",
+                   "offsetof(_PyInterpreterFrame, f_locals) == VMT_FRAME_LOCALS",
                    "offsetof(PyFunctionObject, func_code) == "
-                   "offsetof(PyFunctionObject, func_builtins) + 24",
+                   f"VMT_FUNCTION_CODE({int('t' in version)})",
                    "offsetof(_PyInterpreterFrame, f_funcobj) == VMT_FRAME_FUNCTION",
                    "offsetof(PyFunctionObject, func_builtins) == "
                    f"VMT_FUNCTION_BUILTINS({int('t' in version)})",

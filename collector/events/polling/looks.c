@@ -200,8 +200,8 @@ static uint64_t add_growth(const struct polled_thread *thread, struct waiter *wa
     queued.of[WAITS] -= asleep.of[WAITS];
     if (record->flags & (WAIT_IS_ASLEEP | WAIT_IS_RUNNING))
         pay_owed(thread, waiter, &asleep);
-    wait_shares_add(&waiter->shares[OF_SLEEP], asleep, NULL, 0);
-    wait_shares_add(&waiter->shares[OF_QUEUE], queued, NULL, 0);
+    wait_shares_add(&waiter->shares[OF_SLEEP], asleep);
+    wait_shares_add(&waiter->shares[OF_QUEUE], queued);
     return queued.of[READY_NS] + queued.of[THROTTLED_NS];
 }
 

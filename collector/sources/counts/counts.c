@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "model/kind.h"
+#include "model/light.h"
 #include "sources/counts/probing.h"
 #include "sources/counts/spool/handover.h"
 #include "sources/counts/unavailable.h"
@@ -18,13 +19,6 @@ struct counts {
     struct handover *handover;
     bool stopped;
 };
-
-static int add_if_in_bursts(const struct vmt_counter *counter, void *names)
-{
-    if (counter->wants.words[0] & VMT_WANTS_IN_BURSTS)
-        interner_add(names, counter->name, strlen(counter->name));
-    return 0;
-}
 
 static void plan(void *self, struct targets_plan *targets, struct stream_plan *stream)
 {
@@ -42,9 +36,6 @@ static void plan(void *self, struct targets_plan *targets, struct stream_plan *s
         .is_light = options->is_light,
         .pools_threads = options->pools_threads,
     };
-    if (options->is_light)
-        vmt_counters_list(&vmt_builtin_layout, false, add_if_in_bursts,
-                          &ledger->decoding.in_bursts);
     ledger->interpreters.options = &ledger->decoding;
     ledger->processes = &run->processes;
     ledger->result = &run->result;
@@ -163,10 +154,10 @@ static int mark_samples(struct run *run)
     return err;
 }
 
-static void mark_bursts(const struct decode_options *options, struct result *result)
+static void mark_bursts(struct result *result)
 {
     for (size_t i = 0; i < result_counter_count(result); i++) {
-        if (decode_is_in_bursts(options, result_counter(result, i).name))
+        if (light_is_in_bursts(result_counter(result, i).name))
             strings_insert(&result->estimated, result_counter(result, i).name);
     }
 }
@@ -193,7 +184,8 @@ static int conclude(void *self, uint64_t from_ns, uint64_t to_ns)
     err = vmt_counters_visit(&vmt_builtin_layout, &nothing, show_zero, run);
     if (!err)
         err = mark_samples(run);
-    mark_bursts(&ledger->decoding, run->result);
+    if (run->options->is_light)
+        mark_bursts(run->result);
     ledger->from_ns = to_ns;
     return err;
 }

@@ -368,5 +368,4 @@ void ledger_release(struct ledger *ledger)
         account_close(ledger->processes, account);
     interpreters_clear(&ledger->interpreters);
     gaps_clear(&ledger->gaps);
-    interner_clear(&ledger->decoding.in_bursts);
 }
