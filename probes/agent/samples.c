@@ -40,6 +40,16 @@ void vmt_host_locate(vmt_place_visitor *visit, void *context)
     visit(&hit, in_regions ? threads_writer_in_allocator(interp) : NULL, context);
 }
 
+/* False within one long call into C, which holds our pending call up, but raises nothing. */
+static bool has_moved(void)
+{
+    static VMT_THREAD_LOCAL const void *last;
+    const void *before = last;
+
+    last = vmt_host_instruction();
+    return last != before;
+}
+
 void vmt_host_poll(void)
 {
     static VMT_THREAD_LOCAL unsigned calls;
@@ -47,7 +57,7 @@ void vmt_host_poll(void)
 
     if (!interp || queue_may_block(interp))
         return;
-    vmt_thinning_tick(!interp->tool.rests);
+    vmt_thinning_tick(interp->tool.rests && has_moved());
     if (interp->tool.rests != vmt_exceptions_rest())
         interp_make_stale(interp);
     else if (calls++ % POLL_EVERY)

@@ -6,20 +6,18 @@
 #include "runtime/system.h"
 #include "runtime/writer.h"
 
-#define MILLISECOND 1000000L
-
 /* That are counted in a second of CPU time. Each costs up to a tenth of a microsecond. */
 #define EXCEPTIONS_A_SECOND 25000
 #define HEAVIEST 64
 #define SHORTEST_SPELL (16 * VMT_FINE_SAMPLE) /* bytes: several candidates, however far apart */
 
 /* These are of CPU time. A host may have to visit each writer to begin or end a rest. */
-#define TURN_NS (100 * MILLISECOND)
-#define TURN_NS_A_WRITER MILLISECOND
-#define RECENT_NS (1000 * MILLISECOND) /* over which the rate is averaged */
-#define TURNS_OF_PATIENCE 4            /* with a program that has begun to allocate more slowly */
+#define TURN_NS (100 * VMT_MILLISECOND)
+#define TURN_NS_A_WRITER VMT_MILLISECOND
+#define RECENT_NS (1000 * VMT_MILLISECOND) /* over which the rate is averaged */
+#define TURNS_OF_PATIENCE 4 /* with a program that has begun to allocate more slowly */
 
-#define LOOK_NS (25 * MILLISECOND) /* between readings of the CPU clock, a system call */
+#define LOOK_NS (25 * VMT_MILLISECOND) /* between readings of the CPU clock, a system call */
 
 uint32_t vmt_exception_weight = 1;
 
@@ -109,9 +107,9 @@ static void step(uint64_t missed_bytes)
         follow_turn(bytes);
 }
 
-void vmt_thinning_tick(bool has_hooks)
+void vmt_thinning_tick(bool was_blind)
 {
-    bool is_missed = !has_hooks && !vmt_exceptions_rest();
+    bool is_missed = was_blind && !vmt_exceptions_rest();
     uint64_t bytes;
     int64_t now_ns;
 

@@ -20,15 +20,19 @@ static inline bool vmt_exceptions_rest(void)
     return !__atomic_load_n(&vmt_exception_weight, __ATOMIC_RELAXED);
 }
 
-static inline uint32_t vmt_weight_of(enum vmt_probe probe)
+static inline bool vmt_is_thinned(enum vmt_probe probe)
 {
-    return 1ULL << probe & VMT_WANTS_THINNED
-               ? __atomic_load_n(&vmt_exception_weight, __ATOMIC_RELAXED)
-               : 1;
+    return 1ULL << probe & VMT_WANTS_THINNED;
 }
 
-/* For each candidate (heap.h) among small blocks. `has_hooks` unless they are out for a rest. */
-void vmt_thinning_tick(bool has_hooks);
+static inline uint32_t vmt_weight_of(enum vmt_probe probe)
+{
+    return vmt_is_thinned(probe) ? __atomic_load_n(&vmt_exception_weight, __ATOMIC_RELAXED) : 1;
+}
+
+/* For each candidate (heap.h) among small blocks. `was_blind` if Python has run since the thread's
+ * last one, and the hooks are out for a rest. */
+void vmt_thinning_tick(bool was_blind);
 
 /* Only while nobody wants exceptions exactly. It needs the lock, or a process with one thread. */
 void vmt_thinning_allow(bool is_allowed);

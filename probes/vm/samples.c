@@ -42,5 +42,5 @@ vmt_host_locate(vmt_place_visitor *visit, void *context)
 void
 vmt_host_poll(void)
 {
-    vmt_thinning_tick(true);
+    vmt_thinning_tick(false);
 }

@@ -123,7 +123,8 @@ def test_a_command_without_python_is_a_failure():
 @pytest.mark.parametrize("host", ["vm", "agent"])
 def test_threads_that_have_ended_cost_nothing(host, python, script, explain):
     """A thread for each request, each of which reaches a few hundred stacks."""
-    result = explain("--", python if host == "vm" else stock.find("3.13").path, script("""
+    python = python if host == "vm" else stock.find("3.13").path
+    result = explain("--deep", "--", python, script("""
         import threading
         def descend(depth):
             try: {}[depth]
@@ -133,8 +134,8 @@ def test_threads_that_have_ended_cost_nothing(host, python, script, explain):
             thread = threading.Thread(target=descend, args=[7])
             thread.start(), thread.join()
     """))
-    raised = result.rows("exception.origin", "detail")["KeyError"]  # an estimate, past the first
-    assert raised > 40_000 and "exception.origin" not in result["unattributed"]
+    origins = result.rows("exception.origin", "detail")
+    assert origins["KeyError"] >= 1500 * 255 and "exception.origin" not in result["unattributed"]
     threads = result.rows("exception.origin", "tid", "thread")
-    assert len(threads) < 20 and threads[0, "Thread-N (descend)"] > 0.9 * raised
+    assert len(threads) < 20 and threads[0, "Thread-N (descend)"] > 1400 * 255
     assert ("exceptions", 3) in places(result)

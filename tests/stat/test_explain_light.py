@@ -92,6 +92,23 @@ def test_frequent_exceptions_are_estimated_and_later_ones_are_seen(host, script,
     assert ("exceptions", "often") in {(one["kind"], one["function"]) for one in result["findings"]}
 
 
+def test_exceptions_after_long_calls_into_c_are_not_overcounted(host, script, tmp_path):
+    """Most bytes are allocated in those calls, so most spells of counting begin in one."""
+    result = explain(tmp_path, "--", host, script("""
+    import json, time
+    text, raised = json.dumps(["some words"] * 100_000), 0
+    while time.process_time() < 8:
+        json.loads(text)
+        for _ in range(20_000):
+            try: 1 / 0
+            except ZeroDivisionError: raised += 1
+    print(raised)
+    """))
+    assert "exception.origin" in result["estimated"]
+    assert sum(by_line(result, "exception.origin", "function").values()) == pytest.approx(
+        int(result.stdout), rel=0.5)
+
+
 @pytest.mark.parametrize("host", ["vm", "3.14t"], indirect=True)
 @pytest.mark.parametrize("counter", ["exception.origin", "event.stop_iteration"])
 def test_another_collector_is_exact_beside_estimates(host, counter, script, spawn, tmp_path):
