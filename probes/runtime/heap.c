@@ -8,7 +8,8 @@
 /* The mean of the bytes between candidates. It is wide while nothing but garbage has come. */
 #define FINE_GAP VMT_FINE_SAMPLE
 #define WIDE_GAP (4 * FINE_GAP)
-#define LONG_RUN_NS 250000000 /* in which a leak of 1 MB a second is all but sure to show */
+/* In this time, a leak of 1 MB a second is all but sure to show. */
+#define LONG_RUN_NS (250 * VMT_MILLISECOND)
 
 VMT_THREAD_LOCAL uint64_t vmt_heap_countdown;
 
@@ -62,6 +63,12 @@ static uint64_t weigh(size_t size)
     return weight;
 }
 
+/* Raises a weight to `least` or drops it to 0, with the odds that keep its mean. */
+static uint64_t thin_out(uint64_t weight, uint64_t least)
+{
+    return weight >= least ? weight : draw(least) < weight ? least : 0;
+}
+
 void vmt_heap_pick(struct vmt_allocation *allocation)
 {
     bool (*call)(void) = thread.call;
@@ -84,8 +91,10 @@ void vmt_heap_pick(struct vmt_allocation *allocation)
         if (least < WIDE_GAP)
             thread.needed_ns = now;
         thread.is_wide = now - thread.needed_ns > LONG_RUN_NS;
-        if (weight >= least || draw(least) < weight)
-            allocation->weight = MAX(weight, least);
+        allocation->weight = thin_out(weight, least);
+        weight = thin_out(allocation->weight, vmt_samples_placed_weight(allocation, now));
+        allocation->is_scout = !weight;
+        allocation->weight = weight ?: allocation->weight;
     }
     errno = saved_errno;
 }

@@ -23,7 +23,7 @@ static inline bool vmt_heap_passes(size_t size)
     return true;
 }
 
-/* Sets the `weight` and `source` of a candidate that is to be kept. */
+/* Sets the `weight`, `source` and `is_scout` of a candidate that is to be kept. */
 void vmt_heap_pick(struct vmt_allocation *allocation);
 
 /* The mean of the bytes that have led up to the calling thread's candidate. */

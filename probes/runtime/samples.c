@@ -15,13 +15,20 @@
 #define SAMPLES_A_SOURCE 1024   /* that are live, before each further one weighs more */
 #define SAMPLES_A_DOUBLING 8192 /* that are live in all */
 #define TIME_SHARE 1000         /* samples of garbage take one part of the time in so many */
-#define DEBT_NS 250000000L      /* that doubles their weight */
+#define DEBT_NS (250 * VMT_MILLISECOND) /* that doubles their weight */
 #define MOST_DEBT_NS (8 * DEBT_NS)
 #define LONGEST_SAMPLE_NS 50000 /* the thread may have been off its CPU */
 
+/* A large program has thousands of sources, and each takes several samples to prove garbage. To
+ * find their stacks would cost far more than all the rest, so most of those are scouts. */
+#define FEW_BYTES (4 * VMT_FINE_SAMPLE) /* from which little can be told of a source */
+#define FIRST_SAMPLES 256               /* none of which is a scout */
+#define SCOUTS_A_PLACE (VMT_COARSE_SAMPLE / VMT_FINE_SAMPLE)
+#define MOST_SCOUTED (2 * VMT_COARSE_SAMPLE) /* live bytes: a leak can come from many sources */
+
 struct sample {
     const void *memory;
-    struct vmt_held *held;
+    struct vmt_held *held; /* NULL for a scout */
     uint64_t weight;
     uint32_t source;
     uint32_t next; /* in its bucket, or among the unused; 0 ends either list */
@@ -44,6 +51,8 @@ static struct {
     struct vmt_writer *writer; /* NULL while no samples are taken */
     struct table *table;
     uint32_t count;
+    uint64_t taken;
+    uint64_t scouted; /* the weight of the live scouts */
     int64_t began_ns;
     int64_t paid_ns; /* when the samples of garbage so far will have been paid for */
 } heap;
@@ -63,7 +72,7 @@ void vmt_samples_use(struct vmt_writer *writer)
     }
     if (!writer)
         return;
-    heap.count = 0;
+    heap.scouted = heap.taken = heap.count = 0;
     heap.began_ns = heap.paid_ns = vmt_now_ns();
     VMT_PUBLISH(heap.table, vmt_map(sizeof(*heap.table)));
     if (heap.table)
@@ -94,21 +103,35 @@ uint32_t vmt_samples_source(const void *instruction)
     return (uint32_t)((uintptr_t)instruction * 0x9e3779b97f4a7c15 >> (64 - SOURCE_BITS));
 }
 
-/* How many bytes it has freed for each that it keeps. A first few samples say little. */
+/* How many bytes it has freed for each that it keeps. */
 static float waste_of(const struct source *source)
 {
-    return source->freed / (MAX(source->live, 0) + 4 * VMT_FINE_SAMPLE);
+    return source->freed / (MAX(source->live, 0) + FEW_BYTES);
+}
+
+static uint64_t coarsest_weight(int64_t now_ns)
+{
+    int64_t debt_ns = MIN(heap.paid_ns - now_ns, MOST_DEBT_NS);
+
+    return VMT_COARSE_SAMPLE << MAX(debt_ns, 0) / DEBT_NS;
 }
 
 uint64_t vmt_samples_least_weight(uint32_t source, int64_t now_ns)
 {
-    int64_t debt_ns = MIN(heap.paid_ns - now_ns, MOST_DEBT_NS);
-    float coarse = (float)(VMT_COARSE_SAMPLE << MAX(debt_ns, 0) / DEBT_NS);
-    float least = MIN(VMT_FINE_SAMPLE * waste_of(&sources[source]), coarse);
+    float least = MIN(VMT_FINE_SAMPLE * waste_of(&sources[source]), (float)coarsest_weight(now_ns));
 
     least = MAX(least, sources[source].live / SAMPLES_A_SOURCE);
     least = MAX(least, (float)((uint64_t)VMT_FINE_SAMPLE << heap.count / SAMPLES_A_DOUBLING));
     return (uint64_t)MIN(least, 1U << 31);
+}
+
+uint64_t vmt_samples_placed_weight(const struct vmt_allocation *allocation, int64_t now_ns)
+{
+    if (heap.taken < FIRST_SAMPLES || heap.scouted >= MOST_SCOUTED ||
+        allocation->size >= VMT_FINE_SAMPLE || sources[allocation->source].live >= FEW_BYTES)
+        return 0;
+    return MIN(SCOUTS_A_PLACE * vmt_samples_least_weight(allocation->source, now_ns),
+               coarsest_weight(now_ns));
 }
 
 static void link_sample(struct table *table, uint32_t index)
@@ -149,7 +172,10 @@ static bool move_sample(struct table *table, const void *from, const void *to)
         sample->memory = to;
         link_sample(table, index);
     } else if (index) {
-        vmt_held_subtract(sample->held, sample->weight);
+        if (sample->held)
+            vmt_held_subtract(sample->held, sample->weight);
+        else
+            heap.scouted -= sample->weight;
         sources[sample->source].live -= (float)sample->weight;
         sources[sample->source].freed += (float)sample->weight;
         sample->next = table->unused;
@@ -171,23 +197,26 @@ bool vmt_samples_move(const void *from, const void *to)
     return moved;
 }
 
-static void keep(struct table *table, struct sample sample, int64_t now_ns)
+static bool keep(struct table *table, struct sample sample, int64_t now_ns)
 {
     uint32_t index = table->unused;
 
-    if (!sample.held || heap.count == SAMPLES - 1) {
-        vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(MEMORY)));
-        return;
-    }
+    if (heap.count == SAMPLES - 1)
+        return false;
     if (index)
         table->unused = table->samples[index].next;
     else
         index = ++table->highest;
     table->samples[index] = sample;
     link_sample(table, index);
-    vmt_held_add(sample.held, sample.weight, now_ns);
+    if (sample.held)
+        vmt_held_add(sample.held, sample.weight, now_ns);
+    else
+        heap.scouted += sample.weight;
     sources[sample.source].live += (float)sample.weight;
     heap.count++;
+    heap.taken++;
+    return true;
 }
 
 struct addition {
@@ -195,6 +224,7 @@ struct addition {
     const void *memory;
 };
 
+/* A scout has no hit. */
 static void add_at(const struct vmt_hit *hit, const struct vmt_writer *own, void *context)
 {
     const struct addition *addition = context;
@@ -207,9 +237,11 @@ static void add_at(const struct vmt_hit *hit, const struct vmt_writer *own, void
     if ((writer = heap.writer)) {
         /* A sample at this address has been freed where we could not see it. */
         move_sample(heap.table, sample.memory, NULL);
-        sample.held =
-            vmt_held_count(writer, own, hit, allocation->size, sample.weight, heap.began_ns);
-        keep(heap.table, sample, now);
+        if (hit)
+            sample.held =
+                vmt_held_count(writer, own, hit, allocation->size, sample.weight, heap.began_ns);
+        if ((hit && !sample.held) || !keep(heap.table, sample, now))
+            vmt_block_note_loss(VMT_WANTS_OF(VMT_WANT(MEMORY)));
         if (waste_of(&sources[sample.source]) > 1)
             heap.paid_ns = MIN(MAX(heap.paid_ns, now), now + MOST_DEBT_NS) +
                            TIME_SHARE * MIN(vmt_now_ns() - now, LONGEST_SAMPLE_NS);
@@ -222,7 +254,11 @@ void vmt_samples_add(const struct vmt_allocation *allocation, const void *memory
     struct addition addition = {allocation, memory};
     int saved_errno = errno;
 
-    if (vmt_samples_are_taken())
+    if (!vmt_samples_are_taken())
+        return;
+    if (allocation->is_scout)
+        add_at(NULL, NULL, &addition);
+    else
         vmt_host_locate(add_at, &addition);
     errno = saved_errno;
 }

@@ -12,6 +12,7 @@ struct vmt_allocation {
     size_t size;
     uint64_t weight; /* the bytes that it stands for; 0 unless it is a sample */
     uint32_t source; /* of a sample */
+    bool is_scout;   /* a sample with no place: it shows what becomes of its source's blocks */
 
     /* These two are for heap.h. */
     bool had_sample;
@@ -48,10 +49,12 @@ bool vmt_samples_are_taken(void);
 /* A different number whenever sampling has begun again. */
 uint64_t vmt_samples_session(void);
 
-/* A source is the instructions that share one hash. These two need no lock. */
+/* A source is the instructions that share one hash. These three need no lock. */
 uint32_t vmt_samples_source(const void *instruction);
 /* That is worth a sample; under 2**32. */
 uint64_t vmt_samples_least_weight(uint32_t source, int64_t now_ns);
+/* That is worth a place, if this sample is not; under 2**32. */
+uint64_t vmt_samples_placed_weight(const struct vmt_allocation *allocation, int64_t now_ns);
 
 void vmt_samples_add(const struct vmt_allocation *allocation, const void *memory);
 /* Gives a block's sample another address, or with NULL frees it. False if it has none. */

@@ -63,6 +63,35 @@ def test_kept_and_freed_bytes_by_line_and_stack(python, script):
     assert {LIVE, ALLOCATED} <= set(result["estimated"])
 
 
+def test_leaks_read_true_among_a_thousand_sources_of_garbage(python, script):
+    """Most samples are then scouts. The second leak's instruction frees more than it keeps."""
+    program = script("""
+        kept = []
+        def make(): return bytes(467)
+        def leak(): kept.append(bytes(467))
+        garbage = [eval("lambda: bytes(467)") for _ in range(1000)]
+        for _ in range(200):
+            for function in garbage: function()
+            for _ in range(160): leak(), kept.append(make()), make()
+    """)
+    result = sample(python, program)
+    live = at(result, LIVE, program, "line")
+    assert (live[2], live[3]) == (about(16e6), about(16.5e6))
+    assert result.rows(ALLOCATED, "function")["<lambda>"] == pytest.approx(100e6, rel=0.3)
+
+
+def test_leaks_from_many_instructions_are_sampled_finely(python, script):
+    """Twenty leaks of 2 MB. Each has 125 samples, where scouts would leave it 8."""
+    result = sample(python, script("""
+        kept = []
+        makers = [eval(compile("lambda: bytes(467)", f"leak{n % 20}", "eval")) for n in range(2000)]
+        for _ in range(40): kept += [make() for make in makers]
+    """))
+    live = result.rows(LIVE, "file")
+    leaks = [live[f"leak{n}"] for n in range(20)]
+    assert sum(leaks) == about(40e6) and stdev(leaks) < 0.2 * 2e6
+
+
 def test_other_allocators(python, script, heap):
     program = script(KEEP)
     for env in ({"PYTHONMALLOC": "debug"}, {"LD_PRELOAD": heap / "libmalloc.so"},
