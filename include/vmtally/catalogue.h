@@ -276,7 +276,7 @@
     X(CLASS_CHANGED, class_changed, "the class was changed", \
       "Setting a class attribute invalidates every instruction that uses that class. Keep changing state elsewhere.") \
     X(LOST_INLINE_VALUES, lost_inline_values, "the object lost its inline values", \
-      "The object outgrew its layout or had __dict__ replaced. Set every attribute in __init__.") \
+      "The object outgrew its layout or had __dict__ replaced. Set every attribute in __init__; for 30 or more, use __slots__.") \
     X(DICT_MATERIALIZED, dict_materialized, "the object has a real __dict__", \
       "Avoid vars() and __dict__ on hot objects, and set every attribute in __init__.") \
     X(DICT_LAYOUT, dict_layout, "the object's dict has another layout", \
