@@ -296,13 +296,20 @@ void result_move_row(struct result *into, struct result *from, const struct row 
     source->cell_count = 0;
 }
 
-int result_add_counts(struct result *into, const struct result *from)
+int result_add_totals(struct result *into, const struct result *from)
 {
     const struct interned *names = from->store->counters.entries;
     int err = 0;
 
     for (size_t i = 0; !err && i < result_counter_count(from); i++)
         err = add_to_total(into->store, names[i].bytes, names[i].size, from->store->sums[i].total);
+    return err;
+}
+
+int result_add_counts(struct result *into, const struct result *from)
+{
+    int err = result_add_totals(into, from);
+
     for (size_t i = 0; !err && i < result_row_count(from); i++)
         err = result_add_cells(into, &result_row(from, i)->key, from, result_row(from, i));
     return err;

@@ -128,7 +128,8 @@ int result_add_row(struct result *result, const struct key *key, const char *cou
 /* The table of the rows' stacks. A stack that is made in it need not be copied. */
 struct stacks *result_stacks(const struct result *result);
 
-/* Adds the totals and rows of `from`, and nothing else. */
+/* These add the totals of `from`, or its totals and rows, and nothing else. */
+int result_add_totals(struct result *into, const struct result *from);
 int result_add_counts(struct result *into, const struct result *from);
 
 /* Adds the timeline of `from`, if it has one. The filter may be NULL. */

@@ -11,6 +11,7 @@
 #include "model/coverage.h"
 #include "model/kind.h"
 #include "model/owner.h"
+#include "model/top_rows.h"
 
 static bool drops_lines(const struct view *view)
 {
@@ -158,57 +159,6 @@ static struct result *regroup(const struct view *view, const struct source *sour
     return to;
 }
 
-struct ranked {
-    const struct row *row;
-    unsigned __int128 weights[KIND_TIERS]; /* each decides only where those before it do not */
-};
-
-static int compare_ranked(const void *left, const void *right)
-{
-    const struct ranked *a = left;
-    const struct ranked *b = right;
-
-    for (unsigned tier = 0; tier < KIND_TIERS; tier++) {
-        if (a->weights[tier] != b->weights[tier])
-            return COMPARE(b->weights[tier], a->weights[tier]);
-    }
-    return key_compare(&a->row->key, &b->row->key);
-}
-
-static struct ranked rank(const struct result *result, const struct row *row)
-{
-    struct ranked ranked = {.row = row};
-
-    for (const struct cell *cell = row->cells; cell < row->cells + row->cell_count; cell++)
-        ranked.weights[kind_tier(result_counter(result, cell->counter).name)] += cell->value;
-    return ranked;
-}
-
-static void add_totals(struct result *to, const struct result *from)
-{
-    for (size_t i = 0; i < result_counter_count(from); i++)
-        result_add(to, result_counter(from, i).name, result_counter(from, i).total);
-}
-
-/* Frees `from`, and gives a result with its largest rows in order. */
-static struct result *sort_rows(struct result *from, size_t top)
-{
-    struct result *to = result_new();
-    size_t count = result_row_count(from);
-    struct ranked *rows = memory_alloc(count, sizeof(*rows));
-
-    for (size_t i = 0; i < count; i++)
-        rows[i] = rank(from, result_row(from, i));
-    qsort(rows, count, sizeof(*rows), compare_ranked);
-
-    add_totals(to, from);
-    for (size_t i = 0; i < count && (!top || i < top); i++)
-        result_move_row(to, from, rows[i].row);
-    free(rows);
-    result_free(from);
-    return to;
-}
-
 static void describe_keys(const struct view *view, const struct source *source, struct result *to)
 {
     const struct result *from = source->result;
@@ -297,9 +247,9 @@ static void add_callees(const struct view *view, const struct source *source, st
     struct result *stacks = is_whole ? NULL : regroup(&whole, source);
     struct result *sums = result_new();
 
-    add_totals(sums, to);
+    result_add_totals(sums, to);
     if (callees_sum(is_whole ? to : stacks, by & BY_PLACE, view->file, sums)) {
-        to->with_callees = sort_rows(sums, 0);
+        to->with_callees = top_rows_keep(sums, 0);
         to->with_callees->by = by;
         to->with_callees->rows_overlap = true;
     } else {
@@ -358,7 +308,7 @@ struct result *view_apply(const struct view *view, const struct result *result)
     if (view->charge_to.count)
         source.ownership = ownership_find(result_stacks(result), &view->charge_to);
 
-    struct result *viewed = sort_rows(regroup(view, &source), view->top);
+    struct result *viewed = top_rows_keep(regroup(view, &source), view->top);
     describe(view, &source, viewed);
     add_callees(view, &source, viewed);
     add_timeline(view, &source, viewed);

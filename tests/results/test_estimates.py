@@ -50,6 +50,14 @@ def test_time_with_the_gil_and_in_the_gc_are_shares_of_cpu_time(save):
     assert [row["counts"] for row in report(path, "--top", 1)["rows"]] == [{CPU: 10_000_000}]
 
 
+@pytest.mark.parametrize("common, own", [
+    ("memory.allocated_bytes", "memory.live_bytes"), ("event.py_start", CPU), (CPU, "wait.ns")])
+def test_top_saves_the_largest_rows_of_each_table(save, common, own):
+    rows = [{common: 900}, {common: 800}, {common: 3, own: 3}, {common: 2, own: 2}]
+    path = save(stacked([([frame(f"f{number}")], row) for number, row in enumerate(rows)]))
+    assert [row["counts"] for row in report(path, "--top", 1)["rows"]] == [rows[0], rows[2]]
+
+
 def test_csv_and_prometheus_mark_them(save):
     lines = csv.DictReader(vmtally("report", save(sampled()), "-f", "csv").stdout.splitlines())
     assert {(line["counter"], line["estimate"]) for line in lines} == {
