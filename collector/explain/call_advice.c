@@ -29,7 +29,8 @@ const struct known_function call_advice_functions[] = {
      .advice =
          "Each call copies every row. In a loop, gather the pieces in a list, and concat once."},
     {"*/yaml/composer.py", "*",
-     .advice = "This is PyYAML's parser in Python. Give yaml.load() Loader=yaml.CSafeLoader."},
+     .advice = "This is PyYAML's parser in Python. Give yaml.load() Loader=yaml.CSafeLoader, "
+               "which a PyYAML built with libyaml has."},
     {"*/yaml/serializer.py", "*",
      .advice = "This is PyYAML's emitter in Python. Give yaml.dump() Dumper=yaml.CSafeDumper."},
     {"*/jinja2/environment.py", "*compile",

@@ -11,6 +11,7 @@
 #include "explain/delays.h"
 #include "explain/notes.h"
 #include "explain/rules.h"
+#include "model/kind.h"
 
 char *findings_set(bool is_deep)
 {
@@ -104,7 +105,8 @@ void findings_make(const struct result *result, const struct strings *charge_to,
         qsort(findings->items, findings->count, sizeof(*findings->items), compare_findings);
     findings->cpu_ns = charges.total_ns;
     findings->unexplained = find_unexplained(&charges, findings);
-    findings->is_partial = charges_missed_all(&charges) || charges_placeless(&charges) > 0.5;
+    findings->is_partial = !result_is_estimate(result, KIND_CPU_TIME) ||
+                           charges_missed_all(&charges) || charges_placeless(&charges) > 0.5;
     notes_add(&charges, findings);
     charges_release(&charges);
 }

@@ -46,7 +46,7 @@ def test_a_packages_pieces_are_one_finding_and_the_rest_is_unexplained(explain):
                                          ("hot_line", "view", 12, 0.11)]
     assert (first["library"], first["advice"], answer["unexplained"]) == ("checks", "", 0.6)
     assert "31% of it is in validate (checks/model.py), with 500 calls." in first["text"]
-    assert "60% of the CPU time is in no finding" in explain(result)
+    assert "60% of the CPU time is in no finding. `report` lists" in explain(result)
     assert any("--charge-to '*/checks/*'" in note for note in answer["notes"])
 
 
@@ -155,7 +155,7 @@ def test_the_costly_call_is_named_past_its_wrappers_with_its_number(found):  # n
     (finding,) = found(*rows)
     assert (finding["text"], finding["advice"]) == (
         "100% of it is in validate (checks/model.py): 12,345 calls of ~0.2 ms. "
-        "Beneath the line, 75% of it is in parse (checks/parser.py).", "")
+        "Further down, 75% of the line's time is in parse (checks/parser.py).", "")
     assert ": at least ~12,000 calls" in found(*rows, estimated=[CPU, STARTS])[0]["text"]
     assert "calls" not in found(*rows[:2])[0]["text"]
 
@@ -175,7 +175,8 @@ def test_the_deepest_function_with_most_of_a_calls_time_is_named(found):  # noqa
     guess = [VIEW, VALIDATE, package("cast", "checks/types"), package("guess", "dates/words")]
     pieces = [spent([*guess, *[package(f"try{n}", "dates/words")] * 3], 3) for n in range(5)]
     (finding,) = found(spent(guess[:3], 5), *pieces)
-    assert finding["text"].endswith("Beneath the line, 75% of it is in guess (dates/words.py).")
+    assert finding["text"].endswith(
+        "Further down, 75% of the line's time is in guess (dates/words.py).")
 
 
 BURSTS = {"estimated": [CPU, STARTS, CALLS, "class.created", "spec.LOAD_ATTR.miss"]}

@@ -222,7 +222,8 @@ def test_without_time_nothing_has_a_share(explain):
     assert [(one["kind"], "share" in one) for one in answer["unmeasured"]] == [
         ("exceptions", False)]
     assert "No CPU time was sampled" in explain(result)
-    assert "No CPU time was sampled" in vmtally("explain", VERSION1).stdout
+    text = vmtally("explain", VERSION1).stdout
+    assert "No CPU time was sampled" in text and "Nothing was found" not in text
 
 
 def test_it_says_what_was_not_looked_for(explain):

@@ -121,8 +121,8 @@ static void print_python_call(FILE *out, const struct use *whole, const struct u
         fputs(" Nearly all of that is in ", out);
         use_print_name(out, &inner);
     } else {
-        fputs(" Beneath the line, ", out);
-        use_print(out, &inner, true);
+        fprintf(out, " Further down, %.0f%% of the line's time is in ", 100 * use_part(&inner));
+        use_print_name(out, &inner);
     }
     fputc('.', out);
 }

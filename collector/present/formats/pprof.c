@@ -306,7 +306,7 @@ static void put_description(struct profile *profile)
         put_comment(profile, text);
     }
     if (!result->exact)
-        put_comment(profile, "not exact: totals may be short");
+        put_comment(profile, "not exact");
     for (size_t i = 0; i < result->problems.count; i++)
         put_comment(profile, result->problems.items[i].text);
 }

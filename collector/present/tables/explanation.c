@@ -119,8 +119,9 @@ void explanation_add(struct document *document, const struct findings *findings)
         document_note(document, "Nothing was found that takes %.0f%% of the time.",
                       100 * FINDINGS_LEAST_SHARE);
     else if (!isnan(findings->unexplained))
-        document_note(document, "%.0f%% of the CPU time is in no finding.",
-                      100 * findings->unexplained);
+        document_note(
+            document, "%.0f%% of the CPU time is in no finding.%s", 100 * findings->unexplained,
+            findings->unexplained > 0.5 ? " `report` lists a saved result by function." : "");
     for (size_t i = 0; i < findings->notes.count; i++)
         document_note(document, "%s", findings->notes.items[i]);
 }

@@ -38,7 +38,7 @@ static void run_fact(struct document *document, const struct result *result, con
         strftime(started, sizeof(started), " from %F %T UTC", &time);
     document_fact(document, "%scounted: %s process%s%s%s%s", prefix,
                   text_count(processes, result->processes), result->processes == 1 ? "" : "es",
-                  seconds, started, result->exact ? "" : " (not exact: totals may be short)");
+                  seconds, started, result->exact ? "" : " (not exact)");
 }
 
 /* A pystats dump lacks dozens of counters, which two globs can name. */
