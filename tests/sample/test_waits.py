@@ -126,7 +126,9 @@ for thread in threads: thread.join()
         # Measuring lets the GIL go, at each end, and the other thread may then take it.
         waited = sum(row["counts"].get(WAIT, 0) for row in rows)
         assert waited >= own["wall"] - own["cpu"] - MOVED_NS
-        assert sum(row["counts"].get(COUNT, 0) for row in rows) >= own["switches"]
+        # The thread's total is exact, but the stacks of its preemptions are a sample.
+        assert own["switches"] <= sum(row["counts"].get(COUNT, 0) for row in result["rows"]
+                                      if row["key"].get("tid") == own["tid"])
 
 
 @pytest.mark.parametrize("version", ["3.13"])
