@@ -68,6 +68,10 @@ def test_shares_are_those_of_a_plain_run(host, spawn, tmp_path):
         if finding["function"] in shares and finding["basis"] == "cpu":
             shares[finding["function"]] += finding["share"]
     assert sum(shares.values()) > 0.85  # the rest is start-up
+    # A busy neighbour of the CPU slows MD5 far less than Python, so that part has its own clock.
+    own = fractions(json.loads(result.stdout)["spent"])
+    assert fractions(shares)["digest"] == pytest.approx(own["digest"], abs=0.03)
+    del shares["digest"], spent["digest"]
     # Our hooks shift a share by about 0.01, and chance has a deviation of 0.007.
     assert fractions(shares) == pytest.approx(fractions(spent), abs=0.04)
     assert "event.py_start" in result["estimated"]
