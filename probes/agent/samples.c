@@ -40,14 +40,16 @@ void vmt_host_locate(vmt_place_visitor *visit, void *context)
     visit(&hit, in_regions ? threads_writer_in_allocator(interp) : NULL, context);
 }
 
-/* False within one long call into C, which holds our pending call up, but raises nothing. */
-static bool has_moved(void)
+/* A long call into C holds up the pending call that puts the hooks back, but raises nothing. */
+static void tick(const struct interp *interp)
 {
-    static VMT_THREAD_LOCAL const void *last;
-    const void *before = last;
+    static VMT_THREAD_LOCAL const void *asked_at; /* for that call, at the last candidate */
+    const void *instruction = vmt_host_instruction();
+    bool is_in_c = instruction == asked_at &&
+                   !__atomic_load_n(&interp->wakeup->calling_thread, __ATOMIC_RELAXED);
 
-    last = vmt_host_instruction();
-    return last != before;
+    vmt_thinning_tick(interp->tool.rests && !is_in_c);
+    asked_at = interp->tool.rests && !vmt_exceptions_rest() ? instruction : NULL;
 }
 
 void vmt_host_poll(void)
@@ -57,7 +59,7 @@ void vmt_host_poll(void)
 
     if (!interp || queue_may_block(interp))
         return;
-    vmt_thinning_tick(interp->tool.rests && has_moved());
+    tick(interp);
     if (interp->tool.rests != vmt_exceptions_rest())
         interp_make_stale(interp);
     else if (calls++ % POLL_EVERY)
