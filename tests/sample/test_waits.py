@@ -97,7 +97,8 @@ def test_each_reason_without_root(plain, script):
 @pytest.mark.parametrize("version", ["3.9", "3.13", "3.14t"])
 def test_threads_that_sleep_compute_and_wait(plain, script):
     result, truth = watch("thread,stack,detail", plain, script(BURN + MEASURED + """
-import select
+import select, sys
+sys.setswitchinterval(1)  # or on a busy machine, waits for the GIL use up the budget for stacks
 # time.sleep() has a deadline from 3.11, and sleeps less if it first has to wait for a CPU.
 def nap(): select.select([], [], [], 0.08)
 def work(name, rounds):
