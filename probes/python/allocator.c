@@ -19,12 +19,14 @@ typedef struct {
 
 static Domain domains[2];
 
-// A block that is known to go to malloc() is counted there.
+// A block that is known to go to malloc() is counted there, unless it is a
+// candidate. Those poll, which shows if another tool has displaced our hooks.
 static inline bool
 passes(const Domain *domain, size_t size)
 {
-    return __builtin_expect(size <= domain->largest, 1) ? vmt_heap_passes(size)
-                                                        : domain->largest != 0;
+    return __builtin_expect(size <= domain->largest, 1)
+               ? vmt_heap_passes(size)
+               : domain->largest != 0 && size <= vmt_heap_countdown;
 }
 
 static inline size_t

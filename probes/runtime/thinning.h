@@ -30,8 +30,8 @@ static inline uint32_t vmt_weight_of(enum vmt_probe probe)
     return vmt_is_thinned(probe) ? __atomic_load_n(&vmt_exception_weight, __ATOMIC_RELAXED) : 1;
 }
 
-/* For each candidate (heap.h) among small blocks. `was_blind` if Python has run since the thread's
- * last one, and the hooks are out for a rest. */
+/* For each candidate (heap.h) of CPython's allocators. `was_blind` if Python has run since the
+ * thread's last one, and the hooks are out for a rest. */
 void vmt_thinning_tick(bool was_blind);
 
 /* Only while nobody wants exceptions exactly. It needs the lock, or a process with one thread. */
