@@ -173,7 +173,7 @@ static int parse_stat(char *line, void *context)
 {
     enum { STATE = 3, PARENT, GROUP, SESSION, FLAGS = 9, THREADS = 20, STARTED = 22 };
     enum { SIZE = 23, CODE = 26, STACK = 28 };
-    enum { PF_FORKNOEXEC = 0x40 };
+    enum { PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
     uint64_t fields[STACK + 1] = {0};
     struct proc_stat *stat = context;
     char *at = strrchr(line, ')'), *name = strchr(line, '(');
@@ -195,6 +195,7 @@ static int parse_stat(char *line, void *context)
     stat->code = fields[CODE];
     stat->has_memory = fields[SIZE];
     stat->is_fork = fields[FLAGS] & PF_FORKNOEXEC;
+    stat->is_exiting = fields[FLAGS] & PF_EXITING;
     return 0;
 }
 
@@ -249,6 +250,19 @@ bool proc_cpu_time(pid_t pid, uint64_t *ns)
 bool proc_is_running(pid_t pid)
 {
     return thread_runs(pid) || proc_is_headless(pid);
+}
+
+static int thread_unless_exiting(pid_t thread, void *context)
+{
+    struct proc_stat stat;
+
+    (void)context;
+    return proc_stat(thread, &stat) || stat.is_exiting ? 0 : thread;
+}
+
+bool proc_goes_on(pid_t pid)
+{
+    return proc_visit_threads(pid, thread_unless_exiting, NULL) > 0;
 }
 
 /* An exiting thread loses its memory, and with it this line, before its state changes. */

@@ -36,7 +36,8 @@ struct proc_stat {
     uint64_t stack;   /* where it starts; 0 if we may not know */
     uint64_t code;    /* likewise, but 1 */
     bool has_memory;
-    bool is_fork; /* it has not called exec */
+    bool is_fork;    /* it has not called exec */
+    bool is_exiting; /* its first thread is */
 };
 
 int proc_stat(pid_t pid, struct proc_stat *stat);
@@ -45,7 +46,8 @@ char *proc_executable(pid_t pid);            /* to free; empty if unknown */
 pid_t proc_parent(pid_t pid);                /* 0 if unknown */
 bool proc_cpu_time(pid_t pid, uint64_t *ns); /* false, leaving `ns`, if it has gone */
 bool proc_is_running(pid_t pid);
-bool proc_is_busy(pid_t pid);     /* some thread runs, or waits for a processor or a disk */
+bool proc_goes_on(pid_t pid); /* it runs, and is not just freeing its memory, which can take long */
+bool proc_is_busy(pid_t pid); /* some thread runs, or waits for a processor or a disk */
 bool proc_is_headless(pid_t pid); /* running, though its first thread has exited */
 
 /* A thread that shows the process's memory, files and cgroup: the first, unless it has exited.

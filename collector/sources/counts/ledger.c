@@ -238,7 +238,7 @@ static bool any_is_behind(struct ledger *ledger)
 static void end_those_gone(struct ledger *ledger)
 {
     FOR_EACH_ACCOUNT (ledger->processes)
-        account->gone = !proc_is_running(account->pid);
+        account->gone = !proc_goes_on(account->pid);
     feed_deliver_notices(&ledger->feed);
     FOR_EACH_ACCOUNT (ledger->processes) {
         if (account->gone) {
