@@ -5,10 +5,9 @@ import json
 import random
 import subprocess
 import time
-from pathlib import Path
 
 from .common import Bench, require
-from .cycles import GROWTH_LIMIT_KB, SLOWDOWN_LIMIT, measure
+from .cycles import best_times, judge, resident_kb, start
 
 VERSIONS = "3.12", "3.14"
 CYCLES = 1000
@@ -56,22 +55,15 @@ def require_no_hooks(server: subprocess.Popen[bytes]) -> None:
     require(not hooks, f"hooks are left: {hooks}")
 
 
-def soak(bench: Bench, python: Path) -> str:
-    command = [str(python), "-Wignore", str(Path(__file__).with_name("server.py"))]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          bufsize=0) as server:
-        _, time_before = measure(server, "before")
+def run(version: str, bench: Bench) -> str:
+    python = bench.stock_python(version)
+    with start(python) as server:
+        best_times(server)
         cycle(bench, server.pid, range(WARM_UP))
         require_no_hooks(server)
-        memory_warm, _ = measure(server, f"after {WARM_UP} cycles")
+        warm_kb = resident_kb(server)
         cycle(bench, server.pid, range(WARM_UP, CYCLES))
         require_no_hooks(server)
-        memory_after, time_after = measure(server, f"after {CYCLES} cycles")
+        figures = judge(server, python, warm_kb)
     require(server.returncode == 0, "the program failed")
-    require(memory_after - memory_warm < GROWTH_LIMIT_KB, "the program has grown")
-    require(time_after < time_before * SLOWDOWN_LIMIT, "the program has slowed")
-    return f"{memory_after - memory_warm:+} KB, x{time_after / time_before:.2f}"
-
-
-def run(version: str, bench: Bench) -> str:
-    return soak(bench, bench.stock_python(version))
+    return figures

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -24,16 +25,42 @@ MODES: list[list[str]] = [
 ]
 
 
-def measure(server: subprocess.Popen[bytes], when: str) -> tuple[int, float]:
-    """Its resident kilobytes, and its best time for one job."""
-    assert server.stdin and server.stdout
-    server.stdin.write(b".")
-    line = server.stdout.readline()
-    require(line, "the program has ended")
-    rounds, seconds = json.loads(line)
-    resident = number_in(Path(f"/proc/{server.pid}/status"), "VmRSS")
-    print(f"{when}: {rounds} rounds right, {resident} KB, {seconds * 1e3:.3f} ms a job", flush=True)
-    return resident, seconds
+def start(python: str | Path) -> subprocess.Popen[bytes]:
+    return subprocess.Popen([python, "-Wignore", Path(__file__).with_name("server.py")],
+                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+
+
+def best_times(*servers: subprocess.Popen[bytes]) -> list[float]:
+    """For one job, which they time at once."""
+    times = []
+    for server in servers:
+        assert server.stdin
+        server.stdin.write(b".")
+    for server in servers:
+        line = server.stdout.readline() if server.stdout else b""
+        require(line, "the program has ended")
+        rounds, seconds = json.loads(line)
+        print(f"{server.pid}: {rounds} rounds right, {seconds * 1e3:.3f} ms a job", flush=True)
+        times.append(seconds)
+    return times
+
+
+def resident_kb(server: subprocess.Popen[bytes]) -> int:
+    best_times(server)  # so it is between jobs
+    return number_in(Path(f"/proc/{server.pid}/status"), "VmRSS")
+
+
+def judge(server: subprocess.Popen[bytes], python: str | Path, warm_kb: int) -> str:
+    """Beside a new copy on one CPU, since a machine's own speed drifts by more than the limit."""
+    growth_kb = resident_kb(server) - warm_kb
+    with start(python) as fresh:
+        best_times(fresh)
+        for each in server, fresh:
+            os.sched_setaffinity(each.pid, [max(os.sched_getaffinity(0))])
+        ours, its = best_times(server, fresh)
+    require(growth_kb < GROWTH_LIMIT_KB, "the program has grown")
+    require(ours < its * SLOWDOWN_LIMIT, "the program has slowed")
+    return f"{growth_kb:+} KB, x{ours / its:.2f}"
 
 
 def cycle(bench: Bench, pid: int, numbers: range) -> None:
@@ -48,15 +75,11 @@ def cycle(bench: Bench, pid: int, numbers: range) -> None:
 
 
 def run(bench: Bench) -> str:
-    command = [bench.python, "-Wignore", str(Path(__file__).with_name("server.py"))]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          bufsize=0) as server:
-        _, time_before = measure(server, "before")
+    with start(bench.python) as server:
+        best_times(server)
         cycle(bench, server.pid, range(WARM_UP))
-        memory_warm, _ = measure(server, f"after {WARM_UP} cycles")
+        warm_kb = resident_kb(server)
         cycle(bench, server.pid, range(WARM_UP, CYCLES))
-        memory_after, time_after = measure(server, f"after {CYCLES} cycles")
+        figures = judge(server, bench.python, warm_kb)
     require(server.returncode == 0, "the program failed")
-    require(memory_after - memory_warm < GROWTH_LIMIT_KB, "the program has grown")
-    require(time_after < time_before * SLOWDOWN_LIMIT, "the program has slowed")
-    return f"{memory_after - memory_warm:+} KB, x{time_after / time_before:.2f}"
+    return figures
