@@ -241,7 +241,9 @@ done = True
 """))
     found = reasons(result, "victim")
     # After each sleep, it waits for the switch interval before it asks for the GIL.
-    assert found["gil hog"] >= 0.9 * 40 * 5e6 and "lock" not in found
+    assert found["gil hog"] >= 0.9 * 40 * 5e6
+    # musl takes a waiter off its list just before it wakes it, so a brief wait can read as a lock.
+    assert found.get("lock", 0) < 2.5e6
 
 
 def test_time_without_a_cpu(python, script):
