@@ -24,7 +24,7 @@ IDLE_POOL = """
     def beat():
         while True: time.sleep(0.05)
     jobs, pool = queue.Queue(), concurrent.futures.ThreadPoolExecutor(4)
-    list(pool.map(time.sleep, [0.01] * 4))
+    list(pool.map(threading.Barrier(4).wait, [None] * 4))
     for target in work, work, beat:
         threading.Thread(target=target, daemon=True).start()
     listener = socket.create_server(("127.0.0.1", 0))
