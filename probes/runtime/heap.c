@@ -92,7 +92,7 @@ void vmt_heap_pick(struct vmt_allocation *allocation)
             thread.needed_ns = now;
         thread.is_wide = now - thread.needed_ns > LONG_RUN_NS;
         allocation->weight = thin_out(weight, least);
-        weight = thin_out(allocation->weight, vmt_samples_placed_weight(allocation, now));
+        weight = thin_out(allocation->weight, vmt_samples_placed_weight(allocation, least, now));
         allocation->is_scout = !weight;
         allocation->weight = weight ?: allocation->weight;
     }

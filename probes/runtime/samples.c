@@ -125,13 +125,13 @@ uint64_t vmt_samples_least_weight(uint32_t source, int64_t now_ns)
     return (uint64_t)MIN(least, 1U << 31);
 }
 
-uint64_t vmt_samples_placed_weight(const struct vmt_allocation *allocation, int64_t now_ns)
+uint64_t vmt_samples_placed_weight(const struct vmt_allocation *allocation, uint64_t least,
+                                   int64_t now_ns)
 {
     if (heap.taken < FIRST_SAMPLES || heap.scouted >= MOST_SCOUTED ||
         allocation->size >= VMT_FINE_SAMPLE || sources[allocation->source].live >= FEW_BYTES)
         return 0;
-    return MIN(SCOUTS_A_PLACE * vmt_samples_least_weight(allocation->source, now_ns),
-               coarsest_weight(now_ns));
+    return MIN(SCOUTS_A_PLACE * least, coarsest_weight(now_ns));
 }
 
 static void link_sample(struct table *table, uint32_t index)

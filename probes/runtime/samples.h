@@ -54,7 +54,8 @@ uint32_t vmt_samples_source(const void *instruction);
 /* That is worth a sample; under 2**32. */
 uint64_t vmt_samples_least_weight(uint32_t source, int64_t now_ns);
 /* That is worth a place, if this sample is not; under 2**32. */
-uint64_t vmt_samples_placed_weight(const struct vmt_allocation *allocation, int64_t now_ns);
+uint64_t vmt_samples_placed_weight(const struct vmt_allocation *allocation, uint64_t least,
+                                   int64_t now_ns);
 
 void vmt_samples_add(const struct vmt_allocation *allocation, const void *memory);
 /* Gives a block's sample another address, or with NULL frees it. False if it has none. */
