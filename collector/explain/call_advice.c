@@ -32,7 +32,8 @@ const struct known_function call_advice_functions[] = {
      .advice = "This is PyYAML's parser in Python. Give yaml.load() Loader=yaml.CSafeLoader, "
                "which a PyYAML built with libyaml has."},
     {"*/yaml/serializer.py", "*",
-     .advice = "This is PyYAML's emitter in Python. Give yaml.dump() Dumper=yaml.CSafeDumper."},
+     .advice = "This is PyYAML's emitter in Python. Give yaml.dump() Dumper=yaml.CSafeDumper, "
+               "which a PyYAML built with libyaml has."},
     {"*/jinja2/environment.py", "*compile",
      .advice = "This compiles a template. Do that once, and keep it."},
     {"*/django/db/models/query.py", "QuerySet.get", .is_query = true},
