@@ -95,11 +95,17 @@ bool wakeup_has_restarted(void)
     return finalized && *interpreters_made != VMT_MADE_AT_FIRST;
 }
 
+/* A hook can run before wakeup_open(), while the entry still points into a freed interpreter. */
+static bool is_open(const struct interp *interp)
+{
+    return interp->python && __atomic_load_n(&interp->wakeup->interpreter, __ATOMIC_ACQUIRE);
+}
+
 void wakeup_poll(struct interp *interp)
 {
     if (interp->shared.asked && !vmt_is_stale(&interp->shared))
         vmt_flush_if_due();
-    if (vmt_is_stale(&interp->shared) && interp->python &&
+    if (vmt_is_stale(&interp->shared) && is_open(interp) &&
         !__atomic_load_n(&interp->wakeup->calling_thread, __ATOMIC_SEQ_CST) &&
         !queue_request_here(interp) &&
         !__atomic_exchange_n(&interp->sync_requested, 1, __ATOMIC_RELAXED) &&
