@@ -114,9 +114,10 @@ void interp_resume_threads(const struct interp *interp)
         _PyEval_StartTheWorld(interp->python);
 }
 
+/* A fork sets the semaphore itself to UINT16_MAX, and the two must not cancel out. */
 void interp_make_stale(struct interp *interp)
 {
-    interp->shared.seen[VMT_SEMAPHORE_SWITCHES] = UINT16_MAX;
+    interp->shared.seen[VMT_SEMAPHORE_SWITCHES] = UINT16_MAX - 1;
     interp->shared.raised = true;
 }
 

@@ -174,6 +174,26 @@ def test_workers_too_brief_for_a_burst_do_not_swell_their_parents_counts(script,
     assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * int(result.stdout)
 
 
+def test_a_fork_amid_frequent_exceptions_does_not_swell_the_childs_counts(script, tmp_path):
+    result = explain(tmp_path, "--", stock.find("3.14"), script(RAISING + """
+    import os
+    def step(): return sum(bytes(3000))
+    for _ in range(3):
+        fail(0.7)
+        time.sleep(0.06)  # so that the parent is due to account for its time
+        if not os.fork():
+            steps = 0
+            while time.process_time() < 0.6:
+                for _ in range(100): step()
+                steps += 100
+            print(steps, flush=True)
+            os._exit(0)
+        os.wait()
+    """))
+    steps = sum(map(int, result.stdout.split()))
+    assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * steps
+
+
 def test_deep_counts_exactly_and_says_what_that_cost(tmp_path):
     result = explain(tmp_path, "--deep", "--", stock.find("3.14"), MIXED, 1)
     rounds = json.loads(result.stdout)["rounds"]
