@@ -129,6 +129,8 @@ static PyObject *report(const struct callback *callback, PyObject *const *args, 
     if (is_origin)
         hit_report(&hit, VMT_PROBE_EXCEPTION_ORIGIN,
                    is_counted(interp, VMT_PROBE_EXCEPTION_ORIGIN));
+    if (callback->event == VMT_PROBE_CALL)
+        vmt_light_guard_stack();
     return poll_semaphores(interp);
 }
 

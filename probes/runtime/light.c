@@ -21,6 +21,7 @@
 /* The process's CPU clock takes a system call, which is slow where there are many threads. */
 #define SOONEST_ACCOUNT_NS (VMT_MILLISECOND / 4)
 #define LATEST_ACCOUNT_NS (50 * VMT_MILLISECOND)
+#define BURST_STACK_BYTES (64 << 10) /* half of what musl gives a thread */
 
 #define ROWS (VMT_WANTS_ROWS & ~VMT_WANT(BY_FUNCTION))
 #define NEED_EVERY_PLACE                                                                           \
@@ -29,15 +30,15 @@
 
 static struct {
     bool is_asked;
-    bool is_alone;     /* nobody else wants instrumented events */
-    bool owns_origins; /* nor the origins of exceptions */
-    bool is_on;        /* in a burst of ours, or because another wants the same */
-    bool is_ours;      /* a burst */
-    int64_t due_ns;    /* of the next thing to do, or 0 if there is none */
-    int64_t left_ns;   /* of this burst or pause, in CPU time */
-    int64_t length_ns; /* of this burst, or of the next */
-    int64_t ended_ns;  /* the latest burst, which has cleared all samples and their debts */
-    int64_t cpu_ns;    /* up to which the block's header is true */
+    bool is_alone;       /* nobody else wants instrumented events */
+    bool owns_origins;   /* nor the origins of exceptions */
+    bool is_on;          /* in a burst of ours, or because another wants the same */
+    bool is_ours;        /* a burst */
+    int64_t due_ns;      /* of the next thing to do, or 0 if there is none */
+    int64_t left_ns;     /* of this burst or pause, in CPU time */
+    int64_t length_ns;   /* of this burst, or of the next */
+    int64_t switched_ns; /* a burst began or ended, which cleared all samples and their debts */
+    int64_t cpu_ns;      /* up to which the block's header is true */
 } bursts;
 
 static void account(void)
@@ -61,7 +62,7 @@ static void switch_burst(bool on)
     }
     bursts.left_ns = bursts.length_ns * (on ? 1 : vmt_host_burst_share - 1);
     if (on != bursts.is_ours) {
-        __atomic_store_n(&bursts.ended_ns, vmt_now_ns(), __ATOMIC_RELAXED);
+        __atomic_store_n(&bursts.switched_ns, vmt_now_ns(), __ATOMIC_RELAXED);
         vmt_set_burst(on);
     }
     __atomic_store_n(&bursts.is_ours, on, __ATOMIC_RELAXED);
@@ -114,20 +115,45 @@ bool vmt_light_is_in_burst(void)
     return __atomic_load_n(&bursts.is_ours, __ATOMIC_RELAXED);
 }
 
+static void advance(bool ends_burst)
+{
+    vmt_lock();
+    account();
+    if (bursts.is_asked && (bursts.left_ns <= 0 || (ends_burst && bursts.is_ours)))
+        switch_burst(!bursts.is_ours);
+    schedule();
+    vmt_unlock();
+}
+
 /* The coarse clock is cheaper, and good enough for a pause. */
 void vmt_light_poll(void)
 {
     int64_t due_ns = __atomic_load_n(&bursts.due_ns, __ATOMIC_RELAXED);
     clockid_t clock = vmt_light_is_in_burst() ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE;
 
-    if (!due_ns || vmt_clock_ns(clock) < due_ns)
-        return;
-    vmt_lock();
-    account();
-    if (bursts.is_asked && bursts.left_ns <= 0)
-        switch_burst(!bursts.is_ours);
-    schedule();
-    vmt_unlock();
+    if (due_ns && vmt_clock_ns(clock) >= due_ns)
+        advance(false);
+}
+
+bool vmt_light_guard_stack(void)
+{
+    static VMT_THREAD_LOCAL struct {
+        int64_t burst;
+        uintptr_t floor;
+    } thread;
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    int64_t burst = __atomic_load_n(&bursts.switched_ns, __ATOMIC_RELAXED);
+
+    if (!vmt_light_is_in_burst())
+        return false;
+    if (thread.burst != burst) {
+        thread.burst = burst;
+        thread.floor = here - BURST_STACK_BYTES;
+    }
+    if (here >= thread.floor)
+        return false;
+    advance(true);
+    return true;
 }
 
 void vmt_light_after_fork(void)
@@ -156,7 +182,7 @@ void vmt_light_end_place(struct vmt_writer *writer, uint32_t slot, __u64 *row, i
     sample->left = (uint32_t)vmt_draw(now, 2 * (uint64_t)sample->mean);
     if (slot < VMT_COUNTED_PROBES) /* or one place would take a whole spell */
         sample->left /= vmt_weight_of(slot) ?: 1;
-    earliest_ns = MAX(now - ALLOWANCE_NS, __atomic_load_n(&bursts.ended_ns, __ATOMIC_RELAXED));
+    earliest_ns = MAX(now - ALLOWANCE_NS, __atomic_load_n(&bursts.switched_ns, __ATOMIC_RELAXED));
     sample->due_ns =
         MAX(sample->due_ns, earliest_ns) + PLACE_SHARE * MIN(now - began_ns, LONGEST_PLACE_NS);
     sample->mean =

@@ -29,6 +29,11 @@ bool vmt_light_owns_origins(void);
 void vmt_light_poll(void);
 bool vmt_light_is_in_burst(void);
 
+/* Call it at each CALL. That event keeps CPython from inlining some calls, so recursion that needed
+ * no C stack could overflow it. This ends a burst in which the thread's stack has grown too far,
+ * and then returns true: the host must poll at once. */
+bool vmt_light_guard_stack(void);
+
 void vmt_light_after_fork(void);
 
 /* One slot's latest hit that was given a place. */

@@ -2,6 +2,7 @@
 #include "pycore_opcode_metadata.h"
 #include "pycore_pystate.h"
 
+#include "runtime/light.h"
 #include "runtime/thinning.h"
 #include "vm/events.h"
 #include "vm/hits.h"
@@ -69,6 +70,9 @@ report_in_full(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
             hit.label = _PyOpcode_OpName[hit.number];
         }
         report(&hit, event);
+        if (event == PY_MONITORING_EVENT_CALL && vmt_light_guard_stack()) {
+            _PyVmtally_Poll(tstate);
+        }
     }
     if (!tstate->interp->vmtally.has_tools) {
         frame->vmtally_for_tools = false;
