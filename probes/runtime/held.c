@@ -7,6 +7,8 @@
 #include "runtime/system.h"
 
 #define FIRST_EPOCH_BITS 24 /* 17 ms */
+/* Each sample walks its stack anew, so with no limit deep recursion would take quadratic time. */
+#define REACH ((size_t)2 * VMT_DEPTH_LIMIT)
 
 /* As in a row's key. */
 static uint32_t context_of(struct vmt_writer *writer, const struct vmt_hit *hit)
@@ -17,7 +19,7 @@ static uint32_t context_of(struct vmt_writer *writer, const struct vmt_hit *hit)
         call.thread = vmt_rows_thread(vmt_own_tid());
     if (!(writer->row_wants & VMT_WANT(BY_STACK)) || call.thread == VMT_NO_ROOM)
         return call.thread;
-    return vmt_host_has_code(hit) ? vmt_stacks_find(writer, hit, call.thread)
+    return vmt_host_has_code(hit) ? vmt_stacks_find_within(writer, hit, call.thread, REACH)
                                   : vmt_rows_intern(&call.record, sizeof(call));
 }
 

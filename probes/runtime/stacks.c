@@ -5,7 +5,7 @@
 /* A walk from a hit out to a frame that has a note, or to the outermost. */
 struct walk {
     struct vmt_writer *writer;
-    size_t length;
+    size_t length, reach;
     struct vmt_frame caller; /* the hit's nearest */
     uint32_t call;           /* of the frame that had a note, or 0 */
     int32_t line;            /* which that frame is at */
@@ -49,7 +49,7 @@ static bool visit_caller(const struct vmt_hit *hit, void *context)
         walk->line = step.line;
     else
         *step_at(walk, walk->length++) = step;
-    return !walk->call;
+    return !walk->call && walk->length < walk->reach;
 }
 
 /* Past either limit a function keeps only the callers that it had until then. The last quarter of
@@ -101,10 +101,11 @@ static uint32_t descend(const struct walk *walk, struct vmt_call *call)
     return reference;
 }
 
-uint32_t vmt_stacks_find(struct vmt_writer *writer, const struct vmt_hit *hit, uint32_t thread)
+uint32_t vmt_stacks_find_within(struct vmt_writer *writer, const struct vmt_hit *hit,
+                                uint32_t thread, size_t reach)
 {
     struct vmt_frame frame = vmt_host_frame(hit);
-    struct walk walk = {.writer = writer, .length = 1};
+    struct walk walk = {.writer = writer, .length = 1, .reach = reach};
     struct vmt_call call = {.thread = thread};
     struct vmt_row_entry entry;
 

@@ -127,3 +127,13 @@ def test_a_hit_deep_in_the_stack_costs_no_more(valgrind, python, script, tmp_pat
                          script(DEEP)), tmp_path)
     growth = [deep / shallow for shallow, deep in zip(measured[1::3], measured[2::3])]
     assert len(growth) == 3 and max(growth) < 1.3, growth
+
+
+def test_samples_of_memory_cost_no_more_a_level_in_deeper_recursion(valgrind, python, script,
+                                                                    tmp_path):
+    deep, deeper = costs(count(valgrind, python, "memory", "stack", script(MEASURE + """
+    sys.setrecursionlimit(100_000)
+    def down(depth, kept=None): return depth and down(depth - 1, bytes(400))
+    for size in 10_000, 40_000: measure(size, down, size)
+    """)), tmp_path)
+    assert deeper < 1.5 * deep
