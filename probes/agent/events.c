@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/abi.h"
 #include "agent/allocs.h"
 #include "agent/hits.h"
 #include "agent/opcodes.h"
@@ -129,8 +130,6 @@ static PyObject *report(const struct callback *callback, PyObject *const *args, 
     if (is_origin)
         hit_report(&hit, VMT_PROBE_EXCEPTION_ORIGIN,
                    is_counted(interp, VMT_PROBE_EXCEPTION_ORIGIN));
-    if (callback->event == VMT_PROBE_CALL)
-        vmt_light_guard_stack();
     return poll_semaphores(interp);
 }
 
@@ -367,6 +366,9 @@ static CALLBACK(undo_effects)
     size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
     uint32_t event = 1U << callback->event;
 
+    /* Without a GIL, the thread that is to switch the event off may be waiting for a CPU. */
+    if (event == VMT_WANT(CALL) && vmt_light_guard_stack() && abi_is_free_threaded())
+        let_others_run();
     if (nargs > 1 && VMT_WANTED(&interp->shared.counting, ALLOCS)) {
         allocs_take_back(writer_state_here(interp), args[1]);
         if (nargs > 2 && event & HAVE_TARGETS)
@@ -423,6 +425,7 @@ void events_tune(struct callback *callback)
     const struct interp *interp = callback->interp;
     const struct vmt_writer *writer = interp->writer_state.writer;
     bool has_effects = VMT_WANTED(&interp->shared.counting, ALLOCS) ||
+                       (callback->event == VMT_PROBE_CALL && vmt_light_is_asked()) ||
                        (interp->split_code && 1U << callback->event & SUPERINSTRUCTION_EVENTS);
 
     callback->count = writer ? &writer->counts->probes[callback->event] : NULL;

@@ -14,6 +14,7 @@
 #include "python/startup.h"
 #include "runtime/consumer.h"
 #include "runtime/handover.h"
+#include "runtime/light.h"
 #include "runtime/wants.h"
 
 #define KEY "vmtally.agent" /* in the interpreter's dict */
@@ -128,6 +129,11 @@ static void sync_once(struct interp *interp, bool announce)
     if (!ending) {
         options_describe_process();
         host_lock.has_tool = tool_is_possible(interp);
+        /* A tool can lose its events of instructions when a second one joins it in some code. */
+        if (vmt_light_is_in_burst() && tool_has_company(interp))
+            vmt_light_bar_bursts();
+    } else if (tool_calls_are_in_burst(interp)) {
+        tool_drop_calls(interp);
     }
     interp_stop_threads(interp);
     announce |= vmt_sync(&interp->shared, ending);

@@ -48,12 +48,12 @@ static bool succeeded(PyObject *result)
     return result != NULL;
 }
 
-enum holder { NOBODY, US, ANOTHER };
+enum holder { NOBODY, US, ANOTHER, UNKNOWN /* as when the C stack is full */ };
 
 static enum holder holder_of(int id)
 {
     PyObject *name = PyObject_CallMethod(monitoring(), "get_tool", "i", id);
-    enum holder holder = name == Py_None ? NOBODY : ANOTHER;
+    enum holder holder = !name ? UNKNOWN : name == Py_None ? NOBODY : ANOTHER;
 
     if (name && PyUnicode_Check(name) && PyUnicode_CompareWithASCIIString(name, NAME) == 0)
         holder = US;
@@ -219,7 +219,7 @@ static bool has_id(struct interp *interp)
     if (interp->tool.id == NO_ID)
         return false;
     holder = holder_of(interp->tool.id);
-    if (holder == US && !interp->tool.is_disturbed)
+    if (holder == UNKNOWN || (holder == US && !interp->tool.is_disturbed))
         return true;
     tool_note_disturbance(interp);
     if (holder == US || (holder == NOBODY && use_id(interp, interp->tool.id)))
@@ -236,16 +236,40 @@ bool tool_is_possible(struct interp *interp)
     return has_id(interp) || holder_of(ids[0]) == NOBODY || holder_of(ids[1]) == NOBODY;
 }
 
+bool tool_has_company(const struct interp *interp)
+{
+    PyObject *all = PyObject_CallMethod(monitoring(), "_all_events", NULL), *tools;
+    long ours = interp->tool.id == NO_ID ? 0 : 1L << interp->tool.id;
+    bool has = false;
+
+    for (Py_ssize_t at = 0; all && PyDict_Next(all, &at, NULL, &tools);)
+        has |= PyLong_AsLong(tools) != ours;
+    succeeded(all);
+    return has;
+}
+
+bool tool_calls_are_in_burst(const struct interp *interp)
+{
+    return interp->tool.enabled & ~interp->tool.exact & VMT_WANT(CALL);
+}
+
+void tool_drop_calls(struct interp *interp)
+{
+    enable(interp, interp->tool.enabled & ~VMT_WANT(CALL));
+}
+
+/* Registering runs the program's audit hooks, and may interrupt one. So bursts never register. */
 static bool listen_for(struct interp *interp, uint32_t events, uint32_t muted)
 {
+    uint32_t callbacks = events && vmt_light_is_asked() ? VMT_WANTS_EVENTS : callbacks_for(events);
     bool whole;
 
     if (!has_id(interp) && (!events || !take_id(interp)))
         return !events;
     opcodes_learn();
-    whole = register_all(interp, callbacks_for(events), true);
+    whole = register_all(interp, callbacks, true);
     whole &= enable(interp, events & ~muted);
-    register_all(interp, ~callbacks_for(events), false);
+    register_all(interp, ~callbacks, false);
     if (!events)
         give_up_id(interp);
     return whole;

@@ -9,6 +9,7 @@
 #include "agent/wakeup.h"
 #include "python/host.h"
 #include "python/startup.h"
+#include "runtime/light.h"
 
 static struct {
     PyMethodDef *definition;
@@ -44,6 +45,38 @@ static PyObject *leave_through(enum wrap wrap, PyObject *function, PARAMETERS)
     result = call_original(wrap, function, ARGUMENTS);
     vmt_startup_unsave();
     vmt_flush(VMT_FLUSH_CHANGE);
+    return result;
+}
+
+/* A call that has begun in a burst will give the new profile function a "c_return". */
+static bool give_c_call(PyObject *profile, PyObject *function)
+{
+    PyThreadState *thread = PyThreadState_Get();
+    PyFrameObject *frame = PyEval_GetFrame();
+    PyObject *result;
+
+    PyThreadState_EnterTracing(thread);
+    result = frame ? PyObject_CallFunction(profile, "OsO", frame, "c_call", function) : NULL;
+    PyThreadState_LeaveTracing(thread);
+    Py_XDECREF(result);
+    return result || !frame;
+}
+
+/* Such functions come and go too quickly for tool_has_company(). */
+static PyObject *trace_through(enum wrap wrap, PyObject *function, PARAMETERS)
+{
+    const struct interp *interp = interp_here();
+    PyObject *result;
+    bool will_return;
+
+    if (!interp || !PyVectorcall_NARGS(nargsf) || args[0] == Py_None)
+        return call_original(wrap, function, ARGUMENTS);
+    will_return = wrap >= WRAP_PROFILE && tool_calls_are_in_burst(interp);
+    vmt_light_bar_bursts();
+    vmt_host_sync();
+    result = call_original(wrap, function, ARGUMENTS);
+    if (result && will_return && !give_c_call(args[0], function))
+        Py_CLEAR(result);
     return result;
 }
 
@@ -118,6 +151,10 @@ static PyObject *use_through(enum wrap wrap, PyObject *function, PARAMETERS)
 WRAPPER(on_exit_now, leave_through, WRAP_EXIT)
 WRAPPER(on_execv, leave_through, WRAP_EXECV)
 WRAPPER(on_execve, leave_through, WRAP_EXECVE)
+WRAPPER(on_trace, trace_through, WRAP_TRACE)
+WRAPPER(on_trace_all, trace_through, WRAP_TRACE_ALL)
+WRAPPER(on_profile, trace_through, WRAP_PROFILE)
+WRAPPER(on_profile_all, trace_through, WRAP_PROFILE_ALL)
 WRAPPER(on_start_new, start_through, WRAP_START_NEW)
 WRAPPER(on_start_joinable, start_through, WRAP_START_JOINABLE)
 WRAPPER(on_use_tool, use_through, WRAP_USE_TOOL)
@@ -134,6 +171,10 @@ static const struct {
     [WRAP_EXIT] = {"posix", "_exit", on_exit_now},
     [WRAP_EXECV] = {"posix", "execv", on_execv},
     [WRAP_EXECVE] = {"posix", "execve", on_execve},
+    [WRAP_TRACE] = {"sys", "settrace", on_trace},
+    [WRAP_TRACE_ALL] = {"sys", "_settraceallthreads", on_trace_all},
+    [WRAP_PROFILE] = {"sys", "setprofile", on_profile},
+    [WRAP_PROFILE_ALL] = {"sys", "_setprofileallthreads", on_profile_all},
     [WRAP_START_NEW] = {"_thread", "start_new_thread", on_start_new},
     [WRAP_START_JOINABLE] = {"_thread", "start_joinable_thread", on_start_joinable},
     [WRAP_USE_TOOL] = {NULL, "use_tool_id", on_use_tool},
@@ -191,6 +232,7 @@ static void set_range(struct interp *interp, enum wrap first, enum wrap last, bo
 void wraps_set(struct interp *interp, bool exits, bool threads)
 {
     set_range(interp, WRAP_EXIT, WRAP_EXECVE, exits);
+    set_range(interp, WRAP_TRACE, WRAP_PROFILE_ALL, exits && vmt_light_is_asked());
     set_range(interp, WRAP_START_NEW, WRAP_START_JOINABLE,
               threads || (interp->has_regions && !interp->ended));
 }

@@ -1,5 +1,6 @@
 /* The built-in functions that the agent must hear of: those that end the process without
- * finalizing it, those that start a thread, and those that change a sys.monitoring tool. */
+ * finalizing it, those that start a thread, and those that trace or change a sys.monitoring tool.
+ */
 #ifndef AGENT_WRAPS_H
 #define AGENT_WRAPS_H
 

@@ -21,7 +21,7 @@
 /* The process's CPU clock takes a system call, which is slow where there are many threads. */
 #define SOONEST_ACCOUNT_NS (VMT_MILLISECOND / 4)
 #define LATEST_ACCOUNT_NS (50 * VMT_MILLISECOND)
-#define BURST_STACK_BYTES (64 << 10) /* half of what musl gives a thread */
+#define BURST_STACK_BYTES (16 << 10) /* half of the smallest stack that a thread can have */
 
 #define ROWS (VMT_WANTS_ROWS & ~VMT_WANT(BY_FUNCTION))
 #define NEED_EVERY_PLACE                                                                           \
@@ -34,6 +34,8 @@ static struct {
     bool owns_origins;   /* nor the origins of exceptions */
     bool is_on;          /* in a burst of ours, or because another wants the same */
     bool is_ours;        /* a burst */
+    bool is_barred;      /* there are to be no more */
+    uint64_t count;      /* of those that have begun */
     int64_t due_ns;      /* of the next thing to do, or 0 if there is none */
     int64_t left_ns;     /* of this burst or pause, in CPU time */
     int64_t length_ns;   /* of this burst, or of the next */
@@ -63,6 +65,7 @@ static void switch_burst(bool on)
     bursts.left_ns = bursts.length_ns * (on ? 1 : vmt_host_burst_share - 1);
     if (on != bursts.is_ours) {
         __atomic_store_n(&bursts.switched_ns, vmt_now_ns(), __ATOMIC_RELAXED);
+        __atomic_add_fetch(&bursts.count, on, __ATOMIC_RELAXED);
         vmt_set_burst(on);
     }
     __atomic_store_n(&bursts.is_ours, on, __ATOMIC_RELAXED);
@@ -88,6 +91,7 @@ struct vmt_wants vmt_light_wants(struct vmt_wants asked)
         switch_burst(false);
         schedule();
     }
+    bursts.is_barred &= is_asked;
     bursts.is_alone = is_asked && !(asked.words[0] & VMT_WANTS_INSTRUMENTED);
     bursts.owns_origins = is_asked && !VMT_WANTED(&asked, EXCEPTION_ORIGIN);
     if (!is_asked)
@@ -110,6 +114,11 @@ bool vmt_light_owns_origins(void)
     return __atomic_load_n(&bursts.owns_origins, __ATOMIC_RELAXED);
 }
 
+bool vmt_light_is_asked(void)
+{
+    return __atomic_load_n(&bursts.is_asked, __ATOMIC_RELAXED);
+}
+
 bool vmt_light_is_in_burst(void)
 {
     return __atomic_load_n(&bursts.is_ours, __ATOMIC_RELAXED);
@@ -120,7 +129,7 @@ static void advance(bool ends_burst)
     vmt_lock();
     account();
     if (bursts.is_asked && (bursts.left_ns <= 0 || (ends_burst && bursts.is_ours)))
-        switch_burst(!bursts.is_ours);
+        switch_burst(!bursts.is_ours && !bursts.is_barred);
     schedule();
     vmt_unlock();
 }
@@ -138,13 +147,13 @@ void vmt_light_poll(void)
 bool vmt_light_guard_stack(void)
 {
     static VMT_THREAD_LOCAL struct {
-        int64_t burst;
+        uint64_t burst;
         uintptr_t floor;
     } thread;
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    int64_t burst = __atomic_load_n(&bursts.switched_ns, __ATOMIC_RELAXED);
+    uint64_t burst = __atomic_load_n(&bursts.count, __ATOMIC_RELAXED);
 
-    if (!vmt_light_is_in_burst())
+    if (!vmt_light_is_in_burst() && vmt_light_exact_events(VMT_WANT(CALL)))
         return false;
     if (thread.burst != burst) {
         thread.burst = burst;
@@ -154,6 +163,16 @@ bool vmt_light_guard_stack(void)
         return false;
     advance(true);
     return true;
+}
+
+void vmt_light_bar_bursts(void)
+{
+    vmt_lock();
+    if (!bursts.is_barred) {
+        bursts.is_barred = true;
+        advance(true);
+    }
+    vmt_unlock();
 }
 
 void vmt_light_after_fork(void)

@@ -27,11 +27,15 @@ bool vmt_light_owns_origins(void);
 
 /* Call it at each poll. A burst begins or ends by making every interpreter stale. */
 void vmt_light_poll(void);
+bool vmt_light_is_asked(void);
 bool vmt_light_is_in_burst(void);
+
+/* Ends any burst, and begins no more for as long as LIGHT is asked for. */
+void vmt_light_bar_bursts(void);
 
 /* Call it at each CALL. That event keeps CPython from inlining some calls, so recursion that needed
  * no C stack could overflow it. This ends a burst in which the thread's stack has grown too far,
- * and then returns true: the host must poll at once. */
+ * and returns true until the host has switched the event off: it must poll at once. */
 bool vmt_light_guard_stack(void);
 
 void vmt_light_after_fork(void);
