@@ -59,6 +59,9 @@ static __attribute__((noinline)) void *
 resize_watched(void *context, void *old, size_t size, const Domain *domain)
 {
     struct vmt_allocation allocation;
+    if (size > vmt_heap_countdown) {
+        vmt_host_poll();
+    }
     // CPython does not free a block that is resized to nothing.
     vmt_heap_enter_resize(&allocation, old, size + !size);
     size = allocation.weight ? size_to_ask(domain, &allocation) : size;

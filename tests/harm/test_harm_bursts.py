@@ -16,7 +16,7 @@ HELPERS = """
     def unpacking(n): return n and unpacking(*[n - 1])
     class Constructing:
         def __init__(self, n): n and Constructing(n - 1)
-    def churn(): return [bytes(100) for _ in range(20)]
+    def churn(): return [[] for _ in range(20)]  # from 3.14, this allocates only by resizing
     def await_burst():
         while not monitoring.get_events(4) & monitoring.events.CALL: churn()
 """
