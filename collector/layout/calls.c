@@ -55,10 +55,13 @@ static int join(struct calls *calls, struct link inner, struct link outer)
 {
     static const struct stack_frame left_out = {.function = CALLS_LEFT_OUT};
     struct stack_frame frame;
-    int err;
+    int err = 0;
 
-    read_frame(calls, outer.call->function, inner.call->line, &frame);
-    err = stacks_push(&calls->table, *outer.callers, &frame, inner.callers);
+    /* A stack that has lost its outermost frames hangs from a call of no function. */
+    if (read_frame(calls, outer.call->function, inner.call->line, &frame) || !inner.call->cut)
+        err = stacks_push(&calls->table, *outer.callers, &frame, inner.callers);
+    else
+        *inner.callers = *outer.callers;
     if (err || !inner.call->cut)
         return err;
     calls->cut = true;

@@ -118,6 +118,12 @@ uint32_t vmt_stacks_find_within(struct vmt_writer *writer, const struct vmt_hit 
     *step_at(&walk, 0) = step_of(writer, hit, frame);
     vmt_host_visit_callers(hit, visit_caller, &walk);
     vmt_lock();
+    /* Where the walk has stopped is no root, and each depth would make a tree of its own. */
+    if (walk.length == reach) {
+        walk.length = 1;
+        walk.call = intern_call(call);
+        call.cut = 1;
+    }
     entry.value = descend(&walk, &call);
     vmt_unlock();
     entry.key = vmt_stacks_key(walk.caller, call.caller, frame.version);

@@ -107,8 +107,8 @@ static inline struct vmt_row_key vmt_stacks_key(struct vmt_frame caller, uint32_
 }
 
 /* The hit's call, or VMT_NO_ROOM, for when neither a note nor the cache has it. Afterwards they do.
- * `thread` is from vmt_rows_thread(), or 0 if threads are not wanted. Only the innermost `reach`
- * frames are walked. */
+ * `thread` is from vmt_rows_thread(), or 0 if threads are not wanted. A stack of `reach` frames or
+ * more keeps only its innermost. */
 uint32_t vmt_stacks_find_within(struct vmt_writer *writer, const struct vmt_hit *hit,
                                 uint32_t thread, size_t reach);
 

@@ -35,3 +35,25 @@ def test_leaks_are_found_in_ten_seconds_and_nothing_else_is(python, spawn, tmp_p
         assert growth(Result(path)) == pytest.approx({"leak": 1, "remember": 2.1, "grow": 3},
                                                      rel=0.2)
         assert vmtally("explain", path).stdout.count("memory_growth") == 3
+
+
+def test_samples_deep_in_recursion_leave_room_for_a_later_leak(script, tmp_path):
+    vmtally("explain", "-o", tmp_path / "found.json", "--", stock.find("3.14"), script("""
+        import random, sys, time
+        sys.setrecursionlimit(10_000)
+        random.seed(1)
+        def down(depth):
+            kept = depth > 2100 and bytes(20_000)
+            if depth < 4000 and random.random() < 0.5: down(depth + 1)
+            elif depth < 4000: down(depth + 1)
+        def leak():
+            kept = []
+            for _ in range(300): kept.append(bytes(100_000)), time.sleep(0.01)
+            return kept
+        down(0)
+        kept = leak()
+    """))
+    result = Result(tmp_path / "found.json")
+    assert list(growth(result)) == ["leak"]
+    folded = result.formatted("folded", "-e", "memory.allocated_bytes")
+    assert re.search(r"^thread [^;]*;\(frames left out\)[^;]*;down ", folded, re.M)
