@@ -27,6 +27,8 @@
     PyObject *name(PyObject *self, __attribute__((unused)) PyObject *const *args,                  \
                    __attribute__((unused)) size_t nargsf, __attribute__((unused)) PyObject *names)
 
+VMT_THREAD_LOCAL const PyObject *events_callee;
+
 /* An extension may pass anything. */
 static int small_int(PyObject *object)
 {
@@ -366,9 +368,12 @@ static CALLBACK(undo_effects)
     size_t nargs = (size_t)PyVectorcall_NARGS(nargsf);
     uint32_t event = 1U << callback->event;
 
-    /* Without a GIL, the thread that is to switch the event off may be waiting for a CPU. */
-    if (event == VMT_WANT(CALL) && vmt_light_guard_stack() && abi_is_free_threaded())
-        let_others_run();
+    if (nargs > 2 && event == VMT_WANT(CALL)) {
+        events_callee = args[2];
+        /* Without a GIL, the thread that is to switch the event off may be waiting for a CPU. */
+        if (vmt_light_guard_stack() && abi_is_free_threaded())
+            let_others_run();
+    }
     if (nargs > 1 && VMT_WANTED(&interp->shared.counting, ALLOCS)) {
         allocs_take_back(writer_state_here(interp), args[1]);
         if (nargs > 2 && event & HAVE_TARGETS)

@@ -132,8 +132,8 @@ static void sync_once(struct interp *interp, bool announce)
         /* A tool can lose its events of instructions when a second one joins it in some code. */
         if (vmt_light_is_in_burst() && tool_has_company(interp))
             vmt_light_bar_bursts();
-    } else if (tool_calls_are_in_burst(interp)) {
-        tool_drop_calls(interp);
+    } else {
+        tool_end_burst(interp);
     }
     interp_stop_threads(interp);
     announce |= vmt_sync(&interp->shared, ending);

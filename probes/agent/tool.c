@@ -248,14 +248,10 @@ bool tool_has_company(const struct interp *interp)
     return has;
 }
 
-bool tool_calls_are_in_burst(const struct interp *interp)
+void tool_end_burst(struct interp *interp)
 {
-    return interp->tool.enabled & ~interp->tool.exact & VMT_WANT(CALL);
-}
-
-void tool_drop_calls(struct interp *interp)
-{
-    enable(interp, interp->tool.enabled & ~VMT_WANT(CALL));
+    if (interp->tool.enabled & ~interp->tool.exact & VMT_WANT(CALL))
+        enable(interp, interp->tool.enabled & ~VMT_WANT(CALL));
 }
 
 /* Registering runs the program's audit hooks, and may interrupt one. So bursts never register. */

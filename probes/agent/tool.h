@@ -13,9 +13,8 @@ bool tool_listen(struct interp *interp, uint32_t watched);
 /* Whether another tool listens, or a trace or profile function is set. */
 bool tool_has_company(const struct interp *interp);
 
-/* Whether CALL is on for a burst alone. The second switches it off when no sync would any more. */
-bool tool_calls_are_in_burst(const struct interp *interp);
-void tool_drop_calls(struct interp *interp);
+/* Switches off the CALL of a burst, for an interpreter that is ending and so keeps its hooks. */
+void tool_end_burst(struct interp *interp);
 
 /* The program has changed our tool. That stands until the next sync, which begins afresh. */
 void tool_note_disturbance(struct interp *interp);

@@ -4,6 +4,7 @@
 #include "agent/wraps.h"
 
 #include "agent/allocators.h"
+#include "agent/events.h"
 #include "agent/threads.h"
 #include "agent/tool.h"
 #include "agent/wakeup.h"
@@ -65,13 +66,12 @@ static bool give_c_call(PyObject *profile, PyObject *function)
 /* Such functions come and go too quickly for tool_has_company(). */
 static PyObject *trace_through(enum wrap wrap, PyObject *function, PARAMETERS)
 {
-    const struct interp *interp = interp_here();
+    bool will_return = wrap >= WRAP_PROFILE && events_callee == function;
     PyObject *result;
-    bool will_return;
 
-    if (!interp || !PyVectorcall_NARGS(nargsf) || args[0] == Py_None)
+    events_callee = NULL;
+    if (!PyVectorcall_NARGS(nargsf) || !PyCallable_Check(args[0]))
         return call_original(wrap, function, ARGUMENTS);
-    will_return = wrap >= WRAP_PROFILE && tool_calls_are_in_burst(interp);
     vmt_light_bar_bursts();
     vmt_host_sync();
     result = call_original(wrap, function, ARGUMENTS);

@@ -47,7 +47,8 @@ static void account(void)
 {
     int64_t cpu_ns = vmt_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 
-    if (bursts.is_asked && vmt_block) {
+    /* Earlier bursts say nothing of the time in which none could come. */
+    if (bursts.is_asked && vmt_block && (bursts.is_on || !bursts.is_barred)) {
         vmt_block->light_ns += cpu_ns - bursts.cpu_ns;
         vmt_block->burst_ns += bursts.is_on ? cpu_ns - bursts.cpu_ns : 0;
     }

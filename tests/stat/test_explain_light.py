@@ -194,6 +194,21 @@ def test_a_fork_amid_frequent_exceptions_does_not_swell_the_childs_counts(script
     assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * steps
 
 
+def test_bursts_that_a_tracer_has_ended_do_not_stand_for_later_time(script, tmp_path):
+    result = explain(tmp_path, "--", stock.find("3.14"), script("""
+        import sys, time
+        def step(): return sum(bytes(3000))
+        steps = 0
+        while time.process_time() < 0.4:
+            for _ in range(100): step()
+            steps += 100
+        print(steps)
+        sys.settrace(lambda *_: None), sys.settrace(None)
+        while time.process_time() < 3: bytes(300)
+    """))
+    assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * int(result.stdout)
+
+
 def test_deep_counts_exactly_and_says_what_that_cost(tmp_path):
     result = explain(tmp_path, "--deep", "--", stock.find("3.14"), MIXED, 1)
     rounds = json.loads(result.stdout)["rounds"]
