@@ -74,6 +74,17 @@ static __always_inline bool is_blank(__u64 address, bool may_sleep)
     return !bits;
 }
 
+/* These two are global, so that the verifier follows their loops once, and not in each round. */
+__noinline int is_blank_in_probe(__u64 address)
+{
+    return is_blank(address, true);
+}
+
+__noinline int is_blank_in_tracepoint(__u64 address)
+{
+    return is_blank(address, false);
+}
+
 static __always_inline bool copy_page(struct copy *copy, __u32 number, __u64 address,
                                       bool may_sleep)
 {
@@ -86,7 +97,7 @@ static __always_inline bool copy_page(struct copy *copy, __u32 number, __u64 add
     copy->key.number = number;
     page = bpf_map_lookup_elem(&pages, &copy->key);
     if (!page) {
-        if (is_blank(address, may_sleep))
+        if (may_sleep ? is_blank_in_probe(address) : is_blank_in_tracepoint(address))
             return true;
         bpf_map_update_elem(&pages, &copy->key, &blank_page, BPF_NOEXIST);
         page = bpf_map_lookup_elem(&pages, &copy->key);
@@ -163,6 +174,17 @@ static __always_inline bool copy_block(struct watch *watch, __u32 pid, bool may_
     return copy.whole && watch->segment >= VMT_SEGMENTS;
 }
 
+/* Global, so that the verifier goes through each once, and not for every round. */
+__noinline int copy_in_probe(struct watch *watch, __u32 pid)
+{
+    return watch && copy_block(watch, pid, true);
+}
+
+__noinline int copy_in_tracepoint(struct watch *watch, __u32 pid)
+{
+    return watch && copy_block(watch, pid, false);
+}
+
 /* A fatal signal reaches every thread at once, and a slow copier would put old
  * counts over new ones. So one thread copies, and again if another has asked. */
 static __always_inline void take_snapshot(struct watch *watch, __u32 pid, bool may_sleep)
@@ -172,7 +194,7 @@ static __always_inline void take_snapshot(struct watch *watch, __u32 pid, bool m
     for (int round = 0; round < SNAPSHOT_ROUNDS; round++) {
         __u32 answered = *(volatile __u32 *)&watch->requests;
 
-        watch->whole = copy_block(watch, pid, may_sleep);
+        watch->whole = may_sleep ? copy_in_probe(watch, pid) : copy_in_tracepoint(watch, pid);
         if (__sync_val_compare_and_swap(&watch->requests, answered, 0) == answered)
             return;
     }
