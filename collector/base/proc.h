@@ -46,8 +46,8 @@ char *proc_executable(pid_t pid);            /* to free; empty if unknown */
 pid_t proc_parent(pid_t pid);                /* 0 if unknown */
 bool proc_cpu_time(pid_t pid, uint64_t *ns); /* false, leaving `ns`, if it has gone */
 bool proc_is_running(pid_t pid);             /* until it is a zombie */
-bool proc_goes_on(pid_t pid); /* until it starts to exit, as freeing its memory can take long */
-bool proc_is_busy(pid_t pid); /* some thread runs, or waits for a processor or a disk */
+bool proc_goes_on(pid_t pid);     /* until it starts to exit, as freeing its memory can take long */
+bool proc_is_busy(pid_t pid);     /* some thread runs, or waits for a processor or a disk */
 bool proc_is_headless(pid_t pid); /* running, though its first thread has exited */
 
 /* A thread that shows the process's memory, files and cgroup: the first, unless it has exited.
