@@ -66,6 +66,7 @@ static bool give_c_call(PyObject *profile, PyObject *function)
 /* Such functions come and go too quickly for tool_has_company(). */
 static PyObject *trace_through(enum wrap wrap, PyObject *function, PARAMETERS)
 {
+    struct interp *interp = interp_here();
     bool will_return = wrap >= WRAP_PROFILE && events_callee == function;
     PyObject *result;
 
@@ -73,7 +74,8 @@ static PyObject *trace_through(enum wrap wrap, PyObject *function, PARAMETERS)
     if (!PyVectorcall_NARGS(nargsf) || !PyCallable_Check(args[0]))
         return call_original(wrap, function, ARGUMENTS);
     vmt_light_bar_bursts();
-    vmt_host_sync();
+    if (interp)
+        wakeup_poll(interp);
     result = call_original(wrap, function, ARGUMENTS);
     if (result && will_return && !give_c_call(args[0], function))
         Py_CLEAR(result);

@@ -35,7 +35,7 @@ void vmt_light_bar_bursts(void);
 
 /* Call it at each CALL. That event keeps CPython from inlining some calls, so recursion that needed
  * no C stack could overflow it. This ends a burst in which the thread's stack has grown too far,
- * and returns true until the host has switched the event off: it must poll at once. */
+ * and returns true until the host has switched the event off: it must sync at once. */
 bool vmt_light_guard_stack(void);
 
 void vmt_light_after_fork(void);

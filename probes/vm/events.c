@@ -1,4 +1,5 @@
 #include "Python.h"
+#include "pycore_ceval.h"
 #include "pycore_opcode_metadata.h"
 #include "pycore_pystate.h"
 
@@ -71,7 +72,7 @@ report_in_full(PyThreadState *tstate, int event, _PyInterpreterFrame *frame,
         }
         report(&hit, event);
         if (event == PY_MONITORING_EVENT_CALL && vmt_light_guard_stack()) {
-            _PyVmtally_Poll(tstate);
+            _Py_set_eval_breaker_bit(tstate, _PY_VMTALLY_SYNC_BIT);
         }
     }
     if (!tstate->interp->vmtally.has_tools) {
