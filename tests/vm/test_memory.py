@@ -207,7 +207,8 @@ def test_tracemalloc_sees_what_it_would_have(python, script):
     result = sample(python, program)
     live = at(result, LIVE, program, "line")
     assert result.stdout == "True False\n"
-    assert (live[5], live[11]) == (about(8.3e6), about(8.3e6)) and live.get(2, 0) < 1e5
+    assert (live[5], live[11]) == (about(8.3e6), about(8.3e6))
+    assert live.get(2, 0) < 1e6  # of 16.6e6: an object on a free list can be a sample
 
 
 def test_a_programs_own_allocator_is_asked_what_it_would_have_been(python, script):
