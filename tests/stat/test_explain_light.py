@@ -37,6 +37,17 @@ RAISING = """
         return raised
 """
 
+STEPPING = """
+    import os, sys, time
+    def step(): return sum(bytes(3000))
+    def step_until(seconds):
+        steps = 0
+        while time.process_time() < seconds:
+            for _ in range(100): step()
+            steps += 100
+        print(steps, flush=True)
+"""
+
 
 @pytest.fixture(params=HOSTS)
 def host(request):
@@ -156,57 +167,41 @@ def test_bursts_give_the_order_of_the_number_of_calls(host, script, tmp_path):
     assert 0.1 < by_line(result, "event.py_start", "function")["step"] / int(result.stdout) < 2
 
 
-def test_workers_too_brief_for_a_burst_do_not_swell_their_parents_counts(script, tmp_path):
-    result = explain(tmp_path, "--", stock.find("3.14"), script("""
-        import os, time
-        def step(): return sum(bytes(3000))
-        steps = 0
-        while time.thread_time() < 0.6:
-            for _ in range(100): step()
-            steps += 100
-        print(steps, flush=True)
-        for _ in range(30):
-            if not os.fork():
-                while time.thread_time() < 0.1: bytes(300)
-                os._exit(0)
-            os.wait()
-    """))
-    assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * int(result.stdout)
-
-
-def test_a_fork_amid_frequent_exceptions_does_not_swell_the_childs_counts(script, tmp_path):
-    result = explain(tmp_path, "--", stock.find("3.14"), script(RAISING + """
-    import os
-    def step(): return sum(bytes(3000))
-    for _ in range(3):
-        fail(0.7)
-        time.sleep(0.06)  # so that the parent is due to account for its time
-        if not os.fork():
-            steps = 0
-            while time.process_time() < 0.6:
-                for _ in range(100): step()
-                steps += 100
-            print(steps, flush=True)
-            os._exit(0)
-        os.wait()
-    """))
+def assert_steps_are_not_swollen(folder, program):
+    result = explain(folder, "--", stock.find("3.14"), program)
     steps = sum(map(int, result.stdout.split()))
     assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * steps
 
 
-def test_bursts_that_a_tracer_has_ended_do_not_stand_for_later_time(script, tmp_path):
-    result = explain(tmp_path, "--", stock.find("3.14"), script("""
-        import sys, time
-        def step(): return sum(bytes(3000))
-        steps = 0
-        while time.process_time() < 0.4:
-            for _ in range(100): step()
-            steps += 100
-        print(steps)
-        sys.settrace(lambda *_: None), sys.settrace(None)
-        while time.process_time() < 3: bytes(300)
+def test_workers_too_brief_for_a_burst_do_not_swell_their_parents_counts(script, tmp_path):
+    assert_steps_are_not_swollen(tmp_path, script(STEPPING + """
+    step_until(0.6)
+    for _ in range(30):
+        if not os.fork():
+            while time.thread_time() < 0.1: bytes(300)
+            os._exit(0)
+        os.wait()
     """))
-    assert 0 < by_line(result, "event.py_start", "function")["step"] < 2 * int(result.stdout)
+
+
+def test_a_fork_amid_frequent_exceptions_does_not_swell_the_childs_counts(script, tmp_path):
+    assert_steps_are_not_swollen(tmp_path, script(RAISING + STEPPING + """
+    for _ in range(3):
+        fail(0.7)
+        time.sleep(0.06)  # so that the parent is due to account for its time
+        if not os.fork():
+            step_until(0.6)
+            os._exit(0)
+        os.wait()
+    """))
+
+
+def test_bursts_that_a_tracer_has_ended_do_not_stand_for_later_time(script, tmp_path):
+    assert_steps_are_not_swollen(tmp_path, script(STEPPING + """
+    step_until(0.4)
+    sys.settrace(lambda *_: None), sys.settrace(None)
+    while time.process_time() < 3: bytes(300)
+    """))
 
 
 def test_deep_counts_exactly_and_says_what_that_cost(tmp_path):
