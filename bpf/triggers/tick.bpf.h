@@ -6,7 +6,7 @@
 
 #include <linux/bpf_perf_event.h>
 
-#define LONGEST_TICK_NS 1000000
+#define INTERRUPT_NS 1000000 /* the most that a tick takes outside our program */
 
 const volatile __u64 period_ns;
 const volatile bool marks_counting;
@@ -34,15 +34,15 @@ static __always_inline bool is_counting_code(struct cpython *python, __u64 addre
 }
 
 /* A tick can outlast its period, and the kernel then leaves out those that fell due. That time is
- * on the thread's clock, and the thread has hardly moved. A longer gap, or one that ends on an idle
- * CPU, has another cause. */
-static __always_inline void repeat_last_tick(struct event_record *last, __u64 now)
+ * on the thread's clock, and the thread has hardly moved. Such a gap is under twice the tick's
+ * length. A longer one, or one that ends on an idle CPU, has another cause. */
+static __always_inline void repeat_last_tick(struct walk *last, __u64 now)
 {
-    __u64 gap = now - last->time_ns, periods = (gap + period_ns / 2) / period_ns;
+    __u64 gap = now - last->event.time_ns, periods = (gap + period_ns / 2) / period_ns;
 
-    if (periods > 1 && gap <= LONGEST_TICK_NS && bpf_get_current_pid_tgid())
-        send_event(last, (periods - 1) * period_ns);
-    last->time_ns = 0;
+    if (periods > 1 && gap <= 2 * last->took_ns + INTERRUPT_NS && bpf_get_current_pid_tgid())
+        send_event(&last->event, (periods - 1) * period_ns);
+    last->event.time_ns = 0;
 }
 
 SEC("perf_event")
@@ -55,7 +55,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
 
     if (!is_on || !walk)
         return 0;
-    repeat_last_tick(&walk->event, now);
+    repeat_last_tick(walk, now);
     if (!is_target(pid) || !(program = own_program(pid, TRIGGER_TICK, running)))
         return 0;
     if (program->verdict == UNDECIDED)
@@ -71,6 +71,7 @@ int on_tick(struct bpf_perf_event_data *ctx)
         __sync_fetch_and_add(&dropped_ns[TRIGGER_TICK], period_ns);
         walk->event.time_ns = 0;
     }
+    walk->took_ns = bpf_ktime_get_ns() - now;
     return 0;
 }
 

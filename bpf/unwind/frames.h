@@ -22,6 +22,7 @@ struct walk {
 
     /* What it says of Python is filled in. */
     struct event_record event;
+    __u64 took_ns; /* for a trigger that times its walks */
 
     /* The walk's own. */
     __u64 interpreter;
