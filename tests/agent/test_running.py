@@ -367,3 +367,52 @@ def test_list_and_doctor_say_what_a_process_gives(attachable, guest):
     line = vmtally("doctor", "-p", target.pid, status=None).stdout.splitlines()[-1]
     assert line.startswith("ok") and "agent" in line and "patched" in line
     assert target.do("has_agent()") == had_agent
+
+
+BUSY_BETWEEN_PAUSES = """
+    import time
+    from support.guest import pause
+    while True:
+        pause()
+        end = time.process_time() + 0.2
+        while time.process_time() < end: pass
+        try: int("x")
+        except ValueError: pass
+"""
+
+
+def test_probes_may_be_on_already_for_another_collector(attachable, script, spawn, attach):
+    child = spawn(attachable, script(BUSY_BETWEEN_PAUSES))
+    child.paused()
+    collectors = []
+    for _ in range(2):
+        collectors.append(attach("-p", child.pid, "-e", "raise", "--per-event"))
+        child.step()
+    results = [collector.stop() for collector in collectors]
+    assert [(result.counts["event.raise"], result["warnings"]) for result in results] == [
+        (2, []), (1, [])]
+
+
+@pytest.mark.parametrize("first, is_left_out", [
+    ("pass", False),
+    ("os.fork() and os._exit(os.wait()[1])", False),
+    ("os.execl(sys.executable, sys.executable, '-S', '-c', '')", True),
+], ids=["itself", "its fork", "but an exec is"])
+def test_a_change_to_its_mappings_is_no_new_program(first, is_left_out, attachable, script, spawn,
+                                                    attach):
+    """As when the set `memory` hooks malloc(). It ends before the collector can look at it."""
+    child = spawn(attachable, script(f"""
+        import ctypes, os, sys
+        from support.guest import pause
+        pause()
+        {first}
+        data = ctypes.addressof(ctypes.c_char.in_dll(ctypes.pythonapi, "PyType_Type"))
+        page = ctypes.c_void_p(data - data % os.sysconf("SC_PAGE_SIZE"))
+        for advice in 16, 17:  # MADV_DONTDUMP splits the mapping, and MADV_DODUMP joins it again
+            assert ctypes.CDLL(None).madvise(page, 1, advice) == 0
+    """))
+    child.paused()
+    collector = attach("-p", child.pid, "--children", "-e", "py_start")
+    child.finish()
+    warnings = collector.result()["warnings"]
+    assert any("without vmtally's agent" in warning for warning in warnings) == is_left_out

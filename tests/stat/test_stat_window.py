@@ -180,6 +180,16 @@ def test_a_process_may_be_on_already_for_another_collector(earlier, late, start,
     assert is_late(collector.stop()) == late
 
 
+@pytest.mark.parametrize("earlier, late", [("py_start", False), ("raise", True)])
+def test_so_may_its_probes(earlier, late, start, attach):
+    child = start("pause()", "tell(); wait()", BURN, "tell(); wait()")
+    attach("-p", child.pid, "-e", earlier, "--per-event")
+    child.step()
+    collector = attach("-p", child.pid, "-e", "py_start", "--per-event")
+    child.step()
+    assert is_late(collector.stop()) == late
+
+
 def test_intervals_are_exact_again_once_it_is_on(start, spawn):
     child = start("tell(); wait()", BURN, "pause()")
     collector = spawn(COLLECTOR, "stat", "-p", child.pid, "-I", 20, "-d", TIMEOUT, "-f", "json")

@@ -14,6 +14,7 @@
 #include <vmtally/protocol.h>
 
 #include "elf/binary.h"
+#include "sources/counts/plan.h"
 
 #define DELAY_TIMEOUT_MS 1000
 #define DELAY_LIMIT_MS 50 /* of CPU time, which loading the agent takes too */
@@ -21,6 +22,7 @@
 /* All zeros is a process that is on. The times are its CPU time, in nanoseconds. */
 struct delay {
     bool waiting;     /* for it to switch on */
+    bool has_ended;   /* which we may hear of before we expect it */
     bool behind;      /* when we last looked */
     uint64_t started; /* when counting began */
     uint64_t judged;  /* at the last verdict */
@@ -28,9 +30,10 @@ struct delay {
     struct vmt_interpreter_list interpreters; /* all zeros unless it is a patched VM */
 };
 
-/* For a process that was running before the probes for these wants were placed. */
+/* For a process that was running before the request's probes were placed, and whose block says
+ * `asked`. It may be on already for another collector, and then it announces nothing. */
 void delay_expect(struct delay *delay, pid_t pid, const struct binary *binary, uint64_t anchor,
-                  struct vmt_wants wants);
+                  const struct request *request, struct vmt_wants asked);
 
 /* Returns whether it is still behind. */
 bool delay_look(struct delay *delay, pid_t pid);

@@ -44,23 +44,9 @@ static void register_block(struct ledger *ledger, struct account *account,
         snapshot_free(now);
 }
 
-/* A process may be on already for another collector. One that we find after the start has been
- * missed in any case. */
-static void await_switch(struct ledger *ledger, struct account *account,
-                         const struct binary *binary, uint64_t anchor, const struct snapshot *now)
-{
-    const struct request *request = &interpreters_get(&ledger->interpreters, binary)->request;
-
-    if (ledger->counting)
-        return;
-    account->delay.waiting =
-        request->probes ||
-        request_lacks(request, now ? now->header.asked : (struct vmt_wants){{0}});
-    delay_expect(&account->delay, account->pid, binary, anchor, request->selected);
-}
-
 int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pid, uint64_t anchor)
 {
+    struct interpreter_file *file = interpreters_get(&ledger->interpreters, binary);
     struct watch watch = {.pid = (__u32)pid, .binary = binary->number};
     struct snapshot *now = NULL;
     struct account *account;
@@ -68,8 +54,7 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
     int err = anchor ? proc_read_memory(pid, anchor, &watch.address, sizeof(watch.address)) : 0;
 
     if (!err && watch.address)
-        err = block_read(pid, watch.address, 0,
-                         interpreters_get(&ledger->interpreters, binary)->request.parts, &now);
+        err = block_read(pid, watch.address, 0, file->request.parts, &now);
     /* It has ended, or has moved on to another block, which it will announce. */
     if (err == -ESRCH || err == -EFAULT || err == -ESTALE || err == -EBADMSG)
         return 0;
@@ -86,8 +71,11 @@ int ledger_register(struct ledger *ledger, const struct binary *binary, pid_t pi
         return err;
     }
     account = ledger_open_account(ledger, pid, 0);
-    interpreters_get(&ledger->interpreters, binary)->used = true;
-    await_switch(ledger, account, binary, anchor, now);
+    file->used = true;
+    /* One that we find after the start has been missed in any case. */
+    if (!ledger->counting)
+        delay_expect(&account->delay, pid, binary, anchor, &file->request,
+                     now ? now->header.asked : (struct vmt_wants){{0}});
     if (now)
         register_block(ledger, account, &watch, now, moved_in);
     return 0;
