@@ -372,6 +372,7 @@ PyObject *PySequence_GetItem(PyObject *, Py_ssize_t);
 PyObject *PySequence_GetSlice(PyObject *, Py_ssize_t, Py_ssize_t);
 Py_ssize_t PySequence_Size(PyObject *);
 PyObject *PySequence_Tuple(PyObject *);
+int PySys_Audit(const char *, const char *, ...);
 PyObject *PySys_GetObject(const char *);
 void PyThreadState_EnterTracing(PyThreadState *);
 void PyThreadState_EnterTracing(PyThreadState *);

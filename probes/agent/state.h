@@ -63,6 +63,7 @@ enum wrap {
     WRAP_EXIT,
     WRAP_EXECV,
     WRAP_EXECVE,
+    WRAP_AUDIT,
     WRAP_TRACE,
     WRAP_TRACE_ALL,
     WRAP_PROFILE,

@@ -236,6 +236,16 @@ bool tool_is_possible(struct interp *interp)
     return has_id(interp) || holder_of(ids[0]) == NOBODY || holder_of(ids[1]) == NOBODY;
 }
 
+/* Calls in a hook give no event that could guard the stack, and yet are not inlined. CPython builds
+ * the arguments only if there is a hook, and runs none if that fails. */
+static bool has_audit_hook(void)
+{
+    bool has = PySys_Audit(NAME, "O", NULL) < 0;
+
+    PyErr_Clear();
+    return has;
+}
+
 bool tool_has_company(const struct interp *interp)
 {
     PyObject *all = PyObject_CallMethod(monitoring(), "_all_events", NULL), *tools;
@@ -245,7 +255,7 @@ bool tool_has_company(const struct interp *interp)
     for (Py_ssize_t at = 0; all && PyDict_Next(all, &at, NULL, &tools);)
         has |= PyLong_AsLong(tools) != ours;
     succeeded(all);
-    return has;
+    return has || has_audit_hook();
 }
 
 void tool_end_burst(struct interp *interp)

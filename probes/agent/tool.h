@@ -10,7 +10,7 @@ bool tool_is_possible(struct interp *interp);
 /* Listens for this mask of events, which may include the origin. False if that failed. */
 bool tool_listen(struct interp *interp, uint32_t watched);
 
-/* Whether another tool listens, or a trace or profile function is set. */
+/* Whether another tool listens, or there is a trace or profile function or an audit hook. */
 bool tool_has_company(const struct interp *interp);
 
 /* Switches off the CALL of a burst, for an interpreter that is ending and so keeps its hooks. */

@@ -63,7 +63,7 @@ static bool give_c_call(PyObject *profile, PyObject *function)
     return result || !frame;
 }
 
-/* Such functions come and go too quickly for tool_has_company(). */
+/* Such functions can come, and even go, between two calls of tool_has_company(). */
 static PyObject *trace_through(enum wrap wrap, PyObject *function, PARAMETERS)
 {
     struct interp *interp = interp_here();
@@ -153,6 +153,7 @@ static PyObject *use_through(enum wrap wrap, PyObject *function, PARAMETERS)
 WRAPPER(on_exit_now, leave_through, WRAP_EXIT)
 WRAPPER(on_execv, leave_through, WRAP_EXECV)
 WRAPPER(on_execve, leave_through, WRAP_EXECVE)
+WRAPPER(on_audit, trace_through, WRAP_AUDIT)
 WRAPPER(on_trace, trace_through, WRAP_TRACE)
 WRAPPER(on_trace_all, trace_through, WRAP_TRACE_ALL)
 WRAPPER(on_profile, trace_through, WRAP_PROFILE)
@@ -173,6 +174,7 @@ static const struct {
     [WRAP_EXIT] = {"posix", "_exit", on_exit_now},
     [WRAP_EXECV] = {"posix", "execv", on_execv},
     [WRAP_EXECVE] = {"posix", "execve", on_execve},
+    [WRAP_AUDIT] = {"sys", "addaudithook", on_audit},
     [WRAP_TRACE] = {"sys", "settrace", on_trace},
     [WRAP_TRACE_ALL] = {"sys", "_settraceallthreads", on_trace_all},
     [WRAP_PROFILE] = {"sys", "setprofile", on_profile},
@@ -234,7 +236,7 @@ static void set_range(struct interp *interp, enum wrap first, enum wrap last, bo
 void wraps_set(struct interp *interp, bool exits, bool threads)
 {
     set_range(interp, WRAP_EXIT, WRAP_EXECVE, exits);
-    set_range(interp, WRAP_TRACE, WRAP_PROFILE_ALL, exits && vmt_light_is_asked());
+    set_range(interp, WRAP_AUDIT, WRAP_PROFILE_ALL, exits && vmt_light_is_asked());
     set_range(interp, WRAP_START_NEW, WRAP_START_JOINABLE,
               threads || (interp->has_regions && !interp->ended));
 }

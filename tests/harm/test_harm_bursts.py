@@ -4,7 +4,8 @@ import pytest
 
 from support import stock
 from support.collector import vmtally
-from support.process import run
+from support.paths import COLLECTOR
+from support.process import TIMEOUT, run
 
 pytestmark = pytest.mark.bpf
 
@@ -71,10 +72,40 @@ def test_a_full_c_stack_does_not_cost_the_program_a_tool_id(explain):
 def test_an_audit_hook_hears_of_no_burst(explain):
     """It could be interrupted while it holds a lock, and then wait for that."""
     assert explain("3.13", """
-    sys.addaudithook(lambda event, _: print(event))
     await_burst()
+    sys.addaudithook(lambda event, _: print(event))
     while monitoring.get_events(4) & monitoring.events.CALL: churn()
     """) == []
+
+
+IN_AN_AUDIT_HOOK = """
+    def hook(event, _):
+        if event == "descend": unpacking(3000)
+    def descend():
+        while time.process_time() < 1.5:
+            for _ in range(200): churn()
+            sys.audit("descend")
+        print("done")
+    threading.stack_size(256 << 10)
+    %s
+    threading.Thread(target=descend).start()
+"""
+
+
+@pytest.mark.parametrize("host", stock.VERSIONS)
+def test_deep_recursion_in_an_audit_hook(explain, host):
+    assert explain(host, IN_AN_AUDIT_HOOK % "await_burst(), sys.addaudithook(hook)") == ["done"]
+
+
+def test_deep_recursion_in_an_audit_hook_that_was_there_before(script, spawn, tmp_path):
+    python = stock.new_venv(stock.find("3.13"), tmp_path / "venv", preload=True)
+    first = "from support.guest import pause; sys.addaudithook(hook), pause()"
+    child = spawn(python, script(HELPERS + IN_AN_AUDIT_HOOK % first))
+    child.paused()
+    collector = spawn(COLLECTOR, "explain", "-d", TIMEOUT, "-p", child.pid)
+    assert f"process {child.pid}" in collector.stderr.read()
+    child.resume()
+    assert child.stdout.read() == "done"
 
 
 @pytest.mark.parametrize("host", stock.VERSIONS)
