@@ -54,7 +54,6 @@ static __always_inline bool send_load(const struct load_key *key, __u32 pid, str
         return false;
     record->kind = key->kind;
     record->pid = pid;
-    record->stack = BPF_CORE_READ(task, mm, start_stack);
     record->exec = BPF_CORE_READ(task, self_exec_id);
     record->parent = process_id(BPF_CORE_READ(task, real_parent));
     record->file = key->file;

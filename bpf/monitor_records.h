@@ -46,8 +46,10 @@ struct load_key {
 struct monitor_record {
     __u32 kind;
     __u32 pid;
-    __u64 stack; /* where its stack starts, which an exec changes */
-    __u64 exec;  /* with CODE and DATA, as is the rest: it grows with each exec */
+    union {
+        __u64 stack; /* with JOINED: where its stack starts, which an exec changes */
+        __u64 exec;  /* with CODE and DATA, as is the rest: it grows with each exec */
+    };
     struct file_version file;
     __u32 parent;
     __u32 names_size;
@@ -62,7 +64,7 @@ struct file_question {
 };
 
 _Static_assert(sizeof(struct load_key) == 48, "load key layout");
-_Static_assert(sizeof(struct monitor_record) == 72 + PATH_NAMES_SIZE, "monitor layout");
+_Static_assert(sizeof(struct monitor_record) == 64 + PATH_NAMES_SIZE, "monitor layout");
 _Static_assert(sizeof(struct file_question) == 48, "question layout");
 
 #endif

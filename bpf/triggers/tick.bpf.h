@@ -6,7 +6,8 @@
 
 #include <linux/bpf_perf_event.h>
 
-#define INTERRUPT_NS 1000000 /* the most that a tick takes outside our program */
+#define INTERRUPT_NS 1000000    /* the most that a tick takes outside our program */
+#define LONGEST_WALK_NS 5000000 /* past this, a hypervisor has had the CPU */
 
 const volatile __u64 period_ns;
 const volatile bool marks_counting;
@@ -48,7 +49,7 @@ static __always_inline void repeat_last_tick(struct walk *last, __u64 now)
 SEC("perf_event")
 int on_tick(struct bpf_perf_event_data *ctx)
 {
-    __u64 running = PT_REGS_IP(&ctx->regs), now = bpf_ktime_get_ns();
+    __u64 running = PT_REGS_IP(&ctx->regs), now = bpf_ktime_get_ns(), took_ns;
     struct walk *walk = scratch(&walks, TRIGGER_TICK);
     __u32 pid = current_pid();
     struct program *program;
@@ -71,7 +72,8 @@ int on_tick(struct bpf_perf_event_data *ctx)
         __sync_fetch_and_add(&dropped_ns[TRIGGER_TICK], period_ns);
         walk->event.time_ns = 0;
     }
-    walk->took_ns = bpf_ktime_get_ns() - now;
+    took_ns = bpf_ktime_get_ns() - now;
+    walk->took_ns = took_ns <= LONGEST_WALK_NS ? took_ns : 0;
     return 0;
 }
 

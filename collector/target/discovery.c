@@ -139,8 +139,6 @@ static int scan_process(pid_t pid, void *context)
     err = placer_attach(&discovery->placer, binary, pid);
     if (err >= 0 && in_scope && scan->report) {
         check_probed(discovery, binary, pid, anchor);
-        if (path_is_agent(binary->path))
-            missed_note_agent(discovery->missed, pid);
         err = hooks->found(hooks->context, binary, pid, anchor);
         if (!err)
             err = agents_wake(discovery->placer.agents, binary, pid,

@@ -38,7 +38,7 @@ struct suspect {
     pid_t pid;
     enum stage stage; /* at the last look */
     uint64_t exec;    /* as in a monitor_record, or 0 if it was found in another way */
-    uint64_t stack;   /* once it is overdue, or found with the agent; an exec changes it */
+    uint64_t stack;   /* once it is overdue; an exec changes it */
     uint64_t since;
     uint64_t cpu_ns; /* that it had used by then */
     char *warning;   /* NULL if it has the agent; it may yet map a libpython, for an extension */
@@ -228,23 +228,15 @@ static const struct python *find_python(struct missed *missed, const struct moni
     return python;
 }
 
-/* One that was found running learns its number from the first report of it, or of its fork. */
-static bool is_same_program(struct suspect *suspect, const struct monitor_record *record)
-{
-    if (!suspect->exec && suspect->stack == record->stack)
-        suspect->exec = record->exec;
-    return suspect->exec == record->exec;
-}
-
 const struct python *missed_note_load(struct missed *missed, const struct monitor_record *record,
                                       const char *path)
 {
     pid_t pid = (pid_t)record->pid;
-    struct suspect *suspect = find(missed, pid), *parent;
+    const struct suspect *suspect = find(missed, pid), *parent;
     const struct python *python;
     char why[MISSED_WORDS_SIZE];
 
-    if (suspect && (suspect->exec || suspect->stack) && !is_same_program(suspect, record))
+    if (suspect && suspect->exec && suspect->exec != record->exec)
         missed_note_exec(missed, pid);
     if (path_is_agent(path)) {
         set_warning(missed, pid, NULL, record->exec);
@@ -254,7 +246,7 @@ const struct python *missed_note_load(struct missed *missed, const struct monito
     if (!python || (python_takes_agent(python) && record->kind != MONITOR_DATA))
         return python;
     parent = find(missed, (pid_t)record->parent);
-    if (parent && is_same_program(parent, record))
+    if (parent && parent->exec == record->exec)
         missed_note_fork(missed, pid, parent->pid);
     suspect = find(missed, pid);
     if (!suspect || suspect->warning)
@@ -279,14 +271,6 @@ static uint64_t stack_of(pid_t pid)
     struct proc_stat stat;
 
     return proc_stat(proc_living_thread(pid), &stat) ? 0 : stat.stack;
-}
-
-void missed_note_agent(struct missed *missed, pid_t pid)
-{
-    uint64_t stack = stack_of(pid);
-
-    if (stack && !find(missed, pid))
-        set_warning(missed, pid, NULL, 0)->stack = stack;
 }
 
 /* A list of mappings is cut short by an exec or an exit. */

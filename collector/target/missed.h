@@ -36,9 +36,6 @@ void missed_note_fork(struct missed *missed, pid_t pid, pid_t parent);
 /* For a running process without probes. `is_cpython` unless it can be any program. */
 void missed_note_process(struct missed *missed, pid_t pid, bool is_cpython);
 
-/* For a running process that has the agent. A change to a mapping is reported as a load is. */
-void missed_note_agent(struct missed *missed, pid_t pid);
-
 /* For a caller that finds them by itself. A later warning replaces an earlier one. */
 void missed_suspect(struct missed *missed, pid_t pid, const char *warning);
 void missed_clear(struct missed *missed, pid_t pid);

@@ -71,7 +71,7 @@ static PyObject *trace_through(enum wrap wrap, PyObject *function, PARAMETERS)
     PyObject *result;
 
     events_callee = NULL;
-    if (!PyVectorcall_NARGS(nargsf) || !PyCallable_Check(args[0]))
+    if (wrap != WRAP_AUDIT && (!PyVectorcall_NARGS(nargsf) || !PyCallable_Check(args[0])))
         return call_original(wrap, function, ARGUMENTS);
     vmt_light_bar_bursts();
     if (interp)

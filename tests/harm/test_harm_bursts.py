@@ -94,7 +94,8 @@ IN_AN_AUDIT_HOOK = """
 
 @pytest.mark.parametrize("host", stock.VERSIONS)
 def test_deep_recursion_in_an_audit_hook(explain, host):
-    assert explain(host, IN_AN_AUDIT_HOOK % "await_burst(), sys.addaudithook(hook)") == ["done"]
+    first = "await_burst(), sys.addaudithook(hook=hook)"
+    assert explain(host, IN_AN_AUDIT_HOOK % first) == ["done"]
 
 
 def test_deep_recursion_in_an_audit_hook_that_was_there_before(script, spawn, tmp_path):

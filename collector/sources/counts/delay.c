@@ -72,7 +72,7 @@ void delay_expect(struct delay *delay, pid_t pid, const struct binary *binary, u
                : !wakeup_is_open(pid, agent) || wakeup_is_due(pid, agent, WAKE_IF_BEHIND));
 
     elf_end(elf);
-    delay->waiting = !delay->has_ended && (lacks_probes || request_lacks(request, asked));
+    delay->waiting = lacks_probes || (!delay->has_ended && request_lacks(request, asked));
     delay->behind =
         !is_vm || vmt_wants_any(vmt_wants_without(ours, VMT_WANTS_OF(VMT_WANTS_PROMPT)));
 }
