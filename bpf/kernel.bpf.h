@@ -135,6 +135,27 @@ static __always_inline struct task_struct *current_task(void)
     return (struct task_struct *)bpf_get_current_task();
 }
 
+struct pt_regs___x86 {
+    unsigned long orig_ax, di, si, dx, r10;
+} RELOCATED;
+
+/* libbpf has a pt_regs___arm64 of its own. */
+struct pt_regs___aarch64 {
+    __s32 syscallno;
+    __u64 orig_x0;
+    __u64 regs[31];
+} RELOCATED;
+
+static __always_inline __s64 current_call(struct task_struct *task)
+{
+    struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
+    struct pt_regs___aarch64 *arm64 = (void *)x86;
+
+    if (bpf_core_field_exists(x86->orig_ax))
+        return BPF_CORE_READ(x86, orig_ax);
+    return BPF_CORE_READ(arm64, syscallno);
+}
+
 static __always_inline bool is_thread(struct task_struct *task)
 {
     return BPF_CORE_READ(task, pid) != BPF_CORE_READ(task, tgid);

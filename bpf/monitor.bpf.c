@@ -1,4 +1,6 @@
 /* Tells the collector of changes in its targets that decide where probes belong. */
+#include <asm/unistd.h>
+
 #include "file.bpf.h"
 #include "filter.bpf.h"
 
@@ -78,6 +80,14 @@ static __always_inline void send_process(__u32 kind, __u32 pid, __u64 stack)
     bpf_ringbuf_submit(record, 0);
 }
 
+/* mprotect() and the like write a mapping to the tree again, as they split or join it. */
+static __always_inline bool is_loading(void)
+{
+    __s64 call = current_call(bpf_get_current_task_btf());
+
+    return call == __NR_mmap || call == __NR_execve || call == __NR_execveat;
+}
+
 static __always_inline bool is_large_data(struct vm_area_struct *area, __u64 flags)
 {
     return (flags & (VM_WRITE | VM_SHARED)) == VM_WRITE &&
@@ -104,7 +114,8 @@ int BPF_PROG(on_mapping, const char *caller, void *tree, long index, struct vm_a
         return 0;
     }
     flags = BPF_CORE_READ(area, vm_flags);
-    if (!(flags & VM_EXEC || is_large_data(area, flags)) || !is_target(pid = current_pid()))
+    if (!(flags & VM_EXEC || (is_large_data(area, flags) && is_loading())) ||
+        !is_target(pid = current_pid()))
         return 0;
     read_version(&key.file, file);
     key.kind = flags & VM_EXEC ? MONITOR_CODE : MONITOR_DATA;

@@ -325,8 +325,8 @@ static enum stage find_stage(const struct missed *missed, struct suspect *suspec
     return stage;
 }
 
-/* Before it is first told of: by now it may run another program. And the report of a mapping can
- * also come from a later change to it, in a process that has long had the agent. */
+/* Before it is first told of: by now it may run another program. And a process that has long had
+ * the agent can load a libpython for an extension. */
 static void confirm(struct missed *missed, struct suspect *suspect)
 {
     uint64_t stack = stack_of(suspect->pid);
