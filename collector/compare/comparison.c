@@ -337,7 +337,8 @@ int comparison_make(const struct comparison_options *options, const struct resul
     int err = compare(&work);
     if (!err && options->gates)
         comparison->gate = gate_decide(&(struct gate_input){
-            options->pairing, options->fail_over, comparison->totals.count + comparison->rows.count,
+            options->pairing, options->fail_over,
+            comparison->totals.count + (options->view.by ? comparison->rows.count : 0),
             comparison->failures, work.disjoint, work.blind,
             entered_no_region(base) || entered_no_region(head)});
     coverage_free(work.base_coverage);

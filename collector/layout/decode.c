@@ -38,6 +38,9 @@ static int deliver(struct decoding *decoding, struct key key, const char *counte
 {
     int err;
 
+    /* Each burst makes every function check its instrumentation, with a miss that is our doing. */
+    if (decoding->options->is_light && text_starts_with(counter, "spec.RESUME."))
+        return 0;
     if (decoding->burst_scale > 1 && decoding->options->is_light && light_is_in_bursts(counter))
         value = (uint64_t)fmin((double)value * decoding->burst_scale, 1e19);
     err = value ? result_add(decoding->result, counter, value) : 0;

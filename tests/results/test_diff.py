@@ -112,10 +112,11 @@ def test_rows_gate_only_on_request(save):
     base = save(calls((function("f"), 50), (function("g", file="lib.py"), 50)))
     head = save(calls((function("f"), 90), (function("g", file="lib.py"), 10)))
     gate = ["diff", base, head, "--fail-over", 10]
-    vmtally(*gate)
+    assert "1 count compared" in vmtally(*gate).stdout
     vmtally(*gate, "--file", "lib.py")
     vmtally(*gate, "--file", "app.py", status=3)
     text = vmtally(*gate, "--by", "function", status=3).stdout
+    assert "3 counts compared" in text
     assert table(text, "Worse by more than 10%, by function") == [
         ["+40", "+80.0%", "50", "90", "worse", START, "f", "app.py"]]
 

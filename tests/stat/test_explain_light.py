@@ -167,6 +167,16 @@ def test_bursts_give_the_order_of_the_number_of_calls(host, script, tmp_path):
     assert 0.1 < by_line(result, "event.py_start", "function")["step"] / int(result.stdout) < 2
 
 
+def test_bursts_add_no_misses_of_their_own(python, script, tmp_path):
+    counts = explain(tmp_path, "--", python, script("""
+        import time
+        steps = [eval("lambda: sum(bytes(300))") for _ in range(100)]
+        while time.thread_time() < 1.5:
+            for step in steps: step()
+    """)).counts
+    assert counts["event.py_start"] > 0 and "spec.RESUME.miss" not in counts
+
+
 def assert_steps_are_not_swollen(folder, program):
     result = explain(folder, "--", stock.find("3.14"), program)
     steps = sum(map(int, result.stdout.split()))

@@ -47,6 +47,7 @@ void specialization_note_reasonless(const struct summary *summary)
 
 struct family {
     uint64_t counts[ASPECTS];
+    bool is_estimate;
     bool rated; /* all that the hit rate needs was counted */
     uint64_t runs;
 };
@@ -67,6 +68,7 @@ static struct family family_named(const struct summary *summary, const char *nam
 
         snprintf(counter, sizeof(counter), "spec.%s.%s", name, aspects[i]);
         family.counts[i] = result_total(summary->result, counter);
+        family.is_estimate |= result_is_estimate(summary->result, counter);
         if (is_run(i)) {
             family.rated &= coverage_has(summary->coverage, counter);
             family.runs = document_sum(summary->document, family.runs, family.counts[i]);
@@ -114,6 +116,7 @@ static void list_families(const struct summary *summary, const struct ranking *f
     struct document *document = summary->document;
     char number[TEXT_COUNT_SIZE];
     uint64_t misses = 0;
+    bool is_estimate = false;
 
     document_table(document, "Specialization");
     document_column(document, COLUMN_TEXT, "family");
@@ -132,9 +135,11 @@ static void list_families(const struct summary *summary, const struct ranking *f
         for (size_t j = 0; j < ASPECTS; j++)
             summary_total(summary, "spec.%s.%s", parts.subject, aspects[j]);
         misses = document_sum(document, misses, family.counts[MISS]);
+        is_estimate |= family.is_estimate;
     }
     if (misses)
-        document_note(document, "misses in all: %s", text_count(number, misses));
+        document_note(document, "misses in all: %s%s", is_estimate ? "~" : "",
+                      text_count(number, misses));
     specialization_note_reasonless(summary);
 }
 
