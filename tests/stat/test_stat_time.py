@@ -258,7 +258,7 @@ def test_beside_the_agent(script, rate, seconds):
     result = stat("-e", "time,py_start", "--rate", rate, "--by", "script,function", "--",
                   stock.find("3.14").path, script(BURN + f"burn({seconds})"))
     [counts] = [row["counts"] for row in result["rows"] if row["key"].get("function") == "burn"]
-    assert counts["event.py_start"] == 1 and is_near(counts[CPU], seconds * 10**9)
+    assert counts["event.py_start"] == 1 and is_near(counts[CPU], seconds * 10**9, 10**9 // rate)
 
 
 def test_the_interpreter_refuses_to_sample_itself(python):
