@@ -19,17 +19,21 @@
 #include "base/proc.h"
 #include "elf/program.h"
 
-/* An exception from a signal handler would end with the script, so the agent raises it again. */
+#define LOAD                                                                                       \
+    "_imp.create_dynamic(type(sys.implementation)(name='_vmtally_attach', origin=path.decode(\n"   \
+    "        sys.getfilesystemencoding(), 'surrogateescape')))"
+
+/* An exception from a signal handler or another thread would end with the script, so the agent
+ * raises it again. It can come at any call. */
 #define SCRIPT                                                                                     \
     "import _imp, sys\n"                                                                           \
+    "path = b'%s'\n"                                                                               \
     "try:\n"                                                                                       \
-    "    spec = type(sys.implementation)(name='_vmtally_attach', origin=b'%s'.decode(\n"           \
-    "        sys.getfilesystemencoding(), 'surrogateescape'))\n"                                   \
-    "    held = _imp.create_dynamic(spec).hold(None)\n"                                            \
+    "    held = " LOAD ".hold(None)\n"                                                             \
     "except (ImportError, MemoryError):\n"                                                         \
     "    pass\n"                                                                                   \
     "except BaseException as error:\n"                                                             \
-    "    held = _imp.create_dynamic(spec).hold(error.with_traceback(None))\n"
+    "    held = " LOAD ".hold(error.with_traceback(None))\n"
 
 struct reader {
     int root; /* its root folder */

@@ -205,15 +205,20 @@ def test_a_stopped_process_stays_stopped(attachable, guest, attach):
     assert ticks_in(collector.stop()) == 3
 
 
-def test_an_exception_from_a_signal_handler_is_not_lost_in_the_loader(unprepared, script, spawn):
-    """An audit hook raises the signal just as the agent's library is being loaded."""
-    target = spawn(unprepared, script("""
-        import _thread, functools, os, sys, time
-        def hook(event, arguments, once=[]):
-            if event == "import" and arguments[0] == "_vmtally_attach" and not once:
+@pytest.mark.parametrize("trap", [
+    "sys.addaudithook(lambda event, words: event == 'import' and words[0] == '_vmtally_attach' "
+    "and interrupt())",
+    "sys.getfilesystemencoding = lambda: interrupt() or 'utf-8'",
+], ids=["as the library is loaded", "before that"])
+def test_an_exception_from_a_signal_handler_is_not_lost_in_the_loader(trap, unprepared, script,
+                                                                      spawn):
+    target = spawn(unprepared, script(f"""
+        import _thread, sys, time
+        def interrupt(once=[]):
+            if not once:
                 once.append(1)
                 _thread.interrupt_main()
-        sys.addaudithook(hook)
+        {trap}
         try:
             print(flush=True)
             while True:
