@@ -196,8 +196,10 @@ def test_intervals_each_have_their_part_of_a_long_wait(python, script, spawn):
     intervals = [json.loads(line) for line in lines]
     assert len(intervals) >= 2
     assert all(each["rows"][0]["key"]["function"] == "pause" for each in intervals[:-1])
+    # The first stack is read between the start of the waits and that of the clock, which takes
+    # tens of milliseconds in an emulator. A part that was lost or doubled would be 300.
     assert sum(each["counts"][WAIT] for each in intervals) == pytest.approx(
-        sum(each["seconds"] for each in intervals) * 1e9, rel=0.02)
+        sum(each["seconds"] for each in intervals) * 1e9, abs=1e8)
 
 
 def test_threads_that_end_while_they_are_listed(python, script):
