@@ -199,7 +199,7 @@ def test_a_rate_is_a_count_over_its_interval(start, cleanup):
 def test_resizing_and_scrolling(watch):
     _, top = watch()
     for width, height, pattern in [
-        (1, 1, r"\A\.? *$"),
+        (2, 1, r"\A\.\.$"),  # with one column, ncurses draws what lies before its line
         (7, 3, r"\Avmtal\.\.$"),
         (200, 50, r"\A(.*\n){49}q quit"),
         (70, 7, r"\A.*\n.*rows 1-3 of 7(.*\n){5}q quit"),
