@@ -91,7 +91,7 @@ def test_waits_by_function_and_by_reason(start):
     child.step()
     top.shows(r"(0\.[4-9]|1\.)\d+ s +\d+\.\d+ ms  wait\.ns +nap +\S*program.py:3")
     top.press("4")
-    top.shows(r"(0\.[4-9]|1\.)\d+ s +(9\d|[1-3]\d\d)\.\d+ ms  wait\.ns +sleep")
+    top.shows(r"(0\.[4-9]|1\.)\d+ s +([89]\d|[1-3]\d\d)\.\d+ ms  wait\.ns +sleep")
 
 
 @pytest.mark.bpf

@@ -126,6 +126,8 @@ def check_blocked(result):
     for stack, ns in stacks(result, BLOCKED).items():
         for name in {name for name, _ in stack} & {"in_a_thread", "sleeps", "computes", "is_busy"}:
             found[name] = found.get(name, 0) + ns
+    # A short step that is kept from the CPU does block the loop.
+    assert found.pop("is_busy", 0) < 2e7
     assert found == {"sleeps": about_asleep(json.loads(result.stdout)["sleeps"]),
                      "computes": pytest.approx(3e8, rel=0.2)}
 
